@@ -1,0 +1,1 @@
+//! Models, commands and coding agents as producers, and the driver that seats them.

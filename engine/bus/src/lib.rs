@@ -1,0 +1,1 @@
+//! Concurrent jobs on one log that can be replayed and questioned.

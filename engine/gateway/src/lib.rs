@@ -1,0 +1,1 @@
+//! The MCP server, the HTTP proxy, the tool host's API, and their clients.

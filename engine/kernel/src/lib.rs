@@ -1,0 +1,1 @@
+//! The vocabulary that the bus, the agents and the tools share.

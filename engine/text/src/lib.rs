@@ -1,0 +1,1 @@
+//! Reads what people type, and shows it safely.

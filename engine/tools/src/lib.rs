@@ -1,0 +1,1 @@
+//! Sandboxed file and shell tools, in environments that outlive their users.

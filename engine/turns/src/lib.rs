@@ -1,0 +1,1 @@
+//! The floor rules, and the seat that every interface talks to.

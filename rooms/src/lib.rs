@@ -1,0 +1,1 @@
+//! The files of a room: entries, hash chain, checkpoint, locking and watching.

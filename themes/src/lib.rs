@@ -1,0 +1,1 @@
+//! Themes: roles mapped to styles.
