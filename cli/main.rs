@@ -1,1 +1,40 @@
-fn main() {}
+//! The `substrate` binary: parses the arguments, hands them to a command family, and picks the
+//! exit status.
+
+mod context;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::context::Context;
+use crate::output::Outcome;
+
+/// A meeting room in the terminal for people, AI agents and scripts, one speaker at a time.
+#[derive(Parser)]
+#[command(name = "substrate", version, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn main() -> ExitCode {
+    let Cli { context, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::report_usage(&error),
+    };
+    output::report(&context, run(&context, command))
+}
+
+fn run(_context: &Context, command: Option<Command>) -> Outcome {
+    match command {
+        None => Ok(()),
+        Some(command) => match command {},
+    }
+}

@@ -1,0 +1,41 @@
+//! The options that every command takes, and what follows from them.
+#![allow(dead_code)]
+
+use std::path::PathBuf;
+
+use substrate_kernel::Problem;
+use substrate_turns::Space;
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Global options")]
+pub struct Context {
+    /// Look for the space from DIR instead of the current folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    folder: Option<PathBuf>,
+    /// Print JSON, one object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Context {
+    pub fn folder(&self) -> PathBuf {
+        self.folder.clone().unwrap_or_else(|| ".".into())
+    }
+
+    pub fn space(&self) -> Result<Space, Problem> {
+        Space::find(&self.folder())
+    }
+
+    /// For commands that start something: makes the space when there is none yet.
+    pub fn space_or_init(&self) -> Result<Space, Problem> {
+        Space::find_or_init(&self.folder())
+    }
+}
+
+/// Built only by the commands that need one, since short commands would pay for its start.
+pub fn runtime() -> Result<tokio::runtime::Runtime, Problem> {
+    tokio::runtime::Runtime::new().map_err(|error| {
+        let hint = "Check the limits on threads and open files (`ulimit -a`).";
+        Problem::failed("runtime", format!("Could not start threads: {error}."), hint)
+    })
+}

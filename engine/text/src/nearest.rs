@@ -1,0 +1,27 @@
+//! Suggests the name that someone probably meant.
+
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    names
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}
+
+/// A sentence to open a hint with, ending in a space; empty when no name is near.
+pub fn did_you_mean<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(typed, names).map(|name| format!("Did you mean `{name}`? ")).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_near_name_is_suggested() {
+        assert_eq!(nearest("critc", ["builder", "critic"]), Some("critic"));
+        assert_eq!(nearest("zzz", ["builder", "critic"]), None);
+    }
+}
