@@ -1,0 +1,1 @@
+"$SUBSTRATE_TEST_PYTHON" -m ruff check --quiet .
