@@ -1,6 +1,14 @@
 //! The vocabulary that the bus, the agents and the tools share: immutable values that round-trip
 //! through JSON. It does no input or output.
 
+mod address;
+mod chat;
+mod message;
 mod problem;
+mod usage;
 
+pub use address::{Actor, AddressError, Target, Topic};
+pub use chat::{Block, ChatMessage, Role, ToolCall, ToolResult};
+pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
+pub use usage::Usage;
