@@ -1,0 +1,142 @@
+//! Anthropic's messages API.
+
+use serde_json::{Value, json};
+use substrate_kernel::{Block, Usage};
+
+use super::draft::{Draft, Stop, count};
+use super::request::{input_object, without_nulls};
+use super::transport::Framing;
+use super::{Dialect, Endpoint, Request};
+
+pub(super) const DIALECT: Dialect = Dialect {
+    url: |endpoint| endpoint.route("v1", &["messages"]),
+    key_header: ("x-api-key", ""),
+    headers: &[("anthropic-version", "2023-06-01")],
+    body,
+    framing: Framing::ServerSentEvents,
+    read,
+};
+
+/// The API demands a limit.
+const DEFAULT_MAX_TOKENS: u64 = 16_384;
+
+fn body(endpoint: &Endpoint, request: &Request) -> Value {
+    let mut messages = Vec::new();
+    for (own, blocks) in request.turns() {
+        let content: Vec<_> = blocks.into_iter().filter_map(block).collect();
+        messages.push(json!({"role": if own { "assistant" } else { "user" }, "content": content}));
+    }
+    // Nothing is cached unasked. Marking the last two blocks covers a tool loop, which appends,
+    // and a room, whose closing cue is the only block that the next request lacks.
+    let content = messages.last_mut().and_then(|last| last["content"].as_array_mut());
+    for block in content.into_iter().flatten().rev().take(2).filter_map(Value::as_object_mut) {
+        block.insert("cache_control".into(), json!({"type": "ephemeral"}));
+    }
+    without_nulls(json!({
+        "model": endpoint.name.model,
+        "system": request.system_text(),
+        "messages": messages,
+        "tools": request.tools_as(|tool| json!(tool)),
+        "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "temperature": request.temperature,
+        "stream": true,
+    }))
+}
+
+fn block(block: &Block) -> Option<Value> {
+    Some(match block {
+        Block::Text { text } => json!({"type": "text", "text": text}),
+        Block::Data { data } => json!({"type": "text", "text": data.to_string()}),
+        Block::Image { media_type, data } => json!({
+            "type": "image",
+            "source": {"type": "base64", "media_type": media_type, "data": data},
+        }),
+        Block::ToolUse(call) => json!({
+            "type": "tool_use", "id": call.id, "name": call.name, "input": input_object(call),
+        }),
+        Block::ToolResult(result) => json!({
+            "type": "tool_result",
+            "tool_use_id": result.id,
+            "content": result.output,
+            "is_error": result.is_error,
+        }),
+        // Unsigned reasoning came from another provider, and would be refused.
+        Block::Reasoning { text, signature } => {
+            json!({"type": "thinking", "thinking": text, "signature": signature.as_ref()?})
+        }
+        Block::RedactedReasoning { data } => json!({"type": "redacted_thinking", "data": data}),
+        Block::Unknown(whole) => whole.clone(),
+    })
+}
+
+fn read(draft: &mut Draft, event: &Value) {
+    let (index, delta) = (count(&event["index"]), &event["delta"]);
+    match event["type"].as_str().unwrap_or_default() {
+        "message_start" => read_usage(draft, &event["message"]["usage"]),
+        "content_block_start" => start_block(draft, index, &event["content_block"]),
+        "content_block_delta" => {
+            draft.add_text(&delta["text"]);
+            draft.add_reasoning(&delta["thinking"]);
+            draft.add_call_input(index, &delta["partial_json"]);
+            if let (Some(piece), Some(Block::Reasoning { signature, .. })) =
+                (delta["signature"].as_str(), draft.blocks.last_mut())
+            {
+                signature.get_or_insert_default().push_str(piece);
+            }
+        }
+        "message_delta" => {
+            read_usage(draft, &event["usage"]);
+            draft.stop = delta["stop_reason"].as_str().map(|word| match word {
+                "end_turn" | "tool_use" | "stop_sequence" => Stop::Finished,
+                "max_tokens" => Stop::Length,
+                "model_context_window_exceeded" => Stop::ContextFull,
+                _ => Stop::Other(word.into()),
+            });
+        }
+        "message_stop" => draft.ended = true,
+        _ => {}
+    }
+}
+
+fn start_block(draft: &mut Draft, index: u64, block: &Value) {
+    match block["type"].as_str().unwrap_or_default() {
+        "text" => draft.add_text(&block["text"]),
+        "thinking" => {
+            draft.blocks.push(Block::Reasoning { text: String::new(), signature: None });
+            draft.add_reasoning(&block["thinking"]);
+        }
+        "redacted_thinking" => {
+            let data = block["data"].as_str().unwrap_or_default().into();
+            draft.blocks.push(Block::RedactedReasoning { data });
+        }
+        "tool_use" => {
+            draft.add_call(&block["id"], &block["name"], &block["input"]);
+            draft.open_call(index);
+        }
+        _ => {
+            draft.blocks.push(Block::Unknown(block.clone()));
+            draft.open_call(index);
+        }
+    }
+}
+
+/// Later counts replace earlier ones, and may leave the input out.
+fn read_usage(draft: &mut Draft, counts: &Value) {
+    if !counts.is_object() {
+        return;
+    }
+    let (new, usage) = (anthropic_usage(counts), draft.usage.get_or_insert(Usage::ZERO));
+    usage.output = new.output;
+    if new.input >= usage.input {
+        (usage.input, usage.cached) = (new.input, new.cached);
+    }
+}
+
+/// Anthropic counts cached input beside `input_tokens`, not within it.
+pub(crate) fn anthropic_usage(counts: &Value) -> Usage {
+    let cached = count(&counts["cache_read_input_tokens"]);
+    let input = count(&counts["input_tokens"])
+        .saturating_add(count(&counts["cache_creation_input_tokens"]))
+        .saturating_add(cached);
+    Usage { input, cached, output: count(&counts["output_tokens"]), reasoning: 0 }
+}

@@ -1,0 +1,120 @@
+//! One question to a model, from the first try to a whole answer.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use serde_json::Value;
+
+use super::draft::Draft;
+use super::transport::{Events, redact};
+use super::{Answer, Connections, Endpoint, Error, Request};
+
+const TRIES: u32 = 5;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// A server that asks for a longer wait is out of quota rather than busy.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Text(String),
+    Reasoning(String),
+    /// The pieces so far are void: the call starts over after `wait`.
+    Retry {
+        attempt: u32,
+        reason: String,
+        wait: Duration,
+    },
+    Done(Answer),
+}
+
+pub struct Call<'a> {
+    connections: &'a Connections,
+    endpoint: &'a Endpoint,
+    key: Option<String>,
+    request: Request,
+    attempt: u32,
+    wait: Option<Duration>,
+    events: Option<Events>,
+    draft: Draft,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        connections: &'a Connections,
+        endpoint: &'a Endpoint,
+        mut request: Request,
+    ) -> Result<Self, Error> {
+        if request.turns().is_empty() {
+            return Err(Error::Setting {
+                message: "There is nothing to ask the model".into(),
+                hint: "Give it a prompt that is not blank.".into(),
+            });
+        }
+        if !endpoint.is_hosted() {
+            request.escape_template_tokens();
+        }
+        let (key, draft) = (endpoint.key()?, Draft::default());
+        Ok(Self {
+            connections,
+            endpoint,
+            key,
+            request,
+            attempt: 1,
+            wait: None,
+            events: None,
+            draft,
+        })
+    }
+
+    /// Call it until it gives [`Step::Done`] or an error.
+    pub async fn next(&mut self) -> Result<Step, Error> {
+        if let Some(wait) = self.wait.take() {
+            tokio::time::sleep(wait).await;
+        }
+        let error = match self.advance().await {
+            Ok(step) => return Ok(step),
+            Err(error) => error,
+        };
+        (self.events, self.draft) = (None, Draft::default());
+        let wait = match error {
+            Error::Busy { retry_after: Some(wait), .. } => wait,
+            _ => (FIRST_WAIT * (1 << (self.attempt - 1))).mul_f64(rand::random_range(0.75..1.0)),
+        };
+        if !error.is_worth_retrying() || self.attempt == TRIES || wait > LONGEST_WAIT {
+            return Err(error);
+        }
+        self.attempt += 1;
+        self.wait = Some(wait);
+        Ok(Step::Retry { attempt: self.attempt, reason: error.to_string(), wait })
+    }
+
+    async fn advance(&mut self) -> Result<Step, Error> {
+        let key = self.key.as_deref();
+        let events = match &mut self.events {
+            Some(events) => events,
+            none => none.insert(self.connections.open(self.endpoint, key, &self.request).await?),
+        };
+        loop {
+            if let Some(step) = self.draft.news.pop_front() {
+                return Ok(step);
+            }
+            let event = if self.draft.ended { None } else { events.next().await.transpose()? };
+            let Some(event) = event else {
+                let draft = std::mem::take(&mut self.draft);
+                return draft.finish(self.request.max_tokens).map(Step::Done);
+            };
+            match event.trim() {
+                "" => {}
+                "[DONE]" => self.draft.ended = true,
+                text => {
+                    let event: Value = serde_json::from_str(text)
+                        .map_err(|_| Error::Cut("an event is not whole JSON".into()))?;
+                    if !event["error"].is_null() {
+                        return Err(Error::from_server(None, &redact(text, key), None));
+                    }
+                    (self.endpoint.name.provider.dialect().read)(&mut self.draft, &event);
+                }
+            }
+        }
+    }
+}

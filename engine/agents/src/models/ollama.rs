@@ -1,0 +1,82 @@
+//! Ollama's own chat route. Its OpenAI route can't set the context, and drops old messages
+//! without a word.
+
+use serde_json::{Value, json};
+use substrate_kernel::{Block, Usage};
+
+use super::draft::{Draft, Stop, count, items};
+use super::request::{input_object, joined_text, without_nulls};
+use super::transport::Framing;
+use super::{Dialect, Endpoint, Request};
+
+pub(super) const DIALECT: Dialect = Dialect {
+    url: |endpoint| endpoint.route("api", &["chat"]),
+    key_header: ("authorization", "Bearer "),
+    headers: &[],
+    body,
+    framing: Framing::JsonLines,
+    read,
+};
+
+fn body(endpoint: &Endpoint, request: &Request) -> Value {
+    let system = request.system_text().map(|text| json!({"role": "system", "content": text}));
+    let mut messages = Vec::from_iter(system);
+    for (own, blocks) in request.turns() {
+        let (mut calls, mut images) = (Vec::new(), Vec::new());
+        for block in &blocks {
+            match block {
+                Block::ToolResult(result) => messages.push(json!({
+                    "role": "tool",
+                    "tool_name": request.tool_name(&result.id),
+                    "content": result.output,
+                })),
+                Block::ToolUse(call) => calls.push(
+                    json!({"function": {"name": call.name, "arguments": input_object(call)}}),
+                ),
+                Block::Image { data, .. } => images.push(data),
+                _ => {}
+            }
+        }
+        let text = joined_text(&blocks);
+        if !(text.is_empty() && calls.is_empty() && images.is_empty()) {
+            messages.push(without_nulls(json!({
+                "role": if own { "assistant" } else { "user" },
+                "content": text,
+                "tool_calls": (!calls.is_empty()).then_some(calls),
+                "images": (!images.is_empty()).then_some(images),
+            })));
+        }
+    }
+    without_nulls(json!({
+        "model": endpoint.name.model,
+        "messages": messages,
+        "tools": request.functions(),
+        "options": without_nulls(json!({
+            "num_ctx": request.context,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+        })),
+        // Left on, these two make room by forgetting, before and during the answer.
+        "truncate": false,
+        "shift": false,
+        "stream": true,
+    }))
+}
+
+fn read(draft: &mut Draft, event: &Value) {
+    let message = &event["message"];
+    draft.add_reasoning(&message["thinking"]);
+    draft.add_text(&message["content"]);
+    for call in items(&message["tool_calls"]) {
+        draft.add_call(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+    }
+    if event["done"] == true {
+        draft.ended = true;
+        draft.stop = (event["done_reason"] == "length").then_some(Stop::Length);
+        draft.usage = event["eval_count"].as_u64().map(|output| Usage {
+            input: count(&event["prompt_eval_count"]),
+            output,
+            ..Usage::ZERO
+        });
+    }
+}

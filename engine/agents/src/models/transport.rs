@@ -1,0 +1,169 @@
+//! Sends one request, and splits the response into events.
+
+use std::io;
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{Client, Response, Url};
+use sse_stream::SseStream;
+use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::io::StreamReader;
+
+use super::{Endpoint, Error, Request};
+
+const MAX_STREAM_BYTES: usize = 128 << 20;
+const MAX_ERROR_BYTES: usize = 64 << 10;
+const CONNECT_LIMIT: Duration = Duration::from_secs(20);
+/// A model may think, or a small machine read a long prompt, for minutes without a byte.
+const SILENCE_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Framing {
+    ServerSentEvents,
+    JsonLines,
+}
+
+/// The text of each event, as it comes.
+pub(super) type Events = BoxStream<'static, Result<String, Error>>;
+
+/// Keeps connections open from one call to the next. Costs nothing until it is used.
+#[derive(Default)]
+pub struct Connections {
+    /// For plain HTTP on this machine, which needs neither a proxy nor root certificates.
+    local: OnceLock<reqwest::Result<Client>>,
+    remote: OnceLock<reqwest::Result<Client>>,
+}
+
+impl Connections {
+    fn client(&self, url: &Url) -> Result<&Client, Error> {
+        // A redirect would take the key's header to wherever it points.
+        let builder = || {
+            Client::builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(CONNECT_LIMIT)
+                .read_timeout(SILENCE_LIMIT)
+        };
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let is_here = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        let client = if is_here && url.scheme() == "http" {
+            self.local.get_or_init(|| builder().no_proxy().tls_certs_only([]).build())
+        } else {
+            self.remote.get_or_init(|| builder().build())
+        };
+        client.as_ref().map_err(|error| Error::Setting {
+            message: format!("Could not set up HTTPS: {}", root_cause(error)),
+            hint: "Install the system's root certificates (the `ca-certificates` package).".into(),
+        })
+    }
+
+    pub(super) async fn open(
+        &self,
+        endpoint: &Endpoint,
+        key: Option<&str>,
+        request: &Request,
+    ) -> Result<Events, Error> {
+        let dialect = endpoint.name.provider.dialect();
+        let url = (dialect.url)(endpoint);
+        let origin = url.origin().ascii_serialization();
+        let mut post = self.client(&url)?.post(url).json(&(dialect.body)(endpoint, request));
+        for (name, value) in dialect.headers {
+            post = post.header(*name, *value);
+        }
+        if let Some(key) = key {
+            let (name, prefix) = dialect.key_header;
+            post = post.header(name, format!("{prefix}{key}"));
+        }
+        let response = post.send().await;
+        let response = response
+            .map_err(|error| Error::Unreachable(format!("{origin}: {}", root_cause(&error))))?;
+
+        let status = response.status();
+        if !status.is_success() {
+            let retry_after = retry_after(response.headers(), SystemTime::now());
+            let body = redact(&start_of(response).await, key);
+            return Err(Error::from_server(Some(status.as_u16()), &body, retry_after));
+        }
+        let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let media_type = media_type.unwrap_or_default();
+        let is_whole = media_type.starts_with("application/json")
+            && dialect.framing == Framing::ServerSentEvents;
+        if is_whole || media_type.starts_with("text/html") {
+            return Err(Error::Unusable(format!("it is {media_type}, not a stream of events")));
+        }
+        Ok(events(response, dialect.framing))
+    }
+}
+
+/// Some servers repeat the key in their complaints.
+pub(super) fn redact(text: &str, key: Option<&str>) -> String {
+    key.map_or_else(|| text.into(), |key| text.replace(key, "[key]"))
+}
+
+fn events(response: Response, framing: Framing) -> Events {
+    let mut received = 0;
+    let bytes = response.bytes_stream().map(move |chunk| {
+        let chunk = chunk.map_err(|error| io::Error::other(root_cause(&error)))?;
+        received += chunk.len();
+        if received > MAX_STREAM_BYTES {
+            return Err(io::Error::other(format!("it is over {} MiB", MAX_STREAM_BYTES >> 20)));
+        }
+        Ok(chunk)
+    });
+    match framing {
+        Framing::ServerSentEvents => SseStream::from_bytes_stream(bytes)
+            .map_err(|error| Error::Cut(root_cause(&error)))
+            .try_filter_map(|event| async { Ok(event.data) })
+            .boxed(),
+        Framing::JsonLines => FramedRead::new(StreamReader::new(bytes), LinesCodec::new())
+            .map_err(|error| Error::Cut(root_cause(&error)))
+            .boxed(),
+    }
+}
+
+async fn start_of(mut response: Response) -> String {
+    let mut body = Vec::new();
+    while body.len() < MAX_ERROR_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        body.extend(chunk);
+    }
+    String::from_utf8_lossy(&body).into_owned()
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+    let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let span =
+        |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
+    header("retry-after-ms").and_then(|text| span(text, 0.001)).or_else(|| {
+        let text = header("retry-after")?;
+        span(text, 1.0).or_else(|| {
+            let date = SystemTime::from(chrono::DateTime::parse_from_rfc2822(text).ok()?);
+            Some(date.duration_since(now).unwrap_or_default())
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_retry_after_is_read() {
+        let wait = |pairs: &[(&'static str, &str)]| {
+            let pairs = pairs.iter().map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()));
+            retry_after(&pairs.collect(), SystemTime::UNIX_EPOCH).map(|wait| wait.as_millis())
+        };
+        assert_eq!(wait(&[("retry-after", "2"), ("retry-after-ms", "250")]), Some(250));
+        assert_eq!(wait(&[("retry-after", "2")]), Some(2000));
+        assert_eq!(wait(&[("retry-after", "Thu, 01 Jan 1970 00:00:07 GMT")]), Some(7000));
+        assert_eq!(wait(&[("retry-after", "-1e400")]), None);
+    }
+}
