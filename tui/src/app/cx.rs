@@ -1,0 +1,151 @@
+//! What a layer can reach: the theme, the keys, and ways to ask things of the app.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use substrate_kernel::Problem;
+use substrate_themes::{Role, Theme};
+
+use super::hint_bar::Notice;
+use super::{App, Layer, Message, Outcome};
+use crate::Host;
+use crate::commands::{CommandId, Keymap};
+
+/// Something to do once the layer that asked for it has returned.
+pub(super) type Effect = Box<dyn FnOnce(&mut App) -> Outcome>;
+
+pub struct Cx {
+    /// Replaced when the user picks another, so `Rc::ptr_eq` tells whether a cache is stale.
+    pub theme: Rc<Theme>,
+    pub keymap: Keymap,
+    pub host: Arc<dyn Host>,
+    pub(super) effects: VecDeque<Effect>,
+    pub(super) notice: Option<Notice>,
+    pub(super) alarm: Option<Instant>,
+    pub(super) waker: Waker,
+    pub(super) title: String,
+    pub(super) covered: bool,
+}
+
+impl Cx {
+    pub(super) fn later(&mut self, effect: impl FnOnce(&mut App) -> Outcome + 'static) {
+        self.effects.push_back(Box::new(effect));
+    }
+
+    pub fn open(&mut self, layer: impl Layer) {
+        self.later(|app| app.push(Box::new(layer)));
+    }
+
+    /// Closes the top layer. The app ends with its last one.
+    pub fn close(&mut self) {
+        self.later(|app| {
+            app.layers.pop();
+            Ok(())
+        });
+    }
+
+    /// Closes the top layer before whatever `work` asks for is done, but only if `work` succeeds.
+    pub fn close_unless_failing(&mut self, work: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let before = self.effects.len();
+        self.close();
+        work(self).inspect_err(|_| self.effects.truncate(before))
+    }
+
+    /// Runs a command of the top layer, or a global one.
+    pub fn run(&mut self, id: CommandId, argument: &str) {
+        let argument = argument.to_owned();
+        self.later(move |app| app.run_command(id, &argument));
+    }
+
+    /// Works on the highest layer of type `L`, if one is open. This is how a dialog answers.
+    pub fn with<L: Layer>(&mut self, work: impl FnOnce(&mut L, &mut Cx) -> Outcome + 'static) {
+        self.later(|app| {
+            let mut layers = app.layers.iter_mut().rev();
+            let layer = layers.find_map(|layer| (layer.as_mut() as &mut dyn Any).downcast_mut());
+            layer.map_or(Ok(()), |layer| work(layer, &mut app.cx))
+        });
+    }
+
+    /// Does slow `work` on another thread, and hands its result to `then` on this one.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(T, &mut Cx) -> Outcome + Send + 'static,
+    ) {
+        let messages = self.waker.messages.clone();
+        std::thread::spawn(move || {
+            let result = work();
+            let _ = messages.send(Message::Done(Box::new(|cx| then(result, cx))));
+        });
+    }
+
+    pub fn waker(&self) -> Waker {
+        self.waker.clone()
+    }
+
+    /// Asks for one refresh and redraw after `delay`. Only the earliest request is kept, so ask
+    /// again in each `draw` or `refresh` for as long as something moves.
+    pub fn wake_in(&mut self, delay: Duration) {
+        let time = Instant::now() + delay;
+        self.alarm = Some(self.alarm.map_or(time, |alarm| alarm.min(time)));
+    }
+
+    /// Shows a sentence in place of the hint bar, for a few seconds or until the next key.
+    pub fn tell(&mut self, sentence: impl Into<String>) {
+        self.notice = Some(Notice::passing(Role::Success, sentence.into()));
+    }
+
+    /// Shows a problem until the next key. Returning it as an `Outcome` does the same.
+    pub fn report(&mut self, problem: Problem) {
+        self.notice = Some(Notice::from(problem));
+    }
+
+    /// Puts `text` on the clipboard through the terminal, so it also works over SSH.
+    pub fn copy(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        self.later(move |app| app.screen.copy(&text));
+    }
+
+    pub fn ring_bell(&mut self) {
+        self.later(|app| app.screen.send("\x07"));
+    }
+
+    pub fn set_title(&mut self, title: impl Into<String>) {
+        self.title = title.into();
+    }
+
+    /// Hands the terminal to another program for as long as `work` takes. Only for a key or a
+    /// click to ask for, since only then is the app not reading the keyboard itself.
+    pub fn step_aside(&mut self, work: impl FnOnce(&mut Cx) -> Outcome + 'static) {
+        self.later(|app| {
+            app.screen.leave();
+            let outcome = work(&mut app.cx);
+            app.screen.enter()?;
+            outcome
+        });
+    }
+
+    /// In `draw`: whether a dialog is over this layer, which should then show no cursor or focus.
+    pub fn is_covered(&self) -> bool {
+        self.covered
+    }
+}
+
+/// Asks from any thread for a refresh and a redraw. Many wakes before the next frame cost one.
+#[derive(Clone)]
+pub struct Waker {
+    pub(super) messages: mpsc::Sender<Message>,
+    pub(super) pending: Arc<AtomicBool>,
+}
+
+impl Waker {
+    pub fn wake(&self) {
+        if !self.pending.swap(true, Ordering::AcqRel) {
+            let _ = self.messages.send(Message::Wake);
+        }
+    }
+}

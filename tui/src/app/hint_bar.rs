@@ -1,0 +1,88 @@
+//! The bottom row: the keys that matter now, or a notice in their place.
+
+use std::time::{Duration, Instant};
+
+use ratatui::text::{Line, Span};
+use substrate_kernel::{Class, Problem};
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+
+use super::{AnyLayer, Cx, Offer};
+use crate::commands::{Action, CommandId, Global};
+use crate::fit;
+
+pub(super) struct Notice {
+    role: Role,
+    sentence: String,
+    hint: String,
+    pub until: Option<Instant>,
+}
+
+impl Notice {
+    pub fn passing(role: Role, sentence: String) -> Self {
+        let until = Some(Instant::now() + Duration::from_secs(5));
+        Self { role, sentence, hint: String::new(), until }
+    }
+
+    pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+        let sentence = theme.span(self.role, harmless_line(&self.sentence));
+        let hint = theme.span(Role::Muted, format!(" {}", harmless_line(&self.hint)));
+        fit::wrap(vec![sentence, hint], width)
+    }
+}
+
+impl From<Problem> for Notice {
+    fn from(problem: Problem) -> Self {
+        let is_mild = matches!(problem.class, Class::Refused | Class::Usage);
+        let role = if is_mild { Role::Warning } else { Role::Error };
+        Self { role, sentence: problem.message, hint: problem.hint, until: None }
+    }
+}
+
+pub(super) struct Hint {
+    pub id: CommandId,
+    keys: String,
+    label: String,
+}
+
+impl Hint {
+    pub fn width(&self) -> usize {
+        fit::width(&self.keys) + 1 + fit::width(&self.label) + 2
+    }
+
+    pub fn spans(&self, theme: &Theme) -> [Span<'static>; 2] {
+        [
+            theme.span(Role::HintKey, &self.keys),
+            theme.span(Role::HintLabel, format!(" {}  ", self.label)),
+        ]
+    }
+}
+
+/// As many as fit. The palette and help come last but are the last to go, as they lead to the rest.
+pub(super) fn hints(layer: &dyn AnyLayer, width: usize, cx: &Cx) -> Vec<Hint> {
+    let hint = |id: CommandId| {
+        let mut keys = cx.keymap.keys(id).into_iter();
+        let key = keys.find(|key| key.text().is_none() || !layer.is_typing_any())?;
+        let label = layer.hint_any(id).unwrap_or(id.command().hint);
+        (!label.is_empty()).then(|| Hint { id, keys: key.short(), label: label.to_owned() })
+    };
+    let hinted = layer.table().ids().filter(|id| layer.offer_any(*id) == Offer::Hinted);
+    let mut hints: Vec<Hint> = hinted.filter_map(hint).collect();
+    hints.dedup_by(|next, first| {
+        let same = next.label == first.label;
+        if same {
+            let are_arrows = !first.keys.is_ascii() && !next.keys.is_ascii();
+            first.keys = [first.keys.as_str(), &next.keys].join(if are_arrows { "" } else { " " });
+        }
+        same
+    });
+    let global = Global::TABLE.ids().filter(|_| !layer.is_dialog());
+    let global: Vec<Hint> = global.filter_map(hint).collect();
+    let mut used = global.iter().map(Hint::width).sum::<usize>();
+    hints.retain(|hint| {
+        used += hint.width();
+        used <= width + 2
+    });
+    hints.extend(global);
+    hints
+}

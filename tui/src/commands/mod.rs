@@ -1,0 +1,141 @@
+//! Commands are declared once, in tables. Keys, the palette, typed `/commands`, the hint bar, help
+//! and docs/keys.md are all made from those tables.
+
+mod key;
+mod keymap;
+mod reference;
+
+pub use key::Key;
+pub use keymap::Keymap;
+pub use reference::reference;
+
+/// Every table, in the order of the manual.
+pub const TABLES: &[&Table] =
+    &[Global::TABLE, crate::editor::Edit::TABLE, crate::dialogs::Dialog::TABLE];
+
+#[derive(Debug)]
+pub struct Command {
+    /// Typed after a slash, and used in `keys.yaml`.
+    pub name: &'static str,
+    /// What may follow the name, such as `[NAME]`.
+    pub takes: &'static str,
+    /// The default keys, with spaces between them.
+    pub keys: &'static str,
+    /// A word or two for the hint bar. Neighbours with the same hint share one place there.
+    pub hint: &'static str,
+    pub about: &'static str,
+    /// Left out of the palette, as moving about is.
+    pub key_only: bool,
+}
+
+impl Command {
+    pub const BLANK: Self =
+        Self { name: "", takes: "", keys: "", hint: "", about: "", key_only: false };
+
+    pub fn usage(&self) -> String {
+        format!("/{} {}", self.name, self.takes).trim_end().to_owned()
+    }
+}
+
+#[derive(Debug)]
+pub struct Table {
+    /// The table's section in `keys.yaml`.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub commands: &'static [Command],
+}
+
+impl Table {
+    pub fn ids(&'static self) -> impl Iterator<Item = CommandId> {
+        (0..self.commands.len()).map(move |index| CommandId { table: self, index })
+    }
+}
+
+/// A command of any table.
+#[derive(Clone, Copy, Debug)]
+pub struct CommandId {
+    pub table: &'static Table,
+    pub index: usize,
+}
+
+impl CommandId {
+    pub fn command(self) -> &'static Command {
+        &self.table.commands[self.index]
+    }
+
+    pub fn action<A: Action>(self) -> Option<A> {
+        (self.table.name == A::TABLE.name).then(|| A::ALL[self.index])
+    }
+}
+
+/// An enum with one variant for each command of a table. `commands!` writes it.
+pub trait Action: Copy + 'static {
+    const TABLE: &'static Table;
+    const ALL: &'static [Self];
+
+    fn id(self) -> CommandId;
+}
+
+/// Declares a table and its enum. Each variant lists the fields of its `Command` that it needs.
+/// Where commands share a key, the first that is on offer gets it.
+#[macro_export]
+macro_rules! commands {
+    ($visibility:vis enum $action:ident in $name:literal, $title:literal {
+        $($variant:ident { $($field:ident: $value:expr),* $(,)? })*
+    }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        $visibility enum $action {
+            $($variant,)*
+        }
+
+        impl $crate::commands::Action for $action {
+            #[allow(clippy::needless_update)]
+            const TABLE: &'static $crate::commands::Table = &$crate::commands::Table {
+                name: $name,
+                title: $title,
+                commands: &[$($crate::commands::Command {
+                    $($field: $value,)*
+                    ..$crate::commands::Command::BLANK
+                },)*],
+            };
+            const ALL: &'static [Self] = &[$(Self::$variant,)*];
+
+            fn id(self) -> $crate::commands::CommandId {
+                $crate::commands::CommandId { table: Self::TABLE, index: self as usize }
+            }
+        }
+    };
+}
+
+commands! {
+    pub enum Global in "everywhere", "Everywhere" {
+        Palette { name: "commands", keys: "ctrl+k :", hint: "commands", about: "List the commands that you can use now", key_only: true }
+        Help { name: "help", keys: "f1 ?", hint: "help", about: "Show the keys and commands" }
+        Theme { name: "theme", takes: "[NAME]", about: "Choose a theme" }
+        Mouse { name: "mouse", about: "Hand the mouse to the terminal for selecting text, or take it back" }
+        Redraw { name: "redraw", keys: "ctrl+l", about: "Draw the screen again", key_only: true }
+        Suspend { name: "suspend", keys: "ctrl+z", about: "Go to the shell; `fg` comes back", key_only: true }
+        Quit { name: "quit", keys: "ctrl+q ctrl+c", about: "Quit; your draft is kept" }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_key_is_valid_and_every_name_is_unique_in_its_table() {
+        for table in TABLES {
+            for (index, command) in table.commands.iter().enumerate() {
+                assert!(
+                    command.keys.split_whitespace().all(|key| Key::parse(key).is_some()),
+                    "{command:?}"
+                );
+                assert!(
+                    table.commands[..index].iter().all(|other| other.name != command.name),
+                    "{command:?}"
+                );
+            }
+        }
+    }
+}

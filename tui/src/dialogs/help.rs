@@ -1,0 +1,72 @@
+//! The palette and the help page, both made from the command tables.
+
+use ratatui::text::Line;
+use substrate_themes::{Role, Theme};
+
+use super::{Item, Pager, Picker};
+use crate::app::{AnyLayer, Cx, Offer};
+use crate::commands::{Action, CommandId, Global, Key, Table};
+use crate::editor::Edit;
+use crate::fit;
+
+/// Only what the user may do now.
+pub fn palette(layer: &dyn AnyLayer, cx: &Cx) -> Picker<CommandId> {
+    let own = layer.table().ids().filter(|id| layer.offer_any(*id) > Offer::No);
+    let items = own.chain(Global::TABLE.ids()).filter(|id| !id.command().key_only).map(|id| {
+        let key = cx.keymap.keys(id).first().map(Key::to_string).unwrap_or_default();
+        Item::new(id, &id.command().usage()[1..]).detail(id.command().about).aside(key)
+    });
+    Picker::new("Commands", items, |id, argument, cx| {
+        cx.run(id, argument);
+        Ok(())
+    })
+}
+
+struct Row {
+    keys: String,
+    typed: String,
+    about: &'static str,
+}
+
+/// Every command of the screen, whether or not it can be used now.
+pub fn help(layer: &dyn AnyLayer, cx: &Cx) -> Pager {
+    let section = |table: &'static Table| {
+        let rows = table.ids().map(|id| {
+            let keys: Vec<_> = cx.keymap.keys(id).iter().take(2).map(Key::to_string).collect();
+            let command = id.command();
+            let typed = if command.key_only { String::new() } else { format!("/{}", command.name) };
+            Row { keys: keys.join(" "), typed, about: command.about }
+        });
+        (table.title, rows.collect::<Vec<_>>())
+    };
+    let sections = [layer.table(), Global::TABLE, Edit::TABLE].map(section);
+    let lay_out = move |width, theme: &Theme| {
+        let mut lines = Vec::new();
+        for (title, rows) in &sections {
+            lines.extend([Line::default(), theme.span(Role::Heading, *title).into()]);
+            lines.extend(columns(rows, width, theme));
+        }
+        lines.split_off(1)
+    };
+    Pager::new("Help", lay_out).as_wide_as(100)
+}
+
+fn columns(rows: &[Row], width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let widest = |part: fn(&Row) -> &str| {
+        rows.iter().map(|row| fit::width(part(row)) + 2).max().unwrap_or(0)
+    };
+    let (keys, typed) = (widest(|row| &row.keys), widest(|row| &row.typed));
+    let mut lines = Vec::new();
+    for row in rows {
+        let mut start =
+            fit::spread(vec![theme.span(Role::HintKey, &row.keys)], Vec::new(), keys).spans;
+        start
+            .extend(fit::spread(vec![theme.span(Role::Text, &row.typed)], Vec::new(), typed).spans);
+        let room = width.saturating_sub(keys + typed).max(12);
+        for about in fit::wrap(vec![theme.span(Role::Muted, row.about)], room) {
+            let start = std::mem::replace(&mut start, vec![fit::spaces(keys + typed)]);
+            lines.push(Line::from([start, about.spans].concat()));
+        }
+    }
+    lines
+}

@@ -1,0 +1,288 @@
+//! A list to choose from, narrowed by typing.
+
+use std::cmp::Reverse;
+
+use crossterm::event::{MouseButton, MouseEventKind};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Matcher, Utf32Str};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::text::{Line, Span};
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+
+use super::Dialog;
+use crate::app::{Cx, Input, Layer, Offer, Outcome};
+use crate::editor::Editor;
+use crate::{fit, pane};
+
+pub struct Item<T> {
+    pub value: T,
+    label: String,
+    detail: String,
+    aside: String,
+}
+
+impl<T> Item<T> {
+    pub fn new(value: T, label: impl AsRef<str>) -> Self {
+        let label = harmless_line(label.as_ref()).into_owned();
+        Self { value, label, detail: String::new(), aside: String::new() }
+    }
+
+    /// Shown in a second column.
+    pub fn detail(self, detail: impl AsRef<str>) -> Self {
+        Self { detail: harmless_line(detail.as_ref()).into_owned(), ..self }
+    }
+
+    /// Shown at the right edge.
+    pub fn aside(self, aside: impl AsRef<str>) -> Self {
+        Self { aside: harmless_line(aside.as_ref()).into_owned(), ..self }
+    }
+
+    /// One row of a list whose labels take `column` cells. `marked` is picked out of the detail.
+    pub fn row(
+        &self,
+        chosen: bool,
+        (column, width): (usize, usize),
+        marked: &str,
+        theme: &Theme,
+    ) -> Line<'static> {
+        let label = theme.span(if chosen { Role::Strong } else { Role::Text }, &self.label);
+        let mut left = vec![theme.span(Role::Accent, if chosen { "▸ " } else { "  " })];
+        left.extend(fit::spread(vec![label], Vec::new(), column).spans);
+        left.push(Span::raw("  "));
+        let detail = &self.detail;
+        let found = detail.to_ascii_lowercase().find(&marked.to_ascii_lowercase());
+        let (start, end) = found.map_or((0, 0), |start| (start, start + marked.len()));
+        left.push(theme.span(Role::Muted, &detail[..start]));
+        left.push(theme.span(Role::Match, &detail[start..end]));
+        left.push(theme.span(Role::Muted, &detail[end..]));
+        let row = fit::spread(left, vec![theme.span(Role::Accent, &self.aside)], width);
+        if chosen { row.style(theme.style(Role::Selection)) } else { row }
+    }
+
+    /// The cells to give to the labels of `items`, in a list `width` wide.
+    pub fn column(items: &[Self], width: usize) -> usize {
+        let widest = items.iter().map(|item| fit::width(&item.label)).max().unwrap_or(0);
+        let has_details = items.iter().any(|item| !item.detail.is_empty());
+        widest.min(if has_details { width * 2 / 5 } else { width.saturating_sub(4) })
+    }
+}
+
+type OnPick<T> = Box<dyn FnOnce(T, &str, &mut Cx) -> Outcome>;
+type OnMove<T> = Box<dyn Fn(Option<&T>, &mut Cx)>;
+type OnQuery = Box<dyn FnMut(&str, &mut Cx)>;
+
+pub struct Picker<T> {
+    title: String,
+    items: Vec<Item<T>>,
+    /// Indices into `items`, best match first.
+    shown: Vec<usize>,
+    chosen: usize,
+    top: usize,
+    query: Editor,
+    list: Rect,
+    on_pick: Option<OnPick<T>>,
+    on_move: Option<OnMove<T>>,
+    on_query: Option<OnQuery>,
+}
+
+impl<T: 'static> Picker<T> {
+    /// When the query is a label's first word and then more, `on_pick` also gets that rest.
+    pub fn new(
+        title: impl Into<String>,
+        items: impl IntoIterator<Item = Item<T>>,
+        on_pick: impl FnOnce(T, &str, &mut Cx) -> Outcome + 'static,
+    ) -> Self {
+        let mut picker = Self {
+            title: title.into(),
+            items: Vec::new(),
+            shown: Vec::new(),
+            chosen: 0,
+            top: 0,
+            query: Editor::field(""),
+            list: Rect::ZERO,
+            on_pick: Some(Box::new(on_pick)),
+            on_move: None,
+            on_query: None,
+        };
+        picker.set_items(items);
+        picker
+    }
+
+    pub fn starting_at(self, chosen: usize) -> Self {
+        Self { chosen, ..self }
+    }
+
+    /// `on_move` gets each item that the user comes to, and `None` if the user cancels.
+    pub fn previewing(self, on_move: impl Fn(Option<&T>, &mut Cx) + 'static) -> Self {
+        Self { on_move: Some(Box::new(on_move)), ..self }
+    }
+
+    /// Leaves the matching to `on_query`, which answers with `set_items`.
+    pub fn searching(self, query: &str, on_query: impl FnMut(&str, &mut Cx) + 'static) -> Self {
+        Self { query: Editor::field(query), on_query: Some(Box::new(on_query)), ..self }
+    }
+
+    pub fn query(&self) -> &str {
+        self.query.text().trim()
+    }
+
+    pub fn set_items(&mut self, items: impl IntoIterator<Item = Item<T>>) {
+        self.items = items.into_iter().collect();
+        self.narrow();
+    }
+
+    /// The item whose first word the query starts with, and the rest of the query.
+    fn named(&self) -> Option<(usize, &str)> {
+        let query = self.query().trim_start_matches('/');
+        let (name, rest) = query.split_once(' ').unwrap_or((query, ""));
+        let first_word = |item: &Item<T>| item.label.split(' ').next() == Some(name);
+        Some((self.items.iter().position(first_word)?, rest.trim()))
+    }
+
+    fn narrow(&mut self) {
+        (self.chosen, self.top) = (0, 0);
+        let query = self.query().trim_start_matches('/');
+        if self.on_query.is_some() || query.is_empty() {
+            return self.shown = (0..self.items.len()).collect();
+        }
+        let pattern = |kind| Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, kind);
+        let (fuzzy, words) = (pattern(AtomKind::Fuzzy), pattern(AtomKind::Substring));
+        let (mut matcher, mut letters) = (Matcher::default(), Vec::new());
+        let mut score = |pattern: &Pattern, text: &str| {
+            pattern.score(Utf32Str::new(text, &mut letters), &mut matcher)
+        };
+        let named = self.named().map(|(index, _)| index);
+        let scores = self.items.iter().enumerate().map(|(index, item)| {
+            let in_label = score(&fuzzy, &item.label);
+            (Reverse((named == Some(index), in_label, score(&words, &item.detail))), index)
+        });
+        let mut ranked: Vec<_> =
+            scores.filter(|(score, _)| score.0 != (false, None, None)).collect();
+        ranked.sort();
+        self.shown = ranked.into_iter().map(|(_, index)| index).collect();
+    }
+
+    fn go_to(&mut self, row: usize, cx: &mut Cx) {
+        self.chosen = row.min(self.shown.len().saturating_sub(1));
+        if let (Some(on_move), Some(index)) = (&self.on_move, self.shown.get(self.chosen)) {
+            on_move(Some(&self.items[*index].value), cx);
+        }
+    }
+
+    fn pick(&mut self, cx: &mut Cx) -> Outcome {
+        let Some(&index) = self.shown.get(self.chosen) else { return Ok(()) };
+        let rest = self
+            .named()
+            .filter(|(named, _)| *named == index)
+            .map_or("", |(_, rest)| rest)
+            .to_owned();
+        cx.close();
+        let value = self.items.swap_remove(index).value;
+        self.on_pick.take().map_or(Ok(()), |on_pick| on_pick(value, &rest, cx))
+    }
+}
+
+impl<T: 'static> Layer for Picker<T> {
+    type Action = Dialog;
+    const IS_DIALOG: bool = true;
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
+        let theme = &cx.theme;
+        let is_search = self.on_query.is_some();
+        let is_wide = is_search || self.items.iter().any(|item| item.detail.len() > 40);
+        let rows = if is_search { usize::MAX } else { self.items.len().max(1) };
+        let height = rows.min(usize::from(area.height * 2 / 3).max(4)) as u16;
+        let size = (if is_wide { 92 } else { 58 }, height + 2);
+        let inside = pane::dialog(frame, area, &self.title, size, theme);
+        let heights = [Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)];
+        let [query, rule, list] = Layout::vertical(heights).areas(inside);
+        let [mark, query] =
+            Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(query);
+        frame.render_widget(theme.span(Role::Accent, "›"), mark);
+        let cursor = self.query.draw(
+            frame,
+            query,
+            if is_search { "Type to search" } else { "Type to narrow" },
+            theme,
+        );
+        frame.render_widget(theme.span(Role::Border, "─".repeat(rule.width.into())), rule);
+        if !cx.is_covered() {
+            frame.set_cursor_position(cursor);
+        }
+
+        self.list = list;
+        self.top = pane::keep_in_view(self.top, self.chosen, list.height.into());
+        let widths = (Item::column(&self.items, list.width.into()), list.width.into());
+        let shown = self.shown.iter().enumerate().skip(self.top);
+        for (place, (row, index)) in list.rows().zip(shown) {
+            frame.render_widget(
+                self.items[*index].row(row == self.chosen, widths, self.query(), theme),
+                place,
+            );
+        }
+        if self.shown.is_empty() && !self.query().is_empty() {
+            frame.render_widget(theme.span(Role::Faint, "  Nothing matches."), list);
+        }
+        let share = |row: usize| row as f64 / self.shown.len().max(1) as f64;
+        let track = Rect { x: list.right() + 1, width: 1, ..list };
+        pane::scrollbar(
+            frame,
+            track,
+            share(self.top),
+            share(self.top + usize::from(list.height)),
+            theme,
+        );
+    }
+
+    fn offer(&self, action: Dialog) -> Offer {
+        use Dialog::*;
+        Offer::Hinted.when(matches!(action, Accept | Up | Down | PageUp | PageDown | Cancel))
+    }
+
+    fn is_typing(&self) -> bool {
+        true
+    }
+
+    fn run(&mut self, action: Dialog, _: &str, cx: &mut Cx) -> Outcome {
+        let (count, page) = (self.shown.len().max(1), usize::from(self.list.height));
+        match action {
+            Dialog::Accept => return self.pick(cx),
+            Dialog::Up => self.go_to((self.chosen + count - 1) % count, cx),
+            Dialog::Down => self.go_to((self.chosen + 1) % count, cx),
+            Dialog::PageUp => self.go_to(self.chosen.saturating_sub(page), cx),
+            Dialog::PageDown => self.go_to(self.chosen + page, cx),
+            _ => {
+                cx.close();
+                self.on_move.iter().for_each(|on_move| on_move(None, cx));
+            }
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {
+        if let Input::Mouse(mouse) = input {
+            let row = self.top + usize::from(mouse.row.saturating_sub(self.list.y));
+            let is_on_item = self.list.contains(Position::new(mouse.column, mouse.row))
+                && row < self.shown.len();
+            match mouse.kind {
+                MouseEventKind::ScrollUp => self.go_to(self.chosen.saturating_sub(1), cx),
+                MouseEventKind::ScrollDown => self.go_to(self.chosen + 1, cx),
+                MouseEventKind::Down(MouseButton::Left) if is_on_item => {
+                    self.chosen = row;
+                    return self.pick(cx);
+                }
+                _ => {}
+            }
+        }
+        if self.query.input(&input, &cx.keymap) {
+            self.narrow();
+            self.go_to(0, cx);
+            if let Some(on_query) = &mut self.on_query {
+                on_query(self.query.text().trim(), cx);
+            }
+        }
+        Ok(())
+    }
+}
