@@ -1,0 +1,12 @@
+# A real, very small chat model on a free loopback port. It speaks OpenAI's and Anthropic's APIs
+# under the name `smollm2`.
+start_model() {
+    local program=$SUBSTRATE_SHARED/bin/local-model port
+    [[ -x $program ]] && "$program" setup >/dev/null || return
+    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    in_background env PORT="$port" "$program" serve --threads 1 --log-disable
+    export SUBSTRATE_TEST_MODEL_URL=http://127.0.0.1:$port
+    curl --silent --fail --noproxy '*' --retry 120 --retry-delay 1 --retry-all-errors \
+        --output /dev/null "$SUBSTRATE_TEST_MODEL_URL/health"
+}
+start_model || absent model "$SUBSTRATE_SHARED/bin/local-model could not be started"
