@@ -1,1 +1,26 @@
 //! The files of a room: entries, hash chain, checkpoint, locking and watching.
+//!
+//! To this crate an entry is some fields and a body, chained to the entry before, and a checkpoint
+//! is some fields. What they mean is the business of the floor rules, of which it knows nothing.
+
+mod checkpoint;
+mod durable;
+mod entry_file;
+mod error;
+mod fields;
+mod merge;
+mod name;
+mod room;
+mod scan;
+mod space;
+mod watch;
+
+pub use checkpoint::Checkpoint;
+pub use entry_file::{EntryFile, MAX_BODY_BYTES};
+pub use error::{Damage, Error};
+pub use fields::Fields;
+pub use merge::Divergence;
+pub use name::Name;
+pub use room::{Lock, Room};
+pub use space::{FORMAT, Space};
+pub use watch::{Listener, Watch, watch};

@@ -1,0 +1,91 @@
+//! `room.yaml`: a copy of the room's state, with a digest that shows whether it was edited.
+//!
+//! It is written in place and never synced, since the entries can always give it again. It is
+//! written only after the entries that it covers are on disk.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use rustix::fs::OFlags;
+use serde_json::Value;
+use substrate_text::{ReadError, yaml};
+
+use crate::error::cannot;
+use crate::fields::{self, Fields};
+use crate::{Error, Lock, Room};
+
+#[derive(Debug, PartialEq)]
+pub enum Checkpoint {
+    Sound(Fields),
+    /// Whole, but its values are not the ones that were written.
+    Edited(Fields),
+    /// Missing or torn.
+    Absent,
+}
+
+impl Room {
+    fn checkpoint_path(&self) -> PathBuf {
+        self.path().join("room.yaml")
+    }
+
+    pub fn checkpoint(&self) -> Result<Checkpoint, Error> {
+        match self.read_checkpoint()? {
+            sound @ Checkpoint::Sound(_) => Ok(sound),
+            // Readers take no lock, so that one may have caught a write half done.
+            _ => self.read_checkpoint(),
+        }
+    }
+
+    fn read_checkpoint(&self) -> Result<Checkpoint, Error> {
+        let refuse = |cause| Err(Error::BadCheckpoint { room: self.name().to_string(), cause });
+        let text = match substrate_text::read_file(&self.checkpoint_path(), yaml::MAX_BYTES) {
+            Ok(text) => text,
+            Err(error @ ReadError::TooLarge { .. }) => return refuse(error.to_string()),
+            Err(_) => return Ok(Checkpoint::Absent),
+        };
+        let mut values = match fields::parse(&text) {
+            Ok(values) => values,
+            Err(error) if error.over_limit => return refuse(error.message),
+            Err(_) => return Ok(Checkpoint::Absent),
+        };
+        // The digest is the last line, so a file that was cut short has lost all or some of it.
+        Ok(match values.shift_remove("digest") {
+            Some(Value::String(digest)) if digest == fields::digest("", &values, "") => {
+                Checkpoint::Sound(values)
+            }
+            Some(Value::String(digest)) if digest.len() == 64 => Checkpoint::Edited(values),
+            _ => Checkpoint::Absent,
+        })
+    }
+}
+
+impl Lock<'_> {
+    pub fn save_checkpoint(&self, mut values: Fields) -> Result<(), Error> {
+        values.insert("digest".into(), fields::digest("", &values, "").into());
+        let mut text = String::with_capacity(1024);
+        fields::write(&values, &mut text);
+
+        let path = self.room.checkpoint_path();
+        // A cloned project could make room.yaml a link to any file of the user's.
+        let open = || {
+            File::options()
+                .write(true)
+                .create(true)
+                .custom_flags(OFlags::NOFOLLOW.bits() as i32)
+                .open(&path)
+        };
+        let file = open().or_else(|_| fs::remove_file(&path).and_then(|()| open()));
+        file.and_then(|file| overwrite(&file, text)).map_err(cannot("write", &path))
+    }
+}
+
+/// One write covers all of the old text, so that the file is valid at every moment.
+fn overwrite(file: &File, text: String) -> io::Result<()> {
+    let (old_length, length) = (file.metadata()?.len(), text.len() as u64);
+    let mut bytes = text.into_bytes();
+    bytes.resize(length.max(old_length.min(yaml::MAX_BYTES)) as usize, b'\n');
+    file.write_all_at(&bytes, 0)?;
+    if old_length > length { file.set_len(length) } else { Ok(()) }
+}

@@ -1,0 +1,82 @@
+//! Tells listeners when a folder may have changed. A call only means "look again".
+//!
+//! The process has one watcher, however many rooms and waiters it has. Behind it is a slow tick,
+//! for mounts that send no events and for writers that were killed before their checkpoint.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+const TICK: Duration = Duration::from_secs(1);
+
+/// Runs on the watcher's thread, so it should only wake whoever does the work.
+pub type Listener = Arc<dyn Fn() + Send + Sync>;
+
+/// Listens until it is dropped.
+#[must_use]
+pub struct Watch {
+    key: (PathBuf, u64),
+}
+
+static LISTENERS: Mutex<BTreeMap<(PathBuf, u64), Listener>> = Mutex::new(BTreeMap::new());
+
+/// A folder stays watched once it is, as most waits are followed by another.
+static WATCHER: LazyLock<Mutex<(Option<RecommendedWatcher>, HashSet<PathBuf>)>> =
+    LazyLock::new(|| {
+        std::thread::spawn(|| {
+            loop {
+                std::thread::sleep(TICK);
+                wake(None);
+            }
+        });
+        // Without a watcher, as when the system has none left to give, the tick still works.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        Mutex::new((RecommendedWatcher::new(on_event, config).ok(), HashSet::new()))
+    });
+
+/// `folder` must be a canonical path. Files in its subfolders do not count.
+pub fn watch(folder: &Path, listener: Listener) -> Watch {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+    let key = (folder.to_owned(), NEXT_ID.fetch_add(1, Ordering::Relaxed));
+    locked(&LISTENERS).insert(key.clone(), listener);
+
+    if let (Some(watcher), watched) = &mut *locked(&WATCHER)
+        && !watched.contains(folder)
+        && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok()
+    {
+        watched.insert(folder.into());
+    }
+    Watch { key }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let listener = locked(&LISTENERS).remove(&self.key);
+        // Dropped outside the lock, as it may own other watches.
+        drop(listener);
+    }
+}
+
+fn on_event(event: notify::Result<Event>) {
+    // An error or an overflow names no path, and may concern any folder.
+    wake(event.ok().as_ref().and_then(|event| event.paths.first()?.parent()));
+}
+
+fn wake(folder: Option<&Path>) {
+    let listeners: Vec<Listener> = match folder {
+        Some(folder) => {
+            let keys = (folder.to_owned(), 0)..=(folder.to_owned(), u64::MAX);
+            locked(&LISTENERS).range(keys).map(|(_, listener)| listener.clone()).collect()
+        }
+        None => locked(&LISTENERS).values().cloned().collect(),
+    };
+    listeners.iter().for_each(|listener| listener());
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
