@@ -1,44 +1,47 @@
 //! The floor rules, and the seat that every interface talks to.
+//!
+//! [`State::step`] is the one place where anything is decided. A [`Seat`] reads a room and acts in
+//! it; the terminal, the command line, MCP and HTTP only translate to it and print.
 
-use std::path::{Path, PathBuf};
+mod act;
+mod entry;
+mod floor;
+mod fork;
+mod headline;
+mod local;
+mod loop_guard;
+mod meeting;
+mod mend;
+mod presence;
+mod reading;
+mod refusal;
+mod search;
+mod seat;
+mod setup;
+mod space;
+mod store;
+mod template;
+mod time;
 
-use substrate_kernel::Problem;
+pub use act::{Act, Request};
+pub use entry::{Details, Entry, Kind, Origin, Role, Work};
+pub use floor::State;
+pub use fork::Parting;
+pub use local::LocalSeat;
+pub use meeting::{Budget, Count, Meeting, Order, Phase, SeatUsage, Stage, Status, Tally};
+pub use mend::{Repair, Verified};
+pub use presence::{Activity, Presence};
+pub use reading::{Page, Query, Withheld, transcript};
+pub use refusal::Refusal;
+pub use search::{Found, Search};
+pub use seat::{Scope, Seat, Subscription};
+pub use setup::{Setup, login_name, parse_name};
+pub use space::Space;
+pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name};
+pub use template::Template;
+pub use time::{Time, parse_duration};
 
-#[derive(Clone, Debug)]
-pub struct Space(PathBuf);
-
-impl Space {
-    pub fn find(from: &Path) -> Result<Self, Problem> {
-        let from = std::path::absolute(from).unwrap_or_default();
-        let found =
-            from.ancestors().map(|folder| folder.join(".substrate")).find(|path| path.is_dir());
-        found.map(Self).ok_or_else(|| {
-            Problem::usage("no_space", "There is no space here.", "Run `substrate init`.")
-        })
-    }
-
-    pub fn find_or_init(from: &Path) -> Result<Self, Problem> {
-        Self::find(from).or_else(|problem| {
-            std::fs::create_dir_all(from.join(".substrate")).map_err(|_| problem)?;
-            Self::find(from)
-        })
-    }
-
-    /// The `.substrate` folder.
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
-    /// The folder that holds `.substrate`.
-    pub fn project(&self) -> &Path {
-        self.0.parent().expect("a space is inside a folder")
-    }
-
-    pub fn runs(&self) -> PathBuf {
-        self.0.join("runs")
-    }
-
-    pub fn local(&self) -> PathBuf {
-        self.0.join("local")
-    }
+/// Fields at their default are left out of files and JSON.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -1,0 +1,282 @@
+//! What a participant asks to do, and the checks on its input that need no room.
+
+use serde::{Deserialize, Serialize};
+use substrate_kernel::Problem;
+use substrate_rooms::{MAX_BODY_BYTES, Name};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::time::MAX_MILLISECONDS;
+use crate::{Details, Entry, Kind, Work, is_default};
+
+/// For a topic, a poll's question, a role, a prompt or a reason.
+const MAX_LINE_BYTES: usize = 4096;
+const MAX_OPTIONS: usize = 100;
+const MAX_OPTION_BYTES: usize = 255;
+const MAX_CITES: usize = 1000;
+/// For the names of a turn's changed files, together.
+const MAX_CHANGED_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    pub act: Act,
+    /// The turn that the act is meant for. Naming it makes the request safe to send again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub work: Work,
+}
+
+#[serde_with::apply(
+    Option => #[serde(default, skip_serializing_if = "is_default")],
+    Vec => #[serde(default)],
+)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Act {
+    Say {
+        text: String,
+        rounds: Option<u32>,
+        next: Option<Name>,
+    },
+    Pass {
+        rounds: Option<u32>,
+        next: Option<Name>,
+    },
+    /// `text` is the reason.
+    Vote {
+        option: String,
+        text: Option<String>,
+    },
+    Pause,
+    Resume,
+    /// With neither `to` nor `topic`, the moderator takes the floor.
+    Redirect {
+        to: Option<Name>,
+        topic: Option<String>,
+        text: Option<String>,
+    },
+    Skip,
+    SeatAdd {
+        name: Name,
+    },
+    SeatRemove {
+        name: Name,
+    },
+    End,
+    Blind,
+    Poll {
+        question: String,
+        options: Vec<String>,
+    },
+    Decide {
+        text: String,
+        cites: Vec<u64>,
+    },
+    /// With no limit, the budget is lifted.
+    Budget {
+        turns: Option<u64>,
+        tokens: Option<u64>,
+        time_ms: Option<u64>,
+    },
+    Summarize {
+        by: Name,
+    },
+    /// Records that the files changed by entry `seq` were put back; the request's `work` lists them.
+    Revert {
+        seq: u64,
+    },
+    /// The holder's driver failed. It is recorded as a skip by `system`.
+    GiveUp {
+        reason: String,
+    },
+    /// The holder's driver met a failure that only a person can mend. It is recorded as a pause by
+    /// `system`.
+    Halt {
+        reason: String,
+    },
+}
+
+impl Act {
+    pub fn say(text: impl Into<String>) -> Self {
+        Self::Say { text: text.into(), rounds: None, next: None }
+    }
+
+    pub const PASS: Self = Self::Pass { rounds: None, next: None };
+    pub const TAKE_FLOOR: Self = Self::Redirect { to: None, topic: None, text: None };
+
+    pub fn in_turn(self, turn: u64) -> Request {
+        Request { turn: Some(turn), ..self.into() }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Say { .. } => Kind::Message,
+            Self::Pass { .. } => Kind::Pass,
+            Self::Vote { .. } => Kind::Vote,
+            Self::Pause | Self::Halt { .. } => Kind::Pause,
+            Self::Resume => Kind::Resume,
+            Self::Redirect { .. } => Kind::Redirect,
+            Self::Skip | Self::GiveUp { .. } => Kind::Skip,
+            Self::SeatAdd { .. } | Self::SeatRemove { .. } => Kind::Seat,
+            Self::End => Kind::End,
+            Self::Blind => Kind::Blind,
+            Self::Poll { .. } => Kind::Poll,
+            Self::Decide { .. } => Kind::Decision,
+            Self::Budget { .. } => Kind::Budget,
+            Self::Summarize { .. } => Kind::Summarize,
+            Self::Revert { .. } => Kind::Revert,
+        }
+    }
+}
+
+impl From<Act> for Request {
+    fn from(act: Act) -> Self {
+        Self { act, turn: None, work: Work::default() }
+    }
+}
+
+impl Request {
+    /// The entry that this would be, before the rules have seen it.
+    pub(crate) fn draft(self, author: &Name) -> Result<Entry, Problem> {
+        let mut entry = Entry {
+            work: checked_work(self.work)?,
+            ..Entry::draft(self.act.kind(), author.clone())
+        };
+        let Entry { details, body, .. } = &mut entry;
+        match self.act {
+            Act::Say { text, rounds, next } => {
+                *body = clean_body(text)?;
+                (details.rounds, details.next) = (rounds, next);
+                if body.is_empty() {
+                    let hint = "Write something, or use `pass` to give up the turn.";
+                    return Err(Problem::usage("empty_message", "The message is empty.", hint));
+                }
+            }
+            Act::Pass { rounds, next } => (details.rounds, details.next) = (rounds, next),
+            Act::Vote { option, text } => {
+                details.option = Some(line("option", &option)?);
+                *body = clean_body(text.unwrap_or_default())?;
+            }
+            Act::Redirect { to, topic, text } => {
+                details.topic = topic.map(|topic| line("topic", &topic)).transpose()?;
+                details.to = to.or_else(|| details.topic.is_none().then(|| author.clone()));
+                *body = clean_body(text.unwrap_or_default())?;
+            }
+            Act::SeatAdd { name } => details.add = Some(name),
+            Act::SeatRemove { name } => details.remove = Some(name),
+            Act::Poll { question, options } => {
+                *body = line("question", &question)?;
+                details.options = poll_options(&options)?;
+            }
+            Act::Decide { text, cites } => {
+                *body = present("decision", clean_body(text)?)?;
+                at_most("The decision cites", cites.len(), MAX_CITES, "entries")?;
+                details.cites = cites;
+            }
+            Act::Budget { turns, tokens, time_ms } => set_budget(details, turns, tokens, time_ms)?,
+            Act::Summarize { by } => details.to = Some(by),
+            Act::Revert { seq } => details.reverts = Some(seq),
+            Act::GiveUp { reason } | Act::Halt { reason } => {
+                // A failure must reach the record however long its explanation is.
+                details.reason =
+                    Some(reason[..reason.floor_char_boundary(MAX_LINE_BYTES)].trim().into());
+                entry.author = Name::system();
+            }
+            Act::Pause | Act::Resume | Act::Skip | Act::End | Act::Blind => {}
+        }
+        Ok(entry)
+    }
+}
+
+/// LF line ends, and no trailing blank space.
+pub(crate) fn clean_body(text: String) -> Result<String, Problem> {
+    let mut body = substrate_text::unix_line_ends(text).into_owned();
+    body.truncate(body.trim_end().len());
+    if body.len() > MAX_BODY_BYTES {
+        let message = format!("The text is {} bytes long, and the limit is 1 MiB.", body.len());
+        return Err(Problem::usage(
+            "too_large",
+            message,
+            "Shorten it, or save it as a file and post the path.",
+        ));
+    }
+    Ok(body)
+}
+
+/// A short text that must say something. `what` names it in an error.
+pub(crate) fn line(what: &str, text: &str) -> Result<String, Problem> {
+    let text = substrate_text::unix_line_ends(text.trim());
+    at_most(&format!("The {what} has"), text.len(), MAX_LINE_BYTES, "bytes")?;
+    present(what, text.into_owned())
+}
+
+fn present(what: &str, text: String) -> Result<String, Problem> {
+    if text.is_empty() {
+        return Err(Problem::usage(
+            "empty",
+            format!("The {what} is empty."),
+            "Put it in a few words.",
+        ));
+    }
+    Ok(text)
+}
+
+pub(crate) fn at_most(
+    subject: &str,
+    count: usize,
+    limit: usize,
+    unit: &str,
+) -> Result<(), Problem> {
+    if count > limit {
+        let message = format!("{subject} {count} {unit}, and the limit is {limit}.");
+        return Err(Problem::usage("too_large", message, "Shorten it."));
+    }
+    Ok(())
+}
+
+pub(crate) fn poll_options(typed: &[String]) -> Result<Vec<String>, Problem> {
+    at_most("The poll has", typed.len(), MAX_OPTIONS, "options")?;
+    let mut options: Vec<String> = Vec::new();
+    for option in typed.iter().map(|option| option.trim()).filter(|option| !option.is_empty()) {
+        at_most("An option has", option.len(), MAX_OPTION_BYTES, "bytes")?;
+        if options.iter().any(|known| same_option(known, option)) {
+            let message = format!("The option `{option}` is given twice.");
+            return Err(Problem::usage("bad_options", message, "Give each option once."));
+        }
+        options.push(option.into());
+    }
+    if options.len() < 2 {
+        let hint = "List them with commas between, as in `yes,no`.";
+        return Err(Problem::usage("bad_options", "A poll needs at least two options.", hint));
+    }
+    Ok(options)
+}
+
+pub(crate) fn same_option(a: &str, b: &str) -> bool {
+    a.to_lowercase().nfc().eq(b.to_lowercase().nfc())
+}
+
+fn set_budget(
+    details: &mut Details,
+    turns: Option<u64>,
+    tokens: Option<u64>,
+    time_ms: Option<u64>,
+) -> Result<(), Problem> {
+    if [turns, tokens, time_ms].contains(&Some(0)) || time_ms > Some(MAX_MILLISECONDS) {
+        let message = "A budget must be more than zero, and at most ten years.";
+        return Err(Problem::usage("bad_budget", message, "To stop the room now, use `pause`."));
+    }
+    (details.turns, details.tokens, details.time_ms) = (turns, tokens, time_ms);
+    Ok(())
+}
+
+fn checked_work(work: Work) -> Result<Work, Problem> {
+    let changed_bytes = work.changed.iter().map(|path| path.len() + 3).sum();
+    at_most("The list of changed files has", changed_bytes, MAX_CHANGED_BYTES, "bytes")?;
+    // Readers look the run up by this id, so it must not be a path.
+    if let Some(run) = &work.run {
+        crate::parse_name(run)?;
+    }
+    Ok(work)
+}

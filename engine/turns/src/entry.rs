@@ -1,0 +1,172 @@
+//! An entry: one act in a room, as it is stored and as `--json` prints it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use substrate_kernel::Usage;
+use substrate_rooms::{Damage, EntryFile, Error, Name, Room};
+
+use crate::{Order, Stage, Tally, Time, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: u64,
+    pub kind: Kind,
+    pub author: Name,
+    pub at: Time,
+    /// The turn in which it was written.
+    pub turn: u64,
+    #[serde(flatten)]
+    pub details: Details,
+    #[serde(flatten)]
+    pub work: Work,
+    #[serde(default)]
+    pub hash: String,
+    #[serde(default)]
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Open,
+    Message,
+    Pass,
+    Vote,
+    Pause,
+    Resume,
+    Redirect,
+    Skip,
+    Seat,
+    End,
+    Blind,
+    Poll,
+    Decision,
+    Budget,
+    Summarize,
+    Revert,
+}
+
+/// The front matter that only some kinds have.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Details {
+    /// On `open` and `redirect`.
+    pub topic: Option<String>,
+    pub seats: Vec<Name>,
+    pub roles: Vec<Role>,
+    pub order: Order,
+    pub deadline_ms: Option<u64>,
+    /// The rounds that a template has planned.
+    pub plan: Vec<Stage>,
+    pub origin: Option<Origin>,
+    /// On `open`, and on the moderator's `message` or `pass`.
+    pub rounds: Option<u32>,
+    /// Whom the holder nominated.
+    pub next: Option<Name>,
+    /// Who gets the extra turn of a `redirect` or `summarize`.
+    pub to: Option<Name>,
+    pub add: Option<Name>,
+    pub remove: Option<Name>,
+    /// Whose turn a `skip` took.
+    pub seat: Option<Name>,
+    /// Why `system` skipped or paused.
+    pub reason: Option<String>,
+    pub options: Vec<String>,
+    pub option: Option<String>,
+    pub cites: Vec<u64>,
+    pub turns: Option<u64>,
+    pub tokens: Option<u64>,
+    pub time_ms: Option<u64>,
+    /// The entry whose changes to the workspace were undone.
+    pub reverts: Option<u64>,
+    /// The loop guard found that the message only repeats its author.
+    pub repeat: bool,
+
+    // The rest follows from the rules. It is stored so that an entry can be read by itself.
+    /// Written in a blind round.
+    pub blind: bool,
+    /// It stands in for the history before it.
+    pub summary: bool,
+    /// The result of the poll that this entry closed.
+    pub tally: Option<Tally>,
+    /// The special round that this entry began.
+    pub stage: Option<Stage>,
+    /// Why the room paused, or the floor returned early, after this entry.
+    pub outcome: Option<String>,
+}
+
+/// What ran behind a turn that Substrate drove.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub run: Option<String>,
+    pub usage: Option<Usage>,
+    pub duration_ms: Option<u64>,
+    /// Workspace files, relative to the project.
+    pub changed: Vec<String>,
+    /// The answer went on as another seat, and was cut there.
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Role {
+    pub seat: Name,
+    pub role: String,
+}
+
+/// Where a fork came from: entry `seq`, with this hash, of `room`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub room: Name,
+    pub seq: u64,
+    pub hash: String,
+    pub forked: Time,
+}
+
+impl Kind {
+    /// What the holder does with a turn.
+    pub fn is_answer(self) -> bool {
+        matches!(self, Self::Message | Self::Pass | Self::Vote)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Entry {
+    /// Not yet given its place in a room.
+    pub(crate) fn draft(kind: Kind, author: Name) -> Self {
+        let (details, work, hash, body) = Default::default();
+        Self { seq: 0, kind, author, at: Time::default(), turn: 0, details, work, hash, body }
+    }
+
+    /// A pass is left out of the transcript, unless a tally or a new stage came with it.
+    pub fn is_visible(&self) -> bool {
+        self.kind != Kind::Pass || self.details.tally.is_some() || self.details.stage.is_some()
+    }
+
+    /// Links the entry to the one before, which sets its hash.
+    pub(crate) fn seal(&mut self, previous: &str) -> EntryFile {
+        let body = std::mem::take(&mut self.body);
+        let Ok(Value::Object(mut fields)) = serde_json::to_value(&*self) else {
+            unreachable!("an entry is a JSON object")
+        };
+        fields.retain(|key, _| key != "hash" && key != "body");
+        let file = EntryFile::seal(previous, fields, body);
+        (self.hash, self.body) = (file.hash.clone(), file.body.clone());
+        file
+    }
+
+    pub(crate) fn from_file(room: &Room, file: EntryFile) -> Result<Self, Error> {
+        let seq = file.seq();
+        match Self::deserialize(&file.fields) {
+            Ok(entry) => Ok(Self { hash: file.hash, body: file.body, ..entry }),
+            Err(error) => Err(room.damaged(seq, Damage::Unreadable(error.to_string()))),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Pauses, and the budgets that cause them. No clock runs while a room is paused.
+
+use std::time::Duration;
+
+use crate::{Budget, Entry, Kind, Meeting, Phase, Time};
+
+impl Meeting {
+    pub(super) fn pause(&mut self, at: Time, reason: Option<String>) {
+        self.status = Phase::Paused;
+        self.paused_at.get_or_insert(at);
+        self.reason = reason;
+    }
+
+    /// A pause that follows from `entry`, and is not an entry itself.
+    pub(super) fn pause_after(&mut self, entry: &mut Entry, reason: &str) {
+        self.pause(entry.at, Some(reason.into()));
+        entry.details.outcome = Some(format!("{reason} The room paused."));
+    }
+
+    pub(super) fn resume(&mut self, at: Time) {
+        let paused_at = self.paused_at.take().unwrap_or(at);
+        self.turn_started = self.turn_started.plus(at.since(paused_at.max(self.turn_started)));
+        if let Some(Budget { until: Some(until), .. }) = &mut self.budget {
+            *until = until.plus(at.since(paused_at));
+        }
+        self.status = Phase::Active;
+        self.reason = None;
+    }
+
+    pub(super) fn set_budget(&mut self, entry: &Entry) {
+        let details = &entry.details;
+        let from = self.paused_at.unwrap_or(entry.at);
+        let until = details.time_ms.map(|time| from.plus(Duration::from_millis(time)));
+        let budget = Budget { turns: details.turns, tokens: details.tokens, until };
+        self.budget = Some(budget).filter(|budget| *budget != Budget::default());
+    }
+
+    /// A budget that runs out is lifted, so that `resume` goes on.
+    pub(super) fn spend(&mut self, entry: &mut Entry) {
+        let Some(budget) = self.budget.as_mut().filter(|_| self.status != Phase::Ended) else {
+            return;
+        };
+        let turns = u64::from(entry.kind.is_answer() || entry.kind == Kind::Skip);
+        let tokens = entry.work.usage.map_or(0, |usage| usage.total());
+        budget.turns = budget.turns.map(|left| left.saturating_sub(turns));
+        budget.tokens = budget.tokens.map(|left| left.saturating_sub(tokens));
+
+        let spent = if budget.turns == Some(0) {
+            "turns"
+        } else if budget.tokens == Some(0) {
+            "tokens"
+        } else if budget.until.is_some_and(|until| until <= self.paused_at.unwrap_or(entry.at)) {
+            "time"
+        } else {
+            return;
+        };
+        self.budget = None;
+        let reason = format!("The budget of {spent} is spent.");
+        match entry.kind {
+            Kind::Pause => self.reason = entry.details.reason.clone().or(Some(reason)),
+            _ => self.pause_after(entry, &reason),
+        }
+    }
+}

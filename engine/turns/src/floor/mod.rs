@@ -1,0 +1,244 @@
+//! The floor rules: a state and an entry go in, and the next state or a refusal comes out.
+//!
+//! Nothing here reads a file or a clock. Writing an entry and replaying a room both go through
+//! [`State::step`], so a change to it must leave every stored history as it was.
+
+mod clocks;
+mod permit;
+mod rounds;
+
+use serde::{Deserialize, Serialize};
+use substrate_rooms::Name;
+
+use crate::{Entry, Kind, Meeting, Phase, Refusal, SeatUsage, Stage, Status, Time, is_default};
+
+pub(crate) use permit::{MAX_DECISIONS, MAX_SEATS};
+
+/// A room at one point in its history: what anyone may know, and what only the rules need.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    #[serde(flatten)]
+    pub(crate) meeting: Meeting,
+    pub(crate) head_at: Time,
+    pub(crate) head_hash: String,
+    marks: Vec<Mark>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    progress: Progress,
+}
+
+/// Where a participant last took part.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Mark {
+    name: Name,
+    /// It missed what came after this entry.
+    seen: u64,
+    /// Its last few messages in these unattended rounds, for the loop guard.
+    #[serde(default, skip_serializing_if = "is_default")]
+    recent: Vec<u64>,
+}
+
+/// What has happened in the round under way.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Progress {
+    moderator_passed: bool,
+    /// There was more than passes.
+    spoken: bool,
+    /// There was more than passes and repeats.
+    fresh: bool,
+    /// How many rounds before this one, in a row, held only repeats.
+    stale_rounds: u32,
+    votes: Vec<(Name, String)>,
+}
+
+impl State {
+    /// The state after a room's first entry.
+    pub fn open(entry: &Entry) -> Result<Self, Refusal> {
+        permit::opening(entry)?;
+        let details = &entry.details;
+        let meeting = Meeting {
+            topic: details.topic.clone().unwrap_or_default(),
+            moderator: entry.author.clone(),
+            seats: details.seats.clone(),
+            floor: entry.author.clone(),
+            status: Phase::Active,
+            turn: 1,
+            round: 1,
+            head: 1,
+            reason: None,
+            due: Vec::new(),
+            extra: false,
+            question: None,
+            summarizing: false,
+            order: details.order,
+            rounds: details.rounds.unwrap_or(1),
+            rounds_left: 0,
+            turn_started: entry.at,
+            deadline_ms: details.deadline_ms,
+            paused_at: None,
+            stage: None,
+            plan: details.plan.clone(),
+            blind_next: false,
+            blind_since: None,
+            tally: None,
+            decisions: Vec::new(),
+            summary: None,
+            budget: None,
+            usage: None,
+            usage_by_seat: Vec::new(),
+            has_brief: !entry.body.is_empty(),
+            origin: details.origin.clone(),
+        };
+        let (marks, progress) = Default::default();
+        Ok(Self { meeting, head_at: entry.at, head_hash: entry.hash.clone(), marks, progress })
+    }
+
+    /// Applies the room's next entry, and notes on it what followed from it. A refusal leaves the
+    /// state as it was.
+    pub fn step(&mut self, entry: &mut Entry) -> Result<(), Refusal> {
+        self.meeting.permit(entry)?;
+        self.meeting.head = entry.seq;
+        self.head_at = entry.at;
+        self.head_hash.clone_from(&entry.hash);
+        self.count_usage(entry);
+        match entry.kind {
+            Kind::Message | Kind::Pass | Kind::Vote | Kind::Skip => self.end_turn(entry),
+            Kind::Pause => self.meeting.pause(entry.at, entry.details.reason.clone()),
+            Kind::Resume => self.meeting.resume(entry.at),
+            Kind::Redirect | Kind::Summarize => self.redirect(entry),
+            Kind::Seat => self.reseat(entry),
+            Kind::End => self.end(),
+            Kind::Blind => self.meeting.blind_next = true,
+            Kind::Poll => self.open_poll(entry),
+            Kind::Decision => self.meeting.decisions.push(entry.seq),
+            Kind::Budget => self.meeting.set_budget(entry),
+            Kind::Open | Kind::Revert => {}
+        }
+        self.meeting.spend(entry);
+        Ok(())
+    }
+
+    pub fn meeting(&self) -> &Meeting {
+        &self.meeting
+    }
+
+    pub(crate) fn into_status(self, room: &Name, reader: Option<&Name>) -> Status {
+        let meeting = &self.meeting;
+        Status {
+            room: room.clone(),
+            next: meeting.next().clone(),
+            you: reader.map(|name| meeting.participant(name).unwrap_or(name).clone()),
+            your_turn: meeting.status == Phase::Active && reader == Some(&meeting.floor),
+            missed_after: reader.and_then(|name| self.mark(name)).map_or(0, |mark| mark.seen),
+            meeting: self.meeting,
+        }
+    }
+
+    /// The messages that `author`'s next one must differ from. None once the round has had
+    /// something new, or when it is the last.
+    pub(crate) fn guarded_messages(&self, author: &Name) -> &[u64] {
+        let guarded = self.meeting.rounds_left > 0 && !self.progress.fresh;
+        self.mark(author).filter(|_| guarded).map_or(&[], |mark| &mark.recent)
+    }
+
+    fn mark(&self, name: &Name) -> Option<&Mark> {
+        self.marks.iter().find(|mark| mark.name == *name)
+    }
+
+    fn count_usage(&mut self, entry: &Entry) {
+        let Some(usage) = entry.work.usage else { return };
+        let meeting = &mut self.meeting;
+        *meeting.usage.get_or_insert_default() += usage;
+        // A failed turn costs tokens too, though `system` records it.
+        let seat = if entry.author.is_system() { &meeting.floor } else { &entry.author };
+        match meeting.usage_by_seat.iter_mut().find(|used| used.seat == *seat) {
+            Some(used) => used.usage += usage,
+            None => meeting.usage_by_seat.push(SeatUsage { seat: seat.clone(), usage }),
+        }
+    }
+
+    fn redirect(&mut self, entry: &Entry) {
+        let meeting = &mut self.meeting;
+        if let Some(topic) = &entry.details.topic {
+            meeting.topic.clone_from(topic);
+        }
+        if let Some(to) = &entry.details.to {
+            meeting.floor = to.clone();
+            meeting.extra = true;
+            meeting.question = None;
+            meeting.summarizing = entry.kind == Kind::Summarize;
+        }
+        if !entry.body.is_empty() {
+            meeting.question = Some(entry.seq);
+        }
+        meeting.begin_turn(entry);
+    }
+
+    fn reseat(&mut self, entry: &mut Entry) {
+        let meeting = &mut self.meeting;
+        if let Some(added) = &entry.details.add {
+            meeting.seats.push(added.clone());
+            if !meeting.due.is_empty() {
+                meeting.due.push(added.clone());
+            }
+        }
+        let Some(removed) = entry.details.remove.clone() else { return };
+        let (held_floor, was_last_due) =
+            (meeting.floor == removed, meeting.due == [removed.clone()]);
+        meeting.seats.retain(|seat| *seat != removed);
+        meeting.due.retain(|seat| *seat != removed);
+        meeting.usage_by_seat.retain(|used| used.seat != removed);
+        meeting.extra &= !held_floor;
+        self.marks.retain(|mark| mark.name != removed);
+        if was_last_due {
+            self.end_round(entry);
+        }
+        if held_floor {
+            self.meeting.hand_on(entry);
+        }
+    }
+
+    /// A poll takes the moderator's turn, and the place of a round that it interrupts.
+    fn open_poll(&mut self, entry: &mut Entry) {
+        let meeting = &mut self.meeting;
+        meeting.round += u64::from(!meeting.due.is_empty());
+        meeting.rounds_left = 1;
+        meeting.forget_reason();
+        self.progress = Progress::default();
+        let options = entry.details.options.clone();
+        self.begin_round(
+            entry.seq,
+            Some(Stage { prompt: entry.body.clone(), blind: true, options }),
+        );
+        self.meeting.hand_on(entry);
+    }
+
+    /// Nothing is left to anchor on, so what a blind round withheld can be read.
+    fn end(&mut self) {
+        let meeting = &mut self.meeting;
+        meeting.status = Phase::Ended;
+        (meeting.reason, meeting.paused_at, meeting.stage, meeting.blind_since) =
+            (None, None, None, None);
+    }
+}
+
+impl Meeting {
+    fn begin_turn(&mut self, entry: &Entry) {
+        self.turn = entry.seq;
+        self.turn_started = entry.at;
+    }
+
+    /// Gives the floor to whoever is due.
+    fn hand_on(&mut self, entry: &Entry) {
+        self.floor = self.due.first().unwrap_or(&self.moderator).clone();
+        (self.extra, self.summarizing, self.question) = (false, false, None);
+        self.begin_turn(entry);
+    }
+
+    /// The reason for an early return holds for one turn; the reason for a pause, until it ends.
+    fn forget_reason(&mut self) {
+        if self.status == Phase::Active {
+            self.reason = None;
+        }
+    }
+}

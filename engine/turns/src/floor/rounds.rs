@@ -1,0 +1,155 @@
+//! How a turn ends, and how rounds begin and end.
+
+use std::cmp::Reverse;
+
+use super::{Mark, Progress, State};
+use crate::{Count, Entry, Kind, Stage, Tally};
+
+/// How many of its own messages a seat's next one is held against.
+const RECENT_MESSAGES: usize = 4;
+/// One round of repeats can be agreement. Two in a row are a loop.
+const STALE_ROUNDS: u32 = 2;
+
+impl State {
+    pub(super) fn end_turn(&mut self, entry: &mut Entry) {
+        self.meeting.forget_reason();
+        if entry.kind == Kind::Skip {
+            entry.details.seat = Some(self.meeting.floor.clone());
+        } else {
+            self.note_answer(entry);
+        }
+
+        let meeting = &mut self.meeting;
+        if meeting.extra {
+            if let Some(rounds) = entry.details.rounds.filter(|_| !meeting.due.is_empty()) {
+                meeting.rounds_left = rounds - 1;
+            }
+        } else if meeting.due.is_empty() {
+            self.leave_moderator(entry);
+        } else {
+            meeting.due.remove(0);
+            if meeting.due.is_empty() {
+                self.end_round(entry);
+            }
+        }
+
+        let due = &mut self.meeting.due;
+        if let Some(place) = due.iter().position(|seat| Some(seat) == entry.details.next.as_ref()) {
+            due[..=place].rotate_right(1);
+        }
+        self.meeting.hand_on(entry);
+    }
+
+    fn note_answer(&mut self, entry: &mut Entry) {
+        let meeting = &mut self.meeting;
+        let blind_since = meeting.blind_since.filter(|_| entry.author != meeting.moderator);
+        entry.details.blind = blind_since.is_some();
+        if meeting.summarizing && entry.kind == Kind::Message {
+            entry.details.summary = true;
+            meeting.summary = Some(entry.seq);
+        }
+        if entry.kind != Kind::Pass {
+            self.progress.spoken = true;
+            self.progress.fresh |= !entry.details.repeat;
+        }
+        if let Some(option) = &entry.details.option {
+            self.progress.votes.push((entry.author.clone(), option.clone()));
+        }
+
+        let place =
+            self.marks.iter().position(|mark| mark.name == entry.author).unwrap_or_else(|| {
+                self.marks.push(Mark { name: entry.author.clone(), seen: 0, recent: Vec::new() });
+                self.marks.len() - 1
+            });
+        let mark = &mut self.marks[place];
+        // A blind seat has yet to see the answers that came before its own.
+        mark.seen = blind_since.unwrap_or(entry.seq);
+        if entry.kind == Kind::Message && meeting.rounds_left > 0 {
+            mark.recent.insert(0, entry.seq);
+            mark.recent.truncate(RECENT_MESSAGES);
+        }
+    }
+
+    fn leave_moderator(&mut self, entry: &mut Entry) {
+        let meeting = &mut self.meeting;
+        let planned = meeting.rounds.max(meeting.plan.len() as u32);
+        meeting.rounds_left = entry.details.rounds.unwrap_or(planned);
+        self.progress =
+            Progress { moderator_passed: entry.kind == Kind::Pass, ..Progress::default() };
+        self.marks.iter_mut().for_each(|mark| mark.recent.clear());
+
+        let mut stage = self.next_stage();
+        if std::mem::take(&mut self.meeting.blind_next) {
+            stage.get_or_insert_default().blind = true;
+        }
+        entry.details.stage.clone_from(&stage);
+        self.begin_round(entry.seq, stage);
+    }
+
+    fn next_stage(&mut self) -> Option<Stage> {
+        let plan = &mut self.meeting.plan;
+        (!plan.is_empty()).then(|| plan.remove(0))
+    }
+
+    pub(super) fn begin_round(&mut self, seq: u64, stage: Option<Stage>) {
+        let meeting = &mut self.meeting;
+        let opener = meeting.opener(meeting.round);
+        meeting.rounds_left -= 1;
+        meeting.due.clone_from(&meeting.seats);
+        meeting.due.rotate_left(opener);
+        meeting.blind_since = stage.as_ref().filter(|stage| stage.blind).map(|_| seq);
+        meeting.stage = stage;
+    }
+
+    pub(super) fn end_round(&mut self, entry: &mut Entry) {
+        let progress = std::mem::take(&mut self.progress);
+        if let Some(poll) = self.meeting.poll() {
+            entry.details.tally = Some(self.tally(poll, &progress));
+            self.meeting.tally.clone_from(&entry.details.tally);
+        }
+        let meeting = &mut self.meeting;
+        meeting.round += 1;
+        (meeting.stage, meeting.blind_since) = (None, None);
+
+        let stale_rounds = if progress.fresh { 0 } else { progress.stale_rounds + 1 };
+        if !progress.spoken && progress.moderator_passed && !meeting.extra {
+            meeting.rounds_left = 0;
+            meeting.pause_after(entry, "Everyone passed, the moderator too.");
+        } else if meeting.rounds_left == 0 {
+            // The floor returns as planned.
+        } else if !progress.spoken {
+            meeting
+                .return_early(entry, "Every seat passed, so the floor returned to the moderator.");
+        } else if stale_rounds >= STALE_ROUNDS {
+            meeting.return_early(
+                entry,
+                "The seats only repeated themselves, so the floor returned to the moderator.",
+            );
+        } else {
+            self.progress.stale_rounds = stale_rounds;
+            entry.details.stage = self.next_stage();
+            self.begin_round(entry.seq, entry.details.stage.clone());
+        }
+    }
+
+    fn tally(&self, poll: &Stage, progress: &Progress) -> Tally {
+        let count = |option: &String| {
+            let chosen = progress.votes.iter().filter(|(_, choice)| choice == option);
+            let voters: Vec<_> = chosen.map(|(voter, _)| voter.clone()).collect();
+            Count { option: option.clone(), votes: voters.len(), voters }
+        };
+        let mut counts: Vec<_> = poll.options.iter().map(count).collect();
+        counts.sort_by_key(|count| Reverse(count.votes));
+        let voted = |seat| progress.votes.iter().any(|(voter, _)| voter == seat);
+        let abstained = self.meeting.seats.iter().filter(|seat| !voted(*seat)).cloned().collect();
+        Tally { question: poll.prompt.clone(), counts, abstained }
+    }
+}
+
+impl crate::Meeting {
+    fn return_early(&mut self, entry: &mut Entry, reason: &str) {
+        self.rounds_left = 0;
+        self.reason = Some(reason.into());
+        entry.details.outcome = Some(reason.into());
+    }
+}

@@ -1,0 +1,113 @@
+//! Forks: a new room with another's history up to some entry, and where two rooms part.
+
+use serde::Serialize;
+use substrate_kernel::{Class, Problem};
+use substrate_rooms::{Divergence, EntryFile, Error, Name, Room};
+
+use crate::refusal::file_problem;
+use crate::{Entry, Origin, Query, Refusal, Seat, Space, Status, Time, reading, store, transcript};
+
+/// How far two rooms tell the same story.
+#[derive(Debug, Serialize)]
+pub struct Parting {
+    /// The last entry that is the same in both; 0 when even their openings differ.
+    pub common: u64,
+}
+
+impl Space {
+    /// Copies `room` up to entry `at`, by default its last. Damage after that entry does not matter.
+    pub fn fork(
+        &self,
+        room: &str,
+        new: &Name,
+        at: Option<u64>,
+        reader: Option<Name>,
+    ) -> Result<Status, Problem> {
+        let room = self.room(room)?;
+        let (at, meeting) = match (at, store::current(&room)) {
+            (at, Ok(state)) => (at.unwrap_or(state.meeting.head), state.meeting),
+            (Some(at), Err(Error::Damaged { .. })) => {
+                (at, store::fold(&room, at.max(1)).map_err(file_problem)?.meeting)
+            }
+            (_, Err(error)) => return Err(file_problem(error)),
+        };
+        if !(1..=meeting.head).contains(&at) {
+            return Err(Refusal::NoSuchEntry(at).explain(room.name(), &meeting));
+        }
+        if let Some(seq) = reading::first_withheld(&room, &meeting, reader.as_ref(), 1, at)
+            .map_err(file_problem)?
+        {
+            let message = format!("Entry {seq} is withheld until the blind round is over.");
+            let hint = format!("Fork before it, with `--at {}`, or as the moderator.", seq - 1);
+            return Err(Problem::new(Class::Refused, "blind_round", message, hint));
+        }
+        self.copy(&room, new, at, room.entries(1, at)).map_err(file_problem)?;
+        self.seat(new, reader)?.status()
+    }
+
+    /// Gives the other side of a merge a room of its own, and returns its name.
+    pub(crate) fn fork_theirs(&self, room: &Room, divergence: &Divergence) -> Result<Name, Error> {
+        let stem: String = room.name().as_str().chars().take(50).collect();
+        let mut attempt = 1;
+        loop {
+            let name: Name = if attempt == 1 {
+                format!("{stem}-fork")
+            } else {
+                format!("{stem}-fork-{attempt}")
+            }
+            .parse()?;
+            let history =
+                room.entries(1, divergence.common).chain(divergence.theirs.iter().cloned().map(Ok));
+            match self.copy(room, &name, divergence.common, history) {
+                Err(Error::RoomExists { .. }) => attempt += 1,
+                copied => return copied.map(|()| name),
+            }
+        }
+    }
+
+    /// The first entry gains the origin, so the chain is made anew from there.
+    fn copy(
+        &self,
+        room: &Room,
+        new: &Name,
+        at: u64,
+        history: impl Iterator<Item = Result<EntryFile, Error>>,
+    ) -> Result<(), Error> {
+        let origin = Origin {
+            room: room.name().clone(),
+            seq: at,
+            hash: room.hash_at(at)?,
+            forked: Time::now(),
+        };
+        let mut origin = Some(serde_json::to_value(origin).expect("an origin is JSON"));
+        let mut previous = String::new();
+        let resealed = history.map(|file| {
+            let EntryFile { mut fields, body, .. } = file?;
+            fields.extend(origin.take().map(|origin| ("origin".to_owned(), origin)));
+            let file = EntryFile::seal(&previous, fields, body);
+            previous.clone_from(&file.hash);
+            Ok(file)
+        });
+        store::current(&self.files.create_room(new, resealed)?).map(drop)
+    }
+}
+
+impl Parting {
+    pub fn of(left: &dyn Seat, right: &dyn Seat) -> Result<Self, Problem> {
+        let story = |seat| {
+            transcript(seat, Query::after(0).with_passes(true)).map(|entry| {
+                let mut entry = Entry { hash: String::new(), ..entry? };
+                entry.details.origin = None;
+                Ok::<_, Problem>(entry)
+            })
+        };
+        let mut common = 0;
+        for (left, right) in story(left).zip(story(right)) {
+            if left? != right? {
+                break;
+            }
+            common += 1;
+        }
+        Ok(Self { common })
+    }
+}

@@ -1,0 +1,122 @@
+//! Who is behind each seat right now. It lives under `local/`, and never enters the transcript.
+//!
+//! A process holds a lock on its seat's file, so one that was killed shows as away by itself.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use substrate_rooms::{Error, Listener, Name, Watch};
+
+use crate::Meeting;
+
+/// A script, or a client that only fetches URLs, is gone for a moment between two looks.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
+/// It is gone for longer while it works out its answer.
+const WHILE_ANSWERING: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "activity", rename_all = "snake_case")]
+pub enum Activity {
+    #[default]
+    Away,
+    Waiting,
+    /// `run` is the id of the run behind the turn, when Substrate drives it.
+    Writing {
+        run: Option<String>,
+    },
+    Failed {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Presence {
+    pub name: Name,
+    #[serde(flatten)]
+    pub activity: Activity,
+    /// It wants the floor.
+    pub hand: bool,
+}
+
+/// One room's presence files.
+pub(crate) struct Board {
+    folder: PathBuf,
+    held: Mutex<Option<File>>,
+}
+
+impl Board {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, held: Mutex::new(None) }
+    }
+
+    fn hand_path(&self, name: &Name) -> PathBuf {
+        self.folder.join(name.key() + "+hand")
+    }
+
+    fn create(&self, path: &PathBuf) -> io::Result<File> {
+        let open = || File::options().write(true).create(true).truncate(false).open(path);
+        open().or_else(|_| fs::create_dir_all(&self.folder).and_then(|()| open()))
+    }
+
+    pub fn announce(&self, name: &Name, activity: &Activity) -> io::Result<()> {
+        // Opened afresh each time, since `local/` may have been deleted.
+        let file = self.create(&self.folder.join(name.key()))?;
+        file.lock_shared()?;
+        // Readers stop at the end of the value, so a longer one before it need not be cut off.
+        file.write_all_at(&serde_json::to_vec(activity)?, 0)?;
+        *self.held.lock().unwrap_or_else(PoisonError::into_inner) = Some(file);
+        Ok(())
+    }
+
+    pub fn raise_hand(&self, name: &Name, raised: bool) -> Result<(), Error> {
+        let path = self.hand_path(name);
+        let done = if raised { self.create(&path).map(drop) } else { fs::remove_file(&path) };
+        match done {
+            Err(source) if source.kind() != io::ErrorKind::NotFound => {
+                Err(Error::Io { action: "write", path, source })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn watch(&self, listener: Listener) -> Watch {
+        let _ = fs::create_dir_all(&self.folder);
+        substrate_rooms::watch(&self.folder, listener)
+    }
+
+    pub fn read(&self, meeting: &Meeting) -> Vec<Presence> {
+        let presence = |name: &Name| Presence {
+            name: name.clone(),
+            activity: self.activity(name, *name == meeting.floor).unwrap_or_default(),
+            hand: self.hand_path(name).exists(),
+        };
+        meeting.participants().map(presence).collect()
+    }
+
+    fn activity(&self, name: &Name, holds_floor: bool) -> Option<Activity> {
+        let file = File::open(self.folder.join(name.key())).ok()?;
+        let stated = serde_json::Deserializer::from_reader(io::BufReader::new(&file))
+            .into_iter()
+            .next()?
+            .ok()?;
+        if file.try_lock().is_err() {
+            return Some(stated);
+        }
+        let age = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+        match stated {
+            Activity::Failed { .. } => Some(stated),
+            Activity::Writing { run: None } if holds_floor => {
+                (age < WHILE_ANSWERING).then_some(stated)
+            }
+            Activity::Waiting | Activity::Writing { run: None } => {
+                (age < BETWEEN_LOOKS).then_some(Activity::Waiting)
+            }
+            _ => None,
+        }
+    }
+}

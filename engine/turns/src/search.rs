@@ -1,0 +1,120 @@
+//! Finds text in a space's entries, ignoring case and how accents are encoded.
+
+use std::ops::{ControlFlow, Range};
+
+use regex::{Regex, RegexBuilder};
+use serde::Serialize;
+use substrate_kernel::Problem;
+use substrate_rooms::{Error, Name, Room};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::act::at_most;
+use crate::refusal::file_problem;
+use crate::{Entry, Space, store};
+
+const MAX_TEXT_BYTES: usize = 1024;
+
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    /// Taken literally.
+    pub text: String,
+    /// By default, every room.
+    pub room: Option<String>,
+    pub author: Option<Name>,
+    /// Who asks, which decides what a blind round withholds.
+    pub reader: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Found {
+    pub room: Name,
+    #[serde(flatten)]
+    pub entry: Entry,
+    /// The line with the first match.
+    #[serde(skip)]
+    pub line: String,
+    /// The bytes of `line` that match.
+    #[serde(skip)]
+    pub span: Range<usize>,
+}
+
+impl Space {
+    /// Gives `each` the matches, room by room and oldest first, until it breaks off. A damaged room
+    /// does not hide the others: the first damage is reported at the end.
+    pub fn search(
+        &self,
+        search: &Search,
+        mut each: impl FnMut(Found) -> ControlFlow<()>,
+    ) -> Result<(), Problem> {
+        let pattern = pattern(&search.text)?;
+        let rooms = match &search.room {
+            Some(room) => vec![self.room(room)?],
+            None => self
+                .room_names()?
+                .iter()
+                .map(|name| self.room(name.as_str()))
+                .collect::<Result<_, _>>()?,
+        };
+        let mut outcome = Ok(());
+        for room in &rooms {
+            match search_room(room, search, &pattern, &mut each) {
+                Ok(ControlFlow::Break(())) => break,
+                searched => outcome = outcome.and(searched.map(drop)),
+            }
+        }
+        outcome.map_err(file_problem)
+    }
+}
+
+fn pattern(text: &str) -> Result<Regex, Problem> {
+    if text.trim().is_empty() {
+        return Err(Problem::usage(
+            "empty",
+            "There is nothing to search for.",
+            "Give a word or a phrase.",
+        ));
+    }
+    at_most("The search text has", text.len(), MAX_TEXT_BYTES, "bytes")?;
+    let mut forms = vec![text.nfc().collect::<String>(), text.nfd().collect()];
+    forms.dedup();
+    let either = forms.iter().map(|form| regex::escape(form)).collect::<Vec<_>>().join("|");
+    Ok(RegexBuilder::new(&either)
+        .case_insensitive(true)
+        .build()
+        .expect("short escaped text is a pattern"))
+}
+
+fn search_room(
+    room: &Room,
+    search: &Search,
+    pattern: &Regex,
+    each: &mut impl FnMut(Found) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>, Error> {
+    let meeting = store::current(room)?.meeting;
+    for seq in room.sift(meeting.head, |file| pattern.is_match(file))? {
+        let entry = store::entry(room, seq)?;
+        if meeting.withholds(&entry, search.reader.as_ref())
+            || search.author.as_ref().is_some_and(|author| *author != entry.author)
+        {
+            continue;
+        }
+        let texts =
+            [Some(&entry.body), entry.details.topic.as_ref(), entry.details.option.as_ref()];
+        let Some((line, span)) =
+            texts.into_iter().flatten().find_map(|text| matching_line(pattern, text))
+        else {
+            continue;
+        };
+        if each(Found { room: room.name().clone(), entry, line, span }).is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+    }
+    Ok(ControlFlow::Continue(()))
+}
+
+fn matching_line(pattern: &Regex, text: &str) -> Option<(String, Range<usize>)> {
+    let found = pattern.find(text)?;
+    let start = text[..found.start()].rfind('\n').map_or(0, |at| at + 1);
+    let end = text[found.end()..].find('\n').map_or(text.len(), |at| found.end() + at);
+    Some((text[start..end].into(), found.start() - start..found.end() - start))
+}

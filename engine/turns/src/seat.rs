@@ -1,0 +1,99 @@
+//! The one interface to a room, whether its files are here or behind an invite URL.
+
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use substrate_kernel::Problem;
+use substrate_rooms::{Listener, Name};
+
+use crate::{
+    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Status, Time, refusal,
+};
+
+/// Ends a [`Seat::watch`] when it is dropped.
+pub type Subscription = Box<dyn Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Entries,
+    EntriesAndPresence,
+}
+
+/// One participant's, or an onlooker's, way into one room. Calls block, and all but `wait` are short.
+pub trait Seat: Send + Sync {
+    /// `None` for an onlooker, who can only read.
+    fn name(&self) -> Option<&Name>;
+
+    fn status(&self) -> Result<Status, Problem>;
+
+    /// Never gives what a blind round withholds from this seat.
+    fn read(&self, query: &Query) -> Result<Page, Problem>;
+
+    /// The entry is on disk when this returns.
+    fn act(&self, request: Request) -> Result<Entry, Problem>;
+
+    /// As `status`, after recording a missed deadline or a spent time budget. Whoever waits on a
+    /// room calls this, and again by `Meeting::next_alarm`.
+    fn keep_time(&self) -> Result<Status, Problem>;
+
+    /// Calls `listener`, on another thread, when the room may have changed, and about once a
+    /// second besides.
+    fn watch(&self, scope: Scope, listener: Listener) -> Result<Subscription, Problem>;
+
+    /// Who is behind each participant, the moderator first.
+    fn presence(&self) -> Result<Vec<Presence>, Problem>;
+
+    /// Shows what this seat is doing, until the next call or until the seat is dropped. Presence is
+    /// a courtesy, so a failure is not reported.
+    fn announce(&self, activity: Activity);
+
+    /// Shows the moderator that this seat wants the floor, until it has had it.
+    fn raise_hand(&self, raised: bool) -> Result<(), Problem>;
+
+    /// `None` when there is no such entry, or it is withheld.
+    fn entry(&self, seq: u64) -> Result<Option<Entry>, Problem> {
+        Ok(self.read(&Query::range(seq, seq).with_passes(true))?.entries.pop())
+    }
+
+    /// Blocks until it is this seat's turn, the room has ended or the time is up. The status says
+    /// which.
+    fn wait(&self, timeout: Option<Duration>) -> Result<Status, Problem> {
+        let give_up = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let (changed, changes) = mpsc::sync_channel(1);
+        let mut subscription = None;
+        loop {
+            let status = self.keep_time()?;
+            let left = give_up.map(|give_up| give_up.saturating_duration_since(Instant::now()));
+            if status.ends_wait()? || left == Some(Duration::ZERO) {
+                return Ok(status);
+            }
+            if subscription.is_none() {
+                let changed = changed.clone();
+                subscription =
+                    Some(self.watch(Scope::Entries, Arc::new(move || _ = changed.try_send(())))?);
+                self.announce(Activity::Waiting);
+                // The floor may have moved before the watch began.
+                continue;
+            }
+            let alarm = status.next_alarm().map(|alarm| alarm.since(Time::now()));
+            let _ =
+                changes.recv_timeout(left.into_iter().chain(alarm).min().unwrap_or(Duration::MAX));
+        }
+    }
+}
+
+impl Status {
+    /// Whether a wait is over: it is this seat's turn, or the room has ended. It fails for someone
+    /// whose turn can never come.
+    pub fn ends_wait(&self) -> Result<bool, Problem> {
+        let you = self.you.as_ref().ok_or_else(refusal::nameless)?;
+        if self.participant(you).is_none() {
+            return Err(self.refusal(&Refusal::NotSeated(you.clone())));
+        }
+        Ok(self.your_turn || self.status == Phase::Ended)
+    }
+
+    pub fn refusal(&self, refusal: &Refusal) -> Problem {
+        refusal.explain(&self.room, self)
+    }
+}

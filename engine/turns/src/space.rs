@@ -1,0 +1,74 @@
+//! The space as the interfaces use it: its folders, its rooms and their seats.
+
+use std::path::{Path, PathBuf};
+
+use substrate_kernel::Problem;
+use substrate_rooms::{Error, Name, Room};
+
+use crate::refusal::file_problem;
+use crate::{Entry, LocalSeat, Setup, parse_name, store};
+
+#[derive(Clone, Debug)]
+pub struct Space {
+    pub(crate) files: substrate_rooms::Space,
+}
+
+impl Space {
+    /// The space in `from` or the nearest folder above it. Its code is `no_space` when there is none.
+    pub fn find(from: &Path) -> Result<Self, Problem> {
+        Ok(Self { files: substrate_rooms::Space::find(from).map_err(file_problem)? })
+    }
+
+    pub fn init(project: &Path) -> Result<Self, Problem> {
+        Ok(Self { files: substrate_rooms::Space::init(project).map_err(file_problem)? })
+    }
+
+    pub fn find_or_init(from: &Path) -> Result<Self, Problem> {
+        match substrate_rooms::Space::find(from) {
+            Err(Error::NoSpace { .. }) => Self::init(from),
+            found => Ok(Self { files: found.map_err(file_problem)? }),
+        }
+    }
+
+    /// The `.substrate` folder.
+    pub fn path(&self) -> &Path {
+        self.files.path()
+    }
+
+    /// The folder that holds `.substrate`.
+    pub fn project(&self) -> &Path {
+        self.path().parent().expect("a space is inside a folder")
+    }
+
+    pub fn runs(&self) -> PathBuf {
+        self.path().join("runs")
+    }
+
+    /// For what belongs to this machine and can be deleted. It may not exist yet.
+    pub fn local(&self) -> PathBuf {
+        self.path().join("local")
+    }
+
+    /// In alphabetical order.
+    pub fn room_names(&self) -> Result<Vec<Name>, Problem> {
+        self.files.room_names().map_err(file_problem)
+    }
+
+    /// Opens a room, and returns its first entry.
+    pub fn create(&self, setup: &Setup) -> Result<Entry, Problem> {
+        let mut entry = setup.opening()?;
+        let room = self.files.create_room(&setup.room, [Ok(entry.seal(""))].into_iter());
+        // Reading the state writes the first checkpoint.
+        store::current(&room.map_err(file_problem)?).map_err(file_problem)?;
+        Ok(entry)
+    }
+
+    /// With no name, an onlooker's seat.
+    pub fn seat(&self, room: impl AsRef<str>, name: Option<Name>) -> Result<LocalSeat, Problem> {
+        Ok(LocalSeat::new(self.room(room.as_ref())?, name, self.local()))
+    }
+
+    pub(crate) fn room(&self, name: &str) -> Result<Room, Problem> {
+        self.files.room(&parse_name(name)?).map_err(file_problem)
+    }
+}

@@ -1,0 +1,122 @@
+//! Templates: seats, roles, order, opening and planned rounds for a new room.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use substrate_kernel::Problem;
+use substrate_rooms::Name;
+use substrate_text::{did_you_mean, yaml};
+
+use crate::act::{at_most, line, poll_options};
+use crate::{Order, Role, Stage};
+
+const BUNDLED: [(&str, &str); 3] = [
+    ("council", include_str!("../templates/council.yaml")),
+    ("review", include_str!("../templates/review.yaml")),
+    ("debate", include_str!("../templates/debate.yaml")),
+];
+const MAX_STEPS: usize = 20;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Template {
+    /// One line, for whoever chooses among templates.
+    pub about: String,
+    pub topic: String,
+    pub seats: Vec<Name>,
+    pub(crate) roles: HashMap<Name, String>,
+    pub order: Option<Order>,
+    pub rounds: Option<u32>,
+    /// It goes before the brief.
+    pub opening: String,
+    steps: Vec<Step>,
+}
+
+/// One planned round.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Step {
+    prompt: String,
+    blind: bool,
+    options: Vec<String>,
+    /// A poll whose options are the room's seats.
+    vote_for_seat: bool,
+}
+
+impl Template {
+    pub fn bundled_names() -> impl Iterator<Item = &'static str> {
+        BUNDLED.iter().map(|(name, _)| *name)
+    }
+
+    pub fn load(name_or_file: &str) -> Result<Self, Problem> {
+        let wrong = |cause: String, hint: String| {
+            Problem::usage(
+                "bad_template",
+                format!("The template `{name_or_file}` cannot be used: {cause}."),
+                hint,
+            )
+        };
+        let bundled = BUNDLED.iter().find(|(name, _)| name.eq_ignore_ascii_case(name_or_file));
+        let text = match bundled {
+            Some((_, text)) => text.to_string(),
+            None => substrate_text::read_file(Path::new(name_or_file), yaml::MAX_BYTES).map_err(
+                |error| {
+                    if !error.is_not_found() {
+                        return wrong(error.to_string(), error.hint().into());
+                    }
+                    let guess = did_you_mean(name_or_file, Self::bundled_names());
+                    wrong(
+                        "there is no such template or file".into(),
+                        guess + "Name council, review, debate or a YAML file.",
+                    )
+                },
+            )?,
+        };
+        let hint = || {
+            "A template has seats, roles, order, rounds, opening and steps; see docs/moderation.md."
+                .into()
+        };
+        let template: Self = yaml::parse(&text).map_err(|error| wrong(error.message, hint()))?;
+        match template.roles.keys().find(|seat| !template.seats.contains(seat)) {
+            Some(stranger) => {
+                Err(wrong(format!("`{stranger}` has a role but is not among its seats"), hint()))
+            }
+            None => Ok(template),
+        }
+    }
+
+    /// A seat that the template names keeps its role. The roles left over go to the others, in order.
+    pub(crate) fn roles_for(&self, seats: &[Name]) -> Result<Vec<Role>, Problem> {
+        let mut spare = self.seats.iter().filter(|seat| !seats.contains(seat));
+        let mut roles = Vec::new();
+        for seat in seats {
+            let part = if self.seats.contains(seat) { Some(seat) } else { spare.next() };
+            if let Some(role) = part.and_then(|part| self.roles.get(part)) {
+                roles.push(Role { seat: seat.clone(), role: line("role", role)? });
+            }
+        }
+        let bytes = roles.iter().map(|role| role.role.len()).sum();
+        at_most("The roles together have", bytes, 128 << 10, "bytes")?;
+        Ok(roles)
+    }
+
+    pub(crate) fn plan_for(&self, seats: &[Name]) -> Result<Vec<Stage>, Problem> {
+        at_most("The template has", self.steps.len(), MAX_STEPS, "steps")?;
+        let stage = |step: &Step| {
+            let options = match &step.options {
+                _ if step.vote_for_seat => {
+                    poll_options(&seats.iter().map(Name::to_string).collect::<Vec<_>>())?
+                }
+                options if options.is_empty() => Vec::new(),
+                options => poll_options(options)?,
+            };
+            Ok(Stage {
+                prompt: line("step's prompt", &step.prompt)?,
+                blind: step.blind || !options.is_empty(),
+                options,
+            })
+        };
+        self.steps.iter().map(stage).collect()
+    }
+}
