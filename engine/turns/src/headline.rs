@@ -6,7 +6,7 @@
 use std::fmt;
 
 use crate::refusal::list;
-use crate::{Budget, Entry, Kind, Stage, Tally, Time, time};
+use crate::{Budget, Entry, Kind, Origin, Stage, Tally, Time, time};
 
 impl Entry {
     /// What the author did, as a sentence without its full stop. `None` for a message, which speaks
@@ -78,10 +78,7 @@ impl Entry {
     /// the room paused.
     pub fn notes(&self) -> Vec<String> {
         let details = &self.details;
-        let origin = details
-            .origin
-            .as_ref()
-            .map(|origin| format!("Forked from {} at #{}.", origin.room, origin.seq));
+        let origin = details.origin.as_ref().map(Origin::to_string);
         let roles =
             details.roles.iter().map(|role| format!("The role of {}: {}", role.seat, role.role));
         let tally = details.tally.as_ref().map(Tally::to_string);
@@ -108,6 +105,12 @@ impl Budget {
     /// What is left at `now`, such as `3 turns, 4m 10s`. In a paused room, `now` is `paused_at`.
     pub fn left(&self, now: Time) -> String {
         limits(self.turns, self.tokens, self.until.map(|until| until.since(now).as_secs() * 1000))
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Forked from {} at #{}.", self.room, self.seq)
     }
 }
 

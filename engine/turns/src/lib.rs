@@ -5,6 +5,7 @@
 
 mod act;
 mod entry;
+pub mod export;
 mod floor;
 mod fork;
 mod headline;
@@ -32,7 +33,7 @@ pub use meeting::{Budget, Count, Meeting, Order, Phase, SeatUsage, Stage, Status
 pub use mend::{Repair, Verified};
 pub use presence::{Activity, Presence};
 pub use reading::{Page, Query, Withheld, transcript};
-pub use refusal::Refusal;
+pub use refusal::{Refusal, nameless};
 pub use search::{Found, Search};
 pub use seat::{Scope, Seat, Subscription};
 pub use setup::{Setup, login_name, parse_name};

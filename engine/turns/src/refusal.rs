@@ -127,7 +127,8 @@ pub(crate) fn list<T: AsRef<str>>(names: &[T]) -> String {
     names.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) fn nameless() -> Problem {
+/// For an onlooker who tries to take part.
+pub fn nameless() -> Problem {
     let hint = "Add `--as NAME`, or set SUBSTRATE_AS.";
     Problem::usage("no_name", "This needs to know who you are.", hint)
 }

@@ -1,0 +1,220 @@
+//! The HTML export: one file, with no script, that loads nothing from anywhere.
+
+use std::fmt::Write;
+
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
+use substrate_text::{harmless, harmless_line};
+
+use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
+use crate::refusal::list;
+use crate::{Entry, Kind, Name, Status, Tally};
+
+const STYLE: &str = include_str!("style.css");
+/// How many colours `style.css` has for seats.
+const COLOURS: usize = 7;
+
+pub(super) struct Html;
+
+impl Document for Html {
+    fn opening(&self, status: &Status, first: &Entry) -> String {
+        let mut seats = String::new();
+        for seat in &status.seats {
+            let role = first.details.roles.iter().find(|role| role.seat == *seat);
+            let role =
+                role.map(|role| format!(" <span>{}</span>", text(&role.role))).unwrap_or_default();
+            let _ =
+                write!(seats, "<li class=\"{}\"><b>{seat}</b>{role}</li>", colour(status, seat));
+        }
+        let (topic, facts) = (text(&status.topic), text(&facts(status, first).join(" · ")));
+        let decisions = if status.decisions.is_empty() { "" } else { "<h2>Decisions</h2>\n" };
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <title>{topic}</title>\n<style>\n{STYLE}</style>\n<main>\n\
+             <h1 dir=\"auto\">{topic}</h1>\n<p class=\"detail\">{facts}</p>\n<ul class=\"seats\">{seats}</ul>\n{decisions}"
+        )
+    }
+
+    fn decision(&self, entry: &Entry) -> String {
+        let cites: Vec<_> = entry.details.cites.iter().map(|seq| link_to(*seq)).collect();
+        let cites =
+            if cites.is_empty() { String::new() } else { format!(", citing {}", list(&cites)) };
+        format!(
+            "<section class=\"decision\">{}<p class=\"detail\">Recorded by {} in {}{cites}</p></section>\n",
+            body(&entry.body),
+            entry.author,
+            link_to(entry.seq)
+        )
+    }
+
+    fn middle(&self, status: &Status) -> String {
+        let poll = status.tally.as_ref().map(|last| format!("<h2>Last poll</h2>\n{}", tally(last)));
+        poll.unwrap_or_default() + "<h2>Transcript</h2>\n"
+    }
+
+    fn entry(&self, status: &Status, entry: &Entry, run: Option<RunAccount>) -> String {
+        let class = match entry.kind {
+            Kind::Message | Kind::Vote => colour(status, &entry.author),
+            Kind::Decision => "decision".into(),
+            _ => "act".into(),
+        };
+        let who = text(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
+        let labels: String = labels(entry)
+            .iter()
+            .map(|label| format!(" <span class=\"tag\">{}</span>", text(label)))
+            .collect();
+        let (seq, link) = (entry.seq, link_to(entry.seq));
+        let mut page = format!(
+            "<article id=\"e{seq}\" class=\"{class}\"><header><b>{who}</b>{labels} \
+             <span class=\"detail\">{} · {link}</span></header>{}",
+            when(entry),
+            body(&entry.body)
+        );
+        if !entry.work.changed.is_empty() {
+            let _ = write!(
+                page,
+                "<p class=\"detail\">Changed: {}</p>",
+                text(&list(&entry.work.changed))
+            );
+        }
+        if let Some(run) = run {
+            page += &folded(
+                &format!("Run {}", entry.work.run.as_deref().unwrap_or_default()),
+                &run.narration.join("\n"),
+            );
+            page.extend(run.briefing.map(|briefing| folded("The briefing", &briefing)));
+        }
+        page += "</article>\n";
+
+        let details = &entry.details;
+        page.extend(details.origin.iter().map(|origin| note("note", &origin.to_string())));
+        page.extend(details.tally.iter().map(tally));
+        page.extend(details.stage.iter().map(|stage| note("stage", &stage.to_string())));
+        page.extend(details.outcome.iter().map(|outcome| note("note", outcome)));
+        page
+    }
+
+    fn closing(&self, status: &Status, last_hash: Option<&str>) -> String {
+        format!(
+            "<footer class=\"detail\">{}</footer>\n</main>\n</html>\n",
+            text(&closing_words(status, last_hash))
+        )
+    }
+}
+
+fn colour(status: &Status, author: &Name) -> String {
+    let place = status.seats.iter().position(|seat| seat == author);
+    place.map_or("chair".into(), |place| format!("seat{}", place % COLOURS))
+}
+
+fn link_to(seq: u64) -> String {
+    format!("<a href=\"#e{seq}\">#{seq}</a>")
+}
+
+fn note(class: &str, words: &str) -> String {
+    format!("<p class=\"{class}\" dir=\"auto\">{}</p>\n", text(words))
+}
+
+fn folded(title: &str, lines: &str) -> String {
+    format!(
+        "<details><summary>{}</summary><pre>{}</pre></details>",
+        text(title),
+        escaped(&harmless(lines))
+    )
+}
+
+fn tally(tally: &Tally) -> String {
+    let all = tally.counts.iter().map(|count| count.votes).sum::<usize>().max(1);
+    let mut page =
+        format!("<section class=\"tally\"><b dir=\"auto\">{}</b>", text(&tally.question));
+    for count in &tally.counts {
+        let class = if tally.winner() == Some(count) { "count won" } else { "count" };
+        let _ = write!(
+            page,
+            "<div class=\"{class}\"><span>{}: {}</span> <span class=\"detail\">{}</span><i style=\"width:{}%\"></i></div>",
+            text(&count.option),
+            count.votes,
+            list(&count.voters),
+            count.votes * 100 / all
+        );
+    }
+    if !tally.abstained.is_empty() {
+        let _ = write!(page, "<p class=\"detail\">Abstained: {}</p>", list(&tally.abstained));
+    }
+    page + "</section>\n"
+}
+
+fn text(line: &str) -> String {
+    escaped(&harmless_line(line))
+}
+
+fn escaped(text: &str) -> String {
+    let mut page = String::with_capacity(text.len());
+    pulldown_cmark::html::push_html(&mut page, [Event::Text(text.into())].into_iter());
+    page
+}
+
+/// HTML in a body stays text, an image becomes a link, and only links to the web or to mail work.
+fn body(markdown: &str) -> String {
+    if markdown.is_empty() {
+        return String::new();
+    }
+    let markdown = harmless(markdown);
+    // For each open link or image, whether it became a link.
+    let mut open: Vec<bool> = Vec::new();
+    let events = Parser::new_ext(&markdown, markdown_options()).filter_map(|event| {
+        Some(match event {
+            Event::Html(html) | Event::InlineHtml(html) => Event::Text(html),
+            Event::Start(Tag::HtmlBlock) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
+            Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
+            Event::SoftBreak => Event::HardBreak,
+            Event::Start(
+                Tag::Link { link_type, dest_url, title, id }
+                | Tag::Image { link_type, dest_url, title, id },
+            ) => {
+                let address = dest_url.to_ascii_lowercase();
+                let is_safe = ["https://", "http://", "mailto:"]
+                    .iter()
+                    .any(|scheme| address.starts_with(scheme));
+                let links = is_safe && !open.contains(&true);
+                open.push(links);
+                return links.then_some(Event::Start(Tag::Link { link_type, dest_url, title, id }));
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                return open.pop()?.then_some(Event::End(TagEnd::Link));
+            }
+            Event::Start(Tag::Heading { level, id, classes, attrs }) => {
+                Event::Start(Tag::Heading { level: below_sections(level), id, classes, attrs })
+            }
+            Event::End(TagEnd::Heading(level)) => {
+                Event::End(TagEnd::Heading(below_sections(level)))
+            }
+            event => event,
+        })
+    });
+    let mut page = String::from("<div class=\"body\" dir=\"auto\">");
+    pulldown_cmark::html::push_html(&mut page, events);
+    page + "</div>"
+}
+
+fn below_sections(level: HeadingLevel) -> HeadingLevel {
+    HeadingLevel::try_from(level as usize + 2).unwrap_or(HeadingLevel::H6)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_runs_and_loads_nothing() {
+        let page = body(
+            "<script>x()</script>\n\n<b onclick=x>a</b> [b](JavaScript:x()) ![c](https://example.com/c.png)",
+        );
+        assert_eq!(
+            page,
+            "<div class=\"body\" dir=\"auto\"><pre><code>&lt;script&gt;x()&lt;/script&gt;\n</code></pre>\n\
+             <p>&lt;b onclick=x&gt;a&lt;/b&gt; b <a href=\"https://example.com/c.png\">c</a></p>\n</div>"
+        );
+    }
+}

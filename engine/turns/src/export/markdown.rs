@@ -1,0 +1,115 @@
+//! The Markdown export. Each body is a block quote, so that no heading or open code fence in one
+//! can pass for, or swallow, the next entry.
+
+use std::fmt::Write;
+
+use pulldown_cmark::{Event, Parser};
+use substrate_text::{harmless, harmless_line};
+
+use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
+use crate::refusal::list;
+use crate::{Entry, Status};
+
+pub(super) struct Markdown;
+
+impl Document for Markdown {
+    fn opening(&self, status: &Status, first: &Entry) -> String {
+        let facts = format!("{}. Seats: {}.", facts(status, first).join(", "), list(&status.seats));
+        let decisions = if status.decisions.is_empty() { "" } else { "## Decisions\n\n" };
+        format!("# {}\n\n{}\n\n{decisions}", literal(&status.topic), literal(&facts))
+    }
+
+    fn decision(&self, entry: &Entry) -> String {
+        let headline = literal(&entry.headline().unwrap_or_default());
+        format!("{}In #{}, {headline}.\n\n", quoted(&entry.body), entry.seq)
+    }
+
+    fn middle(&self, status: &Status) -> String {
+        let poll = status.tally.as_ref().map(|tally| {
+            format!("## Last poll\n\n{}\n\n", literal(&format!("{} {tally}", tally.question)))
+        });
+        poll.unwrap_or_default() + "## Transcript\n\n"
+    }
+
+    fn entry(&self, _: &Status, entry: &Entry, run: Option<RunAccount>) -> String {
+        let who = literal(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
+        let details =
+            [when(entry)].into_iter().chain(labels(entry)).collect::<Vec<_>>().join(" · ");
+        let mut text = format!(
+            "### #{} {who}\n\n*{}*\n\n{}",
+            entry.seq,
+            literal(&details),
+            quoted(&entry.body)
+        );
+        let changed = (!entry.work.changed.is_empty())
+            .then(|| format!("Changed: {}", list(&entry.work.changed)));
+        for note in changed.into_iter().chain(entry.notes()) {
+            let _ = write!(text, "**{}**\n\n", literal(&note));
+        }
+        if let Some(run) = run {
+            let briefing =
+                run.briefing.map(|briefing| format!("The briefing:\n\n{}", code(&briefing)));
+            let id = literal(entry.work.run.as_deref().unwrap_or_default());
+            let _ = write!(
+                text,
+                "Run {id}:\n\n{}{}",
+                code(&run.narration.join("\n")),
+                briefing.unwrap_or_default()
+            );
+        }
+        text
+    }
+
+    fn closing(&self, status: &Status, last_hash: Option<&str>) -> String {
+        format!("---\n\n{}\n", literal(&closing_words(status, last_hash)))
+    }
+}
+
+/// One line that Markdown shows as it is.
+fn literal(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in harmless_line(text).chars() {
+        if "\\`*_[]<>&~|".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+fn quoted(body: &str) -> String {
+    if body.is_empty() {
+        return String::new();
+    }
+    let mut text = prefixed("> ", &harmless(body));
+    // What was inside a block of HTML is read as Markdown once its tags are text, so look again.
+    while let Some(escaped) = escape_html(&text) {
+        text = escaped;
+    }
+    text
+}
+
+fn code(text: &str) -> String {
+    prefixed("    ", &harmless(text))
+}
+
+fn prefixed(prefix: &str, text: &str) -> String {
+    text.lines()
+        .flat_map(|line| [if line.is_empty() { prefix.trim_end() } else { prefix }, line, "\n"])
+        .chain(["\n"])
+        .collect()
+}
+
+/// `None` when there is no HTML in it.
+fn escape_html(text: &str) -> Option<String> {
+    let (mut escaped, mut done) = (String::new(), 0);
+    for (event, range) in Parser::new_ext(text, markdown_options()).into_offset_iter() {
+        if matches!(event, Event::Html(_) | Event::InlineHtml(_))
+            && text[range.clone()].contains('<')
+        {
+            escaped.extend([&text[done..range.start], &text[range.clone()].replace('<', "&lt;")]);
+            done = range.end;
+        }
+    }
+    (done > 0).then(|| escaped + &text[done..])
+}

@@ -1,0 +1,126 @@
+//! A room as one document, for someone who was not there: first its result, then its story.
+//!
+//! It is made an entry at a time, so memory does not grow with the room.
+
+mod html;
+mod markdown;
+
+use serde::{Deserialize, Serialize};
+use substrate_kernel::Problem;
+
+use crate::{Entry, Query, Seat, Status, transcript};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Md,
+    Html,
+    /// Every entry, passes too, as `--json` prints it.
+    Jsonl,
+}
+
+/// The run behind a driven turn.
+#[derive(Debug, Serialize)]
+pub struct RunAccount {
+    /// What the seat was told, with the entries that the record only names.
+    pub briefing: Option<String>,
+    pub narration: Vec<String>,
+    pub events: Vec<serde_json::Value>,
+}
+
+/// Finds the run behind an entry, where there is one and it is wanted.
+pub type Runs<'a> = &'a dyn Fn(&Entry) -> Result<Option<RunAccount>, Problem>;
+
+type Parts<'a> = Box<dyn Iterator<Item = Result<String, Problem>> + 'a>;
+
+/// What differs between the formats that people read.
+trait Document {
+    fn opening(&self, status: &Status, first: &Entry) -> String;
+    fn decision(&self, entry: &Entry) -> String;
+    /// Between the decisions and the transcript.
+    fn middle(&self, status: &Status) -> String;
+    fn entry(&self, status: &Status, entry: &Entry, run: Option<RunAccount>) -> String;
+    fn closing(&self, status: &Status, last_hash: Option<&str>) -> String;
+}
+
+/// The document, in pieces to write one after another. It has only what `seat` may read.
+pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<Parts<'a>, Problem> {
+    let status = seat.status()?;
+    let entries =
+        transcript(seat, Query::range(1, status.head).with_passes(format == Format::Jsonl));
+    let document: &dyn Document = match format {
+        Format::Md => &markdown::Markdown,
+        Format::Html => &html::Html,
+        Format::Jsonl => return Ok(Box::new(entries.map(move |entry| json_line(&entry?, runs)))),
+    };
+    let opening = seat.entry(1)?.map(|first| document.opening(&status, &first)).unwrap_or_default();
+    let decisions =
+        status.decisions.clone().into_iter().filter_map(|seq| seat.entry(seq).transpose());
+    let middle = document.middle(&status);
+    let closing =
+        document.closing(&status, seat.entry(status.head)?.map(|last| last.hash).as_deref());
+    let story = entries.map(move |entry| {
+        entry.and_then(|entry| Ok(document.entry(&status, &entry, runs(&entry)?)))
+    });
+    let decisions = decisions.map(move |entry| Ok(document.decision(&entry?)));
+    Ok(Box::new(
+        [Ok(opening)]
+            .into_iter()
+            .chain(decisions)
+            .chain([Ok(middle)])
+            .chain(story)
+            .chain([Ok(closing)]),
+    ))
+}
+
+fn json_line(entry: &Entry, runs: Runs) -> Result<String, Problem> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        entry: &'a Entry,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        record: Option<RunAccount>,
+    }
+    Ok(serde_json::to_string(&Line { entry, record: runs(entry)? }).expect("an entry is JSON")
+        + "\n")
+}
+
+/// Who took part, when, and how far the room had come.
+fn facts(status: &Status, first: &Entry) -> Vec<String> {
+    let mut facts = vec![
+        format!("Room {}, {}", status.room, status.status),
+        format!("opened {}", when(first)),
+        format!("moderated by {}", status.moderator),
+    ];
+    facts.extend(status.usage.map(|usage| format!("{} tokens", usage.total())));
+    facts
+}
+
+fn when(entry: &Entry) -> String {
+    entry.at.0.format("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// What stands beside an author's name.
+fn labels(entry: &Entry) -> Vec<String> {
+    let tokens = entry.work.usage.map(|usage| format!("{} tokens", usage.total()));
+    entry.tags().into_iter().chain(tokens).collect()
+}
+
+fn closing_words(status: &Status, last_hash: Option<&str>) -> String {
+    let mut words = format!(
+        "This is the room {} up to entry {}. Passes are left out.",
+        status.room, status.head
+    );
+    if status.blind_since.is_some() {
+        words += " A blind round was under way, so some answers may be missing.";
+    }
+    if let Some(hash) = last_hash {
+        words += &format!(" The hash of that entry is {hash}.");
+    }
+    words
+}
+
+fn markdown_options() -> pulldown_cmark::Options {
+    use pulldown_cmark::Options;
+    Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH
+}
