@@ -1,10 +1,9 @@
 //! The options that every command takes, and what follows from them.
-#![allow(dead_code)]
 
 use std::path::PathBuf;
 
 use substrate_kernel::Problem;
-use substrate_turns::Space;
+use substrate_turns::{Name, Seat, Space, parse_name};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Global options")]
@@ -12,6 +11,9 @@ pub struct Context {
     /// Look for the space from DIR instead of the current folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
     folder: Option<PathBuf>,
+    /// Who you are in the room [default: SUBSTRATE_AS]
+    #[arg(long = "as", value_name = "NAME", global = true)]
+    pub named: Option<String>,
     /// Print JSON, one object a line
     #[arg(long, global = true)]
     pub json: bool,
@@ -30,9 +32,21 @@ impl Context {
     pub fn space_or_init(&self) -> Result<Space, Problem> {
         Space::find_or_init(&self.folder())
     }
+
+    /// Never the login name, so that an agent can't post as the person who started it.
+    pub fn name(&self) -> Result<Option<Name>, Problem> {
+        let from_environment =
+            || std::env::var("SUBSTRATE_AS").ok().filter(|name| !name.is_empty());
+        self.named.clone().or_else(from_environment).as_deref().map(parse_name).transpose()
+    }
+
+    pub fn seat(&self, room: &str) -> Result<Box<dyn Seat>, Problem> {
+        Ok(Box::new(self.space()?.seat(room, self.name()?)?))
+    }
 }
 
 /// Built only by the commands that need one, since short commands would pay for its start.
+#[allow(dead_code)]
 pub fn runtime() -> Result<tokio::runtime::Runtime, Problem> {
     tokio::runtime::Runtime::new().map_err(|error| {
         let hint = "Check the limits on threads and open files (`ulimit -a`).";

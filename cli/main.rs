@@ -3,6 +3,7 @@
 
 mod context;
 mod output;
+mod rooms;
 
 use std::process::ExitCode;
 
@@ -22,7 +23,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    #[command(flatten)]
+    Rooms(rooms::Command),
+}
 
 fn main() -> ExitCode {
     let Cli { context, command } = match Cli::try_parse() {
@@ -32,9 +36,9 @@ fn main() -> ExitCode {
     output::report(&context, run(&context, command))
 }
 
-fn run(_context: &Context, command: Option<Command>) -> Outcome {
+fn run(context: &Context, command: Option<Command>) -> Outcome {
     match command {
         None => Ok(()),
-        Some(command) => match command {},
+        Some(Command::Rooms(command)) => command.run(context),
     }
 }

@@ -1,5 +1,4 @@
 //! Printing, and how a command's failure reaches the user.
-#![allow(dead_code)]
 
 use std::fmt::Display;
 use std::io::{self, Write};

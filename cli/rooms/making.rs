@@ -1,0 +1,145 @@
+//! Making a space, a room or a fork.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+use serde_json::json;
+use substrate_kernel::Problem;
+use substrate_text::harmless_line;
+use substrate_turns::{
+    Order, Seat, Setup, Space, Template, login_name, parse_duration, parse_name,
+};
+
+use super::{input, show};
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Make a space here (`new` does this when there is none yet)
+    #[command(after_help = "Example:\n  substrate init")]
+    Init,
+    /// Open a room
+    #[command(after_help = "Examples:
+  substrate new api --topic \"Should v2 drop XML?\" --seats builder,critic
+  substrate new api --topic \"Should v2 drop XML?\" --seats a,b --brief notes.md --deadline 5m
+  substrate new pricing --topic \"Charge by seat or by use?\" --template council")]
+    New(New),
+    /// Copy a room up to an entry, to try another path from there
+    #[command(after_help = "Example:\n  substrate fork api api-keep-xml --at 12")]
+    Fork {
+        /// The room to copy, which stays as it is
+        room: String,
+        /// The new room's name
+        new: String,
+        /// The last entry to copy [default: the room's last]
+        #[arg(long, value_name = "SEQ")]
+        at: Option<u64>,
+    },
+}
+
+#[derive(Args)]
+pub struct New {
+    /// Up to 64 letters, digits, `-`, `_` and inner dots
+    room: String,
+    /// What the room is about
+    #[arg(
+        long,
+        value_name = "T",
+        required_unless_present = "template",
+        allow_hyphen_values = true
+    )]
+    topic: Option<String>,
+    /// Who speaks after the moderator, in order
+    #[arg(long, value_name = "A,B", value_delimiter = ',', required_unless_present = "template")]
+    seats: Vec<String>,
+    /// Who moderates [default: --as, SUBSTRATE_AS, or your login name]
+    #[arg(long, value_name = "NAME")]
+    moderator: Option<String>,
+    /// Background text that every participant is always given
+    #[arg(long, value_name = "FILE")]
+    brief: Option<PathBuf>,
+    /// How many rounds run before the floor returns to the moderator [default: 1]
+    #[arg(long, value_name = "N")]
+    rounds: Option<u32>,
+    /// Skip a seat that stays silent this long, such as 90s or 5m
+    #[arg(long, value_name = "D")]
+    deadline: Option<String>,
+    /// `rotate` changes who opens each round; `nominated` lets the holder pick who is next
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(["fixed", "rotate", "nominated"]).map(order))]
+    order: Option<Order>,
+    /// Seats, roles, order and planned rounds: council, review, debate, or a YAML file
+    #[arg(long, value_name = "NAME_OR_FILE")]
+    template: Option<String>,
+}
+
+fn order(typed: String) -> Order {
+    serde_json::from_value(typed.to_lowercase().into()).expect("each possible value is an order")
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Init => init(context),
+            Self::New(new) => open(context, &new.setup(context)?),
+            Self::Fork { room, new, at } => {
+                let status =
+                    context.space()?.fork(&room, &parse_name(&new)?, at, context.name()?)?;
+                if context.json {
+                    return output::json(&status);
+                }
+                output::line(format!(
+                    "Forked {room} at #{} as {}. {}",
+                    status.head,
+                    status.room,
+                    show::floor(&status)
+                ))
+            }
+        }
+    }
+}
+
+impl New {
+    fn setup(self, context: &Context) -> Result<Setup, Problem> {
+        let seats = self.seats.iter().filter(|seat| !seat.trim().is_empty());
+        let moderator = match input::name(self.moderator)? {
+            Some(moderator) => moderator,
+            None => context.name()?.unwrap_or_else(login_name),
+        };
+        Ok(Setup {
+            room: parse_name(&self.room)?,
+            moderator,
+            topic: self.topic.unwrap_or_default(),
+            seats: seats.map(|seat| parse_name(seat)).collect::<Result<_, _>>()?,
+            brief: self.brief.as_deref().map(input::file).transpose()?.unwrap_or_default(),
+            rounds: self.rounds,
+            deadline: self.deadline.as_deref().map(parse_duration).transpose()?,
+            order: self.order,
+            template: self.template.as_deref().map(Template::load).transpose()?.unwrap_or_default(),
+        })
+    }
+}
+
+fn init(context: &Context) -> Outcome {
+    let space = Space::init(&context.folder())?;
+    let path = space.path().display().to_string();
+    if context.json {
+        return output::json(&json!({ "space": path, "format": substrate_turns::FORMAT }));
+    }
+    output::line(format!("The space is {}. Run `substrate` to open a room.", harmless_line(&path)))
+}
+
+fn open(context: &Context, setup: &Setup) -> Outcome {
+    // A mistake should leave nothing behind, not even a space.
+    setup.opening()?;
+    let space = context.space_or_init()?;
+    let entry = space.create(setup)?;
+    if context.json {
+        return output::json(&entry);
+    }
+    let Setup { room, moderator, .. } = setup;
+    output::line(show::receipt(&entry, Some(&space.seat(room, None)?.status()?)))?;
+    output::line(format!("Moderate it with `substrate tui {room} --as {moderator}`."))
+}

@@ -1,0 +1,201 @@
+//! Looking at rooms. Anyone may, with or without a name.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, mpsc};
+
+use clap::Subcommand;
+use serde::Serialize;
+use substrate_kernel::Problem;
+use substrate_text::harmless_line;
+use substrate_turns::{
+    Entry, Name, Phase, Presence, Query, Scope, Search, Seat, Status, Withheld, transcript,
+};
+
+use super::input;
+use super::show::{self, Printer};
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// List the rooms
+    #[command(after_help = "Example:\n  substrate rooms")]
+    Rooms,
+    /// Show who has the floor, and who is there
+    #[command(after_help = "Example:\n  substrate status api --json | jq -r .floor")]
+    Status {
+        /// A room's name, or an invite URL
+        room: String,
+    },
+    /// Print a room's transcript
+    #[command(after_help = "Examples:
+  substrate read api --last 20
+  substrate read api --after 11 --follow --json")]
+    Read {
+        /// A room's name, or an invite URL
+        room: String,
+        /// Only the entries after this one
+        #[arg(long, value_name = "SEQ")]
+        after: Option<u64>,
+        /// Only the last N
+        #[arg(long, value_name = "N")]
+        last: Option<usize>,
+        /// Passes too
+        #[arg(long)]
+        all: bool,
+        /// Go on printing new entries until the room ends
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Find text in every room, ignoring case
+    #[command(
+        after_help = "Example:\n  substrate search \"sunset date\" --room api --author critic"
+    )]
+    Search {
+        /// A word or phrase, taken literally
+        text: String,
+        /// Only in this room
+        #[arg(long, value_name = "R")]
+        room: Option<String>,
+        /// Only in this participant's entries
+        #[arg(long, value_name = "A")]
+        author: Option<String>,
+    },
+    /// List the decisions of a room, or of all rooms
+    #[command(after_help = "Example:\n  substrate decisions api")]
+    Decisions {
+        /// A room's name, or an invite URL
+        room: Option<String>,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Rooms => rooms(context),
+            Self::Status { room } => status(context, &*context.seat(&room)?),
+            Self::Read { room, after, last, all, follow } => {
+                let withheld =
+                    if after.is_some() || follow { Withheld::Stop } else { Withheld::Skip };
+                let query = Query {
+                    after: after.unwrap_or(0),
+                    last,
+                    passes: all,
+                    withheld,
+                    ..Query::default()
+                };
+                let seat = context.seat(&room)?;
+                if follow {
+                    follow_room(context, &*seat, query)
+                } else {
+                    read(context, &*seat, query)
+                }
+            }
+            Self::Search { text, room, author } => search(
+                context,
+                &Search { text, room, author: input::name(author)?, reader: context.name()? },
+            ),
+            Self::Decisions { room } => {
+                super::each_room(context, room, |room| decisions(context, &*context.seat(room)?))
+            }
+        }
+    }
+}
+
+fn rooms(context: &Context) -> Outcome {
+    let space = context.space()?;
+    let (names, reader) = (space.room_names()?, context.name()?);
+    if names.is_empty() && !context.json {
+        return output::line(
+            "There are no rooms yet. Run `substrate` or `substrate new` to open one.",
+        );
+    }
+    let (mut statuses, mut outcome) = (Vec::new(), Ok(()));
+    for name in names {
+        // One damaged room must not hide the others.
+        let status = space.seat(name, reader.clone()).and_then(|seat| seat.status());
+        outcome = outcome.and(status.map(|status| statuses.push(status)));
+    }
+    if context.json {
+        statuses.iter().try_for_each(output::json)?;
+    } else {
+        output::line(show::room_table(&statuses))?;
+    }
+    outcome
+}
+
+fn status(context: &Context, seat: &dyn Seat) -> Outcome {
+    #[derive(Serialize)]
+    struct WithPresence {
+        #[serde(flatten)]
+        status: Status,
+        presence: Vec<Presence>,
+    }
+    let (status, presence) = (seat.status()?, seat.presence()?);
+    if context.json {
+        return output::json(&WithPresence { status, presence });
+    }
+    output::line(show::status(&status, &presence))
+}
+
+fn read(context: &Context, seat: &dyn Seat, query: Query) -> Outcome {
+    Printer::new(context).entries(transcript(seat, query))?;
+    if !context.json && seat.status()?.blind_since.is_some() {
+        output::line(
+            "A blind round is under way: only its author and the moderator see an answer.",
+        )?;
+    }
+    Ok(())
+}
+
+fn follow_room(context: &Context, seat: &dyn Seat, mut query: Query) -> Outcome {
+    let (changed, changes) = mpsc::sync_channel(1);
+    let _watch = seat.watch(Scope::Entries, Arc::new(move || _ = changed.try_send(())))?;
+    let mut printer = Printer::new(context);
+    loop {
+        let status = seat.status()?;
+        // How far this reader can go for now; nothing before that point will ever be withheld.
+        let reach = seat
+            .read(&Query { last: Some(0), through: Some(status.head), ..query.clone() })?
+            .cursor;
+        printer.entries(transcript(seat, Query { through: Some(reach), ..query.clone() }))?;
+        if status.status == Phase::Ended || changes.recv().is_err() {
+            return Ok(());
+        }
+        (query.after, query.last) = (reach, None);
+    }
+}
+
+fn search(context: &Context, search: &Search) -> Outcome {
+    let (mut printer, mut printed, mut any) = (Printer::new(context), Ok(()), false);
+    let searched = context.space()?.search(search, |found| {
+        (printed, any) = (printer.found(&found), true);
+        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    printed.and(printer.flush()).and(searched)?;
+    if !any && !context.json {
+        eprintln!("No entry holds “{}”.", harmless_line(&search.text));
+    }
+    Ok(())
+}
+
+fn decisions(context: &Context, seat: &dyn Seat) -> Outcome {
+    #[derive(Serialize)]
+    struct InRoom<'a> {
+        room: &'a Name,
+        #[serde(flatten)]
+        entry: Entry,
+    }
+    let status = seat.status()?;
+    let mut entries = status.decisions.iter().filter_map(|seq| seat.entry(*seq).transpose());
+    if context.json {
+        return entries.try_for_each(|entry: Result<_, Problem>| {
+            output::json(&InRoom { room: &status.room, entry: entry? })
+        });
+    }
+    if !status.decisions.is_empty() {
+        output::line(format!("{}  {}\n", status.room, harmless_line(&status.topic)))?;
+    }
+    Printer::new(context).entries(entries)
+}

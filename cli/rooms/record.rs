@@ -1,0 +1,92 @@
+//! Looking after the record: checking it, mending it, comparing it and handing it on.
+
+use std::io::{self, BufWriter, Write};
+
+use clap::Subcommand;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use substrate_turns::export::{self, Format};
+
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Write a room out as one document, to standard output
+    #[command(after_help = "Examples:
+  substrate export api --format html > api.html
+  substrate export api --format jsonl --with-runs | jq .usage")]
+    Export {
+        /// A room's name, or an invite URL
+        room: String,
+        /// `html` is one file that loads nothing from the network
+        #[arg(long, default_value = "md", ignore_case = true, value_parser = PossibleValuesParser::new(["md", "html", "jsonl"]).map(format))]
+        format: Format,
+        /// Include the run behind each driven turn
+        #[arg(long)]
+        with_runs: bool,
+    },
+    /// Check that no entry was changed, removed or reordered
+    #[command(
+        after_help = "It exits with 5 when a room is damaged.\n\nExample:\n  substrate verify api"
+    )]
+    Verify {
+        /// The room [default: all of them]
+        room: Option<String>,
+    },
+    /// Restore room.yaml, and untangle a git merge of two histories
+    #[command(after_help = "After a merge, your history stays and the other moves to a fork.
+
+Example:
+  git merge colleague; substrate repair api; git add .substrate; git commit")]
+    Repair {
+        /// The room
+        room: String,
+    },
+}
+
+fn format(typed: String) -> Format {
+    serde_json::from_value(typed.to_lowercase().into()).expect("each possible value is a format")
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Export { room, format, with_runs: _ } => {
+                let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+                for part in export::parts(&*context.seat(&room)?, format, &|_| Ok(None))? {
+                    out.write_all(part?.as_bytes()).map_err(output::unwritable)?;
+                }
+                out.flush().map_err(output::unwritable)
+            }
+            Self::Verify { room } => super::each_room(context, room, |room| verify(context, room)),
+            Self::Repair { room } => repair(context, &room),
+        }
+    }
+}
+
+fn verify(context: &Context, room: &str) -> Outcome {
+    let verified = context.space()?.verify(room)?;
+    if context.json {
+        return output::json(&verified);
+    }
+    output::line(format!(
+        "{} is intact up to #{}, whose hash is {}.",
+        verified.room, verified.entries, verified.hash
+    ))
+}
+
+fn repair(context: &Context, room: &str) -> Outcome {
+    let repair = context.space()?.repair(room)?;
+    let room = &repair.room;
+    match &repair.fork {
+        _ if context.json => output::json(&repair),
+        Some(fork) => output::line(format!(
+            "{room} keeps your history, and the other is now the room {fork}. Finish the merge with `git add` and `git commit`."
+        )),
+        None if repair.restored => {
+            output::line(format!("Wrote the room.yaml of {room} again from its entries."))
+        }
+        None => output::line(format!("{room} needed no repair.")),
+    }
+}

@@ -1,0 +1,187 @@
+//! What any participant does: wait for the floor, and use it.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use substrate_kernel::{Class, Problem};
+use substrate_turns::{
+    Act, Activity, Entry, Phase, Query, Refusal, Seat, Status, parse_duration, transcript,
+};
+
+use super::show::{self, Printer};
+use super::{Place, input};
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Wait until it is your turn, and print what you missed
+    #[command(
+        after_help = "It exits with 4 when the time is up, and with 3 when the room has ended.
+
+Example, a whole participant:
+  export SUBSTRATE_AS=clock
+  while substrate wait api; do date | substrate say api; done"
+    )]
+    Wait {
+        /// A room's name, or an invite URL
+        room: String,
+        /// Give up after this long [default: never]
+        #[arg(long, value_name = "SECONDS")]
+        timeout: Option<String>,
+    },
+    /// Post a message, on your turn
+    #[command(after_help = "Examples:
+  substrate say api \"Two clients still send XML.\" --as critic
+  substrate say api --file findings.md --as critic --turn 11
+  cargo test 2>&1 | tail | substrate say api --as tester")]
+    Say {
+        #[command(flatten)]
+        place: Place,
+        /// Markdown, up to 1 MiB [default: standard input]
+        #[arg(allow_hyphen_values = true)]
+        text: Option<String>,
+        /// Read the text from a file
+        #[arg(long, value_name = "F", conflicts_with = "text")]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        then: Then,
+    },
+    /// Give up your turn; in a poll, abstain
+    #[command(after_help = "Examples:
+  substrate pass api --as critic
+  substrate pass api --as chair --rounds 3")]
+    Pass {
+        #[command(flatten)]
+        place: Place,
+        #[command(flatten)]
+        then: Then,
+    },
+    /// Vote in a poll, on your turn
+    #[command(
+        after_help = "Example:\n  substrate vote api drop \"Only 3% of traffic is XML.\" --as critic"
+    )]
+    Vote {
+        #[command(flatten)]
+        place: Place,
+        /// One of the poll's options
+        option: String,
+        /// Why
+        #[arg(allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Show the moderator that you want the floor
+    #[command(after_help = "Example:\n  substrate hand api --as scout")]
+    Hand {
+        /// A room's name, or an invite URL
+        room: String,
+        /// Lower it again; it also goes down when you take a turn
+        #[arg(long)]
+        down: bool,
+    },
+}
+
+// What follows a turn.
+#[derive(Args)]
+pub struct Then {
+    /// For the moderator: let N rounds run before the floor returns
+    #[arg(long, value_name = "N")]
+    rounds: Option<u32>,
+    /// Who speaks next, in a room made with `--order nominated`
+    #[arg(long, value_name = "NAME")]
+    next: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Wait { room, timeout } => {
+                wait(context, &*context.seat(&room)?, timeout.as_deref())
+            }
+            Self::Say { place, text, file, then } => say(context, &place, text, file, then),
+            Self::Pass { place, then } => {
+                place.act(context, Act::Pass { rounds: then.rounds, next: input::name(then.next)? })
+            }
+            Self::Vote { place, option, reason } => place
+                .act(context, Act::Vote { option, text: reason.map(input::argument).transpose()? }),
+            Self::Hand { room, down } => {
+                let seat = context.seat(&room)?;
+                seat.raise_hand(!down)?;
+                if context.json {
+                    return output::json(&json!({ "name": seat.name(), "hand": !down }));
+                }
+                output::line(if down { "Your hand is down." } else { "Your hand is up." })
+            }
+        }
+    }
+}
+
+fn say(
+    context: &Context,
+    place: &Place,
+    text: Option<String>,
+    file: Option<PathBuf>,
+    then: Then,
+) -> Outcome {
+    let (seat, next) = (context.seat(&place.room)?, input::name(then.next)?);
+    let name = seat.name().ok_or_else(substrate_turns::nameless)?;
+    let act = |text| place.act_in(context, &*seat, Act::Say { text, rounds: then.rounds, next });
+    match (text.filter(|text| text != "-"), file) {
+        (Some(text), _) => act(input::argument(text)?),
+        (_, Some(file)) => act(input::file(&file)?),
+        (None, None) => {
+            let text = input::stdin()?;
+            act(text.clone()).map_err(|problem| keep_unsent(context, &name.key(), &text, problem))
+        }
+    }
+}
+
+/// What came down a pipe can't be read again, so a refusal must not be the end of it.
+fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
+    if let (Class::Refused | Class::Damaged, Ok(space)) = (problem.class, context.space()) {
+        let folder = space.local().join("unsent");
+        let path = folder.join(format!("{name}.md"));
+        if std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, text)).is_ok() {
+            problem.hint += &format!(" Your text is kept in {}.", path.display());
+        }
+    }
+    problem
+}
+
+fn wait(context: &Context, seat: &dyn Seat, timeout: Option<&str>) -> Outcome {
+    let status = seat.wait(timeout.map(parse_duration).transpose()?)?;
+    let mut printer = Printer::new(context);
+    // A blind seat's own answer is among what it missed of that round.
+    let is_news =
+        |entry: &Entry| !(entry.details.blind && Some(&entry.author) == status.you.as_ref());
+    let missed = transcript(seat, Query::missed(&status))
+        .filter(|entry| entry.as_ref().is_ok_and(is_news) || entry.is_err());
+    let opening = if status.has_brief { seat.entry(1)? } else { None };
+    if context.json {
+        printer.status_with_entries(&status, opening.map(|entry| entry.body), missed)?;
+    } else {
+        let brief = opening.filter(|_| status.missed_after > 0);
+        printer.entries(brief.map(Ok).into_iter().chain(missed))?;
+        output::line(show::prompt(&status))?;
+    }
+    outcome(seat, &status)
+}
+
+fn outcome(seat: &dyn Seat, status: &Status) -> Outcome {
+    if status.your_turn {
+        seat.announce(Activity::Writing { run: None });
+        return Ok(());
+    }
+    if status.status == Phase::Ended {
+        return Err(status.refusal(&Refusal::Ended));
+    }
+    let message = format!("It is not your turn yet. {}", show::floor(status));
+    Err(Problem::new(
+        Class::TimedOut,
+        "timed_out",
+        message,
+        format!("Run `substrate wait {}` again.", status.room),
+    ))
+}
