@@ -1,0 +1,97 @@
+"""The room workload of the peers, for any interface: alice and bob alternate 500-byte messages."""
+
+import asyncio
+import atexit
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from time import perf_counter
+from typing import Protocol
+
+from harness import QUICK, ROUNDS, Row, check, example, peer, percentile, scratch
+
+ROOM = "speed"
+SEATS = ("alice", "bob")
+SIZES = (1_000,) if QUICK else (1_000, 10_000)
+TURNS = 30 if QUICK else 100
+SETTLE_SECONDS = 0.03
+
+
+class Interface(Protocol):
+    async def post(self, seat: int, text: str) -> None:
+        """Returns once the entry is acknowledged."""
+
+    async def wait(self, seat: int) -> str:
+        """Blocks until it is this seat's turn, and returns the last entry's body."""
+
+
+def fill(project: Path, entries: int, room: str = ROOM) -> None:
+    """Makes a room by ordinary posts. With an even number of entries, alice has the floor."""
+    check(example("fill_room", project, room, str(entries))["entries"] == entries, "fill failed")
+
+
+@cache
+def filled(entries: int) -> Path:
+    """A project with a room of this size, made once for all groups of a run."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    project = stack.enter_context(scratch())
+    fill(project, entries)
+    shutil.rmtree(project / ".substrate/local", ignore_errors=True)
+    return project
+
+
+def message(number: int) -> str:
+    return f"{number:06}".ljust(500, "y")
+
+
+async def _receive(interface: Interface, seat: int, number: int) -> float:
+    text = await interface.wait(seat)
+    arrived = perf_counter()
+    check(text == message(number), f"message {number} arrived as {text[:20]!r}")
+    return arrived
+
+
+async def _handoffs(interface: Interface, first: int) -> list[float]:
+    samples = []
+    for number in range(first, first + TURNS):
+        waiter = asyncio.create_task(_receive(interface, 1 - number % 2, number))
+        await asyncio.sleep(SETTLE_SECONDS)
+        start = perf_counter()
+        await interface.post(number % 2, message(number))
+        samples.append((await waiter - start) * 1000)
+    return samples
+
+
+async def _rate(interface: Interface, first: int) -> float:
+    async def play(seat: int) -> None:
+        for number in range(first, first + TURNS):
+            if number % 2 == seat:
+                await interface.post(seat, message(number))
+            else:
+                await _receive(interface, seat, number)
+
+    start = perf_counter()
+    await asyncio.gather(play(0), play(1))
+    return TURNS / (perf_counter() - start)
+
+
+async def measure(interface: Interface) -> tuple[float, float]:
+    """The best round's hand-off p50 in ms, and its turns a second. alice must have the floor."""
+    handoffs, rates = [], []
+    for first in range(0, ROUNDS * 2 * TURNS, 2 * TURNS):
+        handoffs.append(percentile(await _handoffs(interface, first), 50))
+        rates.append(await _rate(interface, first + TURNS))
+    return min(handoffs), max(rates)
+
+
+def compare(
+    through: str, size: int, figures: tuple[float, float], against: str, target: float
+) -> Iterator[Row]:
+    """The rows for what `measure` found in a room of `size` entries."""
+    handoff, rate = (peer("rooms", against, f"room_{size}", m) for m in ("handoff_p50", "rate"))
+    where = f"{through}, {size:,} entries"
+    yield Row(f"Hand-off p50, {where}", figures[0], "ms", against, handoff, "lower", target)
+    yield Row(f"Turns, {where}", figures[1], "/s", against, rate, "higher", target)
