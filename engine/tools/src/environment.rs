@@ -1,0 +1,143 @@
+//! An environment: a workspace, a policy and a journal, shared by any number of sessions.
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use substrate_kernel::ToolCall;
+
+use crate::artifact::{self, Artifact};
+use crate::cancel::Cancel;
+use crate::error::{Error, Result};
+use crate::executor::{Executor, Job, Machinery, now};
+use crate::journal::{EffectPage, Journal, Record, Session};
+use crate::outcome::Outcome;
+use crate::policy::Policy;
+use crate::protection::Secrets;
+use crate::queue::{Queue, lock};
+use crate::tools::Tool;
+use crate::tools::bash::Commands;
+use crate::walk::Walker;
+use crate::workspace::Workspace;
+use crate::writes;
+
+pub(crate) struct Environment {
+    workspace: Workspace,
+    policy: Policy,
+    journal: Mutex<Journal>,
+    queue: Queue<Job, Outcome>,
+    machinery: Mutex<Machinery>,
+    last_command: Mutex<Instant>,
+    ended: Cancel,
+}
+
+/// Where an environment's files are.
+pub(crate) struct Places<'a> {
+    pub workspace: &'a Path,
+    /// For the journal and the sandbox's own files.
+    pub folder: &'a Path,
+    /// Hidden, should it lie inside the workspace.
+    pub private: &'a Path,
+}
+
+impl Environment {
+    pub fn open(places: Places, policy: Policy, secrets: Secrets) -> Result<Self> {
+        policy.check()?;
+        let workspace = Workspace::open(places.workspace, &policy, secrets, places.private)?;
+        let mut journal = Journal::open(&places.folder.join("journal.jsonl"))?;
+        writes::settle(&workspace, &mut journal)?;
+        let commands = Commands::new(places.folder.join("sandbox"));
+        Ok(Self {
+            workspace,
+            policy,
+            journal: Mutex::new(journal),
+            queue: Queue::new(),
+            machinery: Mutex::new(Machinery { walker: Walker::default(), commands }),
+            last_command: Mutex::new(Instant::now()),
+            ended: Cancel::default(),
+        })
+    }
+
+    /// Asking again for a session that is open returns it.
+    pub fn open_session(&self, id: &str) -> Result<Session> {
+        let mut journal = lock(&self.journal);
+        if journal.session(id).is_err() && !journal.was_closed(id) {
+            let session = Session { id: id.into(), created_at: now() };
+            journal.append(vec![Record::SessionOpened(session)])?;
+        }
+        journal.sync()?;
+        journal.session(id).cloned()
+    }
+
+    pub fn session(&self, id: &str) -> Result<Session> {
+        lock(&self.journal).session(id).cloned()
+    }
+
+    pub fn sessions(&self) -> Vec<Session> {
+        lock(&self.journal).sessions()
+    }
+
+    pub fn close_session(&self, id: &str) -> Result<()> {
+        let mut journal = lock(&self.journal);
+        if journal.was_closed(id) {
+            return journal.sync();
+        }
+        journal.session(id)?;
+        journal.commit(Record::SessionClosed { id: id.into() })
+    }
+
+    pub fn effects(&self, session: Option<&str>, cursor: u64) -> Result<EffectPage> {
+        lock(&self.journal).effects(session, cursor)
+    }
+
+    /// Waits for the call's turn, and runs it.
+    pub fn call(&self, session: &str, call: &ToolCall, cancel: &Cancel) -> Outcome {
+        let outcome = Job::new(session, call, cancel).and_then(|job| {
+            let ran = self.queue.run(job, Job::can_share_syncs, |jobs| self.execute(jobs));
+            ran.ok_or(Error::Interrupted)
+        });
+        Outcome { id: call.id.clone(), ..outcome.unwrap_or_else(Outcome::from) }
+    }
+
+    /// Runs the call only if it need not wait.
+    pub fn try_call(&self, session: &str, call: &ToolCall) -> Option<Outcome> {
+        let job = Job::new(session, call, &Cancel::default()).ok()?;
+        let _turn = self.queue.try_turn()?;
+        Some(Outcome { id: call.id.clone(), ..self.execute(vec![job]).pop()? })
+    }
+
+    fn execute(&self, jobs: Vec<Job>) -> Vec<Outcome> {
+        let runs_command = jobs.iter().any(|job| job.tool == Tool::Bash);
+        let Self { workspace, policy, journal, ended, .. } = self;
+        let machinery = &mut lock(&self.machinery);
+        let outcomes = Executor { workspace, policy, journal, ended, machinery }.run(jobs);
+        if runs_command {
+            *lock(&self.last_command) = Instant::now();
+        }
+        outcomes
+    }
+
+    /// No call runs meanwhile, so the artifact shows one moment.
+    pub fn export(&self) -> Result<Artifact> {
+        let _machinery = lock(&self.machinery);
+        artifact::export(&self.workspace)
+    }
+
+    /// For how long its sandbox has been alive with nothing to do, if it has.
+    pub fn idle_sandbox(&self) -> Option<Duration> {
+        let is_awake = self.machinery.try_lock().is_ok_and(|it| it.commands.is_awake());
+        is_awake.then(|| lock(&self.last_command).elapsed())
+    }
+
+    pub fn rest(&self) {
+        if let Ok(mut machinery) = self.machinery.try_lock() {
+            machinery.commands.rest();
+        }
+    }
+
+    /// Stops the running call, refuses the waiting ones, and returns once no process is left.
+    pub fn end(&self) {
+        self.ended.cancel();
+        lock(&self.machinery).commands.rest();
+    }
+}

@@ -1,0 +1,67 @@
+//! Describes changed files, as a list and as a unified diff.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use similar::{ChangeTag, TextDiff};
+
+use super::store::{Store, Version};
+use super::{FileChange, Versions};
+use crate::error::Result;
+use crate::outcome::EffectKind;
+use crate::tools::read::not_text;
+
+/// After this, the diffs that are left are still right, but no longer the shortest.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn describe(
+    store: &Store,
+    files: &BTreeMap<String, Versions>,
+) -> Result<(Vec<FileChange>, String)> {
+    let (mut changes, mut text) = (Vec::new(), String::new());
+    let deadline = Instant::now() + PATIENCE;
+    for (path, (old, new)) in files {
+        let change = match (old, new) {
+            (None, _) => EffectKind::Created,
+            (_, None) => EffectKind::Deleted,
+            _ => EffectKind::Modified,
+        };
+        // A line break in a name must not be able to forge a line of the diff.
+        let name = substrate_text::harmless_line(path);
+        let side = |side: &str, version: &Option<Version>| {
+            version.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{name}"))
+        };
+        text += &format!("diff --git a/{name} b/{name}\n{}", modes(old, new));
+        let (mut added, mut removed) = (0, 0);
+        match as_text(store, old)?.zip(as_text(store, new)?) {
+            Some((before, after)) => {
+                let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
+                for line in diff.iter_all_changes() {
+                    added += usize::from(line.tag() == ChangeTag::Insert);
+                    removed += usize::from(line.tag() == ChangeTag::Delete);
+                }
+                text += &diff.unified_diff().header(&side("a", old), &side("b", new)).to_string();
+            }
+            None => {
+                text += &format!("Binary files {} and {} differ\n", side("a", old), side("b", new))
+            }
+        }
+        changes.push(FileChange { path: path.clone(), change, added, removed });
+    }
+    Ok((changes, text))
+}
+
+fn modes(old: &Option<Version>, new: &Option<Version>) -> String {
+    match (old.as_ref().map(|it| it.mode), new.as_ref().map(|it| it.mode)) {
+        (None, Some(new)) => format!("new file mode {new:o}\n"),
+        (Some(old), None) => format!("deleted file mode {old:o}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
+        _ => String::new(),
+    }
+}
+
+fn as_text(store: &Store, version: &Option<Version>) -> Result<Option<String>> {
+    let Some(version) = version else { return Ok(Some(String::new())) };
+    let bytes = store.read(version)?.filter(|bytes| not_text(bytes).is_none());
+    Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into()))
+}

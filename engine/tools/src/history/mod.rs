@@ -1,0 +1,141 @@
+//! What each writing turn changed in a workspace, kept so that it can be shown and reverted.
+//!
+//! A turn is compared with a snapshot from its start, so it does not matter which program made
+//! the changes. As in Git, ignored files are left out; so are secret and protected ones.
+
+mod diff;
+mod revert;
+mod snapshot;
+mod store;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::revert::{Direction, Preview};
+use self::snapshot::Snapshot;
+use self::store::{Store, Version};
+use crate::durable::{Lock, make_private_folder};
+use crate::error::{Error, Result};
+use crate::outcome::EffectKind;
+use crate::policy::Policy;
+use crate::protection::Secrets;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Debug)]
+pub struct History {
+    root: PathBuf,
+    folder: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileChange {
+    /// From the top of the workspace.
+    pub path: String,
+    /// Created, modified or deleted.
+    pub change: EffectKind,
+    /// Lines; both are 0 for a file that is not text.
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// A file before and after. `None` means that it did not exist.
+type Versions = (Option<Version>, Option<Version>);
+
+#[derive(Default, Serialize, Deserialize)]
+struct Turn {
+    files: BTreeMap<String, Versions>,
+    is_reverted: bool,
+    /// A revert or undo began and has not ended, so each file may be in either state.
+    is_midway: bool,
+}
+
+/// Holds the workspace's one lock for writing turns, until it is finished or dropped.
+pub struct WritingTurn {
+    history: History,
+    name: String,
+    before: Snapshot,
+    _lock: Lock,
+}
+
+impl History {
+    /// `folder` keeps the snapshots of the workspace `root`. Neither is touched yet.
+    pub fn new(root: impl Into<PathBuf>, folder: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), folder: folder.into() }
+    }
+
+    /// Takes the lock and a snapshot, or returns `None` while another turn has the lock. Beginning
+    /// a turn again after a crash keeps its first snapshot, so that its changes add up.
+    pub fn begin(&self, name: &str) -> Result<Option<WritingTurn>> {
+        let Some(lock) = self.lock()? else { return Ok(None) };
+        let store = self.store()?;
+        let mut before: Snapshot = store.load_snapshot();
+        if before.open_turn.as_deref() != Some(name) {
+            let now = before.retake(&self.workspace()?, &store)?;
+            // A turn that was never finished still gets its record.
+            if let Some(abandoned) = &before.open_turn {
+                record(&store, abandoned, &before, &now)?;
+            }
+            before = Snapshot { open_turn: Some(name.into()), ..now };
+            store.save_snapshot(&before)?;
+        }
+        Ok(Some(WritingTurn { history: self.clone(), name: name.into(), before, _lock: lock }))
+    }
+
+    pub fn changes(&self, name: &str) -> Result<Vec<FileChange>> {
+        let (store, turn) = self.turn(name)?;
+        Ok(diff::describe(&store, &turn.files)?.0)
+    }
+
+    /// In the unified format.
+    pub fn diff(&self, name: &str) -> Result<String> {
+        let (store, turn) = self.turn(name)?;
+        Ok(diff::describe(&store, &turn.files)?.1)
+    }
+
+    pub fn is_reverted(&self, name: &str) -> Result<bool> {
+        Ok(self.turn(name)?.1.is_reverted)
+    }
+
+    fn turn(&self, name: &str) -> Result<(Store, Turn)> {
+        let missing = || Error::NoChanges(name.into());
+        let store = self.folder.is_dir().then(|| self.store()).ok_or_else(missing)??;
+        let turn = store.load_turn(name)?.ok_or_else(missing)?;
+        Ok((store, turn))
+    }
+
+    fn store(&self) -> Result<Store> {
+        Store::open(&self.folder)
+    }
+
+    fn workspace(&self) -> Result<Workspace> {
+        Workspace::open(&self.root, &Policy::default(), Secrets::Hidden, &self.folder)
+    }
+
+    fn lock(&self) -> Result<Option<Lock>> {
+        make_private_folder(&self.folder)?;
+        Lock::take(&self.folder.join("lock"))
+    }
+}
+
+impl WritingTurn {
+    /// Records what changed since the snapshot, and gives up the lock.
+    pub fn finish(self) -> Result<Vec<FileChange>> {
+        let store = self.history.store()?;
+        let now = self.before.retake(&self.history.workspace()?, &store)?;
+        let turn = record(&store, &self.name, &self.before, &now)?;
+        store.save_snapshot(&now)?;
+        Ok(diff::describe(&store, &turn.files)?.0)
+    }
+}
+
+fn record(store: &Store, name: &str, before: &Snapshot, now: &Snapshot) -> Result<Turn> {
+    let mut turn = store.load_turn(name)?.filter(|turn| !turn.is_reverted).unwrap_or_default();
+    for (path, (old, new)) in before.differences(now) {
+        turn.files.entry(path).or_insert((old, None)).1 = new;
+    }
+    turn.files.retain(|_, (old, new)| !Version::same(old.as_ref(), new.as_ref()));
+    store.save_turn(name, &turn)?;
+    Ok(turn)
+}

@@ -1,0 +1,137 @@
+//! Takes a turn's changes back, or puts them back again. Either is refused as a whole when one of
+//! the files is not as the turn, or the revert, left it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::snapshot::look;
+use super::store::{Store, Version};
+use super::{FileChange, History, Turn, Versions, diff};
+use crate::durable::{Draft, Folders, draft_name};
+use crate::error::{Doing, Error, Result};
+use crate::stamp::Stamp;
+use crate::walk::list;
+use crate::workspace::{Access, Workspace, shown};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Revert,
+    /// Undoes a revert.
+    Undo,
+}
+
+/// What a revert or undo would do.
+#[derive(Clone, Debug, Serialize)]
+pub struct Preview {
+    pub files: Vec<FileChange>,
+    pub diff: String,
+    /// The files that stand in its way. It is refused unless this is empty.
+    pub touched: Vec<String>,
+}
+
+/// For each path, what must be there now and what is to be there.
+type Plan = BTreeMap<String, Versions>;
+
+impl History {
+    pub fn preview(&self, name: &str, direction: Direction) -> Result<Preview> {
+        let (store, turn) = self.turn(name)?;
+        let plan = plan(&turn, direction)?;
+        let (files, diff) = diff::describe(&store, &plan)?;
+        Ok(Preview { files, diff, touched: touched(&self.workspace()?, &plan, turn.is_midway) })
+    }
+
+    /// One that a crash cut short is completed by asking for it again.
+    pub fn apply(&self, name: &str, direction: Direction) -> Result<Vec<FileChange>> {
+        let _lock = self.lock()?.ok_or(Error::TurnUnderWay)?;
+        let (workspace, (store, mut turn)) = (self.workspace()?, self.turn(name)?);
+        let plan = plan(&turn, direction)?;
+        // This also reads and checks every stored version, before anything changes.
+        let (files, _) = diff::describe(&store, &plan)?;
+        let touched = touched(&workspace, &plan, turn.is_midway);
+        if !touched.is_empty() {
+            return Err(Error::Touched(touched));
+        }
+        turn.is_midway = true;
+        store.save_turn(name, &turn)?;
+        carry_out(&workspace, &store, &plan)?;
+        (turn.is_midway, turn.is_reverted) = (false, direction == Direction::Revert);
+        store.save_turn(name, &turn)?;
+        Ok(files)
+    }
+}
+
+fn plan(turn: &Turn, direction: Direction) -> Result<Plan> {
+    let files = turn.files.clone();
+    match (direction, turn.is_reverted, turn.is_midway) {
+        _ if files.is_empty() => Err(Error::WrongDirection("That turn changed no files.")),
+        (Direction::Revert, true, false) => {
+            Err(Error::WrongDirection("That turn is already reverted."))
+        }
+        (Direction::Undo, false, false) => Err(Error::WrongDirection("That turn is not reverted.")),
+        (Direction::Undo, ..) => Ok(files),
+        _ => Ok(files.into_iter().map(|(path, (old, new))| (path, (new, old))).collect()),
+    }
+}
+
+fn touched(workspace: &Workspace, plan: &Plan, is_midway: bool) -> Vec<String> {
+    let is_removed = |path: &Path| plan.get(&shown(path)).is_some_and(|(_, to)| to.is_none());
+    let is_in_order = |path: &Path, (from, to): &Versions| {
+        // Records can be edited, and a folder can have become a link since.
+        let is_real =
+            |it: &Path| workspace.resolve(&shown(it), Access::Write).is_ok_and(|real| real == it);
+        let is_clear =
+            |folder: &Path| Stamp::of(workspace, folder).is_none_or(|it| it.kind().is_dir());
+        let mut folders = path.ancestors().skip(1);
+        let is_replaced = folders.clone().any(|it| is_removed(it) && !is_clear(it));
+        let is_reachable =
+            folders.all(|it| is_real(it) && is_clear(it)) && workspace.protected.of(path).is_none();
+        let now = match Stamp::of(workspace, path).filter(|_| !is_replaced) {
+            Some(stamp) if stamp.kind().is_dir() && holds_only(workspace, path, &is_removed) => {
+                None
+            }
+            stamp => stamp.map(|stamp| look(workspace, path, stamp).0),
+        };
+        let is_now = |version: &Option<Version>| Version::same(now.as_ref(), version.as_ref());
+        let are_kept = [from, to].into_iter().flatten().all(|version| version.place.is_some());
+        (is_reachable || is_replaced) && are_kept && (is_now(from) || (is_midway && is_now(to)))
+    };
+    let paths = plan.iter().filter(|(path, versions)| !is_in_order(path.as_ref(), versions));
+    paths.map(|(path, _)| path.clone()).collect()
+}
+
+/// Whether a folder will be gone once the plan's removals are done.
+fn holds_only(workspace: &Workspace, folder: &Path, is_removed: &dyn Fn(&Path) -> bool) -> bool {
+    let goes = |path: &Path| is_removed(path) || holds_only(workspace, path, is_removed);
+    list(workspace, folder).is_ok_and(|all| !all.is_empty() && all.iter().all(|it| goes(&it.path)))
+}
+
+fn carry_out(workspace: &Workspace, store: &Store, plan: &Plan) -> Result<()> {
+    let dir = &workspace.dir;
+    let mut folders = Folders::default();
+    for path in plan.iter().filter(|(_, (_, to))| to.is_none()).map(|(path, _)| Path::new(path)) {
+        if Stamp::of(workspace, path).is_some_and(|stamp| !stamp.kind().is_dir()) {
+            dir.remove_file(path).doing("remove", path)?;
+        }
+        let emptied = path.ancestors().skip(1).take_while(|folder| dir.remove_dir(folder).is_ok());
+        folders.note(emptied.last().unwrap_or(path));
+    }
+    for (path, version) in
+        plan.iter().filter_map(|(path, (_, to))| Some((Path::new(path), to.as_ref()?)))
+    {
+        let (contents, draft) = (store.read(version)?.unwrap_or_default(), draft_name(path));
+        folders.prepare_for(dir, path)?;
+        if version.is_link() {
+            let linked = dir.symlink_contents(OsStr::from_bytes(&contents), &draft);
+            linked.and_then(|()| dir.rename(&draft, dir, path)).doing("replace", path)?;
+        } else {
+            let draft = Draft::write(dir, &draft, path, &contents, Some(version.mode))?;
+            draft.sync()?;
+            draft.commit()?;
+        }
+    }
+    folders.sync(dir)
+}

@@ -1,0 +1,130 @@
+//! What an environment's tools may do.
+
+use std::path::{Component, Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+/// Where tools see the workspace.
+pub const WORKSPACE: &str = "/workspace";
+
+const MAX_DURATION_MS: u64 = 24 * 60 * 60 * 1000;
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Policy {
+    /// The parts of /workspace that tools may read.
+    pub read_roots: Vec<String>,
+    /// The parts of /workspace that tools may change.
+    pub write_roots: Vec<String>,
+    pub network: Network,
+    pub process: Process,
+    /// The longest that one command or search may take.
+    pub max_duration_ms: u64,
+    /// The most output that one call returns.
+    pub max_output_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Network {
+    /// Lets commands use the host's network.
+    pub enabled: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Process {
+    /// Turns the Bash tool on.
+    pub allow_exec: bool,
+    /// When present, every command in a line must begin with the words of one of these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_commands: Option<Vec<String>>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            read_roots: vec![WORKSPACE.into()],
+            write_roots: vec![WORKSPACE.into()],
+            network: Network::default(),
+            process: Process::default(),
+            max_duration_ms: 300_000,
+            max_output_bytes: 1 << 20,
+        }
+    }
+}
+
+impl Policy {
+    pub(crate) fn check(&self) -> Result<()> {
+        roots(&self.read_roots)?;
+        roots(&self.write_roots)?;
+        for (key, value, most) in [
+            ("maxDurationMs", self.max_duration_ms, MAX_DURATION_MS),
+            ("maxOutputBytes", self.max_output_bytes, MAX_OUTPUT_BYTES),
+        ] {
+            if !(1..=most).contains(&value) {
+                let cure = format!("Give a number from 1 to {most}.");
+                return Err(Error::invalid("bad_policy", format!("`{key}` is {value}."), cure));
+            }
+        }
+        if self.process.allowed_commands.iter().flatten().any(|entry| entry.trim().is_empty()) {
+            let cause = "`process.allowedCommands` has an empty entry.";
+            return Err(Error::invalid("bad_policy", cause, "Name a command in each entry."));
+        }
+        Ok(())
+    }
+}
+
+/// A policy's roots as paths from the top of the workspace.
+pub(crate) fn roots(written: &[String]) -> Result<Vec<PathBuf>> {
+    let root = |text: &String| {
+        let path = Path::new(text);
+        let parts = path.strip_prefix(WORKSPACE).unwrap_or(path).components();
+        let parts = parts.filter(|part| *part != Component::CurDir);
+        if text.is_empty() || !parts.clone().all(|part| matches!(part, Component::Normal(_))) {
+            let cause = format!("The root `{text}` is not inside {WORKSPACE}.");
+            let cure = "Name roots as tools see them, such as /workspace/src.";
+            return Err(Error::invalid("bad_policy", cause, cure));
+        }
+        Ok(parts.collect())
+    };
+    written.iter().map(root).collect()
+}
+
+/// A short way to choose a policy. Each level includes the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rights {
+    Read,
+    Write,
+    Exec,
+}
+
+impl Rights {
+    /// The output limit is low, because every result goes into a model's context.
+    pub fn policy(self) -> Policy {
+        let mut policy = Policy { max_output_bytes: 40_000, ..Policy::default() };
+        if self == Self::Read {
+            policy.write_roots.clear();
+        }
+        policy.process.allow_exec = self == Self::Exec;
+        policy
+    }
+}
+
+impl std::str::FromStr for Rights {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "read" => Ok(Self::Read),
+            "write" => Ok(Self::Write),
+            "exec" => Ok(Self::Exec),
+            _ => Err("choose read, write or exec"),
+        }
+    }
+}

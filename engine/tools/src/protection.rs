@@ -1,0 +1,84 @@
+//! Which paths tools may not see or change, whatever the policy says.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// The names of secret files and folders. A `*` at either end stands for any text.
+pub const SECRET_PATTERNS: &[&str] = &[
+    ".env*",
+    "id_rsa*",
+    "id_dsa*",
+    "id_ecdsa*",
+    "id_ed25519*",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.ppk",
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".git-credentials",
+];
+
+/// Python's HTTP libraries load this list of public certificates when they are imported.
+const NOT_SECRET: &str = "cacert.pem";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protection {
+    ReadOnly,
+    Hidden,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Secrets {
+    #[default]
+    Visible,
+    Hidden,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Protected {
+    pub secrets: Secrets,
+    /// Substrate's own folders, when the workspace happens to hold them.
+    pub private: Vec<PathBuf>,
+}
+
+impl Protected {
+    /// Judges the last name in a path from the top of the workspace, not the folders above it.
+    pub fn of(&self, path: &Path) -> Option<Protection> {
+        if self.private.iter().any(|private| private == path) {
+            return Some(Protection::Hidden);
+        }
+        let name = path.file_name()?;
+        let is_secret = || self.secrets == Secrets::Hidden && is_secret(name);
+        reserved(name).or_else(|| is_secret().then_some(Protection::Hidden))
+    }
+}
+
+/// The folders whose contents make Git or Substrate run programs, outside any sandbox.
+/// Case is ignored, as some file systems ignore it.
+pub fn reserved(name: &OsStr) -> Option<Protection> {
+    if name.eq_ignore_ascii_case(".git") {
+        return Some(Protection::ReadOnly);
+    }
+    name.eq_ignore_ascii_case(".substrate").then_some(Protection::Hidden)
+}
+
+fn is_secret(name: &OsStr) -> bool {
+    let name = name.as_bytes();
+    let matches = |pattern: &&str| {
+        let text = pattern.trim_matches('*').as_bytes();
+        let part = match name.len().checked_sub(text.len()) {
+            Some(extra) if pattern.starts_with('*') => &name[extra..],
+            Some(_) if pattern.ends_with('*') => &name[..text.len()],
+            _ => name,
+        };
+        part.eq_ignore_ascii_case(text)
+    };
+    name != NOT_SECRET.as_bytes() && SECRET_PATTERNS.iter().any(matches)
+}

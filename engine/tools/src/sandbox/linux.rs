@@ -1,0 +1,251 @@
+//! The sandbox on Linux: bubblewrap, with new namespaces, no capabilities and a seccomp filter.
+//! It starts from an empty file system, and sees only what is mounted here.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{View, seccomp, toolchains};
+use crate::durable::{make_private_folder, remove_tree};
+use crate::error::{Doing, Error, Result};
+use crate::policy::WORKSPACE;
+use crate::protection::Protection;
+use crate::workspace::{Access, shown};
+
+pub const LASTS: bool = true;
+
+const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
+
+/// The starts of the names in /etc that programs need. The rest may hold passwords and keys.
+const SETTINGS: &[&str] = &[
+    "alternatives",
+    "ca-certificates",
+    "crypto-policies",
+    "debian_version",
+    "fonts",
+    "gai.conf",
+    "group",
+    "host.conf",
+    "hosts",
+    "java",
+    "ld.so",
+    "ld-musl",
+    "locale",
+    "localtime",
+    "magic",
+    "mime.types",
+    "nsswitch.conf",
+    "os-release",
+    "passwd",
+    "perl",
+    "protocols",
+    "python",
+    "resolv.conf",
+    "services",
+    "terminfo",
+    "timezone",
+];
+const NESTED_SETTINGS: &[&str] = &[
+    "/etc/maven/m2.conf",
+    "/etc/maven/logging",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+];
+
+/// `kill -1` reaches only the sandbox's own PID namespace, which the first line makes sure of.
+/// Opening the outputs afresh keeps one command's `O_NONBLOCK` from the next.
+const LOOP: &str = r#"[ $$ = 1 ] || exit
+exec 3>&1 4>&2 >/dev/null 2>&1
+status=0
+while echo $status >&0; do
+    bash --norc -c "$0" bash >/proc/1/fd/3 2>/proc/1/fd/4 3>&- 4>&-
+    status=$?
+    while kill -KILL -1; do :; done
+done"#;
+
+/// What the waiting Bash runs. It reads a length and then the command, and leaves the command
+/// neither the socket nor a variable of its own.
+const RUNNER: &str =
+    r#"read -r n && LC_ALL=C read -r -N "$n" c || exit 125; exec </dev/null; eval "unset n c; $c""#;
+
+/// Hands bubblewrap its options, its filter and a file for its report as open descriptors.
+const LAUNCH: &str = r#"exec bwrap --args 5 "$@" 5<options 6<filter 7>started"#;
+
+pub fn command(view: &View) -> Result<Command> {
+    let root = &view.workspace.root;
+    let private: Vec<_> = [Some(view.scratch.into()), substrate_text::folders::state()]
+        .into_iter()
+        .flatten()
+        .collect();
+    let toolchains = toolchains::find(SYSTEM, root, &private);
+
+    let mut options = Options::default();
+    options.words(&["--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]);
+    options.words(&[
+        "--cap-drop",
+        "ALL",
+        "--seccomp",
+        "6",
+        "--info-fd",
+        "7",
+        "--hostname",
+        "sandbox",
+    ]);
+    if view.network {
+        options.words(&["--share-net"]);
+    }
+    options.words(&["--proc", "/proc", "--dev", "/dev"]);
+    options.mount("--bind", &temporary_folder(view, &toolchains.paths)?, "/tmp".as_ref());
+    mount_system(&mut options);
+    for path in &toolchains.paths {
+        options.mount("--ro-bind-try", path, path);
+    }
+    let is_shown = |path: &Path| {
+        let mut shown =
+            SYSTEM.iter().map(Path::new).chain(toolchains.paths.iter().map(PathBuf::as_path));
+        shown.any(|folder| path.starts_with(folder))
+    };
+    for folder in private.iter().chain([root]).chain(&std::env::home_dir()) {
+        if is_shown(folder) && folder.is_dir() && !SYSTEM.iter().any(|it| folder == Path::new(it)) {
+            options.at("--tmpfs", folder);
+        }
+    }
+    // Virtual environments and build caches name the workspace by its real path.
+    let is_ours = view.scratch.parent() == root.parent();
+    let is_taken = [WORKSPACE, "/dev", "/proc", "/etc"].iter().any(|it| root.starts_with(it));
+    if !is_ours && !is_taken && !is_shown(root) && root != Path::new("/tmp") {
+        options.mount("--symlink", WORKSPACE.as_ref(), root);
+    }
+    mount_workspace(view, &mut options)?;
+    options.words(&["--remount-ro", "/", "--chdir", WORKSPACE]);
+
+    let filter = seccomp::filter(view.network).map_err(|error| unavailable(&error.to_string()))?;
+    for (name, contents) in [("options", options.0), ("filter", filter)] {
+        let path = view.scratch.join(name);
+        std::fs::write(&path, contents).doing("write", &path)?;
+    }
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", LAUNCH, "sh", "bash", "--norc", "-c", LOOP, RUNNER]);
+    command.current_dir(view.scratch).env_clear().envs(toolchains.variables);
+    command.envs([("HOME", "/tmp/.home"), ("TMPDIR", "/tmp")]);
+    Ok(command)
+}
+
+/// Clears the names under which mount points will be made, as a command may have left links there.
+fn temporary_folder(view: &View, toolchains: &[PathBuf]) -> Result<PathBuf> {
+    let folder = view.scratch.join("tmp");
+    for path in toolchains.iter().chain([&view.workspace.root]) {
+        if let Some(name) = path.strip_prefix("/tmp").ok().and_then(|inside| inside.iter().next()) {
+            remove_tree(&folder.join(name))?;
+        }
+    }
+    if folder.join(".home").symlink_metadata().is_err() {
+        make_private_folder(&folder.join(".home"))?;
+    }
+    Ok(folder)
+}
+
+fn mount_system(options: &mut Options) {
+    for folder in SYSTEM.iter().map(Path::new) {
+        match folder.read_link() {
+            Ok(target) => options.mount("--symlink", &target, folder),
+            Err(_) => options.mount("--ro-bind-try", folder, folder),
+        }
+    }
+    let settings = Path::new("/etc").read_dir().into_iter().flatten().flatten().filter(|entry| {
+        SETTINGS.iter().any(|start| entry.file_name().as_bytes().starts_with(start.as_bytes()))
+    });
+    for path in settings.map(|entry| entry.path()).chain(NESTED_SETTINGS.iter().map(PathBuf::from))
+    {
+        options.mount("--ro-bind-try", &path, &path);
+    }
+}
+
+fn mount_workspace(view: &View, options: &mut Options) -> Result<()> {
+    let workspace = view.workspace;
+    let inside = |path: &Path| Path::new(WORKSPACE).join(path);
+    options.at("--dir", WORKSPACE.as_ref());
+    // A mount can't be written without being read, so only what is in both lists is writable.
+    let mut roots: Vec<_> = workspace.read_roots.iter().chain(&workspace.write_roots).collect();
+    roots.sort();
+    roots.dedup();
+    for root in roots {
+        let is_itself = |access| workspace.locate(&shown(root), access).is_ok_and(|it| it == *root);
+        if is_itself(Access::Edit) {
+            if !workspace.dir.exists(crate::workspace::dotted(root)) {
+                workspace.dir.create_dir_all(root).doing("make the folder", root)?;
+            }
+            options.mount("--bind", &workspace.root.join(root), &inside(root));
+        } else if is_itself(Access::Read) {
+            options.mount("--ro-bind-try", &workspace.root.join(root), &inside(root));
+        }
+    }
+    // A mount on a link would land on its target, which has a guard of its own if it needs one.
+    let guards = view.guards.iter().filter(|(_, guard)| !guard.kind.is_symlink());
+    for (path, guard) in guards.filter(|(path, _)| workspace.is_readable(path)) {
+        let target = inside(path);
+        match guard.protection {
+            Protection::ReadOnly => options.mount("--ro-bind", &workspace.root.join(path), &target),
+            Protection::Hidden if guard.kind.is_dir() => {
+                options.at("--tmpfs", &target);
+                options.at("--remount-ro", &target);
+            }
+            // Devices don't open through this kind of mount, so reading fails too.
+            Protection::Hidden => options.mount("--ro-bind", "/dev/null".as_ref(), &target),
+        }
+    }
+    Ok(())
+}
+
+/// Bubblewrap's options, each ended by a NUL.
+#[derive(Default)]
+struct Options(Vec<u8>);
+
+impl Options {
+    fn words(&mut self, words: &[impl AsRef<OsStr>]) {
+        for word in words {
+            self.0.extend(word.as_ref().as_bytes());
+            self.0.push(0);
+        }
+    }
+
+    fn at(&mut self, option: &str, target: &Path) {
+        self.words(&[option.as_ref(), target]);
+    }
+
+    fn mount(&mut self, option: &str, source: &Path, target: &Path) {
+        self.words(&[option.as_ref(), source, target]);
+    }
+}
+
+/// The end of a namespace's first process ends all the others, and bubblewrap exits only then.
+pub fn kill(bubblewrap: &mut Child, scratch: &Path) {
+    let report = std::fs::read(scratch.join("started")).unwrap_or_default();
+    let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();
+    let first = report["child-pid"].as_i64().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+    if first.is_none_or(|first| kill_process(first, Signal::KILL).is_err()) {
+        let _ = bubblewrap.kill();
+    }
+}
+
+pub fn unavailable(cause: &str) -> Error {
+    let mentions = |words: &[&str]| words.iter().any(|word| cause.contains(word));
+    let cure = if mentions(&["bwrap: not found", "bwrap: command not found"]) {
+        "Install bubblewrap, for example with `sudo apt install bubblewrap`."
+    } else if mentions(&["uid map", "RTM_NEWADDR"]) {
+        "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Load its \
+         `bwrap-userns-restrict` profile, from the package apparmor-profiles."
+    } else if mentions(&["namespace", "mount proc"]) {
+        "Allow unprivileged user namespaces (`sysctl user.max_user_namespaces`). In a container, \
+         its seccomp profile and its masked /proc paths must allow them too."
+    } else {
+        "Check that Bash is installed, and that `bwrap --unshare-all --ro-bind / / true` works."
+    };
+    Error::NoSandbox { cause: cause.into(), cure }
+}

@@ -1,0 +1,168 @@
+//! The sandbox in which commands run. No command ever runs outside one.
+//!
+//! Its first process is a small shell loop. The loop keeps a fresh Bash waiting for the next
+//! command on a socket, kills whatever that command left running, and reports the exit status on
+//! the same socket. To stop a command, the whole sandbox is killed.
+
+mod capture;
+#[cfg(target_os = "linux")]
+mod seccomp;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
+mod system;
+mod toolchains;
+
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{LazyLock, mpsc};
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use self::capture::Capture;
+use crate::cancel::{Cancel, Limit};
+use crate::durable::make_private_folder;
+use crate::error::{Doing, Error, Result};
+use crate::tracker::Guards;
+use crate::workspace::Workspace;
+
+/// Output this far past the limit is taken to be without end.
+const FLOOD_BYTES: u64 = 8 << 20;
+const START_MS: u64 = 60_000;
+/// How long a cancel or a time-out can go unnoticed.
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+
+/// What commands get to see.
+pub struct View<'a> {
+    pub workspace: &'a Workspace,
+    pub guards: &'a Guards,
+    pub network: bool,
+    /// A folder of ours, outside the workspace. Its `tmp` is the commands' temporary folder.
+    pub scratch: &'a Path,
+}
+
+pub struct Sandbox {
+    child: Child,
+    control: UnixStream,
+    /// Standard output and standard error.
+    outputs: [OwnedFd; 2],
+    scratch: PathBuf,
+}
+
+pub struct Ran {
+    /// The exit status, or why the command was stopped. After an error the sandbox is of no use.
+    pub status: Result<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub was_cut: bool,
+}
+
+impl Sandbox {
+    /// Whether one sandbox can serve command after command.
+    pub const LASTS: bool = system::LASTS;
+
+    pub fn start(view: &View) -> Result<Self> {
+        make_private_folder(&view.scratch.join("tmp"))?;
+        let (control, theirs) = UnixStream::pair().doing("start a sandbox in", view.scratch)?;
+        let mut command = system::command(view)?;
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.process_group(0);
+        let mut child = spawn(command).map_err(|error| system::unavailable(&error.to_string()))?;
+        let piped = "both outputs were piped above";
+        let outputs =
+            [child.stdout.take().expect(piped).into(), child.stderr.take().expect(piped).into()];
+        let mut sandbox = Self { child, control, outputs, scratch: view.scratch.into() };
+        for output in &sandbox.outputs {
+            rustix::io::ioctl_fionbio(output, true).doing("start a sandbox in", view.scratch)?;
+        }
+        // The loop's first report says that it is ready.
+        let never = Cancel::default();
+        let limit = Limit { cancels: [&never; 2], started: Instant::now(), milliseconds: START_MS };
+        match sandbox.wait(&limit, 4096) {
+            Ran { status: Ok(_), .. } => Ok(sandbox),
+            Ran { stderr, .. } => Err(system::unavailable(stderr.trim())),
+        }
+    }
+
+    /// False when it has died, or spoken out of turn.
+    pub fn is_idle(&self) -> bool {
+        let mut control = [PollFd::new(&self.control, PollFlags::IN)];
+        poll(&mut control, Some(&Timespec::default())) == Ok(0)
+    }
+
+    pub fn run(&mut self, command: &str, limit: &Limit, max_bytes: u64) -> Ran {
+        // If the sandbox has died, the wait finds that out.
+        let _ = self.control.write_all(format!("{}\n{command}", command.len()).as_bytes());
+        self.wait(limit, max_bytes)
+    }
+
+    fn wait(&mut self, limit: &Limit, max_bytes: u64) -> Ran {
+        let mut captures = [Capture::new(max_bytes), Capture::new(max_bytes)];
+        let status = loop {
+            let [out, err] = &self.outputs;
+            let control = PollFd::new(&self.control, PollFlags::IN);
+            let mut ready =
+                [control, PollFd::new(out, PollFlags::IN), PollFd::new(err, PollFlags::IN)];
+            let _ = poll(&mut ready, Some(&TICK));
+            let has_reported = !ready[0].revents().is_empty();
+            captures[0].read_from(out);
+            captures[1].read_from(err);
+            if has_reported {
+                break self.read_status();
+            }
+            if captures[0].total + captures[1].total > max_bytes + FLOOD_BYTES {
+                break Err(Error::Flooded);
+            }
+            if let Err(stopped) = limit.check() {
+                break Err(stopped);
+            }
+        };
+        if status.is_err() {
+            self.kill();
+        }
+        let was_cut = captures[0].total + captures[1].total > max_bytes;
+        let [stdout, stderr] = capture::share(captures, max_bytes);
+        Ran { status, stdout, stderr, was_cut }
+    }
+
+    fn read_status(&mut self) -> Result<i32> {
+        let mut line = [0; 16];
+        let length = self.control.read(&mut line).unwrap_or(0);
+        String::from_utf8_lossy(&line[..length]).trim().parse().or(Err(Error::Interrupted))
+    }
+
+    /// Returns once every process in it is gone.
+    fn kill(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            system::kill(&mut self.child, &self.scratch);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// A sandbox dies with the *thread* that started it, so one thread that never ends starts them all.
+fn spawn(command: Command) -> std::io::Result<Child> {
+    type Order = (Command, mpsc::Sender<std::io::Result<Child>>);
+    static STARTER: LazyLock<mpsc::Sender<Order>> = LazyLock::new(|| {
+        let (sender, orders) = mpsc::channel::<Order>();
+        std::thread::spawn(move || {
+            for (mut command, reply) in orders {
+                let _ = reply.send(command.spawn());
+            }
+        });
+        sender
+    });
+    let (reply, started) = mpsc::channel();
+    STARTER.send((command, reply)).map_err(std::io::Error::other)?;
+    started.recv().map_err(std::io::Error::other)?
+}

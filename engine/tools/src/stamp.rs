@@ -1,0 +1,80 @@
+//! Two ways to tell that a file is the same: a cheap stamp from its metadata, and a hash.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::fs::{AtFlags, FileType};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::workspace::{Workspace, dotted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub inode: u64,
+    pub bytes: u64,
+    pub mode: u32,
+    /// When the inode last changed, in nanoseconds. Unlike the modification time, no program can
+    /// set it.
+    changed: i64,
+}
+
+impl Stamp {
+    /// Of a link itself, not its target. `None` when nothing can be seen at the path.
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+    pub fn of(workspace: &Workspace, path: &Path) -> Option<Self> {
+        let stat =
+            rustix::fs::statat(&workspace.dir, dotted(path), AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        Some(Self {
+            inode: stat.st_ino as u64,
+            bytes: stat.st_size as u64,
+            mode: stat.st_mode as u32,
+            changed: (stat.st_ctime as i64)
+                .saturating_mul(1_000_000_000)
+                .saturating_add(stat.st_ctime_nsec as i64),
+        })
+    }
+
+    pub fn kind(&self) -> FileType {
+        FileType::from_raw_mode(self.mode as _)
+    }
+
+    /// Whether any later change must give another stamp. File times move in ticks, so a second
+    /// change within the tick of the first could leave the stamp as it is.
+    pub fn is_settled(&self) -> bool {
+        let tick = if self.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        (now.as_nanos() as i64).saturating_sub(self.changed) > tick
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Hash([u8; 32]);
+
+impl Hash {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+
+    pub fn of_stream(mut stream: impl Read) -> io::Result<Self> {
+        let (mut hasher, mut buffer) = (Sha256::new(), [0; 16 << 10]);
+        loop {
+            match stream.read(&mut buffer)? {
+                0 => return Ok(Self(hasher.finalize().into())),
+                length => hasher.update(&buffer[..length]),
+            }
+        }
+    }
+
+    /// `None` when no regular file can be read there.
+    pub fn of_file(workspace: &Workspace, path: &Path) -> Option<Self> {
+        Self::of_stream(workspace.open_file(path).ok()?.0).ok()
+    }
+}
+
+impl std::fmt::Display for Hash {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "sha256:{}", hex::encode(self.0))
+    }
+}

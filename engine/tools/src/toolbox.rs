@@ -1,0 +1,81 @@
+//! The tools inside this process, on a folder that exists: for seats, topologies and MCP clients.
+
+use std::path::Path;
+
+use substrate_kernel::{Problem, ToolCall};
+use tempfile::TempDir;
+
+use crate::cancel::Cancel;
+use crate::durable::remove_tree;
+use crate::environment::{Environment, Places};
+use crate::error::{Doing, Result};
+use crate::outcome::Outcome;
+use crate::policy::{Policy, Rights};
+use crate::protection::Secrets;
+use crate::tools::Tool;
+
+const SESSION: &str = "local";
+
+/// One environment with one session, which last as long as this value. Secret files are hidden.
+/// Its methods block.
+pub struct Toolbox {
+    environment: Environment,
+    rights: Rights,
+    folder: TempDir,
+}
+
+impl Toolbox {
+    pub fn open(root: &Path, rights: Rights) -> Result<Self> {
+        Self::with_policy(root, rights.policy())
+    }
+
+    pub fn with_policy(root: &Path, policy: Policy) -> Result<Self> {
+        let rights = match (policy.process.allow_exec, policy.write_roots.is_empty()) {
+            (true, _) => Rights::Exec,
+            (false, false) => Rights::Write,
+            (false, true) => Rights::Read,
+        };
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("substrate-").permissions(private).tempdir();
+        let folder = folder.doing("make a folder in", std::env::temp_dir())?;
+        let places = Places { workspace: root, folder: folder.path(), private: folder.path() };
+        Ok(Self {
+            environment: Environment::open(places, policy, Secrets::Hidden)?,
+            rights,
+            folder,
+        })
+    }
+
+    /// The tools to offer. A call to any other is refused by the policy.
+    pub fn tools(&self) -> Vec<Tool> {
+        Tool::ALL.iter().copied().filter(|tool| tool.rights() <= self.rights).collect()
+    }
+
+    /// A call that changes things and repeats an earlier one's id gets the earlier result.
+    pub fn call(&self, call: &ToolCall, cancel: &Cancel) -> Outcome {
+        self.environment.call(SESSION, call, cancel)
+    }
+
+    /// Runs a well-formed call only if no other is running.
+    pub fn try_call(&self, call: &ToolCall) -> Option<Outcome> {
+        self.environment.try_call(SESSION, call)
+    }
+}
+
+impl Drop for Toolbox {
+    fn drop(&mut self) {
+        self.environment.end();
+        let _ = remove_tree(self.folder.path());
+    }
+}
+
+/// Runs a command in a real sandbox. Returns a line that says what works, or the cause and cure.
+pub fn check_sandbox() -> std::result::Result<String, Problem> {
+    let workspace = tempfile::tempdir().doing("make a folder in", std::env::temp_dir())?;
+    let input = serde_json::json!({"command": "echo \"Bash $BASH_VERSION\""});
+    let call = ToolCall { id: "check".into(), name: Tool::Bash.name().into(), input };
+    let outcome = Toolbox::open(workspace.path(), Rights::Exec)?.call(&call, &Cancel::default());
+    outcome
+        .error
+        .map_or(Ok(format!("Commands run in a sandbox, with {}.", outcome.output.trim())), Err)
+}

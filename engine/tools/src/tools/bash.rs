@@ -1,0 +1,158 @@
+//! The Bash tool: checks a command against the policy, runs it in the sandbox, and finds out what
+//! it changed.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::allowlist;
+use crate::cancel::Limit;
+use crate::error::{Doing, Error, Result};
+use crate::outcome::{Effect, Outcome};
+use crate::policy::Policy;
+use crate::protection::reserved;
+use crate::sandbox::{Sandbox, View};
+use crate::stamp::Hash;
+use crate::tracker::{Guards, Tracker};
+use crate::workspace::{Workspace, shown};
+
+const MAX_COMMAND_BYTES: u64 = 1 << 20;
+const MAX_EFFECTS: usize = 10_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Bash {
+    /// The command line.
+    pub command: String,
+    /// Stop it after this many milliseconds. The policy's limit still holds.
+    timeout_ms: Option<u64>,
+}
+
+impl Bash {
+    pub fn check(&self, policy: &Policy) -> Result<()> {
+        if !policy.process.allow_exec {
+            return Err(Error::ExecOff);
+        }
+        if self.command.len() as u64 > MAX_COMMAND_BYTES {
+            return Err(Error::TooLarge { what: "The command".into(), limit: MAX_COMMAND_BYTES });
+        }
+        if self.command.trim().is_empty() || self.command.contains('\0') {
+            let cause = "The command is empty or holds a NUL.";
+            return Err(Error::invalid("bad_arguments", cause, "Give a command line."));
+        }
+        let allowed = policy.process.allowed_commands.as_deref();
+        allowed.map_or(Ok(()), |allowed| allowlist::check(&self.command, allowed))
+    }
+}
+
+/// What an environment keeps from one command to the next.
+pub struct Commands {
+    scratch: PathBuf,
+    tracker: Tracker,
+    /// With the guards that were mounted when it started.
+    sandbox: Option<(Sandbox, Guards)>,
+}
+
+impl Commands {
+    pub fn new(scratch: PathBuf) -> Self {
+        Self { scratch, tracker: Tracker::default(), sandbox: None }
+    }
+
+    pub fn is_awake(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    /// Gives up the sandbox's processes and the watches until the next command.
+    pub fn rest(&mut self) {
+        self.sandbox = None;
+        self.tracker.rest();
+    }
+
+    /// `effect` says who is calling; the outcome has a copy for each changed file.
+    pub fn run(
+        &mut self,
+        bash: Bash,
+        workspace: &Workspace,
+        policy: &Policy,
+        mut limit: Limit,
+        effect: Effect,
+    ) -> Result<Outcome> {
+        // What changed since the last command was someone else's doing.
+        self.tracker.refresh(workspace);
+        let guards = self.tracker.guards();
+        let alive = self.sandbox.take().filter(|(sandbox, old)| old == guards && sandbox.is_idle());
+        let (mut sandbox, guards) = match alive {
+            Some(alive) => alive,
+            None => {
+                let network = policy.network.enabled;
+                let view = View { workspace, guards, network, scratch: &self.scratch };
+                (Sandbox::start(&view)?, guards.clone())
+            }
+        };
+
+        limit.started = Instant::now();
+        limit.milliseconds =
+            bash.timeout_ms.filter(|ms| *ms > 0).unwrap_or(u64::MAX).min(limit.milliseconds);
+        limit.check()?;
+        let prelude = policy.process.allowed_commands.as_ref().map_or("", |_| allowlist::PRELUDE);
+        let ran =
+            sandbox.run(&format!("{prelude}{}", bash.command), &limit, policy.max_output_bytes);
+        let sandbox = (ran.status.is_ok() && Sandbox::LASTS).then_some(sandbox);
+
+        let mut outcome = Outcome::text(ran.stdout.clone());
+        if !ran.stderr.is_empty() {
+            outcome.say(&ran.stderr);
+        }
+        (outcome.stdout, outcome.stderr) = (Some(ran.stdout), Some(ran.stderr));
+        outcome.truncated = ran.was_cut;
+        outcome.exit_code = ran.status.as_ref().ok().copied();
+        match ran.status {
+            Ok(0) => {}
+            Ok(status) => outcome.fail(Error::Exited(status)),
+            Err(stopped) => outcome.fail(stopped),
+        }
+        self.record_changes(workspace, effect, &mut outcome);
+        for (path, stamp) in self.tracker.guards() {
+            let is_new = || !guards.values().any(|known| known.inode == stamp.inode);
+            if path.file_name().and_then(reserved).is_some() && is_new() {
+                outcome.fail(set_aside(workspace, path).unwrap_or_else(|error| error));
+            }
+        }
+        self.sandbox = sandbox.map(|sandbox| (sandbox, guards));
+        Ok(outcome)
+    }
+
+    fn record_changes(&mut self, workspace: &Workspace, effect: Effect, outcome: &mut Outcome) {
+        let changes = self.tracker.refresh(workspace);
+        if changes.len() > MAX_EFFECTS {
+            let count = changes.len();
+            outcome.say(&format!("[{count} files changed; the effects list {MAX_EFFECTS}.]"));
+        }
+        let files = changes.into_iter().take(MAX_EFFECTS).map(|change| Effect {
+            session_id: effect.session_id.clone(),
+            call_id: effect.call_id.clone(),
+            tool: effect.tool.clone(),
+            at: effect.at.clone(),
+            kind: change.kind,
+            command: None,
+            path: Some(shown(&change.path)),
+            before: change.before.as_ref().map(Hash::to_string),
+            after: change.after.as_ref().map(Hash::to_string),
+        });
+        outcome.effects = [effect.clone()].into_iter().chain(files).collect();
+    }
+}
+
+/// A mount can guard only what exists, so a `.git` or `.substrate` that is new gets another name,
+/// under which nothing obeys it. Returns the refusal to report.
+fn set_aside(workspace: &Workspace, path: &Path) -> Result<Error> {
+    let renamed = (1..)
+        .map(|number| PathBuf::from(format!("{}-refused-{number}", path.display())))
+        .find(|name| workspace.dir.symlink_metadata(name).is_err())
+        .unwrap_or_default();
+    let rename = || workspace.dir.rename(path, &workspace.dir, &renamed);
+    rename().doing("set aside", path)?;
+    Ok(Error::MadeProtected { made: shown(path), renamed: shown(&renamed) })
+}

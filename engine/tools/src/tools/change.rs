@@ -1,0 +1,131 @@
+//! The Write and Edit tools. They only work out a file's next contents; the executor stores them.
+
+use std::path::PathBuf;
+
+use cap_std::fs::Metadata;
+use memchr::memmem;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::read::not_text;
+use crate::error::{Doing, Error, Result};
+use crate::stamp::Hash;
+use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, dotted, shown};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Write {
+    /// The file, relative to /workspace.
+    path: String,
+    /// Its whole new text.
+    content: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Edit {
+    /// The file, relative to /workspace.
+    path: String,
+    /// The exact text to replace.
+    old_string: String,
+    /// The text to put in its place.
+    new_string: String,
+    /// Replace every occurrence.
+    replace_all: Option<bool>,
+}
+
+pub struct Replacement {
+    pub path: PathBuf,
+    pub contents: Vec<u8>,
+    /// The file that is replaced, if there is one.
+    pub old: Option<Metadata>,
+    pub before: Option<Hash>,
+    pub summary: String,
+}
+
+impl Write {
+    pub fn locate(&self, workspace: &Workspace) -> Result<PathBuf> {
+        if self.path.ends_with('/') {
+            return Err(Error::NotAFile(self.path.clone()));
+        }
+        workspace.locate(&self.path, Access::Write)
+    }
+
+    pub fn plan(self, workspace: &Workspace) -> Result<Replacement> {
+        let path = self.locate(workspace)?;
+        within_limit(self.content.len())?;
+        let old = replaceable(workspace, &path)?;
+        let before = old.as_ref().and_then(|_| Hash::of_file(workspace, &path));
+        let summary = format!("Wrote {} bytes to {}.", self.content.len(), path.display());
+        Ok(Replacement { path, contents: self.content.into_bytes(), old, before, summary })
+    }
+}
+
+impl Edit {
+    pub fn plan(self, workspace: &Workspace) -> Result<Replacement> {
+        let path = workspace.locate(&self.path, Access::Edit)?;
+        if self.old_string.is_empty() {
+            let cure = "Give the text to replace, or use Write for a whole file.";
+            return Err(Error::invalid("bad_arguments", "`oldString` is empty.", cure));
+        }
+        let old = replaceable(workspace, &path)?;
+        let text = workspace.read_file(&path)?;
+        if let Some(what) = not_text(&text) {
+            return Err(Error::Binary { path: self.path, what, bytes: text.len() as u64 });
+        }
+        let (contents, count) = self.apply(&text)?;
+        let places = if count == 1 { "place" } else { "places" };
+        let summary = format!("Edited {count} {places} in {}.", path.display());
+        Ok(Replacement { path, contents, old, before: Some(Hash::of(&text)), summary })
+    }
+
+    fn apply(&self, text: &[u8]) -> Result<(Vec<u8>, usize)> {
+        let (old, new) = self.with_line_ends_of(text);
+        let finder = memmem::Finder::new(&old);
+        let first = finder.find(text).ok_or_else(|| Error::NoMatch(self.path.clone()))?;
+        let count = finder.find_iter(text).count();
+        // Searching from the next byte also finds a second match that overlaps the first.
+        if self.replace_all != Some(true) && finder.find(&text[first + 1..]).is_some() {
+            return Err(Error::Ambiguous { path: self.path.clone(), count: count.max(2) });
+        }
+        within_limit(text.len() - count * old.len() + count * new.len())?;
+        let (mut edited, mut copied) = (Vec::with_capacity(text.len()), 0);
+        for start in finder.find_iter(text) {
+            edited.extend_from_slice(&text[copied..start]);
+            edited.extend_from_slice(new.as_bytes());
+            copied = start + old.len();
+        }
+        edited.extend_from_slice(&text[copied..]);
+        Ok((edited, count))
+    }
+
+    /// Models write LF whatever the file has, so LF stands for CRLF where the file uses that.
+    fn with_line_ends_of(&self, text: &[u8]) -> (String, String) {
+        let (old, new) = (&self.old_string, &self.new_string);
+        let crlf = memmem::find_iter(text, b"\r\n").count();
+        let all_crlf = crlf == memchr::memchr_iter(b'\n', text).count();
+        let given_as_lf = !old.contains('\r') && !new.contains('\r');
+        if crlf > 0 && given_as_lf && (all_crlf || memmem::find(text, old.as_bytes()).is_none()) {
+            return (old.replace('\n', "\r\n"), new.replace('\n', "\r\n"));
+        }
+        (old.clone(), new.clone())
+    }
+}
+
+fn within_limit(bytes: usize) -> Result<()> {
+    if bytes as u64 > MAX_FILE_BYTES {
+        return Err(Error::TooLarge { what: "The new text".into(), limit: MAX_FILE_BYTES });
+    }
+    Ok(())
+}
+
+fn replaceable(workspace: &Workspace, path: &std::path::Path) -> Result<Option<Metadata>> {
+    match workspace.dir.symlink_metadata(dotted(path)).doing("write", path) {
+        Ok(old) if !old.is_file() => Err(Error::NotAFile(shown(dotted(path)))),
+        // A rename would replace it regardless, though its owner has said not to.
+        Ok(old) if old.permissions().readonly() => Err(Error::ReadOnly(shown(path))),
+        Ok(old) => Ok(Some(old)),
+        Err(Error::NotFound(_)) => Ok(None),
+        Err(error) => Err(error),
+    }
+}

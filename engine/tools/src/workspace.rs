@@ -1,0 +1,171 @@
+//! A workspace folder, and the check that every path from a tool passes.
+//!
+//! Links are followed here, so that the policy judges the file that would really be used. All
+//! access then goes through a directory handle, which can't leave the folder even in a race.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, Metadata};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+
+use crate::error::{Doing, Error, Result};
+use crate::policy::{Policy, WORKSPACE, roots};
+use crate::protection::{Protected, Protection, Secrets};
+
+/// The largest file that is held in memory to be written, edited or kept for a revert.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_PATH_BYTES: usize = 4096;
+const MAX_LINKS: usize = 40;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    Edit,
+}
+
+pub struct Workspace {
+    /// The folder's real path on this machine.
+    pub root: PathBuf,
+    pub dir: Dir,
+    pub protected: Protected,
+    pub read_roots: Vec<PathBuf>,
+    pub write_roots: Vec<PathBuf>,
+}
+
+impl Workspace {
+    /// `private` is hidden if it lies inside, as is the user's state folder.
+    pub fn open(root: &Path, policy: &Policy, secrets: Secrets, private: &Path) -> Result<Self> {
+        let unusable = |cause: String| {
+            let cause = format!("`{}` can't be a workspace: {cause}.", root.display());
+            Error::invalid("bad_workspace", cause, "Name a project's folder that exists.")
+        };
+        let real = root.canonicalize().map_err(|error| unusable(error.to_string()))?;
+        if real.parent().is_none() {
+            return Err(unusable("it is the whole file system".into()));
+        }
+        let dir = Dir::open_ambient_dir(&real, cap_std::ambient_authority())
+            .map_err(|error| unusable(error.to_string()))?;
+        let private = [Some(private.to_owned()), substrate_text::folders::state()]
+            .into_iter()
+            .filter_map(|folder| {
+                Some(folder?.canonicalize().ok()?.strip_prefix(&real).ok()?.into())
+            })
+            .collect();
+        Ok(Self {
+            root: real,
+            dir,
+            protected: Protected { secrets, private },
+            read_roots: roots(&policy.read_roots)?,
+            write_roots: roots(&policy.write_roots)?,
+        })
+    }
+
+    /// The path from the top of the workspace, free of links and `..`, if the access is allowed.
+    pub fn locate(&self, given: &str, access: Access) -> Result<PathBuf> {
+        let path = self.resolve(given, access)?;
+        let outside = |key| Err(Error::OutsideRoots { path: given.into(), key });
+        if access != Access::Write && !self.is_readable(&path) {
+            return outside("readRoots");
+        }
+        if access != Access::Read && !self.write_roots.iter().any(|root| path.starts_with(root)) {
+            return outside("writeRoots");
+        }
+        Ok(path)
+    }
+
+    /// Like `locate`, but a search may also start above the read roots, on the way to them.
+    pub fn locate_for_search(&self, given: &str) -> Result<PathBuf> {
+        let path = self.resolve(given, Access::Read)?;
+        if !self.leads_to_readable(&path) {
+            return Err(Error::OutsideRoots { path: given.into(), key: "readRoots" });
+        }
+        Ok(path)
+    }
+
+    pub fn is_readable(&self, path: &Path) -> bool {
+        self.read_roots.iter().any(|root| root.as_os_str().is_empty() || path.starts_with(root))
+    }
+
+    pub fn leads_to_readable(&self, path: &Path) -> bool {
+        self.is_readable(path) || self.read_roots.iter().any(|root| root.starts_with(path))
+    }
+
+    pub fn resolve(&self, given: &str, access: Access) -> Result<PathBuf> {
+        if given.len() > MAX_PATH_BYTES || given.contains('\0') {
+            let cause = format!("A path has at most {MAX_PATH_BYTES} bytes, and no NUL.");
+            return Err(Error::invalid("bad_arguments", cause, "Correct the path."));
+        }
+        let outside = || Error::OutsideWorkspace(given.into());
+        let mut ahead = self.names_backwards(Path::new(given)).ok_or_else(outside)?;
+        let (mut path, mut links) = (PathBuf::new(), 0);
+        while let Some(name) = ahead.pop() {
+            if name == ".." {
+                path.pop().then_some(()).ok_or_else(outside)?;
+                continue;
+            }
+            path.push(name);
+            match self.protected.of(&path) {
+                Some(Protection::Hidden) => return Err(Error::Hidden(given.into())),
+                Some(_) if access != Access::Read => return Err(Error::ReadOnly(given.into())),
+                _ => {}
+            }
+            let Ok(target) = rustix::fs::readlinkat(&self.dir, &path, Vec::new()) else { continue };
+            links += 1;
+            if links > MAX_LINKS {
+                return Err(rustix::io::Errno::LOOP).doing("follow", given);
+            }
+            let target = Path::new(OsStr::from_bytes(target.as_bytes()));
+            path.pop();
+            if target.is_absolute() {
+                path.clear();
+            }
+            ahead.extend(self.names_backwards(target).ok_or_else(outside)?);
+        }
+        Ok(path)
+    }
+
+    /// An absolute path may start with /workspace or with the folder's real path.
+    fn names_backwards(&self, path: &Path) -> Option<Vec<OsString>> {
+        let inside = path.strip_prefix(WORKSPACE).or_else(|_| path.strip_prefix(&self.root));
+        let path = inside.ok().or(path.is_relative().then_some(path))?;
+        let names = path.components().rev().filter(|part| *part != Component::CurDir);
+        Some(names.map(|name| name.as_os_str().into()).collect())
+    }
+
+    pub fn open_file(&self, path: &Path) -> Result<(File, Metadata)> {
+        // Opening a named pipe would otherwise wait for a writer.
+        let flags = rustix::fs::OFlags::NONBLOCK.bits() as i32;
+        let opened =
+            self.dir.open_with(dotted(path), OpenOptions::new().read(true).custom_flags(flags));
+        let file = opened.doing("open", path)?.into_std();
+        let metadata = file.metadata().doing("open", path)?;
+        if !metadata.is_file() {
+            return Err(Error::NotAFile(shown(dotted(path))));
+        }
+        Ok((file, metadata))
+    }
+
+    pub fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+        let (mut file, metadata) = self.open_file(path)?;
+        if metadata.len() > MAX_FILE_BYTES {
+            let what = format!("`{}`", path.display());
+            return Err(Error::TooLarge { what, limit: MAX_FILE_BYTES });
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).doing("read", path)?;
+        Ok(bytes)
+    }
+}
+
+/// The top of the workspace is the empty path to us, and `.` to the system.
+pub fn dotted(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+}
+
+pub fn shown(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

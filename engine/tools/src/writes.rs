@@ -1,0 +1,136 @@
+//! Stores the files of several Write and Edit calls, sharing syncs between them.
+//!
+//! The journal and the drafts are synced, the drafts are renamed into place, and their folders are
+//! synced. The record of the end needs no sync of its own: `settle` can tell from the files whether
+//! the rename happened.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use cap_std::fs::MetadataExt;
+
+use crate::durable::{Draft, Folders, draft_name};
+use crate::error::{Error, Result};
+use crate::journal::{CallKey, Journal, Record, Rename, Start};
+use crate::outcome::{Effect, EffectKind, Outcome};
+use crate::queue::lock;
+use crate::stamp::Hash;
+use crate::tools::change::Replacement;
+use crate::workspace::{Workspace, shown};
+
+pub struct Planned {
+    pub start: Start,
+    pub replacement: Replacement,
+    draft: PathBuf,
+}
+
+impl Planned {
+    pub fn new(call: CallKey, effect: Effect, replacement: Replacement) -> Self {
+        let effect = Effect {
+            kind: if replacement.old.is_some() {
+                EffectKind::Modified
+            } else {
+                EffectKind::Created
+            },
+            path: Some(shown(&replacement.path)),
+            before: replacement.before.as_ref().map(Hash::to_string),
+            after: Some(Hash::of(&replacement.contents).to_string()),
+            ..effect
+        };
+        let draft = draft_name(&replacement.path);
+        let rename = Rename { draft: shown(&draft), summary: replacement.summary.clone() };
+        Self { start: Start { call, effect, rename: Some(rename) }, replacement, draft }
+    }
+
+    fn write_draft<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        folders: &mut Folders,
+    ) -> Result<Draft<'a>> {
+        let Replacement { path, contents, old, .. } = &self.replacement;
+        folders.prepare_for(&workspace.dir, path)?;
+        let mode = old.as_ref().map(MetadataExt::mode);
+        let draft = Draft::write(&workspace.dir, &self.draft, path, contents, mode)?;
+        if let Some(old) = old {
+            draft.give_to(old.uid(), old.gid());
+        }
+        Ok(draft)
+    }
+}
+
+/// One outcome for each. The paths must differ.
+pub fn store(workspace: &Workspace, journal: &Mutex<Journal>, batch: &[Planned]) -> Vec<Outcome> {
+    try_store(workspace, journal, batch).unwrap_or_else(|error| vec![error.into(); batch.len()])
+}
+
+fn try_store(
+    workspace: &Workspace,
+    journal: &Mutex<Journal>,
+    batch: &[Planned],
+) -> Result<Vec<Outcome>> {
+    // The drafts' names go in first, so that a crash leaves none that `settle` doesn't know.
+    lock(journal).append(batch.iter().map(|it| Record::Started(it.start.clone())).collect())?;
+    let mut folders = Folders::default();
+    let drafts: Vec<_> = batch.iter().map(|it| it.write_draft(workspace, &mut folders)).collect();
+    lock(journal).sync()?;
+    let synced: Vec<_> =
+        drafts.into_iter().map(|draft| draft.and_then(|it| it.sync().map(|()| it))).collect();
+    let renamed: Vec<_> = synced.into_iter().map(|draft| draft?.commit()).collect();
+    let all_renamed = renamed.iter().all(Result::is_ok);
+    let folders_synced = folders.sync(&workspace.dir).map_err(substrate_kernel::Problem::from);
+
+    let outcome = |(planned, renamed): (&Planned, Result<()>)| {
+        let mut outcome = renamed.map_or_else(Outcome::from, |()| success(&planned.start));
+        if let Err(problem) = &folders_synced
+            && !outcome.is_error
+        {
+            outcome.fail(problem.clone());
+        }
+        Outcome { id: planned.start.call.id.clone(), ..outcome }
+    };
+    let outcomes: Vec<_> = batch.iter().zip(renamed).map(outcome).collect();
+    let finished = batch.iter().zip(&outcomes).map(|(planned, outcome)| Record::Finished {
+        call: planned.start.call.clone(),
+        outcome: outcome.clone(),
+    });
+    let mut journal = lock(journal);
+    let recorded = journal.append(finished.collect());
+    if !all_renamed || folders_synced.is_err() {
+        recorded.and_then(|()| journal.sync())?;
+    }
+    Ok(outcomes)
+}
+
+fn success(start: &Start) -> Outcome {
+    let summary = start.rename.as_ref().map(|rename| rename.summary.clone()).unwrap_or_default();
+    Outcome { effects: vec![start.effect.clone()], ..Outcome::text(summary) }
+}
+
+/// Gives an end to each call that started and has none, after a crash or a failed write to the
+/// journal. Nothing is run again.
+pub fn settle(workspace: &Workspace, journal: &mut Journal) -> Result<()> {
+    for start in journal.unfinished() {
+        let outcome = if was_renamed(workspace, &start)? {
+            success(&start)
+        } else {
+            let effect = Effect { kind: EffectKind::Interrupted, after: None, ..start.effect };
+            Outcome { effects: vec![effect], ..Error::Interrupted.into() }
+        };
+        let outcome = Outcome { id: start.call.id.clone(), ..outcome };
+        journal.commit(Record::Finished { call: start.call, outcome })?;
+    }
+    Ok(())
+}
+
+fn was_renamed(workspace: &Workspace, start: &Start) -> Result<bool> {
+    let (Some(rename), Some(path)) = (&start.rename, &start.effect.path) else { return Ok(false) };
+    let _ = workspace.dir.remove_file(&rename.draft);
+    let path = Path::new(path);
+    if Hash::of_file(workspace, path).map(|hash| hash.to_string()) != start.effect.after {
+        return Ok(false);
+    }
+    // The crash may have come between the rename and its sync.
+    let mut folders = Folders::default();
+    path.ancestors().for_each(|inner| folders.note(inner));
+    folders.sync(&workspace.dir).map(|()| true)
+}
