@@ -11,6 +11,7 @@ mod fork;
 mod headline;
 mod local;
 mod loop_guard;
+pub mod markup;
 mod meeting;
 mod mend;
 mod presence;
