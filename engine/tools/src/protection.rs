@@ -82,3 +82,8 @@ fn is_secret(name: &OsStr) -> bool {
     };
     name != NOT_SECRET.as_bytes() && SECRET_PATTERNS.iter().any(matches)
 }
+
+/// Whether a seat must leave a file or folder of this name alone: a secret, `.git` or `.substrate`.
+pub fn is_closed(name: &OsStr) -> bool {
+    reserved(name).is_some() || is_secret(name)
+}
