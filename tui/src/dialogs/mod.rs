@@ -1,12 +1,14 @@
 //! The small layers that any screen can open: a list, a question, a line to fill in, a long text.
 
 mod confirm;
+mod form;
 mod help;
 mod pager;
 mod picker;
 mod prompt;
 
 pub use confirm::Confirm;
+pub use form::{Field, Form};
 pub(crate) use help::{help, palette};
 pub use pager::Pager;
 pub use picker::{Item, Picker};
