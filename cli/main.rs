@@ -4,6 +4,7 @@
 mod context;
 mod output;
 mod rooms;
+mod tui;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Tui(tui::Command),
+    #[command(flatten)]
     Rooms(rooms::Command),
 }
 
@@ -38,7 +41,8 @@ fn main() -> ExitCode {
 
 fn run(context: &Context, command: Option<Command>) -> Outcome {
     match command {
-        None => Ok(()),
+        None => tui::Command::BARE.run(context),
+        Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),
     }
 }

@@ -10,6 +10,15 @@ pub mod editor;
 pub mod fit;
 mod host;
 pub mod markdown;
+mod new_room;
 pub mod pane;
+mod plain;
+mod room;
+mod start;
+mod visit;
+mod welcome;
 
 pub use host::Host;
+pub use plain::open_plain;
+pub use start::{latest_room, open_room, open_welcome};
+pub use visit::Place;

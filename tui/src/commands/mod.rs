@@ -10,8 +10,13 @@ pub use keymap::Keymap;
 pub use reference::reference;
 
 /// Every table, in the order of the manual.
-pub const TABLES: &[&Table] =
-    &[Global::TABLE, crate::editor::Edit::TABLE, crate::dialogs::Dialog::TABLE];
+pub const TABLES: &[&Table] = &[
+    Global::TABLE,
+    crate::visit::Action::TABLE,
+    crate::welcome::Action::TABLE,
+    crate::editor::Edit::TABLE,
+    crate::dialogs::Dialog::TABLE,
+];
 
 #[derive(Debug)]
 pub struct Command {

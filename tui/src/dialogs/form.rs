@@ -20,15 +20,28 @@ pub struct Field {
 }
 
 enum Value {
-    Text { editor: Editor, placeholder: String },
+    Text {
+        editor: Editor,
+        placeholder: String,
+    },
     /// Each choice with its own help.
-    Choice { choices: Vec<(String, String)>, chosen: usize },
-    Tick { caption: String, ticked: bool },
+    Choice {
+        choices: Vec<(String, String)>,
+        chosen: usize,
+    },
+    Tick {
+        caption: String,
+        ticked: bool,
+    },
 }
 
 impl Field {
     pub fn text(label: &str, text: &str, placeholder: &str, help: &str) -> Self {
-        Self::new(label, help, Value::Text { editor: Editor::field(text), placeholder: placeholder.into() })
+        Self::new(
+            label,
+            help,
+            Value::Text { editor: Editor::field(text), placeholder: placeholder.into() },
+        )
     }
 
     pub fn choice(label: &str, choices: Vec<(String, String)>) -> Self {
@@ -48,7 +61,13 @@ impl Field {
         match &self.value {
             Value::Text { editor, .. } => editor.text().trim(),
             Value::Choice { choices, chosen } => &choices[*chosen].0,
-            Value::Tick { caption, ticked } => if *ticked { caption } else { "" },
+            Value::Tick { caption, ticked } => {
+                if *ticked {
+                    caption
+                } else {
+                    ""
+                }
+            }
         }
     }
 
@@ -91,7 +110,14 @@ impl Form {
         fields: Vec<Field>,
         on_submit: impl FnMut(&[&str], &mut Cx) -> Outcome + 'static,
     ) -> Self {
-        Self { title: title.into(), verb, fields, focus: 0, places: Vec::new(), on_submit: Box::new(on_submit) }
+        Self {
+            title: title.into(),
+            verb,
+            fields,
+            focus: 0,
+            places: Vec::new(),
+            on_submit: Box::new(on_submit),
+        }
     }
 
     fn submit(&mut self, cx: &mut Cx) -> Outcome {
@@ -101,7 +127,8 @@ impl Form {
 
     fn draw_row(&mut self, frame: &mut Frame, index: usize, [label, value]: [Rect; 2], cx: &Cx) {
         let (theme, focused) = (&cx.theme, index == self.focus);
-        let (pointer, label_role) = if focused { ("▸ ", Role::TitleFocused) } else { ("  ", Role::Muted) };
+        let (pointer, label_role) =
+            if focused { ("▸ ", Role::TitleFocused) } else { ("  ", Role::Muted) };
         let name = self.fields.get(index).map_or("", |field| &field.label);
         frame.render_widget(theme.span(label_role, format!("{pointer}{name}")), label);
         let shown = match self.fields.get_mut(index).map(|field| &mut field.value) {
@@ -113,7 +140,8 @@ impl Form {
                 return;
             }
             Some(Value::Choice { choices, chosen }) => {
-                let choice = |(index, (name, _)): (usize, &(String, String))| match index == *chosen {
+                let choice = |(index, (name, _)): (usize, &(String, String))| match index == *chosen
+                {
                     true => theme.span(Role::Strong, format!("● {name}  ")),
                     false => theme.span(Role::Muted, format!("○ {name}  ")),
                 };
@@ -123,7 +151,10 @@ impl Form {
                 theme.span(Role::Accent, if *ticked { "[x] " } else { "[ ] " }),
                 theme.span(Role::Text, harmless_line(caption)),
             ],
-            None => vec![theme.span(if focused { Role::Badge } else { Role::Accent }, format!("[ {} ]", self.verb))],
+            None => vec![theme.span(
+                if focused { Role::Badge } else { Role::Accent },
+                format!("[ {} ]", self.verb),
+            )],
         };
         frame.render_widget(fit::cut(shown, value.width.into()), value);
     }
@@ -138,30 +169,47 @@ impl Layer for Form {
         let pitch = if area.height >= 2 * count + HELP_ROWS + 4 { 2 } else { 1 };
         let size = (68, count * pitch + HELP_ROWS + 2);
         let inside = pane::dialog(frame, area, &self.title, size, &cx.theme);
-        let heights = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1), Constraint::Length(HELP_ROWS)];
+        let heights = [
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+            Constraint::Length(HELP_ROWS),
+        ];
         let [_, list, rule, help] = Layout::vertical(heights).areas(inside);
-        let labels = self.fields.iter().map(|field| fit::width(&field.label)).max().unwrap_or(0) as u16 + 4;
+        let labels =
+            self.fields.iter().map(|field| fit::width(&field.label)).max().unwrap_or(0) as u16 + 4;
         let top = pane::keep_in_view(0, self.focus, (list.height / pitch).into());
         self.places = (top..count.into()).zip(list.rows().step_by(pitch.into())).collect();
         for (index, row) in self.places.clone() {
-            let parts = Layout::horizontal([Constraint::Length(labels), Constraint::Fill(1)]).areas(row);
+            let parts =
+                Layout::horizontal([Constraint::Length(labels), Constraint::Fill(1)]).areas(row);
             self.draw_row(frame, index, parts, cx);
         }
         frame.render_widget(cx.theme.span(Role::Border, "─".repeat(rule.width.into())), rule);
         let text = harmless_line(self.fields.get(self.focus).map_or("", Field::help));
-        pane::rows(frame, help, &fit::wrap(vec![cx.theme.span(Role::Muted, text)], help.width.into()));
+        pane::rows(
+            frame,
+            help,
+            &fit::wrap(vec![cx.theme.span(Role::Muted, text)], help.width.into()),
+        );
     }
 
     fn offer(&self, action: Dialog) -> Offer {
         match action {
             Dialog::Accept | Dialog::Up | Dialog::Down | Dialog::Cancel => Offer::Hinted,
-            Dialog::Previous | Dialog::Next => Offer::Hinted.when(self.focus < self.fields.len() && !self.is_typing()),
+            Dialog::Previous | Dialog::Next => {
+                Offer::Hinted.when(self.focus < self.fields.len() && !self.is_typing())
+            }
             _ => Offer::No,
         }
     }
 
     fn hint(&self, action: Dialog) -> Option<&str> {
-        (action == Dialog::Accept).then_some(if self.focus < self.fields.len() { "next" } else { self.verb })
+        (action == Dialog::Accept).then_some(if self.focus < self.fields.len() {
+            "next"
+        } else {
+            self.verb
+        })
     }
 
     fn is_typing(&self) -> bool {
@@ -174,7 +222,9 @@ impl Layer for Form {
             Dialog::Accept if self.focus == self.fields.len() => return self.submit(cx),
             Dialog::Accept | Dialog::Down => self.focus = (self.focus + 1) % count,
             Dialog::Up => self.focus = (self.focus + count - 1) % count,
-            Dialog::Previous | Dialog::Next => self.fields[self.focus].change(action == Dialog::Next),
+            Dialog::Previous | Dialog::Next => {
+                self.fields[self.focus].change(action == Dialog::Next)
+            }
             _ => cx.close(),
         }
         Ok(())
@@ -183,7 +233,10 @@ impl Layer for Form {
     fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {
         if let Input::Mouse(mouse) = &input
             && mouse.kind == MouseEventKind::Down(MouseButton::Left)
-            && let Some((index, _)) = self.places.iter().find(|(_, place)| place.contains(Position::new(mouse.column, mouse.row)))
+            && let Some((index, _)) = self
+                .places
+                .iter()
+                .find(|(_, place)| place.contains(Position::new(mouse.column, mouse.row)))
         {
             self.focus = *index;
             match self.fields.get_mut(self.focus) {
@@ -191,7 +244,9 @@ impl Layer for Form {
                 None => return self.submit(cx),
             }
         }
-        if let Some(Field { value: Value::Text { editor, .. }, .. }) = self.fields.get_mut(self.focus) {
+        if let Some(Field { value: Value::Text { editor, .. }, .. }) =
+            self.fields.get_mut(self.focus)
+        {
             editor.input(&input, &cx.keymap);
         }
         Ok(())

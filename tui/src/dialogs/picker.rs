@@ -85,6 +85,8 @@ pub struct Picker<T> {
     on_pick: Option<OnPick<T>>,
     on_move: Option<OnMove<T>>,
     on_query: Option<OnQuery>,
+    /// The items are for an earlier query.
+    is_waiting: bool,
 }
 
 impl<T: 'static> Picker<T> {
@@ -105,6 +107,7 @@ impl<T: 'static> Picker<T> {
             on_pick: Some(Box::new(on_pick)),
             on_move: None,
             on_query: None,
+            is_waiting: false,
         };
         picker.set_items(items);
         picker
@@ -121,7 +124,12 @@ impl<T: 'static> Picker<T> {
 
     /// Leaves the matching to `on_query`, which answers with `set_items`.
     pub fn searching(self, query: &str, on_query: impl FnMut(&str, &mut Cx) + 'static) -> Self {
-        Self { query: Editor::field(query), on_query: Some(Box::new(on_query)), ..self }
+        Self {
+            query: Editor::field(query),
+            on_query: Some(Box::new(on_query)),
+            is_waiting: true,
+            ..self
+        }
     }
 
     pub fn query(&self) -> &str {
@@ -130,7 +138,13 @@ impl<T: 'static> Picker<T> {
 
     pub fn set_items(&mut self, items: impl IntoIterator<Item = Item<T>>) {
         self.items = items.into_iter().collect();
+        self.is_waiting = false;
         self.narrow();
+    }
+
+    /// Says that better items are on their way.
+    pub fn await_items(&mut self) {
+        self.is_waiting = true;
     }
 
     /// The item whose first word the query starts with, and the rest of the query.
@@ -223,7 +237,8 @@ impl<T: 'static> Layer for Picker<T> {
             );
         }
         if self.shown.is_empty() && !self.query().is_empty() {
-            frame.render_widget(theme.span(Role::Faint, "  Nothing matches."), list);
+            let why = if self.is_waiting { "  Searching…" } else { "  Nothing matches." };
+            frame.render_widget(theme.span(Role::Faint, why), list);
         }
         let share = |row: usize| row as f64 / self.shown.len().max(1) as f64;
         let track = Rect { x: list.right() + 1, width: 1, ..list };
@@ -280,6 +295,7 @@ impl<T: 'static> Layer for Picker<T> {
             self.narrow();
             self.go_to(0, cx);
             if let Some(on_query) = &mut self.on_query {
+                self.is_waiting = true;
                 on_query(self.query.text().trim(), cx);
             }
         }

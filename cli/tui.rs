@@ -1,0 +1,81 @@
+//! Opens the front end: bare `substrate`, and `substrate tui`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Subcommand;
+use substrate_kernel::Problem;
+use substrate_tui::{Host, Place};
+use substrate_turns::{Name, login_name};
+
+use crate::context::Context;
+use crate::output::Outcome;
+
+const EXAMPLES: &str = "\
+Examples:
+  substrate                       the latest room, or the welcome screen
+  substrate tui api --as critic   take the seat of critic in the room api
+  substrate tui api --plain       line by line, for a screen reader";
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Take part in a room, on a full screen or line by line
+    #[command(after_help = EXAMPLES)]
+    Tui {
+        /// A room's name or an invite URL [default: the room that was last written to]
+        room: Option<String>,
+        /// Print line by line, with no redrawing [default when TERM is dumb]
+        #[arg(long)]
+        plain: bool,
+    },
+}
+
+impl Command {
+    /// What `substrate` does with no command.
+    pub const BARE: Self = Self::Tui { room: None, plain: false };
+
+    pub fn run(self, context: &Context) -> Outcome {
+        let Self::Tui { room, plain } = self;
+        if context.json {
+            let hint = "Use `substrate read --follow --json` to follow a room from a program.";
+            return Err(Problem::usage("usage", "The screen has no JSON form.", hint));
+        }
+        let (host, me) = (host(context), context.name()?.unwrap_or_else(login_name));
+        let place = match room {
+            Some(room) => Some(place(context, &room, &me)?),
+            None => substrate_tui::latest_room(&*host, &me)?,
+        };
+        match place {
+            Some(place) if plain || is_dumb() => substrate_tui::open_plain(host, place),
+            Some(place) => substrate_tui::open_room(host, place),
+            None if plain || is_dumb() => {
+                let hint = "Make one with `substrate new ROOM --topic TEXT --seats a,b`.";
+                Err(Problem::usage("no_room", "There is no room here yet.", hint))
+            }
+            None => substrate_tui::open_welcome(host, me),
+        }
+    }
+}
+
+fn is_dumb() -> bool {
+    std::env::var_os("TERM").is_some_and(|term| term == "dumb")
+}
+
+fn place(context: &Context, room: &str, me: &Name) -> Result<Place, Problem> {
+    Place::local(context.space()?, room, me.clone())
+}
+
+pub fn host(context: &Context) -> Arc<dyn Host> {
+    Arc::new(Wiring { context: context.clone() })
+}
+
+struct Wiring {
+    context: Context,
+}
+
+impl Host for Wiring {
+    fn folder(&self) -> PathBuf {
+        self.context.folder()
+    }
+}

@@ -1,0 +1,93 @@
+//! The form that makes a room. Only the topic has to be filled in.
+
+use substrate_kernel::Problem;
+use substrate_turns::{Name, Setup, Space, Template, parse_name};
+
+use crate::app::{Cx, Outcome};
+use crate::dialogs::{Field, Form};
+use crate::visit::Place;
+
+const NO_TEMPLATE: &str = "open";
+const DEFAULT_SEATS: &str = "builder, critic";
+
+pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 'static) -> Form {
+    let _ = cx;
+    let mut formats = vec![(
+        NO_TEMPLATE.to_owned(),
+        "Each seat speaks in turn, and then the floor returns to you.".to_owned(),
+    )];
+    formats.extend(Template::bundled_names().map(|name| {
+        let template = Template::load(name).unwrap_or_default();
+        let seats: Vec<_> = template.seats.iter().map(Name::as_str).collect();
+        (
+            name.to_owned(),
+            format!("{}. Its seats, unless you name others: {}.", template.about, seats.join(", ")),
+        )
+    }));
+    let fields = vec![
+        Field::text("Topic", "", "Should v2 drop XML?", "The question that the room is to answer."),
+        Field::choice("Format", formats),
+        Field::text(
+            "Seats",
+            "",
+            DEFAULT_SEATS,
+            "Who speaks after you, in order, with commas between. A person, an agent or a script can take any seat.",
+        ),
+        Field::text(
+            "You are",
+            me.as_str(),
+            "",
+            "Your name. You moderate: you open each round, and can pause, redirect and end.",
+        ),
+        Field::text(
+            "Room name",
+            "",
+            "made from the topic",
+            "A short name for the room and its folder, which goes under .substrate/rooms.",
+        ),
+    ];
+    Form::new("New room", "create", fields, move |answers, cx| {
+        let &[topic, format, seats, me, room, ..] = answers else { return Ok(()) };
+        let template =
+            if format == NO_TEMPLATE { Template::default() } else { Template::load(format)? };
+        let seats =
+            if seats.is_empty() && template.seats.is_empty() { DEFAULT_SEATS } else { seats };
+        let folder = cx.host.folder();
+        let room = if room.is_empty() {
+            name_for(topic, Space::find(&folder).ok())?
+        } else {
+            parse_name(room)?
+        };
+        let setup = Setup { template, ..Setup::new(room, parse_name(me)?, topic, names(seats)?) };
+        // Checked first, so that a mistake leaves no folder behind.
+        setup.opening()?;
+        let space = Space::find_or_init(&folder)?;
+        space.create(&setup)?;
+        on_made(Place::local(space, &setup.room, setup.moderator.clone())?, cx)
+    })
+}
+
+fn names(typed: &str) -> Result<Vec<Name>, Problem> {
+    typed.split([',', ' ']).filter(|name| !name.is_empty()).map(parse_name).collect()
+}
+
+/// The first few words that say something, with a number if that name is taken.
+fn name_for(topic: &str, space: Option<Space>) -> Result<Name, Problem> {
+    const FILLERS: &str =
+        "a an the should shall we i do does is are to of for in on our what which how why can";
+    let topic = topic.to_lowercase();
+    let words = topic.split(|c: char| !c.is_alphanumeric());
+    let words =
+        words.filter(|word| !word.is_empty() && !FILLERS.split(' ').any(|filler| filler == *word));
+    let stem: String = words.take(3).collect::<Vec<_>>().join("-").chars().take(32).collect();
+    let stem = if parse_name(&stem).is_ok() { stem } else { "room".into() };
+    let taken = space.map(|space| space.room_names()).transpose()?.unwrap_or_default();
+    let mut name = parse_name(&stem)?;
+    for number in 2.. {
+        if !taken.contains(&name) {
+            break;
+        }
+        name = parse_name(&format!("{stem}-{number}"))?;
+    }
+    Ok(name)
+}

@@ -1,0 +1,140 @@
+//! Carries out typed commands in plain mode. Where the screen opens a dialog, this asks in a line.
+
+use substrate_kernel::Problem;
+use substrate_turns::{Act, Name, parse_name};
+
+use super::{Awaiting, Plain, say, show_entry};
+use crate::app::Outcome;
+use crate::commands::{CommandId, Global};
+use crate::visit::{Action, Question, Typed, entry_number};
+use crate::{Place, fit};
+
+/// The commands that are nothing without a screen, and what does their job instead.
+fn instead(id: CommandId) -> Option<&'static str> {
+    match (id.action(), id.action()) {
+        (Some(Action::Run | Action::Runs | Action::Replay), _) => {
+            Some("`substrate replay RUN | cat` tells a run in words.")
+        }
+        (Some(Action::New), _) => Some("`substrate new` makes a room."),
+        (Some(Action::Copy | Action::Edit), _) | (_, Some(Global::Theme | Global::Mouse)) => {
+            Some("Leave out `--plain` to use it.")
+        }
+        _ => None,
+    }
+}
+
+impl Plain {
+    pub(super) fn run(&mut self, id: CommandId, argument: &str) -> Outcome {
+        if let Some(hint) = instead(id) {
+            return Err(Problem::usage(
+                "plain",
+                format!("/{} needs the full screen.", id.command().name),
+                hint,
+            ));
+        }
+        match (id.action(), id.action()) {
+            (Some(action), _) => self.carry_out(action, argument),
+            (_, Some(Global::Quit)) => {
+                self.is_done = true;
+                Ok(())
+            }
+            _ => self.help(),
+        }
+    }
+
+    fn help(&self) -> Outcome {
+        say(
+            "Enter sends a line. End it with a backslash to go on in the next. An empty line sends the draft, or says whose turn it is. You can use these commands now:",
+        )?;
+        let usable = Typed::commands().filter(|id| {
+            instead(*id).is_none() && id.action().is_none_or(|action| self.visit.can(action))
+        });
+        usable
+            .map(CommandId::command)
+            .try_for_each(|command| say(format!("{}: {}.", command.usage(), command.about)))
+    }
+
+    pub(super) fn carry_out(&mut self, action: Action, argument: &str) -> Outcome {
+        if let Some(kind) = action.kind() {
+            self.visit.check(kind)?;
+        }
+        if let Some(question) = action.question(argument, &self.visit.status) {
+            self.awaiting = Awaiting::Argument(action, argument.to_owned());
+            return say(match question {
+                Question::Choose { title, choices } => {
+                    format!("{title} Type one of: {}.", choices.join(", "))
+                }
+                Question::Write { title, example } => format!("{title} ({example}):"),
+            });
+        }
+        let me = self.visit.me.clone();
+        match action {
+            Action::Hand => say(self.visit.toggle_hand()?),
+            Action::Decisions if self.visit.status.decisions.is_empty() => {
+                say("Nothing has been decided yet.")
+            }
+            Action::Decisions => self.visit.decisions()?.iter().try_for_each(show_entry),
+            Action::Goto => show_entry(&self.visit.entry(entry_number(argument)?)?),
+            Action::Search => self.search(argument),
+            Action::Passes => {
+                self.shows_passes = !self.shows_passes;
+                say(if self.shows_passes {
+                    "Passes are shown from now on."
+                } else {
+                    "Passes are hidden."
+                })
+            }
+            Action::Export => say(self.visit.exporter(argument, &self.host.folder())?()?),
+            Action::Fork => self.go_to(self.visit.fork(argument, None)?),
+            Action::Open if argument.is_empty() => {
+                let rooms = self.visit.space()?.room_names()?;
+                say(format!(
+                    "The rooms are: {}.",
+                    rooms.iter().map(Name::as_str).collect::<Vec<_>>().join(", ")
+                ))
+            }
+            Action::Open => self.go_to(self.visit.elsewhere(argument, me)?),
+            Action::As => self.go_to(
+                self.visit.elsewhere(self.visit.status.room.as_str(), parse_name(argument)?)?,
+            ),
+            Action::Discard => {
+                self.set_draft(String::new()).and_then(|()| say("The draft is empty."))
+            }
+            _ => match action
+                .act(argument, &self.draft, &self.visit.status)?
+                .ok_or_else(|| action.misused())?
+            {
+                Act::End => self
+                    .confirm(format!("End {} for good?", self.visit.status.room), |plain| {
+                        plain.act(Act::End)
+                    }),
+                act => self.act(act),
+            },
+        }
+    }
+
+    fn act(&mut self, act: Act) -> Outcome {
+        let entry = self.visit.act(act)?;
+        let was_draft = entry.kind.is_answer() && entry.body == self.draft.trim_end();
+        if was_draft { self.set_draft(String::new()) } else { Ok(()) }
+    }
+
+    fn search(&self, text: &str) -> Outcome {
+        let matches = self.visit.searcher()?(text)?;
+        say(format!("Matches: {}.", matches.len()))?;
+        matches.iter().try_for_each(|found| {
+            say(format!(
+                "  {} #{} {}: {}",
+                found.room,
+                found.entry.seq,
+                found.entry.author,
+                fit::prefix(&crate::visit::excerpt(found), 160)
+            ))
+        })
+    }
+
+    fn go_to(&mut self, place: Place) -> Outcome {
+        *self = Self::enter(self.host.clone(), place, self.events.clone())?;
+        Ok(())
+    }
+}

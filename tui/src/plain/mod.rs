@@ -1,0 +1,262 @@
+//! The room line by line, with no escapes and no redrawing, for screen readers and dumb terminals.
+//!
+//! Only a heading starts at the margin with `#`, so no body can pass for another entry.
+
+mod commands;
+mod lines;
+
+use std::io::{self, Write};
+use std::sync::{Arc, mpsc};
+
+use lines::Line;
+use substrate_kernel::Problem;
+use substrate_text::{harmless, harmless_line};
+use substrate_turns::{Act, Activity, Entry, Kind, Query};
+
+use crate::app::Outcome;
+use crate::visit::{Action, Typed, Visit};
+use crate::{Host, Place};
+
+const SHOWN_AT_FIRST: usize = 10;
+
+enum Event {
+    Line(Line),
+    Changed,
+}
+
+/// What the next line is taken as.
+enum Awaiting {
+    Anything,
+    /// A paste's last line arrives only with the user's own Enter.
+    RestOfPaste,
+    Yes(Box<dyn FnOnce(&mut Plain) -> Outcome>),
+    Argument(Action, String),
+}
+
+struct Plain {
+    host: Arc<dyn Host>,
+    visit: Visit,
+    events: mpsc::Sender<Event>,
+    /// All up to this entry has been printed.
+    cursor: Option<u64>,
+    shows_passes: bool,
+    /// The last thing said about whose turn it is.
+    announced: String,
+    draft: String,
+    awaiting: Awaiting,
+    is_done: bool,
+}
+
+pub fn open_plain(host: Arc<dyn Host>, place: Place) -> Outcome {
+    let (events, inbox) = mpsc::channel();
+    let mut plain = Plain::enter(host, place, events.clone())?;
+    lines::listen(events);
+    while !plain.is_done {
+        let shown = plain.show_news();
+        plain.tell_failure(shown)?;
+        let outcome = match inbox.recv() {
+            Ok(Event::Line(line)) => plain.receive(line),
+            Ok(Event::Changed) | Err(_) => Ok(()),
+        };
+        plain.tell_failure(outcome)?;
+    }
+    Ok(())
+}
+
+/// Prints one line of our own.
+fn say(text: impl AsRef<str>) -> Outcome {
+    writeln!(io::stdout(), "{}", harmless_line(text.as_ref())).map_err(|error| {
+        let code = if error.kind() == io::ErrorKind::BrokenPipe { "closed_pipe" } else { "output" };
+        Problem::failed(code, format!("Could not print: {error}."), "Check where the output goes.")
+    })
+}
+
+fn quote(text: &str) -> Outcome {
+    harmless(text).lines().try_for_each(|line| say(format!("  {}", line.replace('\t', "    "))))
+}
+
+fn show_entry(entry: &Entry) -> Outcome {
+    let tags: String = entry.tags().iter().map(|tag| format!(" ({tag})")).collect();
+    let heading = entry.headline().unwrap_or_else(|| entry.author.to_string());
+    say(format!(
+        "#{} {heading}{tags}{}",
+        entry.seq,
+        if entry.body.is_empty() { "." } else { ":" }
+    ))?;
+    quote(&entry.body)?;
+    if !entry.work.changed.is_empty() {
+        say(format!("Changed files: {}.", entry.work.changed.join(", ")))?;
+    }
+    entry.notes().iter().try_for_each(say)
+}
+
+impl Plain {
+    fn enter(
+        host: Arc<dyn Host>,
+        place: Place,
+        events: mpsc::Sender<Event>,
+    ) -> Result<Self, Problem> {
+        let changes = events.clone();
+        let visit = Visit::begin(place, move || drop(changes.send(Event::Changed)))?;
+        say(format!("Room {}: {}", visit.status.room, visit.status.topic))?;
+        say(format!(
+            "You are {}. Type a message and press Enter, or /help for the commands.",
+            visit.me
+        ))?;
+        let draft = visit.draft.load();
+        if !draft.is_empty() {
+            say("You have a draft. An empty line sends it, and /discard drops it:")?;
+            quote(&draft)?;
+        }
+        let (announced, awaiting) = (String::new(), Awaiting::Anything);
+        Ok(Self {
+            host,
+            visit,
+            events,
+            cursor: None,
+            shows_passes: false,
+            announced,
+            draft,
+            awaiting,
+            is_done: false,
+        })
+    }
+
+    /// Fails only when nothing more can be printed.
+    fn tell_failure(&self, outcome: Outcome) -> Outcome {
+        outcome.or_else(|problem| say(format!("{} {}", problem.message, problem.hint)))
+    }
+
+    fn show_news(&mut self) -> Outcome {
+        self.visit.catch_up();
+        self.visit.show_presence(!self.draft.is_empty());
+        while self.visit.trouble.is_none()
+            && self.cursor.is_none_or(|cursor| cursor < self.visit.status.head)
+        {
+            let query = Query {
+                through: Some(self.visit.status.head),
+                last: self.cursor.is_none().then_some(SHOWN_AT_FIRST),
+                ..Query::after(self.cursor.unwrap_or(0)).with_passes(self.shows_passes)
+            };
+            let page = self.visit.place.seat.read(&query)?;
+            page.entries.iter().try_for_each(show_entry)?;
+            // The cursor stays before an answer that a blind round withholds.
+            if self.cursor.replace(page.cursor) == Some(page.cursor) {
+                break;
+            }
+        }
+        let state = self.state();
+        if state != self.announced {
+            say(&state)?;
+            self.announced = state;
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> String {
+        let visit = &self.visit;
+        if let Some(problem) = &visit.trouble {
+            return format!("{} {}", problem.message, problem.hint);
+        }
+        let mut state = format!("{}.", visit.whose_turn().replace(" ·", ";"));
+        match visit.awaited() {
+            Some(Activity::Away) => state += " Nobody is in that seat.",
+            Some(Activity::Failed { reason }) => state += &format!(" It failed: {reason}"),
+            _ => {}
+        }
+        if let Some(poll) = visit.status.poll().filter(|_| visit.may(Kind::Vote)) {
+            state +=
+                &format!(" {} Type /vote and one of: {}.", poll.prompt, poll.options.join(", "));
+        }
+        if visit.status.your_turn {
+            state += &format!(" Round {}, turn {}.", visit.status.round, visit.status.turn);
+        }
+        for raised in visit.presence.iter().filter(|presence| presence.hand) {
+            state += &format!(" {} has a hand up.", raised.name);
+        }
+        state
+    }
+
+    fn receive(&mut self, line: Line) -> Outcome {
+        let text = match line {
+            Line::Typed(text) => text,
+            Line::Pasted(text) => {
+                self.awaiting = Awaiting::RestOfPaste;
+                self.add_to_draft(&text)?;
+                return say("The pasted text is in your draft. Press Enter to end the paste.");
+            }
+            Line::NotText => return say("That line is not UTF-8 text, and was left out."),
+            Line::End => {
+                self.is_done = true;
+                return Ok(());
+            }
+        };
+        match std::mem::replace(&mut self.awaiting, Awaiting::Anything) {
+            Awaiting::RestOfPaste => {
+                self.add_to_draft(&text)?;
+                say(format!(
+                    "Your draft has {} lines. An empty line sends it.",
+                    self.draft.lines().count()
+                ))
+            }
+            Awaiting::Yes(then) if matches!(text.trim().to_lowercase().as_str(), "y" | "yes") => {
+                then(self)
+            }
+            Awaiting::Yes(_) => say("Nothing was done."),
+            Awaiting::Argument(..) if text.trim().is_empty() => say("Nothing was done."),
+            Awaiting::Argument(action, so_far) => {
+                self.carry_out(action, format!("{so_far} {text}").trim())
+            }
+            Awaiting::Anything => match Typed::read(&text)? {
+                Typed::Command(id, argument) => self.run(id, argument),
+                Typed::Message(text) => match text.strip_suffix('\\') {
+                    Some(continued) => {
+                        self.set_draft(format!("{}{continued}\n", self.draft_to_extend()))
+                    }
+                    None => self.add_to_draft(text).and_then(|()| self.send()),
+                },
+            },
+        }
+    }
+
+    fn draft_to_extend(&self) -> String {
+        let is_open = self.draft.is_empty() || self.draft.ends_with('\n');
+        format!("{}{}", self.draft, if is_open { "" } else { "\n" })
+    }
+
+    fn add_to_draft(&mut self, text: &str) -> Outcome {
+        if text.is_empty() { Ok(()) } else { self.set_draft(self.draft_to_extend() + text) }
+    }
+
+    fn set_draft(&mut self, text: String) -> Outcome {
+        self.draft = text;
+        self.visit.draft.save(&self.draft)
+    }
+
+    fn send(&mut self) -> Outcome {
+        if self.draft.trim().is_empty() {
+            self.announced.clear();
+            return Ok(());
+        }
+        if !self.visit.may(Kind::Message) && self.visit.may(Kind::Redirect) {
+            return self.confirm(format!("{} Send it now all the same?", self.state()), |plain| {
+                plain.visit.interrupt_with(&plain.draft)?;
+                plain.set_draft(String::new())
+            });
+        }
+        self.visit.act(Act::say(&self.draft)).map_err(|mut problem| {
+            problem.hint += " An empty line sends the draft, and /discard drops it.";
+            problem
+        })?;
+        self.set_draft(String::new())
+    }
+
+    fn confirm(
+        &mut self,
+        question: String,
+        on_yes: impl FnOnce(&mut Self) -> Outcome + 'static,
+    ) -> Outcome {
+        self.awaiting = Awaiting::Yes(Box::new(on_yes));
+        say(format!("{question} Type yes or no."))
+    }
+}

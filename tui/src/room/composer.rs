@@ -1,0 +1,143 @@
+//! The composer: its frame says whose turn it is, and a typed command gets suggestions above it.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::widgets::Padding;
+use substrate_themes::Role;
+use substrate_turns::{Kind, Phase, Time};
+
+use super::{Focus, RoomScreen};
+use crate::app::{Cx, Offer};
+use crate::dialogs::Item;
+use crate::editor::Edit;
+use crate::visit::{Action, Typed, clock};
+use crate::{fit, pane};
+
+const MAX_SUGGESTIONS: usize = 8;
+
+impl RoomScreen {
+    /// Each value is what the draft becomes when it is taken.
+    pub(super) fn suggestions(&self) -> Vec<Item<String>> {
+        let typed = self
+            .composer
+            .text()
+            .strip_prefix('/')
+            .filter(|typed| typed.len() < 200 && !typed.contains('\n'));
+        let Some(typed) = typed.filter(|_| self.focus == Focus::Composer).map(str::to_lowercase)
+        else {
+            return Vec::new();
+        };
+        let usable = Typed::commands()
+            .filter(|id| id.action().is_none_or(|action| self.offer_of(action) > Offer::No));
+        let Some((name, begun)) = typed.split_once(' ') else {
+            let mut named: Vec<_> = usable
+                .map(|id| id.command())
+                .filter(|command| command.name.starts_with(&typed))
+                .collect();
+            named.sort_by_key(|command| command.name != typed);
+            let item = |command: &crate::commands::Command| {
+                Item::new(format!("/{} ", command.name), command.usage()).detail(command.about)
+            };
+            return named.into_iter().map(item).collect();
+        };
+        let action =
+            usable.filter(|id| id.command().name == name).find_map(|id| id.action::<Action>());
+        let choices = action.map(|action| action.choices(&self.visit.status)).unwrap_or_default();
+        let begun = choices.into_iter().filter(|choice| choice.to_lowercase().starts_with(begun));
+        begun.map(|choice| Item::new(format!("/{name} {choice} "), choice)).collect()
+    }
+
+    pub(super) fn draw_composer(&mut self, frame: &mut Frame, area: Rect, cx: &Cx) {
+        let (theme, visit, status) = (&cx.theme, &self.visit, &self.visit.status);
+        let focused = self.focus == Focus::Composer && !cx.is_covered();
+        let role = match status.status {
+            Phase::Ended => Role::FloorEnded,
+            Phase::Paused => Role::FloorPaused,
+            Phase::Active if status.your_turn => Role::FloorYours,
+            Phase::Active => {
+                if focused {
+                    Role::Text
+                } else {
+                    Role::Title
+                }
+            }
+        };
+        let mut title = vec![theme.span(
+            role,
+            format!("{}{}", if status.your_turn { "▶ " } else { "" }, visit.whose_turn()),
+        )];
+        if let Some(deadline) = status.deadline() {
+            title.push(
+                theme
+                    .span(Role::Warning, format!(" · {} left", clock(deadline.since(Time::now())))),
+            );
+        }
+        if !status.your_turn
+            && !self.composer.text().is_empty()
+            && !self.composer.text().starts_with('/')
+        {
+            title.push(theme.span(Role::Muted, " · your draft is kept"));
+        }
+        let title = fit::cut(title, usize::from(area.width).saturating_sub(4)).spans;
+        let name = format!("{} {}", if visit.is_seated() { "as" } else { "watching as" }, visit.me);
+        let has_room = fit::line_width(&title) + fit::width(&name) + 8 < area.width.into();
+        let mut block = pane::block("", focused, theme)
+            .title(pane::label(title))
+            .padding(Padding::horizontal(1));
+        if has_room {
+            block =
+                block.title(pane::label(vec![theme.span(Role::EntryDetail, name)]).right_aligned());
+        }
+        if status.your_turn && focused {
+            block = block.border_style(theme.style(Role::FloorYours).not_bold());
+        }
+        let inside = block.inner(area);
+        frame.render_widget(block, area);
+        let placeholder = self.placeholder(cx);
+        let cursor = self.composer.draw(frame, inside, &placeholder, theme);
+        if focused && !inside.is_empty() {
+            frame.set_cursor_position(cursor);
+        }
+    }
+
+    fn placeholder(&self, cx: &Cx) -> String {
+        let (visit, status) = (&self.visit, &self.visit.status);
+        if status.status == Phase::Ended {
+            "Type / for commands. /fork goes on in a copy.".into()
+        } else if !visit.is_seated() {
+            "You have no seat here. /as takes part under one of the names.".into()
+        } else if visit.may(Kind::Vote) {
+            format!(
+                "Give a reason if you like. {} lists the options, and /pass abstains.",
+                cx.keymap.how_to(Action::Send)
+            )
+        } else if status.your_turn {
+            format!(
+                "Write a message, or /pass. {} breaks the line.",
+                cx.keymap.how_to(Edit::NewLine)
+            )
+        } else {
+            "Write ahead, or type / for commands.".into()
+        }
+    }
+
+    /// Over the bottom of `area`, which ends where the composer begins.
+    pub(super) fn draw_suggestions(&mut self, frame: &mut Frame, area: Rect, cx: &Cx) {
+        let items = self.suggestions();
+        let height =
+            items.len().min(MAX_SUGGESTIONS).min(usize::from(area.height.saturating_sub(2))) as u16;
+        if height == 0 || cx.is_covered() {
+            return;
+        }
+        let is_argument = self.composer.text().contains(' ');
+        let width = area.width.min(if is_argument { 40 } else { 88 });
+        let outer = Rect { y: area.bottom() - height - 2, height: height + 2, width, ..area };
+        let inside = pane::overlay(frame, outer, pane::block("", false, &cx.theme), &cx.theme);
+        let chosen = self.suggestion.unwrap_or(0).min(items.len() - 1);
+        let widths = (Item::column(&items, inside.width.into()), inside.width.into());
+        let shown = items.iter().enumerate().skip(pane::keep_in_view(0, chosen, height.into()));
+        for (place, (index, item)) in inside.rows().zip(shown) {
+            frame.render_widget(item.row(index == chosen, widths, "", &cx.theme), place);
+        }
+    }
+}

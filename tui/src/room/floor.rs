@@ -1,0 +1,137 @@
+//! Who is in the room and whose turn it is: as a pane, or as one row of the header when the
+//! terminal is narrow. Each state has its own symbol, so none depends on colour.
+
+use ratatui::text::{Line, Span};
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Activity, Name, Phase, Time};
+
+use super::authors::Authors;
+use crate::fit;
+use crate::visit::{Visit, clock};
+
+struct Standing {
+    symbol: Span<'static>,
+    name: Span<'static>,
+    /// Most important first.
+    words: Vec<Span<'static>>,
+    holds_floor: bool,
+}
+
+fn standing(name: &Name, visit: &Visit, authors: &mut Authors, theme: &Theme) -> Standing {
+    let status = &visit.status;
+    let is_open = status.status != Phase::Ended;
+    let holds_floor = is_open && *name == status.floor;
+    let is_moderator = *name == status.moderator;
+    let has_had_turn =
+        is_open && !is_moderator && !status.due.is_empty() && !status.due.contains(name);
+    let symbol = match status.status {
+        Phase::Paused if holds_floor => theme.span(Role::FloorPaused, "‖"),
+        _ if holds_floor && *name == visit.me => theme.span(Role::FloorYours, "▶"),
+        _ if holds_floor => theme.span(Role::FloorHolder, "▶"),
+        _ if has_had_turn => theme.span(Role::Success, "✓"),
+        _ => theme.span(Role::Faint, if is_moderator { "◇" } else { "·" }),
+    };
+    let presence = visit.presence_of(name).filter(|_| is_open);
+    let doing = match presence.map(|presence| &presence.activity) {
+        _ if *name == visit.me => Some((Role::Muted, "you".to_owned())),
+        Some(Activity::Writing { .. }) if holds_floor && status.status == Phase::Active => Some((
+            Role::Accent,
+            format!("writing {}", clock(Time::now().since(status.turn_started))),
+        )),
+        Some(Activity::Writing { .. }) => Some((Role::Accent, "writing".into())),
+        Some(Activity::Failed { .. }) => Some((Role::Error, "failed".into())),
+        Some(Activity::Away) => {
+            Some((if holds_floor { Role::Warning } else { Role::Faint }, "away".into()))
+        }
+        Some(Activity::Waiting) | None => None,
+    };
+    let words = [
+        presence.filter(|presence| presence.hand).map(|_| (Role::Warning, "hand up".to_owned())),
+        (is_open && !holds_floor && *name == status.next).then(|| (Role::Muted, "next".into())),
+        doing,
+        is_moderator.then(|| (Role::Faint, "moderator".into())),
+    ];
+    let words = words.into_iter().flatten().map(|(role, word)| theme.span(role, word)).collect();
+    Standing { symbol, name: authors.name(name, theme), words, holds_floor }
+}
+
+/// As many of `words` as fit in `room`, with dots between them.
+pub(super) fn dotted(words: Vec<Span<'static>>, room: usize, theme: &Theme) -> Vec<Span<'static>> {
+    let mut spans = Vec::new();
+    for word in words {
+        if spans.is_empty() {
+            spans.push(word);
+        } else if fit::line_width(&spans) + 3 + fit::width(&word.content) <= room {
+            spans.extend([theme.span(Role::Faint, " · "), word]);
+        }
+    }
+    spans
+}
+
+/// At most `height` rows, which include the holder's.
+pub(super) fn rows(
+    visit: &Visit,
+    authors: &mut Authors,
+    (width, height): (usize, usize),
+    theme: &Theme,
+) -> Vec<Line<'static>> {
+    let status = &visit.status;
+    let names: Vec<&Name> = status.participants().collect();
+    let holder = names.iter().position(|name| **name == status.floor).unwrap_or(0);
+    let first = holder.saturating_sub(height / 2).min(names.len().saturating_sub(height));
+    let column =
+        names.iter().map(|name| fit::width(name.as_str())).max().unwrap_or(0).min(width / 2);
+    let row = |name: &&Name| {
+        let Standing { symbol, name: shown, words, holds_floor } =
+            standing(name, visit, authors, theme);
+        let tokens = status.usage_of(name).total();
+        let tokens = if tokens > 0 { fit::count(tokens) } else { String::new() };
+        let mut left = vec![symbol, Span::raw(" ")];
+        left.extend(fit::spread(vec![shown], Vec::new(), column).spans);
+        left.push(Span::raw("  "));
+        left.extend(dotted(
+            words,
+            width.saturating_sub(column + 4 + tokens.len() + usize::from(!tokens.is_empty())),
+            theme,
+        ));
+        let row = fit::spread(left, vec![theme.span(Role::EntryDetail, tokens)], width);
+        if holds_floor { row.style(theme.style(Role::Selection)) } else { row }
+    };
+    names.iter().skip(first).take(height).map(row).collect()
+}
+
+/// Starts later in the order where that is needed to show the holder.
+pub(super) fn strip(
+    visit: &Visit,
+    authors: &mut Authors,
+    width: usize,
+    theme: &Theme,
+) -> Line<'static> {
+    let mut parts: Vec<Vec<Span>> = Vec::new();
+    let mut holder = 0;
+    for name in visit.status.participants() {
+        let Standing { symbol, name, mut words, holds_floor } =
+            standing(name, visit, authors, theme);
+        if holds_floor {
+            holder = parts.len();
+        }
+        words.retain(|word| word.content != "moderator");
+        let gap = Span::raw(if words.is_empty() { "" } else { " " });
+        parts.push(
+            [
+                vec![symbol, Span::raw(" "), name, gap],
+                dotted(words, 16, theme),
+                vec![Span::raw("   ")],
+            ]
+            .concat(),
+        );
+    }
+    let reach = |first: usize| {
+        parts[first..=holder].iter().map(|part| fit::line_width(part)).sum::<usize>()
+    };
+    let first =
+        (0..holder).rev().take_while(|first| reach(*first) <= width).last().unwrap_or(holder);
+    let mut spans = parts[first..].concat();
+    spans.pop();
+    fit::cut(spans, width)
+}

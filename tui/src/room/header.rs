@@ -1,0 +1,56 @@
+//! The top row: the room, its topic, and how far along it is.
+
+use ratatui::text::{Line, Span};
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Phase, Time};
+
+use super::floor::dotted;
+use crate::fit;
+use crate::visit::Visit;
+
+pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
+    let status = &visit.status;
+    let left = vec![
+        theme.span(Role::Badge, format!(" {} ", status.room)),
+        Span::raw(" "),
+        theme.span(Role::Strong, harmless_line(&status.topic)),
+    ];
+    let phase = match status.status {
+        Phase::Active => None,
+        Phase::Paused => Some((Role::FloorPaused, "‖ paused".to_owned())),
+        Phase::Ended => Some((Role::FloorEnded, "■ ended".to_owned())),
+    };
+    let is_open = status.status != Phase::Ended;
+    let stage = match (status.poll(), status.blind_since, status.blind_next) {
+        (Some(_), ..) => Some("poll"),
+        (None, Some(_), _) => Some("blind"),
+        (None, None, true) => Some("blind next"),
+        _ => None,
+    };
+    let more = if status.rounds_left > 0 {
+        format!(" of {}", status.round + u64::from(status.rounds_left))
+    } else {
+        String::new()
+    };
+    let budget = status
+        .budget
+        .as_ref()
+        .map(|budget| budget.left(status.paused_at.unwrap_or_else(Time::now)));
+    let tokens = status.usage.map(|usage| usage.total()).filter(|total| *total > 0);
+    let words = [
+        phase,
+        visit.place.scratch.as_ref().map(|_| (Role::Warning, "not kept".to_owned())),
+        stage.filter(|_| is_open).map(|stage| (Role::Warning, stage.to_owned())),
+        is_open.then(|| (Role::Muted, format!("round {}{more}", status.round))),
+        budget
+            .filter(|left| is_open && !left.is_empty())
+            .map(|left| (Role::Muted, format!("{left} left"))),
+        tokens.map(|total| (Role::Muted, format!("{} tokens", fit::count(total)))),
+    ];
+    let words = words.into_iter().flatten().map(|(role, word)| theme.span(role, word)).collect();
+    let room = width.saturating_sub(fit::line_width(&left) + 3).max(width * 2 / 5);
+    let mut right = dotted(words, room, theme);
+    right.push(Span::raw(" "));
+    fit::spread(left, right, width)
+}

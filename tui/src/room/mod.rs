@@ -1,0 +1,263 @@
+//! The room screen. This file holds its state and takes its input; `run` carries out its commands
+//! and `draw` places its panes.
+
+mod authors;
+mod composer;
+mod draw;
+mod external_editor;
+mod floor;
+mod header;
+mod rooms;
+mod run;
+mod search;
+mod tail;
+mod transcript;
+
+use std::rc::Rc;
+
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use rooms::Rooms;
+pub(crate) use rooms::last_changed;
+use substrate_kernel::Problem;
+use transcript::Transcript;
+
+use crate::app::{Cx, Input, Layer, Offer, Outcome};
+use crate::editor::Editor;
+use crate::markdown::Highlighter;
+use crate::visit::{Action, Place, Visit};
+
+/// The latest decisions stay in view. `/decisions` shows them all.
+const MAX_PINNED: usize = 12;
+const WHEEL_ROWS: isize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Focus {
+    Composer,
+    Transcript,
+    Rooms,
+}
+
+/// Where panes were last drawn, for the mouse. A folded pane is empty.
+#[derive(Default)]
+struct Places {
+    rooms: Rect,
+    composer: Rect,
+}
+
+pub struct RoomScreen {
+    visit: Visit,
+    transcript: Transcript,
+    composer: Editor,
+    rooms: Rooms,
+    /// The number and text of the latest decisions.
+    pinned: Vec<(u64, String)>,
+    focus: Focus,
+    /// The suggestion that the user has moved to.
+    suggestion: Option<usize>,
+    places: Places,
+    highlighter: Rc<Highlighter>,
+    /// The last entry, whether it was our turn, and whether the room could be read, as last shown.
+    shown: (u64, bool, bool),
+}
+
+impl RoomScreen {
+    pub fn new(place: Place, cx: &Cx) -> Result<Self, Problem> {
+        let (rooms, waker) = (Rooms::watch(place.space.clone(), cx.waker()), cx.waker());
+        let visit = begin(place, cx)?;
+        Ok(Self::of(visit, rooms, Rc::new(Highlighter::new(move || waker.wake())), cx))
+    }
+
+    fn of(visit: Visit, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
+        Self {
+            transcript: Transcript::new(
+                visit.place.seat.clone(),
+                &visit.status,
+                highlighter.clone(),
+                cx,
+            ),
+            composer: Editor::new(&visit.draft.load()),
+            rooms,
+            pinned: Vec::new(),
+            focus: Focus::Composer,
+            suggestion: None,
+            places: Places::default(),
+            highlighter,
+            shown: (0, visit.status.your_turn, true),
+            visit,
+        }
+    }
+
+    /// Goes to another room, or takes another name. The draft stays behind in its file.
+    pub(crate) fn go_to(&mut self, place: Place, cx: &mut Cx) -> Outcome {
+        let path = |place: &Place| place.space.as_ref().map(|space| space.path().to_owned());
+        let visit = begin(place, cx)?;
+        let rooms = match path(&visit.place) == path(&self.visit.place) {
+            true => std::mem::take(&mut self.rooms),
+            false => Rooms::watch(visit.place.space.clone(), cx.waker()),
+        };
+        *self = Self::of(visit, rooms, self.highlighter.clone(), cx);
+        self.show_changes(cx)
+    }
+
+    /// Brings the panes into line with the visit's status.
+    fn show_changes(&mut self, cx: &mut Cx) -> Outcome {
+        let status = &self.visit.status;
+        let now = (status.head, status.your_turn, self.visit.trouble.is_none());
+        let before = std::mem::replace(&mut self.shown, now);
+        if now != before {
+            self.transcript.set_head(status.head);
+        }
+        if status.your_turn && !before.1 {
+            cx.ring_bell();
+        }
+        cx.set_title(format!("{} · {} · Substrate", self.visit.whose_turn(), status.room));
+        self.rooms.catch_up(&self.visit);
+        self.visit.show_presence(!self.composer.text().is_empty());
+
+        let decisions = &self.visit.status.decisions;
+        let latest = &decisions[decisions.len().saturating_sub(MAX_PINNED)..];
+        if self.pinned.last().map(|(seq, _)| seq) != latest.last() {
+            let pin = |seq: &u64| {
+                let text = self
+                    .visit
+                    .entry(*seq)
+                    .map_or_else(|problem| problem.message, |entry| entry.body);
+                (*seq, crate::fit::prefix(&text, 400).to_owned())
+            };
+            self.pinned = latest.iter().map(pin).collect();
+        }
+        Ok(())
+    }
+
+    fn set_draft(&mut self, text: &str) -> Outcome {
+        self.composer.set_text(text);
+        self.draft_changed()
+    }
+
+    fn draft_changed(&mut self) -> Outcome {
+        self.suggestion = None;
+        self.visit.show_presence(!self.composer.text().is_empty());
+        self.visit.draft.save(self.composer.text())
+    }
+
+    fn offer_of(&self, action: Action) -> Offer {
+        let (visit, focus) = (&self.visit, self.focus);
+        let (composing, reading) = (focus == Focus::Composer, focus == Focus::Transcript);
+        let is_empty = self.composer.text().is_empty();
+        // For a command about an entry: by key on the selected one, and by name on any in view.
+        let for_entry =
+            |fits: fn(&substrate_turns::Entry) -> bool| match self.transcript.selected_entry() {
+                Some(entry) if reading => Offer::Hinted.when(fits(entry)),
+                _ => Offer::ByName.when(self.transcript.entries_in_view().any(fits)),
+            };
+        let offer = match action {
+            Action::Complete => Offer::Hinted.when(!self.suggestions().is_empty()),
+            Action::Up | Action::Down if composing => {
+                Offer::Yes.when(!self.suggestions().is_empty())
+            }
+            Action::Send if is_empty && !visit.may(substrate_turns::Kind::Vote) => {
+                Offer::Yes.when(composing)
+            }
+            Action::Send => Offer::Hinted.when(composing),
+            Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
+            Action::Run => for_entry(|entry| entry.work.run.is_some()),
+            Action::Changes | Action::Revert => for_entry(|entry| !entry.work.changed.is_empty()),
+            Action::Copy => for_entry(|_| true),
+            Action::Compose if composing => Offer::Yes,
+            Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
+            Action::Redirect if visit.status.floor == visit.me => Offer::ByName,
+            Action::Discard => Offer::Yes.when(!is_empty && !self.composer.text().starts_with('/')),
+            _ => Offer::Hinted,
+        };
+        offer.when(visit.can(action))
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent, cx: &mut Cx) -> Outcome {
+        let position = Position::new(mouse.column, mouse.row);
+        let over_rooms = self.places.rooms.contains(position);
+        match mouse.kind {
+            MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => {
+                let direction = if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 };
+                if over_rooms {
+                    self.focus = Focus::Rooms;
+                    self.rooms.step(direction);
+                } else {
+                    self.transcript.scroll(direction * WHEEL_ROWS);
+                }
+            }
+            MouseEventKind::Down(MouseButton::Left) => {
+                if let Some(room) = self.rooms.room_at(position).filter(|_| over_rooms).cloned() {
+                    return self.run(Action::Open, room.as_str(), cx);
+                } else if self.places.composer.contains(position) {
+                    self.focus = Focus::Composer;
+                    self.composer.input(&Input::Mouse(mouse), &cx.keymap);
+                } else if let Some(seq) = self.transcript.entry_at(position) {
+                    if self.transcript.selected == Some(seq)
+                        && self.offer_of(Action::Run) > Offer::No
+                    {
+                        return self.run(Action::Run, "", cx);
+                    }
+                    (self.focus, self.transcript.selected) = (Focus::Transcript, Some(seq));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn begin(place: Place, cx: &Cx) -> Result<Visit, Problem> {
+    let waker = cx.waker();
+    Visit::begin(place, move || waker.wake())
+}
+
+impl Layer for RoomScreen {
+    type Action = Action;
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
+        self.draw_panes(frame, area, cx);
+    }
+
+    fn run(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
+        let outcome = self.carry_out(action, argument, cx);
+        // No bell for a turn that the user has just taken.
+        self.shown.1 = self.visit.status.your_turn;
+        outcome.and(self.show_changes(cx))
+    }
+
+    fn offer(&self, action: Action) -> Offer {
+        self.offer_of(action)
+    }
+
+    fn hint(&self, action: Action) -> Option<&str> {
+        let draft = self.composer.text();
+        match action {
+            Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
+            Action::Send if self.visit.may(substrate_turns::Kind::Vote) => Some("vote"),
+            _ => None,
+        }
+    }
+
+    fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {
+        match input {
+            Input::Mouse(mouse) => return self.mouse(mouse, cx),
+            Input::Paste(_) => self.focus = Focus::Composer,
+            Input::Key(_) => {}
+        }
+        if self.focus == Focus::Composer && self.composer.input(&input, &cx.keymap) {
+            return self.draft_changed();
+        }
+        Ok(())
+    }
+
+    fn is_typing(&self) -> bool {
+        self.focus == Focus::Composer
+    }
+
+    fn refresh(&mut self, cx: &mut Cx) -> Outcome {
+        self.visit.catch_up();
+        self.show_changes(cx)
+    }
+}

@@ -1,0 +1,197 @@
+//! The list of the space's rooms, kept fresh by a thread that reads only the rooms that changed.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Name, Phase, Seat, Space};
+
+use crate::app::Waker;
+use crate::dialogs::Item;
+use crate::visit::Visit;
+use crate::{fit, pane};
+
+const LOOK_EVERY: Duration = Duration::from_millis(1500);
+
+#[derive(Clone, PartialEq)]
+struct Listed {
+    name: Name,
+    changed: Option<SystemTime>,
+    /// `None` for a room that cannot be read.
+    state: Option<State>,
+}
+
+#[derive(Clone, PartialEq)]
+struct State {
+    topic: String,
+    phase: Phase,
+    floor: Name,
+    head: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Rooms {
+    found: Arc<Mutex<Option<Vec<Listed>>>>,
+    /// Known before the first frame, so that the layout does not jump.
+    count: usize,
+    listed: Vec<Listed>,
+    /// Each room's last entry when it was first listed or last shown.
+    seen: HashMap<Name, u64>,
+    chosen: usize,
+    top: usize,
+    area: Rect,
+}
+
+/// When a room was last written to. Its checkpoint is replaced for every entry.
+pub fn last_changed(space: &Space, room: &Name) -> Option<SystemTime> {
+    space
+        .path()
+        .join("rooms")
+        .join(room.as_str())
+        .join("room.yaml")
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()
+}
+
+fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
+    let known: HashMap<&Name, &Listed> =
+        known.iter().map(|listed| (&listed.name, listed)).collect();
+    let look = |name: Name| {
+        let changed = last_changed(space, &name);
+        if let Some(listed) = known.get(&name).filter(|listed| listed.changed == changed) {
+            return (*listed).clone();
+        }
+        let meeting = space
+            .seat(&name, None)
+            .and_then(|seat| seat.status())
+            .ok()
+            .map(|status| status.meeting);
+        let state = meeting.map(|m| State {
+            topic: m.topic,
+            phase: m.status,
+            floor: m.floor,
+            head: m.head,
+        });
+        Listed { name, changed, state }
+    };
+    space.room_names().unwrap_or_default().into_iter().map(look).collect()
+}
+
+impl Rooms {
+    pub fn watch(space: Option<Space>, waker: Waker) -> Self {
+        let Some(space) = space else { return Self::default() };
+        let rooms =
+            Self { count: space.room_names().map_or(0, |names| names.len()), ..Self::default() };
+        let found = Arc::downgrade(&rooms.found);
+        std::thread::spawn(move || {
+            let mut known = Vec::new();
+            while let Some(found) = found.upgrade() {
+                let listed = list(&space, &known);
+                if listed != known {
+                    known.clone_from(&listed);
+                    *found.lock().expect("no holder panics") = Some(listed);
+                    waker.wake();
+                }
+                drop(found);
+                std::thread::sleep(LOOK_EVERY);
+            }
+        });
+        rooms
+    }
+
+    pub fn catch_up(&mut self, visit: &Visit) {
+        if let Some(listed) = self.found.lock().expect("no holder panics").take() {
+            for room in &listed {
+                self.seen
+                    .entry(room.name.clone())
+                    .or_insert(room.state.as_ref().map_or(0, |state| state.head));
+            }
+            (self.count, self.listed) = (listed.len(), listed);
+        }
+        self.seen.insert(visit.status.room.clone(), visit.status.head);
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn chosen(&self) -> Option<&Name> {
+        self.listed.get(self.chosen).map(|listed| &listed.name)
+    }
+
+    pub fn step(&mut self, by: isize) {
+        self.chosen =
+            self.chosen.saturating_add_signed(by).min(self.listed.len().saturating_sub(1));
+    }
+
+    pub fn room_at(&self, position: Position) -> Option<&Name> {
+        let row = self.area.contains(position).then(|| usize::from(position.y - self.area.y))?;
+        self.listed.get(self.top + row).map(|listed| &listed.name)
+    }
+
+    fn mark(&self, listed: &Listed, me: &Name) -> (Role, String) {
+        let Some(state) = &listed.state else { return (Role::Error, "!".into()) };
+        let unseen =
+            state.head.saturating_sub(self.seen.get(&listed.name).copied().unwrap_or(state.head));
+        match state.phase {
+            Phase::Ended => (Role::FloorEnded, "■".into()),
+            Phase::Paused => (Role::FloorPaused, "‖".into()),
+            Phase::Active if state.floor == *me => (Role::FloorYours, "▶".into()),
+            Phase::Active if unseen > 0 => (Role::Accent, fit::count(unseen)),
+            Phase::Active => (Role::Text, String::new()),
+        }
+    }
+
+    pub fn items(&self, me: &Name) -> impl Iterator<Item = Item<String>> {
+        self.listed.iter().map(|listed| {
+            let topic = listed.state.as_ref().map_or("cannot be read", |state| &state.topic);
+            Item::new(listed.name.to_string(), &listed.name)
+                .detail(topic)
+                .aside(self.mark(listed, me).1)
+        })
+    }
+
+    pub fn draw(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        visit: &Visit,
+        focused: bool,
+        theme: &Theme,
+    ) {
+        let block = pane::block("Rooms", focused, theme);
+        self.area = block.inner(area);
+        frame.render_widget(block, area);
+        let current = self.listed.iter().position(|listed| listed.name == visit.status.room);
+        if !focused {
+            self.chosen = current.unwrap_or(0);
+        }
+        self.top = pane::keep_in_view(self.top, self.chosen, self.area.height.into());
+        for (place, (index, listed)) in
+            self.area.rows().zip(self.listed.iter().enumerate().skip(self.top))
+        {
+            let is_current = current == Some(index);
+            // The rest of the screen tells the state of the current room, and sooner.
+            let (role, mark) =
+                if is_current { (Role::Text, String::new()) } else { self.mark(listed, &visit.me) };
+            let left = vec![
+                theme.span(Role::Accent, if is_current { "▸ " } else { "  " }),
+                theme.span(
+                    if is_current { Role::Strong } else { Role::Muted },
+                    listed.name.as_str(),
+                ),
+            ];
+            let row = fit::spread(left, vec![theme.span(role, mark + " ")], place.width.into());
+            let is_chosen = focused && index == self.chosen;
+            frame.render_widget(
+                if is_chosen { row.style(theme.style(Role::Selection)) } else { row },
+                place,
+            );
+        }
+    }
+}

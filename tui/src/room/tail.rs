@@ -1,0 +1,66 @@
+//! What comes after the last entry: the turn under way, or why nothing is happening.
+
+use ratatui::text::Line;
+use substrate_themes::Role;
+use substrate_turns::{Activity, Kind};
+
+use super::transcript::{Block, Look};
+use crate::fit;
+use crate::visit::Visit;
+
+pub(super) fn block(visit: &Visit, look: &mut Look) -> Block {
+    let (theme, status) = (look.theme, &visit.status);
+    if let Some(problem) = &visit.trouble {
+        let mut block = look.aside(Role::Error, &problem.message);
+        block.rows.extend(look.sentence(Role::Muted, &problem.hint));
+        return block;
+    }
+    let Some(activity) = visit.awaited() else { return first_turn(visit, look) };
+    let (role, state, body) = match activity {
+        Activity::Waiting => (Role::Muted, "has the floor", Vec::new()),
+        Activity::Writing { .. } => (Role::Accent, "writing…", Vec::new()),
+        Activity::Failed { reason } => (Role::Error, "failed", look.sentence(Role::Muted, reason)),
+        Activity::Away => {
+            (Role::Warning, "has the floor, but nobody is in this seat", ways_in(visit, look))
+        }
+    };
+    let heading =
+        vec![look.authors.name(&status.floor, theme), theme.span(role, format!("  {state}"))];
+    let rows = [vec![Line::default()], fit::wrap(heading, look.width), body].concat();
+    Block { bar: (rows.len() - 1, theme.style(Role::Faint)), rows }
+}
+
+fn first_turn(visit: &Visit, look: &Look) -> Block {
+    let status = &visit.status;
+    if !status.your_turn || status.head > 1 {
+        return Block::default();
+    }
+    let advice = format!(
+        "You open the meeting: write below what you want from it. The floor then goes to {} and on round the seats, and comes back to you.",
+        status.next
+    );
+    look.aside(Role::Faint, &advice)
+}
+
+fn ways_in(visit: &Visit, look: &Look) -> Vec<Line<'static>> {
+    let seat = &visit.status.floor;
+    let is_local = visit.place.space.is_some();
+    let ways = [
+        (is_local, visit.how_to_join(), "in another terminal"),
+        (
+            is_local && visit.is_moderator(),
+            format!("/invite {seat}"),
+            "makes a URL for a person or an agent",
+        ),
+        (is_local, format!("/as {seat}"), "to answer here yourself"),
+        (visit.may(Kind::Skip), "/skip".into(), "moves on"),
+    ];
+    let row = |(_, command, effect): (bool, String, &str)| {
+        let spans = vec![
+            look.theme.span(Role::CodeInline, command),
+            look.theme.span(Role::Muted, format!(" {effect}")),
+        ];
+        fit::wrap(spans, look.width)
+    };
+    ways.into_iter().filter(|way| way.0).flat_map(row).collect()
+}

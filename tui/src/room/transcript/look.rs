@@ -1,0 +1,215 @@
+//! How an entry looks: a message under its author's name, or an act as one quiet line.
+
+use chrono::Local;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use substrate_kernel::Problem;
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Entry, Kind, Tally, Time};
+
+use crate::fit;
+use crate::markdown::Highlighter;
+use crate::room::authors::Authors;
+
+/// The cells before each row: the author's bar and a space.
+pub(super) const GUTTER: u16 = 2;
+const MAX_FILES_NAMED: usize = 8;
+
+/// An entry as rows. The first is blank and the second is its heading.
+#[derive(Default, PartialEq)]
+pub struct Block {
+    pub rows: Vec<Line<'static>>,
+    /// The bar runs beside these many rows from the heading on. It marks them as the author's
+    /// own, so that no body can pass for another's entry.
+    pub bar: (usize, Style),
+}
+
+pub struct Look<'a> {
+    pub width: usize,
+    pub theme: &'a Theme,
+    pub authors: &'a mut Authors,
+    pub highlighter: &'a Highlighter,
+}
+
+impl Look<'_> {
+    pub fn sentence(&self, role: Role, text: &str) -> Vec<Line<'static>> {
+        fit::wrap(vec![self.theme.span(role, harmless_line(text))], self.width)
+    }
+
+    pub(super) fn entry(&mut self, entry: &Entry) -> Block {
+        let (theme, mut rows) = (self.theme, vec![Line::default()]);
+        let mut colour = self.authors.colour(&entry.author, theme);
+        let headline = entry.headline().unwrap_or_default();
+        let has_bar = !entry.body.is_empty() || matches!(entry.kind, Kind::Message | Kind::Vote);
+        if has_bar {
+            let deed =
+                harmless_line(headline.strip_prefix(entry.author.as_str()).unwrap_or_default());
+            let role =
+                if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
+            if entry.kind == Kind::Decision {
+                colour = theme.style(role);
+            }
+            let name = self.authors.name(&entry.author, theme);
+            rows.extend(self.heading(vec![name, theme.span(role, deed)], entry));
+            if !entry.body.is_empty() {
+                rows.extend(self.highlighter.render(&entry.body, self.width, theme));
+            }
+        } else {
+            let role = if entry.author.is_system() { Role::Warning } else { Role::EntryAct };
+            rows.extend(self.heading(
+                vec![theme.span(Role::Faint, "── "), theme.span(role, harmless_line(&headline))],
+                entry,
+            ));
+        }
+        rows.extend(self.changed_files(entry));
+        let bar = (if has_bar { rows.len() - 1 } else { 0 }, colour);
+        rows.extend(self.notes(entry));
+        Block { rows, bar }
+    }
+
+    /// `start`, then the time and number, and at the right edge what ran behind the entry.
+    fn heading(&self, mut start: Vec<Span<'static>>, entry: &Entry) -> Vec<Line<'static>> {
+        let theme = self.theme;
+        // No-break spaces keep the time and the number on one row.
+        start.push(theme.span(
+            Role::EntryDetail,
+            format!("  {}\u{a0}\u{a0}#{}", local_time(entry.at), entry.seq),
+        ));
+        start.extend(
+            entry.tags().into_iter().map(|tag| theme.span(Role::Warning, format!("  {tag}"))),
+        );
+        let mut rows = fit::wrap(start, self.width);
+        for span in rows
+            .iter_mut()
+            .flat_map(|row| &mut row.spans)
+            .filter(|span| span.content.contains('\u{a0}'))
+        {
+            span.content = span.content.replace('\u{a0}', " ").into();
+        }
+        let tokens = entry.work.usage.map(|usage| usage.total()).filter(|total| *total > 0);
+        let tokens = tokens.map(|total| format!("{} tokens", fit::count(total)));
+        let took = entry.work.duration_ms.map(|ms| format!(" {:.1}s", ms as f64 / 1000.0));
+        let run = entry.work.run.as_ref().map(|_| format!("⏎ run{}", took.unwrap_or_default()));
+        let last = rows.pop().unwrap_or_default();
+        let spare = self.width.saturating_sub(fit::line_width(&last.spans) + 2);
+        let both = tokens.into_iter().chain(run.clone()).collect::<Vec<_>>().join(" · ");
+        let work =
+            [both, run.unwrap_or_default()].into_iter().find(|work| fit::width(work) <= spare);
+        rows.push(match work.filter(|work| !work.is_empty()) {
+            Some(work) => {
+                fit::spread(last.spans, vec![theme.span(Role::EntryDetail, work)], self.width)
+            }
+            None => last,
+        });
+        rows
+    }
+
+    fn changed_files(&self, entry: &Entry) -> Vec<Line<'static>> {
+        let changed = &entry.work.changed;
+        if changed.is_empty() {
+            return Vec::new();
+        }
+        let mut names = changed[..changed.len().min(MAX_FILES_NAMED)].join(", ");
+        if changed.len() > MAX_FILES_NAMED {
+            names += &format!(" and {} more", changed.len() - MAX_FILES_NAMED);
+        }
+        fit::wrap(
+            vec![
+                self.theme.span(Role::Warning, "± "),
+                self.theme.span(Role::Muted, harmless_line(&names)),
+            ],
+            self.width,
+        )
+    }
+
+    fn notes(&self, entry: &Entry) -> Vec<Line<'static>> {
+        let details = &entry.details;
+        let mut rows = Vec::new();
+        for note in entry.notes() {
+            match &details.tally {
+                Some(tally) if note == tally.to_string() => {
+                    rows.push(Line::default());
+                    rows.extend(self.sentence(Role::Strong, &format!("Tally: {}", tally.question)));
+                    rows.extend(tally_rows(tally, self.width, self.theme));
+                }
+                _ if details.outcome.as_ref() == Some(&note) => {
+                    rows.push(Line::default());
+                    rows.extend(self.sentence(Role::Warning, &note));
+                }
+                _ if entry.kind == Kind::Open => rows.extend(self.sentence(Role::Muted, &note)),
+                _ => {
+                    rows.push(Line::default());
+                    rows.extend(self.sentence(Role::Accent, &format!("» {note}")));
+                }
+            }
+        }
+        rows
+    }
+
+    pub(super) fn sealed(&self, seq: u64) -> Block {
+        self.aside(Role::Faint, &format!("── #{seq} is sealed until the blind round is over"))
+    }
+
+    pub(super) fn unreadable(&self, problem: &Problem) -> Block {
+        let mut block = self.aside(Role::Error, &problem.message);
+        block.rows.extend(self.sentence(Role::Muted, &problem.hint));
+        block
+    }
+
+    pub fn aside(&self, role: Role, text: &str) -> Block {
+        Block {
+            rows: [vec![Line::default()], self.sentence(role, text)].concat(),
+            ..Block::default()
+        }
+    }
+}
+
+/// A bar for each option, with its voters where there is room, so that dissent shows.
+pub fn tally_rows(tally: &Tally, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let label = tally
+        .counts
+        .iter()
+        .map(|count| fit::width(&count.option))
+        .max()
+        .unwrap_or(0)
+        .min(width / 2);
+    let most = tally.counts.iter().map(|count| count.votes).sum::<usize>().max(1);
+    let length = width.saturating_sub(label + 5).min(12);
+    let names = |names: &[substrate_turns::Name]| {
+        names.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
+    };
+    let mut rows = Vec::new();
+    for count in &tally.counts {
+        let won = tally.winner() == Some(count);
+        let filled = (count.votes * length).div_ceil(most);
+        let option =
+            theme.span(if won { Role::Strong } else { Role::Text }, harmless_line(&count.option));
+        let mut row = fit::spread(vec![option], Vec::new(), label).spans;
+        row.push(theme.span(
+            if won { Role::Success } else { Role::Muted },
+            format!(" {}", "■".repeat(filled)),
+        ));
+        row.push(theme.span(Role::Border, "·".repeat(length - filled)));
+        row.push(theme.span(Role::Text, format!(" {}", count.votes)));
+        if fit::line_width(&row) + 10 < width {
+            row.push(theme.span(Role::Muted, format!("  {}", names(&count.voters))));
+        }
+        rows.push(fit::cut(row, width));
+    }
+    if !tally.abstained.is_empty() {
+        rows.push(fit::cut(
+            theme.span(Role::Muted, format!("Abstained: {}", names(&tally.abstained))),
+            width,
+        ));
+    }
+    rows
+}
+
+/// With the date, unless it is today's.
+fn local_time(at: Time) -> String {
+    let at = at.0.with_timezone(&Local);
+    let format =
+        if at.date_naive() == Local::now().date_naive() { "%H:%M" } else { "%Y-%m-%d\u{a0}%H:%M" };
+    at.format(format).to_string()
+}

@@ -1,0 +1,350 @@
+//! The scrolling transcript. The reader's place is an entry and a row within it, and only what is
+//! on screen is read and laid out, so a frame costs the same in a room of any length.
+//!
+//! After the last entry comes the tail, which shows the turn under way. It has the number that the
+//! next entry will get, so a streamed answer keeps its place when it is committed.
+
+mod look;
+mod store;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use look::GUTTER;
+pub(super) use look::{Block, Look, tally_rows};
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+use store::{Slot, Store, Towards};
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Entry, Seat, Status};
+
+use super::authors::Authors;
+use crate::app::Cx;
+use crate::markdown::Highlighter;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Spot {
+    seq: u64,
+    row: usize,
+}
+
+pub(super) struct Transcript {
+    store: Store,
+    pub authors: Authors,
+    highlighter: Rc<Highlighter>,
+    head: u64,
+    shows_passes: bool,
+    /// The first row on screen; `None` follows the end.
+    top: Option<Spot>,
+    /// How many letters of its entry come before `top`. Unlike a row, that survives a resize.
+    letters_above: Option<usize>,
+    /// The last entry when the reader left the end.
+    head_when_left: u64,
+    pub selected: Option<u64>,
+    tail: Rc<Block>,
+    /// Laid out for `area`, `theme` and the highlighter's `progress`.
+    blocks: BTreeMap<u64, Rc<Block>>,
+    area: Rect,
+    theme: Rc<Theme>,
+    progress: u64,
+    /// The rows last drawn.
+    drawn: Vec<Spot>,
+}
+
+impl Transcript {
+    pub fn new(
+        seat: Arc<dyn Seat>,
+        status: &Status,
+        highlighter: Rc<Highlighter>,
+        cx: &Cx,
+    ) -> Self {
+        Self {
+            store: Store::new(seat),
+            authors: Authors::of(status),
+            highlighter,
+            head: status.head,
+            shows_passes: false,
+            top: None,
+            letters_above: None,
+            head_when_left: status.head,
+            selected: None,
+            tail: Rc::default(),
+            blocks: BTreeMap::new(),
+            area: Rect::new(0, 0, 80, 24),
+            theme: cx.theme.clone(),
+            progress: 0,
+            drawn: Vec::new(),
+        }
+    }
+
+    /// Call when the room has changed, or can be read again.
+    pub fn set_head(&mut self, head: u64) {
+        // A checkout or a repair has put another history in place.
+        if head < self.head {
+            self.store.clear();
+            self.follow();
+            self.selected = None;
+        }
+        self.head = head;
+        self.store.retry();
+        self.blocks.retain(|seq, _| self.store.peek(*seq).is_some());
+    }
+
+    /// Returns whether passes now show.
+    pub fn toggle_passes(&mut self) -> bool {
+        self.shows_passes = !self.shows_passes;
+        self.blocks.clear();
+        self.shows_passes
+    }
+
+    pub fn selected_entry(&self) -> Option<&Entry> {
+        self.store.peek(self.selected?)
+    }
+
+    /// The entries on screen, newest first.
+    pub fn entries_in_view(&self) -> impl Iterator<Item = &Entry> {
+        self.drawn.iter().rev().filter_map(|spot| self.store.peek(spot.seq))
+    }
+
+    /// The entry whose heading has scrolled off the top.
+    pub fn entry_cut_off(&self) -> Option<&Entry> {
+        self.store.peek(self.drawn.first().filter(|spot| spot.row > 1)?.seq)
+    }
+
+    pub fn entry_at(&self, position: Position) -> Option<u64> {
+        let row = self.area.contains(position).then(|| usize::from(position.y - self.area.y))?;
+        self.drawn.get(row).map(|spot| spot.seq).filter(|seq| *seq <= self.head)
+    }
+
+    /// How many entries came since the reader left the end; `None` while following it.
+    pub fn unseen(&self) -> Option<u64> {
+        self.top.map(|_| self.head.saturating_sub(self.head_when_left))
+    }
+
+    pub fn look(&mut self) -> Look<'_> {
+        let width = usize::from(self.area.width.saturating_sub(GUTTER)).max(2);
+        Look {
+            width,
+            theme: &self.theme,
+            authors: &mut self.authors,
+            highlighter: &self.highlighter,
+        }
+    }
+
+    fn block(&mut self, seq: u64, towards: Towards) -> Rc<Block> {
+        if seq > self.head {
+            return self.tail.clone();
+        }
+        if let Some(block) = self.blocks.get(&seq) {
+            return block.clone();
+        }
+        let width = self.look().width;
+        let mut look = Look {
+            width,
+            theme: &self.theme,
+            authors: &mut self.authors,
+            highlighter: &self.highlighter,
+        };
+        let block = Rc::new(match self.store.get(seq, self.head, towards) {
+            Slot::Entry(entry)
+                if self.shows_passes || entry.is_visible() || self.selected == Some(seq) =>
+            {
+                look.entry(entry)
+            }
+            Slot::Entry(_) | Slot::Unknown => Block::default(),
+            Slot::Sealed => look.sealed(seq),
+            Slot::Unreadable(problem) => look.unreadable(problem),
+        });
+        self.blocks.insert(seq, block.clone());
+        block
+    }
+
+    fn back(&mut self, mut spot: Spot, mut rows: usize) -> Spot {
+        while rows > spot.row && spot.seq > 1 {
+            rows -= spot.row;
+            spot = Spot {
+                seq: spot.seq - 1,
+                row: self.block(spot.seq - 1, Towards::Start).rows.len(),
+            };
+        }
+        Spot { row: spot.row.saturating_sub(rows), ..spot }
+    }
+
+    fn forward(&mut self, mut spot: Spot, rows: usize) -> Spot {
+        spot.row += rows;
+        while spot.seq <= self.head {
+            let Some(beyond) = spot.row.checked_sub(self.block(spot.seq, Towards::End).rows.len())
+            else {
+                break;
+            };
+            spot = Spot { seq: spot.seq + 1, row: beyond };
+        }
+        spot
+    }
+
+    /// The first row on screen when the last is the end.
+    fn bottom(&mut self) -> Spot {
+        self.back(Spot { seq: self.head + 2, row: 0 }, self.area.height.into())
+    }
+
+    fn current(&mut self) -> Spot {
+        let bottom = self.bottom();
+        self.top.map_or(bottom, |top| top.min(bottom))
+    }
+
+    fn go_to(&mut self, spot: Spot) {
+        if self.top.is_none() {
+            self.head_when_left = self.head;
+        }
+        self.letters_above = None;
+        self.top = (spot < self.bottom()).then_some(spot);
+    }
+
+    pub fn follow(&mut self) {
+        (self.top, self.letters_above) = (None, None);
+    }
+
+    pub fn scroll(&mut self, rows: isize) {
+        let from = self.current();
+        let to = if rows < 0 {
+            self.back(from, rows.unsigned_abs())
+        } else {
+            self.forward(from, rows.unsigned_abs())
+        };
+        self.go_to(to);
+    }
+
+    pub fn page(&mut self, pages: isize) {
+        self.scroll(pages * (self.area.height as isize - 2).max(1));
+    }
+
+    /// Selects an entry and brings it into view, at the row that holds `text` if one does.
+    pub fn jump(&mut self, seq: u64, text: &str) {
+        self.selected = Some(seq);
+        self.blocks.remove(&seq);
+        let text = text.to_lowercase();
+        let block = self.block(seq, Towards::End);
+        let row = block
+            .rows
+            .iter()
+            .position(|row| row.to_string().to_lowercase().contains(&text))
+            .unwrap_or(0);
+        self.go_to(Spot { seq, row: row.saturating_sub(usize::from(self.area.height / 2)) });
+    }
+
+    /// Selects the next entry or the one before, after scrolling through the rest of a long one.
+    pub fn step(&mut self, forwards: bool) {
+        const LINES: isize = 3;
+        let Some(seq) = self.selected else { return };
+        let towards = if forwards { Towards::End } else { Towards::Start };
+        let (height, top) = (usize::from(self.area.height), self.current());
+        let below = self.forward(top, height);
+        let goes_on = if forwards { below.seq <= seq } else { top > Spot { seq, row: 1 } };
+        let mut others: Box<dyn Iterator<Item = u64>> =
+            if forwards { Box::new(seq + 1..=self.head) } else { Box::new((1..seq).rev()) };
+        let next = if goes_on {
+            None
+        } else {
+            others.find(|seq| !self.block(*seq, towards).rows.is_empty())
+        };
+        let Some(next) = next else { return self.scroll(if forwards { LINES } else { -LINES }) };
+        self.selected = Some(next);
+        let start = Spot { seq: next, row: 0 };
+        let with_end_in_view = self.back(Spot { seq: next + 1, row: 0 }, height);
+        self.go_to(top.clamp(start.min(with_end_in_view), start.max(with_end_in_view)));
+    }
+
+    /// Call before `set_tail` and `draw`.
+    pub fn fit(&mut self, area: Rect, theme: &Rc<Theme>) {
+        let (old, progress) = (self.area, self.highlighter.progress());
+        let is_rewrapped = area.width != old.width;
+        let place = self.top.filter(|top| is_rewrapped && top.row > 1).map(|top| {
+            let block = self.block(top.seq, Towards::End);
+            (
+                top.seq,
+                *self
+                    .letters_above
+                    .get_or_insert_with(|| block.rows.iter().take(top.row).map(letters).sum()),
+            )
+        });
+        if is_rewrapped || !Rc::ptr_eq(theme, &self.theme) {
+            self.blocks.clear();
+        } else if progress != self.progress {
+            let has_code = |entry: &Entry| entry.body.contains("```") || entry.body.contains("~~~");
+            self.blocks.retain(|seq, _| !self.store.peek(*seq).is_some_and(has_code));
+        }
+        (self.area, self.theme, self.progress) = (area, theme.clone(), progress);
+        if let Some((seq, above)) = place {
+            let (block, mut passed) = (self.block(seq, Towards::End), 0);
+            let row = block.rows.iter().position(|row| {
+                passed += letters(row);
+                passed > above
+            });
+            self.top = Some(Spot { seq, row: row.unwrap_or(block.rows.len()) });
+        }
+    }
+
+    pub fn set_tail(&mut self, tail: Rc<Block>) {
+        self.tail = tail;
+    }
+
+    /// Returns which part of the whole is in view, from 0 to 1.
+    pub fn draw(&mut self, frame: &mut Frame, shows_selection: bool) -> (f64, f64) {
+        let bottom = self.bottom();
+        self.top.take_if(|top| *top >= bottom);
+        let mut spot = self.forward(self.top.unwrap_or(bottom), 0);
+        self.drawn.clear();
+        while self.drawn.len() < self.area.height.into()
+            && spot.row < self.block(spot.seq, Towards::End).rows.len()
+        {
+            self.drawn.push(spot);
+            spot = self.forward(spot, 1);
+        }
+        let first = self.drawn.first().copied().unwrap_or(spot);
+        let in_view = || self.drawn.iter().map(|spot| spot.seq).filter(|seq| *seq <= self.head);
+        if let (Some(oldest), Some(newest)) = (in_view().next(), in_view().next_back()) {
+            let selected = self.selected.unwrap_or(newest);
+            self.selected = shows_selection
+                .then(|| in_view().find(|seq| *seq >= selected).unwrap_or(newest).max(oldest));
+        }
+        for (place, spot) in self.area.rows().zip(self.drawn.clone()) {
+            self.draw_row(frame, place, spot);
+        }
+
+        let mut share = |spot: Spot| {
+            let rows = self.block(spot.seq, Towards::End).rows.len().max(1);
+            ((spot.seq - 1) as f64 + spot.row as f64 / rows as f64) / self.head as f64
+        };
+        let shares = (share(first).min(0.999), share(spot).min(1.0));
+        let in_use = [first.seq..=spot.seq, bottom.seq..=self.head];
+        self.blocks.retain(|seq, _| in_use.iter().any(|range| range.contains(seq)));
+        self.store.trim(in_use);
+        shares
+    }
+
+    fn draw_row(&mut self, frame: &mut Frame, place: Rect, spot: Spot) {
+        let block = self.block(spot.seq, Towards::End);
+        let is_selected = self.selected == Some(spot.seq) && spot.row > 0;
+        let text = Rect { x: place.x + GUTTER, ..place }.intersection(place);
+        frame.render_widget(&block.rows[spot.row], text);
+        let (bar_rows, colour) = block.bar;
+        if (1..=bar_rows).contains(&spot.row) {
+            frame.render_widget(
+                ratatui::text::Span::styled(if is_selected { "█" } else { "▎" }, colour),
+                place,
+            );
+        } else if is_selected && spot.row == 1 {
+            frame.render_widget(self.theme.span(Role::Accent, "▸"), place);
+        }
+        if is_selected && spot.row == 1 {
+            let heading = Rect { x: place.x + 1, ..place }.intersection(place);
+            frame.buffer_mut().set_style(heading, self.theme.style(Role::Selection));
+        }
+    }
+}
+
+fn letters(row: &Line) -> usize {
+    row.spans.iter().flat_map(|span| span.content.chars()).filter(|c| c.is_alphanumeric()).count()
+}

@@ -1,0 +1,146 @@
+//! The commands that write no entry, as far as they are the same on the screen and in plain mode.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use substrate_kernel::Problem;
+use substrate_turns::export::{self, Format};
+use substrate_turns::{Entry, Found, Name, Refusal, Search, Space, parse_name};
+
+use super::typed::first_word;
+use super::{Place, Visit, entry_number};
+
+/// More than anyone reads through before typing another letter.
+const MAX_FOUND: usize = 200;
+/// How much of its line is shown before a match, and after it.
+const CONTEXT_BYTES: (usize, usize) = (24, 200);
+
+impl Visit {
+    pub fn entry(&self, seq: u64) -> Result<Entry, Problem> {
+        self.place.seat.entry(seq)?.ok_or_else(|| match (1..=self.status.head).contains(&seq) {
+            true => Problem::usage(
+                "blind_round",
+                format!("Entry {seq} is sealed."),
+                "It opens when the blind round is over.",
+            ),
+            false => self.in_our_words(self.status.refusal(&Refusal::NoSuchEntry(seq))),
+        })
+    }
+
+    pub fn decisions(&self) -> Result<Vec<Entry>, Problem> {
+        self.status.decisions.iter().map(|seq| self.entry(*seq)).collect()
+    }
+
+    /// Returns a sentence that says what was done.
+    pub fn toggle_hand(&mut self) -> Result<&'static str, Problem> {
+        let raise = !self.presence_of(&self.me).is_some_and(|presence| presence.hand);
+        self.place.seat.raise_hand(raise).map_err(|problem| self.in_our_words(problem))?;
+        self.look();
+        Ok(if raise { "Your hand is up." } else { "Your hand is down." })
+    }
+
+    /// `argument` is the new room's name, and perhaps the entry to copy up to.
+    pub fn fork(&self, argument: &str, chosen: Option<u64>) -> Result<Place, Problem> {
+        let (name, at) = first_word(argument);
+        let at = if at.is_empty() { chosen } else { Some(entry_number(at)?) };
+        let forked = self.space()?.fork(
+            self.status.room.as_str(),
+            &parse_name(name)?,
+            at,
+            Some(self.me.clone()),
+        );
+        forked.map_err(|problem| self.in_our_words(problem))?;
+        self.elsewhere(name, self.me.clone())
+    }
+
+    /// An export that can run on another thread, and says where it went. It never replaces a file.
+    pub fn exporter(
+        &self,
+        file: &str,
+        folder: &Path,
+    ) -> Result<impl FnOnce() -> Result<String, Problem> + Send + use<>, Problem> {
+        let named = if file.contains('.') {
+            file.to_owned()
+        } else {
+            format!("{}.{}", self.status.room, if file.is_empty() { "html" } else { file })
+        };
+        let format = match named.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
+            "html" | "htm" => Format::Html,
+            "md" => Format::Md,
+            "jsonl" => Format::Jsonl,
+            _ => {
+                return Err(Problem::usage(
+                    "bad_format",
+                    format!("`{file}` names no format."),
+                    "End the file's name with .html, .md or .jsonl.",
+                ));
+            }
+        };
+        let home = named.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let (seat, path) = (self.place.seat.clone(), home.unwrap_or_else(|| folder.join(&named)));
+        Ok(move || {
+            let failed = |error| {
+                Problem::failed(
+                    "export",
+                    format!("{named} could not be written: {error}."),
+                    "Give another name, as in `/export notes.html`.",
+                )
+            };
+            let mut out = BufWriter::new(File::create_new(&path).map_err(failed)?);
+            let written = export::parts(&*seat, format, &|_| Ok(None))
+                .and_then(|mut parts| {
+                    parts.try_for_each(|part| out.write_all(part?.as_bytes()).map_err(failed))
+                })
+                .and_then(|()| out.flush().and_then(|()| out.get_ref().sync_all()).map_err(failed));
+            // Half an export must not pass for a whole one.
+            written.inspect_err(|_| drop(std::fs::remove_file(&path)))?;
+            Ok(format!("Saved as {named}."))
+        })
+    }
+
+    /// A search that can run on another thread. It gives this room's matches first.
+    pub fn searcher(
+        &self,
+    ) -> Result<impl Fn(&str) -> Result<Vec<Found>, Problem> + Clone + Send + use<>, Problem> {
+        let (space, room, reader) =
+            (self.space()?.clone(), self.status.room.clone(), self.me.clone());
+        Ok(move |text: &str| search(&space, &room, &reader, text))
+    }
+}
+
+/// The part of a match's line that is worth a row.
+pub fn excerpt(Found { line, span, .. }: &Found) -> String {
+    let start = line.floor_char_boundary(span.start.saturating_sub(CONTEXT_BYTES.0));
+    let part = &line[start..line.floor_char_boundary(span.end + CONTEXT_BYTES.1)];
+    format!("{}{}", if start > 0 { "…" } else { "" }, part.trim())
+}
+
+fn search(space: &Space, first: &Name, reader: &Name, text: &str) -> Result<Vec<Found>, Problem> {
+    let mut rooms = space.room_names()?;
+    rooms.sort_by_key(|room| room != first);
+    let (mut matches, mut outcome) = (Vec::new(), Ok(()));
+    for room in rooms {
+        let search = Search {
+            text: text.into(),
+            room: Some(room.to_string()),
+            author: None,
+            reader: Some(reader.clone()),
+        };
+        outcome = outcome.and(space.search(&search, |mut found| {
+            found.entry.body = String::new();
+            matches.push(found);
+            if matches.len() < MAX_FOUND {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        }));
+        if matches.len() >= MAX_FOUND {
+            break;
+        }
+    }
+    // A damaged room does not hide what the others hold.
+    if matches.is_empty() { outcome.map(|()| matches) } else { Ok(matches) }
+}

@@ -1,0 +1,73 @@
+//! Follows a room on its own thread, so that a slow disk or a lost connection never holds up a key,
+//! and so that the screen is woken only by a real change.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use substrate_kernel::Problem;
+use substrate_turns::{Activity, Presence, Scope, Seat, Status, Subscription, Time};
+
+/// Keeps a clock that is overdue, but cannot be recorded, from being tried without pause.
+const SHORTEST_WAIT: Duration = Duration::from_millis(100);
+
+enum Ask {
+    Look,
+    Announce(Activity),
+}
+
+pub(super) struct Feed {
+    news: Arc<Mutex<Option<Result<(), Problem>>>>,
+    asks: mpsc::Sender<Ask>,
+    _watch: Subscription,
+}
+
+impl Feed {
+    /// The thread ends when the feed is dropped.
+    pub fn follow(
+        seat: Arc<dyn Seat>,
+        known: (Status, Vec<Presence>),
+        wake: impl Fn() + Send + 'static,
+    ) -> Result<Self, Problem> {
+        let (asks, inbox) = mpsc::channel();
+        let on_change = asks.clone();
+        let watch = seat
+            .watch(Scope::EntriesAndPresence, Arc::new(move || drop(on_change.send(Ask::Look))))?;
+        let feed = Self { news: Arc::default(), asks, _watch: watch };
+        let news = feed.news.clone();
+        std::thread::spawn(move || {
+            let mut known = Ok(known);
+            loop {
+                let seen = seat.keep_time().and_then(|status| Ok((status, seat.presence()?)));
+                if seen != known {
+                    *news.lock().expect("no holder panics") =
+                        Some(seen.as_ref().map(drop).map_err(Clone::clone));
+                    known = seen;
+                    wake();
+                }
+                let alarm = known.as_ref().ok().and_then(|(status, _)| status.next_alarm());
+                let wait = alarm
+                    .map_or(Duration::MAX, |alarm| alarm.since(Time::now()).max(SHORTEST_WAIT));
+                let first = match inbox.recv_timeout(wait) {
+                    Err(RecvTimeoutError::Disconnected) => return,
+                    first => first.ok(),
+                };
+                for ask in first.into_iter().chain(inbox.try_iter()) {
+                    if let Ask::Announce(activity) = ask {
+                        seat.announce(activity);
+                    }
+                }
+            }
+        });
+        Ok(feed)
+    }
+
+    /// Whether the room has changed since the last call, or cannot be read.
+    pub fn take(&self) -> Option<Result<(), Problem>> {
+        self.news.lock().expect("no holder panics").take()
+    }
+
+    pub fn announce(&self, activity: Activity) {
+        let _ = self.asks.send(Ask::Announce(activity));
+    }
+}

@@ -1,0 +1,166 @@
+//! One person's stay in one room, with nothing drawn: the room screen and plain mode both rest on
+//! this. It asks the seat what holds and what is allowed, and decides nothing itself.
+
+mod actions;
+mod draft;
+mod errands;
+mod feed;
+mod typed;
+mod words;
+
+use std::any::Any;
+use std::sync::Arc;
+
+pub use actions::Action;
+use draft::DraftFile;
+pub use errands::excerpt;
+use feed::Feed;
+use substrate_kernel::Problem;
+use substrate_turns::{
+    Act, Activity, Entry, Kind, Name, Phase, Presence, Request, Seat, Space, Status,
+};
+pub use typed::{Question, Typed, entry_number};
+pub use words::clock;
+
+/// A room, and who we are in it.
+#[derive(Clone)]
+pub struct Place {
+    pub seat: Arc<dyn Seat>,
+    /// `None` for a room behind an invite URL.
+    pub space: Option<Space>,
+    /// Holds on to a scratch space, such as the demo's, which is deleted when this is dropped.
+    pub scratch: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Place {
+    pub fn local(space: Space, room: impl AsRef<str>, name: Name) -> Result<Self, Problem> {
+        Ok(Self {
+            seat: Arc::new(space.seat(room, Some(name))?),
+            space: Some(space),
+            scratch: None,
+        })
+    }
+}
+
+pub struct Visit {
+    pub place: Place,
+    pub status: Status,
+    pub presence: Vec<Presence>,
+    /// Why the room cannot be read just now. `status` is then the last one known.
+    pub trouble: Option<Problem>,
+    pub me: Name,
+    pub draft: DraftFile,
+    announced: Activity,
+    feed: Feed,
+}
+
+impl Visit {
+    /// `wake` is called on another thread when `catch_up` has something to do.
+    pub fn begin(place: Place, wake: impl Fn() + Send + 'static) -> Result<Self, Problem> {
+        let status = place.seat.status()?;
+        let me = status.you.clone().unwrap_or_else(substrate_turns::login_name);
+        let presence = place.seat.presence()?;
+        let feed = Feed::follow(place.seat.clone(), (status.clone(), presence.clone()), wake)?;
+        let draft = DraftFile::new(place.space.as_ref(), &status.room, &me);
+        Ok(Self {
+            place,
+            status,
+            presence,
+            trouble: None,
+            me,
+            draft,
+            announced: Activity::Away,
+            feed,
+        })
+    }
+
+    pub fn catch_up(&mut self) {
+        match self.feed.take() {
+            Some(Ok(())) => self.look(),
+            Some(Err(problem)) => self.trouble = Some(problem),
+            None => {}
+        }
+    }
+
+    fn look(&mut self) {
+        let seat = &self.place.seat;
+        match seat.status().and_then(|status| Ok((status, seat.presence()?))) {
+            Ok((status, presence)) => {
+                (self.status, self.presence, self.trouble) = (status, presence, None)
+            }
+            Err(problem) => self.trouble = Some(problem),
+        }
+    }
+
+    /// An answer or a skip is for the turn that the user was shown, and never lands in a later one.
+    pub fn act(&mut self, act: Act) -> Result<Entry, Problem> {
+        let kind = act.kind();
+        if kind == Kind::Redirect {
+            self.look();
+        }
+        let names_turn = kind.is_answer() || matches!(kind, Kind::Skip | Kind::Redirect);
+        let request = Request { turn: names_turn.then_some(self.status.turn), ..act.into() };
+        let outcome = self.place.seat.act(request);
+        self.look();
+        outcome.map_err(|problem| self.in_our_words(problem))
+    }
+
+    /// Says `text` as the moderator, first taking the floor and resuming where that is needed.
+    pub fn interrupt_with(&mut self, text: &str) -> Result<Entry, Problem> {
+        if self.status.floor != self.me {
+            self.act(Act::TAKE_FLOOR)?;
+        }
+        if self.status.status == Phase::Paused {
+            self.act(Act::Resume)?;
+        }
+        self.act(Act::say(text))
+    }
+
+    pub fn may(&self, kind: Kind) -> bool {
+        self.status.may(&self.me, kind).is_ok()
+    }
+
+    pub fn check(&self, kind: Kind) -> Result<(), Problem> {
+        self.status
+            .may(&self.me, kind)
+            .map_err(|refusal| self.in_our_words(self.status.refusal(&refusal)))
+    }
+
+    pub fn is_moderator(&self) -> bool {
+        self.me == self.status.moderator
+    }
+
+    pub fn is_seated(&self) -> bool {
+        self.status.participant(&self.me).is_some()
+    }
+
+    pub fn presence_of(&self, name: &Name) -> Option<&Presence> {
+        self.presence.iter().find(|presence| presence.name == *name)
+    }
+
+    /// Shows the others that someone is here, and whether they have begun to answer.
+    pub fn show_presence(&mut self, has_draft: bool) {
+        let is_writing = has_draft && self.status.your_turn;
+        let activity = if is_writing { Activity::Writing { run: None } } else { Activity::Waiting };
+        if self.is_seated() && activity != self.announced {
+            self.announced = activity.clone();
+            self.feed.announce(activity);
+        }
+    }
+
+    /// For what needs the room's files.
+    pub fn space(&self) -> Result<&Space, Problem> {
+        self.place.space.as_ref().ok_or_else(|| {
+            let hint = "Ask someone at the machine that holds the room.";
+            Problem::usage("remote_room", "That cannot be done through an invite URL.", hint)
+        })
+    }
+
+    /// Another room of the same space, or the same room under another name.
+    pub fn elsewhere(&self, room: &str, name: Name) -> Result<Place, Problem> {
+        Ok(Place {
+            scratch: self.place.scratch.clone(),
+            ..Place::local(self.space()?.clone(), room, name)?
+        })
+    }
+}
