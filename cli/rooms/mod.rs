@@ -40,7 +40,7 @@ impl Command {
     }
 }
 
-/// The arguments of every act.
+// The arguments of every act. A doc comment here would replace each command's own help.
 #[derive(clap::Args)]
 pub struct Place {
     /// A room's name, or an invite URL

@@ -14,7 +14,7 @@ pub fn write(fields: &Fields, out: &mut String) {
         out.push_str(key);
         out.push_str(": ");
         match value {
-            Value::String(text) if is_plain(text) => out.push_str(text),
+            Value::String(text) if is_plain(key, text) => out.push_str(text),
             _ => write_json(value, out),
         }
         out.push('\n');
@@ -45,7 +45,7 @@ fn parse_as_written(text: &str) -> Option<Fields> {
         let (key, value) = line.split_once(':')?;
         let value = value.strip_prefix(' ')?;
         let value =
-            if is_plain(value) { value.into() } else { serde_json::from_str(value).ok()? };
+            if is_plain(key, value) { value.into() } else { serde_json::from_str(value).ok()? };
         let is_key = key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
         if !is_key || fields.insert(key.into(), value).is_some() {
             return None;
@@ -55,10 +55,11 @@ fn parse_as_written(text: &str) -> Option<Fields> {
 }
 
 /// Whether YAML reads this text, unquoted, as itself.
-fn is_plain(text: &str) -> bool {
+fn is_plain(key: &str, text: &str) -> bool {
     const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let is_time = || {
-        text.len() == 24
+        key == "at"
+            && text.len() == 24
             && text.ends_with('Z')
             && text.bytes().all(|b| b"0123456789-:.TZ".contains(&b))
     };

@@ -27,7 +27,7 @@ impl Name {
     }
 
     pub fn is_system(&self) -> bool {
-        self.key_is("system")
+        *self == Self::system()
     }
 
     pub fn as_str(&self) -> &str {
@@ -40,10 +40,6 @@ impl Name {
             return self.0.to_ascii_lowercase();
         }
         self.0.nfkd().default_case_fold().nfkc().collect()
-    }
-
-    fn key_is(&self, key: &str) -> bool {
-        if self.0.is_ascii() { self.0.eq_ignore_ascii_case(key) } else { self.key() == key }
     }
 }
 
@@ -80,7 +76,11 @@ impl FromStr for Name {
 
 impl PartialEq for Name {
     fn eq(&self, other: &Self) -> bool {
-        if other.0.is_ascii() { self.key_is(&other.0) } else { self.key() == other.key() }
+        if self.0.is_ascii() && other.0.is_ascii() {
+            self.0.eq_ignore_ascii_case(&other.0)
+        } else {
+            self.key() == other.key()
+        }
     }
 }
 
