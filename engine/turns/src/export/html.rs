@@ -9,7 +9,7 @@ use super::{Document, RunAccount, closing_words, facts, labels, markdown_options
 use crate::refusal::list;
 use crate::{Entry, Kind, Name, Status, Tally};
 
-const STYLE: &str = include_str!("style.css");
+pub const STYLE: &str = include_str!("style.css");
 /// How many colours `style.css` has for seats.
 const COLOURS: usize = 7;
 
@@ -145,7 +145,13 @@ fn tally(tally: &Tally) -> String {
     page + "</section>\n"
 }
 
-fn text(line: &str) -> String {
+/// One entry, for a page that has `STYLE`.
+pub fn entry(status: &Status, entry: &Entry) -> String {
+    Html.entry(status, entry, None)
+}
+
+/// One line of anyone's text, safe between tags but not within an attribute.
+pub fn text(line: &str) -> String {
     escaped(&harmless_line(line))
 }
 

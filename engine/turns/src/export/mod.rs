@@ -2,7 +2,7 @@
 //!
 //! It is made an entry at a time, so memory does not grow with the room.
 
-mod html;
+pub mod html;
 mod markdown;
 
 use serde::{Deserialize, Serialize};
