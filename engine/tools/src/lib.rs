@@ -6,6 +6,7 @@
 
 mod allowlist;
 mod artifact;
+pub mod broker;
 mod cancel;
 mod durable;
 mod environment;

@@ -1,0 +1,77 @@
+//! A worker's client for its host.
+
+use std::net::IpAddr;
+use std::sync::RwLock;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use reqwest::{StatusCode, Url};
+use serde::Deserialize;
+use substrate_kernel::Problem;
+use substrate_tools::broker::{Reply, Upstream};
+
+use super::token;
+
+pub struct HostClient {
+    http: reqwest::Client,
+    base: Url,
+    token: RwLock<String>,
+}
+
+impl HostClient {
+    pub fn new(base_url: &str) -> Result<Self, Problem> {
+        let unusable = |cause: &dyn std::fmt::Display| {
+            let hint = "Give the URL that `substrate host` printed, such as http://127.0.0.1:8765.";
+            Problem::usage("bad_host", format!("Can't use the host `{base_url}`: {cause}."), hint)
+        };
+        let base = format!("{}/v1/", base_url.trim_end_matches('/'));
+        let base = Url::parse(&base).map_err(|error| unusable(&error))?;
+        if !matches!(base.scheme(), "http" | "https") {
+            return Err(unusable(&"it is no HTTP URL"));
+        }
+        let http = reqwest::Client::builder().no_proxy().connect_timeout(Duration::from_secs(5));
+        let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
+        let client = Self { http: http.build().map_err(|error| unusable(&error))?, base, token: RwLock::default() };
+        client.renew_token();
+        Ok(client)
+    }
+
+    /// A host on this machine has a new token after each restart.
+    fn renew_token(&self) {
+        let name = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let is_local = name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
+        let local = self.base.port_or_known_default().filter(|_| is_local).and_then(token::of_local);
+        if let Ok(mut token) = self.token.write() {
+            *token = local.or_else(token::given).unwrap_or_default();
+        }
+    }
+
+    async fn post(&self, operation: &str, body: &str) -> Option<(StatusCode, Vec<u8>)> {
+        let token = self.token.read().ok()?.clone();
+        let request = self.http.post(self.base.join(operation).ok()?).bearer_auth(token);
+        let response = request.body(body.to_owned()).send().await.ok()?;
+        Some((response.status(), response.bytes().await.ok()?.into()))
+    }
+}
+
+impl Upstream for HostClient {
+    fn submit<'a>(&'a self, operation: &'a str, body: &'a str) -> BoxFuture<'a, Option<Reply>> {
+        #[derive(Deserialize)]
+        struct Refusal {
+            error: Problem,
+        }
+        Box::pin(async move {
+            let (mut status, mut json) = self.post(operation, body).await?;
+            if status == StatusCode::UNAUTHORIZED {
+                self.renew_token();
+                (status, json) = self.post(operation, body).await?;
+            }
+            let strange = |_| {
+                let message = format!("{} answered {status}, and is no tool host.", self.base);
+                Problem::failed("bad_host", message, "Check the worker's `--host`.")
+            };
+            let refusal = || serde_json::from_slice(&json).map_or_else(strange, |it: Refusal| it.error);
+            Some(if status.is_success() { Ok(json) } else { Err(refusal()) })
+        })
+    }
+}

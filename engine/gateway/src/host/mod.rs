@@ -1,0 +1,134 @@
+//! The tool host's HTTP API: `POST /v1/OPERATION` for each operation in the tools' table.
+
+mod client;
+mod connections;
+mod openapi;
+mod token;
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::to_bytes;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use substrate_kernel::{Class, Problem};
+use substrate_tools::broker::Reply;
+use substrate_tools::broker::nats::Relay;
+use substrate_tools::request::{MAX_REQUEST_BYTES, Operation};
+use substrate_tools::{Error, Host};
+
+pub use self::client::HostClient;
+use self::token::Token;
+
+/// For how long a relay waits for a worker, in milliseconds.
+const WAIT_HEADER: &str = "substrate-wait-ms";
+const DEFAULT_WAIT_MS: u64 = 330_000;
+
+/// What answers the requests.
+pub enum Backend {
+    Local(Arc<Host>),
+    Relay(Box<Relay>),
+}
+
+/// Serves until the process ends. Dropping it withdraws its token's file.
+pub struct HostServer {
+    address: SocketAddr,
+    _token_file: token::Published,
+}
+
+struct Api {
+    backend: Backend,
+    token: Token,
+}
+
+impl HostServer {
+    pub fn start(listen: &str, backend: Backend) -> Result<Self, Problem> {
+        let unusable = |error| {
+            let hint = "Give another ADDRESS:PORT with `--listen`; port 0 picks a free one.";
+            Problem::failed("listen", format!("Could not listen on {listen}: {error}."), hint)
+        };
+        let listener = TcpListener::bind(listen).map_err(unusable)?;
+        let address = listener.local_addr().map_err(unusable)?;
+        let token = Token::given_or_new()?;
+        let _token_file = token.publish(address.port())?;
+        let router = Router::new().fallback(answer).with_state(Arc::new(Api { backend, token }));
+        std::thread::spawn(move || connections::accept(&listener, &router));
+        Ok(Self { address, _token_file })
+    }
+
+    pub fn base_url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+}
+
+async fn answer(State(api): State<Arc<Api>>, request: Request) -> Response {
+    let (status, body) = match api.route(request).await {
+        Ok(json) => (StatusCode::OK, json),
+        Err(problem) => (status_of(&problem), json!({"error": problem}).to_string().into_bytes()),
+    };
+    (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+impl Api {
+    async fn route(&self, request: Request) -> Reply {
+        let (head, body) = request.into_parts();
+        refuse_web_pages(&head.headers)?;
+        if head.uri.path() == "/health" && matches!(head.method, Method::GET | Method::HEAD) {
+            return Ok(br#"{"status":"ok"}"#.into());
+        }
+        self.token.check(&head.headers)?;
+        let operation = match (&head.method, head.uri.path().strip_prefix("/v1/")) {
+            (&Method::POST, Some(name)) => Operation::named(name)?,
+            (&Method::GET, None) if head.uri.path() == "/openapi.json" => {
+                return Ok(openapi::document().to_string().into_bytes());
+            }
+            _ => {
+                let message = format!("There is no route {} {}.", head.method, head.uri.path());
+                return Err(Problem::usage("unknown_operation", message, "See /openapi.json."));
+            }
+        };
+        let number = |name: &str| head.headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
+        let limit = MAX_REQUEST_BYTES as u64;
+        let too_large = || Error::TooLarge { what: "The request".into(), limit };
+        if number("content-length").is_some_and(|length| length > limit) {
+            return Err(too_large().into());
+        }
+        let body = to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| too_large())?;
+        match &self.backend {
+            // Each connection has its own thread, so blocking holds up no one else.
+            Backend::Local(host) => Ok(operation.run(host, &body)?),
+            Backend::Relay(relay) => {
+                let wait_ms = number(WAIT_HEADER).unwrap_or(DEFAULT_WAIT_MS);
+                relay.submit(operation.name, &body, wait_ms).await
+            }
+        }
+    }
+}
+
+/// Browsers add these headers, and a page can't take them off.
+fn refuse_web_pages(headers: &HeaderMap) -> Result<(), Problem> {
+    let is_from_a_site = headers.get("sec-fetch-site").is_some_and(|site| site != "none");
+    if headers.contains_key(header::ORIGIN) || is_from_a_site {
+        let (message, hint) = ("Web pages may not use the host.", "Call it from a program.");
+        return Err(Problem::new(Class::Refused, "web_page", message, hint));
+    }
+    Ok(())
+}
+
+/// By the code, as that is all that survives a broker.
+fn status_of(problem: &Problem) -> StatusCode {
+    match &*problem.code {
+        "unauthorized" => StatusCode::UNAUTHORIZED,
+        "web_page" => StatusCode::FORBIDDEN,
+        "unknown_operation" => StatusCode::NOT_FOUND,
+        "environment_exists" | "environment_elsewhere" | "target_in_use" => StatusCode::CONFLICT,
+        "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
+        "no_answer" => StatusCode::GATEWAY_TIMEOUT,
+        code if code.ends_with("not_found") => StatusCode::NOT_FOUND,
+        code if code.starts_with("bad_") => StatusCode::BAD_REQUEST,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}

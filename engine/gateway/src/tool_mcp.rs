@@ -1,0 +1,92 @@
+//! The tools as an MCP server on standard input and output.
+
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use substrate_kernel::{Problem, ToolCall};
+use substrate_tools::{Cancel, Outcome, Tool, Toolbox};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::unix::pipe;
+
+const INSTRUCTIONS: &str = "File and shell tools for one project, which they see as /workspace. \
+    .git is read-only, secret files are hidden, and commands have no network.";
+
+struct ToolServer {
+    toolbox: Arc<Toolbox>,
+    calls: AtomicU64,
+}
+
+/// Serves until the client closes its end.
+pub async fn serve(toolbox: Toolbox) -> Result<(), Problem> {
+    let failed = |error: &dyn std::fmt::Display| {
+        let hint = "This command is for an MCP client to start.";
+        Problem::failed("mcp", format!("The MCP connection failed: {error}."), hint)
+    };
+    let server = ToolServer { toolbox: Arc::new(toolbox), calls: AtomicU64::new(0) };
+    let running = server.serve(standard_streams()).await.map_err(|error| failed(&error))?;
+    running.waiting().await.map(drop).map_err(|error| failed(&error))
+}
+
+/// Tokio's own standard streams hand every read and write to another thread. Pipes need not.
+fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>) {
+    let input = std::io::stdin().as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd);
+    let output = std::io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd);
+    (
+        if let Ok(pipe) = input { Box::new(pipe) } else { Box::new(tokio::io::stdin()) },
+        if let Ok(pipe) = output { Box::new(pipe) } else { Box::new(tokio::io::stdout()) },
+    )
+}
+
+impl ToolServer {
+    async fn run(&self, call: ToolCall, context: &RequestContext<RoleServer>) -> Option<Outcome> {
+        let is_quick = matches!(Tool::named(&call.name), Some(Tool::Read | Tool::List | Tool::Glob));
+        if let Some(outcome) = is_quick.then(|| self.toolbox.try_call(&call)).flatten() {
+            return Some(outcome);
+        }
+        let (toolbox, cancel) = (Arc::clone(&self.toolbox), Cancel::default());
+        let _stops_the_call = cancel.on_drop();
+        let running = tokio::task::spawn_blocking(move || toolbox.call(&call, &cancel));
+        context.ct.run_until_cancelled(running).await?.ok()
+    }
+}
+
+impl ServerHandler for ToolServer {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("substrate-tools", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let describe = |tool: Tool| {
+            let hints = ToolAnnotations::new().read_only(!tool.changes());
+            rmcp::model::Tool::new(tool.name(), tool.description(), tool.schema()).annotate(hints)
+        };
+        Ok(ListToolsResult::with_all_items(self.toolbox.tools().into_iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        // A client may use a request's id again once it has the answer, so calls get their own.
+        let id = self.calls.fetch_add(1, Ordering::Relaxed).to_string();
+        let input = request.arguments.unwrap_or_default().into();
+        let outcome = self.run(ToolCall { id, name: request.name.into(), input }, &context).await;
+        let outcome = outcome.ok_or_else(|| ErrorData::internal_error("The call was stopped.", None))?;
+        let result = if outcome.is_error { CallToolResult::error } else { CallToolResult::success };
+        Ok(result(vec![ContentBlock::text(outcome.output)]).into())
+    }
+}
