@@ -48,7 +48,16 @@ impl Context {
 /// Built only by the commands that need one, since short commands would pay for its start.
 #[allow(dead_code)]
 pub fn runtime() -> Result<tokio::runtime::Runtime, Problem> {
-    tokio::runtime::Runtime::new().map_err(|error| {
+    start(&mut tokio::runtime::Builder::new_multi_thread())
+}
+
+/// For a server whose answers are quicker than a hand-over between threads.
+pub fn single_thread_runtime() -> Result<tokio::runtime::Runtime, Problem> {
+    start(&mut tokio::runtime::Builder::new_current_thread())
+}
+
+fn start(builder: &mut tokio::runtime::Builder) -> Result<tokio::runtime::Runtime, Problem> {
+    builder.enable_all().build().map_err(|error| {
         let hint = "Check the limits on threads and open files (`ulimit -a`).";
         Problem::failed("runtime", format!("Could not start threads: {error}."), hint)
     })

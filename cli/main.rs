@@ -2,8 +2,10 @@
 //! exit status.
 
 mod context;
+mod mcp;
 mod output;
 mod rooms;
+mod tools;
 mod tui;
 
 use std::process::ExitCode;
@@ -29,6 +31,10 @@ enum Command {
     Tui(tui::Command),
     #[command(flatten)]
     Rooms(rooms::Command),
+    #[command(flatten)]
+    Mcp(mcp::Command),
+    #[command(flatten)]
+    Tools(tools::Command),
 }
 
 fn main() -> ExitCode {
@@ -46,5 +52,7 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         None => tui::Command::BARE.run(context),
         Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),
+        Some(Command::Mcp(command)) => command.run(context),
+        Some(Command::Tools(command)) => command.run(context),
     }
 }

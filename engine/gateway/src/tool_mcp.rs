@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -36,8 +37,10 @@ pub async fn serve(toolbox: Toolbox) -> Result<(), Problem> {
 
 /// Tokio's own standard streams hand every read and write to another thread. Pipes need not.
 fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>) {
-    let input = std::io::stdin().as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd);
-    let output = std::io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd);
+    let input =
+        std::io::stdin().as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd);
+    let output =
+        std::io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd);
     (
         if let Ok(pipe) = input { Box::new(pipe) } else { Box::new(tokio::io::stdin()) },
         if let Ok(pipe) = output { Box::new(pipe) } else { Box::new(tokio::io::stdout()) },
@@ -46,7 +49,8 @@ fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite 
 
 impl ToolServer {
     async fn run(&self, call: ToolCall, context: &RequestContext<RoleServer>) -> Option<Outcome> {
-        let is_quick = matches!(Tool::named(&call.name), Some(Tool::Read | Tool::List | Tool::Glob));
+        let is_quick =
+            matches!(Tool::named(&call.name), Some(Tool::Read | Tool::List | Tool::Glob));
         if let Some(outcome) = is_quick.then(|| self.toolbox.try_call(&call)).flatten() {
             return Some(outcome);
         }
@@ -73,7 +77,10 @@ impl ServerHandler for ToolServer {
             let hints = ToolAnnotations::new().read_only(!tool.changes());
             rmcp::model::Tool::new(tool.name(), tool.description(), tool.schema()).annotate(hints)
         };
-        Ok(ListToolsResult::with_all_items(self.toolbox.tools().into_iter().map(describe).collect()))
+        let tools = self.toolbox.tools().into_iter().map(describe).collect();
+        Ok(ListToolsResult::with_all_items(tools)
+            .with_ttl_ms(0)
+            .with_cache_scope(CacheScope::Private))
     }
 
     async fn call_tool(
@@ -85,7 +92,8 @@ impl ServerHandler for ToolServer {
         let id = self.calls.fetch_add(1, Ordering::Relaxed).to_string();
         let input = request.arguments.unwrap_or_default().into();
         let outcome = self.run(ToolCall { id, name: request.name.into(), input }, &context).await;
-        let outcome = outcome.ok_or_else(|| ErrorData::internal_error("The call was stopped.", None))?;
+        let outcome =
+            outcome.ok_or_else(|| ErrorData::internal_error("The call was stopped.", None))?;
         let result = if outcome.is_error { CallToolResult::error } else { CallToolResult::success };
         Ok(result(vec![ContentBlock::text(outcome.output)]).into())
     }

@@ -31,7 +31,11 @@ impl HostClient {
         }
         let http = reqwest::Client::builder().no_proxy().connect_timeout(Duration::from_secs(5));
         let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
-        let client = Self { http: http.build().map_err(|error| unusable(&error))?, base, token: RwLock::default() };
+        let client = Self {
+            http: http.build().map_err(|error| unusable(&error))?,
+            base,
+            token: RwLock::default(),
+        };
         client.renew_token();
         Ok(client)
     }
@@ -39,8 +43,10 @@ impl HostClient {
     /// A host on this machine has a new token after each restart.
     fn renew_token(&self) {
         let name = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
-        let local = self.base.port_or_known_default().filter(|_| is_local).and_then(token::of_local);
+        let is_local = name == "localhost"
+            || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
+        let local =
+            self.base.port_or_known_default().filter(|_| is_local).and_then(token::of_local);
         if let Ok(mut token) = self.token.write() {
             *token = local.or_else(token::given).unwrap_or_default();
         }
@@ -70,7 +76,8 @@ impl Upstream for HostClient {
                 let message = format!("{} answered {status}, and is no tool host.", self.base);
                 Problem::failed("bad_host", message, "Check the worker's `--host`.")
             };
-            let refusal = || serde_json::from_slice(&json).map_or_else(strange, |it: Refusal| it.error);
+            let refusal =
+                || serde_json::from_slice(&json).map_or_else(strange, |it: Refusal| it.error);
             Some(if status.is_success() { Ok(json) } else { Err(refusal()) })
         })
     }

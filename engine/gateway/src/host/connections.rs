@@ -41,6 +41,8 @@ fn serve(stream: TcpStream, router: Router) -> std::io::Result<()> {
         let stream = TokioIo::new(tokio::net::TcpStream::from_std(stream)?);
         let mut http = hyper::server::conn::http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
-        http.serve_connection(stream, TowerToHyperService::new(router)).await.map_err(std::io::Error::other)
+        http.serve_connection(stream, TowerToHyperService::new(router))
+            .await
+            .map_err(std::io::Error::other)
     })
 }

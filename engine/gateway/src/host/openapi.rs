@@ -11,7 +11,8 @@ pub fn document() -> Value {
     let mut generator = settings.into_generator();
     let content = |schema: Value| json!({"application/json": {"schema": schema}});
     let problem = generator.subschema_for::<ProblemSchema>();
-    let refusal = json!({"type": "object", "properties": {"error": problem}, "required": ["error"]});
+    let refusal =
+        json!({"type": "object", "properties": {"error": problem}, "required": ["error"]});
 
     let mut paths = Map::new();
     let health = json!({"operationId": "health", "security": [], "responses": {"200": {"description": "The host is up."}}});

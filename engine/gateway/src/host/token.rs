@@ -21,8 +21,13 @@ impl Token {
     pub fn given_or_new() -> Result<Self, Problem> {
         let token = given().unwrap_or_else(|| hex::encode(rand::random::<[u8; 32]>()));
         if token.len() < SHORTEST || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            let message = format!("{VARIABLE} needs {SHORTEST} or more ASCII characters, and no space.");
-            return Err(Problem::usage("bad_token", message, "Make one with `openssl rand -hex 32`."));
+            let message =
+                format!("{VARIABLE} needs {SHORTEST} or more ASCII characters, and no space.");
+            return Err(Problem::usage(
+                "bad_token",
+                message,
+                "Make one with `openssl rand -hex 32`.",
+            ));
         }
         Ok(Self(token))
     }
@@ -31,7 +36,8 @@ impl Token {
         let write = || {
             let folder = folder().ok_or(io::Error::other("there is no home folder"))?;
             DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let (mut draft, path) = (tempfile::NamedTempFile::new_in(&folder)?, folder.join(port.to_string()));
+            let (mut draft, path) =
+                (tempfile::NamedTempFile::new_in(&folder)?, folder.join(port.to_string()));
             draft.write_all(self.0.as_bytes())?;
             draft.persist(&path)?;
             Ok(Published(path))
@@ -44,7 +50,9 @@ impl Token {
 
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
         let value = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let bearer = value.and_then(|it| it.split_once(' ')).filter(|it| it.0.eq_ignore_ascii_case("bearer"));
+        let bearer = value
+            .and_then(|it| it.split_once(' '))
+            .filter(|it| it.0.eq_ignore_ascii_case("bearer"));
         // Comparing hashes keeps the time taken from saying how much of a guess was right.
         if bearer.is_some_and(|(_, token)| Sha256::digest(token) == Sha256::digest(&self.0)) {
             return Ok(());
@@ -64,7 +72,10 @@ impl Drop for Published {
 }
 
 pub fn given() -> Option<String> {
-    std::env::var(VARIABLE).ok().map(|token| token.trim().into()).filter(|it: &String| !it.is_empty())
+    std::env::var(VARIABLE)
+        .ok()
+        .map(|token| token.trim().into())
+        .filter(|it: &String| !it.is_empty())
 }
 
 /// The token of the host on a port of this machine.

@@ -45,9 +45,10 @@ impl Worker {
         let arrivals = Arc::new(Notify::new());
         let wake = Arc::clone(&arrivals);
         let renames = notify::Config::default().with_event_kinds(EventKindMask::MODIFY_NAME);
-        let watcher = RecommendedWatcher::new(move |_| wake.notify_one(), renames).and_then(|mut it| {
-            it.watch(&folder.join("calls"), RecursiveMode::NonRecursive).map(|()| it)
-        });
+        let watcher =
+            RecommendedWatcher::new(move |_| wake.notify_one(), renames).and_then(|mut it| {
+                it.watch(&folder.join("calls"), RecursiveMode::NonRecursive).map(|()| it)
+            });
         let (host, claimed) = (Box::new(host), Mutex::default());
         Ok(Self { folder, host, claimed, arrivals, _watcher: watcher.ok() })
     }
@@ -119,7 +120,8 @@ impl Worker {
                 serde_json::from_str(order.body.get())
             && root.canonicalize().is_ok_and(|root| self.folder.starts_with(root))
         {
-            let cause = format!("The broker's folder is inside the workspace `{}`.", root.display());
+            let cause =
+                format!("The broker's folder is inside the workspace `{}`.", root.display());
             let cure = "Keep it outside, where tools can't send requests of their own.";
             return Err(Error::invalid("bad_workspace", cause, cure));
         }
@@ -142,7 +144,8 @@ impl Worker {
         for (folder, extensions) in [("results", &["json", "tmp"][..]), ("calls", &["tmp"])] {
             for entry in self.folder.join(folder).read_dir().into_iter().flatten().flatten() {
                 let path = entry.path();
-                let is_ours = path.extension().is_some_and(|it| extensions.iter().any(|end| it == *end));
+                let is_ours =
+                    path.extension().is_some_and(|it| extensions.iter().any(|end| it == *end));
                 if is_ours && age(entry.metadata()) > LITTER_AGE {
                     let _ = std::fs::remove_file(path);
                 }
@@ -157,5 +160,9 @@ fn is_there(call: &File) -> bool {
 }
 
 fn age(metadata: std::io::Result<std::fs::Metadata>) -> Duration {
-    metadata.and_then(|it| it.modified()).ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    metadata
+        .and_then(|it| it.modified())
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }

@@ -106,7 +106,9 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let host = crate::Host::open(scratch.path()).unwrap();
         let place = r#""environmentId":"e","sessionId":"s""#;
-        let call = |name: &str, input: &str| format!(r#"{{{place},"id":"1","name":"{name}","input":{input}}}"#);
+        let call = |name: &str, input: &str| {
+            format!(r#"{{{place},"id":"1","name":"{name}","input":{input}}}"#)
+        };
         let seeds = [
             ("createEnvironment", r#"{"environmentId":"e","policy":{"maxOutputBytes":9}}"#.into()),
             ("createEnvironment", r#"{"ttlMs":99,"policy":{"readRoots":["a/b"]}}"#.into()),
@@ -118,18 +120,22 @@ mod tests {
             ("call", call("Grep", r#"{"pattern":"(a|é)+\\b"}"#)),
             ("listEffects", format!(r#"{{{place},"cursor":0}}"#)),
         ];
-        let pieces = ["\"", "{", "[", "}", "\\", "-", "0", "18446744073709551615", "é", "\0", "null"];
+        let pieces =
+            ["\"", "{", "[", "}", "\\", "-", "0", "18446744073709551615", "é", "\0", "null"];
         let (mut random, mut answered) = (StdRng::seed_from_u64(8), 0);
         for round in 0..5000 {
             let (operation, body) = &seeds[round % seeds.len()];
             let body = body.replace(r#""id":"1""#, &format!(r#""id":"{round}""#));
-            let mut json = format!(r#"{{"operation":"{operation}","waitMs":5,"body":{body}}}"#).into_bytes();
+            let mut json =
+                format!(r#"{{"operation":"{operation}","waitMs":5,"body":{body}}}"#).into_bytes();
             for _ in 0..random.random_range(0..3) * usize::from(round >= seeds.len()) {
                 let start = random.random_range(0..json.len());
                 let end = (start + random.random_range(0..3)).min(json.len());
                 json.splice(start..end, pieces.choose(&mut random).unwrap().bytes());
             }
-            let run = |order: Order| Operation::named(&order.operation)?.run(&host, order.body.get().as_bytes());
+            let run = |order: Order| {
+                Operation::named(&order.operation)?.run(&host, order.body.get().as_bytes())
+            };
             let reply = Order::read(&json).and_then(run).map_err(Problem::from);
             answered += usize::from(Answer::decode(&Answer::encode(reply)).is_ok());
             let _ = Answer::decode(&json);

@@ -46,7 +46,9 @@ impl Connection {
     async fn open(address: &str) -> Result<Self> {
         let server: ServerAddr = address.parse().map_err(broker)?;
         let mut options = match (server.username(), server.password()) {
-            (Some(user), Some(password)) => ConnectOptions::with_user_and_password(user.into(), password.into()),
+            (Some(user), Some(password)) => {
+                ConnectOptions::with_user_and_password(user.into(), password.into())
+            }
             (Some(token), None) => ConnectOptions::with_token(token.into()),
             _ => ConnectOptions::new(),
         };

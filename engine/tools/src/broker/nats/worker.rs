@@ -65,8 +65,10 @@ impl Worker {
     /// Until the connection breaks.
     async fn take_requests(self: &Arc<Self>) -> Result<()> {
         let connection = self.nats.connections();
-        let own = self.requests(format!("host-{}", self.host_id), subject_of(&self.host_id)).await?;
-        let mut requests = futures::stream::select(own, self.requests("any".into(), ANY_HOST.into()).await?);
+        let own =
+            self.requests(format!("host-{}", self.host_id), subject_of(&self.host_id)).await?;
+        let mut requests =
+            futures::stream::select(own, self.requests("any".into(), ANY_HOST.into()).await?);
         while self.nats.connections() == connection {
             if let Ok(next) = tokio::time::timeout(RETRY_EVERY * 2, requests.next()).await {
                 let message = next.ok_or_else(|| broker("the queue closed"))?.map_err(broker)?;
@@ -78,8 +80,10 @@ impl Worker {
 
     async fn requests(&self, name: String, filter_subject: String) -> Result<pull::Stream> {
         let durable_name = Some(name.clone());
-        let config = pull::Config { durable_name, filter_subject, ack_wait: ACK_WAIT, ..Default::default() };
-        let consumer = self.nats.calls.get_or_create_consumer(&name, config).await.map_err(broker)?;
+        let config =
+            pull::Config { durable_name, filter_subject, ack_wait: ACK_WAIT, ..Default::default() };
+        let consumer =
+            self.nats.calls.get_or_create_consumer(&name, config).await.map_err(broker)?;
         // Asking for few at a time spreads new environments over the workers.
         consumer.stream().max_messages_per_batch(2).messages().await.map_err(broker)
     }
@@ -98,7 +102,9 @@ impl Worker {
         // A request that fails this often has lost its object, and its client has asked anew.
         let is_hopeless = message.info().is_ok_and(|info| info.delivered > 100);
         let again = AckKind::Nak(Some(RETRY_EVERY * 5));
-        let _ = message.ack_with(if answered.is_ok() || is_hopeless { AckKind::Ack } else { again }).await;
+        let _ = message
+            .ack_with(if answered.is_ok() || is_hopeless { AckKind::Ack } else { again })
+            .await;
     }
 
     async fn answer(&self, message: &Message) -> Result<()> {
@@ -131,7 +137,8 @@ impl Worker {
     }
 
     async fn pass_on(&self, message: &Message, host: &str) -> Result<()> {
-        let (headers, payload) = (message.headers.clone().unwrap_or_default(), message.payload.clone());
+        let (headers, payload) =
+            (message.headers.clone().unwrap_or_default(), message.payload.clone());
         let sent = self.nats.jetstream.publish_with_headers(subject_of(host), headers, payload);
         sent.await.map_err(broker)?.await.map(drop).map_err(broker)
     }

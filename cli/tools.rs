@@ -1,0 +1,167 @@
+//! The commands that serve tools to other programs.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use substrate_gateway::host::{Backend, HostClient, HostServer};
+use substrate_kernel::Problem;
+use substrate_tools::broker::{directory, nats};
+use substrate_tools::{Host, Rights, Toolbox};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::context::{self, Context};
+use crate::output::{self, Outcome};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Serve sandboxed tool environments over HTTP, for the Python and TypeScript SDKs
+    #[command(after_help = "Examples:
+  substrate host
+  substrate host --listen 127.0.0.1:0 --state ./environments
+  substrate host --relay nats://queue:4222
+
+The first line printed is the base URL. SDKs on this machine find the token by themselves; set \
+SUBSTRATE_HOST_TOKEN to choose it.")]
+    Host(HostArguments),
+    /// Carry tool calls from a broker to a host
+    #[command(after_help = "Examples:
+  substrate worker --broker /var/tmp/calls
+  substrate worker --broker nats://queue:4222 --host http://127.0.0.1:8765")]
+    Worker(WorkerArguments),
+}
+
+#[derive(Args)]
+pub struct HostArguments {
+    /// Port 0 picks a free one
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:8765")]
+    listen: String,
+    /// Where environments are kept [default: ~/.local/state/substrate/host]
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Keep no environments; pass every request to the workers on this NATS server
+    #[arg(long, value_name = "URL", env = "SUBSTRATE_RELAY", hide_env_values = true)]
+    #[arg(conflicts_with = "state")]
+    relay: Option<String>,
+    /// Stop when standard input closes, as it does when the starting process ends
+    #[arg(long)]
+    managed: bool,
+}
+
+#[derive(Args)]
+pub struct WorkerArguments {
+    /// A folder, or the URL of a NATS server with JetStream
+    #[arg(long, value_name = "DIR|URL", env = "SUBSTRATE_BROKER", hide_env_values = true)]
+    broker: String,
+    /// The host that runs the calls
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8765")]
+    host: String,
+    /// A name by which to tell this worker from others, in its output and the process list
+    #[arg(long, default_value = "worker")]
+    id: String,
+    /// Stop when standard input closes, as it does when the starting process ends
+    #[arg(long)]
+    managed: bool,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Host(arguments) => until_stopped(arguments.managed, arguments.serve(context)),
+            Self::Worker(arguments) => until_stopped(arguments.managed, arguments.serve(context)),
+        }
+    }
+}
+
+impl HostArguments {
+    async fn serve(self, context: &Context) -> Outcome {
+        let backend = match self.relay {
+            Some(address) => Backend::Relay(nats::Relay::connect(&address).await?.into()),
+            None => {
+                let own = || Some(substrate_text::folders::state()?.join("host"));
+                let state = self.state.map(|state| context.folder().join(state)).or_else(own);
+                let homeless =
+                    || Problem::usage("no_home", "There is no home folder.", "Give `--state DIR`.");
+                Backend::Local(Host::open(&state.ok_or_else(homeless)?)?)
+            }
+        };
+        let server = HostServer::start(&self.listen, backend)?;
+        let url = server.base_url();
+        if context.json { output::json(&json!({"url": url})) } else { output::line(url) }?;
+        std::future::pending().await
+    }
+}
+
+impl WorkerArguments {
+    async fn serve(self, context: &Context) -> Outcome {
+        let host = HostClient::new(&self.host)?;
+        let report_ready = || match context.json {
+            true => output::json(&json!({"worker": self.id, "host": self.host})),
+            false => output::line(format!("{} takes calls for {}", self.id, self.host)),
+        };
+        if nats::is_address(&self.broker) {
+            let worker = nats::Worker::connect(&self.broker, host).await?;
+            report_ready()?;
+            worker.serve().await;
+            return Ok(());
+        }
+        if self.broker.contains("://") {
+            let hint = "Give a folder, or a URL that starts with nats:// or tls://.";
+            return Err(Problem::usage("bad_broker", "That URL is no broker's.", hint));
+        }
+        let worker = directory::Worker::open(&context.folder().join(&self.broker), host)?;
+        if !self.managed {
+            worker.announce()?;
+        }
+        report_ready()?;
+        Ok(worker.serve().await?)
+    }
+}
+
+// The part of `substrate mcp` that offers tools in place of rooms.
+#[derive(Args)]
+pub struct McpTools {
+    /// Offer the file and shell tools on this folder, in place of rooms
+    #[arg(long, value_name = "DIR")]
+    tools: Option<PathBuf>,
+    /// What those tools may do: read, write or exec [default: exec]
+    #[arg(long, value_name = "RIGHTS", requires = "tools")]
+    rights: Option<Rights>,
+}
+
+impl McpTools {
+    /// `None` when `--tools` was not given.
+    pub fn serve(&self, context: &Context) -> Option<Outcome> {
+        let root = context.folder().join(self.tools.as_ref()?);
+        let serve = async {
+            let toolbox = Toolbox::open(&root, self.rights.unwrap_or(Rights::Exec))?;
+            substrate_gateway::tool_mcp::serve(toolbox).await
+        };
+        Some(until_stopped(false, serve))
+    }
+}
+
+/// A stop needs no winding down: the journal makes it as safe as a crash, and sandboxes end with
+/// this process.
+fn until_stopped(is_managed: bool, serve: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = context::single_thread_runtime()?;
+    let outcome = runtime.block_on(async {
+        let received = async |kind| match signal(kind) {
+            Ok(mut signals) => drop(signals.recv().await),
+            Err(_) => std::future::pending().await,
+        };
+        let owner_gone =
+            async { tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await };
+        tokio::select! {
+            biased;
+            () = received(SignalKind::terminate()) => Ok(()),
+            () = received(SignalKind::interrupt()) => Ok(()),
+            _ = owner_gone, if is_managed => Ok(()),
+            outcome = serve => outcome,
+        }
+    });
+    // A thread may still be reading standard input, and would be waited for.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    outcome
+}
