@@ -1,0 +1,157 @@
+//! Finds where two runs part. It compares what each instance did, so the luck of scheduling, the
+//! clock, token counts and the way text was cut into pieces make no difference.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde::Serialize;
+use substrate_kernel::Actor;
+
+use crate::{Body, Event, Record, Result, kind};
+
+/// Runs that differ in more instances than this have little left in common.
+const MAX_PARTINGS: usize = 50;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Diff {
+    /// What differed from the outset, such as "input `width`".
+    pub premises: Vec<String>,
+    /// How many events both runs have.
+    pub matched: u64,
+    /// For each instance that differs, its first difference. The first is where the runs part.
+    pub partings: Vec<Parting>,
+    /// Whether it gave up before the end.
+    pub more: bool,
+}
+
+/// None stands for an event that one run lacks.
+#[derive(Clone, Debug, Serialize)]
+pub struct Parting {
+    pub subject: Actor,
+    pub left: Option<Event>,
+    pub right: Option<Event>,
+}
+
+pub fn diff(left: &Record, right: &Record) -> Result<Diff> {
+    let mut walk = Walk {
+        diff: Diff { premises: premises(left, right)?, ..Diff::default() },
+        ..Walk::default()
+    };
+    let comparable = |record: &Record| -> Result<_> {
+        Ok(record.events()?.filter(|event| event.as_ref().map_or(true, is_comparable)).fuse())
+    };
+    let mut sides = [comparable(left)?, comparable(right)?];
+    while !walk.diff.more {
+        let events = [sides[0].next().transpose()?, sides[1].next().transpose()?];
+        let ended = [events[0].is_none(), events[1].is_none()];
+        if ended == [true, true] {
+            let unmatched = std::mem::take(&mut walk.unmatched).into_values();
+            let mut firsts: Vec<_> = unmatched
+                .filter_map(|(side, mut events)| Some((side, events.pop_front()?)))
+                .collect();
+            firsts.sort_by_key(|(side, event)| (event.seq, *side));
+            firsts.into_iter().for_each(|(side, event)| walk.part(side, event, None));
+            break;
+        }
+        for (side, event) in events.into_iter().enumerate() {
+            event.into_iter().for_each(|event| walk.take(side, event, ended[1 - side]));
+        }
+    }
+    walk.diff.partings.sort_by_key(|parting| {
+        let is_the_end = parting.subject == crate::event::runtime();
+        (is_the_end, parting.left.iter().chain(&parting.right).map(|event| event.seq).min())
+    });
+    Ok(walk.diff)
+}
+
+#[derive(Default)]
+struct Walk {
+    diff: Diff,
+    /// For each instance, the side that is ahead and the events that it is ahead by.
+    unmatched: HashMap<Actor, (usize, VecDeque<Event>)>,
+    parted: HashSet<Actor>,
+}
+
+impl Walk {
+    fn take(&mut self, side: usize, event: Event, other_has_ended: bool) {
+        let subject = event.subject().clone();
+        if self.parted.contains(&subject) {
+            return;
+        }
+        let (ahead, waiting) =
+            self.unmatched.entry(subject.clone()).or_insert((side, VecDeque::new()));
+        if *ahead == side {
+            waiting.push_back(event);
+            if let Some(first) = other_has_ended.then(|| waiting.pop_front()).flatten() {
+                self.part(side, first, None);
+            }
+            return;
+        }
+        let other = waiting.pop_front();
+        if waiting.is_empty() {
+            self.unmatched.remove(&subject);
+        }
+        match other {
+            Some(other) if alike(&event, &other) => self.diff.matched += 1,
+            other => self.part(side, event, other),
+        }
+    }
+
+    fn part(&mut self, side: usize, event: Event, other: Option<Event>) {
+        if self.diff.partings.len() == MAX_PARTINGS {
+            self.diff.more = true;
+            return;
+        }
+        let subject = event.subject().clone();
+        self.unmatched.remove(&subject);
+        self.parted.insert(subject.clone());
+        let (left, right) = if side == 0 { (Some(event), other) } else { (other, Some(event)) };
+        self.diff.partings.push(Parting { subject, left, right });
+    }
+}
+
+fn is_comparable(event: &Event) -> bool {
+    match &event.body {
+        Body::Emitted { kind, .. } => ![kind::DELTA, kind::USAGE].contains(&&**kind),
+        Body::RunEnded(_) | Body::Message(_) => true,
+        _ => event.start().is_some(),
+    }
+}
+
+fn alike(one: &Event, other: &Event) -> bool {
+    match (&one.body, &other.body) {
+        (Body::RunEnded(a), Body::RunEnded(b)) => {
+            a.status == b.status && same_words(&a.result, &b.result)
+        }
+        (Body::Failed(a), Body::Failed(b)) => a.code == b.code,
+        (Body::Message(a), Body::Message(b)) => a.payload == b.payload,
+        (Body::Cancelled(_), Body::Cancelled(_)) | (Body::Interrupted(_), Body::Interrupted(_)) => {
+            true
+        }
+        (a, b) => {
+            let answers = one.emitted(kind::ANSWER).zip(other.emitted(kind::ANSWER));
+            a == b
+                || answers.and_then(|(a, b)| Some(same_words(&a.parse()?, &b.parse()?)))
+                    == Some(true)
+        }
+    }
+}
+
+/// A model's answer also holds its token counts and ids, which differ from call to call.
+fn same_words(one: &serde_json::Value, other: &serde_json::Value) -> bool {
+    let from_a_model =
+        |value: &serde_json::Value| value["text"].is_string() && value.get("model").is_some();
+    one == other || from_a_model(one) && from_a_model(other) && one["text"] == other["text"]
+}
+
+fn premises(left: &Record, right: &Record) -> Result<Vec<String>> {
+    let (left, right) = (left.header()?, right.header()?);
+    let mut differing =
+        Vec::from_iter((left.topology != right.topology).then(|| "the topology".to_owned()));
+    let names: indexmap::IndexSet<&String> = left.input.keys().chain(right.input.keys()).collect();
+    let changed = names.into_iter().filter(|name| left.input.get(*name) != right.input.get(*name));
+    differing.extend(changed.map(|name| format!("input `{name}`")));
+    differing
+        .extend((left.references != right.references).then(|| "the inputs that they name".into()));
+    differing.extend((left.made_by != right.made_by).then(|| "what gave the answers".into()));
+    Ok(differing)
+}

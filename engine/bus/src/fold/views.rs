@@ -1,0 +1,173 @@
+//! The values of a run's views. Handing them to an expression, or keeping a checkpoint of them,
+//! copies nothing.
+
+use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+
+use indexmap::IndexMap;
+use minijinja::Value;
+use minijinja::value::{Enumerator, Object, ObjectRepr, Serde};
+
+use crate::topology::plan::{Plan, ViewPlan};
+use crate::{Fold, Seq, View};
+
+#[derive(Clone)]
+pub(crate) struct Views {
+    plans: Arc<IndexMap<String, ViewPlan>>,
+    pub values: Vec<ViewValue>,
+}
+
+impl Views {
+    /// `carried` gives a view's value from an earlier run on the same bus.
+    pub fn new(plan: &Plan, mut carried: impl FnMut(&View) -> Option<ViewValue>) -> Self {
+        let values = plan
+            .spec
+            .views
+            .iter()
+            .map(|view| carried(view).unwrap_or_else(|| ViewValue::new(view)));
+        Self { plans: plan.views.clone(), values: values.collect() }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &ViewValue)> {
+        self.plans.keys().map(String::as_str).zip(&self.values)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&ViewValue> {
+        self.values.get(self.plans.get_index_of(name)?)
+    }
+}
+
+impl fmt::Debug for Views {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_map().entries(self.iter()).finish()
+    }
+}
+
+impl Object for Views {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.get_value_by_str(key.as_str()?)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
+        self.get(key).map(|view| view.value.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.plans.keys().map(Value::from).collect())
+    }
+}
+
+/// One view at one event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ViewValue {
+    pub fold: Fold,
+    /// How many events it has taken.
+    pub count: u64,
+    /// The last of them.
+    pub changed: Option<Seq>,
+    pub(crate) value: Value,
+}
+
+impl ViewValue {
+    fn new(view: &View) -> Self {
+        let value = match view.fold {
+            Fold::Collect => Value::from_object(Collected::default()),
+            Fold::Count | Fold::Sum => Value::from(0),
+            Fold::Last | Fold::Fold => Serde(&view.initial).into(),
+        };
+        Self { fold: view.fold, count: 0, changed: None, value }
+    }
+
+    /// A copy of the whole value. For a long collection, see `recent`.
+    pub fn json(&self) -> serde_json::Value {
+        json(&self.value)
+    }
+
+    /// Up to `limit` of the last events that make up the value, oldest first, each with what it
+    /// gave. For any view but a collection, that is the last event and the value itself.
+    pub fn recent(&self, limit: usize) -> Vec<(Seq, serde_json::Value)> {
+        let Some(list) = self.collected() else {
+            return self.changed.map(|seq| (seq, self.json())).into_iter().take(limit).collect();
+        };
+        let items = &list.items()[list.len.saturating_sub(limit)..list.len];
+        items.iter().map(|(seq, item)| (*seq, json(item))).collect()
+    }
+
+    /// The same events, without their data.
+    pub(crate) fn sources(&self, limit: usize) -> Vec<Seq> {
+        let Some(list) = self.collected() else { return self.changed.into_iter().collect() };
+        list.items()[list.len.saturating_sub(limit)..list.len].iter().map(|(seq, _)| *seq).collect()
+    }
+
+    fn collected(&self) -> Option<&Collected> {
+        self.value.downcast_object_ref().filter(|_| self.fold == Fold::Collect)
+    }
+
+    pub(crate) fn take(&mut self, seq: Seq, item: Value) -> Result<(), String> {
+        self.value = match (self.fold, self.collected()) {
+            (_, Some(list)) => Value::from_object(list.with(seq, item)),
+            (Fold::Count, _) => Value::from(self.count + 1),
+            (Fold::Sum, _) => sum(&self.value, item)?,
+            _ => item,
+        };
+        self.count += 1;
+        self.changed = Some(seq);
+        Ok(())
+    }
+}
+
+fn json(value: &Value) -> serde_json::Value {
+    serde_json::to_value(value).unwrap_or_default()
+}
+
+/// An item is a number, or has one as its `value`.
+fn sum(total: &Value, item: Value) -> Result<Value, String> {
+    let number =
+        if item.is_number() { item.clone() } else { item.get_attr("value").unwrap_or_default() };
+    if !number.is_number() {
+        let item = crate::explain::shortened(&item.to_string(), 80);
+        return Err(format!("{item} is not a number; name the field with `value`"));
+    }
+    let whole = |value: &Value| i128::try_from(value.clone()).ok().filter(|_| value.is_integer());
+    let fraction = |value: &Value| value.to_string().parse().unwrap_or(f64::NAN);
+    Ok(match whole(total).zip(whole(&number)) {
+        Some((total, number)) => total.checked_add(number).ok_or("the sum is too large")?.into(),
+        None => Value::from(fraction(total) + fraction(&number)),
+    })
+}
+
+/// The first `len` items of a list that only grows, and that every state of one record shares.
+#[derive(Debug, Default)]
+pub(crate) struct Collected {
+    shared: Arc<RwLock<Vec<(Seq, Value)>>>,
+    len: usize,
+}
+
+impl Collected {
+    fn items(&self) -> RwLockReadGuard<'_, Vec<(Seq, Value)>> {
+        self.shared.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A fold that goes over old ground finds its item already there.
+    fn with(&self, seq: Seq, item: Value) -> Self {
+        let mut items = self.shared.write().unwrap_or_else(PoisonError::into_inner);
+        if items.len() == self.len {
+            items.push((seq, item));
+        }
+        Self { shared: self.shared.clone(), len: self.len + 1 }
+    }
+}
+
+impl Object for Collected {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Seq
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        key.as_usize().filter(|index| *index < self.len).map(|index| self.items()[index].1.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Seq(self.len)
+    }
+}

@@ -1,0 +1,122 @@
+//! `topology`: a whole run as one producer, with its own record inside the outer run's folder.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use substrate_kernel::{Actor, Usage};
+
+use super::BoxFuture;
+use crate::{
+    Effect, Error, Failure, Job, Mistake, Outcome, Producer, ProducerSpec, Registry, Run, Spec,
+    Status, Topology, kind,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    topology: Spec,
+}
+
+struct Composed(Topology);
+
+pub(super) fn build(
+    spec: &ProducerSpec,
+    registry: &Registry,
+) -> Result<Arc<dyn Producer>, Mistake> {
+    match Topology::recorded(&spec.parse::<Settings>()?.topology, registry) {
+        Ok(topology) => Ok(topology.into_producer()),
+        Err(Error::Topology(mistake)) => Err(mistake.at("topology")),
+        Err(other) => Err(Mistake::new(other.to_string(), "Compose it with the builder.")),
+    }
+}
+
+impl Topology {
+    /// This topology as a producer of another. It emits the run's result as a `result` event.
+    pub fn into_producer(self) -> Arc<dyn Producer> {
+        Arc::new(Composed(self))
+    }
+}
+
+impl Producer for Composed {
+    fn effect(&self) -> Effect {
+        Effect::Resumable
+    }
+
+    fn emits(&self) -> Option<Vec<String>> {
+        Some(vec![kind::RESULT.into()])
+    }
+
+    fn touches(&self) -> Vec<String> {
+        self.0.touches()
+    }
+
+    fn grace(&self) -> Duration {
+        Duration::from_secs(2)
+    }
+
+    fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
+        Box::pin(async move {
+            // After a resume, the job is handed its earlier answers again. The inner run has them.
+            for _ in 0..answers_taken(&job)? {
+                job.ask("").await?;
+            }
+            let mut outcome = self.go_on(&job, None).await?;
+            while let (Status::Waiting, Some(question)) =
+                (outcome.status, outcome.questions.first())
+            {
+                let answer = tokio::select! {
+                    answer = job.ask(&question.text) => answer?,
+                    () = job.cancelled() => return Ok(()),
+                };
+                outcome = self.go_on(&job, Some(answer)).await?;
+            }
+            if outcome.usage != Usage::ZERO {
+                job.usage(&format!("topology {}", self.0.spec().name), outcome.usage).await?;
+            }
+            if outcome.status == Status::Completed {
+                return job.emit(kind::RESULT, outcome.result).await;
+            }
+            let failure =
+                outcome.failure.unwrap_or_else(|| Failure::new(outcome.status.to_string(), ""));
+            Err(Failure {
+                message: format!("in run {}, {}", outcome.run, outcome.reason),
+                ..failure
+            })
+        })
+    }
+}
+
+impl Composed {
+    async fn go_on(&self, job: &Job, answer: Option<String>) -> Result<Outcome, Failure> {
+        let run = Run::inside(job, self.0.clone()).input(job.input()?);
+        let run = answer.into_iter().fold(run, Run::answer).start()?;
+        let control = run.control();
+        let mut outcome = std::pin::pin!(run.wait());
+        tokio::select! {
+            outcome = &mut outcome => return Ok(outcome?),
+            () = job.cancelled() => {}
+        }
+        if job.is_pausing() {
+            control.pause("the outer run paused");
+        } else {
+            control.cancel("the outer run stopped it");
+        }
+        Ok(outcome.await?)
+    }
+}
+
+fn answers_taken(job: &Job) -> Result<usize, Error> {
+    let record = job.record().child(job.start());
+    if !record.exists() {
+        return Ok(0);
+    }
+    if let Err(Error::Empty(_)) = record.header() {
+        // A power cut came before its first sync, so nothing in it had begun.
+        std::fs::remove_dir_all(record.folder()).map_err(Error::io("remove", record.folder()))?;
+        return Ok(0);
+    }
+    record
+        .events()?
+        .try_fold(0, |count, event| Ok(count + usize::from(event?.sender == Actor::user())))
+}

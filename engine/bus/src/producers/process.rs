@@ -1,0 +1,171 @@
+//! A child process that leaves nothing behind. It runs in a process group of its own, which is
+//! killed when the child exits, when its `Process` is dropped, and when this program dies.
+
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::task::JoinHandle;
+
+use crate::Failure;
+use crate::data::MAX_DATA_BYTES;
+
+const STDERR_BYTES: usize = 2000;
+
+pub struct Process {
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<BufReader<ChildStdout>>,
+    program: String,
+    tree: Arc<Tree>,
+    ended: JoinHandle<std::io::Result<(ExitStatus, String)>>,
+}
+
+struct Tree {
+    /// Leads the group. It waits on a pipe that only this program holds, and kills the group when
+    /// that closes, which even `kill -9` brings about. While it is held here, the group's id can't
+    /// pass to anyone else.
+    guard: Child,
+    child: Option<Pid>,
+    reaped: AtomicBool,
+}
+
+impl Process {
+    /// Pipes all three streams. Of standard error, it keeps the end.
+    pub fn spawn(mut command: Command) -> Result<Self, Failure> {
+        let program = command.as_std().get_program().to_string_lossy().into_owned();
+        let unstarted = |error: std::io::Error| match error.kind() {
+            ErrorKind::NotFound => {
+                Failure::new("no_such_program", format!("`{program}` was not found"))
+                    .hint("Install it, or give its path.")
+            }
+            _ => Failure::new("not_started", format!("`{program}` could not be started: {error}")),
+        };
+        let mut guard = Command::new("/bin/sh");
+        guard
+            .args(["-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"])
+            .env_clear()
+            .process_group(0);
+        let guard = guard
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(unstarted)?;
+        command.process_group(pid(&guard).map_or(0, |pid| pid.as_raw_nonzero().get()));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(unstarted)?;
+        let tree = Arc::new(Tree { guard, child: pid(&child), reaped: false.into() });
+        let (stdin, stdout) = (child.stdin.take(), child.stdout.take().map(BufReader::new));
+        Ok(Self { stdin, stdout, program, ended: tokio::spawn(watch(child, tree.clone())), tree })
+    }
+
+    /// Writes `input` in the background, and then closes standard input.
+    pub fn feed(&mut self, input: impl Into<Vec<u8>>) {
+        if let Some(mut stdin) = self.stdin.take() {
+            let input = input.into();
+            tokio::spawn(async move { stdin.write_all(&input).await });
+        }
+    }
+
+    /// The next line of standard output, without its line end.
+    pub async fn line(&mut self) -> Result<Option<String>, Failure> {
+        let Some(stdout) = &mut self.stdout else { return Ok(None) };
+        let mut line = Vec::new();
+        match stdout.take(MAX_DATA_BYTES as u64 + 1).read_until(b'\n', &mut line).await? {
+            0 => Ok(None),
+            length if length > MAX_DATA_BYTES => {
+                let message = format!(
+                    "`{}` printed a line of more than {MAX_DATA_BYTES} bytes",
+                    self.program
+                );
+                Err(Failure::new("line_too_long", message))
+            }
+            _ => {
+                let line = line.strip_suffix(b"\n").unwrap_or(&line);
+                Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into()))
+            }
+        }
+    }
+
+    /// Waits for it to exit. Any status but 0 is a failure that quotes the end of standard error.
+    pub async fn exit(mut self) -> Result<(), Failure> {
+        let (status, stderr) = (&mut self.ended).await.map_err(|error| error.to_string())??;
+        let how = match (status.code(), status.signal()) {
+            (Some(0), _) => return Ok(()),
+            (Some(code), _) => format!("exited with status {code}"),
+            (_, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
+        };
+        let colon = if stderr.is_empty() { "" } else { ": " };
+        Err(Failure::new("exit_status", format!("`{}` {how}{colon}{stderr}", self.program)))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.tree.kill();
+    }
+}
+
+async fn watch(mut child: Child, tree: Arc<Tree>) -> std::io::Result<(ExitStatus, String)> {
+    let mut kept = Vec::new();
+    let status = {
+        let mut reading = std::pin::pin!(keep_end(child.stderr.take(), &mut kept));
+        let (status, all_read) = tokio::select! {
+            status = child.wait() => (status, false),
+            () = &mut reading => (child.wait().await, true),
+        };
+        tree.reaped.store(true, Ordering::Release);
+        // This also closes the pipes that its own children still hold.
+        tree.kill();
+        if !all_read {
+            // A daemon that has left the group may hold the pipe for ever.
+            let _ = tokio::time::timeout(Duration::from_millis(500), reading).await;
+        }
+        status?
+    };
+    Ok((status, String::from_utf8_lossy(&kept).trim().into()))
+}
+
+async fn keep_end(stderr: Option<ChildStderr>, kept: &mut Vec<u8>) {
+    let Some(mut stderr) = stderr else { return };
+    let mut chunk = vec![0; 8192];
+    while let Ok(read @ 1..) = stderr.read(&mut chunk).await {
+        kept.extend_from_slice(&chunk[..read]);
+        kept.drain(..kept.len().saturating_sub(STDERR_BYTES));
+    }
+}
+
+impl Tree {
+    fn kill(&self) {
+        let alive = self.child.filter(|_| !self.reaped.load(Ordering::Acquire));
+        let mut family = Vec::from_iter(alive);
+        let mut next = 0;
+        while let Some(&parent) = family.get(next) {
+            family.extend(children(parent));
+            next += 1;
+        }
+        // Any of them may be gone already.
+        let _ = pid(&self.guard).map(|group| kill_process_group(group, Signal::KILL));
+        family.into_iter().for_each(|member| _ = kill_process(member, Signal::KILL));
+    }
+}
+
+/// Finds the descendants that have moved to groups of their own. Without `/proc` there are none.
+fn children(parent: Pid) -> Vec<Pid> {
+    let threads =
+        std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero())).into_iter().flatten();
+    let lists = threads
+        .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("children")).ok());
+    let all = lists.collect::<Vec<_>>().join(" ");
+    all.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
+}
+
+fn pid(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.try_into().ok()?)
+}

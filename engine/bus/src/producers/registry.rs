@@ -1,0 +1,134 @@
+//! The kinds of producer that a topology may name. The bus knows no model and no tool: other
+//! crates register those here.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{command, composed, human};
+use crate::{Mistake, Producer, ProducerSpec};
+
+type Built = Result<Arc<dyn Producer>, Mistake>;
+type Library = dyn Fn(&str) -> Option<&'static str> + Send + Sync;
+type Resolver = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
+
+#[derive(Clone)]
+struct Kind {
+    build: Arc<dyn Fn(&ProducerSpec) -> Built + Send + Sync>,
+    templates: bool,
+}
+
+#[derive(Clone)]
+#[must_use]
+pub struct Registry {
+    kinds: IndexMap<String, Kind>,
+    options: BTreeMap<String, String>,
+    made_by: Option<String>,
+    secrets: Vec<String>,
+    library: Option<Arc<Library>>,
+    resolver: Option<Arc<Resolver>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Registry {
+    /// With `emit`, `command`, `human` and `topology`.
+    pub fn new() -> Self {
+        let (kinds, options, secrets) = Default::default();
+        Self { kinds, options, made_by: None, secrets, library: None, resolver: None }
+            .literal_kind("command", command::build)
+            .kind("human", human::build)
+    }
+
+    /// Adds a kind, or replaces one. `build` checks a producer's settings before the run starts;
+    /// `Job::settings` gives them with their templates filled in.
+    pub fn kind(
+        mut self,
+        name: &str,
+        build: impl Fn(&ProducerSpec) -> Built + Send + Sync + 'static,
+    ) -> Self {
+        self.kinds.insert(name.into(), Kind { build: Arc::new(build), templates: true });
+        self
+    }
+
+    /// A kind whose settings are never templates, as a command line must not be.
+    pub fn literal_kind(
+        mut self,
+        name: &str,
+        build: impl Fn(&ProducerSpec) -> Built + Send + Sync + 'static,
+    ) -> Self {
+        self.kinds.insert(name.into(), Kind { build: Arc::new(build), templates: false });
+        self
+    }
+
+    /// Noted in each record's first event, so that a resume can make the same registry.
+    pub fn option(mut self, key: &str, value: impl Into<String>) -> Self {
+        self.options.insert(key.into(), value.into());
+        self
+    }
+
+    /// The model or script that gives the answers, for each record to name.
+    pub fn made_by(self, maker: impl Into<String>) -> Self {
+        Self { made_by: Some(maker.into()), ..self }
+    }
+
+    /// A value to blank out of every event. Variables named `…API_KEY` need not be given.
+    pub fn secret(mut self, value: impl Into<String>) -> Self {
+        self.secrets.push(value.into());
+        self
+    }
+
+    /// Gives the YAML of the topologies that `topology: NAME` may name.
+    pub fn library(
+        self,
+        find: impl Fn(&str) -> Option<&'static str> + Send + Sync + 'static,
+    ) -> Self {
+        Self { library: Some(Arc::new(find)), ..self }
+    }
+
+    /// Gives the value of an input that was recorded by reference, or a clause that says why not.
+    pub fn resolver(
+        self,
+        resolve: impl Fn(&Value) -> Result<Value, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { resolver: Some(Arc::new(resolve)), ..self }
+    }
+
+    pub fn kinds(&self) -> Vec<&str> {
+        ["emit", "topology"].into_iter().chain(self.kinds.keys().map(String::as_str)).collect()
+    }
+
+    pub(crate) fn build(&self, spec: &ProducerSpec) -> Built {
+        match self.kinds.get(&spec.kind) {
+            Some(kind) => (kind.build)(spec),
+            None if spec.kind == "topology" => composed::build(spec, self),
+            None => Err(Mistake::unknown("kind of producer", &spec.kind, self.kinds())),
+        }
+    }
+
+    pub(crate) fn takes_templates(&self, kind: &str) -> bool {
+        self.kinds.get(kind).is_some_and(|kind| kind.templates)
+    }
+
+    pub(crate) fn bundled(&self, name: &str) -> Option<&'static str> {
+        self.library.as_ref()?(name)
+    }
+
+    pub(crate) fn resolve(&self, reference: &Value) -> Result<Value, String> {
+        self.resolver.as_ref().ok_or("nothing here knows where to find it")?(reference)
+    }
+
+    pub(crate) fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
+    pub(crate) fn for_header(&self) -> (BTreeMap<String, String>, Option<String>) {
+        (self.options.clone(), self.made_by.clone())
+    }
+}

@@ -1,0 +1,129 @@
+//! A run's record on disk: `record.jsonl`, with large payloads in `blobs/` and the records of
+//! composed runs in `children/`.
+
+pub(crate) mod frame;
+mod reader;
+mod request;
+mod store;
+mod summary;
+mod writer;
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use reader::{Position, Reader};
+pub use request::Delivery;
+pub(crate) use request::Request;
+pub(crate) use store::check_name;
+pub use store::{Store, new_run_id};
+pub use summary::Summary;
+pub(crate) use writer::Writer;
+
+use crate::{Body, Error, Event, Header, Result, Seq, State};
+
+/// Names a record. It opens nothing until asked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record(Source);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Source {
+    File(PathBuf),
+    Embedded(&'static [u8]),
+}
+
+impl Record {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(Source::File(path.into()))
+    }
+
+    pub fn in_folder(folder: &Path) -> Self {
+        Self::at(folder.join("record.jsonl"))
+    }
+
+    /// A record that is compiled into the program.
+    pub const fn embedded(bytes: &'static [u8]) -> Self {
+        Self(Source::Embedded(bytes))
+    }
+
+    /// For an embedded record, a label that names no file.
+    pub fn path(&self) -> &Path {
+        match &self.0 {
+            Source::File(path) => path,
+            Source::Embedded(_) => Path::new("(bundled)"),
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        writer::parent_of(self.path())
+    }
+
+    pub(crate) fn blobs(&self) -> PathBuf {
+        self.folder().join("blobs")
+    }
+
+    pub fn exists(&self) -> bool {
+        matches!(self.0, Source::Embedded(_)) || self.path().is_file()
+    }
+
+    /// Whether a process is writing it now.
+    pub fn is_live(&self) -> bool {
+        let locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        File::open(self.path()).is_ok_and(locked)
+    }
+
+    /// The record of the composed run whose `started` event is `start`.
+    pub fn child(&self, start: Seq) -> Self {
+        Self::in_folder(&self.folder().join("children").join(start.to_string()))
+    }
+
+    pub fn reader(&self) -> Result<Reader> {
+        Reader::open(self)
+    }
+
+    /// Every event, and then the error if there is damage.
+    pub fn events(&self) -> Result<impl Iterator<Item = Result<Event>> + use<>> {
+        let mut reader = Some(self.reader()?);
+        Ok(std::iter::from_fn(move || {
+            let next = reader.as_mut()?.read().transpose();
+            reader.take_if(|_| matches!(next, Some(Err(_))));
+            next
+        }))
+    }
+
+    /// The first event's data.
+    pub fn header(&self) -> Result<Arc<Header>> {
+        match self.reader()?.read()? {
+            Some(Event { body: Body::RunStarted(header), .. }) => Ok(header),
+            _ => Err(Error::Empty(self.path().into())),
+        }
+    }
+
+    /// The fold of the whole record.
+    pub fn state(&self) -> Result<State> {
+        self.fold(None, |_, _| Ok(()))
+    }
+
+    /// Folds up to event `last`, or to the end, and shows `each` every event with the state after it.
+    pub fn fold<E: From<Error>>(
+        &self,
+        last: Option<Seq>,
+        mut each: impl FnMut(&Event, &State) -> Result<(), E>,
+    ) -> Result<State, E> {
+        let mut reader = self.reader()?;
+        let first = reader.read()?.ok_or_else(|| Error::Empty(self.path().into()))?;
+        let mut state = State::new(&first)?;
+        each(&first, &state)?;
+        while last != Some(state.seq) {
+            match (reader.read()?, last) {
+                (Some(event), _) => {
+                    state.apply(&event)?;
+                    each(&event, &state)?;
+                }
+                (None, Some(seq)) => return Err(Error::NoSuchEvent { seq, last: state.seq }.into()),
+                (None, None) => break,
+            }
+        }
+        Ok(state)
+    }
+}

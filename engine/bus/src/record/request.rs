@@ -1,0 +1,90 @@
+//! Reaches a live run from another process: a small file in its folder, which the writer takes,
+//! acts on, and removes once the act is on disk.
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::Record;
+use crate::{Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Request {
+    Cancel(String),
+    Answer(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// The live run has it on disk.
+    Delivered,
+    /// No process is writing the run. Resume it with the answer.
+    NotLive,
+}
+
+impl Record {
+    /// Ends the run, whether it is live, paused or crashed. One that has ended is left as it is.
+    pub fn cancel(&self, reason: &str) -> Result<()> {
+        match self.deliver(&Request::Cancel(reason.into()))? {
+            Delivery::Delivered => Ok(()),
+            Delivery::NotLive => crate::run::cancel_at_rest(self, reason),
+        }
+    }
+
+    /// Answers the oldest open question of a live run.
+    pub fn answer(&self, text: &str) -> Result<Delivery> {
+        if self.state()?.questions().is_empty() {
+            return Err(Error::NotAsking);
+        }
+        self.deliver(&Request::Answer(text.into()))
+    }
+
+    fn deliver(&self, request: &Request) -> Result<Delivery> {
+        let path = self.request_path();
+        let began = Instant::now();
+        let mut posted = false;
+        loop {
+            // In this order: a writer removes the file before it lets go of its lock.
+            let (live, waiting) = (self.is_live(), path.exists());
+            if posted && !waiting {
+                return Ok(Delivery::Delivered);
+            }
+            if !live || began.elapsed() > PATIENCE {
+                if posted {
+                    self.clear_request();
+                }
+                return if live { Err(Error::NoResponse) } else { Ok(Delivery::NotLive) };
+            }
+            posted = posted || self.post(request).map_err(Error::io("write", &path))?;
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// False while another request is waiting.
+    fn post(&self, request: &Request) -> std::io::Result<bool> {
+        let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
+        file.write_all(&serde_json::to_vec(request)?)?;
+        match file.persist_noclobber(self.request_path()) {
+            Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            persisted => Ok(persisted.map(|_| true)?),
+        }
+    }
+
+    pub(crate) fn request(&self) -> Option<Request> {
+        serde_json::from_slice(&std::fs::read(self.request_path()).ok()?).ok()
+    }
+
+    pub(crate) fn clear_request(&self) {
+        // It is usually not there.
+        let _ = std::fs::remove_file(self.request_path());
+    }
+
+    fn request_path(&self) -> PathBuf {
+        self.folder().join("request.json")
+    }
+}

@@ -1,0 +1,151 @@
+//! Appends frames to a record, and syncs them in groups. It holds the record's lock, which is how
+//! other processes tell that the run is live.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::frame::Encoder;
+use super::{Position, Record};
+use crate::data::Blob;
+use crate::{Data, Error, Event, Result};
+
+const FLUSH_BYTES: usize = 256 << 10;
+
+pub(crate) struct Writer {
+    record: Record,
+    file: File,
+    encoder: Encoder,
+    buffer: Vec<u8>,
+    /// Frames and large payloads, since this writer opened.
+    pub bytes: u64,
+    unsynced: bool,
+    /// Folders whose new entries the next sync must cover.
+    new_entries: Vec<PathBuf>,
+}
+
+impl Writer {
+    /// Makes a run's folder, which appears with its first event already in it.
+    pub fn create(record: &Record, first: &Event) -> Result<Self> {
+        let folder = record.folder();
+        let parent = parent_of(folder);
+        let mut new_entries = make_folders(parent)?;
+        let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(parent);
+        let mut staging = staging.map_err(Error::io("write in", parent))?;
+        let mut writer = Self::open(&Record::in_folder(staging.path()), true)?;
+        writer.append(first)?;
+        writer.flush()?;
+        fs::rename(staging.path(), folder).map_err(Error::io("create", folder))?;
+        staging.disable_cleanup(true);
+        new_entries.extend([folder.into(), parent.into()]);
+        Ok(Self { record: record.clone(), new_entries, ..writer })
+    }
+
+    /// Locks a record. Call `keep` before appending to one that holds anything.
+    pub fn open(record: &Record, create: bool) -> Result<Self> {
+        let path = record.path();
+        let mut new_entries = if create { make_folders(record.folder())? } else { Vec::new() };
+        // A process that was killed may never have synced these.
+        new_entries.extend([record.folder().into(), parent_of(record.folder()).into()]);
+        let file = File::options().read(true).append(true).create(create).open(path);
+        let file = file.map_err(Error::io("open", path))?;
+        lock(&file, path)?;
+        let (record, encoder, buffer) = (record.clone(), Encoder::default(), Vec::new());
+        Ok(Self { record, file, encoder, buffer, bytes: 0, unsynced: false, new_entries })
+    }
+
+    /// Drops a torn write after `end`, and makes sure that the next frame starts its own line.
+    pub fn keep(&mut self, end: Position) -> Result<()> {
+        let path = self.record.path();
+        self.file.set_len(end.offset).map_err(Error::io("write", path))?;
+        let mut last = [b'\n'];
+        if let Some(offset) = end.offset.checked_sub(1) {
+            self.file.read_exact_at(&mut last, offset).map_err(Error::io("read", path))?;
+        }
+        if last != [b'\n'] {
+            self.buffer.push(b'\n');
+        }
+        Ok(())
+    }
+
+    pub fn append(&mut self, event: &Event) -> Result<()> {
+        let before = self.buffer.len();
+        let large = self.encoder.encode(event, &mut self.buffer)?;
+        self.bytes += (self.buffer.len() - before) as u64;
+        self.unsynced = true;
+        if let Some((blob, data)) = large {
+            self.store(&blob, &data)?;
+        }
+        if self.buffer.len() >= FLUSH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    /// Lets other processes see all that was appended.
+    pub fn flush(&mut self) -> Result<()> {
+        let written = self.file.write_all(&self.buffer);
+        self.buffer.clear();
+        written.map_err(Error::io("write", self.record.path()))
+    }
+
+    /// Once this returns, all that was appended survives a power cut.
+    pub fn sync(&mut self) -> Result<()> {
+        if !self.unsynced {
+            return Ok(());
+        }
+        self.flush()?;
+        self.file.sync_data().map_err(Error::io("sync", self.record.path()))?;
+        self.unsynced = false;
+        self.new_entries.drain(..).try_for_each(|folder| sync_folder(&folder))
+    }
+
+    /// The payload is on disk before the frame that names it is written.
+    fn store(&mut self, blob: &Blob, data: &Data) -> Result<()> {
+        let folder = self.record.blobs();
+        let path = folder.join(format!("{}.json", blob.sha256));
+        if path.exists() {
+            return Ok(());
+        }
+        self.bytes += blob.bytes as u64;
+        let changed = make_folders(&folder)?;
+        let json = data.json()?;
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(json.as_bytes())?;
+            file.as_file().sync_data()?;
+            Ok(file.persist(&path)?)
+        };
+        write().map_err(Error::io("write", &path))?;
+        changed.iter().chain([&folder]).try_for_each(|folder| sync_folder(folder))
+    }
+}
+
+/// A reader that asks whether the run is live holds the lock for an instant, so this tries again.
+fn lock(file: &File, path: &Path) -> Result<()> {
+    for _ in 0..50 {
+        match file.try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            Err(TryLockError::Error(error)) => return Err(Error::io("lock", path)(error)),
+        }
+    }
+    Err(Error::Busy(path.into()))
+}
+
+/// Returns the folders that gained an entry.
+fn make_folders(folder: &Path) -> Result<Vec<PathBuf>> {
+    let missing = folder.ancestors().take_while(|at| !at.as_os_str().is_empty() && !at.exists());
+    let changed: Vec<PathBuf> = missing.map(|made| parent_of(made).into()).collect();
+    if !changed.is_empty() {
+        fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+    }
+    Ok(changed)
+}
+
+pub(super) fn parent_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn sync_folder(folder: &Path) -> Result<()> {
+    File::open(folder).and_then(|open| open.sync_all()).map_err(Error::io("sync", folder))
+}

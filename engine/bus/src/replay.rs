@@ -1,0 +1,169 @@
+//! Replay without running any model, command or tool: levels 1, 2 and 3b. Level 3a is a new run,
+//! `Run::repeat`, and a `diff` of the two records.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::data::MAX_DATA_BYTES;
+use crate::record::Writer;
+use crate::record::frame::Encoder;
+use crate::run::machine::{Draft, Machine};
+use crate::run::recover::{describe, follow, restart};
+use crate::{Body, Data, Error, Event, Record, Registry, Result, Seq, State, Topology};
+
+#[derive(Clone)]
+#[must_use]
+pub struct Replay {
+    record: Record,
+    registry: Registry,
+    topology: Option<Topology>,
+    last: Option<Seq>,
+}
+
+/// What a replay went through without finding a fault.
+#[derive(Debug, Serialize)]
+pub struct Checked {
+    #[serde(skip)]
+    pub state: State,
+    pub events: u64,
+    /// The scheduler's events, which were derived again.
+    pub decisions: u64,
+    /// At level 3b, the events of `emit` producers, which were computed again.
+    pub computed: u64,
+}
+
+impl Replay {
+    pub fn of(record: &Record) -> Self {
+        Self { record: record.clone(), registry: Registry::new(), topology: None, last: None }
+    }
+
+    /// For a record that names inputs without holding them: the registry's resolver finds them.
+    pub fn registry(self, registry: &Registry) -> Self {
+        Self { registry: registry.clone(), ..self }
+    }
+
+    /// For a topology whose predicates or routes are in Rust.
+    pub fn topology(self, topology: &Topology) -> Self {
+        Self { topology: Some(topology.clone()), ..self.registry(&topology.registry) }
+    }
+
+    /// Stops after this event.
+    pub fn up_to(self, last: impl Into<Option<Seq>>) -> Self {
+        Self { last: last.into(), ..self }
+    }
+
+    /// Level 1: checks every frame and payload, and rebuilds the views and the running set.
+    pub fn fold(&self) -> Result<State> {
+        self.record.fold(self.last, |event, _| match &event.body {
+            Body::Emitted { data, .. } => data.json().map(drop),
+            _ => Ok(()),
+        })
+    }
+
+    /// Level 2: derives every decision again from the events, and checks it against the record.
+    pub fn decide(&self) -> Result<Checked> {
+        self.walk(false, |_| Ok(())).map(|(checked, _)| checked)
+    }
+
+    /// Level 3b: runs the topology again. The scheduler decides and `emit` producers compute; the
+    /// record stands in for all other producers, and for the clock. Each new frame must have the
+    /// bytes of the old one. With `out`, the new record is written there.
+    pub fn run_again(&self, out: Option<&Path>) -> Result<Checked> {
+        if let Some(path) = out.filter(|path| path.exists()) {
+            return Err(Error::io("create", path)(std::io::ErrorKind::AlreadyExists.into()));
+        }
+        let mut writer = out.map(|path| Writer::open(&Record::at(path), true)).transpose()?;
+        let (mut encoder, mut frame, mut old) =
+            (Encoder::default(), Vec::new(), self.record.reader()?);
+        let (checked, _) = self.walk(true, |event| {
+            frame.clear();
+            encoder.encode(event, &mut frame)?;
+            if old.raw_frame()? != frame.trim_ascii_end() {
+                let (expected, found) =
+                    ("canonical bytes".into(), "the same event in other bytes".into());
+                return Err(Error::Unexplained { seq: event.seq, expected, found });
+            }
+            writer.as_mut().map_or(Ok(()), |writer| writer.append(event))
+        })?;
+        writer.as_mut().map(Writer::sync).transpose()?;
+        Ok(checked)
+    }
+
+    /// The input of the instance that started at `start`, derived from its route.
+    pub fn input(self, start: Seq) -> Result<Data> {
+        let (_, machine) = self.up_to(start).walk(false, |_| Ok(()))?;
+        Data::from_expression(&machine.input(start), MAX_DATA_BYTES)
+            .map_err(|error| Error::Input(error.to_string()))
+    }
+
+    /// Shows `each` every event, as made anew wherever it can be.
+    fn walk(
+        &self,
+        compute: bool,
+        mut each: impl FnMut(&Event) -> Result<()>,
+    ) -> Result<(Checked, Machine)> {
+        let plan = self.topology.as_ref().map(|topology| &topology.plan);
+        let mut reader = self.record.reader()?;
+        let first = reader.read()?.ok_or_else(|| Error::Empty(self.record.path().into()))?;
+        let mut machine = restart(&first, plan, None, &self.registry)?;
+        each(&first)?;
+        let (mut decisions, mut computed) = (0, 0);
+        let mut due: BTreeMap<Seq, VecDeque<Body>> = BTreeMap::new();
+        while self.last != Some(machine.state.seq) {
+            let Some(event) = reader.read()? else { break };
+            if machine.state.ended.is_some() {
+                machine = restart(&event, plan, Some(&machine.state), &self.registry)?;
+                each(&event)?;
+                continue;
+            }
+            let own = recompute(&machine, &event, &mut due)?;
+            let decision = follow(&mut machine, &event)?;
+            computed += u64::from(own.is_some());
+            decisions += u64::from(decision.is_some());
+            if compute
+                && let (Body::Started(_), Some(running)) =
+                    (&event.body, machine.state.instance(event.seq))
+            {
+                let bodies = crate::producers::without_worker(
+                    &machine.state,
+                    running,
+                    machine.input(event.seq),
+                );
+                due.extend(bodies.map(|bodies| (event.seq, bodies.into())));
+            }
+            each(
+                &decision.or(own).map(|draft| draft.numbered(event.seq, event.at)).unwrap_or(event),
+            )?;
+        }
+        let state = machine.state.clone();
+        match self.last {
+            Some(seq) if seq != state.seq => Err(Error::NoSuchEvent { seq, last: state.seq }),
+            _ => Ok((Checked { events: state.seq, state, decisions, computed }, machine)),
+        }
+    }
+}
+
+/// The event that an `emit` producer gives next, if the record has one of that producer's here.
+fn recompute(
+    machine: &Machine,
+    event: &Event,
+    due: &mut BTreeMap<Seq, VecDeque<Body>>,
+) -> Result<Option<Draft>> {
+    let Some((start, bodies)) = event.start().and_then(|start| Some((start, due.get_mut(&start)?)))
+    else {
+        return Ok(None);
+    };
+    let next = bodies.pop_front().filter(|_| !matches!(event.body, Body::Cancelled(_)));
+    if event.ends_instance() {
+        due.remove(&start);
+    }
+    match next.and_then(|body| machine.admit(start, body)) {
+        Some(draft) if !draft.is(event) => {
+            let expected = describe(&draft.numbered(event.seq, event.at));
+            Err(Error::Unexplained { seq: event.seq, expected, found: describe(event) })
+        }
+        same => Ok(same),
+    }
+}

@@ -1,0 +1,283 @@
+//! What a producer is given: its input, and the log as its only way to reach anyone.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+
+use minijinja::Value;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use substrate_kernel::{Actor, Message, Payload, Target, Topic, Usage};
+use tokio::sync::{Mutex, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use super::inbox::{Inbox, Letter};
+use super::secrets::Secrets;
+use super::sequencer::Signal;
+use crate::data::MAX_DATA_BYTES;
+use crate::event::{Refused, Spent};
+use crate::topology::template::{Template, Variables};
+use crate::{Body, Data, DataError, Failure, Record, Seq, kind};
+
+/// How many events an instance may have on their way; then `emit` waits. A large one counts as
+/// several, so this bounds bytes too.
+const WINDOW: usize = 1024;
+const BYTES_PER_SHARE: usize = 4096;
+
+/// What all jobs of one run have in common.
+pub(super) struct Setting {
+    pub id: String,
+    pub record: Record,
+    pub folder: PathBuf,
+    pub scratch: Option<Arc<tempfile::TempDir>>,
+    pub run: Value,
+    pub secrets: Secrets,
+    pub signals: Sender<Signal>,
+    pub pausing: AtomicBool,
+}
+
+/// One instance of a producer. Cheap to clone.
+#[derive(Clone)]
+pub struct Job(Arc<Inner>);
+
+struct Inner {
+    setting: Arc<Setting>,
+    actor: Actor,
+    start: Seq,
+    input: Value,
+    settings: Arc<Template>,
+    window: Arc<Semaphore>,
+    mail: Inbox,
+    answers: Inbox,
+    one_question: Mutex<()>,
+    stopped: CancellationToken,
+}
+
+impl Job {
+    pub(super) fn new(
+        setting: Arc<Setting>,
+        actor: Actor,
+        start: Seq,
+        input: Value,
+        settings: Arc<Template>,
+    ) -> Self {
+        Self(Arc::new(Inner {
+            setting,
+            actor,
+            start,
+            input,
+            settings,
+            window: Arc::new(Semaphore::new(WINDOW)),
+            mail: Inbox::default(),
+            answers: Inbox::default(),
+            one_question: Mutex::new(()),
+            stopped: CancellationToken::new(),
+        }))
+    }
+
+    /// Its address, such as `reviewer/2`.
+    pub fn actor(&self) -> &Actor {
+        &self.0.actor
+    }
+
+    /// Its `started` event. With the run's id, this names the instance for good, across resumes.
+    pub fn start(&self) -> Seq {
+        self.0.start
+    }
+
+    pub fn run_id(&self) -> &str {
+        &self.0.setting.id
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.0.setting.record
+    }
+
+    /// Where commands run.
+    pub fn folder(&self) -> &Path {
+        &self.0.setting.folder
+    }
+
+    /// At replay level 3a, an empty folder that tools must use in place of the real workspace.
+    pub fn scratch(&self) -> Option<&Path> {
+        self.0.setting.scratch.as_ref().map(|scratch| scratch.path())
+    }
+
+    pub fn input<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        typed(&self.0.input)
+            .map_err(|cause| Failure::new("bad_input", format!("its input does not fit: {cause}")))
+    }
+
+    /// The producer's settings, with their templates filled in from `input` and `run`.
+    pub fn settings<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        let (run, input) = (self.0.setting.run.clone(), self.0.input.clone());
+        let filled =
+            self.0.settings.evaluate(&Arc::new(Variables { run, input, ..Variables::default() }));
+        filled
+            .and_then(|filled| typed(&filled))
+            .map_err(|cause| Failure::new("bad_settings", cause))
+    }
+
+    /// Waits only while too many of its events are on their way. It fails once the job is stopped.
+    /// An event that can't be recorded, or breaks its type, becomes a `refused` event.
+    pub async fn emit(&self, kind: &str, data: impl Serialize) -> Result<(), Failure> {
+        let data = Data::new(&data);
+        self.emit_data(kind, data).await
+    }
+
+    pub(crate) async fn emit_data(
+        &self,
+        kind: &str,
+        data: Result<Data, DataError>,
+    ) -> Result<(), Failure> {
+        let data = data.map(|data| self.0.setting.secrets.blank_data(data));
+        let size = data.as_ref().map_or(0, Data::size);
+        self.offer(emission(self.actor(), kind.into(), data), size).await
+    }
+
+    /// Streams a piece of text.
+    pub async fn delta(&self, text: &str) -> Result<(), Failure> {
+        self.emit(kind::DELTA, Text { text }).await
+    }
+
+    /// Withdraws the text streamed so far, as before a second try.
+    pub async fn retract(&self) -> Result<(), Failure> {
+        self.emit(kind::DELTA, json!({"text": "", "retract": true})).await
+    }
+
+    /// Reports what a model call cost. Do so before the answer.
+    pub async fn usage(&self, model: &str, usage: Usage) -> Result<(), Failure> {
+        self.emit(kind::USAGE, Spent { model: model.into(), usage }).await
+    }
+
+    /// To add fields beside `text`, emit `kind::ANSWER` yourself.
+    pub async fn answer(&self, text: &str) -> Result<(), Failure> {
+        self.emit(kind::ANSWER, Text { text }).await
+    }
+
+    /// Tells the followers of the run's progress topic how far it has got.
+    pub async fn progress(&self, text: &str) -> Result<(), Failure> {
+        let topic = Topic::progress(self.run_id()).map_err(|error| error.to_string())?;
+        self.send(topic, Payload::Data(json!({"text": text}))).await
+    }
+
+    /// To one instance, to every running instance of a producer, or to a topic's followers.
+    pub async fn send(&self, target: impl Into<Target>, payload: Payload) -> Result<(), Failure> {
+        self.post(Message::new(self.actor().clone(), target, payload)).await
+    }
+
+    pub async fn reply(&self, to: &Message, payload: Payload) -> Result<(), Failure> {
+        self.post(to.reply(self.actor().clone(), payload)).await
+    }
+
+    /// Sends a message that has a correlation id or metadata. Its sender is always this job.
+    pub async fn post(&self, message: Message) -> Result<(), Failure> {
+        let data = Data::new(&Message { sender: self.actor().clone(), ..message });
+        let data = data.map(|data| self.0.setting.secrets.blank_data(data));
+        match data.as_ref().ok().and_then(|data| Some((data.parse()?, data.size()))) {
+            Some((message, size)) => self.offer(Body::Message(message), size).await,
+            None => self.emit_data(kind::MESSAGE, data).await,
+        }
+    }
+
+    /// The next message in its inbox.
+    pub async fn receive(&self) -> Message {
+        self.0.mail.take().await
+    }
+
+    /// Asks a person, and waits. When all that runs is asking, the run pauses and its process may
+    /// exit; the resume starts this job over, and hands it the answers that it already had.
+    pub async fn ask(&self, question: &str) -> Result<String, Failure> {
+        let _turn = self.0.one_question.lock().await;
+        self.emit(kind::QUESTION, Text { text: question }).await?;
+        match self.0.answers.take().await.payload {
+            Payload::Chat(answer) => Ok(answer.text()),
+            _ => Err("the answer is not text".into()),
+        }
+    }
+
+    /// Completes when the job is cancelled or times out, or its run stops. Only a producer with a
+    /// `grace` needs this: any other is simply dropped.
+    pub async fn cancelled(&self) {
+        self.0.stopped.cancelled().await;
+    }
+
+    /// After `cancelled`: whether the run only pauses, so that this job may be started again.
+    pub fn is_pausing(&self) -> bool {
+        self.0.setting.pausing.load(Ordering::Acquire)
+    }
+
+    async fn offer(&self, body: Body, size: usize) -> Result<(), Failure> {
+        let stopped = || Failure::new("cancelled", "it was stopped");
+        let shares = WINDOW.min(1 + size / BYTES_PER_SHARE) as u32;
+        let Ok(share) = self.0.window.clone().acquire_many_owned(shares).await else {
+            // Lets a loop that ignores this error be dropped all the same.
+            tokio::task::yield_now().await;
+            return Err(stopped());
+        };
+        let signal = Signal::Offer { start: self.0.start, body, share: Some(share) };
+        self.0.setting.signals.send(signal).map_err(|_| stopped())
+    }
+
+    /// Reports how the producer returned.
+    pub(super) fn done(&self, outcome: Result<(), Failure>) {
+        let blank = |text: &str| crate::explain::cut(&self.0.setting.secrets.blank(text), 8000);
+        let body = match outcome {
+            Ok(()) => Body::Finished,
+            Err(it) => Body::Failed(
+                Failure::new(blank(&it.code), blank(&it.message)).hint(blank(&it.hint)).into(),
+            ),
+        };
+        // When the run is over, nobody needs to know.
+        let _ =
+            self.0.setting.signals.send(Signal::Offer { start: self.0.start, body, share: None });
+    }
+
+    pub(super) fn deliver(&self, letter: Letter) {
+        let inbox =
+            if letter.message.sender == Actor::user() { &self.0.answers } else { &self.0.mail };
+        inbox.put(letter);
+    }
+
+    pub(super) fn stop(&self) {
+        self.0.stopped.cancel();
+        self.0.window.close();
+        self.0.mail.clear();
+    }
+
+    pub(crate) fn shared_scratch(&self) -> Option<Arc<tempfile::TempDir>> {
+        self.0.setting.scratch.clone()
+    }
+}
+
+#[derive(Serialize)]
+struct Text<'a> {
+    text: &'a str,
+}
+
+/// An event, or its refusal when its data can't be recorded.
+pub(crate) fn emission(instance: &Actor, kind: Arc<str>, data: Result<Data, DataError>) -> Body {
+    match data {
+        Ok(data) => Body::Emitted { kind, data },
+        Err(error) => {
+            let (kind, message) = (
+                crate::explain::shortened(&kind, 128),
+                crate::explain::cut(&error.to_string(), 300),
+            );
+            Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
+        }
+    }
+}
+
+fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
+    let data = Data::from_expression(value, MAX_DATA_BYTES).map_err(|error| error.to_string())?;
+    let json = data.json().map_err(|error| error.to_string())?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| {
+            let cause = error.to_string();
+            cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause).into()
+        },
+    )
+}

@@ -1,0 +1,395 @@
+//! Every decision of a run, as a pure function of its events. A live run writes what this decides;
+//! a resume and replay level 2 feed it the record, and check that it decides the same.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use minijinja::Value;
+use substrate_kernel::Actor;
+
+use super::conditions::{Landing, Verdict};
+use crate::event::{Ended, Fired, Halted, Refused, Started, Stopping, runtime};
+use crate::topology::check::{ALWAYS_ALLOWED, flaw_in_kind};
+use crate::{Body, Data, Effect, Event, Failure, Result, Seq, State, Status, kind};
+
+/// An input up to this size is copied into its `started` event, for people who read the record.
+const SHOWN_INPUT_BYTES: usize = 256;
+/// Instances that run or wait for their turn. It bounds the memory of a runaway fan-out.
+const MAX_UNFINISHED: usize = 250_000;
+
+/// An event without its number and time.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Draft {
+    pub sender: Actor,
+    pub cause: Option<Seq>,
+    pub body: Body,
+}
+
+impl Draft {
+    pub fn scheduled(cause: Option<Seq>, body: Body) -> Self {
+        Self { sender: runtime(), cause, body }
+    }
+
+    pub fn is(&self, event: &Event) -> bool {
+        (&self.sender, self.cause, &self.body) == (&event.sender, event.cause, &event.body)
+    }
+
+    pub fn numbered(self, seq: Seq, at: chrono::DateTime<chrono::Utc>) -> Event {
+        Event { seq, at, sender: self.sender, cause: self.cause, body: self.body }
+    }
+}
+
+struct Launch {
+    producer: usize,
+    cause: Seq,
+    input: Value,
+}
+
+enum Step {
+    Fire { trigger: usize, cause: Seq, inputs: Vec<Value> },
+    Start(Launch),
+    Finish { start: Seq },
+    Cancel { start: Seq, cause: Seq },
+    Interrupt { start: Seq, cause: Seq },
+    Stop { cause: Seq },
+}
+
+struct Ending {
+    stopping: Stopping,
+    result: serde_json::Value,
+    /// The instance whose event ended the run. It may finish, but not emit again.
+    spared: Option<Seq>,
+}
+
+pub(crate) struct Machine {
+    pub state: State,
+    /// Decided, and not yet on the log.
+    steps: VecDeque<Step>,
+    /// For each producer, the launches that its `at_once` holds back.
+    queued: Vec<VecDeque<Launch>>,
+    held_back: usize,
+    inputs: BTreeMap<Seq, Value>,
+    /// The once-triggers that have held.
+    spent: Vec<bool>,
+    calls: u64,
+    effects: u64,
+    /// The first failure that no trigger acted on.
+    trouble: Option<Failure>,
+    last_emitted: Option<Data>,
+    ending: Option<Ending>,
+}
+
+impl Machine {
+    /// `state` is the state after `first`, the run's first event.
+    pub fn start(state: State, first: &Event) -> Result<Self> {
+        let mut machine = Self::without_history(state);
+        machine.react(first, None)?;
+        Ok(machine)
+    }
+
+    /// Knows enough to end the run from outside, and no more.
+    pub fn without_history(state: State) -> Self {
+        Self {
+            steps: VecDeque::new(),
+            queued: state.tallies.iter().map(|_| VecDeque::new()).collect(),
+            held_back: 0,
+            inputs: BTreeMap::new(),
+            spent: vec![false; state.fired.len()],
+            calls: 0,
+            effects: 0,
+            trouble: None,
+            last_emitted: None,
+            ending: None,
+            state,
+        }
+    }
+
+    pub fn input(&self, start: Seq) -> Value {
+        self.inputs.get(&start).cloned().unwrap_or_default()
+    }
+
+    pub fn effect(&self, start: Seq) -> Option<Effect> {
+        self.state
+            .instance(start)
+            .map(|running| self.state.spec().producers[running.producer].effect)
+    }
+
+    /// The instance that an ending run still waits for.
+    pub fn spared(&self) -> Option<Seq> {
+        self.ending.as_ref()?.spared
+    }
+
+    /// The scheduler's next event, if it has one. Apply it before asking again.
+    pub fn decide(&mut self) -> Option<Draft> {
+        while let Some(step) = self.steps.pop_front() {
+            let draft = match step {
+                Step::Fire { trigger, cause, inputs } => Some(self.fire(trigger, cause, inputs)),
+                Step::Start(launch) => self.launch(launch),
+                Step::Finish { start } => self.admit(start, Body::Finished),
+                Step::Cancel { start, cause } => self.halt(start, cause, Body::Cancelled),
+                Step::Interrupt { start, cause } => self.halt(start, cause, Body::Interrupted),
+                Step::Stop { cause } => {
+                    let stopping = self.ending.as_ref().map(|ending| ending.stopping.clone());
+                    stopping.map(|stopping| Draft::scheduled(Some(cause), Body::Stopping(stopping)))
+                }
+            };
+            if draft.is_some() {
+                return draft;
+            }
+        }
+        (self.state.ended.is_none() && self.state.running().len() == 0).then(|| self.end())
+    }
+
+    /// What goes on the log when an instance offers `body`; None if that instance has ended.
+    pub fn admit(&self, start: Seq, body: Body) -> Option<Draft> {
+        let running = self.state.instance(start)?;
+        let says_more =
+            matches!(body, Body::Emitted { .. } | Body::Message(_)) && body.kind() != kind::USAGE;
+        if says_more && self.ending.is_some() {
+            return self.halt(start, self.state.seq, Body::Cancelled);
+        }
+        let instance = running.instance.clone();
+        let body = match &body {
+            Body::Emitted { kind, data } => match self.objection(running.producer, kind, data) {
+                Some(message) => {
+                    let kind = crate::explain::shortened(kind, 128);
+                    Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
+                }
+                None => body,
+            },
+            _ => body,
+        };
+        let sender = if matches!(body, Body::Refused(_)) { runtime() } else { instance };
+        Some(Draft { sender, cause: Some(start), body })
+    }
+
+    fn objection(&self, producer: usize, kind: &str, data: &Data) -> Option<String> {
+        let declared = self.state.spec().producers[producer].emits.as_ref();
+        let allowed = ALWAYS_ALLOWED.contains(&kind)
+            || declared.is_none_or(|kinds| kinds.iter().any(|it| it == kind));
+        flaw_in_kind(kind)
+            .or_else(|| (!allowed).then(|| "its producer does not declare this kind".into()))
+            .or_else(|| self.state.plan.types.get(kind)?.check(data).err())
+    }
+
+    pub fn halt(&self, start: Seq, cause: Seq, as_what: fn(Halted) -> Body) -> Option<Draft> {
+        let instance = self.state.instance(start)?.instance.clone();
+        Some(Draft::scheduled(Some(cause), as_what(Halted { instance, start })))
+    }
+
+    pub fn apply(&mut self, event: &Event) -> Result<()> {
+        let about = event.start().and_then(|start| self.state.instance(start));
+        let producer = about.map(|running| running.producer);
+        self.state.apply(event)?;
+        match &event.body {
+            Body::Emitted { kind, data } if !ALWAYS_ALLOWED.contains(&&**kind) => {
+                self.last_emitted = Some(data.clone());
+                let start =
+                    event.start().filter(|start| self.effect(*start) == Some(Effect::Model));
+                if let Some(start) = start.filter(|_| **kind == *kind::ANSWER) {
+                    self.steps.push_front(Step::Finish { start });
+                }
+            }
+            Body::Resumed => self.resumed(event.seq),
+            Body::Stopping(stopping) => self.stopping(event, stopping),
+            _ => {}
+        }
+        let ended = event.start().filter(|_| event.ends_instance());
+        if let Some(next) =
+            ended.and(producer).and_then(|producer| self.queued[producer].pop_front())
+        {
+            self.held_back -= 1;
+            self.steps.push_front(Step::Start(next));
+        }
+        if self.ending.is_none() && self.state.ended.is_none() {
+            self.react(event, event.start().and_then(|start| self.inputs.get(&start).cloned()))?;
+        }
+        ended.map(|start| self.inputs.remove(&start));
+        Ok(())
+    }
+
+    /// Asks the termination policy, the triggers and the budgets about the event that has landed.
+    fn react(&mut self, event: &Event, input: Option<Value>) -> Result<()> {
+        let seq = event.seq;
+        let verdict = Landing::new(&self.state, event, input).judge(&mut self.spent)?;
+        match verdict {
+            Verdict::Broken(reason) => self.stop(seq, Status::Failed, reason),
+            Verdict::Stop { reason, result } => {
+                self.stop(seq, Status::Completed, reason);
+                self.ending.iter_mut().for_each(|ending| ending.spared = event.start());
+                self.ending.as_mut().expect("it was just set").result = result;
+            }
+            Verdict::Go { opening, fired } => {
+                if fired.is_empty() && self.trouble.is_none() {
+                    self.trouble = failure_in(event);
+                }
+                let opening = opening.into_iter().map(|(producer, input)| Launch {
+                    producer,
+                    cause: seq,
+                    input,
+                });
+                self.steps.extend(opening.map(Step::Start));
+                for (trigger, inputs) in fired {
+                    self.held_back += inputs.len();
+                    self.steps.push_back(Step::Fire { trigger, cause: seq, inputs });
+                }
+                if let Some(reason) = self.spent_budget(event) {
+                    self.stop(seq, Status::Exhausted, reason);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn spent_budget(&self, event: &Event) -> Option<String> {
+        let (state, stop) = (&self.state, &self.state.spec().stop);
+        let unfinished = state.running().len() + self.steps.len() + self.held_back;
+        if unfinished == 0 {
+            None
+        } else if state.seq - state.first + 1 >= stop.max_events {
+            Some(over_budget("max_events", stop.max_events, "events"))
+        } else if state.usage.total() > stop.max_tokens && event.kind() != kind::USAGE {
+            // Not at the `usage` event itself, so that the answer it paid for still lands.
+            Some(over_budget("max_tokens", stop.max_tokens, "tokens"))
+        } else {
+            (unfinished > MAX_UNFINISHED)
+                .then(|| format!("more than {MAX_UNFINISHED} launches were unfinished at once"))
+        }
+    }
+
+    fn fire(&mut self, trigger: usize, cause: Seq, inputs: Vec<Value>) -> Draft {
+        let plan = &self.state.plan.triggers[trigger];
+        let own = self.state.seq + 1;
+        self.held_back -= inputs.len();
+        for &producer in &plan.cancel {
+            self.held_back -= std::mem::take(&mut self.queued[producer]).len();
+        }
+        for input in inputs.into_iter().rev() {
+            for &producer in plan.route.producers.iter().rev() {
+                self.steps.push_front(Step::Start(Launch {
+                    producer,
+                    cause: own,
+                    input: input.clone(),
+                }));
+            }
+        }
+        if !plan.cancel.is_empty() {
+            let doomed =
+                self.state.running().filter(|running| plan.cancel.contains(&running.producer));
+            for running in doomed.rev() {
+                self.steps.push_front(Step::Cancel { start: running.start, cause: own });
+            }
+        }
+        Draft::scheduled(Some(cause), Body::Trigger(Fired { name: plan.name.clone() }))
+    }
+
+    fn launch(&mut self, launch: Launch) -> Option<Draft> {
+        let (spec, tally) = (self.state.spec(), self.state.tallies[launch.producer]);
+        let producer = &spec.producers[launch.producer];
+        if producer.at_once.is_some_and(|limit| tally.running() >= limit as u64) {
+            self.held_back += 1;
+            self.queued[launch.producer].push_back(launch);
+            return None;
+        }
+        let budget = match producer.effect {
+            Effect::Pure => None,
+            Effect::Model => {
+                Some((&mut self.calls, "max_calls", spec.stop.max_calls, "model calls"))
+            }
+            _ => Some((&mut self.effects, "max_effects", spec.stop.max_effects, "side effects")),
+        };
+        if let Some((used, key, limit, unit)) = budget {
+            if *used == limit {
+                self.stop(launch.cause, Status::Exhausted, over_budget(key, limit, unit));
+                return None;
+            }
+            *used += 1;
+        }
+        let instance = Actor::new(&producer.name, tally.started + 1).expect("names are checked");
+        let input = Data::from_expression(&launch.input, SHOWN_INPUT_BYTES).ok();
+        self.inputs.insert(self.state.seq + 1, launch.input);
+        Some(Draft::scheduled(Some(launch.cause), Body::Started(Started { input, instance })))
+    }
+
+    fn stop(&mut self, cause: Seq, status: Status, reason: String) {
+        self.steps.retain(|step| matches!(step, Step::Finish { .. } | Step::Interrupt { .. }));
+        self.steps.push_back(Step::Stop { cause });
+        self.begin_ending(Stopping { status, reason });
+    }
+
+    fn begin_ending(&mut self, stopping: Stopping) {
+        self.queued.iter_mut().for_each(VecDeque::clear);
+        self.ending = Some(Ending { stopping, result: serde_json::Value::Null, spared: None });
+    }
+
+    fn stopping(&mut self, event: &Event, stopping: &Stopping) {
+        // Without a cause it came from outside: a cancel, or the clock.
+        if event.cause.is_none() {
+            self.steps.clear();
+            self.begin_ending(stopping.clone());
+            if stopping.status == Status::Completed {
+                let ending = self.ran_out(stopping.reason.clone());
+                self.ending = Some(ending);
+            }
+        }
+        let spared = self.spared();
+        let others = self.state.running().filter(|running| Some(running.start) != spared);
+        self.steps
+            .extend(others.map(|running| Step::Cancel { start: running.start, cause: event.seq }));
+    }
+
+    fn resumed(&mut self, cause: Seq) {
+        let spared = self.ending.as_mut().and_then(|ending| ending.spared.take());
+        self.steps.extend(spared.map(|start| Step::Cancel { start, cause }));
+        for running in self.state.running().rev() {
+            if self.state.spec().producers[running.producer].effect == Effect::SideEffect {
+                self.steps.push_front(Step::Interrupt { start: running.start, cause });
+            }
+        }
+    }
+
+    fn end(&mut self) -> Draft {
+        let ending =
+            self.ending.take().unwrap_or_else(|| self.ran_out("nothing was left to do".into()));
+        let Ending { stopping: Stopping { status, reason }, result, .. } = ending;
+        let failure = self.trouble.take().filter(|_| status == Status::Failed);
+        let ended = Ended { status, reason, result, usage: self.state.usage, failure };
+        Draft::scheduled(Some(self.state.seq), Body::RunEnded(Arc::new(ended)))
+    }
+
+    /// How a run ends that has gone quiet.
+    fn ran_out(&self, reason: String) -> Ending {
+        let stop = &self.state.spec().stop;
+        let outcome = match &self.trouble {
+            Some(failure) => Err(failure.message.clone()),
+            None if stop.has_condition() && stop.quiet.is_none() => Err(format!(
+                "{reason}, and it was to stop {}",
+                crate::explain::stop_condition(stop)
+            )),
+            None => super::conditions::final_result(&self.state, self.last_emitted.as_ref()),
+        };
+        let (status, reason, result) = match outcome {
+            Ok(result) => (Status::Completed, reason, result),
+            Err(reason) => (Status::Failed, reason, serde_json::Value::Null),
+        };
+        Ending { stopping: Stopping { status, reason }, result, spared: None }
+    }
+}
+
+pub(super) fn over_budget(key: &str, limit: impl std::fmt::Display, unit: &str) -> String {
+    let amount = format!("{limit} {unit}");
+    format!("it reached its budget of {} (`stop.{key}`)", amount.trim_end())
+}
+
+fn failure_in(event: &Event) -> Option<Failure> {
+    let failure = match &event.body {
+        Body::Failed(failure) => (**failure).clone(),
+        Body::Interrupted(_) => Failure::new("interrupted", "")
+            .hint("Check what it did. A trigger with `after: interrupted` can act on this."),
+        Body::Refused(_) => {
+            Failure::new("refused", "").hint("Mend the producer, or the declared type.")
+        }
+        _ => return None,
+    };
+    Some(Failure { message: crate::explain::narrate(event), ..failure })
+}

@@ -1,0 +1,41 @@
+//! Keeps API keys out of records, even when a producer prints one.
+
+use std::borrow::Cow;
+
+use crate::{Data, Registry};
+
+/// A shorter value is a placeholder such as `none`, and blanking it would spoil honest text.
+const SHORTEST_KEY: usize = 12;
+
+pub(super) struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// The registry's, and the value of each variable whose name ends in `API_KEY`.
+    pub fn gather(registry: &Registry) -> Self {
+        let named =
+            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().ends_with(b"API_KEY"));
+        let values = named.filter_map(|(_, value)| value.into_string().ok());
+        let keys =
+            values.chain(registry.secrets().iter().cloned()).map(|key| key.trim().to_owned());
+        Self(keys.filter(|key| key.len() >= SHORTEST_KEY).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn blank<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.0.iter().fold(text.into(), |text, key| {
+            if text.contains(key) { text.replace(key, "[API key]").into() } else { text }
+        })
+    }
+
+    pub fn blank_data(&self, data: Data) -> Data {
+        match data.json().map(|json| self.blank(json)) {
+            Ok(Cow::Owned(json)) => {
+                Data::from_json(&json).unwrap_or_else(|_| Data::from_canonical("null".into()))
+            }
+            _ => data,
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A fault in a topology, found before it runs: where it is, what it is, and the likely cure.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use saphyr_parser::{Event, Parser, ScalarStyle};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use substrate_text::did_you_mean;
+
+const SEE_REFERENCE: &str = "`substrate topology new NAME` writes a file that shows each key.";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct Mistake {
+    pub message: String,
+    pub hint: String,
+    /// Such as `triggers[0].start`.
+    pub place: String,
+    /// The file and the line, where there are such.
+    pub origin: String,
+}
+
+impl Mistake {
+    pub fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            hint: hint.into(),
+            place: String::new(),
+            origin: String::new(),
+        }
+    }
+
+    /// Puts `outer` in front of the place.
+    pub fn at(mut self, outer: impl fmt::Display) -> Self {
+        let dot = if self.place.is_empty() || self.place.starts_with('[') { "" } else { "." };
+        self.place = format!("{outer}{dot}{}", self.place);
+        self
+    }
+
+    /// `what` is a noun, such as "producer".
+    pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut known: Vec<&str> = known.into_iter().collect();
+        let nearest = did_you_mean(typed, known.iter().copied());
+        known.truncate(16);
+        let choices = match &known[..] {
+            [] => "None is declared.".into(),
+            _ => format!("Known here: {}.", known.join(", ")),
+        };
+        Self::new(format!("there is no {what} `{typed}`"), nearest + &choices)
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for part in [&self.origin, &self.place].into_iter().filter(|part| !part.is_empty()) {
+            write!(out, "{part}: ")?;
+        }
+        write!(out, "{}.", self.message.trim_end_matches('.'))
+    }
+}
+
+/// Deserializes, and turns serde's complaint into a mistake with its place.
+pub(crate) fn shaped<T: DeserializeOwned>(value: Value) -> Result<T, Mistake> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let complaint = error.inner().to_string();
+        let mut quoted = complaint.split('`').skip(1).step_by(2);
+        let mistake = match (complaint.starts_with("unknown field"), quoted.next()) {
+            (true, Some(typed)) => Mistake::unknown("key", typed, quoted),
+            _ => {
+                Mistake::new(complaint.replace("missing field", "it needs the key"), SEE_REFERENCE)
+            }
+        };
+        match error.path().to_string() {
+            top if top == "." => mistake,
+            place => mistake.at(place),
+        }
+    })
+}
+
+/// The line of each key and list item in a YAML text.
+pub(super) struct Lines(HashMap<String, usize>);
+
+enum Open {
+    List { place: String, next: usize },
+    Map { place: String, key: Option<String>, seen: HashMap<String, usize> },
+}
+
+impl Lines {
+    /// Refuses what reading would silently change: a key that stands twice, or an inexact number.
+    pub fn of(text: &str) -> Result<Self, (Mistake, usize)> {
+        let mut lines = HashMap::new();
+        let mut open: Vec<Open> = Vec::new();
+        for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+            let line = span.start.line();
+            match event {
+                Event::SequenceEnd | Event::MappingEnd => {
+                    open.pop();
+                    continue;
+                }
+                Event::Scalar(..) | Event::SequenceStart(..) | Event::MappingStart(..) => {}
+                _ => continue,
+            }
+            let place = match open.last_mut() {
+                None => String::new(),
+                Some(Open::List { place, next }) => {
+                    format!("{place}[{}]", std::mem::replace(next, *next + 1))
+                }
+                Some(Open::Map { key: key @ Some(_), .. }) => key.take().unwrap_or_default(),
+                Some(Open::Map { place, key, seen }) => {
+                    let Event::Scalar(name, ..) = &event else {
+                        let hint = r#"Put quotes around a template: "{{ … }}"."#;
+                        return Err((Mistake::new("a key must be text", hint).at(place), line));
+                    };
+                    let inner =
+                        if place.is_empty() { name.to_string() } else { format!("{place}.{name}") };
+                    if let Some(first) = seen.insert(name.to_string(), line) {
+                        let message = format!("this key already stands at line {first}");
+                        return Err((
+                            Mistake::new(message, "Remove or rename one.").at(inner),
+                            line,
+                        ));
+                    }
+                    key.insert(inner).clone()
+                }
+            };
+            if let Event::Scalar(text, ScalarStyle::Plain, ..) = &event {
+                refuse_inexact(text).map_err(|mistake| (mistake.at(&place), line))?;
+            }
+            lines.entry(place.clone()).or_insert(line);
+            match event {
+                Event::SequenceStart(..) => open.push(Open::List { place, next: 0 }),
+                Event::MappingStart(..) => {
+                    open.push(Open::Map { place, key: None, seen: HashMap::new() })
+                }
+                _ => {}
+            }
+        }
+        Ok(Self(lines))
+    }
+
+    /// The line of the place, or of the nearest thing around it.
+    pub fn find(&self, mut place: &str) -> Option<usize> {
+        loop {
+            if let Some(line) = self.0.get(place).filter(|_| !place.is_empty()) {
+                return Some(*line);
+            }
+            place = &place[..place.rfind(['.', '['])?];
+        }
+    }
+}
+
+fn refuse_inexact(scalar: &str) -> Result<(), Mistake> {
+    let number = scalar.trim_start_matches(['+', '-']);
+    let endless = [".inf", ".nan"].iter().any(|name| number.eq_ignore_ascii_case(name));
+    let is_number =
+        number.starts_with(|c: char| c.is_ascii_digit()) && number.parse::<f64>().is_ok();
+    if endless || is_number && !crate::data::survives(number) {
+        let message = crate::DataError::Inexact(scalar.into()).to_string();
+        return Err(Mistake::new(message, "Put quotes around it."));
+    }
+    Ok(())
+}

@@ -1,0 +1,271 @@
+//! A topology as plain data. A YAML file and the Rust builder both give this, and the first event
+//! of a record holds it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use super::Mistake;
+use crate::Scope;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub about: String,
+    /// Defaults for the run's input.
+    #[serde(skip_serializing_if = "is_default")]
+    pub input: Map<String, Value>,
+    /// The type of each kind of event that has one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub events: BTreeMap<String, Value>,
+    pub producers: Vec<ProducerSpec>,
+    pub views: Vec<View>,
+    pub start: Vec<Launch>,
+    pub triggers: Vec<Trigger>,
+    pub stop: Stop,
+}
+
+/// What a producer does to the world, which decides when it may start and what a resume does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Touches nothing, so it need not wait for a sync. After a crash it starts over.
+    #[default]
+    Pure,
+    /// Waits until its start is synced, and starts over after a crash. Its `answer` is its last
+    /// word: the bus finishes it there, so no recorded answer is asked for twice.
+    Model,
+    /// Waits until its start is synced. After a crash it is started again, and picks up its own
+    /// progress, as a composed run does.
+    Resumable,
+    /// Waits until its start is synced. After a crash it is `interrupted`, never run again.
+    SideEffect,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProducerSpec {
+    pub name: String,
+    /// `emit`, `command`, `human`, `topology`, `rust`, or a registered kind such as `model`.
+    pub kind: String,
+    pub effect: Effect,
+    /// The keys that belong to the kind, its own among them.
+    pub settings: Map<String, Value>,
+    /// The type of its input.
+    #[serde(skip_serializing_if = "is_default")]
+    pub input: Option<Value>,
+    /// The kinds of event that it may emit; None for any.
+    #[serde(skip_serializing_if = "is_default")]
+    pub emits: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout: Option<Span>,
+    /// How many instances may run together. Further launches wait their turn.
+    #[serde(skip_serializing_if = "is_default")]
+    pub at_once: Option<usize>,
+    /// The topics whose messages reach its inbox.
+    #[serde(skip_serializing_if = "is_default")]
+    pub follows: Option<Vec<String>>,
+}
+
+impl ProducerSpec {
+    /// The settings as written, with templates still in them.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
+        super::mistake::shaped(Value::Object(self.settings.clone()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fold {
+    #[default]
+    Collect,
+    Count,
+    Last,
+    Sum,
+    /// `value` computes the next value from `view` and `event`.
+    Fold,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    pub name: String,
+    pub fold: Fold,
+    pub kinds: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub from: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub when: Option<String>,
+    /// What to take from each event; its data when None.
+    #[serde(skip_serializing_if = "is_default")]
+    pub value: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub initial: Value,
+}
+
+/// One of the opening set.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    pub producer: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub each: Option<Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input: Option<Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Trigger {
+    pub name: String,
+    #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
+    pub after: Vec<String>,
+    #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
+    pub from: Vec<String>,
+    #[serde(deserialize_with = "condition", skip_serializing_if = "is_default")]
+    pub when: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub once: bool,
+    #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
+    pub start: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub each: Option<Value>,
+    /// The route.
+    #[serde(skip_serializing_if = "is_default")]
+    pub input: Option<Value>,
+    #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
+    pub cancel: Vec<String>,
+    /// Whether its predicate or route is a Rust function, which a record can't hold.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rust: bool,
+    #[serde(skip)]
+    pub(crate) functions: Functions,
+}
+
+type Function<T> = Option<Arc<dyn Fn(&Scope) -> T + Send + Sync>>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Functions {
+    pub predicate: Function<bool>,
+    pub route: Function<minijinja::Value>,
+}
+
+/// Functions can't be compared, and a recorded topology has none.
+impl PartialEq for Functions {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for Functions {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("..")
+    }
+}
+
+/// The termination policy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stop {
+    #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
+    pub after: Vec<String>,
+    #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
+    pub from: Vec<String>,
+    #[serde(deserialize_with = "condition", skip_serializing_if = "is_default")]
+    pub when: Option<String>,
+    /// Ends the run once no event has landed for this long.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quiet: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub result: Option<Value>,
+    pub max_events: u64,
+    pub max_bytes: u64,
+    /// Time spent running; pauses are free.
+    pub max_time: Span,
+    pub max_tokens: u64,
+    /// Starts of models.
+    pub max_calls: u64,
+    /// Starts of commands, tools and composed runs.
+    pub max_effects: u64,
+}
+
+impl Default for Stop {
+    fn default() -> Self {
+        Self {
+            after: Vec::new(),
+            from: Vec::new(),
+            when: None,
+            quiet: None,
+            result: None,
+            // A step is four events: trigger, started, what it emits, finished.
+            max_events: 5_000_000,
+            max_bytes: 2 << 30,
+            max_time: Span(Duration::from_secs(24 * 3600)),
+            max_tokens: 5_000_000,
+            max_calls: 200,
+            max_effects: 10_000,
+        }
+    }
+}
+
+impl Stop {
+    pub fn has_condition(&self) -> bool {
+        !self.after.is_empty() || !self.from.is_empty() || self.when.is_some()
+    }
+}
+
+/// A length of time: `90s`, `2m 30s`, or a number of seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+impl fmt::Display for Span {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(out)
+    }
+}
+
+impl Serialize for Span {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(written: D) -> Result<Self, D::Error> {
+        let written = Value::deserialize(written)?;
+        let seconds =
+            written.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let span = seconds.or_else(|| humantime::parse_duration(written.as_str()?).ok());
+        let expected =
+            || D::Error::custom(format!("{written} is not a time such as `30s` or `5m`"));
+        span.filter(|span| !span.is_zero()).map(Self).ok_or_else(expected)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// One name, or a list of them.
+pub(super) fn names<'de, D: Deserializer<'de>>(written: D) -> Result<Vec<String>, D::Error> {
+    match Value::deserialize(written)? {
+        Value::String(name) => Ok(vec![name]),
+        other => Vec::deserialize(&other)
+            .map_err(|_| D::Error::custom(format!("{other} is not a name or a list of names"))),
+    }
+}
+
+pub(super) fn condition<'de, D: Deserializer<'de>>(written: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(written)? {
+        Value::String(source) => Ok(Some(source)),
+        Value::Bool(constant) => Ok(Some(constant.to_string())),
+        _ => Err(D::Error::custom("a condition is one expression; put quotes around `{{ }}`")),
+    }
+}
