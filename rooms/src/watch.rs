@@ -6,12 +6,16 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 const TICK: Duration = Duration::from_secs(1);
+/// A process that has had an inotify watcher takes several milliseconds to exit, which is longer
+/// than a script's whole turn. So its first moments of waiting are spent looking instead.
+const BEFORE_WATCHER: Duration = Duration::from_millis(10);
+const QUICK_TICK: Duration = Duration::from_micros(150);
 
 /// Runs on the watcher's thread, so it should only wake whoever does the work.
 pub type Listener = Arc<dyn Fn() + Send + Sync>;
@@ -25,32 +29,44 @@ pub struct Watch {
 static LISTENERS: Mutex<BTreeMap<(PathBuf, u64), Listener>> = Mutex::new(BTreeMap::new());
 
 /// A folder stays watched once it is, as most waits are followed by another.
-static WATCHER: LazyLock<Mutex<(Option<RecommendedWatcher>, HashSet<PathBuf>)>> =
-    LazyLock::new(|| {
-        std::thread::spawn(|| {
-            loop {
-                std::thread::sleep(TICK);
-                wake(None);
-            }
-        });
-        // Without a watcher, as when the system has none left to give, the tick still works.
-        let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        Mutex::new((RecommendedWatcher::new(on_event, config).ok(), HashSet::new()))
-    });
+static WATCHER: Mutex<Option<(RecommendedWatcher, HashSet<PathBuf>)>> = Mutex::new(None);
 
 /// `folder` must be a canonical path. Files in its subfolders do not count.
 pub fn watch(folder: &Path, listener: Listener) -> Watch {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
     let key = (folder.to_owned(), NEXT_ID.fetch_add(1, Ordering::Relaxed));
     locked(&LISTENERS).insert(key.clone(), listener);
+    if key.1 == 0 {
+        std::thread::spawn(tick);
+    }
+    add_to_watcher(folder);
+    Watch { key }
+}
 
-    if let (Some(watcher), watched) = &mut *locked(&WATCHER)
+fn add_to_watcher(folder: &Path) {
+    if let Some((watcher, watched)) = &mut *locked(&WATCHER)
         && !watched.contains(folder)
         && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok()
     {
         watched.insert(folder.into());
     }
-    Watch { key }
+}
+
+fn tick() {
+    let started = Instant::now();
+    while started.elapsed() < BEFORE_WATCHER {
+        std::thread::sleep(QUICK_TICK);
+        wake(None);
+    }
+    // Without a watcher, as when the system has none left to give, the tick still works.
+    let config = Config::default().with_event_kinds(EventKindMask::CORE);
+    *locked(&WATCHER) = RecommendedWatcher::new(on_event, config).ok().map(|watcher| (watcher, HashSet::new()));
+    let keys: Vec<_> = locked(&LISTENERS).keys().cloned().collect();
+    keys.iter().for_each(|(folder, _)| add_to_watcher(folder));
+    loop {
+        wake(None);
+        std::thread::sleep(TICK);
+    }
 }
 
 impl Drop for Watch {
