@@ -1,9 +1,13 @@
 //! The options that every command takes, and what follows from them.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use substrate_gateway::{PATIENCE, RemoteSeat, is_invite};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Seat, Space, parse_name};
+
+use crate::output;
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Global options")]
@@ -40,13 +44,38 @@ impl Context {
         self.named.clone().or_else(from_environment).as_deref().map(parse_name).transpose()
     }
 
+    /// `room` is a room's name or an invite URL.
     pub fn seat(&self, room: &str) -> Result<Box<dyn Seat>, Problem> {
+        self.seat_within(room, Some(PATIENCE))
+    }
+
+    /// `patience` is how long to try a server that cannot be reached. `None` is for ever.
+    pub fn seat_within(
+        &self,
+        room: &str,
+        patience: Option<Duration>,
+    ) -> Result<Box<dyn Seat>, Problem> {
+        if is_invite(room) {
+            return Ok(Box::new(self.remote_seat(room, patience)?));
+        }
         Ok(Box::new(self.space()?.seat(room, self.name()?)?))
+    }
+
+    pub fn remote_seat(
+        &self,
+        url: &str,
+        patience: Option<Duration>,
+    ) -> Result<RemoteSeat, Problem> {
+        if self.named.is_some() {
+            let message = "An invite URL names its own seat.";
+            return Err(Problem::usage("usage", message, "Leave out `--as`."));
+        }
+        let tell = |problem: &Problem| output::note(format!("{problem} Trying again…"));
+        RemoteSeat::reach(url, patience, if self.json { |_| {} } else { tell })
     }
 }
 
 /// Built only by the commands that need one, since short commands would pay for its start.
-#[allow(dead_code)]
 pub fn runtime() -> Result<tokio::runtime::Runtime, Problem> {
     start(&mut tokio::runtime::Builder::new_multi_thread())
 }

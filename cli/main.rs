@@ -5,6 +5,7 @@ mod context;
 mod mcp;
 mod output;
 mod rooms;
+mod serve;
 mod tools;
 mod tui;
 
@@ -34,6 +35,8 @@ enum Command {
     #[command(flatten)]
     Mcp(mcp::Command),
     #[command(flatten)]
+    Serve(serve::Command),
+    #[command(flatten)]
     Tools(tools::Command),
 }
 
@@ -53,6 +56,7 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),
         Some(Command::Mcp(command)) => command.run(context),
+        Some(Command::Serve(command)) => command.run(context),
         Some(Command::Tools(command)) => command.run(context),
     }
 }

@@ -1,25 +1,38 @@
 //! `substrate mcp`: an MCP server on standard input and output.
 
 use clap::Subcommand;
-use substrate_kernel::Problem;
+use substrate_gateway::room_mcp;
 
-use crate::context::Context;
+use crate::context::{self, Context};
 use crate::output::Outcome;
 use crate::tools::McpTools;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Serve MCP on standard input and output
-    #[command(after_help = "Examples:
-  substrate mcp --tools . --rights write")]
+    /// Give an MCP client a seat in the rooms here, or tools on a folder
+    #[command(
+        after_help = "The client starts this command, and talks to it on standard input and output.
+
+Examples:
+  claude mcp add substrate -- substrate mcp --as claude
+  substrate -C ~/project mcp --as codex
+  substrate mcp --tools . --rights write"
+    )]
     Mcp(McpTools),
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         let Self::Mcp(tools) = self;
-        let missing = || Err(Problem::usage("usage", "No folder was given.", "Add `--tools DIR`."));
-        tools.serve(context).unwrap_or_else(missing)
+        if let Some(outcome) = tools.serve(context) {
+            return outcome;
+        }
+        let name = context.name()?.ok_or_else(substrate_turns::nameless)?;
+        let runtime = context::single_thread_runtime()?;
+        let outcome = runtime.block_on(room_mcp::serve_stdio(context.folder(), name));
+        // A thread may still be reading standard input, and would be waited for.
+        runtime.shutdown_background();
+        outcome
     }
 }

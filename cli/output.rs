@@ -21,6 +21,11 @@ pub fn line(text: impl Display) -> Outcome {
     io::stdout().write_all(text.as_bytes()).map_err(unwritable)
 }
 
+/// For a person who watches, apart from what a script takes.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
+}
+
 pub fn json(value: &impl Serialize) -> Outcome {
     line(serde_json::to_string(value).expect("printed values have string keys"))
 }

@@ -1,0 +1,217 @@
+//! What MCP and the URL routes share: one participant's calls, carried out and answered both as data
+//! and in words.
+//!
+//! Some MCP clients show a model only the data, and others only the words, so each is complete.
+
+pub(crate) mod arguments;
+mod finding;
+pub(crate) mod page;
+pub(crate) mod reading;
+pub(crate) mod table;
+pub(crate) mod telling;
+pub(crate) mod way;
+
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use substrate_kernel::Problem;
+use substrate_turns::export::{self, Format};
+use substrate_turns::{Act, LocalSeat, Name, Refusal, Request, Seat, Space};
+
+use self::arguments::Arguments;
+use self::table::{Call, ROOM, Tool};
+use self::telling::Teller;
+use self::way::Way;
+use crate::invite::Token;
+use crate::private_file::unwritable;
+use crate::waiting::blocking;
+
+/// Below the 60 s at which some MCP clients give up.
+const TOOL_WAIT: Duration = Duration::from_secs(45);
+/// Below the 10 s at which some fetchers give up.
+pub const URL_WAIT: Duration = Duration::from_secs(8);
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+#[derive(Clone)]
+pub struct Desk {
+    pub space: Space,
+    pub name: Name,
+    /// An invite opens one room only.
+    pub invite: Option<(Name, Token)>,
+    pub way: Way,
+}
+
+pub struct Reply {
+    pub data: Map<String, Value>,
+    pub words: String,
+    /// What was left out, and what to call now.
+    pub next: String,
+}
+
+impl Reply {
+    pub fn new(data: &impl Serialize, words: String, next: String) -> Self {
+        Self { data: Map::new(), words, next }.with(data)
+    }
+
+    /// Adds the fields of `data`.
+    fn with(mut self, data: &impl Serialize) -> Self {
+        if let Ok(Value::Object(fields)) = serde_json::to_value(data) {
+            self.data.extend(fields);
+        }
+        self
+    }
+
+    pub fn text(&self) -> String {
+        format!("{}\n{}\n", self.words, self.next)
+    }
+}
+
+impl Desk {
+    pub async fn call(
+        &self,
+        tool: &'static Tool,
+        given: Map<String, Value>,
+    ) -> Result<Reply, Problem> {
+        let arguments = Arguments::check(tool, given)?;
+        if tool.call == Call::Wait {
+            let usual =
+                if matches!(self.way, Way::Urls(_) | Way::Json) { URL_WAIT } else { TOOL_WAIT };
+            let timeout = arguments.get("timeout_seconds").map_or(usual, Duration::from_secs_f64);
+            return self.wait(&self.seat(&arguments)?, timeout.min(LONGEST_WAIT)).await;
+        }
+        let desk = self.clone();
+        blocking(move || match tool.call {
+            Call::Rooms => desk.rooms(&arguments),
+            Call::Search => desk.search(&arguments),
+            Call::Status => desk.status(&desk.seat(&arguments)?),
+            Call::Read => desk.read(&desk.seat(&arguments)?, &arguments),
+            Call::Hand => {
+                desk.hand(&desk.seat(&arguments)?, arguments.get("raised") != Some(false))
+            }
+            Call::Fork => desk.fork(&desk.seat(&arguments)?, &arguments),
+            Call::Export => desk.export(&desk.seat(&arguments)?, &arguments),
+            _ => desk.act(&desk.seat(&arguments)?, arguments.into_request(tool)?),
+        })
+        .await
+    }
+
+    /// The room that a call is about, if it is about one.
+    fn room<'a>(&'a self, arguments: &'a Arguments) -> Result<Option<&'a str>, Problem> {
+        let (named, Some((room, _))) = (arguments.text("room"), &self.invite) else {
+            return Ok(arguments.text("room"));
+        };
+        if named.is_some_and(|named| named.trim().parse::<Name>().ok().as_ref() != Some(room)) {
+            let message = format!("This invite is for the room {room} only.");
+            return Err(Problem::usage("no_such_room", message, "Leave out `room`."));
+        }
+        Ok(Some(room.as_str()))
+    }
+
+    fn seat(&self, arguments: &Arguments) -> Result<LocalSeat, Problem> {
+        let room = self.room(arguments)?.ok_or_else(|| arguments::missing(&ROOM))?;
+        self.space.seat(room, Some(self.name.clone()))
+    }
+
+    /// What a caller is told of a failure.
+    pub fn explain(&self, mut problem: Problem) -> Problem {
+        if self.invite.is_some() {
+            // Where the project lies on this machine is not a guest's business.
+            let path = self.space.path().display().to_string();
+            problem.message = problem.message.replace(&path, ".substrate");
+            problem.hint = problem.hint.replace(&path, ".substrate");
+        }
+        self.way.reword(problem)
+    }
+
+    /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.
+    pub fn keep_secret(&self, act: &Act) -> Result<(), Problem> {
+        let Some((_, token)) = &self.invite else { return Ok(()) };
+        if serde_json::to_string(act).is_ok_and(|act| act.contains(token.as_str())) {
+            let message = "The text holds your invite URL, which lets anyone post as you.";
+            return Err(Problem::usage("holds_invite", message, "Take it out, and send again."));
+        }
+        Ok(())
+    }
+
+    fn status(&self, seat: &LocalSeat) -> Result<Reply, Problem> {
+        let (status, presence) = (seat.keep_time()?, seat.presence()?);
+        let teller = Teller { way: &self.way, status: &status };
+        let reply =
+            Reply::new(&status, teller.heading() + &teller.details(&presence), teller.next());
+        Ok(reply.with(&json!({ "presence": presence })))
+    }
+
+    fn act(&self, seat: &LocalSeat, request: Request) -> Result<Reply, Problem> {
+        self.keep_secret(&request.act)?;
+        let entry = seat.act(request)?;
+        let deed = entry.headline().map_or_else(
+            || format!("your message of {} characters", entry.body.chars().count()),
+            |headline| telling::line(&headline),
+        );
+        let mut words = format!("Recorded as entry {}: {deed}.\n", entry.seq);
+        words.extend(entry.notes().iter().map(|note| telling::line(note) + "\n"));
+        // The entry is permanent by now, so a failure to read on must not look like a refusal.
+        let wait = || format!("Now {}", self.way.step(Some(seat.room_name()), Call::Wait, &[]));
+        let next = match seat.status() {
+            // Only a wait tells what the others have said meanwhile.
+            Ok(status) if status.your_turn && entry.kind.is_answer() => wait(),
+            Ok(status) => Teller { way: &self.way, status: &status }.next(),
+            Err(_) => wait(),
+        };
+        Ok(Reply::new(&self.piece(entry, 0, self.way.page_bytes()), words, next))
+    }
+
+    fn hand(&self, seat: &LocalSeat, raised: bool) -> Result<Reply, Problem> {
+        seat.raise_hand(raised)?;
+        let words = format!("Your hand is {}.\n", if raised { "up" } else { "down" });
+        let next = Teller { way: &self.way, status: &seat.status()? }.next();
+        Ok(Reply::new(&json!({ "name": self.name, "hand": raised }), words, next))
+    }
+
+    fn fork(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
+        let origin = seat.status()?;
+        // A fork takes up the host's disk.
+        if self.invite.is_some() && origin.moderator != self.name {
+            return Err(origin.refusal(&Refusal::NotModerator));
+        }
+        let new: Name = arguments.get("new").expect("`new` is a required name");
+        let reader = Some(self.name.clone());
+        let status = self.space.fork(origin.room.as_str(), &new, arguments.get("at"), reader)?;
+        let words = format!("Forked {} at entry {} as {new}.\n", origin.room, status.head);
+        let next = match self.invite {
+            Some(_) => {
+                format!("Your invite is for {} only. Ask its host for one to {new}.", origin.room)
+            }
+            None => Teller { way: &self.way, status: &status }.next(),
+        };
+        Ok(Reply::new(&status, words, next))
+    }
+
+    /// A document is too long for a result, so the caller is told where to find it.
+    fn export(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
+        let ending = arguments.text("format").unwrap_or("md");
+        let (field, place) = match &self.way {
+            Way::InvitedTools(base) => ("url", format!("{base}/export?format={ending}")),
+            _ => ("path", self.save(seat, arguments.get("format").unwrap_or(Format::Md), ending)?),
+        };
+        let next = Teller { way: &self.way, status: &seat.status()? }.next();
+        Ok(Reply::new(&json!({ field: place }), format!("The document is at {place}\n"), next))
+    }
+
+    fn save(&self, seat: &LocalSeat, format: Format, ending: &str) -> Result<String, Problem> {
+        // By reader, as the moderator's copy may hold answers that are withheld from a seat.
+        let folder = self.space.local().join("exports").join(self.name.key());
+        let path = folder.join(format!("{}.{ending}", seat.room_name()));
+        let failed = |error| unwritable(&path, error);
+        let file = fs::create_dir_all(&folder).and_then(|()| fs::File::create(&path));
+        let mut file = BufWriter::new(file.map_err(failed)?);
+        for part in export::parts(seat, format, &|_| Ok(None))? {
+            file.write_all(part?.as_bytes()).map_err(failed)?;
+        }
+        file.flush().map_err(failed)?;
+        Ok(path.display().to_string())
+    }
+}

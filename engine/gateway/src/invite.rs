@@ -1,0 +1,149 @@
+//! Invites: secret URLs, each for one seat in one room. Only the hash of the secret is stored.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use substrate_kernel::Problem;
+use substrate_turns::{Name, Refusal, Seat, Space, Time};
+
+use crate::private_file::{self, unwritable};
+use crate::serve::address::{self, DEFAULT_LISTEN};
+
+pub const DEFAULT_EXPIRY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// Short, since some assistants fetch no URL of over 250 characters.
+const TOKEN_BYTES: usize = 16;
+
+/// The secret in an invite URL. It has no `Debug` or `Display`, so that it reaches no message.
+#[derive(Clone)]
+pub struct Token(String);
+
+/// What is stored of an invite.
+#[derive(Serialize, Deserialize)]
+pub struct Invite {
+    pub room: Name,
+    pub seat: Name,
+    /// The hash of the room's first entry, so that a later room of the same name stays closed.
+    pub opening: String,
+    pub expires: Time,
+    pub base_url: Option<String>,
+}
+
+/// A new invite. This is the only time that its secret is known.
+#[derive(Serialize)]
+pub struct Invitation {
+    pub room: Name,
+    pub seat: Name,
+    pub path: String,
+    pub url: String,
+    pub expires: Time,
+    /// A server for this space is running.
+    pub served: bool,
+    /// That server is part of this process, and ends with it.
+    #[serde(skip)]
+    pub served_here: bool,
+}
+
+impl Token {
+    pub fn parse(text: &str) -> Option<Self> {
+        let is_token =
+            text.len() == 2 * TOKEN_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_token.then(|| Self(text.to_ascii_lowercase()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn hash(&self) -> String {
+        hex::encode(Sha256::digest(&self.0))
+    }
+
+    pub fn path(&self) -> String {
+        format!("/s/{}", self.0)
+    }
+}
+
+fn folder(space: &Space) -> PathBuf {
+    space.local().join("invites")
+}
+
+/// Where the parts of a long answer wait for the rest.
+pub(crate) fn parts_folder(space: &Space, hash: &str) -> PathBuf {
+    space.local().join("parts").join(hash)
+}
+
+impl Invite {
+    /// `None` for a token that is wrong, expired or revoked, with nothing to tell them apart.
+    pub fn find(space: &Space, token: &Token) -> Option<Self> {
+        Self::read(&folder(space).join(token.hash())).filter(|invite| !invite.has_expired())
+    }
+
+    fn read(path: &PathBuf) -> Option<Self> {
+        serde_json::from_slice(&fs::read(path).ok()?).ok()
+    }
+
+    fn has_expired(&self) -> bool {
+        self.expires <= Time::now()
+    }
+}
+
+/// Without `base_url`, the URL is that of the running server, or else of `substrate serve`'s default.
+pub fn invite(
+    space: &Space,
+    room: &str,
+    seat: &Name,
+    base_url: Option<&str>,
+    expiry: Duration,
+) -> Result<Invitation, Problem> {
+    let base_url = base_url.map(address::base_url).transpose()?;
+    let onlooker = space.seat(room, None)?;
+    let status = onlooker.status()?;
+    let seat = status
+        .participant(seat)
+        .ok_or_else(|| status.refusal(&Refusal::NotSeated(seat.clone())))?;
+    let invite = Invite {
+        room: status.room.clone(),
+        seat: seat.clone(),
+        opening: onlooker.entry(1)?.map(|entry| entry.hash).unwrap_or_default(),
+        expires: Time::now().plus(expiry),
+        base_url,
+    };
+    let token = Token(hex::encode(rand::random::<[u8; TOKEN_BYTES]>()));
+    let stored = serde_json::to_vec(&invite).expect("an invite is JSON");
+    private_file::write(&folder(space).join(token.hash()), &stored)?;
+
+    let Invite { room, seat, expires, base_url, .. } = invite;
+    let running = address::of_running_server(space);
+    let (served, path) = (running.is_some(), token.path());
+    let base = base_url.or(running).unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}"));
+    Ok(Invitation { room, seat, url: base + &path, path, expires, served, served_here: false })
+}
+
+/// Ends every invite to this seat, and says how many were still good. Expired invites of other
+/// seats are cleared away too.
+pub fn revoke(space: &Space, room: impl AsRef<str>, seat: &Name) -> Result<usize, Problem> {
+    let (room, folder) = (space.seat(room, None)?, folder(space));
+    let mut revoked = 0;
+    for item in private_file::list(&folder) {
+        let path = item.path();
+        let Some(invite) = Invite::read(&path) else { continue };
+        if invite.has_expired() || invite.room == *room.room_name() && invite.seat == *seat {
+            let removed = fs::remove_file(&path).and_then(|()| private_file::sync(&folder));
+            removed.map_err(|error| unwritable(&path, error))?;
+            let _ = fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()));
+            revoked += usize::from(!invite.has_expired());
+        }
+    }
+    if revoked == 0 {
+        // A mistyped name must not pass for a seat that is now shut out.
+        let status = room.status()?;
+        status
+            .participant(seat)
+            .ok_or_else(|| status.refusal(&Refusal::NotSeated(seat.clone())))?;
+    }
+    Ok(revoked)
+}

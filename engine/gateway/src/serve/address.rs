@@ -1,0 +1,65 @@
+//! Where a space is served, so that an invite can name a URL that works.
+
+use std::fs::{self, File};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use reqwest::Url;
+use substrate_kernel::Problem;
+use substrate_turns::Space;
+
+use crate::private_file;
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:8484";
+
+/// A base URL as someone typed it, without its last slash.
+pub fn base_url(typed: &str) -> Result<String, Problem> {
+    let is_base = |url: &Url| {
+        matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none()
+    };
+    let url = Url::parse(typed.trim()).ok().filter(is_base).ok_or_else(|| {
+        let hint = "Give the address of your tunnel or proxy, such as https://rooms.example.org.";
+        Problem::usage("bad_url", format!("`{typed}` is not a base URL."), hint)
+    })?;
+    Ok(url.as_str().trim_end_matches('/').into())
+}
+
+/// Nobody can connect to `0.0.0.0` from elsewhere, so the machine's name stands in for it.
+pub fn url_of(address: SocketAddr) -> String {
+    if !address.ip().is_unspecified() {
+        return format!("http://{address}");
+    }
+    format!("http://{}:{}", rustix::system::uname().nodename().to_string_lossy(), address.port())
+}
+
+pub fn is_loopback(url: &str) -> bool {
+    let host = Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned));
+    let host = host.unwrap_or_default();
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+}
+
+fn folder(space: &Space) -> PathBuf {
+    space.local().join("servers")
+}
+
+/// Makes `url` known for as long as the result is kept. A server that is killed loses its lock.
+pub fn publish(space: &Space, url: &str) -> Result<File, Problem> {
+    private_file::write(
+        &folder(space).join(format!("{:016x}", rand::random::<u64>())),
+        url.as_bytes(),
+    )
+}
+
+/// Of several servers, one that others can reach.
+pub fn of_running_server(space: &Space) -> Option<String> {
+    let running = private_file::list(&folder(space)).filter_map(|item| {
+        let file = File::open(item.path()).ok()?;
+        if file.try_lock_shared().is_ok() {
+            let _ = fs::remove_file(item.path());
+            return None;
+        }
+        std::io::read_to_string(file).ok()
+    });
+    running.min_by_key(|url| is_loopback(url))
+}

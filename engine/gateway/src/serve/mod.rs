@@ -1,0 +1,146 @@
+//! The HTTP server behind invite URLs. It keeps nothing that matters in memory, so it can be killed
+//! and started again at any moment, and it tells someone without an invite nothing.
+
+pub(crate) mod address;
+mod form;
+mod guest;
+mod inviter;
+mod pace;
+mod parts;
+mod request;
+mod response;
+mod routes;
+mod seat_api;
+
+use std::convert::Infallible;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use substrate_kernel::Problem;
+use substrate_turns::Space;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+
+pub use self::inviter::Inviter;
+use self::pace::Pace;
+use crate::room_mcp::RoomServer;
+
+const MAX_CONNECTIONS: usize = 10_000;
+/// For the request line and the headers together.
+const MAX_HEAD_BYTES: usize = 80 << 10;
+/// How long a connection may take to send its next request's head.
+const HEAD_PATIENCE: Duration = Duration::from_secs(75);
+const BACKLOG: u32 = 4096;
+
+pub struct Server {
+    listener: TcpListener,
+    url: String,
+    site: Arc<Site>,
+    _published: Option<File>,
+}
+
+/// What every request shares.
+struct Site {
+    space: Space,
+    base_url: Option<String>,
+    pace: Pace,
+    mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
+}
+
+impl Server {
+    /// Must be called within a runtime. `base_url` is where a tunnel or proxy makes it appear.
+    pub fn bind(space: Space, listen: &str, base_url: Option<&str>) -> Result<Self, Problem> {
+        let base_url = base_url.map(address::base_url).transpose()?;
+        let listener = listen_on(listen).map_err(|error| cannot_listen(listen, &error))?;
+        let bound = listener.local_addr().map_err(|error| cannot_listen(listen, &error))?;
+        let url = base_url.clone().unwrap_or_else(|| address::url_of(bound));
+        // A space on a read-only disk can still be served.
+        let _published = address::publish(&space, &url).ok();
+
+        // The secret in the path does what a list of hosts would, and tunnels have any name.
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .enforce_origin_validation()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(request::MAX_BODY_BYTES);
+        let mcp = StreamableHttpService::new(|| Ok(RoomServer::Invited), Arc::default(), config);
+        let site = Arc::new(Site { space, base_url, pace: Pace::default(), mcp });
+        Ok(Self { listener, url, site, _published })
+    }
+
+    /// What invite URLs begin with.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn address(&self) -> std::net::SocketAddr {
+        self.listener.local_addr().expect("it was known when the socket was bound")
+    }
+
+    /// Serves until the future is dropped, which also closes every connection.
+    pub async fn run(self) -> Infallible {
+        let mut connections = JoinSet::new();
+        loop {
+            tokio::select! {
+                Some(_) = connections.join_next() => {}
+                accepted = self.listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                    Ok((stream, _)) => _ = connections.spawn(converse(self.site.clone(), stream)),
+                    // Most likely there are no descriptors left, until some connection ends.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                },
+            }
+        }
+    }
+}
+
+/// hyper is used directly, as axum's own loop would wait for a silent client for ever.
+async fn converse(site: Arc<Site>, stream: TcpStream) {
+    let _ = stream.set_nodelay(true);
+    let service = service_fn(|request| {
+        let site = site.clone();
+        Box::pin(async move { Ok::<_, Infallible>(routes::answer(&site, request).await) })
+    });
+    let _ = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEAD_PATIENCE)
+        .max_buf_size(MAX_HEAD_BYTES)
+        .serve_connection(TokioIo::new(stream), service)
+        .await;
+}
+
+fn listen_on(listen: &str) -> io::Result<TcpListener> {
+    let listen = match listen.trim().trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => listen.trim().into(),
+    };
+    let address =
+        std::net::ToSocketAddrs::to_socket_addrs(&listen)?.min().ok_or(ErrorKind::InvalidInput)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+fn cannot_listen(listen: &str, error: &io::Error) -> Problem {
+    let message = format!("Could not listen on {listen}: {error}.");
+    match error.kind() {
+        ErrorKind::AddrInUse => {
+            let hint =
+                "End the program that has the port, or pick another with `--listen 127.0.0.1:0`.";
+            Problem::failed("address_in_use", message, hint)
+        }
+        _ => Problem::usage(
+            "bad_address",
+            message,
+            "Give an address of this machine, such as 127.0.0.1:8484.",
+        ),
+    }
+}

@@ -1,0 +1,81 @@
+//! Responses: what they all carry, and how a failure is told to each kind of client.
+
+use axum::body::Body;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use substrate_kernel::{Class, Problem};
+
+use super::pace::TOO_FREQUENT;
+use super::request::Manner;
+use crate::desk::way::Way;
+use crate::wire::Failure;
+
+pub const TEXT: &str = "text/plain; charset=utf-8";
+pub const HTML: &str = "text/html; charset=utf-8";
+const NO_INVITE: &str = "no_invite";
+
+/// Each page has a secret in its address, and other people's words in its body.
+const ALWAYS: [(&str, &str); 6] = [
+    ("cache-control", "no-store"),
+    ("referrer-policy", "no-referrer"),
+    ("x-robots-tag", "noindex, nofollow"),
+    ("x-content-type-options", "nosniff"),
+    ("vary", "Accept"),
+    (
+        "content-security-policy",
+        "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
+    ),
+];
+
+pub fn guarded(mut response: Response) -> Response {
+    for (name, value) in ALWAYS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub fn of_type(kind: &'static str, body: impl Into<Body>) -> Response {
+    ([(header::CONTENT_TYPE, kind)], body.into()).into_response()
+}
+
+pub fn json(value: &impl Serialize) -> Response {
+    let line = serde_json::to_string(value).expect("answers have string keys") + "\n";
+    of_type("application/json", line)
+}
+
+/// The one answer to a wrong path and to a wrong, expired or revoked token.
+pub fn no_invite() -> Problem {
+    let hint = "Check that the whole URL was copied, or ask the room's host for a new one.";
+    Problem::usage(NO_INVITE, "This is not an invite URL, or it has expired or was revoked.", hint)
+}
+
+pub fn status_of(problem: &Problem) -> StatusCode {
+    match (&*problem.code, problem.class) {
+        (NO_INVITE | "no_such_route", _) => StatusCode::NOT_FOUND,
+        ("wrong_method", _) => StatusCode::METHOD_NOT_ALLOWED,
+        ("too_large", _) => StatusCode::PAYLOAD_TOO_LARGE,
+        (TOO_FREQUENT, _) => StatusCode::TOO_MANY_REQUESTS,
+        ("not_moderator" | "not_seated", _) => StatusCode::FORBIDDEN,
+        (_, Class::Refused) => StatusCode::CONFLICT,
+        (_, Class::Usage) => StatusCode::BAD_REQUEST,
+        (_, Class::Failed | Class::TimedOut | Class::Damaged) => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+/// Some fetchers hide the body of anything but a 200, so a guest's plain GET gets that.
+pub fn failure(problem: Problem, manner: Manner, is_fetch: bool) -> Response {
+    let status = status_of(&problem);
+    let is_softened = is_fetch && manner != Manner::Json && problem.code != NO_INVITE;
+    let mut response = match manner {
+        Manner::Json => json(&Failure::from(problem)),
+        _ => of_type(TEXT, Way::tell(&problem) + "\n"),
+    };
+    if status == StatusCode::TOO_MANY_REQUESTS {
+        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    if !is_softened {
+        *response.status_mut() = status;
+    }
+    response
+}

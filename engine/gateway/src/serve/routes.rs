@@ -1,0 +1,200 @@
+//! The routes under an invite URL. Most are the room tools, by another name.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::http::request::Parts;
+use axum::http::{Method, Request};
+use axum::response::Response;
+use hyper::body::Incoming;
+use serde_json::{Map, Value};
+use substrate_kernel::Problem;
+use substrate_turns::Seat;
+use substrate_turns::export::{self, Format};
+
+use super::guest::Guest;
+use super::request::{self, Manner};
+use super::response::{self, HTML, TEXT, no_invite};
+use super::{Site, form, parts, seat_api};
+use crate::desk::Desk;
+use crate::desk::arguments::{Arguments, bad, flag};
+use crate::desk::table::{Call, Effect, TOOLS, Tool};
+use crate::desk::telling::Teller;
+use crate::desk::way::Way;
+use crate::invite::Invite;
+
+/// How much of an export is sent at a time.
+const CHUNK_BYTES: usize = 64 << 10;
+
+pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response {
+    let (head, body) = request.into_parts();
+    let (manner, is_fetch) = (request::manner(&head.headers), head.method == Method::GET);
+    let fail = |problem| response::failure(problem, manner, is_fetch);
+    let invited = request::place(head.uri.path()).and_then(|(token, route)| {
+        Some((Invite::find(&site.space, &token)?, token, route.to_owned()))
+    });
+    let Some((invite, token, route)) = invited else { return response::guarded(fail(no_invite())) };
+
+    let base = invite.base_url.as_ref().or(site.base_url.as_ref());
+    let url = base.cloned().unwrap_or_else(|| request::origin(&head.headers)) + &token.path();
+    let way = match (route.trim_end_matches('/'), manner) {
+        ("mcp", _) => Way::InvitedTools(url),
+        (_, Manner::Json) => Way::Json,
+        _ => Way::Urls(url),
+    };
+    let desk = Desk {
+        space: site.space.clone(),
+        name: invite.seat.clone(),
+        invite: Some((invite.room.clone(), token.clone())),
+        way,
+    };
+    let outcome = match Guest::admit(site, desk.clone(), &invite, token.clone()) {
+        Ok(guest) => follow(site, Arc::new(guest), &route, head, Body::new(body)).await,
+        Err(problem) => Err(problem),
+    };
+    // A wait can outlast its invite.
+    let outcome = Invite::find(&site.space, &token).ok_or_else(no_invite).and(outcome);
+    response::guarded(outcome.unwrap_or_else(|problem| fail(desk.explain(problem))))
+}
+
+async fn follow(
+    site: &Site,
+    guest: Arc<Guest>,
+    route: &str,
+    mut head: Parts,
+    body: Body,
+) -> Result<Response, Problem> {
+    let (route, method) = (route.trim_end_matches('/'), head.method.clone());
+    if route == "mcp" {
+        head.extensions.insert(guest.desk.clone());
+        let body = request::body(body).await?;
+        return Ok(Box::pin(site.mcp.handle(Request::from_parts(head, Body::from(body))))
+            .await
+            .map(Body::new));
+    }
+    let mut given = request::fields(head.uri.query().unwrap_or_default().as_bytes())?;
+    let is_browser = request::manner(&head.headers) == Manner::Html;
+    match (method, route) {
+        (Method::HEAD, _) => Ok(response::of_type(TEXT, "")),
+        (Method::POST, "seat") => {
+            seat_api::answer(guest, request::json(&request::body(body).await?)?).await
+        }
+        (Method::POST, "form") => form::submit(&guest, given, &request::body(body).await?).await,
+        (Method::GET, "" | "wait" | "form") if is_browser => {
+            form::show(&guest, &head.uri, given).await
+        }
+        (Method::GET, "") => {
+            given.insert("timeout_seconds".into(), 0.into());
+            call(guest, Call::Wait.tool(), given).await
+        }
+        (Method::GET, _) => {
+            let tool = tool_at(route)?;
+            if tool.effect == Effect::Changes {
+                return Err(wrong_method("This route takes POST only."));
+            }
+            if tool.effect == Effect::Answers {
+                check_intent(&guest, tool, &head, &mut given)?;
+            }
+            call(guest, tool, given).await
+        }
+        (Method::POST, _) => {
+            let (tool, body) = (tool_at(route)?, request::body(body).await?);
+            given.remove("confirm");
+            if request::sends_json(&head.headers) && !body.is_empty() {
+                let mut sent = request::json::<Map<_, _>>(&body)?.into_iter();
+                sent.try_for_each(|(name, value)| request::add(&mut given, name, value))?;
+            } else if !body.is_empty() || tool.call == Call::Say {
+                request::add(&mut given, "text".into(), request::text(&body)?.into())?;
+            }
+            call(guest, tool, given).await
+        }
+        _ => Err(wrong_method("Only GET and POST are served.")),
+    }
+}
+
+fn tool_at(route: &str) -> Result<&'static Tool, Problem> {
+    Tool::at(route).ok_or_else(|| {
+        let routes: Vec<_> = TOOLS.iter().filter_map(|tool| tool.route).collect();
+        let hint =
+            format!("After the invite URL comes one of /{}, or nothing.", routes.join(", /"));
+        Problem::usage("no_such_route", "There is no such route.", hint)
+    })
+}
+
+fn wrong_method(message: &str) -> Problem {
+    Problem::usage("wrong_method", message, "Send it as a POST.")
+}
+
+/// Crawlers and previews follow any link, so a GET acts only when its sender added something to
+/// the URL that was printed: a text, an option, or a yes.
+fn check_intent(
+    guest: &Guest,
+    tool: &Tool,
+    head: &Parts,
+    given: &mut Map<String, Value>,
+) -> Result<(), Problem> {
+    let confirmed =
+        given.remove("confirm").is_some_and(|word| word.as_str().and_then(flag) == Some(true));
+    let (missing, hint) = match tool.call {
+        _ if request::is_prefetch(&head.headers) => {
+            ("A prefetch never posts.", "Open the URL itself.")
+        }
+        Call::Pass | Call::Hand if !confirmed => {
+            ("It was not confirmed.", "End the URL with confirm=yes.")
+        }
+        _ => return Ok(()),
+    };
+    // Whoever is told to confirm should first hear whether it can work.
+    let floor = Teller { way: &guest.desk.way, status: &guest.seat.status()? }.floor();
+    Err(Problem::usage("unconfirmed", format!("{missing} {floor}"), hint))
+}
+
+async fn call(
+    guest: Arc<Guest>,
+    tool: &'static Tool,
+    given: Map<String, Value>,
+) -> Result<Response, Problem> {
+    let outcome = match tool.call {
+        Call::Export => return export(guest, &Arguments::check(tool, given)?),
+        Call::Say if given.contains_key("part") || given.contains_key("of") => {
+            parts::add(&guest, given).await
+        }
+        _ => guest.desk.call(tool, given).await,
+    };
+    let reply = outcome.map_err(|problem| match &*problem.code {
+        "unknown_argument" if guest.desk.way.is_urls() => {
+            bad(problem.message, format!("{} In a text, write & as %26.", problem.hint))
+        }
+        _ => problem,
+    })?;
+    Ok(match guest.desk.way {
+        Way::Json => response::json(&reply.data),
+        _ => response::of_type(TEXT, reply.text()),
+    })
+}
+
+/// Streams the document. A failure halfway breaks the connection, so that it can't pass for whole.
+fn export(guest: Arc<Guest>, arguments: &Arguments) -> Result<Response, Problem> {
+    let format = arguments.get("format").unwrap_or(Format::Md);
+    let (sender, mut receiver) = tokio::sync::mpsc::channel::<Result<String, Problem>>(1);
+    tokio::task::spawn_blocking(move || {
+        let send_all = || {
+            let mut chunk = String::new();
+            for part in export::parts(&guest.seat, format, &|_| Ok(None))? {
+                chunk += &part?;
+                if chunk.len() > CHUNK_BYTES
+                    && sender.blocking_send(Ok(std::mem::take(&mut chunk))).is_err()
+                {
+                    break;
+                }
+            }
+            Ok(chunk)
+        };
+        let _ = sender.blocking_send(send_all());
+    });
+    let chunks = futures::stream::poll_fn(move |context| receiver.poll_recv(context));
+    Ok(response::of_type(
+        if format == Format::Html { HTML } else { TEXT },
+        Body::from_stream(chunks),
+    ))
+}

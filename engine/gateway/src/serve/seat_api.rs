@@ -1,0 +1,116 @@
+//! The server's side of a remote seat.
+//!
+//! A guest's runs and files are on another machine, so what it says of them is never taken for
+//! anything here.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::response::Response;
+use substrate_kernel::Problem;
+use substrate_turns::{Act, Activity, Entry, Name, Presence, Query, Request, Scope, Search, Seat};
+
+use super::guest::Guest;
+use super::response::json;
+use crate::desk::arguments::bad;
+use crate::waiting::{self, blocking};
+use crate::wire::{Ask, HOLD_MS, Matches, Snapshot};
+
+const MAX_PAGE_BYTES: usize = 4 << 20;
+const MAX_REASON_CHARACTERS: usize = 500;
+
+pub async fn answer(guest: Arc<Guest>, ask: Ask) -> Result<Response, Problem> {
+    let seat = &guest.seat;
+    Ok(match ask {
+        Ask::Look { seen, activity } => json(&look(&guest, seen, activity).await?),
+        Ask::Wait { timeout_ms } => {
+            json(&waiting::for_turn(seat, Duration::from_millis(timeout_ms.min(HOLD_MS))).await?)
+        }
+        Ask::Read(query) => {
+            let query = Query { max_bytes: query.max_bytes.min(MAX_PAGE_BYTES), ..query };
+            json(&blocking(move || guest.seat.read(&query)).await?)
+        }
+        Ask::Act(request) => json(&blocking(move || act(&guest, request)).await?),
+        Ask::Announce(activity) => json(&seat.announce(abroad(activity))),
+        Ask::Hand(raised) => json(&seat.raise_hand(raised)?),
+        Ask::Search { text, author, after } => {
+            json(&blocking(move || search(&guest, text, author, after)).await?)
+        }
+    })
+}
+
+/// An activity as it crosses to or from another machine, where its run is unknown.
+fn abroad(activity: Activity) -> Activity {
+    match activity {
+        Activity::Writing { .. } => Activity::Writing { run: None },
+        Activity::Failed { reason } => {
+            Activity::Failed { reason: format!("{reason:.MAX_REASON_CHARACTERS$}") }
+        }
+        other => other,
+    }
+}
+
+async fn look(
+    guest: &Guest,
+    seen: Option<(u64, Vec<Presence>)>,
+    activity: Option<Activity>,
+) -> Result<Snapshot, Problem> {
+    let (seat, mut presence) = (&guest.seat, Vec::new());
+    if let Some(activity) = activity {
+        seat.announce(abroad(activity));
+    }
+    let hold = Duration::from_millis(HOLD_MS);
+    let status = waiting::until(seat, Scope::EntriesAndPresence, hold, |status| {
+        // This fails for a seat that was removed meanwhile.
+        status.ends_wait()?;
+        let told = |each: Presence| Presence { activity: abroad(each.activity), ..each };
+        presence = seat.presence()?.into_iter().map(told).collect();
+        Ok(seen.as_ref().is_none_or(|(head, there)| *head != status.head || *there != presence))
+    });
+    Ok(Snapshot { status: status.await?, presence })
+}
+
+fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
+    guest.desk.keep_secret(&request.act)?;
+    request.work.changed.clear();
+    match &mut request.act {
+        Act::Revert { .. } => {
+            return Err(bad(
+                "Files are reverted where they are.".into(),
+                "Ask the room's host.".into(),
+            ));
+        }
+        // These are recorded under the name `system`, whose words they are not.
+        Act::GiveUp { reason } | Act::Halt { reason } => {
+            *reason = format!("{} reports: {reason}", guest.desk.name);
+        }
+        _ => {}
+    }
+    if request.turn.is_none() {
+        return Err(bad("`turn` is missing.".into(), "Add the room's current turn.".into()));
+    }
+    guest.seat.act(request)
+}
+
+fn search(
+    guest: &Guest,
+    text: String,
+    author: Option<Name>,
+    after: u64,
+) -> Result<Matches, Problem> {
+    let (room, reader) = (Some(guest.seat.room_name().to_string()), Some(guest.desk.name.clone()));
+    let (mut matches, mut bytes) = (Matches::default(), 0);
+    guest.desk.space.search(&Search { text, room, author, reader }, |found| {
+        matches.more = bytes > MAX_PAGE_BYTES;
+        if matches.more {
+            return ControlFlow::Break(());
+        }
+        if found.entry.seq > after {
+            bytes += found.entry.body.len() + found.line.len() + size_of::<Entry>();
+            matches.found.push(found.into());
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(matches)
+}

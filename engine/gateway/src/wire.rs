@@ -1,0 +1,88 @@
+//! What a remote seat and the server say to each other at `POST /s/TOKEN/seat`: the `Seat`
+//! interface, as JSON. Other programs have the documented routes.
+
+use serde::{Deserialize, Serialize};
+use substrate_kernel::{Class, Problem};
+use substrate_turns::{Activity, Entry, Found, Name, Presence, Query, Request, Status};
+
+/// The longest that the server holds a request; proxies cut much longer ones.
+pub const HOLD_MS: u64 = 25_000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    /// Gives a [`Snapshot`] once it differs from `seen`. Meanwhile the seat shows `activity`.
+    Look {
+        seen: Option<(u64, Vec<Presence>)>,
+        activity: Option<Activity>,
+    },
+    /// Gives a status.
+    Wait {
+        timeout_ms: u64,
+    },
+    Read(Query),
+    Act(Request),
+    Announce(Activity),
+    Hand(bool),
+    /// Gives [`Matches`] from the entries after `after`.
+    Search {
+        text: String,
+        author: Option<Name>,
+        after: u64,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub status: Status,
+    pub presence: Vec<Presence>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Matches {
+    pub found: Vec<Match>,
+    pub more: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Match {
+    entry: Entry,
+    line: String,
+    span: std::ops::Range<usize>,
+}
+
+/// The command line's error object, with the exit status that it would have.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    error: Problem,
+    exit: u8,
+}
+
+impl Match {
+    pub fn found_in(self, room: Name) -> Found {
+        let span = Some(self.span).filter(|span| self.line.get(span.clone()).is_some());
+        Found { room, entry: self.entry, line: self.line, span: span.unwrap_or_default() }
+    }
+}
+
+impl From<Found> for Match {
+    fn from(Found { entry, line, span, .. }: Found) -> Self {
+        Self { entry, line, span }
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(error: Problem) -> Self {
+        Self { exit: error.class as u8, error }
+    }
+}
+
+impl From<Failure> for Problem {
+    fn from(Failure { error, exit }: Failure) -> Self {
+        let classes = [Class::Usage, Class::Refused, Class::TimedOut, Class::Damaged];
+        Self {
+            class: classes.into_iter().find(|class| *class as u8 == exit).unwrap_or_default(),
+            ..error
+        }
+    }
+}
