@@ -18,6 +18,7 @@ authors: ["#6cb6f5", "#87cf8e", "#f0a571", "#c5a1f2", "#62cfc6", "#f094c0", "#d6
 styles:
   background: ink on paper
   overlay: ink on surface
+  backdrop: line
   text.muted: muted
   text.faint: faint
   title: muted

@@ -15,6 +15,7 @@ palette:
   teal: "#5fffd7"
 authors: ["#5fffff", "#5fff5f", "#ffd75f", "#ffafff", "#87d7ff", "#ffaf87"]
 styles:
+  backdrop: "#808080"
   selection: bold paper on ink
   match: bold underlined
   border.focused: bold accent

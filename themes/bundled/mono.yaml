@@ -10,7 +10,6 @@ palette:
   line: default
 authors: [default]
 styles:
-  text.faint: dim
   border: dim
   border.focused: bold
   warning: bold

@@ -11,10 +11,11 @@ authors: [cyan, green, magenta, yellow, blue, red]
 styles:
   background: ""
   overlay: ""
+  backdrop: dim
   text: ""
   text.strong: bold
   text.muted: dim
-  text.faint: line
+  text.faint: dim
   accent: accent
   success: good
   warning: caution

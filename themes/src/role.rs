@@ -26,6 +26,7 @@ macro_rules! roles {
 roles! {
     Background "background" "The whole screen"
     Overlay "overlay" "Pickers, forms and help"
+    Backdrop "backdrop" "The screen behind one of those"
     Text "text" "Ordinary text"
     Strong "text.strong" "Names and topics"
     Muted "text.muted" "Secondary text"

@@ -131,6 +131,15 @@ pub fn wrap(spans: Vec<Span<'static>>, limit: usize) -> Vec<Line<'static>> {
     wrapped.collect()
 }
 
+/// Wraps `spans` beside `marker`, which stands alone in its column.
+pub fn hang(marker: Span<'static>, spans: Vec<Span<'static>>, limit: usize) -> Vec<Line<'static>> {
+    let indent = width(&marker.content);
+    let mut rows = wrap(spans, limit.saturating_sub(indent));
+    let markers = std::iter::once(marker).chain(std::iter::repeat(spaces(indent)));
+    rows.iter_mut().zip(markers).for_each(|(row, marker)| row.spans.insert(0, marker));
+    rows
+}
+
 /// A count for a glance: 950, 12.4k, 3.1M.
 pub fn count(number: u64) -> String {
     match number {

@@ -25,7 +25,12 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         )
     }));
     let fields = vec![
-        Field::text("Topic", "", "Should v2 drop XML?", "The question that the room is to answer."),
+        Field::text(
+            "Topic",
+            "",
+            "such as: Should v2 drop XML?",
+            "The question that the room is to answer.",
+        ),
         Field::choice("Format", formats),
         Field::text(
             "Seats",

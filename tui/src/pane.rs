@@ -2,6 +2,7 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 use substrate_text::harmless_line;
@@ -27,11 +28,25 @@ pub fn block(title: &str, focused: bool, theme: &Theme) -> Block<'static> {
 /// Text to set into a frame's edge.
 pub fn label(spans: Vec<Span<'static>>) -> Line<'static> {
     let padded = [vec![Span::raw(" ")], spans, vec![Span::raw(" ")]].concat();
-    Line::from(padded).style(ratatui::style::Style::new().not_dim().not_bold())
+    Line::from(padded).style(Style::new().not_dim().not_bold())
 }
 
 /// Clears and frames a dialog in the middle of `area`. The size, and the result, are its inside.
 pub fn dialog(frame: &mut Frame, area: Rect, title: &str, size: (u16, u16), theme: &Theme) -> Rect {
+    let faded =
+        Style::reset().patch(theme.style(Role::Background)).patch(theme.style(Role::Backdrop));
+    frame.buffer_mut().set_style(area, faded);
+    dialog_over_view(frame, area, title, size, theme)
+}
+
+/// A dialog that does not fade the screen behind it.
+pub fn dialog_over_view(
+    frame: &mut Frame,
+    area: Rect,
+    title: &str,
+    size: (u16, u16),
+    theme: &Theme,
+) -> Rect {
     let outer = area.centered(
         Constraint::Length(size.0.saturating_add(4)),
         Constraint::Length(size.1.saturating_add(2)),

@@ -66,7 +66,7 @@ impl Layer for Welcome {
             [
                 theme.span(mark.0, mark.1),
                 ratatui::text::Span::styled(format!(" {name}"), theme.author(index)),
-                theme.span(Role::Faint, " ─→ "),
+                theme.span(Role::Faint, " → "),
             ]
         };
         let seats = [

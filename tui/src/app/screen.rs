@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 
 use crossterm::clipboard::CopyToClipboard;
+use crossterm::execute;
 use crossterm::terminal::{self, BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate};
-use crossterm::{execute, queue};
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
@@ -124,10 +124,11 @@ impl Screen {
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let mut modes = modes();
-        queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
+        // Flushed at once: if drawing panics, what is still buffered would land on its message.
+        execute!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
         if std::mem::take(&mut modes.stale) {
             // `Terminal::clear` would ask for the cursor's place, and wait for the answer.
-            queue!(self.terminal.backend_mut(), Clear(ClearType::All))?;
+            execute!(self.terminal.backend_mut(), Clear(ClearType::All))?;
             self.terminal.swap_buffers();
             self.title.clear();
         }
@@ -183,4 +184,28 @@ fn watch_panics(messages: mpsc::Sender<Message>) {
             print(panic);
         }
     }));
+}
+
+#[cfg(test)]
+mod tests {
+    use portable_pty::CommandBuilder;
+    use substrate_test_support::Terminal;
+
+    use super::*;
+
+    /// The test runs itself in a terminal, and panics there in the middle of a frame.
+    #[test]
+    fn the_terminal_is_restored_after_a_panic_and_shows_its_message() {
+        if std::env::var_os("PANIC_NOW").is_some() {
+            let _ = Screen::open(mpsc::channel().0).unwrap().draw(|_| panic!("on purpose"));
+            return;
+        }
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "restored_after_a_panic"]);
+        command.env("PANIC_NOW", "1");
+        let mut terminal = Terminal::start(command, (100, 200));
+        assert_ne!(terminal.finish(), 0);
+        assert!(terminal.output().contains(ENTER) && terminal.is_restored());
+        terminal.wait_for("on purpose");
+    }
 }

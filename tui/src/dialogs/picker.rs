@@ -209,7 +209,8 @@ impl<T: 'static> Layer for Picker<T> {
         let rows = if is_search { usize::MAX } else { self.items.len().max(1) };
         let height = rows.min(usize::from(area.height * 2 / 3).max(4)) as u16;
         let size = (if is_wide { 92 } else { 58 }, height + 2);
-        let inside = pane::dialog(frame, area, &self.title, size, theme);
+        let open = if self.on_move.is_some() { pane::dialog_over_view } else { pane::dialog };
+        let inside = open(frame, area, &self.title, size, theme);
         let heights = [Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)];
         let [query, rule, list] = Layout::vertical(heights).areas(inside);
         let [mark, query] =

@@ -98,9 +98,7 @@ impl Page<'_> {
                 self.row(vec![self.theme.span(Role::Rule, "─".repeat(self.room()))]);
                 self.wants_gap = true;
             }
-            Event::TaskListMarker(done) => {
-                self.text(Role::Marker, if done { "[x] " } else { "[ ] " })
-            }
+            Event::TaskListMarker(done) => self.check_box(done),
         }
     }
 
@@ -221,6 +219,18 @@ impl Page<'_> {
             if line.ends_with('\n') {
                 self.end_line();
             }
+        }
+    }
+
+    /// It takes the place of a bullet, and follows a number.
+    fn check_box(&mut self, done: bool) {
+        let mark = if done { "[x] " } else { "[ ] " };
+        if self.lists.last() == Some(&None)
+            && self.margins.pop_if(|margin| margin.first.is_some()).is_some()
+        {
+            self.open_margin(Some(self.theme.span(Role::Marker, mark)), fit::spaces(mark.len()));
+        } else {
+            self.text(Role::Marker, mark);
         }
     }
 

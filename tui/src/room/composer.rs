@@ -54,13 +54,8 @@ impl RoomScreen {
             Phase::Ended => Role::FloorEnded,
             Phase::Paused => Role::FloorPaused,
             Phase::Active if status.your_turn => Role::FloorYours,
-            Phase::Active => {
-                if focused {
-                    Role::Text
-                } else {
-                    Role::Title
-                }
-            }
+            Phase::Active if focused => Role::TitleFocused,
+            Phase::Active => Role::Title,
         };
         let mut title = vec![theme.span(
             role,

@@ -79,7 +79,15 @@ impl RoomScreen {
 
     fn folded_side(&mut self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         let mut rows = vec![floor::strip(&self.visit, &mut self.transcript.authors, width, theme)];
-        rows.extend(self.pinned.last().map(|(_, text)| fit::cut(decision(text, theme), width)));
+        rows.extend(self.pinned.last().map(|(_, text)| {
+            fit::cut(
+                vec![
+                    theme.span(Role::EntryDecision, "◆ "),
+                    theme.span(Role::Text, harmless_line(text)),
+                ],
+                width,
+            )
+        }));
         rows.iter_mut().for_each(|row| row.spans.insert(0, fit::spaces(1)));
         rows
     }
@@ -94,10 +102,13 @@ impl RoomScreen {
         let wrap = |role, text: &str| fit::wrap(vec![theme.span(role, harmless_line(text))], width);
         match (&status.stage, &status.tally) {
             (Some(stage), _) if !stage.options.is_empty() => {
-                let options = stage
-                    .options
-                    .iter()
-                    .flat_map(|option| wrap(Role::Muted, &format!("○ {option}")));
+                let options = stage.options.iter().flat_map(|option| {
+                    fit::hang(
+                        theme.span(Role::Accent, "○ "),
+                        vec![theme.span(Role::Muted, harmless_line(option))],
+                        width,
+                    )
+                });
                 panes.push((
                     "Poll".into(),
                     wrap(Role::Text, &stage.prompt).into_iter().chain(options).collect(),
@@ -116,9 +127,10 @@ impl RoomScreen {
         }
         if !self.pinned.is_empty() {
             let rows = self.pinned.iter().rev().flat_map(|(seq, text)| {
-                let mut spans = decision(fit::prefix(text, 3 * width), theme);
+                let mut spans =
+                    fit::cut(theme.span(Role::Text, harmless_line(text)), 3 * width).spans;
                 spans.push(theme.span(Role::EntryDetail, format!(" #{seq}")));
-                fit::wrap(spans, width)
+                fit::hang(theme.span(Role::EntryDecision, "◆ "), spans, width)
             });
             panes.push((format!("Decisions · {}", status.decisions.len()), rows.collect()));
         }
@@ -184,8 +196,4 @@ impl RoomScreen {
             );
         }
     }
-}
-
-fn decision(text: &str, theme: &Theme) -> Vec<ratatui::text::Span<'static>> {
-    vec![theme.span(Role::EntryDecision, "◆ "), theme.span(Role::Text, harmless_line(text))]
 }

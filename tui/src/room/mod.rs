@@ -169,6 +169,9 @@ impl RoomScreen {
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
             Action::Redirect if visit.status.floor == visit.me => Offer::ByName,
             Action::Discard => Offer::Yes.when(!is_empty && !self.composer.text().starts_with('/')),
+            Action::Pause | Action::Redirect | Action::Replay | Action::Search if !composing => {
+                Offer::Yes
+            }
             _ => Offer::Hinted,
         };
         offer.when(visit.can(action))

@@ -317,7 +317,7 @@ fn poll_form() -> Form {
         Field::text(
             "Question",
             "",
-            "Should v2 drop XML?",
+            "such as: Should v2 drop XML?",
             "Each seat votes without seeing the other votes.",
         ),
         Field::text(

@@ -11,7 +11,8 @@ use crate::visit::Visit;
 pub(super) fn block(visit: &Visit, look: &mut Look) -> Block {
     let (theme, status) = (look.theme, &visit.status);
     if let Some(problem) = &visit.trouble {
-        let mut block = look.aside(Role::Error, &problem.message);
+        let mut block = look
+            .aside(Role::Error, &format!("The room cannot be read just now. {}", problem.message));
         block.rows.extend(look.sentence(Role::Muted, &problem.hint));
         return block;
     }

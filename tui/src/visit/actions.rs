@@ -9,18 +9,11 @@ commands! {
     pub enum Action in "room", "In a room" {
         Complete { name: "complete", keys: "tab", hint: "complete", about: "Complete a typed command", key_only: true }
         Send { name: "send", keys: "enter", hint: "send", about: "Send the draft, or run a typed command", key_only: true }
-        Run { name: "run", takes: "[ENTRY]", keys: "enter", hint: "open run", about: "Open the run behind an entry" }
-        Enter { name: "enter", keys: "enter", hint: "open", about: "Open the room that is chosen in the list", key_only: true }
         Pass { name: "pass", about: "Give up your turn" }
         Vote { name: "vote", takes: "[OPTION] [REASON]", about: "Vote in the open poll" }
         Hand { name: "hand", about: "Raise your hand for the floor, or lower it" }
         Next { name: "next", takes: "[NAME] [TEXT]", about: "Speak or pass, and name who is next" }
         Rounds { name: "rounds", takes: "[N] [TEXT]", about: "Speak or pass, and let N rounds run" }
-        Down { name: "down", keys: "j down", hint: "move", about: "The next entry, room or suggestion", key_only: true }
-        Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
-        Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
-        Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
-        Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
         Pause { name: "pause", keys: "ctrl+p", hint: "pause", about: "Pause the room" }
         Resume { name: "resume", keys: "ctrl+p", hint: "resume", about: "Resume the room" }
         Redirect { name: "redirect", takes: "[NAME] [TEXT]", keys: "ctrl+t", hint: "take floor", about: "Take the floor, or lend it to NAME" }
@@ -38,6 +31,13 @@ commands! {
         Invite { name: "invite", takes: "[NAME]", about: "Make a secret URL for a seat" }
         Trust { name: "trust", takes: "[NAME]", about: "Review an agent's definition, and let it run" }
         End { name: "end", about: "End the room for good; asks first" }
+        Run { name: "run", takes: "[ENTRY]", keys: "enter", hint: "open run", about: "Open the run behind an entry" }
+        Enter { name: "enter", keys: "enter", hint: "open", about: "Open the room that is chosen in the list", key_only: true }
+        Down { name: "down", keys: "j down", hint: "move", about: "The next entry, room or suggestion", key_only: true }
+        Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
+        Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
+        Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
+        Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
         Replay { name: "replay", keys: "ctrl+r", hint: "replay", about: "Replay the run under way, or the room's history" }
         Runs { name: "runs", about: "Browse the runs" }
         Search { name: "search", takes: "[TEXT]", keys: "ctrl+f /", hint: "search", about: "Search all rooms as you type" }

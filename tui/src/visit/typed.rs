@@ -89,10 +89,12 @@ impl Action {
             (Self::Invite, "") => choose("Invite someone as"),
             (Self::Seat, "") => choose("Seats"),
             (Self::Seat, "add") => write("New seat", "Its name"),
-            (Self::Rounds, "") => write("Rounds before the floor returns", "3"),
+            (Self::Rounds, "") => write("Rounds before the floor returns", "A number"),
             (Self::Topic, "") => write("New topic", "What should the room turn to?"),
-            (Self::Decide, "") => write("Decision", "Drop XML in v3, as #11 and #14 argue"),
-            (Self::Budget, "") => write("Budget", "20 turns, 50k tokens, 30m; or off"),
+            (Self::Decide, "") => {
+                write("Decision", "such as: Drop XML in v3, as #11 and #14 argue")
+            }
+            (Self::Budget, "") => write("Budget", "such as: 20 turns, 50k tokens, 30m; or off"),
             (Self::Goto, "") => write("Go to entry", "Its number"),
             (Self::Fork, "") => write("Fork", "The new room's name"),
             _ => return None,

@@ -332,7 +332,7 @@ impl Transcript {
         let (bar_rows, colour) = block.bar;
         if (1..=bar_rows).contains(&spot.row) {
             frame.render_widget(
-                ratatui::text::Span::styled(if is_selected { "█" } else { "▎" }, colour),
+                ratatui::text::Span::styled(if is_selected { "▌" } else { "▎" }, colour),
                 place,
             );
         } else if is_selected && spot.row == 1 {

@@ -1,0 +1,145 @@
+//! Reading: the reader's place, very long entries, and text that tries to be more than text.
+
+use crate::*;
+
+fn numbered(count: usize) -> Project {
+    let project = meeting();
+    for number in 0..count {
+        speak(
+            &project,
+            &format!("Message {number:03}. {}", "Words that wrap at any width. ".repeat(4)),
+        );
+    }
+    project
+}
+
+fn first_line_with<'a>(screen: &'a str, word: &str) -> &'a str {
+    let start = screen.find(word).unwrap();
+    &screen[start..start + word.len() + 4]
+}
+
+#[test]
+fn both_ends_of_an_entry_of_70_000_lines_can_be_reached() {
+    let project = meeting();
+    speak(&project, &(1..=70_000).map(|line| format!("line {line}\n")).collect::<String>());
+    let mut critic = join(&project, "critic", SMALL);
+    critic.wait_for("line 70000");
+    critic.press("pageup");
+    critic.wait_for("line 69980");
+    critic.press("home");
+    critic.wait_for("line 1 ");
+    critic.press("end");
+    critic.wait_for("line 70000");
+}
+
+#[test]
+fn the_readers_place_stays_through_new_entries_and_a_resize() {
+    let project = numbered(60);
+    let mut chair = join(&project, "chair", SMALL);
+    chair.press("pageup pageup pageup");
+    let before = chair.wait_gone("Message 059");
+    speak(&project, "Late news");
+    speak(&project, "Later news");
+    let after = chair.wait_for("2 new");
+    assert_eq!(
+        before.lines().skip(3).take(15).collect::<Vec<_>>(),
+        after.lines().skip(3).take(15).collect::<Vec<_>>()
+    );
+    for (columns, rows) in [(60, 30), (140, 20), SMALL] {
+        chair.resize(columns, rows);
+        assert_eq!(first_line_with(&chair.text(), "Message"), first_line_with(&before, "Message"));
+    }
+    chair.press("esc");
+    chair.wait_for("Later news");
+    speak(&project, "Followed again");
+    chair.wait_for("Followed again");
+}
+
+#[test]
+fn a_place_deep_in_one_paragraph_survives_rewrapping() {
+    let project = meeting();
+    speak(&project, &(0..3000).map(|word| format!("w{word:04} ")).collect::<String>());
+    let mut chair = join(&project, "chair", SMALL);
+    chair.wheel(10, 10, -30);
+    let before = chair.wait_gone("w2999");
+    let word = first_line_with(before.lines().nth(3).unwrap(), "w").to_owned();
+    for columns in [45, 97, 61] {
+        chair.resize(columns, 24);
+        assert!(
+            chair.text().lines().nth(3).unwrap().contains(&word),
+            "{word} in\n{}",
+            chair.text()
+        );
+    }
+}
+
+#[test]
+fn entries_are_walked_jumped_to_and_copied() {
+    let project = numbered(60);
+    speak(&project, "Copy me");
+    let mut chair = join(&project, "chair", SMALL);
+    chair.press("tab y");
+    chair.wait_for("Copied #62.");
+    assert!(chair.output().contains("\x1b]52;c;Q29weSBtZQ=="));
+    chair.press("k k k k k k k k j y");
+    chair.wait_for("Copied #55.");
+    chair.press("#");
+    chair.submit("7");
+    chair.wait_for("Message 005");
+    chair.click_on("Message 006");
+    chair.press("y");
+    chair.wait_for("Copied #8.");
+}
+
+#[test]
+fn passes_are_hidden_until_asked_for() {
+    let project = meeting();
+    speak(&project, "Anyone?");
+    act(&project, "builder", Act::PASS);
+    let mut chair = join(&project, "chair", SMALL);
+    assert!(!chair.wait_for("Anyone?").contains("passed"));
+    chair.submit("/passes");
+    chair.wait_for("builder passed");
+}
+
+#[test]
+fn escapes_in_anyones_text_are_shown_and_not_obeyed() {
+    let project = meeting();
+    let hostile = "x\x1b[2Jy\x1b]2;owned\x07\u{202e}z";
+    speak(&project, &format!("{hostile} &#27;[2J\n\n```\n{hostile}\n```"));
+    act(&project, "chair", Act::Redirect { to: None, topic: Some(hostile.into()), text: None });
+    act(&project, "chair", Act::Decide { text: hostile.into(), cites: vec![] });
+    let mut chair = join(&project, "chair", MEDIUM);
+    chair.paste(hostile);
+    chair.press("ctrl+f");
+    chair.paste("owned");
+    chair.wait_for("api #2 chair");
+    chair.press("esc");
+    assert_eq!(chair.wait_gone("Search").matches("x␛[2Jy␛]2;owned").count(), 7, "{}", chair.text());
+    for escape in ["x\x1b[2J", "\x1b]2;owned", "\u{202e}"] {
+        assert!(!chair.output().contains(escape));
+    }
+}
+
+#[test]
+fn a_body_cannot_pass_for_another_authors_entry() {
+    let project = meeting();
+    speak(&project, "Done.\n\ncritic: I approve.");
+    let chair = join(&project, "chair", SMALL);
+    let text = chair.wait_for("critic: I approve.");
+    let bar_of = |words| {
+        let row = text.lines().position(|line| line.contains(words)).unwrap();
+        let cell = chair.screen().cell(row as u16, 2).unwrap().clone();
+        (cell.contents().to_owned(), cell.fgcolor())
+    };
+    assert_eq!(bar_of("critic: I approve."), bar_of("#2"));
+    assert_eq!(bar_of("#2").0, "▎");
+}
+
+#[test]
+fn a_damaged_entry_is_named_and_the_rest_still_shows() {
+    let project = numbered(4);
+    project.write(".substrate/rooms/api/entries/000003.md", "not an entry");
+    let screen = join(&project, "chair", MEDIUM).wait_for("Message 003");
+    assert!(screen.contains("Message 000") && screen.contains("000003.md"), "{screen}");
+}
