@@ -1,3 +1,30 @@
 //! Models, commands and coding agents as producers, and the driver that seats them.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`models`] | Streams one answer from a model's API |
+//! | `producers` | The kinds that the bus runs; see [`registry`] |
+//! | `roster` | `agents.yaml` and approvals |
+//! | `briefing` | What a seat is told |
+//! | `driver` | Takes a seat's turns; see [`Attendance`] |
+//! | `changes` | The diff and the revert of a turn |
+//! | [`demo`] | A room to try, with scripted seats |
 
+mod briefing;
+mod changes;
+pub mod demo;
+mod driver;
+mod error;
 pub mod models;
+mod producers;
+mod rights;
+mod roster;
+
+pub use briefing::resolve as resolve_briefing;
+pub use changes::{Changes, FileChange, Preview};
+pub use demo::Demo;
+pub use driver::{Attendance, Notice, Remote, Stopper, Trial, record_of, release_runs};
+pub use error::Error;
+pub use producers::{Preset, registry};
+pub use rights::Rights;
+pub use roster::{Agent, Definition, Found, Kind, Roster, Words, discover};

@@ -39,6 +39,9 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "tools": request.tools_as(|tool| json!(tool)),
         "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
         "temperature": request.temperature,
+        "output_config": request.schema.as_ref().map(|schema| {
+            json!({"format": {"type": "json_schema", "schema": schema}})
+        }),
         "stream": true,
     }))
 }

@@ -10,6 +10,8 @@ use super::transport::{Events, redact};
 use super::{Answer, Connections, Endpoint, Error, Request};
 
 const TRIES: u32 = 5;
+/// A server that broke off and then vanished is probably restarting, which takes a while.
+const TRIES_FOR_A_RESTART: u32 = 8;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// A server that asks for a longer wait is out of quota rather than busy.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -33,6 +35,7 @@ pub struct Call<'a> {
     key: Option<String>,
     request: Request,
     attempt: u32,
+    was_cut: bool,
     wait: Option<Duration>,
     events: Option<Events>,
     draft: Draft,
@@ -60,6 +63,7 @@ impl<'a> Call<'a> {
             key,
             request,
             attempt: 1,
+            was_cut: false,
             wait: None,
             events: None,
             draft,
@@ -80,7 +84,10 @@ impl<'a> Call<'a> {
             Error::Busy { retry_after: Some(wait), .. } => wait,
             _ => (FIRST_WAIT * (1 << (self.attempt - 1))).mul_f64(rand::random_range(0.75..1.0)),
         };
-        if !error.is_worth_retrying() || self.attempt == TRIES || wait > LONGEST_WAIT {
+        let is_cut = matches!(error, Error::Cut(_));
+        let tries = if self.was_cut && !is_cut { TRIES_FOR_A_RESTART } else { TRIES };
+        self.was_cut |= is_cut;
+        if !error.is_worth_retrying() || self.attempt >= tries || wait > LONGEST_WAIT {
             return Err(error);
         }
         self.attempt += 1;

@@ -173,6 +173,14 @@ impl Endpoint {
     }
 }
 
+/// All that a user should know before agreeing to a call.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "the model {} at {}", self.name, self.base.as_str().trim_end_matches('/'))?;
+        self.key_variable.iter().try_for_each(|name| write!(out, ", with the key in {name}"))
+    }
+}
+
 fn is_variable_name(name: &str) -> bool {
     let allowed = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
     !name.is_empty() && name.chars().all(allowed)

@@ -46,6 +46,8 @@ fn body(_: &Endpoint, request: &Request) -> Value {
         "generationConfig": without_nulls(json!({
             "maxOutputTokens": request.max_tokens,
             "temperature": request.temperature,
+            "responseMimeType": request.schema.as_ref().map(|_| "application/json"),
+            "responseJsonSchema": request.schema,
         })),
     }))
 }

@@ -14,10 +14,13 @@ mod openai;
 mod request;
 mod transport;
 
+pub(crate) use anthropic::anthropic_usage;
 pub use call::{Call, Step};
 pub use draft::Answer;
+pub(crate) use draft::{count, items};
 pub use endpoint::{Endpoint, ModelName, Provider};
 pub use error::{Error, NO_ACCESS, OVERFLOW};
+pub(crate) use request::without_nulls;
 pub use request::{Request, ToolSchema};
 pub use transport::Connections;
 

@@ -51,6 +51,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "model": endpoint.name.model,
         "messages": messages,
         "tools": request.functions(),
+        "format": request.schema,
         "options": without_nulls(json!({
             "num_ctx": request.context,
             "num_predict": request.max_tokens,

@@ -31,6 +31,9 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "tools": request.functions(),
         limit: request.max_tokens,
         "temperature": request.temperature,
+        "response_format": request.schema.as_ref().map(|schema| {
+            json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}})
+        }),
         "stream": true,
         "stream_options": {"include_usage": true},
     }))

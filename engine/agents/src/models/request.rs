@@ -14,6 +14,8 @@ pub struct Request {
     /// An answer that reaches this limit is marked as truncated. Without one, it is an error.
     pub max_tokens: Option<u64>,
     pub temperature: Option<f64>,
+    /// A JSON Schema that the answer's text must follow.
+    pub schema: Option<Value>,
     /// The context's size in tokens, for servers that let a request set it.
     pub context: Option<u64>,
 }
@@ -113,7 +115,7 @@ pub(super) fn input_object(call: &ToolCall) -> Value {
 }
 
 /// Drops the fields of an object that are null: unset options are left to the server.
-pub(super) fn without_nulls(mut object: Value) -> Value {
+pub(crate) fn without_nulls(mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }

@@ -1,0 +1,155 @@
+//! The part of a room's history that fits one seat's context, kept up to date from turn to turn.
+//!
+//! Each entry is read once. When the window is full its start jumps a quarter ahead and then
+//! stays, so that most turns have the prefix of the turn before.
+
+use std::collections::VecDeque;
+
+use serde_json::Value;
+use substrate_kernel::Problem;
+use substrate_turns::{Entry, Kind, Query, Seat, Status};
+
+use super::wording::{self, Ask, Persona};
+use super::{Form, Outline};
+
+/// The bytes of an entry's tags, and of an act's or a note's words, generously.
+const TAG_BYTES: usize = 48;
+const SENTENCE_BYTES: usize = 160;
+const SMALLEST_TRANSCRIPT: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct Window {
+    /// The opening entry, then the decisions and summary that have left `recent`.
+    pinned: Vec<Entry>,
+    recent: VecDeque<Entry>,
+    /// Everything up to here has been read. It stays before an answer that is still withheld.
+    cursor: u64,
+    /// The last entry that is no longer in `recent`.
+    left_out: u64,
+}
+
+impl Window {
+    /// Reads what is new, backwards and only as far as `capacity` bytes go.
+    fn catch_up(
+        &mut self,
+        seat: &dyn Seat,
+        status: &Status,
+        capacity: usize,
+    ) -> Result<(), Problem> {
+        if self.pinned.is_empty() {
+            self.pinned.extend(seat.entry(1)?);
+            (self.cursor, self.left_out) = (1, 1);
+        }
+        // A summary stands in for all that came before it.
+        let summarized = status.summary.map_or(0, |seq| seq - 1);
+        let after = self.cursor.max(summarized).max(self.left_out);
+        let (mut new, mut through, mut bytes) = (VecDeque::new(), status.head, 0);
+        while through > after && bytes <= capacity {
+            let range = Query::range(after + 1, through).with_passes(true);
+            let page =
+                seat.read(&Query { last: Some(usize::MAX), max_bytes: 64 << 10, ..range })?;
+            through =
+                page.entries.first().filter(|_| page.more).map_or(after, |first| first.seq - 1);
+            bytes += page.entries.iter().map(|entry| size(entry, capacity)).sum::<usize>();
+            page.entries.into_iter().rev().for_each(|entry| new.push_front(entry));
+        }
+        let unread = if through > after { through } else { summarized };
+        self.recent.retain(|entry| entry.seq <= after && entry.seq > unread);
+        self.recent.append(&mut new);
+        self.left_out = self.left_out.max(unread);
+        self.cursor = status.blind_since.unwrap_or(status.head);
+        self.pin(seat, status, capacity)
+    }
+
+    /// Fetches the summary, and as many of the latest decisions as could ever fit.
+    fn pin(&mut self, seat: &dyn Seat, status: &Status, capacity: usize) -> Result<(), Problem> {
+        let wanted = status.summary.iter().chain(status.decisions.iter().rev());
+        let (mut pinned, mut bytes) = (Vec::new(), 0);
+        for seq in wanted.filter(|seq| **seq <= self.left_out) {
+            let known = self.pinned.iter().find(|entry| entry.seq == *seq).cloned();
+            let Some(entry) = known.map_or_else(|| seat.entry(*seq), |entry| Ok(Some(entry)))?
+            else {
+                continue;
+            };
+            bytes += size(&entry, capacity / 4);
+            if bytes > capacity / 2 && !pinned.is_empty() {
+                break;
+            }
+            pinned.push(entry);
+        }
+        pinned.sort_by_key(|entry| entry.seq);
+        self.pinned.truncate(1);
+        self.pinned.append(&mut pinned);
+        Ok(())
+    }
+
+    /// The briefing for this turn in at most about `capacity` bytes, and its outline.
+    pub fn brief(
+        &mut self,
+        seat: &dyn Seat,
+        status: &Status,
+        persona: &Persona,
+        ask: &Ask,
+        capacity: usize,
+    ) -> Result<(Outline, Value), Problem> {
+        self.catch_up(seat, status, capacity)?;
+        let roles = self.pinned.first().map_or(&[][..], |opening| &opening.details.roles);
+        let instructions = wording::instructions(status, persona, roles);
+        let cue = wording::cue(status, persona, ask);
+        let room = capacity.saturating_sub(instructions.len() + cue.len()).max(SMALLEST_TRANSCRIPT);
+
+        let is_whole = self.left_out <= 1 && self.size(usize::MAX) <= room;
+        let longest = if is_whole { usize::MAX } else { capacity.max(SMALLEST_TRANSCRIPT) / 4 };
+        if self.size(longest) > room {
+            // Decisions that leave the window come back pinned, so it may take a second go.
+            while self.size(longest) > room / 4 * 3 && self.recent.len() > 1 {
+                let mut excess = self.size(longest) - room / 4 * 3;
+                while let Some(entry) =
+                    (excess > 0 && self.recent.len() > 1).then(|| self.recent.pop_front()).flatten()
+                {
+                    excess = excess.saturating_sub(size(&entry, longest));
+                    self.left_out = entry.seq;
+                }
+                self.pin(seat, status, capacity)?;
+            }
+        }
+
+        let mut recent: Vec<(u64, u64)> = Vec::new();
+        for entry in &self.recent {
+            match recent.last_mut() {
+                Some((_, last)) if *last + 1 == entry.seq => *last = entry.seq,
+                _ => recent.push((entry.seq, entry.seq)),
+            }
+        }
+        let pinned: Vec<_> = self.pinned.iter().map(|entry| entry.seq).collect();
+        let outline = Outline {
+            room: status.room.clone(),
+            seat: persona.name.clone(),
+            instructions,
+            gap: (self.left_out > 1).then(|| wording::gap(status, self.left_out, &pinned)),
+            pinned,
+            recent,
+            longest: (!is_whole).then_some(longest),
+            cue,
+            form: if persona.is_model { Form::Messages } else { Form::Text },
+        };
+        let briefing = outline.fill(self.pinned.iter(), self.recent.iter());
+        Ok((outline, briefing))
+    }
+
+    fn size(&self, longest: usize) -> usize {
+        self.pinned.iter().chain(&self.recent).map(|entry| size(entry, longest)).sum()
+    }
+}
+
+fn size(entry: &Entry, longest: usize) -> usize {
+    let details = &entry.details;
+    let sentences = usize::from(entry.kind != Kind::Message)
+        + usize::from(details.tally.is_some() || details.stage.is_some())
+        + usize::from(!entry.work.changed.is_empty())
+        + details.roles.len();
+    // A pass is not shown, but must count for something, or a window of passes would never fill.
+    let sentences = if entry.is_visible() { sentences } else { 0 };
+    let reason = details.reason.as_ref().map_or(0, String::len);
+    TAG_BYTES + sentences * SENTENCE_BYTES + reason + entry.body.len().min(longest)
+}

@@ -1,0 +1,128 @@
+//! What Substrate itself says in a briefing.
+
+use substrate_turns::{Name, Role, Status};
+
+use crate::{Rights, rights};
+use substrate_turns::markup::{LEGEND, escape};
+
+/// Who is being briefed.
+pub(crate) struct Persona<'a> {
+    pub name: &'a Name,
+    pub role: Option<&'a str>,
+    pub tools: Option<Rights>,
+    pub is_model: bool,
+}
+
+/// What this turn is for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Ask {
+    /// With the seats that it may name as next.
+    Message(Vec<Name>),
+    Summary,
+    Vote(Vec<String>),
+    /// After an answer that named no option.
+    VoteAgain(Vec<String>),
+}
+
+impl Ask {
+    pub fn of(status: &Status, me: &Name) -> Self {
+        let is_extra = status.extra && status.floor == *me;
+        match status.poll() {
+            _ if is_extra && status.summarizing => Self::Summary,
+            Some(poll) if !is_extra => Self::Vote(poll.options.clone()),
+            // In a blind round it answers before anyone knows who will be left.
+            _ if status.blind_since.is_some() || status.nominees().len() < 2 => {
+                Self::Message(vec![])
+            }
+            _ => Self::Message(status.nominees().to_vec()),
+        }
+    }
+}
+
+fn one_line(text: &str) -> String {
+    escape(&text.replace('\n', " ")).into_owned()
+}
+
+fn list<T: ToString>(items: &[T]) -> String {
+    one_line(&items.iter().map(T::to_string).collect::<Vec<_>>().join(", "))
+}
+
+pub(super) fn instructions(status: &Status, persona: &Persona, roles: &[Role]) -> String {
+    let me = persona.name;
+    let mut text = format!("You are {me}, in a meeting where one participant speaks at a time.\n");
+    let given = roles.iter().find(|role| role.seat == *me).map(|role| role.role.as_str());
+    for role in persona.role.into_iter().chain(given) {
+        text += &format!("Your role: {}\n", escape(role.trim()));
+    }
+    text += &format!(
+        "Topic: {}\nModerator: {}\nSeats: {}\n",
+        one_line(&status.topic),
+        status.moderator,
+        list(&status.seats)
+    );
+    if let Some(tools) = persona.tools {
+        text += &format!("During your turn you may {}.\n", rights::allowed(tools));
+    }
+    format!(
+        "{text}\n{LEGEND}\nAnswer in Markdown with your own message alone: no tags, and no turns for \
+         others. If you have nothing to add, answer PASS."
+    )
+}
+
+pub(super) fn gap(status: &Status, left_out: u64, pinned: &[u64]) -> String {
+    let why = match status.summary {
+        Some(summary) if summary == left_out + 1 => "the summary that follows stands in for them",
+        _ => "they do not fit your context",
+    };
+    let old = status.decisions.iter().filter(|seq| **seq <= left_out);
+    let lost = match old.filter(|seq| !pinned.contains(seq)).count() {
+        0 => String::new(),
+        count => format!(" That includes the {count} oldest decisions."),
+    };
+    let but = if pinned.len() > 1 { ", but for those above" } else { "" };
+    format!("[Entries 2 to {left_out} are left out{but}: {why}.{lost}]")
+}
+
+pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
+    let me = persona.name;
+    let mut lines = vec![format!("It is your turn, {me}.")];
+    let has_floor = status.floor == *me;
+    if status.blind_since.is_some() {
+        lines.push("This round is blind: you can't see the other seats' answers yet.".into());
+        if persona.tools > Some(Rights::Read) {
+            lines.push("Change no files in this turn.".into());
+        }
+    }
+    if let Some(seq) = status.question.filter(|_| has_floor) {
+        lines.push(format!("Answer what the moderator asks in entry {seq}."));
+    }
+    let stage = status.stage.as_ref().filter(|_| !(status.extra && has_floor));
+    let prompt = stage.map(|stage| one_line(&stage.prompt)).filter(|prompt| !prompt.is_empty());
+    match ask {
+        Ask::Summary => lines.push(
+            "Summarise the meeting so far: the positions and who holds them, what was settled, and \
+             what is open. Your summary will stand in for everything before it."
+                .into(),
+        ),
+        Ask::Message(nominees) => {
+            lines.extend(prompt.map(|prompt| format!("This round: {prompt}")));
+            if !nominees.is_empty() {
+                let names = list(nominees);
+                lines.push(format!("To choose who is next, end with a line `NEXT: name`, one of: {names}."));
+            }
+        }
+        Ask::Vote(options) | Ask::VoteAgain(options) => {
+            lines.push(format!("Poll: {}", prompt.unwrap_or_default()));
+            lines.push(format!("Options: {}", list(options)));
+            lines.push(match ask {
+                Ask::VoteAgain(_) if persona.is_model => {
+                    "Answer in JSON, with your `vote` and a short `reason`.".into()
+                }
+                Ask::VoteAgain(_) => "Answer with one of the options, and no other word.".into(),
+                _ => "Put one option alone on the first line, and your reason below it. PASS abstains."
+                    .into(),
+            });
+        }
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,277 @@
+//! Keeps a driver behind every seat of a room that has an approved agent.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use substrate_kernel::Problem;
+use substrate_turns::{Activity, Entry, Name, Phase, Seat, Space};
+use tokio::runtime::Runtime;
+
+use super::Driver;
+use super::lookout::{Bell, Ringer};
+use crate::models::Connections;
+use crate::{Definition, Error, Roster};
+
+/// How often seats without a driver are looked at again, for a new definition or approval.
+const ROLL_CALL: Duration = Duration::from_millis(500);
+
+/// Something that a driver did or met.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub seat: Name,
+    /// Follows the seat's name, to make a sentence.
+    pub text: String,
+    pub problem: Option<Problem>,
+    pub entry: Option<Entry>,
+}
+
+/// Whether a seat's room is in the attending space, or behind an invite URL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remote {
+    No,
+    Yes,
+}
+
+type Ended = Result<(), Problem>;
+
+/// Dropping it stops its runs. Their turns stay open, for whoever attends next.
+pub struct Attendance {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<Ended>>,
+}
+
+/// Stops an attendance from another thread.
+pub struct Stopper(Arc<Shared>);
+
+pub(super) struct Shared {
+    pub space: Space,
+    pub is_local: bool,
+    pub runtime: Runtime,
+    pub connections: Arc<Connections>,
+    notify: Box<dyn Fn(Notice) + Send + Sync>,
+    is_stopped: AtomicBool,
+    /// By seat; the roll call's own has none.
+    ringers: Mutex<HashMap<Option<Name>, Ringer>>,
+    writing: Mutex<HashSet<Name>>,
+}
+
+impl Attendance {
+    /// Drives the room's agents, including those seated, defined or approved later.
+    pub fn start(
+        space: &Space,
+        room: &Name,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Self, Problem> {
+        let onlooker = space.seat(room, None)?;
+        let shared = Shared::new(space, Remote::No, notify)?;
+        let (inner, bell) = (shared.clone(), shared.bell(None));
+        let thread = thread::spawn(move || call_the_roll(&inner, &onlooker, &bell));
+        Ok(Self { shared, thread: Some(thread) })
+    }
+
+    /// Drives one seat, with `given` or else with the agent of that name.
+    pub fn of_seat(
+        space: &Space,
+        seat: Arc<dyn Seat>,
+        remote: Remote,
+        given: Option<Definition>,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Self, Problem> {
+        let status = seat.status()?;
+        status.ends_wait()?;
+        let name = status.you.expect("a seat that can wait has a name");
+        let shared = Shared::new(space, remote, notify)?;
+        let bell = shared.bell(Some(name.clone()));
+        let driver = Driver::new(shared.clone(), seat, name, given, bell)?;
+        Ok(Self { shared, thread: Some(thread::spawn(move || driver.attend())) })
+    }
+
+    /// Fails unless some seat of the room has an agent that may run.
+    pub fn check(space: &Space, room: &Name) -> Result<(), Problem> {
+        let (roster, status) = (Roster::load(space)?, space.seat(room, None)?.status()?);
+        let defined = status.seats.iter().filter(|seat| roster.definition(seat).is_some());
+        let checks = defined.map(|seat| roster.agent(seat)?.if_approved().map(drop));
+        checks
+            .reduce(|so_far, next| so_far.or_else(|first| next.map_err(|_| first)))
+            .unwrap_or_else(|| Err(Error::NobodyToDrive(status.room.clone()).into()))
+    }
+
+    /// The seats whose answers are under way, or waiting to be posted.
+    pub fn writing(&self) -> Vec<Name> {
+        locked(&self.shared.writing).iter().cloned().collect()
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        Stopper(self.shared.clone())
+    }
+
+    /// Until the room ends, or it is stopped.
+    pub fn wait(mut self) -> Ended {
+        self.thread.take().map_or(Ok(()), join)
+    }
+}
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        self.shared.stop();
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.stop();
+    }
+}
+
+fn join(thread: JoinHandle<Ended>) -> Ended {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn call_the_roll(shared: &Arc<Shared>, room: &dyn Seat, bell: &Bell) -> Ended {
+    let mut drivers: HashMap<Name, JoinHandle<Ended>> = HashMap::new();
+    let mut reported: HashMap<Name, Problem> = HashMap::new();
+    let ended = loop {
+        let status = match room.status() {
+            Ok(status) if status.status != Phase::Ended && !shared.is_stopped() => status,
+            other => break other.map(drop),
+        };
+        let finished = drivers.extract_if(|_, driver| driver.is_finished());
+        let mut problems: Vec<_> =
+            finished.filter_map(|(name, driver)| Some((name, join(driver).err()?))).collect();
+        let mut vacant: Vec<_> =
+            status.seats.iter().filter(|seat| !drivers.contains_key(seat)).collect();
+        match (!vacant.is_empty()).then(|| Roster::load(&shared.space)) {
+            Some(Ok(roster)) => vacant.retain(|seat| roster.definition(seat).is_some()),
+            Some(Err(problem)) => {
+                problems = vec![(Name::system(), problem)];
+                vacant.clear();
+            }
+            None => {}
+        }
+        for name in vacant {
+            match seat_a_driver(shared, &status.room, name) {
+                Ok(driver) => drop(drivers.insert(name.clone(), driver)),
+                Err(problem) => problems.push((name.clone(), problem)),
+            }
+        }
+        for (name, problem) in problems {
+            if reported.insert(name.clone(), problem.clone()).as_ref() == Some(&problem) {
+                continue;
+            }
+            match shared.space.seat(&status.room, Some(name.clone())) {
+                // Another driver's presence is not ours to overwrite.
+                Ok(seat) if problem.code == "already_driven" || name.is_system() => {
+                    shared.warn(&seat, problem);
+                }
+                Ok(seat) if problem.code != "no_agent" => shared.report(&seat, problem),
+                _ => {}
+            }
+        }
+        bell.wait(ROLL_CALL);
+    };
+    if ended.is_err() {
+        shared.stop();
+    }
+    drivers.into_values().map(join).fold(ended, Result::and)
+}
+
+fn seat_a_driver(
+    shared: &Arc<Shared>,
+    room: &Name,
+    name: &Name,
+) -> Result<JoinHandle<Ended>, Problem> {
+    let seat = Arc::new(shared.space.seat(room, Some(name.clone()))?);
+    let bell = shared.bell(Some(name.clone()));
+    let driver = Driver::new(shared.clone(), seat, name.clone(), None, bell)?;
+    let roll_call = locked(&shared.ringers).get(&None).cloned();
+    Ok(thread::spawn(move || {
+        // After a failure the roll call keeps its pace, so that it can't spin.
+        driver.attend().inspect(|()| roll_call.iter().for_each(Ringer::ring))
+    }))
+}
+
+impl Shared {
+    fn new(
+        space: &Space,
+        remote: Remote,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Arc<Self>, Problem> {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        Ok(Arc::new(Self {
+            space: space.clone(),
+            is_local: remote == Remote::No,
+            runtime: runtime.map_err(Error::Threads)?,
+            connections: Arc::default(),
+            notify: Box::new(notify),
+            is_stopped: AtomicBool::new(false),
+            ringers: Mutex::default(),
+            writing: Mutex::default(),
+        }))
+    }
+
+    fn bell(&self, seat: Option<Name>) -> Bell {
+        let bell = Bell::new();
+        locked(&self.ringers).insert(seat, bell.ringer());
+        bell
+    }
+
+    fn stop(&self) {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        locked(&self.ringers).values().for_each(Ringer::ring);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::SeqCst)
+    }
+
+    /// Counts the seat as writing until the returned value is dropped.
+    pub fn writing(self: &Arc<Self>, seat: &Name) -> impl Drop + use<> {
+        struct Writing(Arc<Shared>, Name);
+        impl Drop for Writing {
+            fn drop(&mut self) {
+                locked(&self.0.writing).remove(&self.1);
+            }
+        }
+        locked(&self.writing).insert(seat.clone());
+        Writing(self.clone(), seat.clone())
+    }
+
+    pub fn tell(&self, notice: Notice) {
+        (self.notify)(notice);
+    }
+
+    pub fn posted(&self, seat: &Name, entry: Entry) {
+        use substrate_turns::Kind::{Pass, Pause, Skip, Vote};
+        let deed = match entry.kind {
+            Pass => "passed",
+            Vote => "voted",
+            Skip => "was skipped",
+            Pause => "paused the room",
+            _ => "spoke",
+        };
+        let reason = entry.details.reason.as_ref().map(|reason| format!(": {reason}"));
+        let text = format!("{deed} (#{}){}", entry.seq, reason.unwrap_or_default());
+        self.tell(Notice { seat: seat.clone(), text, problem: None, entry: Some(entry) });
+    }
+
+    pub fn warn(&self, seat: &dyn Seat, problem: Problem) {
+        let text = format!("has a problem: {} {}", problem.message, problem.hint);
+        let seat = seat.name().cloned().unwrap_or_else(Name::system);
+        self.tell(Notice { seat, text, problem: Some(problem), entry: None });
+    }
+
+    /// Also shows it in the seat's presence.
+    pub fn report(&self, seat: &dyn Seat, problem: Problem) {
+        seat.announce(Activity::Failed { reason: format!("{} {}", problem.message, problem.hint) });
+        self.warn(seat, problem);
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,97 @@
+//! How a driver waits: until the room changes, its run ends, a clock runs out, or it must stop.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::Duration;
+
+use substrate_kernel::{Class, Problem};
+use substrate_turns::{Scope, Seat, Status, Subscription, Time};
+
+use super::attendance::Shared;
+
+const BETWEEN_TRIES: Duration = Duration::from_secs(1);
+
+/// Why a driver drops what it is doing.
+pub(super) enum Interruption {
+    /// The occasion for the answer has passed.
+    Passed,
+    /// The room has ended, the seat is gone, or the attendance is stopped.
+    Leave,
+    Problem(Problem),
+}
+
+impl From<Problem> for Interruption {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(problem)
+    }
+}
+
+/// A ring means only "look again", so many of them count as one.
+pub(super) struct Bell {
+    ringer: Ringer,
+    rings: Receiver<()>,
+}
+
+#[derive(Clone)]
+pub(super) struct Ringer(SyncSender<()>);
+
+impl Ringer {
+    pub fn ring(&self) {
+        let _ = self.0.try_send(());
+    }
+}
+
+impl Bell {
+    pub fn new() -> Self {
+        let (ringer, rings) = mpsc::sync_channel(1);
+        Self { ringer: Ringer(ringer), rings }
+    }
+
+    pub fn ringer(&self) -> Ringer {
+        self.ringer.clone()
+    }
+
+    pub fn wait(&self, limit: Duration) {
+        let _ = self.rings.recv_timeout(limit);
+    }
+}
+
+pub(super) struct Lookout {
+    shared: Arc<Shared>,
+    seat: Arc<dyn Seat>,
+    pub bell: Bell,
+    _watch: Subscription,
+}
+
+impl Lookout {
+    pub fn new(shared: Arc<Shared>, seat: Arc<dyn Seat>, bell: Bell) -> Result<Self, Problem> {
+        let ringer = bell.ringer();
+        let watch = seat.watch(Scope::Entries, Arc::new(move || ringer.ring()))?;
+        Ok(Self { shared, seat, bell, _watch: watch })
+    }
+
+    pub fn sleep(&self, status: &Status, limit: Option<Duration>) {
+        let alarm = status.next_alarm().map(|alarm| alarm.since(Time::now()));
+        self.bell.wait(alarm.into_iter().chain(limit).min().unwrap_or(Duration::MAX));
+    }
+
+    /// Outlasts a server that is down or a disk that is full, so that no answer is lost to either.
+    pub fn insist<T>(
+        &self,
+        mut call: impl FnMut() -> Result<T, Problem>,
+    ) -> Result<T, Interruption> {
+        let mut is_reported = false;
+        while !self.shared.is_stopped() {
+            match call() {
+                Err(problem) if problem.class == Class::Failed => {
+                    if !std::mem::replace(&mut is_reported, true) {
+                        self.shared.warn(&*self.seat, problem);
+                    }
+                    self.bell.wait(BETWEEN_TRIES);
+                }
+                result => return Ok(result?),
+            }
+        }
+        Err(Interruption::Leave)
+    }
+}

@@ -1,0 +1,217 @@
+//! Takes turns for agents: waits for the floor, briefs the agent, runs it on the bus, and posts
+//! what it answered.
+//!
+//! An [`Attendance`] has one thread for each seat, a `Driver`. A driver answers each `Occasion`
+//! once, and stops its run as soon as the occasion has passed.
+
+mod attendance;
+mod claim;
+mod lookout;
+mod plan;
+mod reply;
+mod thinking;
+mod trial;
+mod verdict;
+mod withheld;
+
+use std::sync::Arc;
+
+pub use attendance::{Attendance, Notice, Remote, Stopper};
+pub(crate) use plan::briefing_input;
+use substrate_kernel::{Class, Problem};
+use substrate_turns::{
+    Act, Activity, Entry, Kind, Name, Phase, Query, Request, Seat, Status, transcript,
+};
+pub use trial::Trial;
+pub use withheld::{record_of, release_runs};
+
+use self::attendance::Shared;
+use self::claim::{Claim, Note};
+use self::lookout::{Bell, Interruption, Lookout};
+use crate::briefing::Window;
+use crate::{Agent, Definition, Roster};
+
+/// A reason to answer. It lasts as long as the answer would still be wanted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Occasion {
+    /// The entry that brought it about.
+    since: u64,
+    /// In a blind round a seat thinks at once, and posts when its turn comes.
+    is_blind: bool,
+}
+
+struct Driver {
+    shared: Arc<Shared>,
+    seat: Arc<dyn Seat>,
+    name: Name,
+    /// From the command line. Otherwise `agents.yaml` is read again for each turn.
+    given: Option<Definition>,
+    lookout: Lookout,
+    claim: Claim,
+    note: Option<Note>,
+    window: Window,
+    /// The context that the agent is defined with, and the smaller one that it was found to have.
+    shrunk: Option<(u64, u64)>,
+    was_blind: bool,
+    /// How far `last_steer` has read, and what it found.
+    steered: (u64, u64),
+}
+
+impl Driver {
+    fn new(
+        shared: Arc<Shared>,
+        seat: Arc<dyn Seat>,
+        name: Name,
+        given: Option<Definition>,
+        bell: Bell,
+    ) -> Result<Self, Problem> {
+        let agent = approved(&shared, &name, given.as_ref())?;
+        let opening = seat.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
+        let claim = Claim::take(&shared.space, &opening, &name)?;
+        let lookout = Lookout::new(shared.clone(), seat.clone(), bell)?;
+        let (note, window) = (claim.left_behind(), Window::default());
+        let (shrunk, was_blind, steered) = (None, true, (0, 0));
+        let driver = Self {
+            shared,
+            seat,
+            name,
+            given,
+            lookout,
+            claim,
+            note,
+            window,
+            shrunk,
+            was_blind,
+            steered,
+        };
+        match agent.check_presence() {
+            Ok(()) => {
+                driver.seat.announce(Activity::Waiting);
+                driver.tell(format!("is attending: {}", agent.summary()));
+            }
+            Err(problem) => driver.shared.report(&*driver.seat, problem),
+        }
+        Ok(driver)
+    }
+
+    /// Until the room ends, the seat is removed, or the attendance is stopped.
+    fn attend(mut self) -> Result<(), Problem> {
+        let ended = loop {
+            match self.step() {
+                Ok(()) => {}
+                Err(Interruption::Passed) => self.seat.announce(Activity::Waiting),
+                Err(Interruption::Leave) => break Ok(()),
+                Err(Interruption::Problem(problem)) => break Err(problem),
+            }
+        };
+        self.seat.announce(Activity::Away);
+        ended
+    }
+
+    fn step(&mut self) -> Result<(), Interruption> {
+        let (status, occasion) = self.look()?;
+        let Some(occasion) = occasion.filter(|_| status.status == Phase::Active) else {
+            self.lookout.sleep(&status, None);
+            return Ok(());
+        };
+        let agent = approved(&self.shared, &self.name, self.given.as_ref())?;
+        let _writing = self.shared.writing(&self.name);
+        let request = self.think(&agent, occasion, status)?;
+        let entry = self.post(request, occasion)?;
+        self.seat.announce(match (&entry.details.reason, entry.author.is_system()) {
+            (Some(reason), true) => Activity::Failed { reason: reason.clone() },
+            _ => Activity::Waiting,
+        });
+        self.shared.posted(&self.name, entry);
+        Ok(())
+    }
+
+    /// The room as it is now, and what there is to answer.
+    fn look(&mut self) -> Result<(Status, Option<Occasion>), Interruption> {
+        let status = self.lookout.insist(|| self.seat.keep_time())?;
+        let is_blind = status.blind_since.is_some();
+        if std::mem::replace(&mut self.was_blind, is_blind) {
+            withheld::release_room(&self.shared.space, &status, self.shared.is_local);
+        }
+        if status.status == Phase::Ended || status.participant(&self.name).is_none() {
+            return Err(Interruption::Leave);
+        }
+        let occasion = match status.blind_since {
+            Some(round) if !status.extra && status.due.contains(&self.name) => {
+                Some(Occasion { since: self.last_steer(&status, round)?, is_blind })
+            }
+            _ => (status.floor == self.name)
+                .then_some(Occasion { since: status.turn, is_blind: false }),
+        };
+        Ok((status, occasion))
+    }
+
+    /// The last entry of a blind round after which this seat should think again.
+    fn last_steer(&mut self, status: &Status, round: u64) -> Result<u64, Interruption> {
+        let (read, steer) = (self.steered.0.max(round), self.steered.1.max(round));
+        let new = || transcript(&*self.seat, Query::range(read + 1, status.head)).collect();
+        let new: Vec<Entry> = if read < status.head { self.lookout.insist(new)? } else { vec![] };
+        let steers = |entry: &&Entry| {
+            let is_heard = [&self.name, &status.moderator].contains(&&entry.author);
+            entry.kind == Kind::Redirect || entry.kind == Kind::Message && is_heard
+        };
+        self.steered = (status.head, new.iter().rfind(steers).map_or(steer, |entry| entry.seq));
+        Ok(self.steered.1)
+    }
+
+    /// The room as it is now, while `occasion` lasts.
+    fn look_during(&mut self, occasion: Occasion) -> Result<Status, Interruption> {
+        let (status, now) = self.look()?;
+        if now == Some(occasion) { Ok(status) } else { Err(Interruption::Passed) }
+    }
+
+    /// Waits out a pause, or the seats that go first in a blind round.
+    fn post(&mut self, mut request: Request, occasion: Occasion) -> Result<Entry, Interruption> {
+        loop {
+            let status = self.look_during(occasion)?;
+            if !status.your_turn {
+                self.lookout.sleep(&status, None);
+                continue;
+            }
+            request.turn = Some(status.turn);
+            fit_to(&mut request.act, &status);
+            match self.lookout.insist(|| self.seat.act(request.clone())) {
+                // The moderator was quicker, and the next look tells how.
+                Err(Interruption::Problem(problem))
+                    if problem.class == Class::Refused && self.look()?.0.head != status.head => {}
+                Err(Interruption::Problem(problem))
+                    if problem.class == Class::Usage && request.act.kind().is_answer() =>
+                {
+                    let reason = format!("The room refused the answer. {}", problem.message);
+                    request.act = Act::GiveUp { reason };
+                }
+                posted => return posted,
+            }
+        }
+    }
+
+    fn tell(&self, text: String) {
+        self.shared.tell(Notice { seat: self.name.clone(), text, problem: None, entry: None });
+    }
+}
+
+/// The room may have changed since the agent was briefed, in ways that leave its answer good.
+fn fit_to(act: &mut Act, status: &Status) {
+    match act {
+        Act::Say { next, .. } | Act::Pass { next, .. } => {
+            next.take_if(|next| !status.nominees().contains(next));
+        }
+        Act::GiveUp { reason } if status.may(&Name::system(), Kind::Skip).is_err() => {
+            *act = Act::Halt { reason: std::mem::take(reason) };
+        }
+        _ => {}
+    }
+}
+
+/// A definition that the user typed just now needs no other approval.
+fn approved(shared: &Shared, name: &Name, given: Option<&Definition>) -> Result<Agent, Problem> {
+    match given {
+        Some(definition) => Agent::new(&shared.space, name.clone(), definition.clone()),
+        None => Roster::load(&shared.space)?.agent(name)?.if_approved(),
+    }
+}

@@ -1,0 +1,140 @@
+//! The topology behind one turn, for each kind of agent.
+
+use serde_json::{Value, json};
+use substrate_bus::{Registry, Topology};
+use substrate_kernel::Problem;
+use substrate_tools::Tool;
+use substrate_turns::Name;
+
+use crate::models::without_nulls;
+use crate::{Agent, Error, Kind};
+use crate::{Rights, rights};
+
+const BRIEFING: &str = "briefing";
+
+/// What differs between two turns of one agent.
+pub(super) struct Terms<'a> {
+    pub room: &'a Name,
+    pub rights: Option<Rights>,
+    pub context: u64,
+    pub schema: Option<Value>,
+}
+
+/// The input that takes the briefing: the one of that name, or else the first that takes text.
+pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
+    let names = topology.input_names();
+    let default = |name: &str| topology.spec().input.get(name);
+    let named = names.iter().find(|name| **name == BRIEFING);
+    let required = names.iter().find(|name| default(name).is_none());
+    // A recorded spec has its keys sorted, so the longest example is the best sign of the task.
+    let length = |name: &&&str| default(name).and_then(Value::as_str).map(str::len);
+    let wordiest = names.iter().filter(|name| length(name).is_some()).max_by_key(length);
+    named.or(required).or(wordiest).copied()
+}
+
+pub(super) fn topology(
+    agent: &Agent,
+    terms: &Terms,
+    registry: &Registry,
+) -> Result<Topology, Problem> {
+    let tools = terms.rights.unwrap_or(Rights::Read);
+    let env = json!({
+        "SUBSTRATE_AS": agent.name,
+        "SUBSTRATE_ROOM": terms.room,
+        "SUBSTRATE_TOOLS": rights::name(terms.rights),
+    });
+    let mut file = match (&agent.topology, &agent.kind) {
+        (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
+        (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
+        (_, Kind::Acp(words)) => alone("agent", json!({"acp": words, "tools": tools, "env": env})),
+        (_, Kind::Preset(preset)) => {
+            let model = &agent.definition.model;
+            let settings =
+                json!({"preset": preset, "preset_model": model, "tools": tools, "env": env});
+            alone(preset.program(), without_nulls(settings))
+        }
+        _ => model(agent, terms),
+    };
+    file["name"] =
+        agent.name.as_str().replace(|c: char| !c.is_alphanumeric() && c != '-', "_").into();
+    let text = substrate_text::yaml::to_string(&file).expect("a JSON value is YAML");
+    Ok(Topology::parse(&text, registry).map_err(Error::from)?)
+}
+
+fn alone(name: &str, settings: Value) -> Value {
+    json!({
+        "producers": {name: settings},
+        "start": [{"producer": name, "input": {"prompt": "{{ run.input.briefing }}"}}],
+        "stop": {"after": "answer"},
+    })
+}
+
+fn model(agent: &Agent, terms: &Terms) -> Value {
+    let settings = without_nulls(json!({
+        "model": "default",
+        "messages": "{{ input.messages }}",
+        "context": terms.context,
+        "max_tokens": agent.max_tokens(terms.context),
+        "temperature": agent.definition.temperature,
+        "schema": terms.schema.as_ref().map(|_| "{{ run.input.schema }}"),
+    }));
+    let mut file = json!({
+        "producers": {"model": settings},
+        "start": [{"producer": "model", "input": {"messages": "{{ run.input.briefing }}"}}],
+        "stop": {"after": "answer"},
+    });
+    // A poll's options are the moderator's words, so they go in as data and not as a template.
+    if let Some(schema) = &terms.schema {
+        file["input"] = json!({"schema": schema});
+    } else if let Some(rights) = terms.rights {
+        add_tools(&mut file, rights, agent.definition.tool_call_limit());
+    }
+    file
+}
+
+/// Makes each model call and each tool call a producer of its own. The run ends with the first
+/// answer that asks for no tool, or for more than `limit` in all.
+fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
+    let offered = Tool::ALL.iter().filter(|tool| tool.rights() <= rights).map(|tool| {
+        json!({"name": tool.name(), "description": tool.description(), "input_schema": tool.schema()})
+    });
+    let producers = &mut file["producers"];
+    producers["model"]["tools"] = offered.collect();
+    producers["tool"] = json!({"tool": rights, "at_once": 1});
+    producers["lost"] = json!({"emit": {"kind": "tool_result", "data": {
+        "id": "{{ input.id }}",
+        "output": "The call was interrupted, and may have done part of its work.",
+        "is_error": true,
+    }}});
+    let as_message = "{{ event.data.message if event.kind == 'answer' else {'role': 'tool', 'content': \
+        [{'type': 'tool_result', 'id': event.data.id, 'output': event.data.output, \
+        'is_error': event.data.is_error}] } }}";
+    file["views"] = json!({
+        "said": {"collect": ["answer", "tool_result"], "value": as_message},
+        "calls": {"sum": "answer", "value": "{{ event.data.tool_calls | length }}"},
+        "results": {"count": "tool_result"},
+    });
+    file["triggers"] = json!([
+        {
+            "name": "asks_for_tools",
+            "after": "answer",
+            "when": format!("event.data.tool_calls and views.calls <= {limit}"),
+            "start": "tool",
+            "each": "{{ event.data.tool_calls }}",
+            "input": "{{ item }}",
+        },
+        {"name": "call_was_lost", "after": "interrupted", "start": "lost", "input": "{{ event.input }}"},
+        {
+            "name": "results_are_in",
+            "after": "tool_result",
+            "when": "views.results == views.calls",
+            "start": "model",
+            "input": {"messages": "{{ run.input.briefing + views.said }}"},
+        },
+    ]);
+    file["stop"] = json!({
+        "after": "answer",
+        "when": format!("not event.data.tool_calls or views.calls > {limit}"),
+        "max_calls": u64::from(limit) + 2,
+    });
+}

@@ -1,0 +1,79 @@
+//! Keeps the runs of a blind round out of `runs/` until its answers are revealed.
+//!
+//! Every command and screen finds runs there, so none of them can show one early. The runs wait
+//! in `local/withheld/ROOM+ROUND/`, where ROUND is the entry that began the round.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use substrate_bus::{Record, Store};
+use substrate_turns::{Name, Seat, Space, Status};
+
+fn folder(space: &Space) -> PathBuf {
+    space.local().join("withheld")
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|child| child.path())
+}
+
+/// A remote room's rounds are kept apart, since only a driver with its URL can tell when they end.
+fn room_key(status: &Status, is_local: bool) -> String {
+    format!("{}{}", status.room.key(), if is_local { "" } else { "@remote" })
+}
+
+/// Where a run that starts now is recorded.
+pub(super) fn store(space: &Space, status: &Status, is_local: bool) -> Store {
+    Store::new(match status.blind_since {
+        Some(since) => folder(space).join(format!("{}+{since}", room_key(status, is_local))),
+        None => space.path().into(),
+    })
+}
+
+/// Releases the rounds of one room that are over.
+pub(super) fn release_room(space: &Space, status: &Status, is_local: bool) {
+    let key = room_key(status, is_local);
+    release(space, |room, since| room == key && has_revealed(status, since));
+}
+
+/// Releases the runs of every blind round that is over. A driver does so by itself; this is for
+/// rounds that ended while none was running.
+pub fn release_runs(space: &Space) {
+    release(space, |room, since| {
+        let status = space.seat(room, None).and_then(|seat| seat.status());
+        status.is_ok_and(|status| has_revealed(&status, since))
+    });
+}
+
+/// A status from before the round began says nothing about it.
+fn has_revealed(status: &Status, since: u64) -> bool {
+    status.head >= since && status.blind_since != Some(since)
+}
+
+/// Whatever fails is tried again at the next release.
+fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
+    for round in children(&folder(space)) {
+        let name = round.file_name().and_then(|name| name.to_str()?.split_once('+'));
+        if !name.is_some_and(|(room, since)| since.parse().is_ok_and(|since| is_over(room, since)))
+        {
+            continue;
+        }
+        let _ = fs::create_dir_all(space.runs());
+        let runs = round.join("runs");
+        for run in children(&runs).filter(|run| !Record::in_folder(run).is_live()) {
+            let _ = fs::rename(&run, space.runs().join(run.file_name().unwrap_or_default()));
+        }
+        let _ = fs::remove_dir(runs).and_then(|()| fs::remove_dir(&round));
+    }
+}
+
+/// The record of an entry's run. Only for a moderator is it also sought among those withheld.
+pub fn record_of(space: &Space, run: &str, is_moderator: bool) -> Record {
+    release_runs(space);
+    let open = Store::new(space.path()).record(run);
+    if open.exists() || !is_moderator || run.parse::<Name>().is_err() {
+        return open;
+    }
+    let mut withheld = children(&folder(space)).map(|round| Store::new(round).record(run));
+    withheld.find(Record::exists).unwrap_or(open)
+}

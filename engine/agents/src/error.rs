@@ -1,0 +1,92 @@
+//! What can go wrong in defining and driving agents, and how each is reported.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use substrate_bus::Mistake;
+use substrate_kernel::{Class, Problem};
+use substrate_text::did_you_mean;
+use substrate_turns::Name;
+
+use crate::models;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{cause}.")]
+    Definition { cause: String, hint: String },
+    #[error("{} can't be read: {cause}.", .path.display())]
+    Roster { path: PathBuf, cause: String, hint: &'static str },
+    #[error("There is no agent `{name}`.")]
+    NoAgent { name: Name, known: Vec<Name> },
+    #[error("You have not approved `{0}` as it is now defined.")]
+    NotApproved(Name),
+    #[error("`{0}` is not installed, or not executable.")]
+    NoProgram(String),
+    #[error("Another process already takes the turns of `{0}` in this room.")]
+    AlreadyDriven(Name),
+    #[error("No seat in `{0}` has an agent of its name.")]
+    NobodyToDrive(Name),
+    #[error("Entry {0} changed no files.")]
+    NoChanges(u64),
+    #[error("There is no home folder to keep approvals in.")]
+    NoHome,
+    #[error("Could not use {}: {source}.", .path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("Could not start threads: {0}.")]
+    Threads(io::Error),
+    #[error(transparent)]
+    Model(#[from] models::Error),
+    #[error(transparent)]
+    Topology(#[from] Mistake),
+}
+
+impl Error {
+    pub(crate) fn definition(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::Definition { cause: cause.into(), hint: hint.into() }
+    }
+
+    pub(crate) fn file(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::File { path: path.into(), source }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        use Class::{Failed, Refused, Usage};
+        let message = error.to_string();
+        let (class, code, hint) = match error {
+            Error::Definition { hint, .. } => (Usage, "bad_agent", hint),
+            Error::Roster { hint, .. } => (Usage, "bad_agents_file", hint.into()),
+            Error::NoAgent { name, known } => {
+                let near = did_you_mean(name.as_str(), known.iter().map(Name::as_str));
+                (Usage, "no_agent", format!("{near}`substrate agent list` shows the agents."))
+            }
+            Error::NotApproved(name) => (
+                Refused,
+                "not_approved",
+                format!("Look it over with `substrate agent trust {name}`."),
+            ),
+            Error::NoProgram(_) => (Failed, "no_program", "Install it, or check PATH.".into()),
+            Error::AlreadyDriven(_) => {
+                let hint = "Stop the other `substrate attend`, or the moderator's screen, first.";
+                (Refused, "already_driven", hint.into())
+            }
+            Error::NobodyToDrive(_) => {
+                let hint = "Define one with `substrate agent add SEAT …`, or give a command: \
+                            `substrate attend ROOM --as SEAT -- COMMAND`.";
+                (Usage, "no_agent", hint.into())
+            }
+            Error::NoChanges(_) => {
+                (Usage, "no_changes", "An entry that did lists them under `changed`.".into())
+            }
+            Error::NoHome => (Failed, "no_home", "Set HOME or XDG_STATE_HOME.".into()),
+            Error::File { .. } => {
+                (Failed, "io", "Check its permissions, and the disk's space.".into())
+            }
+            Error::Threads(_) => (Failed, "runtime", "Check the limits in `ulimit -a`.".into()),
+            Error::Model(error) => return error.into(),
+            Error::Topology(mistake) => (Usage, "bad_topology", mistake.hint),
+        };
+        Self::new(class, code, message, hint)
+    }
+}

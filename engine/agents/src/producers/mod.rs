@@ -1,0 +1,85 @@
+//! The producer kinds that this crate adds to the bus.
+//!
+//! Each streams its text as `delta` events and ends with one `answer`. All but `model` take their
+//! prompt as `input.prompt`, and none of their settings is a template.
+
+mod acp;
+mod model;
+mod preset;
+mod program;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use preset::Preset;
+use serde::Deserialize;
+use substrate_bus::{Failure, Job, Registry};
+use substrate_turns::MAX_BODY_BYTES;
+use tokio::process::Command;
+
+use crate::models::Connections;
+
+/// Every kind of producer. `options` are the run's defaults for models (`model`, `base_url`,
+/// `key_env`). The briefings that records name are looked up in the space at `folder`.
+pub fn registry(options: &BTreeMap<String, String>, folder: &Path) -> Registry {
+    registry_with(options, folder, Arc::default())
+}
+
+pub(crate) fn registry_with(
+    options: &BTreeMap<String, String>,
+    folder: &Path,
+    connections: Arc<Connections>,
+) -> Registry {
+    let defaults = model::Defaults::new(options, connections);
+    let folder = folder.to_owned();
+    let mut registry = Registry::new()
+        .kind("model", move |spec| model::build(spec, &defaults))
+        .literal_kind("program", program::build)
+        .literal_kind("preset", preset::build)
+        .literal_kind("acp", acp::build)
+        .resolver(move |reference| crate::briefing::resolve(&folder, reference));
+    for (key, value) in options {
+        registry = registry.option(key, value);
+    }
+    if let Some(model) = options.get("model") {
+        registry = registry.made_by(model);
+    }
+    if let Some(key) = options.get("key_env").and_then(|variable| std::env::var(variable).ok()) {
+        registry = registry.secret(key);
+    }
+    registry
+}
+
+#[derive(Deserialize)]
+struct Prompt {
+    prompt: String,
+}
+
+/// A child process in the job's folder, or in its scratch copy during a live replay.
+fn command(
+    job: &Job,
+    words: &[String],
+    env: &BTreeMap<String, String>,
+) -> Result<Command, Failure> {
+    let (program, arguments) = words.split_first().ok_or("The command is empty.")?;
+    // A relative program is found from the project, wherever Substrate was started.
+    let is_path = program.contains('/');
+    let mut command =
+        Command::new(if is_path { job.folder().join(program) } else { program.into() });
+    command.args(arguments).envs(env).current_dir(workspace(job));
+    Ok(command)
+}
+
+fn workspace(job: &Job) -> &Path {
+    job.scratch().unwrap_or(job.folder())
+}
+
+/// Stops an agent whose answer has outgrown an entry.
+fn check_length(bytes: usize) -> Result<(), Failure> {
+    if bytes <= MAX_BODY_BYTES {
+        return Ok(());
+    }
+    let message = format!("The answer is longer than the limit of {MAX_BODY_BYTES} bytes.");
+    Err(Failure::new("answer_too_long", message).hint("Have the agent write less."))
+}

@@ -1,0 +1,204 @@
+//! The `model` kind: one question to a model.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
+use substrate_kernel::{Block, ChatMessage, Problem, Role};
+
+use super::check_length;
+use crate::models::{Answer, Call, Connections, Endpoint, Error, Request, Step, ToolSchema};
+
+/// The run's `--model`, `--base-url` and `--key-env`.
+#[derive(Clone)]
+pub(super) struct Defaults {
+    model: Option<String>,
+    base_url: Option<String>,
+    key_env: Option<String>,
+    connections: Arc<Connections>,
+}
+
+impl Defaults {
+    pub fn new(options: &BTreeMap<String, String>, connections: Arc<Connections>) -> Self {
+        let [model, base_url, key_env] =
+            ["model", "base_url", "key_env"].map(|key| options.get(key).cloned());
+        Self { model, base_url, key_env, connections }
+    }
+
+    fn endpoint(
+        &self,
+        model: &str,
+        base_url: Option<&str>,
+        key_env: Option<&str>,
+    ) -> Result<Endpoint, Error> {
+        let model = if model == "default" { self.model.as_deref() } else { Some(model) };
+        let model = model.ok_or_else(|| Error::Setting {
+            message: "No model was given".into(),
+            hint: "Add `--model PROVIDER/MODEL`, or name a model in the topology.".into(),
+        })?;
+        // The run's key belongs to the run's server, and never follows a producer to another.
+        match base_url {
+            Some(_) => Endpoint::new(model.parse()?, base_url, key_env),
+            None => {
+                let key_env = key_env.or(self.key_env.as_deref().filter(|_| self.serves(model)));
+                Endpoint::new(model.parse()?, self.base_url.as_deref(), key_env)
+            }
+        }
+    }
+
+    /// Whether `model` is asked at the same server as the run's own.
+    fn serves(&self, model: &str) -> bool {
+        let provider = |name: &str| name.split('/').next().map(str::to_lowercase);
+        self.base_url.is_some() || self.model.as_deref().and_then(provider) == provider(model)
+    }
+}
+
+/// The type parameters are `Value` until the templates are rendered, since each may be one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Vec<ToolSchema>> {
+    model: String,
+    base_url: Option<String>,
+    key_env: Option<String>,
+    system: Option<Value>,
+    messages: Option<Messages>,
+    prompt: Option<Value>,
+    tools: Option<Tools>,
+    schema: Option<Value>,
+    max_tokens: Option<Number>,
+    temperature: Option<Real>,
+    context: Option<Number>,
+}
+
+#[derive(Deserialize)]
+struct Said {
+    role: Role,
+    content: Content,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a message's content is text, or a list of blocks")]
+enum Content {
+    Text(String),
+    Blocks(Vec<Block>),
+}
+
+impl Settings {
+    fn into_request(self) -> Request {
+        // A prompt that is one `{{ }}` keeps its type, so it may be a number or a list.
+        let message = |role, value: Value| match value {
+            Value::String(text) => ChatMessage::new(role, text),
+            other => ChatMessage::new(role, other.to_string()),
+        };
+        let said = self.messages.into_iter().flatten().map(|said| match said.content {
+            Content::Text(text) => ChatMessage::new(said.role, text),
+            Content::Blocks(content) => ChatMessage { role: said.role, content },
+        });
+        let system = self.system.map(|system| message(Role::System, system));
+        let prompt = self.prompt.map(|prompt| message(Role::User, prompt));
+        Request {
+            messages: system.into_iter().chain(said).chain(prompt).collect(),
+            tools: self.tools.unwrap_or_default(),
+            max_tokens: self.max_tokens,
+            temperature: self.temperature,
+            schema: self.schema,
+            context: self.context,
+        }
+    }
+}
+
+struct Model {
+    defaults: Defaults,
+    touches: String,
+}
+
+pub(super) fn build(
+    spec: &ProducerSpec,
+    defaults: &Defaults,
+) -> Result<Arc<dyn Producer>, Mistake> {
+    let Settings { model, base_url, key_env, prompt, messages, .. } =
+        spec.parse::<Settings<Value, Value, Value, Value>>()?;
+    if prompt.is_none() && messages.is_none() {
+        return Err(Mistake::new("A model has nothing to answer.", "Add `prompt` or `messages`."));
+    }
+    let (base_url, key_env) = (base_url.as_deref(), key_env.as_deref());
+    let is_open = [Some(model.as_str()), base_url, key_env].into_iter().flatten().any(|text| {
+        text.contains("{{") || text.contains("{%") || text == "default" && defaults.model.is_none()
+    });
+    let touches = if is_open {
+        let base_url = base_url.or(defaults.base_url.as_deref()).unwrap_or("its provider");
+        let key = key_env.or(defaults.key_env.as_deref());
+        let key = key.map(|variable| format!(", with the key in {variable}")).unwrap_or_default();
+        format!("the model {model} at {base_url}{key}")
+    } else {
+        let endpoint = defaults.endpoint(&model, base_url, key_env);
+        let endpoint = endpoint.map_err(|error| Mistake::new(format!("{error}."), error.hint()));
+        endpoint.map_err(|mistake| mistake.at("model"))?.to_string()
+    };
+    Ok(Arc::new(Model { defaults: defaults.clone(), touches }))
+}
+
+impl Producer for Model {
+    fn effect(&self) -> Effect {
+        Effect::Model
+    }
+
+    fn touches(&self) -> Vec<String> {
+        vec![self.touches.clone()]
+    }
+
+    fn emits(&self) -> Option<Vec<String>> {
+        Some(["answer", "retry"].map(String::from).into())
+    }
+
+    fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
+        async move { self.ask(&job).await }.boxed()
+    }
+}
+
+impl Model {
+    async fn ask(&self, job: &Job) -> Result<(), Failure> {
+        let settings: Settings = job.settings()?;
+        let (base_url, key_env) = (settings.base_url.as_deref(), settings.key_env.as_deref());
+        let endpoint = self.defaults.endpoint(&settings.model, base_url, key_env);
+        let endpoint = endpoint.map_err(Problem::from)?;
+        let call = Call::new(&self.defaults.connections, &endpoint, settings.into_request());
+        let mut call = call.map_err(Problem::from)?;
+        let (mut written, mut is_thinking) = (0, false);
+        let Answer { message, usage, truncated } = loop {
+            match call.next().await.map_err(Problem::from)? {
+                Step::Text(piece) => {
+                    written += piece.len();
+                    check_length(written)?;
+                    job.delta(&piece).await?;
+                }
+                Step::Reasoning(_) if is_thinking => {}
+                Step::Reasoning(_) => {
+                    is_thinking = true;
+                    job.progress("thinking").await?;
+                }
+                Step::Retry { attempt, reason, wait } => {
+                    if std::mem::take(&mut written) > 0 {
+                        job.retract().await?;
+                    }
+                    let wait_ms = wait.as_millis() as u64;
+                    let retry = json!({"attempt": attempt, "reason": reason, "wait_ms": wait_ms});
+                    job.emit("retry", retry).await?;
+                }
+                Step::Done(answer) => break answer,
+            }
+        };
+        if let Some(usage) = usage {
+            job.usage(&endpoint.name.to_string(), usage).await?;
+        }
+        let calls: Vec<_> = message.tool_calls().collect();
+        let mut answer = json!({"text": message.text(), "tool_calls": calls, "message": message});
+        if truncated {
+            answer["truncated"] = true.into();
+        }
+        job.emit("answer", answer).await
+    }
+}

@@ -1,0 +1,74 @@
+//! Claude Code's flags and events.
+
+use serde_json::{Value, json};
+use substrate_kernel::{ToolCall, ToolResult};
+use substrate_tools::SECRET_PATTERNS;
+
+use super::{Launch, News, Task, text, words};
+use crate::Rights;
+use crate::models::{anthropic_usage, items};
+
+pub(super) fn launch(task: &Task) -> Launch {
+    let (tools, allowed): (_, &[&str]) = match task.rights {
+        Rights::Read => ("Read,Glob,Grep", &[]),
+        Rights::Write => ("Read,Glob,Grep,Edit,Write", &["Edit(./**)"]),
+        Rights::Exec => ("Read,Glob,Grep,Edit,Write,Bash", &["Edit(./**)", "Bash"]),
+    };
+    let hidden = SECRET_PATTERNS.iter().map(|name| format!("**/{name}"));
+    let hidden = hidden.chain(["./.substrate".into(), "./.substrate/**".into()]);
+    let denied = hidden.flat_map(|path| [format!("Read({path})"), format!("Edit({path})")]);
+    let denied: Vec<_> = denied.chain(["Edit(./.git/**)".into()]).collect();
+    let mut settings = json!({"permissions": {"allow": allowed, "deny": denied}});
+    if task.rights == Rights::Exec {
+        settings["sandbox"] =
+            json!({"enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false});
+    }
+    let mut arguments = words(
+        "--print --input-format stream-json --output-format stream-json --verbose \
+         --include-partial-messages --no-session-persistence --setting-sources user \
+         --strict-mcp-config --disable-slash-commands --permission-mode dontAsk",
+    );
+    arguments.extend([format!("--tools={tools}"), format!("--settings={settings}")]);
+    // `client_composed` keeps `@path` and `/command` in the prompt as text.
+    let message = json!({"role": "user", "content": task.prompt});
+    let stdin = json!({"type": "user", "client_composed": true, "message": message});
+    Launch { arguments, stdin: format!("{stdin}\n"), ..Launch::default() }
+}
+
+pub(super) fn read(event: &Value) -> Vec<News> {
+    let blocks = items(&event["message"]["content"]).iter();
+    let streamed = &event["event"];
+    match event["type"].as_str().unwrap_or_default() {
+        "stream_event" if streamed["type"] == "message_start" => vec![News::StartOver],
+        "stream_event" if streamed["delta"]["type"] == "text_delta" => {
+            vec![News::Text(text(&streamed["delta"]["text"]))]
+        }
+        "assistant" => blocks
+            .filter(|block| block["type"] == "tool_use")
+            .map(|block| {
+                let (id, name) = (text(&block["id"]), text(&block["name"]));
+                News::Call(ToolCall { id, name, input: block["input"].clone() })
+            })
+            .collect(),
+        "user" => blocks
+            .filter(|block| block["type"] == "tool_result")
+            .map(|block| {
+                let (id, output) = (text(&block["tool_use_id"]), text(&block["content"]));
+                News::Result(ToolResult { id, output, is_error: block["is_error"] == true })
+            })
+            .collect(),
+        // It would go on trying a refused key for minutes. One retry may renew a login.
+        "system" if event["error"] == "authentication_failed" && event["attempt"] == 2 => {
+            vec![News::Failed("Authentication failed.".into())]
+        }
+        "result" if event["is_error"] == true => {
+            let said = [&event["result"], &event["errors"][0], &event["subtype"]];
+            vec![News::Failed(said.into_iter().find_map(Value::as_str).unwrap_or("").into())]
+        }
+        "result" => vec![
+            News::Usage(anthropic_usage(&event["usage"])),
+            News::Done(Some(text(&event["result"]))),
+        ],
+        _ => vec![],
+    }
+}

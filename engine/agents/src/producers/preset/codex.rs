@@ -1,0 +1,72 @@
+//! Codex's flags and events.
+//!
+//! Codex reads files by running commands in its sandbox, so `write` and `exec` are the same to it.
+
+use serde_json::{Value, json};
+use substrate_kernel::{ToolCall, ToolResult, Usage};
+use substrate_tools::SECRET_PATTERNS;
+
+use super::{Launch, News, Task, text, words};
+use crate::Rights;
+use crate::models::count;
+
+pub(super) fn launch(task: &Task) -> Launch {
+    // A JSON string is a TOML string too.
+    let quoted = |text: &str| json!(text).to_string();
+    let hidden =
+        SECRET_PATTERNS.iter().map(|name| format!("**/{name}")).chain([".substrate".into()]);
+    let hidden: Vec<_> = hidden.map(|path| format!("{}='deny'", quoted(&path))).collect();
+    // Codex loads a project's own settings only where it trusts the folder or one above it.
+    let folders = task.workspace.ancestors().map(|folder| quoted(&folder.to_string_lossy()));
+    let folders: Vec<_> = folders.map(|key| format!("{key}={{trust_level='untrusted'}}")).collect();
+    let base = if task.rights == Rights::Read { ":read-only" } else { ":workspace" };
+    let settings = [
+        "approval_policy='never'".into(),
+        "web_search='disabled'".into(),
+        format!("projects={{{}}}", folders.join(",")),
+        "default_permissions='substrate'".into(),
+        format!(
+            "permissions.substrate={{extends='{base}',filesystem={{':workspace_roots'={{{}}}}}}}",
+            hidden.join(",")
+        ),
+    ];
+    let mut arguments = words("exec --json --skip-git-repo-check --ephemeral --ignore-rules -");
+    arguments.extend(settings.map(|setting| format!("--config={setting}")));
+    Launch { arguments, stdin: task.prompt.into(), ..Launch::default() }
+}
+
+pub(super) fn read(event: &Value) -> Vec<News> {
+    let item = &event["item"];
+    let id = text(&item["id"]);
+    let call =
+        |name: &str, input| News::Call(ToolCall { id: id.clone(), name: name.into(), input });
+    let result = || {
+        let (output, is_error) = (text(&item["aggregated_output"]), item["status"] != "completed");
+        News::Result(ToolResult { id: id.clone(), output, is_error })
+    };
+    match (event["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
+        ("item.completed", "agent_message") => {
+            vec![News::StartOver, News::Text(text(&item["text"]))]
+        }
+        ("item.started", "command_execution") => {
+            vec![call("command", json!({"command": item["command"]}))]
+        }
+        ("item.completed", "command_execution") => vec![result()],
+        ("item.completed", "file_change") => {
+            vec![call("file_change", json!({"changes": item["changes"]})), result()]
+        }
+        ("turn.completed", _) => {
+            let counts = &event["usage"];
+            let usage = Usage {
+                input: count(&counts["input_tokens"]),
+                cached: count(&counts["cached_input_tokens"]),
+                output: count(&counts["output_tokens"]),
+                reasoning: count(&counts["reasoning_output_tokens"]),
+            };
+            vec![News::Usage(usage), News::Done(None)]
+        }
+        // Its other errors are warnings, or precede a retry.
+        ("turn.failed", _) => vec![News::Failed(text(&event["error"]["message"]))],
+        _ => vec![],
+    }
+}

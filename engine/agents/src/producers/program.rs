@@ -1,0 +1,69 @@
+//! The `program` kind: any command that reads a prompt on stdin and answers in plain text on
+//! stdout.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use serde::Deserialize;
+use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::{Prompt, check_length, command};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Program {
+    program: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+}
+
+pub(super) fn build(spec: &ProducerSpec) -> Result<Arc<dyn Producer>, Mistake> {
+    Ok(Arc::new(spec.parse::<Program>()?))
+}
+
+impl Producer for Program {
+    fn effect(&self) -> Effect {
+        Effect::SideEffect
+    }
+
+    fn touches(&self) -> Vec<String> {
+        vec![format!("the command {}", shell_words::join(&self.program))]
+    }
+
+    fn emits(&self) -> Option<Vec<String>> {
+        Some(vec!["answer".into()])
+    }
+
+    fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
+        async move {
+            let Prompt { prompt } = job.input()?;
+            let mut process = Process::spawn(command(&job, &self.program, &self.env)?)?;
+            let stdout = process.stdout.take().expect("a new process has its pipes");
+            process.feed(prompt.into_bytes());
+            // Waiting for the exit meanwhile ends any child that would keep the pipe open.
+            let (output, ()) = tokio::try_join!(stream(&job, stdout), process.exit())?;
+            let text = substrate_text::decode(&output).map_err(|error| {
+                Failure::new("encoding", format!("The command's output can't be read: {error}."))
+                    .hint("Have it print UTF-8.")
+            })?;
+            job.answer(&text).await
+        }
+        .boxed()
+    }
+}
+
+async fn stream(job: &Job, mut stdout: impl AsyncRead + Unpin) -> Result<Vec<u8>, Failure> {
+    let (mut output, mut shown) = (Vec::with_capacity(8192), 0);
+    while stdout.read_buf(&mut output).await? > 0 {
+        check_length(output.len())?;
+        // A character that is split between two reads waits for its other half.
+        let whole = output[shown..].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        if !whole.is_empty() {
+            shown += whole.len();
+            job.delta(whole).await?;
+        }
+    }
+    Ok(output)
+}

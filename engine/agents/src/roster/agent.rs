@@ -1,0 +1,154 @@
+//! An agent that is ready to run: its checked definition, with the topology that it names read in.
+//! What the user approves and what then runs are this one value.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use substrate_bus::Topology;
+use substrate_kernel::Problem;
+use substrate_turns::{Name, Space};
+
+use super::discover::is_runnable;
+use super::trust::Approval;
+use super::{Definition, Kind};
+use crate::{Error, registry};
+use crate::{Rights, rights};
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: Name,
+    pub definition: Definition,
+    pub kind: Kind,
+    pub(crate) topology: Option<Topology>,
+    space: Space,
+    approval: Approval,
+}
+
+impl Agent {
+    pub fn new(space: &Space, name: Name, definition: Definition) -> Result<Self, Problem> {
+        let about_it = |error: Error| {
+            let problem = Problem::from(error);
+            Problem { message: format!("Agent `{name}`: {}", problem.message), ..problem }
+        };
+        if name.is_system() {
+            return Err(about_it(Error::definition("That name is reserved", "Choose another.")));
+        }
+        let kind = definition.kind().map_err(about_it)?;
+        let topology = match &kind {
+            Kind::Topology(typed, _) => {
+                Some(topology(space, typed, &definition).map_err(about_it)?)
+            }
+            _ => None,
+        };
+        let what_runs =
+            json!([name.key(), definition.to_json(), topology.as_ref().map(Topology::spec)]);
+        let approval = Approval::of(space.project(), what_runs)?;
+        Ok(Self { name, definition, kind, topology, space: space.clone(), approval })
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.approval.is_given()
+    }
+
+    pub fn if_approved(self) -> Result<Self, Problem> {
+        if self.is_approved() { Ok(self) } else { Err(Error::NotApproved(self.name).into()) }
+    }
+
+    pub fn approve(&self) -> Result<(), Problem> {
+        Ok(self.approval.give()?)
+    }
+
+    pub(crate) fn withdraw_approval(&self) {
+        self.approval.withdraw();
+    }
+
+    /// What it is, in a few words.
+    pub fn summary(&self) -> String {
+        let model = self.definition.model.as_ref().map(|model| format!(" on {model}"));
+        let model = model.unwrap_or_default();
+        match &self.kind {
+            Kind::Model(endpoint) => endpoint.name.to_string(),
+            Kind::Preset(preset) => format!("{preset}{model}"),
+            Kind::Command(words) | Kind::Acp(words) => shell_words::join(words),
+            Kind::Topology(name, _) => format!("{name}{model}"),
+        }
+    }
+
+    /// All that approving it allows, a sentence each.
+    pub fn disclosure(&self) -> Vec<String> {
+        let summary = self.summary();
+        let mut lines = match &self.kind {
+            Kind::Model(endpoint) => vec![format!("Sends the room's transcript to {endpoint}.")],
+            Kind::Preset(_) => vec![format!("Runs {summary}, with your login.")],
+            Kind::Command(_) | Kind::Acp(_) => {
+                vec![format!("Runs, as you and unconfined: {summary}")]
+            }
+            Kind::Topology(..) => vec![format!("Runs the topology {summary}.")],
+        };
+        let touches = self.topology.iter().flat_map(Topology::touches);
+        lines.extend(touches.map(|touched| format!("That uses {touched}.")));
+        lines.extend(self.rights().map(|rights| format!("It may {}.", rights::allowed(rights))));
+        lines.extend(self.definition.role.iter().map(|role| format!("Its role: {role}")));
+        lines
+    }
+
+    /// What can be known to be wrong without running it: a missing key or program.
+    pub fn check_presence(&self) -> Result<(), Problem> {
+        let program = match &self.kind {
+            Kind::Preset(preset) => preset.program(),
+            Kind::Command(words) | Kind::Acp(words) => words.first().map_or("", String::as_str),
+            kind => return Ok(kind.endpoint().map_or(Ok(()), |it| it.key().map(drop))?),
+        };
+        let is_there = is_runnable(program, self.space.project());
+        if is_there { Ok(()) } else { Err(Error::NoProgram(program.into()).into()) }
+    }
+
+    /// In tokens.
+    pub(crate) fn context(&self) -> u64 {
+        self.definition.context.unwrap_or(self.kind.default_context())
+    }
+
+    /// A small model that never stops would otherwise fill its whole context.
+    pub(crate) fn max_tokens(&self, context: u64) -> Option<u64> {
+        let is_self_hosted = matches!(&self.kind, Kind::Model(endpoint) if !endpoint.is_hosted());
+        self.definition.max_tokens.or(is_self_hosted.then_some(context / 4))
+    }
+
+    /// Coding agents read the project unless they are granted more; the others get nothing.
+    pub(crate) fn rights(&self) -> Option<Rights> {
+        let is_coding_agent = matches!(self.kind, Kind::Preset(_) | Kind::Acp(_));
+        self.definition.tools.or(is_coding_agent.then_some(Rights::Read))
+    }
+}
+
+impl Definition {
+    /// For the registry of its runs.
+    pub(crate) fn options(&self, rights: Option<Rights>) -> BTreeMap<String, String> {
+        let model = self.model.clone().filter(|_| self.preset.is_none());
+        let tools = Some(rights::name(rights).into());
+        let options = [
+            ("model", model),
+            ("base_url", self.base_url.clone()),
+            ("key_env", self.key_env.clone()),
+            ("tools", tools),
+        ];
+        options.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+    }
+}
+
+fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
+    let registry = registry(&definition.options(definition.tools), space.project());
+    let topology = {
+        let named = space.path().join("topologies").join(format!("{typed}.yaml"));
+        Topology::load(
+            &if named.is_file() { named } else { space.project().join(typed) },
+            &registry,
+        )?
+    };
+    let Some(input) = crate::driver::briefing_input(&topology) else {
+        let hint = "Have it read `{{ run.input.briefing }}`.";
+        return Err(Error::definition("Its topology has no input to take the briefing", hint));
+    };
+    topology.check_input(&[(input.into(), "".into())].into_iter().collect())?;
+    Ok(topology)
+}

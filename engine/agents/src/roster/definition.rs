@@ -1,0 +1,163 @@
+//! One agent as `agents.yaml` describes it, and the check that its keys fit together.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Rights;
+use crate::models::{Endpoint, Provider};
+use crate::{Error, Preset};
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
+const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const DEFAULT_TOOL_CALLS: u32 = 50;
+/// Below this, a briefing has no room for a transcript.
+const SMALLEST_CONTEXT: u64 = 1024;
+
+/// Every key is optional; those that are present decide the [`Kind`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Definition {
+    pub preset: Option<Preset>,
+    pub command: Option<Words>,
+    pub acp: Option<Words>,
+    pub topology: Option<String>,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub key_env: Option<String>,
+    pub role: Option<String>,
+    pub tools: Option<Rights>,
+    pub max_calls: Option<u32>,
+    pub context: Option<u64>,
+    pub max_tokens: Option<u64>,
+    pub temperature: Option<f64>,
+    pub timeout: Option<String>,
+}
+
+/// A command: a list of words, or one line that is split as a shell would, without expansions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct Words(pub Vec<String>);
+
+impl TryFrom<serde_json::Value> for Words {
+    type Error = String;
+
+    fn try_from(written: serde_json::Value) -> Result<Self, String> {
+        use serde_json::Value;
+        let word = |word| match word {
+            Value::String(word) => Ok(word),
+            Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+            other => Err(format!("put `{other}` in quotes, to make it a word of the command")),
+        };
+        let words = match written {
+            Value::Array(words) => words.into_iter().map(word).collect::<Result<_, _>>()?,
+            line => shell_words::split(&word(line)?).map_err(|error| error.to_string())?,
+        };
+        if words.is_empty() { Err("the command is empty".into()) } else { Ok(Self(words)) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Model(Endpoint),
+    Preset(Preset),
+    Command(Vec<String>),
+    Acp(Vec<String>),
+    /// Its name or file, and the model that its producers call `default`.
+    Topology(String, Option<Endpoint>),
+}
+
+impl Kind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Model(_) => "model",
+            Self::Preset(_) => "preset",
+            Self::Command(_) => "command",
+            Self::Acp(_) => "acp",
+            Self::Topology(..) => "topology",
+        }
+    }
+
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        match self {
+            Self::Model(endpoint) | Self::Topology(_, Some(endpoint)) => Some(endpoint),
+            _ => None,
+        }
+    }
+
+    /// In tokens. A guess that is too large costs one refused request; the briefing then shrinks.
+    pub(crate) fn default_context(&self) -> u64 {
+        match (self, self.endpoint()) {
+            (_, Some(endpoint)) if endpoint.is_hosted() => 128_000,
+            (_, Some(endpoint)) if endpoint.name.provider == Provider::Ollama => 16_384,
+            (Self::Preset(_) | Self::Acp(_), _) => 100_000,
+            _ => 32_768,
+        }
+    }
+}
+
+impl Definition {
+    /// Also checks every other key.
+    pub fn kind(&self) -> Result<Kind, Error> {
+        let endpoint = |model: &String| -> Result<Endpoint, Error> {
+            Ok(Endpoint::new(model.parse()?, self.base_url.as_deref(), self.key_env.as_deref())?)
+        };
+        let kind = match (self.preset, &self.command, &self.acp, &self.topology, &self.model) {
+            (Some(preset), None, None, None, _) => Kind::Preset(preset),
+            (None, Some(words), None, None, None) => Kind::Command(words.0.clone()),
+            (None, None, Some(words), None, None) => Kind::Acp(words.0.clone()),
+            (None, None, None, Some(topology), model) => {
+                Kind::Topology(topology.clone(), model.as_ref().map(endpoint).transpose()?)
+            }
+            (None, None, None, None, Some(model)) => Kind::Model(endpoint(model)?),
+            _ => {
+                return Err(Error::definition(
+                    "It must be exactly one kind of agent",
+                    "Give one of `model`, `preset`, `command`, `acp` and `topology`.",
+                ));
+            }
+        };
+        let is_model = matches!(kind, Kind::Model(_));
+        let misplaced = [
+            ("base_url", self.base_url.is_some() && kind.endpoint().is_none()),
+            ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
+            ("max_tokens", self.max_tokens.is_some() && !is_model),
+            ("temperature", self.temperature.is_some() && !is_model),
+            ("max_calls", self.max_calls.is_some() && !(is_model && self.tools.is_some())),
+        ];
+        if let Some((key, _)) = misplaced.into_iter().find(|(_, misplaced)| *misplaced) {
+            let cause = format!("`{key}` would have no effect on this {}", kind.name());
+            return Err(Error::definition(cause, "Leave it out."));
+        }
+        let context = self.context.unwrap_or(kind.default_context());
+        if context < SMALLEST_CONTEXT + self.max_tokens.unwrap_or(0).min(context) {
+            let hint = format!("Keep `context` at least {SMALLEST_CONTEXT} above `max_tokens`.");
+            return Err(Error::definition("Its context leaves no room for a briefing", hint));
+        }
+        if self.max_tokens == Some(0) || self.temperature.is_some_and(|t| !(0.0..=2.0).contains(&t))
+        {
+            let hint = "`max_tokens` is at least 1, and `temperature` is from 0 to 2.";
+            return Err(Error::definition("A number is out of range", hint));
+        }
+        self.time_limit()?;
+        Ok(kind)
+    }
+
+    pub(crate) fn time_limit(&self) -> Result<Duration, Error> {
+        let Some(typed) = &self.timeout else { return Ok(DEFAULT_TIME_LIMIT) };
+        let limit = humantime::parse_duration(&typed.to_lowercase()).ok();
+        limit.filter(|limit| !limit.is_zero() && *limit <= LONGEST_TIME_LIMIT).ok_or_else(|| {
+            let hint = "Write a time of up to a week with its unit, such as `90s` or `15m`.";
+            Error::definition(format!("`{typed}` is not a time limit"), hint)
+        })
+    }
+
+    pub(crate) fn tool_call_limit(&self) -> u32 {
+        self.max_calls.unwrap_or(DEFAULT_TOOL_CALLS)
+    }
+
+    /// Only the keys that are set.
+    pub fn to_json(&self) -> serde_json::Value {
+        crate::models::without_nulls(serde_json::json!(self))
+    }
+}

@@ -1,0 +1,115 @@
+//! The project's agents: `agents.yaml`, and this user's approval of each.
+
+mod agent;
+mod definition;
+mod discover;
+mod file;
+mod trust;
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+pub use agent::Agent;
+pub use definition::{Definition, Kind, Words};
+pub use discover::{Found, discover};
+use substrate_kernel::Problem;
+use substrate_text::yaml;
+use substrate_turns::{Name, Space};
+
+use self::file::Definitions;
+use crate::Error;
+
+const YAML_HINT: &str = "Each agent is a name with its settings indented below it; \
+                         `substrate agent add --help` lists them.";
+
+pub struct Roster {
+    space: Space,
+    text: String,
+    definitions: Definitions,
+}
+
+impl Roster {
+    /// Empty when the space has no `agents.yaml`.
+    pub fn load(space: &Space) -> Result<Self, Problem> {
+        let unreadable = |cause, hint| Error::Roster { path: path(space), cause, hint };
+        let text = match substrate_text::read_file(&path(space), yaml::MAX_BYTES) {
+            Err(error) if error.is_not_found() => String::new(),
+            read => read.map_err(|error| unreadable(error.to_string(), error.hint()))?,
+        };
+        let definitions =
+            Definitions::parse(&text).map_err(|error| unreadable(error.message, YAML_HINT))?;
+        Ok(Self { space: space.clone(), text, definitions })
+    }
+
+    /// In the file's order.
+    pub fn names(&self) -> Vec<Name> {
+        self.definitions.0.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn definition(&self, name: &Name) -> Option<&Definition> {
+        self.find(name).ok().map(|(_, definition)| definition)
+    }
+
+    /// Checks the definition, and reads the topology that it names.
+    pub fn agent(&self, name: &Name) -> Result<Agent, Problem> {
+        let (name, definition) = self.find(name)?.clone();
+        Agent::new(&self.space, name, definition)
+    }
+
+    /// Saves the agent, in place of any other of that name, and approves it.
+    pub fn add(&mut self, name: Name, definition: Definition) -> Result<Agent, Problem> {
+        let agent = Agent::new(&self.space, name.clone(), definition.clone())?;
+        self.change(&name, Some(definition))?;
+        agent.approve()?;
+        Ok(agent)
+    }
+
+    pub fn remove(&mut self, name: &Name) -> Result<(), Problem> {
+        self.find(name)?;
+        self.change(name, None)
+    }
+
+    fn find(&self, name: &Name) -> Result<&(Name, Definition), Error> {
+        let found = self.definitions.0.iter().find(|(known, _)| known == name);
+        found.ok_or_else(|| Error::NoAgent { name: name.clone(), known: self.names() })
+    }
+
+    fn change(&mut self, name: &Name, definition: Option<Definition>) -> Result<(), Problem> {
+        // Read again under a lock, so that two commands at once both take effect.
+        let folder = self.space.path().to_owned();
+        let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock));
+        let lock = lock.map_err(Error::file(&folder))?;
+        *self = Self::load(&self.space)?;
+        let replaced = self.agent(name);
+
+        let all = &mut self.definitions.0;
+        let place = all.iter().position(|(known, _)| known == name);
+        let lines = place.map_or(all.len()..all.len(), |place| place..place + 1);
+        all.splice(lines, definition.map(|definition| (name.clone(), definition)));
+        let path = path(&self.space);
+        let text = self.definitions.rewrite(&self.text, name).and_then(|text| {
+            // What can't be read back, such as a file over the size limit, is not written.
+            Definitions::parse(&text).map(|_| text)
+        });
+        self.text = text.map_err(|error| Error::definition(error.message, "Shorten it."))?;
+
+        let save = || {
+            let mut draft = tempfile::Builder::new();
+            let mut draft =
+                draft.permissions(PermissionsExt::from_mode(0o666)).tempfile_in(&folder)?;
+            draft.write_all(self.text.as_bytes())?;
+            draft.as_file().sync_all()?;
+            draft.persist(&path)?;
+            lock.sync_all()
+        };
+        save().map_err(Error::file(&path))?;
+        replaced.iter().for_each(Agent::withdraw_approval);
+        Ok(())
+    }
+}
+
+fn path(space: &Space) -> PathBuf {
+    space.path().join("agents.yaml")
+}
