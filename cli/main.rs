@@ -1,6 +1,7 @@
 //! The `substrate` binary: parses the arguments, hands them to a command family, and picks the
 //! exit status.
 
+mod agents;
 mod context;
 mod mcp;
 mod output;
@@ -33,6 +34,8 @@ enum Command {
     #[command(flatten)]
     Rooms(rooms::Command),
     #[command(flatten)]
+    Agents(agents::Command),
+    #[command(flatten)]
     Mcp(mcp::Command),
     #[command(flatten)]
     Serve(serve::Command),
@@ -55,6 +58,7 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         None => tui::Command::BARE.run(context),
         Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),
+        Some(Command::Agents(command)) => command.run(context),
         Some(Command::Mcp(command)) => command.run(context),
         Some(Command::Serve(command)) => command.run(context),
         Some(Command::Tools(command)) => command.run(context),

@@ -1,0 +1,70 @@
+//! `substrate attend`: drives a room's agents, or one seat, and prints what they do.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use substrate_agents::{Attendance, Definition, Notice, Remote};
+use substrate_kernel::Problem;
+use substrate_text::harmless_line;
+use substrate_turns::{Seat, parse_name};
+
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  substrate attend api                         every seat that has an agent
+  substrate attend api --as critic             one of them
+  substrate attend api --as bot -- ./bot.sh    a command, with no definition
+  substrate attend https://host/s/TOKEN        a seat in a room on another machine";
+
+#[derive(clap::Args)]
+pub struct Attend {
+    /// A room's name, or an invite URL
+    room: String,
+    /// A command that reads the briefing on stdin and answers on stdout
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Attend {
+    pub fn run(self, context: &Context) -> Outcome {
+        let remote = if self.room.contains("://") { Remote::Yes } else { Remote::No };
+        let as_json = context.json;
+        let notify = move |notice| print(as_json, &notice);
+        // SUBSTRATE_AS names the person at this shell, who need not be an agent.
+        if remote == Remote::No && context.named.is_none() && self.command.is_empty() {
+            let (space, room) = (context.space()?, parse_name(&self.room)?);
+            Attendance::check(&space, &room)?;
+            return until_stopped(Attendance::start(&space, &room, notify)?);
+        }
+        let seat: Arc<dyn Seat> = context.seat(&self.room)?.into();
+        let space = context.space_or_init()?;
+        let command = super::options::command(self.command, &space);
+        let given =
+            command.map(|command| Definition { command: Some(command), ..Definition::default() });
+        until_stopped(Attendance::of_seat(&space, seat, remote, given, notify)?)
+    }
+}
+
+/// A signal ends the runs in good order, so that their records say why they stopped.
+pub fn until_stopped(attendance: Attendance) -> Outcome {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| {
+        Problem::failed("signals", format!("Could not listen for signals: {error}."), "Try again.")
+    })?;
+    let stopper = attendance.stopper();
+    std::thread::spawn(move || signals.forever().for_each(|_| stopper.stop()));
+    attendance.wait()
+}
+
+/// The turns go on when nobody reads the output any more.
+fn print(as_json: bool, notice: &Notice) {
+    let Notice { seat, text, problem, entry } = notice;
+    let _ = match (as_json, entry) {
+        (false, _) => output::line(format!("{seat} {}", harmless_line(text))),
+        (true, Some(entry)) => output::json(entry),
+        (true, None) => output::json(&json!({"seat": seat, "notice": text, "problem": problem})),
+    };
+}

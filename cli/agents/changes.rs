@@ -1,0 +1,102 @@
+//! `substrate changes` and `substrate revert`.
+
+use serde_json::json;
+use substrate_agents::Changes;
+use substrate_kernel::Problem;
+use substrate_text::{harmless, harmless_line};
+use substrate_turns::{Refusal, Seat, parse_name};
+
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  substrate revert api 12 --as chair
+  substrate revert api 12 --as chair --undo --yes
+
+It is refused when one of the files has changed since that turn.";
+
+/// No room has this many entries, and no run's id is shorter.
+const RUN_ID_LENGTH: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Turn {
+    room: String,
+    /// The turn's entry, or the run of a turn that was stopped before it had one
+    #[arg(value_name = "SEQ_OR_RUN")]
+    turn: String,
+}
+
+#[derive(clap::Args)]
+pub struct Revert {
+    #[command(flatten)]
+    turn: Turn,
+    /// Put the turn's changes back again
+    #[arg(long)]
+    undo: bool,
+    /// Go ahead without asking
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Turn {
+    fn open(&self, context: &Context) -> Result<(Changes, impl Seat), Problem> {
+        let space = context.space()?;
+        let seat = space.seat(&self.room, context.name()?)?;
+        let typed = self.turn.trim_start_matches('#');
+        let Some(seq) = typed.parse().ok().filter(|_| typed.len() < RUN_ID_LENGTH) else {
+            return Ok((Changes::of_run(&space, parse_name(typed)?.as_str()), seat));
+        };
+        match seat.entry(seq)? {
+            Some(entry) => Ok((Changes::of(&space, &entry)?, seat)),
+            None => Err(seat.status()?.refusal(&Refusal::NoSuchEntry(seq))),
+        }
+    }
+
+    pub fn show(&self, context: &Context) -> Outcome {
+        let (changes, _) = self.open(context)?;
+        let (diff, reverted) = (changes.diff()?, changes.is_reverted()?);
+        if context.json {
+            return output::json(
+                &json!({"files": changes.files()?, "diff": diff, "reverted": reverted}),
+            );
+        }
+        let note = if reverted { "This turn has been reverted.\n" } else { "" };
+        output::line(format!("{note}{}", harmless(diff.trim_end_matches('\n'))))
+    }
+}
+
+impl Revert {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (changes, seat) = self.turn.open(context)?;
+        Changes::check_moderator(&seat.status()?)?;
+        if changes.is_reverted()? != self.undo {
+            let (message, hint) = match self.undo {
+                true => ("That turn is not reverted.", "Leave out `--undo` to revert it."),
+                false => {
+                    ("That turn is already reverted.", "Add `--undo` to put its changes back.")
+                }
+            };
+            return Err(Problem::usage("wrong_direction", message, hint));
+        }
+        let preview = changes.preview()?;
+        // With files in its way it is refused below, and there is nothing to ask.
+        if preview.touched.is_empty() {
+            if !context.json {
+                output::line(harmless(preview.diff.trim_end_matches('\n')))?;
+            }
+            if !self.yes {
+                super::confirm("Make these changes?")?;
+            }
+        }
+        let entry = changes.toggle(&seat)?;
+        if context.json {
+            return output::json(
+                &json!({"files": preview.files, "reverted": !self.undo, "entry": entry}),
+            );
+        }
+        let paths: Vec<_> = preview.files.iter().map(|file| harmless_line(&file.path)).collect();
+        let verb = if self.undo { "Restored" } else { "Reverted" };
+        output::line(format!("{verb} {}.", paths.join(", ")))
+    }
+}

@@ -1,0 +1,105 @@
+//! `substrate demo`: the room to try, and the scripts behind its seats.
+
+use std::io::Write;
+use std::path::Path;
+
+use substrate_agents::demo::Part;
+use substrate_agents::{Attendance, Definition, Demo};
+use substrate_kernel::Problem;
+use substrate_text::harmless;
+use substrate_turns::{MAX_BODY_BYTES, Query, Seat, transcript};
+
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  substrate demo                            you moderate four scripted seats
+  substrate demo --model ollama/llama3.2    the same room, with a real model
+
+Without a terminal it prints one round.";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Play one of the demo's scripted parts
+    #[command(hide = true)]
+    Script { part: Part },
+}
+
+#[derive(clap::Args)]
+pub struct Room {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Seat this model instead of the scripts, as PROVIDER/MODEL
+    #[arg(long, value_name = "MODEL")]
+    model: Option<String>,
+    /// Another server that speaks the provider's API
+    #[arg(long, value_name = "URL", requires = "model")]
+    base_url: Option<String>,
+    /// The variable that holds the key; needed for a key to go to --base-url
+    #[arg(long, value_name = "NAME", requires = "model")]
+    key_env: Option<String>,
+}
+
+impl Room {
+    pub fn run(mut self, context: &Context) -> Outcome {
+        match self.command.take() {
+            Some(Command::Script { part }) => script(part),
+            None => self.open(context),
+        }
+    }
+
+    fn open(self, context: &Context) -> Outcome {
+        let Self { model, base_url, key_env, .. } = self;
+        let model = model.map(|model| Definition {
+            model: Some(model),
+            base_url,
+            key_env,
+            ..Definition::default()
+        });
+        let demo = Demo::create(model)?;
+        print_one_round(context, &demo)
+    }
+}
+
+fn print_one_round(context: &Context, demo: &Demo) -> Outcome {
+    let moderator = demo.space().seat(demo.room(), Some(demo.moderator().clone()))?;
+    let _attendance = Attendance::start(demo.space(), demo.room(), |_| {})?;
+    let mut printed = 0;
+    loop {
+        let status = moderator.wait(Some(std::time::Duration::from_millis(100)))?;
+        for entry in transcript(&moderator, Query::range(printed + 1, status.head)) {
+            let entry = entry?;
+            if context.json {
+                output::json(&entry)?;
+            } else {
+                let heading = entry.headline().unwrap_or_else(|| format!("{}:", entry.author));
+                output::line(harmless(&format!("{heading}\n{}\n", entry.body)))?;
+            }
+        }
+        printed = status.head;
+        if status.your_turn || status.paused_at.is_some() {
+            return Ok(());
+        }
+    }
+}
+
+/// Plays one part as a command seat: the briefing on stdin, and the answer word by word on stdout.
+fn script(part: Part) -> Outcome {
+    let briefing =
+        substrate_text::read(std::io::stdin(), MAX_BODY_BYTES as u64).map_err(|error| {
+            Problem::usage(
+                "bad_input",
+                format!("The briefing can't be read: {error}."),
+                error.hint(),
+            )
+        })?;
+    let may_write = std::env::var("SUBSTRATE_TOOLS").is_ok_and(|rights| rights == "write");
+    let answer = part.play(&briefing, Path::new("."), may_write)?;
+    let (mut wait, between_words) = part.pace();
+    let mut stdout = std::io::stdout();
+    answer.split_inclusive(' ').try_for_each(|word| {
+        std::thread::sleep(std::mem::replace(&mut wait, between_words));
+        stdout.write_all(word.as_bytes()).and_then(|()| stdout.flush()).map_err(output::unwritable)
+    })
+}

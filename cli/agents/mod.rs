@@ -1,0 +1,63 @@
+//! The commands about agents: defining them, taking their turns, and what their turns changed.
+
+mod attend;
+mod changes;
+mod demo;
+mod options;
+mod roster;
+
+use std::io::{BufRead, IsTerminal, Write};
+
+use clap::Subcommand;
+use substrate_kernel::Problem;
+
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Try a room with scripted seats: no key, model or network needed
+    #[command(after_help = demo::EXAMPLES, args_conflicts_with_subcommands = true)]
+    Demo(demo::Room),
+    /// Define the agents that Substrate takes turns for
+    #[command(subcommand)]
+    Agent(roster::Command),
+    /// Take the turns of a room's agents, until the room ends
+    #[command(after_help = attend::EXAMPLES)]
+    Attend(attend::Attend),
+    /// Show what a turn changed in the project's files
+    #[command(after_help = "Example:\n  substrate changes api 12")]
+    Changes(changes::Turn),
+    /// Take back what a turn changed, after showing it (moderator)
+    #[command(after_help = changes::EXAMPLES)]
+    Revert(changes::Revert),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Demo(room) => room.run(context),
+            Self::Agent(command) => command.run(context),
+            Self::Attend(attend) => attend.run(context),
+            Self::Changes(turn) => turn.show(context),
+            Self::Revert(revert) => revert.run(context),
+        }
+    }
+}
+
+/// Fails unless a person at the terminal agrees.
+fn confirm(question: &str) -> Outcome {
+    if !std::io::stdin().is_terminal() {
+        let message = "Nothing was changed, as there is no terminal to ask at.";
+        return Err(Problem::usage("not_confirmed", message, "To go ahead, add `--yes`."));
+    }
+    let mut answer = String::new();
+    write!(std::io::stderr(), "{question} [y/N] ")
+        .and_then(|()| std::io::stdin().lock().read_line(&mut answer))
+        .map_err(output::unwritable)?;
+    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        return Ok(());
+    }
+    Err(Problem::failed("declined", "Nothing was changed.", "Answer `y` to go ahead."))
+}

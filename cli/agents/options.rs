@@ -1,0 +1,106 @@
+//! The options that make up an agent's definition.
+
+use std::path::Path;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::de::DeserializeOwned;
+use substrate_agents::{Definition, Preset, Rights, Words};
+use substrate_turns::Space;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A model, as PROVIDER/MODEL: openai, anthropic, gemini or ollama. With --preset, that
+    /// agent's own name for a model; with --topology, its default model
+    #[arg(long, value_name = "MODEL")]
+    model: Option<String>,
+    /// A coding agent, run with your own login
+    #[arg(long, ignore_case = true, value_parser = one_of::<Preset>(["claude", "codex", "gemini"]))]
+    preset: Option<Preset>,
+    /// COMMAND speaks the Agent Client Protocol
+    #[arg(long, requires = "command")]
+    acp: bool,
+    /// A whole topology, whose result is the seat's answer
+    #[arg(long, value_name = "NAME_OR_FILE")]
+    topology: Option<String>,
+    /// What the agent is there to do, for its briefing
+    #[arg(long, value_name = "TEXT")]
+    role: Option<String>,
+    /// What it may do in the project during its turn
+    #[arg(long, ignore_case = true, value_parser = one_of::<Rights>(["read", "write", "exec"]))]
+    tools: Option<Rights>,
+    /// The longest a turn may take [default: 10m]
+    #[arg(long, value_name = "D")]
+    timeout: Option<String>,
+    /// The size of its context, which bounds the briefing
+    #[arg(long, value_name = "TOKENS")]
+    context: Option<u64>,
+    /// Another server that speaks the provider's API
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The variable that holds the key; needed for a key to go to --base-url
+    #[arg(long, value_name = "NAME")]
+    key_env: Option<String>,
+    /// The longest answer of a model
+    #[arg(long, value_name = "TOKENS")]
+    max_tokens: Option<u64>,
+    /// How freely a model chooses its words, from 0 to 2
+    #[arg(long, value_name = "T")]
+    temperature: Option<f64>,
+    /// How many tool calls a model may make in one turn [default: 50]
+    #[arg(long, value_name = "N")]
+    max_calls: Option<u32>,
+    /// A command that reads the briefing on stdin and answers on stdout
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+fn one_of<T>(names: [&'static str; 3]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names)
+        .try_map(|name| serde_json::from_value(name.to_lowercase().into()))
+}
+
+impl Options {
+    pub fn definition(self, space: &Space) -> Definition {
+        let words = command(self.command, space);
+        let (acp, command) = if self.acp { (words, None) } else { (None, words) };
+        let topology = self.topology.map(|typed| from_project(&typed, space).unwrap_or(typed));
+        let Self { preset, model, base_url, key_env, role, tools, timeout, .. } = self;
+        let Self { context, max_tokens, temperature, max_calls, .. } = self;
+        Definition {
+            preset,
+            command,
+            acp,
+            topology,
+            model,
+            base_url,
+            key_env,
+            role,
+            tools,
+            max_calls,
+            context,
+            max_tokens,
+            temperature,
+            timeout,
+        }
+    }
+}
+
+pub fn command(mut words: Vec<String>, space: &Space) -> Option<Words> {
+    let program = words.first_mut()?;
+    if program.contains('/')
+        && let Some(path) = from_project(program, space)
+    {
+        *program = format!("./{path}");
+    }
+    Some(Words(words))
+}
+
+/// A relative path is typed from the current folder, but is followed from the project's.
+fn from_project(typed: &str, space: &Space) -> Option<String> {
+    let typed = Some(Path::new(typed)).filter(|typed| typed.is_relative() && typed.is_file())?;
+    let folder = std::path::absolute(typed).ok()?.parent()?.canonicalize().ok()?;
+    Some(folder.strip_prefix(space.project()).ok()?.join(typed.file_name()?).to_str()?.into())
+}

@@ -1,0 +1,164 @@
+//! `substrate agent`: add, list, remove, check and trust.
+
+use clap::Subcommand;
+use serde_json::{Value, json};
+use substrate_agents::{Agent, Roster, Trial};
+use substrate_kernel::Problem;
+use substrate_text::harmless_line;
+use substrate_turns::{Name, parse_name};
+
+use super::options::Options;
+use crate::context::{Context, runtime};
+use crate::output::{self, Outcome};
+
+const ADD_EXAMPLES: &str = "\
+Examples:
+  substrate agent add critic --model ollama/llama3.2 --role 'Find the flaw'
+  substrate agent add local --model openai/smollm2 --base-url http://127.0.0.1:8080/v1
+  substrate agent add builder --preset claude --tools write
+  substrate agent add scout --acp -- gemini --acp
+  substrate agent add panel --topology code_review --model ollama/llama3.2
+  substrate agent add counter -- wc -w";
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Define an agent for the seats of that name, and approve it
+    #[command(after_help = ADD_EXAMPLES)]
+    Add {
+        name: String,
+        #[command(flatten)]
+        options: Box<Options>,
+    },
+    /// List the agents, and whether each is ready
+    #[command(after_help = "Example:\n  substrate agent list --json")]
+    List,
+    /// Remove an agent's definition; its seats stay
+    #[command(after_help = "Example:\n  substrate agent remove critic")]
+    Remove { name: String },
+    /// Ask an agent one small question, to see that it works
+    #[command(after_help = "Example:\n  substrate agent check critic")]
+    Check { name: String },
+    /// Show the definitions that you have not approved, and approve them
+    #[command(
+        after_help = "Examples:\n  substrate agent trust\n  substrate agent trust critic --yes"
+    )]
+    Trust {
+        /// Only these agents
+        names: Vec<String>,
+        /// Approve without asking
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Add { name, options } => add(context, parse_name(&name)?, *options),
+            Self::List => list(context),
+            Self::Remove { name } => {
+                let name = parse_name(&name)?;
+                Roster::load(&context.space()?)?.remove(&name)?;
+                print(context, json!({"removed": name}), format!("Removed {name}."))
+            }
+            Self::Check { name } => check(context, &parse_name(&name)?),
+            Self::Trust { names, yes } => trust(context, &names, yes),
+        }
+    }
+}
+
+fn print(context: &Context, json: Value, text: String) -> Outcome {
+    if context.json { output::json(&json) } else { output::line(text) }
+}
+
+fn as_json(agent: &Agent) -> Value {
+    json!({
+        "name": agent.name,
+        "kind": agent.kind.name(),
+        "definition": agent.definition.to_json(),
+        "approved": agent.is_approved(),
+        "problem": agent.check_presence().err(),
+    })
+}
+
+/// Line breaks in a definition must not pass for more lines of ours.
+fn disclosure(agent: &Agent) -> String {
+    agent.disclosure().iter().map(|line| format!("\n  {}", harmless_line(line))).collect()
+}
+
+fn add(context: &Context, name: Name, options: Options) -> Outcome {
+    let space = context.space_or_init()?;
+    let mut roster = Roster::load(&space)?;
+    let verb = if roster.definition(&name).is_some() { "Replaced" } else { "Added" };
+    let agent = roster.add(name.clone(), options.definition(&space))?;
+    let next = match agent.check_presence() {
+        Ok(()) => {
+            format!("Try it with `substrate agent check {name}`, or give it a seat in a room.")
+        }
+        Err(problem) => harmless_line(&format!("{} {}", problem.message, problem.hint)).into(),
+    };
+    print(context, as_json(&agent), format!("{verb} {name}.{}\n{next}", disclosure(&agent)))
+}
+
+fn list(context: &Context) -> Outcome {
+    let roster = Roster::load(&context.space()?)?;
+    let names = roster.names();
+    if names.is_empty() && !context.json {
+        return output::line(
+            "There are no agents yet. `substrate agent add --help` shows how to add one.",
+        );
+    }
+    let width = names.iter().map(|name| name.as_str().chars().count()).max().unwrap_or(0);
+    names.iter().try_for_each(|name| {
+        let (json, kind, about) = match roster.agent(name) {
+            Err(problem) => (json!({"name": name, "problem": problem}), "broken", problem.message),
+            Ok(agent) => {
+                let ready = agent.clone().if_approved().and_then(|agent| agent.check_presence());
+                let state = ready.err().map(|problem| format!("  ({})", problem.message));
+                (as_json(&agent), agent.kind.name(), agent.summary() + &state.unwrap_or_default())
+            }
+        };
+        print(context, json, format!("{name:width$}  {kind:8}  {}", harmless_line(&about)))
+    })
+}
+
+fn check(context: &Context, name: &Name) -> Outcome {
+    let space = context.space()?;
+    let agent = Roster::load(&space)?.agent(name)?.if_approved()?;
+    let Trial { run, answer, usage, took } = runtime()?.block_on(Trial::of(&agent, &space))?;
+    let tokens =
+        if usage.total() > 0 { format!(", {} tokens", usage.total()) } else { String::new() };
+    let start: String = harmless_line(answer.trim()).chars().take(200).collect();
+    let text = format!("{name} answered ({:.1} s{tokens}, run {run}): {start}", took.as_secs_f64());
+    let duration_ms = took.as_millis() as u64;
+    let json = json!({"name": name, "run": run, "answer": answer, "usage": usage, "duration_ms": duration_ms});
+    print(context, json, text)
+}
+
+fn trust(context: &Context, typed: &[String], yes: bool) -> Outcome {
+    let roster = Roster::load(&context.space()?)?;
+    let names: Vec<Name> = typed.iter().map(|name| parse_name(name)).collect::<Result<_, _>>()?;
+    let names = if names.is_empty() { roster.names() } else { names };
+    let agents: Result<Vec<Agent>, Problem> = names.iter().map(|name| roster.agent(name)).collect();
+    let waiting: Vec<_> = agents?.into_iter().filter(|agent| !agent.is_approved()).collect();
+    if waiting.is_empty() && !context.json {
+        return output::line("No agent is waiting for your approval.");
+    }
+    for agent in &waiting {
+        let mut json = as_json(agent);
+        json["allows"] = agent.disclosure().into();
+        json["approved"] = yes.into();
+        if yes {
+            agent.approve()?;
+        }
+        let heading =
+            if yes { format!("Approved {}.", agent.name) } else { agent.name.to_string() };
+        print(context, json, heading + &disclosure(agent))?;
+    }
+    if !yes && !waiting.is_empty() {
+        super::confirm(if waiting.len() == 1 { "Approve it?" } else { "Approve them all?" })?;
+        waiting.iter().try_for_each(Agent::approve)?;
+    }
+    Ok(())
+}
