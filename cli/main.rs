@@ -5,6 +5,7 @@ mod agents;
 mod context;
 mod mcp;
 mod output;
+mod replay_screen;
 mod rooms;
 mod serve;
 mod tools;

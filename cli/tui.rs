@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Subcommand;
+use substrate_bus::{Record, Store};
 use substrate_kernel::Problem;
 use substrate_tui::{Host, Place};
-use substrate_turns::{Name, login_name};
+use substrate_turns::{Name, Space, login_name};
 
 use crate::context::Context;
 use crate::output::Outcome;
@@ -77,5 +78,21 @@ struct Wiring {
 impl Host for Wiring {
     fn folder(&self) -> PathBuf {
         self.context.folder()
+    }
+
+    fn record_of(&self, space: &Space, run: &str, _is_moderator: bool) -> Record {
+        Store::new(space.path()).record(run)
+    }
+
+    fn bundled_records(&self) -> Vec<Record> {
+        Vec::new()
+    }
+
+    fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem> {
+        crate::replay_screen::what_a_resume_uses(&self.context, record)
+    }
+
+    fn resume_run(&self, record: &Record, answer: &str) -> Outcome {
+        crate::replay_screen::resume(&self.context, record, answer)
     }
 }

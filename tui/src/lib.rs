@@ -13,6 +13,7 @@ pub mod markdown;
 mod new_room;
 pub mod pane;
 mod plain;
+pub mod replay;
 mod room;
 mod start;
 mod visit;

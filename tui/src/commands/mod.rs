@@ -14,6 +14,8 @@ pub const TABLES: &[&Table] = &[
     Global::TABLE,
     crate::visit::Action::TABLE,
     crate::welcome::Action::TABLE,
+    crate::replay::Action::TABLE,
+    crate::replay::Browse::TABLE,
     crate::editor::Edit::TABLE,
     crate::dialogs::Dialog::TABLE,
 ];

@@ -1,0 +1,154 @@
+//! Indexes a story, follows it and searches it on another thread, in slices so short that the screen
+//! never waits for long.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use super::index::Seq;
+use super::story::{Progress, Story};
+
+/// Spent on indexing before the first frame, so that a short history opens whole.
+const HEAD_START: Duration = Duration::from_millis(2);
+/// While there is more to read, the screen is told this often.
+const BETWEEN_REPORTS: Duration = Duration::from_millis(50);
+
+/// The rows whose events hold some words.
+pub struct Matches {
+    pub typed: String,
+    /// In lower case.
+    pub wanted: Vec<String>,
+    unwanted: Vec<String>,
+    pub rows: Vec<Seq>,
+    /// The last event that has been looked at.
+    pub scanned: Seq,
+}
+
+impl Matches {
+    /// Every word must occur, in any case, except that a `-word` must not. `None` for no words.
+    pub fn of(typed: &str) -> Option<Self> {
+        let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
+        for word in typed.to_lowercase().split_whitespace() {
+            match word.strip_prefix('-').filter(|rest| !rest.is_empty()) {
+                Some(rest) => unwanted.push(rest.to_owned()),
+                None => wanted.push(word.to_owned()),
+            }
+        }
+        let typed = Some(typed.trim().to_owned()).filter(|typed| !typed.is_empty())?;
+        Some(Self { typed, wanted, unwanted, rows: Vec::new(), scanned: 0 })
+    }
+
+    /// Returns false when there was nothing left to look at.
+    fn scan(&mut self, story: &mut (impl Story + ?Sized)) -> bool {
+        if self.scanned >= story.index().last() {
+            return false;
+        }
+        self.scanned = story.scan(self.scanned + 1, &mut |row, words| {
+            let words = words.to_lowercase();
+            let occurs = |word: &String| words.contains(word);
+            if self.wanted.iter().all(occurs)
+                && !self.unwanted.iter().any(occurs)
+                && let Err(place) = self.rows.binary_search(&row)
+            {
+                self.rows.insert(place, row);
+            }
+        });
+        true
+    }
+}
+
+pub struct Fed<S: ?Sized = dyn Story> {
+    pub filter: Option<Matches>,
+    pub search: Option<Matches>,
+    /// All that there is has been indexed.
+    pub is_whole: bool,
+    /// How often the index has begun again.
+    pub restarts: u32,
+    pub story: S,
+}
+
+impl<S: Story + ?Sized> Fed<S> {
+    /// The rows of the event list.
+    pub fn rows(&self) -> &[Seq] {
+        self.filter.as_ref().map_or(&self.story.index().rows, |filter| &filter.rows)
+    }
+
+    pub fn step(&mut self) -> Progress {
+        let mut progress = self.story.advance();
+        self.is_whole = matches!(progress, Progress::Rest(..));
+        self.restarts += u32::from(progress == Progress::Restarted);
+        for matches in [&mut self.filter, &mut self.search].into_iter().flatten() {
+            if progress == Progress::Restarted {
+                (matches.rows, matches.scanned) = (Vec::new(), 0);
+            } else if matches.scan(&mut self.story) {
+                progress = Progress::More;
+            }
+        }
+        progress
+    }
+}
+
+struct Shared<S: ?Sized> {
+    /// The screen is waiting for the lock, which is not fair by itself.
+    is_wanted: AtomicBool,
+    fed: Mutex<Fed<S>>,
+}
+
+/// Its thread ends soon after it is dropped.
+pub struct Feed<S: ?Sized = dyn Story> {
+    shared: Arc<Shared<S>>,
+    worker: Thread,
+}
+
+impl<S: Story + 'static> Feed<S> {
+    /// `wake` is called on the other thread when there is something new to show.
+    pub fn start(story: S, wake: impl Fn() + Send + 'static) -> Self {
+        let mut fed = Fed { story, filter: None, search: None, is_whole: false, restarts: 0 };
+        let began = Instant::now();
+        while fed.step() == Progress::More && began.elapsed() < HEAD_START {}
+        let shared = Arc::new(Shared { fed: fed.into(), is_wanted: false.into() });
+        let weak = Arc::downgrade(&shared);
+        let worker = thread::spawn(move || work(&weak, wake)).thread().clone();
+        Self { shared, worker }
+    }
+
+    /// For the screen, to which runs and rooms are alike.
+    pub fn of_any(self) -> Feed {
+        Feed { shared: self.shared, worker: self.worker }
+    }
+}
+
+impl<S: ?Sized> Feed<S> {
+    pub fn lock(&self) -> MutexGuard<'_, Fed<S>> {
+        self.shared.is_wanted.store(true, Ordering::Release);
+        let fed = self.shared.fed.lock().unwrap_or_else(PoisonError::into_inner);
+        self.shared.is_wanted.store(false, Ordering::Release);
+        fed
+    }
+
+    /// Has it look again now, for a new search or after a change that the user made.
+    pub fn nudge(&self) {
+        self.worker.unpark();
+    }
+}
+
+fn work(shared: &Weak<Shared<impl Story>>, wake: impl Fn()) {
+    let (mut reported, mut has_news) = (Instant::now(), true);
+    while let Some(shared) = shared.upgrade() {
+        if shared.is_wanted.load(Ordering::Acquire) {
+            thread::sleep(Duration::from_micros(200));
+            continue;
+        }
+        let progress = shared.fed.lock().unwrap_or_else(PoisonError::into_inner).step();
+        drop(shared);
+        has_news |= !matches!(progress, Progress::Rest(false, _));
+        if has_news && (progress != Progress::More || reported.elapsed() > BETWEEN_REPORTS) {
+            (reported, has_news) = (Instant::now(), false);
+            wake();
+        }
+        if let Progress::Rest(_, pause) = progress {
+            thread::park_timeout(pause);
+        }
+    }
+}

@@ -1,0 +1,329 @@
+//! Finds a line for each edge, as the cheapest way across the grid of cells.
+//!
+//! Two edges share cells only where they leave the same node or enter the same node. Otherwise they
+//! may only cross, so following a line always leads to a true edge.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+
+use ratatui::layout::{Position, Rect};
+
+use super::Edge;
+use super::place::{Flow, Style, spine};
+
+const STEP: u32 = 2;
+const BEND: u32 = 5;
+const CROSSING: u32 = 14;
+/// For running along a node, or for a turn or a junction right beside one.
+const HUGGING: u32 = 4;
+/// For leaving or entering a node on a side that does not suit the edge.
+const ODD_SIDE: u32 = 24;
+/// A search gives up after this many steps.
+const PATIENCE: usize = 6_000;
+/// An edge may share the line of this many of the latest edges at each of its ends.
+const NEIGHBOURS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Heading {
+    Up,
+    Right,
+    Down,
+    Left,
+}
+
+impl Heading {
+    const ALL: [Self; 4] = [Self::Up, Self::Right, Self::Down, Self::Left];
+
+    pub fn back(self) -> Self {
+        Self::ALL[(self as usize + 2) % 4]
+    }
+
+    pub fn bit(self) -> u8 {
+        1 << self as u8
+    }
+
+    pub fn from(self, at: Position) -> Position {
+        let (x, y) = [(0, -1), (1, 0), (0, 1), (-1, 0)][self as usize];
+        Position::new(at.x.saturating_add_signed(x), at.y.saturating_add_signed(y))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Path {
+    /// From beside one node to beside the other, where the arrowhead goes.
+    pub cells: Vec<Position>,
+    /// The heading with which each cell is entered.
+    pub headings: Vec<Heading>,
+    /// Its crossings, and its ends on odd sides.
+    pub flaws: usize,
+}
+
+impl Path {
+    /// Each cell, with the sides through which the line passes.
+    pub fn links(&self) -> impl Iterator<Item = (Position, u8)> {
+        self.cells.iter().zip(&self.headings).enumerate().map(|(index, (at, entered))| {
+            (*at, entered.back().bit() | self.headings.get(index + 1).unwrap_or(entered).bit())
+        })
+    }
+}
+
+/// A cell that lines run through. An end is `None` when its lines differ in it.
+#[derive(Clone, Copy)]
+struct Used {
+    links: u8,
+    from: Option<usize>,
+    to: Option<usize>,
+    is_arrowhead: bool,
+}
+
+/// A cell beside a node, the heading away from the node, and what it costs to attach there.
+type Port = (Position, Heading, u32);
+type Spot = (Position, Heading);
+
+/// The step onto an earlier path: its heading, that path, and the cell of it.
+type Join = (Heading, (usize, usize));
+
+/// How a search reached a spot.
+#[derive(Clone, Copy)]
+enum Via {
+    Port,
+    Step(Spot),
+    /// Along this earlier path, up to this cell of it.
+    Trunk(usize, usize),
+}
+
+#[derive(Clone)]
+pub struct Router {
+    places: Vec<Rect>,
+    flow: Flow,
+    /// Its nodes have no rows between them.
+    is_tight: bool,
+    bounds: Rect,
+    /// Nodes, and the cells beside them that their own edges are likely to need.
+    taken: HashMap<Position, Option<usize>>,
+    used: HashMap<Position, Used>,
+    routed: Vec<(Edge, Path)>,
+}
+
+impl Router {
+    pub fn new(places: &[Rect], style: Style, bounds: Rect) -> Self {
+        let (places, flow, is_tight) = (places.to_vec(), style.flow, style.gap == 0);
+        let (taken, used, routed) = Default::default();
+        let mut router = Self { places, flow, is_tight, bounds, taken, used, routed };
+        for node in 0..router.places.len() {
+            let ports = [true, false].map(|leaving| router.ports(node, leaving, false)).concat();
+            let usual = ports.into_iter().filter(|port| port.2 == 0);
+            router.taken.extend(usual.map(|port| (port.0, Some(node))));
+        }
+        router
+            .taken
+            .extend(router.places.iter().flat_map(|it| it.positions()).map(|at| (at, None)));
+        router
+    }
+
+    pub fn confine(&mut self, bounds: Rect) {
+        self.bounds = bounds;
+    }
+
+    fn ports(&self, node: usize, leaving: bool, leads_back: bool) -> Vec<Port> {
+        use Heading::*;
+        let place = self.places[node];
+        if place.is_empty() {
+            return Vec::new();
+        }
+        let (row, middle) = (place.y + u16::from(place.height > 1), place.x + spine(place));
+        // A cycle may both leave and enter on one side, so that side has two columns.
+        let (column, other) = match (self.flow, place.height > 1) {
+            (Flow::Across, true) => (middle - 2, middle + 2),
+            (Flow::Across, false) => (middle, middle + 3),
+            _ => (middle, middle),
+        };
+        // In a card, the second row is a second place for an edge at its side.
+        let side_row = row + u16::from(self.flow == Flow::Down && place.height > 3 && leaving);
+        let ports = [
+            (Position::new(column, place.y - 1), Up),
+            (Position::new(place.right(), side_row), Right),
+            (Position::new(column, place.bottom()), Down),
+            (Position::new(place.x - 1, side_row), Left),
+            (Position::new(other, place.y - 1), Up),
+            (Position::new(other, place.bottom()), Down),
+        ];
+        let cost = |side: Heading| match (self.flow, leads_back, side, leaving) {
+            (Flow::Across, false, Right, true) | (Flow::Across, false, Left, false) => 0,
+            (Flow::Across, true, Up, _) => 0,
+            (Flow::Across, true, Down, _) => 1,
+            (Flow::Across, ..) => ODD_SIDE,
+            (Flow::List, _, Up | Down, _) if self.is_tight => ODD_SIDE,
+            (_, false, Down, true) | (_, false, Up, false) => 0,
+            (Flow::List, false, Left, _) | (_, true, Right, _) => 0,
+            (Flow::List, false, Right, _) => 0,
+            (_, true, Left, _) => 2,
+            _ => ODD_SIDE,
+        };
+        // The lower edge of a frame holds its counts.
+        let is_clear = |side: Heading| side != Down || place.height != 3;
+        let ports = ports.into_iter().filter(|port| is_clear(port.1));
+        ports.map(|(at, side)| (at, side, cost(side))).collect()
+    }
+
+    /// What it costs `edge` to enter a cell, and whether it then has to go straight on.
+    fn toll(&self, (at, heading): Spot, edge: Edge) -> Option<(u32, bool)> {
+        let is_ours =
+            |owner: &Option<usize>| owner.is_some_and(|it| it == edge.from || it == edge.to);
+        let taken = self.taken.get(&at);
+        if !self.bounds.contains(at) || taken == Some(&None) {
+            return None;
+        }
+        let Some(used) = self.used.get(&at) else {
+            let blocking = if taken.is_none_or(is_ours) { 0 } else { CROSSING };
+            return Some((STEP + blocking + self.hugging(at) / 2, false));
+        };
+        let crosswise = 0b1111 ^ heading.bit() ^ heading.back().bit();
+        (used.links == crosswise && !used.is_arrowhead).then_some((STEP + CROSSING, true))
+    }
+
+    fn hugging(&self, at: Position) -> u32 {
+        let is_node = |side: &Heading| self.taken.get(&side.from(at)) == Some(&None);
+        if Heading::ALL.iter().any(is_node) { HUGGING } else { 0 }
+    }
+
+    /// The cells of recent paths that `shares` holds for, as (path, cell).
+    fn trunks(
+        &self,
+        akin: impl Fn(Edge) -> bool,
+        shares: impl Fn(&Used) -> bool,
+    ) -> Vec<(usize, usize)> {
+        let paths = self.routed.iter().enumerate().rev().filter(|(_, (edge, _))| akin(*edge));
+        let cells = paths.take(NEIGHBOURS).flat_map(|(index, (_, path))| {
+            path.cells.iter().enumerate().map(move |(cell, at)| (index, cell, self.used[at]))
+        });
+        let open = cells.filter(|(_, _, used)| !used.is_arrowhead && shares(used));
+        open.map(|(index, cell, _)| (index, cell)).collect()
+    }
+
+    pub fn route(&mut self, edge: Edge) -> Option<Path> {
+        let path = self.search(edge)?;
+        let last = path.cells.last().copied();
+        for (at, links) in path.links() {
+            let (from, to, is_arrowhead) = (Some(edge.from), Some(edge.to), Some(at) == last);
+            let used = self.used.entry(at).or_insert(Used { links, from, to, is_arrowhead });
+            used.links |= links;
+            used.from.take_if(|node| *node != edge.from);
+            used.to.take_if(|node| *node != edge.to);
+        }
+        self.routed.push((edge, path.clone()));
+        Some(path)
+    }
+
+    fn search(&self, edge: Edge) -> Option<Path> {
+        let (source, target) = (self.places[edge.from], self.places[edge.to]);
+        let leads_back =
+            if self.flow == Flow::Across { target.x <= source.x } else { target.y <= source.y };
+        // A cycle reads best on a line of its own.
+        let sharing = if leads_back { ODD_SIDE / 2 } else { 0 };
+        let distance = |at: Position| {
+            let x = at.x.abs_diff(at.x.clamp(target.x - 1, target.right()));
+            u32::from(x) + u32::from(at.y.abs_diff(at.y.clamp(target.y - 1, target.bottom())))
+        };
+        let mut exits = self.ports(edge.from, true, leads_back);
+        let mut entries = self.ports(edge.to, false, leads_back);
+        if edge.from == edge.to && self.flow == Flow::Across {
+            exits.retain(|port| port.0.x > source.x + spine(source));
+            entries.retain(|port| port.0.x < source.x + spine(source));
+        }
+        let joins = self.trunks(|other| other.to == edge.to, |used| used.to.is_some());
+        let joins: HashMap<_, _> = joins
+            .into_iter()
+            .map(|(path, cell)| (self.routed[path].1.cells[cell], (path, cell)))
+            .collect();
+
+        let mut reached: HashMap<Spot, (u32, Via)> = HashMap::new();
+        let mut queue = BinaryHeap::new();
+        let mut reach =
+            |queue: &mut BinaryHeap<_>, spot: Spot, cost: u32, via: Via, straight: bool| {
+                if reached.get(&spot).is_none_or(|known| cost < known.0) {
+                    reached.insert(spot, (cost, via));
+                    queue.push(Reverse((cost + distance(spot.0), cost, spot, straight)));
+                }
+            };
+        for &(at, heading, cost) in &exits {
+            if let Some((toll, straight)) = self.toll((at, heading), edge) {
+                reach(&mut queue, (at, heading), cost + toll, Via::Port, straight);
+            }
+        }
+        for (index, cell) in
+            self.trunks(|other| other.from == edge.from, |used| used.from.is_some())
+        {
+            let path = &self.routed[index].1;
+            let spot = (path.cells[cell], path.headings[cell]);
+            reach(&mut queue, spot, sharing + cell as u32, Via::Trunk(index, cell), false);
+        }
+
+        // The cost, the last spot of its own, and the step from there onto another path.
+        let mut best: Option<(u32, Spot, Option<Join>)> = None;
+        for _ in 0..PATIENCE {
+            let Some(Reverse((bound, cost, spot, straight))) = queue.pop() else { break };
+            if best.is_some_and(|best| best.0 <= bound) {
+                break;
+            }
+            let mut finish = |cost: u32, join| {
+                if best.is_none_or(|best| cost < best.0) {
+                    best = Some((cost, spot, join));
+                }
+            };
+            let entry = entries.iter().find(|port| (port.0, port.1.back()) == spot);
+            if let Some(port) = entry.filter(|_| !self.used.contains_key(&spot.0)) {
+                finish(cost + port.2, None);
+            }
+            let may_turn = |it: &Heading| *it == spot.1 || !straight && *it != spot.1.back();
+            for heading in Heading::ALL.into_iter().filter(may_turn) {
+                let next = (heading.from(spot.0), heading);
+                let cost = cost + if heading == spot.1 { 0 } else { BEND + self.hugging(spot.0) };
+                let is_new = self.used.get(&spot.0).is_none_or(|it| it.links & heading.bit() == 0);
+                if let Some(&(path, cell)) = joins.get(&next.0).filter(|_| is_new) {
+                    let rest = (self.routed[path].1.cells.len() - cell) as u32;
+                    finish(
+                        cost + sharing + rest + self.hugging(next.0),
+                        Some((heading, (path, cell))),
+                    );
+                } else if let Some((toll, straight)) = self.toll(next, edge) {
+                    reach(&mut queue, next, cost + toll, Via::Step(spot), straight);
+                }
+            }
+        }
+        let (_, last, join) = best?;
+        let mut path = self.retrace(&reached, last, join);
+        let is_odd = |ports: &[Port], at: Option<&Position>| {
+            ports.iter().any(|port| Some(&port.0) == at && port.2 == ODD_SIDE)
+        };
+        let crosses = |(at, links): &(Position, u8)| {
+            self.used.get(at).is_some_and(|it| it.links & links == 0)
+        };
+        path.flaws = path.links().filter(crosses).count()
+            + usize::from(is_odd(&exits, path.cells.first()))
+            + usize::from(is_odd(&entries, path.cells.last()));
+        Some(path)
+    }
+
+    fn retrace(&self, reached: &HashMap<Spot, (u32, Via)>, last: Spot, join: Option<Join>) -> Path {
+        let spots_of = |index: usize| {
+            let path = &self.routed[index].1;
+            path.cells.iter().copied().zip(path.headings.iter().copied())
+        };
+        let (mut spots, mut spot) = (vec![last], last);
+        while let Via::Step(before) = reached[&spot].1 {
+            spots.push(before);
+            spot = before;
+        }
+        if let Via::Trunk(index, cell) = reached[&spot].1 {
+            spots.extend(spots_of(index).take(cell).rev());
+        }
+        spots.reverse();
+        if let Some((heading, (index, cell))) = join {
+            spots.push((heading.from(last.0), heading));
+            spots.extend(spots_of(index).skip(cell + 1));
+        }
+        let (cells, headings) = spots.into_iter().unzip();
+        Path { cells, headings, flaws: 0 }
+    }
+}

@@ -1,0 +1,107 @@
+//! A run's graph and text as of its latest event, for a pane of another screen.
+
+use std::time::Duration;
+
+use ratatui::Frame;
+use ratatui::layout::{Rect, Size};
+use substrate_bus::Record;
+use substrate_themes::Theme;
+
+use super::feed::Feed;
+use super::graph::Graph;
+use super::run::RunStory;
+use super::story::Story;
+use crate::app::Cx;
+
+/// A run is announced just before its record is made.
+const BETWEEN_TRIES: Duration = Duration::from_millis(50);
+const MOST_TRIES: u32 = 100;
+
+pub struct LiveGraph {
+    record: Record,
+    feed: Option<Feed<RunStory>>,
+    tries: u32,
+    graph: Graph,
+}
+
+impl LiveGraph {
+    pub fn new(record: Record) -> Self {
+        Self { record, feed: None, tries: 0, graph: Graph::default() }
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// Opens the record once it is there. From then on it is followed on another thread, which
+    /// wakes the app.
+    pub fn refresh(&mut self, cx: &mut Cx) {
+        if self.feed.is_none() {
+            let waker = cx.waker();
+            let story = RunStory::open(&self.record).ok();
+            self.feed = story.map(|story| Feed::start(story, move || waker.wake()));
+            self.tries += 1;
+        }
+        if self.feed.is_none() && self.tries < MOST_TRIES {
+            cx.wake_in(BETWEEN_TRIES);
+        }
+    }
+
+    fn read<T: Default>(&self, read: impl FnOnce(&RunStory) -> T) -> T {
+        self.feed.as_ref().map(|feed| read(&feed.lock().story)).unwrap_or_default()
+    }
+
+    /// Lays the graph out, and says how many of `most` rows it needs. Call it before `draw`.
+    pub fn height(&mut self, width: u16, most: u16) -> u16 {
+        let Some(feed) = &self.feed else { return 0 };
+        self.graph.fit(&feed.lock().story.index().shape, Size::new(width, most))
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
+        let moment = self.read(|story| story.index().moment(story.index().last()));
+        self.graph.draw(frame.buffer_mut(), area, &moment, theme);
+    }
+
+    /// What the latest instance to stream has written so far, or else the latest answer.
+    pub fn text(&self) -> String {
+        self.read(|story| {
+            let head = story.head();
+            let streamed = head.running().rev().find_map(|it| it.text.as_deref().cloned());
+            streamed.or_else(|| head.answer.as_ref()?.data().text()).unwrap_or_default()
+        })
+    }
+
+    /// What the topology says of itself.
+    pub fn about(&self) -> String {
+        self.read(|story| story.head().spec().about.clone())
+    }
+
+    /// How many producers the topology has.
+    pub fn nodes(&self) -> usize {
+        self.read(|story| story.head().spec().producers.len())
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.read(|story| story.head().ended.is_some())
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.read(|story| story.head().usage.total())
+    }
+
+    /// What is running, such as `reader ×2, judge`.
+    pub fn doing(&self) -> Option<String> {
+        self.read(|story| {
+            let index = story.index();
+            let each =
+                index.shape.nodes.iter().zip(&index.tracks).filter_map(|(node, track)| match track
+                    .open(index.last())
+                {
+                    0 => None,
+                    1 => Some(node.name.clone()),
+                    count => Some(format!("{} ×{count}", node.name)),
+                });
+            Some(each.collect::<Vec<_>>().join(", ")).filter(|doing| !doing.is_empty())
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! The list of events around the cursor. Only the rows in view are read.
+
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+
+use super::{Scene, column, framed};
+use crate::replay::feed::Matches;
+use crate::replay::index::{Seq, through};
+use crate::replay::story::{Row, grouped};
+use crate::{fit, pane};
+
+#[derive(Default)]
+pub struct Events {
+    top: usize,
+    inside: Rect,
+    shown: Vec<Seq>,
+    /// The widest time, sender and kind so far, so that the columns stand still.
+    widths: [usize; 3],
+}
+
+impl Events {
+    pub fn page(&self) -> isize {
+        self.inside.height.max(2) as isize - 1
+    }
+
+    pub fn seq_at(&self, at: Position) -> Option<Seq> {
+        self.shown.get(usize::from(at.y.checked_sub(self.inside.y)?)).copied()
+    }
+
+    /// `parting` is marked as the event at which two runs part.
+    pub fn draw(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        focused: bool,
+        parting: Option<Seq>,
+        scene: &mut Scene,
+    ) {
+        let Scene { fed, cursor, theme, .. } = scene;
+        let last = fed.story.index().last();
+        let noted = |label: &str, matches: &Matches| {
+            let more = if matches.scanned < last { "…" } else { "" };
+            let count = grouped(matches.rows.len() as u64);
+            [
+                theme.span(Role::Muted, label),
+                theme.span(Role::Accent, harmless_line(&matches.typed)),
+                theme.span(Role::Muted, format!(" ({count}{more})")),
+            ]
+        };
+        let mut aside = Vec::from_iter(fed.filter.iter().flat_map(|filter| noted("only ", filter)));
+        let label = if aside.is_empty() { "find " } else { " · find " };
+        aside.extend(fed.search.iter().flat_map(|search| noted(label, search)));
+        let title = if scene.heading.is_room { "Entries" } else { "Events" };
+        self.inside = framed(frame, area, pane::block(title, focused, theme), title, aside);
+
+        let (rows, height) = (fed.rows(), usize::from(self.inside.height));
+        let here = through(rows, *cursor).saturating_sub(1);
+        let around = height.saturating_sub(1) / 3;
+        self.top = pane::keep_in_view(self.top, here + around, height);
+        self.top = self.top.min(here.saturating_sub(around)).min(rows.len().saturating_sub(height));
+        self.shown = rows.iter().skip(self.top).take(height).copied().collect();
+        let chosen = rows.get(here).copied().filter(|seq| seq <= cursor);
+        let share = |row: usize| row as f64 / rows.len().max(1) as f64;
+        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.inside };
+        pane::scrollbar(
+            frame,
+            track,
+            share(self.top),
+            share(self.top + height).max(f64::from(rows.is_empty())),
+            theme,
+        );
+        if rows.is_empty() && fed.filter.as_ref().is_some_and(|filter| filter.scanned >= last) {
+            frame.render_widget(
+                theme.span(Role::Faint, "Nothing matches. Esc shows all."),
+                self.inside,
+            );
+        }
+
+        let rows: Vec<Row> = self.shown.iter().map(|seq| fed.story.row(*seq, *cursor)).collect();
+        let width = usize::from(self.inside.width);
+        let names = fed.story.index().shape.nodes.iter().map(|node| fit::width(&node.name) + 2);
+        self.widths[1] = names.chain([self.widths[1]]).max().unwrap_or(0);
+        self.widths[2] = self.widths[2].max(8);
+        for row in &rows {
+            let cells = [&row.time, &row.who, &row.kind].map(|text| fit::width(text));
+            self.widths = std::array::from_fn(|at| self.widths[at].max(cells[at]));
+        }
+        let digits = last.max(1).ilog10() as usize + 1;
+        let words = [&fed.search, &fed.filter].into_iter().flatten().flat_map(|it| &it.wanted);
+        let words: Vec<&String> = words.collect();
+        for ((place, seq), row) in self.inside.rows().zip(&self.shown).zip(rows) {
+            let (seq, index) = (*seq, fed.story.index());
+            let role = match () {
+                _ if index.troubles.binary_search(&seq).is_ok() => Role::StateFailed,
+                _ if index.decisions.binary_search(&seq).is_ok() => Role::EventDecision,
+                _ => Role::EventKind,
+            };
+            let mark = match () {
+                _ if chosen == Some(seq) => theme.span(Role::Accent, "▸"),
+                _ if parting == Some(seq) => theme.span(Role::Warning, "≠"),
+                _ => Span::raw(" "),
+            };
+            let mut spans = vec![theme.span(Role::EntryDetail, format!("{seq:>digits$} "))];
+            if width >= 60 {
+                spans.push(
+                    theme.span(Role::EntryDetail, format!(" {:>1$}  ", row.time, self.widths[0])),
+                );
+            }
+            let who = row.node.map_or(theme.style(Role::Muted), |node| theme.author(node));
+            let (sender, kind) =
+                (self.widths[1].min(width / 4 + 2), self.widths[2].min(width / 6 + 3));
+            spans.extend(column(
+                Span::styled(harmless_line(&row.who).into_owned(), who),
+                sender + 1,
+            ));
+            spans.extend(column(theme.span(role, harmless_line(&row.kind)), kind + 1));
+            spans.extend(text(&row, width.saturating_sub(fit::line_width(&spans)), &words, theme));
+            if seq > *cursor {
+                let is_plain = |span: &&mut Span| span.style != theme.style(Role::Match);
+                spans
+                    .iter_mut()
+                    .filter(is_plain)
+                    .for_each(|span| span.style = theme.style(Role::Faint));
+            }
+            spans.insert(0, mark);
+            let style =
+                if chosen == Some(seq) { theme.style(Role::Selection) } else { Style::new() };
+            // The mark takes the pane's padding.
+            let place = Rect { x: place.x.saturating_sub(1), width: place.width + 2, ..place };
+            frame.render_widget(Line::from(spans).style(style), place.intersection(area));
+        }
+    }
+}
+
+fn text(row: &Row, width: usize, words: &[&String], theme: &Theme) -> Vec<Span<'static>> {
+    let text = harmless_line(&row.text);
+    if row.is_streaming {
+        let hidden = fit::prefix(&text, (fit::width(&text) + 2).saturating_sub(width)).len();
+        return vec![theme.span(Role::Text, &text[hidden..]), theme.span(Role::Accent, "▌")];
+    }
+    let lower = text.to_ascii_lowercase();
+    let found =
+        words.iter().filter_map(|word| lower.find(*word).map(|at| (at, at + word.len()))).min();
+    let (start, end) = found.unwrap_or_default();
+    let pieces = [
+        (Role::Text, &text[..start]),
+        (Role::Match, &text[start..end]),
+        (Role::Text, &text[end..]),
+    ];
+    fit::cut(pieces.map(|(role, piece)| theme.span(role, piece)).to_vec(), width).spans
+}

@@ -1,0 +1,138 @@
+//! One event in full: what it holds, why it happened, and the views as they stood after it.
+
+use std::rc::Rc;
+
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+use substrate_themes::{Role, Theme};
+
+use super::outline::Outline;
+use super::{Scene, framed};
+use crate::pane;
+use crate::replay::index::Seq;
+use crate::replay::story::{Part, Tab, grouped};
+
+const TABS: [Tab; 3] = [Tab::Data, Tab::Why, Tab::Views];
+
+#[derive(Default)]
+pub struct Inspector {
+    pub tab: Tab,
+    rows: Vec<(Line<'static>, Option<Seq>)>,
+    /// The event and the tab that `rows` show.
+    subject: Option<(Seq, Tab)>,
+    /// What else they depend on: the width, and how much of which record is indexed.
+    conditions: (u16, Seq, u32),
+    theme: Option<Rc<Theme>>,
+    top: usize,
+    /// The row of the link that Enter follows.
+    chosen: Option<usize>,
+    inside: Rect,
+    tabs: [Rect; 3],
+}
+
+impl Inspector {
+    pub fn scroll(&mut self, by: isize) {
+        let most = self.rows.len().saturating_sub(self.inside.height.into());
+        self.top = self.top.saturating_add_signed(by).min(most);
+    }
+
+    /// Moves to the next link in view, or else scrolls.
+    pub fn step(&mut self, by: isize) {
+        let begins_link = |row: &usize| {
+            let link = self.rows[*row].1;
+            link.is_some() && (*row == 0 || self.rows[row - 1].1 != link)
+        };
+        let in_view = self.top..self.rows.len().min(self.top + usize::from(self.inside.height));
+        let mut links = in_view.filter(begins_link);
+        let next = match by {
+            1 => links.find(|row| Some(*row) > self.chosen),
+            -1 => links.rfind(|row| Some(*row) < self.chosen),
+            _ => None,
+        };
+        match next {
+            Some(row) => self.chosen = Some(row),
+            None => self.scroll(by),
+        }
+    }
+
+    pub fn chosen_link(&self) -> Option<Seq> {
+        self.rows.get(self.chosen?)?.1
+    }
+
+    /// Switches to the tab under a click, or gives the event of the link there.
+    pub fn click(&mut self, at: Position) -> Option<Seq> {
+        if let Some(tab) = self.tabs.iter().position(|place| place.contains(at)) {
+            self.tab = TABS[tab];
+        }
+        let row = self.inside.contains(at).then(|| self.top + usize::from(at.y - self.inside.y))?;
+        self.rows.get(row)?.1
+    }
+
+    /// Makes the next frame lay the rows out again if the theme is another.
+    pub fn use_theme(&mut self, theme: &Rc<Theme>) {
+        if self.theme.replace(theme.clone()).is_none_or(|old| !Rc::ptr_eq(&old, theme)) {
+            self.subject = None;
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, scene: &mut Scene) {
+        let (theme, is_room) = (scene.theme, scene.heading.is_room);
+        let title =
+            format!("{} {}", if is_room { "Entry" } else { "Event" }, grouped(scene.cursor));
+        let names = if is_room { ["text", "why", "room"] } else { ["data", "why", "views"] };
+        let mut aside = Vec::new();
+        let mut x = area.right().saturating_sub(names.concat().len() as u16 + 8);
+        for (at, name) in names.into_iter().enumerate() {
+            aside.extend((at > 0).then(|| theme.span(Role::Faint, " · ")));
+            let style = theme.style(Role::TitleFocused).underlined();
+            let name = theme.span(Role::Muted, name);
+            self.tabs[at] = Rect::new(x, area.y, name.content.len() as u16, 1);
+            x = self.tabs[at].right() + 3;
+            aside.push(if TABS[at] == self.tab { name.style(style) } else { name });
+        }
+        self.inside = framed(frame, area, pane::block(&title, focused, theme), &title, aside);
+        self.lay_out(scene);
+
+        let link = self.chosen_link().filter(|_| focused);
+        for (place, (row, leads_to)) in self.inside.rows().zip(self.rows.iter().skip(self.top)) {
+            if link.is_some() && *leads_to == link {
+                frame.buffer_mut().set_style(place, theme.style(Role::Selection));
+            }
+            frame.render_widget(row, place);
+        }
+        let share = |row: usize| row as f64 / self.rows.len().max(1) as f64;
+        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.inside };
+        pane::scrollbar(
+            frame,
+            track,
+            share(self.top),
+            share(self.top + usize::from(track.height)),
+            theme,
+        );
+    }
+
+    fn lay_out(&mut self, scene: &mut Scene) {
+        let subject = Some((scene.cursor, self.tab));
+        // Only the data tab looks ahead of the cursor.
+        let indexed = if self.tab == Tab::Data { scene.fed.story.index().last() } else { 0 };
+        let conditions = (self.inside.width, indexed, scene.fed.restarts);
+        if (subject, conditions) != (self.subject, self.conditions) {
+            let parts = scene.fed.story.inspect(self.tab, scene.cursor).unwrap_or_else(|problem| {
+                vec![
+                    Part::Text(Role::Error, problem.message),
+                    Part::Text(Role::Muted, problem.hint),
+                ]
+            });
+            let outline = Outline::of(&parts, self.inside.width.into(), scene.theme);
+            if subject != self.subject {
+                let top = outline
+                    .tip
+                    .map_or(0, |tip| pane::keep_in_view(0, tip, self.inside.height.into()));
+                (self.top, self.chosen) = (top, None);
+            }
+            (self.rows, self.subject, self.conditions) = (outline.rows, subject, conditions);
+        }
+        self.scroll(0);
+    }
+}

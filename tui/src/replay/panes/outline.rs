@@ -1,0 +1,131 @@
+//! Lays the inspector's parts out as rows. JSON becomes an outline with its texts unescaped.
+
+use ratatui::text::{Line, Span};
+use serde_json::Value;
+use substrate_text::{harmless, harmless_line};
+use substrate_themes::{Role, Theme};
+
+use crate::replay::index::Seq;
+use crate::replay::story::Part;
+use crate::{fit, markdown};
+
+/// Past either, the rest is left to the view of the whole event.
+const MOST_ROWS: usize = 400;
+const MOST_BYTES: usize = 16 << 10;
+
+pub struct Outline<'a> {
+    /// Each row, and the event that it leads to.
+    pub rows: Vec<(Line<'static>, Option<Seq>)>,
+    /// The row in which a stream is arriving.
+    pub tip: Option<usize>,
+    is_cut: bool,
+    width: usize,
+    theme: &'a Theme,
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(parts: &[Part], width: usize, theme: &'a Theme) -> Self {
+        let mut outline =
+            Self { rows: Vec::new(), tip: None, is_cut: false, width: width.max(8), theme };
+        parts.iter().for_each(|part| outline.part(part));
+        if outline.is_cut {
+            outline.text(Vec::new(), Role::Accent, "… there is more; `o` opens the whole event.");
+        }
+        outline
+    }
+
+    fn part(&mut self, part: &Part) {
+        match part {
+            Part::Gap => self.rows.push((Line::default(), None)),
+            Part::Text(role, text) => self.text(Vec::new(), *role, text),
+            Part::Detail(role, text) => self.text(vec![fit::spaces(2)], *role, text),
+            Part::Markdown(text) => {
+                let rows = markdown::render(self.bounded(text), self.width, self.theme);
+                self.rows.extend(rows.into_iter().map(|row| (row, None)));
+            }
+            Part::Stream(arrived, coming) => self.stream(arrived, coming),
+            Part::Field(name, value) => self.field(0, name, value),
+            Part::Link(seq, text) => {
+                let first = self.rows.len();
+                self.text(vec![self.theme.span(Role::Accent, format!("{seq} "))], Role::Text, text);
+                self.rows[first..].iter_mut().for_each(|row| row.1 = Some(*seq));
+            }
+        }
+    }
+
+    fn bounded<'t>(&mut self, text: &'t str) -> &'t str {
+        self.is_cut |= text.len() > MOST_BYTES;
+        &text[..text.floor_char_boundary(MOST_BYTES)]
+    }
+
+    /// Further rows hang under the end of `lead`.
+    fn text(&mut self, mut lead: Vec<Span<'static>>, role: Role, text: &str) {
+        let indent = fit::line_width(&lead).min(self.width - 4);
+        for line in harmless(self.bounded(text)).trim_end().split('\n') {
+            let line = self.theme.span(role, line.replace('\t', "    "));
+            for row in fit::wrap(vec![line], self.width - indent) {
+                let lead = std::mem::replace(&mut lead, vec![fit::spaces(indent)]);
+                self.rows.push((Line::from([lead, row.spans].concat()), None));
+            }
+        }
+    }
+
+    fn stream(&mut self, arrived: &str, coming: &str) {
+        let arrived =
+            &arrived[arrived.ceil_char_boundary(arrived.len().saturating_sub(MOST_BYTES))..];
+        let mut line = Vec::new();
+        for (role, text) in [(Role::Text, arrived), (Role::Faint, self.bounded(coming))] {
+            for (number, piece) in harmless(text).split('\n').enumerate() {
+                if number > 0 {
+                    self.wrapped(std::mem::take(&mut line));
+                }
+                line.push(self.theme.span(role, piece.replace('\t', "    ")));
+            }
+            if role == Role::Text {
+                self.tip = Some(self.rows.len() + fit::wrap(line.clone(), self.width).len() - 1);
+            }
+        }
+        self.wrapped(line);
+    }
+
+    fn wrapped(&mut self, line: Vec<Span<'static>>) {
+        self.rows.extend(fit::wrap(line, self.width).into_iter().map(|row| (row, None)));
+    }
+
+    fn field(&mut self, depth: usize, name: &str, value: &Value) {
+        if self.rows.len() > MOST_ROWS {
+            return self.is_cut = true;
+        }
+        let indent = (2 * depth).min(self.width / 2);
+        let name = fit::prefix(&harmless_line(name), self.width - indent - 1).to_owned();
+        let lead =
+            vec![fit::spaces(indent), self.theme.span(Role::CodeFunction, name), Span::raw(" ")];
+        let room = self.width.saturating_sub(fit::line_width(&lead));
+        let (role, text) = match value {
+            Value::String(text) if text.is_empty() => (Role::Faint, "\"\"".into()),
+            Value::String(text) => (Role::Text, self.bounded(text).to_owned()),
+            Value::Object(members) if !members.is_empty() => {
+                self.rows.push((lead.into(), None));
+                return members.iter().for_each(|(name, value)| self.field(depth + 1, name, value));
+            }
+            Value::Array(items) if !is_short(items, room) => {
+                self.rows.push((lead.into(), None));
+                let mut items = items.iter().enumerate().take(MOST_ROWS + 2);
+                return items
+                    .by_ref()
+                    .for_each(|(at, item)| self.field(depth + 1, &format!("{at}"), item));
+            }
+            other => (Role::CodeConstant, other.to_string()),
+        };
+        if fit::width(&text) <= room || room * 3 >= self.width * 2 {
+            self.text(lead, role, &text);
+        } else {
+            self.rows.push((lead.into(), None));
+            self.text(vec![fit::spaces(indent + 2)], role, &text);
+        }
+    }
+}
+
+fn is_short(items: &[Value], room: usize) -> bool {
+    items.len() <= room && serde_json::to_string(items).is_ok_and(|text| text.len() <= room.max(2))
+}

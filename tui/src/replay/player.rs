@@ -1,0 +1,194 @@
+//! One history with its cursor: every way to move it, and the panes that show it.
+
+use std::time::Instant;
+
+use ratatui::Frame;
+use ratatui::layout::{Rect, Size};
+use ratatui::text::Span;
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+
+use super::clock::Clock;
+use super::feed::Feed;
+use super::graph::Graph;
+use super::index::{Seq, through};
+use super::panes::{Events, Inspector, Lanes, framed};
+use super::story::{Heading, Story};
+use crate::app::Cx;
+use crate::{fit, pane};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Back,
+    On,
+}
+
+/// Where the cursor goes by itself as more is indexed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// For as long as events arrive.
+    End,
+    Event(Seq),
+    /// The next row that the search finds.
+    Match(Way),
+}
+
+pub struct Player {
+    pub feed: Feed,
+    /// As of the last `settle`.
+    pub heading: Heading,
+    pub last: Seq,
+    pub cursor: Seq,
+    pub goal: Option<Goal>,
+    pub clock: Clock,
+    /// Where jumps began.
+    pub trail: Vec<Seq>,
+    pub graph: Graph,
+    pub events: Events,
+    pub lanes: Lanes,
+    pub inspector: Inspector,
+}
+
+impl Player {
+    pub fn new(story: impl Story + 'static, wake: impl Fn() + Send + 'static) -> Self {
+        let feed = Feed::start(story, wake).of_any();
+        let heading = feed.lock().story.heading();
+        let (clock, trail, graph, events, lanes, inspector) = Default::default();
+        Self {
+            feed,
+            heading,
+            last: 1,
+            cursor: 1,
+            goal: None,
+            clock,
+            trail,
+            graph,
+            events,
+            lanes,
+            inspector,
+        }
+    }
+
+    /// Catches up with the index and the clock.
+    pub fn settle(&mut self, cx: &mut Cx) {
+        let fed = self.feed.lock();
+        let index = fed.story.index();
+        (self.heading, self.last) = (fed.story.heading(), index.last().max(1));
+        if let Some((seq, due)) = self.clock.advance(index, Instant::now()) {
+            self.cursor = seq;
+            if seq >= self.last && fed.is_whole {
+                self.clock.pause();
+                self.goal = self.heading.is_live.then_some(Goal::End);
+            } else {
+                cx.wake_in(due);
+            }
+        }
+        match self.goal {
+            Some(Goal::End) => self.cursor = self.last,
+            Some(Goal::Event(seq)) => {
+                self.cursor = seq;
+                self.goal.take_if(|_| seq <= self.last || fed.is_whole);
+            }
+            Some(Goal::Match(way)) => {
+                let (rows, scanned) =
+                    fed.search.as_ref().map_or((&[][..], 0), |it| (&it.rows, it.scanned));
+                let is_over = fed.is_whole && scanned >= self.last;
+                let around = if way == Way::On { rows.first() } else { rows.last() };
+                let next = neighbour(rows, self.cursor, way).filter(|_| scanned >= self.cursor);
+                if let Some(seq) = next.or(around.copied().filter(|_| is_over)) {
+                    (self.cursor, self.goal) = (seq, None);
+                } else if is_over {
+                    self.goal = None;
+                    cx.tell("Nothing matches.");
+                }
+            }
+            None => {}
+        }
+        self.cursor = self.cursor.clamp(1, self.last);
+    }
+
+    /// The user takes over from playing and following.
+    pub fn go(&mut self, seq: Seq) {
+        self.clock.pause();
+        (self.cursor, self.goal) = (seq.clamp(1, self.last), None);
+    }
+
+    /// A move that `Backspace` undoes.
+    pub fn jump(&mut self, goal: Goal) {
+        self.trail.push(self.cursor);
+        self.clock.pause();
+        self.goal = Some(goal);
+    }
+
+    /// Moves by rows of the event list.
+    pub fn step(&mut self, by: isize) {
+        let fed = self.feed.lock();
+        let rows = fed.rows();
+        let before = through(rows, if by < 0 { self.cursor - 1 } else { self.cursor });
+        let row = before.saturating_add_signed(if by < 0 { by } else { by - 1 });
+        let seq = rows.get(row).or(rows.last()).copied();
+        let seq = seq.filter(|seq| (*seq > self.cursor) == (by > 0));
+        // The last pieces of a stream have no row after them yet.
+        let end = (by > 0 && fed.filter.is_none()).then_some(self.last);
+        drop(fed);
+        self.go(seq.or(end).unwrap_or(self.cursor));
+    }
+
+    pub fn step_to_decision(&mut self, way: Way) {
+        let seq = neighbour(&self.feed.lock().story.index().decisions, self.cursor, way);
+        self.go(seq.unwrap_or(if way == Way::On { self.last } else { 1 }));
+    }
+
+    pub fn toggle_play(&mut self) {
+        if self.clock.is_playing() || (self.goal == Some(Goal::End) && self.heading.is_live) {
+            return self.go(self.cursor);
+        }
+        self.go(if self.cursor == self.last { 1 } else { self.cursor });
+        self.clock.play(self.feed.lock().story.index(), self.cursor, Instant::now());
+    }
+
+    /// Lays the graph out for a pane of at most this size, and says how high the pane has to be.
+    pub fn fit_graph(&mut self, most: Size) -> u16 {
+        let room = Size::new(most.width.saturating_sub(2), most.height.saturating_sub(2));
+        self.graph.fit(&self.feed.lock().story.index().shape, room) + 2
+    }
+
+    /// `chosen` is set while the pane has the keys.
+    pub fn draw_graph(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        chosen: Option<usize>,
+        theme: &Theme,
+    ) {
+        let mut moment = self.feed.lock().story.index().moment(self.cursor);
+        moment.chosen = chosen;
+        let title = if self.heading.is_room { "Floor" } else { "Topology" };
+        let aside = match self.graph.undrawn() {
+            0 => Vec::new(),
+            count => vec![theme.span(Role::Warning, format!("{count} of its edges not drawn"))],
+        };
+        framed(frame, area, pane::block(title, chosen.is_some(), theme), title, aside);
+        let inside = area.inner(ratatui::layout::Margin::new(1, 1));
+        self.graph.draw(frame.buffer_mut(), inside, &moment, theme);
+    }
+
+    /// The name of the history and how it stands, for the top row.
+    pub fn title(&self, theme: &Theme) -> Vec<Span<'static>> {
+        let Heading { name, detail, status, status_role, .. } = &self.heading;
+        let name = fit::cut(harmless_line(name).into_owned(), 28);
+        vec![
+            theme.span(Role::Badge, format!(" {name} ")),
+            theme.span(status_role.unwrap_or(Role::Muted), format!(" {status}")),
+            theme.span(Role::Muted, format!("  {}", harmless_line(detail))),
+        ]
+    }
+}
+
+/// The nearest of `sorted` on one side of `seq`.
+fn neighbour(sorted: &[Seq], seq: Seq, way: Way) -> Option<Seq> {
+    match way {
+        Way::On => sorted.get(through(sorted, seq)).copied(),
+        Way::Back => sorted[..through(sorted, seq - 1)].last().copied(),
+    }
+}

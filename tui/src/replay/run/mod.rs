@@ -1,0 +1,273 @@
+//! A run's record as a story. It only ever reads the record.
+
+mod indexing;
+mod telling;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant, SystemTime};
+
+use indexing::Indexer;
+use substrate_bus::{Error, Event, Record, State, Status, Timeline, kind};
+use substrate_kernel::Problem;
+use substrate_themes::Role;
+
+use super::index::{Index, Seq};
+use super::story::{Heading, Part, Progress, Row, Story, Tab};
+
+/// Events in one slice of work.
+const SLICE: Seq = 256;
+/// A live record is looked at this often after news, and less often the longer there is none.
+const SOONEST_LOOK: Duration = Duration::from_millis(10);
+const LATEST_LOOK: Duration = Duration::from_millis(100);
+/// How often to ask whether the file is still the same one, and whether it has a writer.
+const BETWEEN_CHECKS: Duration = Duration::from_millis(250);
+
+pub struct RunStory {
+    timeline: Timeline,
+    indexer: Indexer,
+    is_live: bool,
+    /// The whole record has been read at least once.
+    is_read: bool,
+    /// What became of the file.
+    notice: Option<String>,
+    /// When the file was last checked, and its time of change then.
+    checked: (Instant, Option<SystemTime>),
+    last_news: Instant,
+    /// Events that were shown lately.
+    shown: HashMap<Seq, Event>,
+    /// The state that was last asked for.
+    state: Option<State>,
+}
+
+impl RunStory {
+    pub fn open(record: &Record) -> Result<Self, Problem> {
+        let (is_live, modified, now) = (record.is_live(), modified(record), Instant::now());
+        let timeline = Timeline::open(record)?;
+        let indexer = Indexer::new(&timeline.event(1)?, timeline.head());
+        let (is_read, notice, shown, state) = Default::default();
+        Ok(Self {
+            timeline,
+            indexer,
+            is_live,
+            is_read,
+            notice,
+            checked: (now, modified),
+            last_news: now,
+            shown,
+            state,
+        })
+    }
+
+    pub fn head(&self) -> &State {
+        self.timeline.head()
+    }
+
+    fn event(&mut self, seq: Seq) -> Result<Event, Error> {
+        if !self.shown.contains_key(&seq) {
+            if self.shown.len() > 1_024 {
+                self.shown.clear();
+            }
+            // Its neighbours will be wanted next, and cost next to nothing now.
+            let block = self.timeline.events_from(u64::from(seq - seq % 32)).take(32);
+            for event in block.map_while(Result::ok) {
+                self.shown.insert(event.seq as Seq, event);
+            }
+        }
+        self.shown.get(&seq).cloned().map_or_else(|| self.timeline.event(seq.into()), Ok)
+    }
+
+    /// A step forward goes on from the last state, and any other move from a checkpoint.
+    fn state_at(&mut self, seq: Seq) -> Result<&State, Error> {
+        let is_near = |state: &State| (state.seq..state.seq + 32).contains(&seq.into());
+        let mut state = match self.state.take().filter(is_near) {
+            Some(state) => state,
+            None => self.timeline.state_at(seq.into())?,
+        };
+        while state.seq < seq.into() {
+            state.apply(&self.event(state.seq as Seq + 1)?)?;
+        }
+        Ok(self.state.insert(state))
+    }
+
+    /// Whether the file is no longer the one that was indexed.
+    fn has_changed(&mut self) -> bool {
+        let now = modified(self.timeline.record());
+        let was_written = std::mem::replace(&mut self.checked, (Instant::now(), now)).1 != now;
+        let head = self.timeline.head();
+        let holds_head = || self.timeline.event(head.seq).is_ok_and(|event| event.at == head.at);
+        self.timeline.is_stale()
+            || was_written && (self.timeline.damage().is_some() || !holds_head())
+    }
+
+    fn check(&mut self) -> Progress {
+        let before = (self.is_live, self.notice.clone());
+        self.is_live = self.timeline.record().is_live();
+        if self.has_changed() {
+            let record = self.timeline.record();
+            self.notice = Some(match Self::open(record) {
+                Ok(anew) => {
+                    *self = anew;
+                    self.notice =
+                        Some("The record was cut or replaced, and has been read again.".into());
+                    return Progress::Restarted;
+                }
+                Err(_) if !record.exists() => {
+                    "The record has been deleted. This is what it held.".into()
+                }
+                Err(problem) => format!("The record has changed. {}", problem.message),
+            });
+        }
+        // A writer's last events come before it lets go, so look once more.
+        if before == (self.is_live, self.notice.clone()) {
+            Progress::Rest(false, self.pause())
+        } else {
+            Progress::More
+        }
+    }
+
+    fn pause(&self) -> Duration {
+        let quiet = self.last_news.elapsed() / 8;
+        if self.is_live { quiet.clamp(SOONEST_LOOK, LATEST_LOOK) } else { BETWEEN_CHECKS }
+    }
+
+    fn damage(&self) -> Option<String> {
+        let last = self.timeline.last();
+        Some(match self.timeline.damage()? {
+            Error::Damaged { line, cause, .. } => {
+                format!(
+                    "The record is damaged at line {line}: {cause}. The {last} events before it are shown."
+                )
+            }
+            other => format!("The record can't be read past event {last}. {other}"),
+        })
+    }
+}
+
+fn modified(record: &Record) -> Option<SystemTime> {
+    std::fs::metadata(record.path()).and_then(|file| file.modified()).ok()
+}
+
+pub fn status_role(status: Status) -> Role {
+    match status {
+        Status::Running => Role::StateRunning,
+        Status::Completed => Role::StateDone,
+        Status::Waiting | Status::Paused => Role::FloorPaused,
+        Status::Cancelled | Status::Exhausted => Role::StateCancelled,
+        Status::Failed | Status::Crashed | Status::Damaged => Role::StateFailed,
+    }
+}
+
+impl Story for RunStory {
+    fn index(&self) -> &Index {
+        &self.indexer.index
+    }
+
+    fn advance(&mut self) -> Progress {
+        let was_damaged = self.timeline.damage().is_some();
+        let taken =
+            self.timeline.advance(SLICE.into(), |event, state| self.indexer.take(event, state));
+        if taken == u64::from(SLICE) {
+            return Progress::More;
+        }
+        self.is_read = true;
+        if taken > 0 || was_damaged != self.timeline.damage().is_some() {
+            self.is_live = self.is_live || self.timeline.record().is_live();
+            self.last_news = Instant::now();
+            return Progress::Rest(true, self.pause());
+        }
+        if self.checked.0.elapsed() < BETWEEN_CHECKS {
+            Progress::Rest(false, self.pause())
+        } else {
+            self.check()
+        }
+    }
+
+    fn heading(&self) -> Heading {
+        let (head, record, damage) = (self.head(), self.timeline.record(), self.damage());
+        let status = match head.status() {
+            _ if damage.is_some() => Some(Status::Damaged),
+            _ if !self.is_read && !self.is_live => None,
+            Status::Running if !self.is_live => Some(Status::Crashed),
+            status => Some(status),
+        };
+        let is_open = status.is_some_and(|status| !status.has_ended() && status != Status::Damaged);
+        let question =
+            head.questions().first().map(|asked| (asked.instance.to_string(), asked.text.clone()));
+        let notice = self.notice.clone().map(|notice| (Role::Warning, notice));
+        Heading {
+            name: head.spec().name.clone(),
+            detail: format!("run {}", head.header.run),
+            status: status.map_or("reading".into(), |status| status.to_string()),
+            status_role: status.map(status_role),
+            is_live: self.is_live && is_open,
+            is_room: false,
+            notice: damage.map(|damage| (Role::Error, damage)).or(notice),
+            question: question.filter(|_| is_open),
+            record: Some(record.clone()),
+            can_cancel: is_open && record.path().is_file(),
+        }
+    }
+
+    fn row(&mut self, seq: Seq, cursor: Seq) -> Row {
+        let unreadable = |_| Row { text: "(no longer in the file)".into(), ..Row::default() };
+        self.tell_row(seq, cursor).unwrap_or_else(unreadable)
+    }
+
+    fn inspect(&mut self, tab: Tab, seq: Seq) -> Result<Vec<Part>, Problem> {
+        Ok(match tab {
+            Tab::Data => self.tell_data(seq)?,
+            Tab::Why => self.tell_why(seq)?,
+            Tab::Views => telling::views(self.state_at(seq)?),
+        })
+    }
+
+    fn cause(&mut self, seq: Seq) -> Option<Seq> {
+        Some(self.event(seq).ok()?.cause? as Seq)
+    }
+
+    fn whole(&mut self, seq: Seq) -> Result<String, Problem> {
+        // Read afresh, so that a large payload is not kept.
+        let event = self.timeline.event(seq.into())?;
+        if let Some(stream) = self.indexer.stream_at(seq) {
+            return Ok(self.streamed(&event, stream.1.last)?);
+        }
+        let data = event.data().value()?;
+        let only_text =
+            data["text"].as_str().filter(|_| data.as_object().is_some_and(|it| it.len() == 1));
+        Ok(only_text.map_or_else(|| format!("{data:#}"), str::to_owned))
+    }
+
+    fn behind(&mut self, seq: Seq) -> Option<Record> {
+        let index = self.index();
+        let lane = index.lanes[index.lane_of(seq)? as usize];
+        let is_composed = index.shape.nodes[lane.node as usize].sort == "topology";
+        is_composed.then(|| self.timeline.record().child(lane.start.into())).filter(Record::exists)
+    }
+
+    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, &str)) -> Seq {
+        // Streams are joined, with some overlap, as a word may be cut into pieces.
+        let (from, last) =
+            (first.saturating_sub(32).max(1), self.index().last().min(first + SLICE));
+        let mut streams: HashMap<Seq, String> = HashMap::new();
+        let events = self.timeline.events_from(from.into()).take((last + 1 - from) as usize);
+        for event in events.map_while(Result::ok) {
+            let (seq, data) = (event.seq as Seq, event.data());
+            let opening = || format!("{} {} {} ", event.sender, event.subject(), event.kind());
+            match self.indexer.stream_at(seq).filter(|_| event.kind() == kind::DELTA) {
+                Some((row, _)) => {
+                    *streams.entry(row).or_insert_with(opening) += &data.text().unwrap_or_default()
+                }
+                None if seq < first => {}
+                // The first event holds the whole topology, and so nearly every word.
+                None if event.cause.is_none() && event.kind() == "run_started" => {
+                    each(seq, &opening())
+                }
+                None => each(seq, &(opening() + data.json().unwrap_or_default())),
+            }
+        }
+        streams.iter().for_each(|(row, words)| each(*row, words));
+        last
+    }
+}

@@ -1,0 +1,304 @@
+//! What the event list and the inspector say about a run's events.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use substrate_bus::{Body, Data, Event, Fold, Header, Result, State, explain, kind};
+use substrate_themes::Role;
+
+use super::{RunStory, status_role};
+use crate::replay::index::Seq;
+use crate::replay::story::{Part, Row, Story, grouped, spell};
+
+const LONGEST_CHAIN: usize = 9;
+const RECENT_ITEMS: usize = 12;
+
+impl RunStory {
+    pub(super) fn tell_row(&mut self, seq: Seq, cursor: Seq) -> Result<Row> {
+        let event = self.event(seq)?;
+        let mut row = Row {
+            time: clock((event.at - self.indexer.began).to_std().unwrap_or_default()),
+            who: event.subject().to_string(),
+            node: self.index().node_named(event.subject().kind()),
+            kind: event.kind().into(),
+            text: match &event.body {
+                Body::Started(started) => started.input.as_ref().map(summary).unwrap_or_default(),
+                Body::Cancelled(_) | Body::Interrupted(_) => String::new(),
+                Body::Emitted { kind, data } if !is_conventional(kind) || data.is_stored() => {
+                    summary(data)
+                }
+                _ => explain::gist(&event),
+            },
+            is_streaming: false,
+        };
+        if let Some((_, stream)) = self.indexer.stream_at(seq).filter(|stream| stream.0 == seq) {
+            row.kind = "stream".into();
+            row.text = explain::shortened(&stream.opening, 200);
+            row.is_streaming = seq <= cursor
+                && (cursor < stream.last || self.is_live && self.indexer.is_flowing(seq));
+            if row.is_streaming {
+                let text = self.streamed(&event, cursor)?;
+                row.text = explain::shortened(
+                    &text[text.ceil_char_boundary(text.len().saturating_sub(400))..],
+                    400,
+                );
+            }
+        }
+        Ok(row)
+    }
+
+    /// What the instance behind `event` had streamed as of `seq`.
+    pub(super) fn streamed(&mut self, event: &Event, seq: Seq) -> Result<String> {
+        let instance = self.state_at(seq)?.instance(event.start().unwrap_or_default());
+        Ok(instance.and_then(|it| it.text.as_deref().cloned()).unwrap_or_default())
+    }
+
+    pub(super) fn tell_data(&mut self, seq: Seq) -> Result<Vec<Part>> {
+        let event = self.event(seq)?;
+        let who = event.subject();
+        if let Some((last, pieces)) = self.indexer.stream_at(seq).map(|it| (it.1.last, it.1.pieces))
+        {
+            let (whole, arrived) = (self.streamed(&event, last)?, self.streamed(&event, seq)?);
+            let coming = whole.strip_prefix(&arrived).unwrap_or_default().to_owned();
+            let title = format!(
+                "{who} streams {} piece{}",
+                grouped(pieces),
+                if pieces == 1 { "" } else { "s" }
+            );
+            return Ok(vec![Part::Text(Role::Strong, title), Part::Stream(arrived, coming)]);
+        }
+        let told = |text: String| Part::Text(Role::Strong, text);
+        let mut parts = match &event.body {
+            Body::RunStarted(header) => return Ok(self.overview(header)),
+            Body::Started(_) | Body::Trigger(_) | Body::Cancelled(_) | Body::Stopping(_) => {
+                self.decision(&event)?
+            }
+            Body::Emitted { kind, data } if is_conventional(kind) && **kind != *kind::USAGE => {
+                let verb =
+                    explain::narrate(&event).split(' ').nth(1).unwrap_or_default().to_owned();
+                [vec![told(format!("{who} {verb}"))], said(data)?].concat()
+            }
+            Body::Emitted { kind, data } => {
+                [vec![told(format!("{who} emitted {kind}"))], fields(data)?].concat()
+            }
+            Body::Failed(failure) => vec![
+                Part::Text(Role::StateFailed, format!("{who} failed: {}", failure.code)),
+                Part::Text(Role::Text, failure.message.clone()),
+                Part::Text(Role::Muted, failure.hint.clone()),
+            ],
+            Body::RunEnded(ended) => {
+                let mut parts =
+                    vec![Part::Text(status_role(ended.status), explain::narrate(&event))];
+                parts.extend(
+                    (!ended.result.is_null())
+                        .then(|| Part::Field("result".into(), ended.result.clone())),
+                );
+                [parts, vec![Part::Gap], costs(self.state_at(seq)?)].concat()
+            }
+            Body::Message(_) => {
+                [vec![told(format!("{who} sent a message"))], fields(&event.data())?].concat()
+            }
+            _ => vec![told(explain::narrate(&event))],
+        };
+        if let Some(lane) = self.index().lane_of(seq).filter(|_| event.ends_instance()) {
+            let started = self.event(self.index().lanes[lane as usize].start)?;
+            let length = spell((event.at - started.at).to_std().unwrap_or_default());
+            parts.push(Part::Link(started.seq as Seq, format!("it started {length} earlier")));
+        }
+        Ok(parts)
+    }
+
+    /// A decision, with what it saw; for a start, then its input.
+    fn decision(&self, event: &Event) -> Result<Vec<Part>> {
+        let Body::Started(started) = &event.body else {
+            let reason = explain::why(&self.timeline, event.seq, 1)?.remove(0);
+            let details =
+                reason.details.into_iter().map(|detail| Part::Detail(Role::Muted, detail));
+            return Ok([Part::Text(Role::Strong, reason.text)]
+                .into_iter()
+                .chain(details)
+                .collect());
+        };
+        let mut parts = vec![Part::Text(Role::Strong, format!("{} started", started.instance))];
+        if let Some(cause) = event.cause.filter(|cause| *cause > 1) {
+            parts.push(Part::Link(cause as Seq, explain::narrate(&self.timeline.event(cause)?)));
+        }
+        match &started.input {
+            Some(input) => parts.extend(fields(input)?),
+            None => parts.push(Part::Text(
+                Role::Faint,
+                "Its input is recorded by reference; see why.".into(),
+            )),
+        }
+        Ok(parts)
+    }
+
+    /// The first event stands for the whole run.
+    fn overview(&self, header: &Header) -> Vec<Part> {
+        let (spec, head) = (&header.topology, self.head());
+        let mut parts = vec![Part::Text(
+            Role::Strong,
+            if spec.about.is_empty() { &spec.name } else { &spec.about }.clone(),
+        )];
+        if self.is_read && head.header.run == header.run {
+            let ending = head.ended.iter().map(|it| {
+                Part::Text(status_role(it.status), format!("{}: {}", it.status, it.reason))
+            });
+            parts.extend(ending.chain([Part::Gap]).chain(costs(head)));
+        }
+        parts.push(Part::Gap);
+        parts.extend(
+            header.made_by.iter().map(|maker| Part::Field("made by".into(), maker.as_str().into())),
+        );
+        let named = header.references.keys().map(|name| (name, "(kept outside the record)".into()));
+        let inputs = header.input.iter().map(|(name, value)| (name, value.clone())).chain(named);
+        parts.extend(inputs.map(|(name, value)| Part::Field(name.clone(), value)));
+        parts
+    }
+
+    pub(super) fn tell_why(&mut self, seq: Seq) -> Result<Vec<Part>> {
+        let chain = explain::why(&self.timeline, seq.into(), LONGEST_CHAIN)?;
+        let mut parts = Vec::new();
+        for (place, reason) in chain.iter().enumerate() {
+            // Inputs are long, and the data tab has them.
+            let because = reason.text.rfind(" because ").or(reason.text.rfind(" as one of "));
+            let text = match because.filter(|_| reason.kind == "started") {
+                Some(at) => format!("{} started{}", reason.subject, &reason.text[at..]),
+                None => reason.text.clone(),
+            };
+            parts.push(if place == 0 {
+                Part::Text(Role::Strong, text)
+            } else {
+                Part::Link(reason.seq as Seq, text)
+            });
+            parts.extend(
+                reason.details.iter().map(|detail| Part::Detail(Role::Muted, detail.clone())),
+            );
+        }
+        let earlier = chain.last().and_then(|reason| reason.cause);
+        parts.extend(
+            earlier.map(|seq| Part::Link(seq as Seq, "and so on, back to the start".into())),
+        );
+        Ok(parts)
+    }
+}
+
+pub fn views(state: &State) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for (name, view) in state.views() {
+        let mut about = format!("{:?}", view.fold).to_lowercase();
+        about.extend(
+            view.changed.map(|seq| format!(" of {}, changed at {seq}", grouped(view.count))),
+        );
+        let role = if view.changed == Some(state.seq) { Role::TitleFocused } else { Role::Strong };
+        parts.push(Part::Text(role, format!("{name} ({about})")));
+        if view.fold != Fold::Collect {
+            parts.push(Part::Field("=".into(), view.json()));
+            continue;
+        }
+        let items = view.recent(RECENT_ITEMS).into_iter().rev();
+        parts.extend(
+            items.map(|(seq, item)| Part::Link(seq as Seq, explain::shortened(&flat(&item), 160))),
+        );
+        let earlier = view.count.saturating_sub(RECENT_ITEMS as u64);
+        parts.extend(
+            (earlier > 0)
+                .then(|| Part::Detail(Role::Faint, format!("and {} earlier", grouped(earlier)))),
+        );
+    }
+    if parts.is_empty() {
+        parts.push(Part::Text(Role::Faint, "This topology has no views.".into()));
+    }
+    parts
+}
+
+/// How long the run took, and what each producer used.
+fn costs(state: &State) -> Vec<Part> {
+    let tokens =
+        |total: u64| if total > 0 { format!(", {} tokens", grouped(total)) } else { String::new() };
+    let events = grouped(state.seq - state.first + 1);
+    let whole = format!("{}, {events} events{}", spell(state.elapsed), tokens(state.usage.total()));
+    let used =
+        state.spec().producers.iter().zip(&state.tallies).filter(|(_, tally)| tally.started > 0);
+    let each = used.take(40).map(|(producer, tally)| {
+        let text =
+            format!("{} ×{}{}", producer.name, grouped(tally.started), tokens(tally.usage.total()));
+        Part::Detail(Role::Muted, text)
+    });
+    [Part::Text(Role::Text, whole)].into_iter().chain(each).collect()
+}
+
+fn is_conventional(kind: &str) -> bool {
+    [kind::ANSWER, kind::QUESTION, kind::TEXT, kind::USAGE].contains(&kind)
+}
+
+fn size(data: &Data) -> String {
+    match data.size() {
+        bytes @ ..1_000_000 => format!("{} kB", bytes / 1_000),
+        bytes => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+/// A large payload stays on disk until the user asks for it.
+fn fields(data: &Data) -> Result<Vec<Part>> {
+    if data.is_stored() {
+        return Ok(vec![Part::Text(
+            Role::Accent,
+            format!("It holds {}. Enter opens it.", size(data)),
+        )]);
+    }
+    Ok(match data.value()? {
+        Value::Object(members) => {
+            members.into_iter().map(|(name, value)| Part::Field(name, value)).collect()
+        }
+        other => vec![Part::Field("=".into(), other)],
+    })
+}
+
+/// The text first, and then whatever does not just repeat it.
+fn said(data: &Data) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    for part in fields(data)? {
+        match part {
+            Part::Field(name, Value::String(text)) if name == "text" => {
+                parts.insert(0, Part::Markdown(text))
+            }
+            Part::Field(name, value) if name == "message" || value == Value::Array(Vec::new()) => {}
+            other => parts.push(other),
+        }
+    }
+    Ok(parts)
+}
+
+fn summary(data: &Data) -> String {
+    if data.is_stored() {
+        return format!("({})", size(data));
+    }
+    explain::shortened(&flat(&data.value().unwrap_or_default()), 200)
+}
+
+/// JSON without its outermost braces and quotes.
+fn flat(value: &Value) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match value {
+        Value::Object(members) if members.get("text").is_some_and(Value::is_string) => {
+            plain(&members["text"])
+        }
+        Value::Object(members) => {
+            let members =
+                members.iter().take(12).map(|(name, value)| format!("{name}={}", plain(value)));
+            members.collect::<Vec<_>>().join(" ")
+        }
+        other => plain(other),
+    }
+}
+
+/// `2.310`, `1:02.310` or `1:01:02`.
+fn clock(time: Duration) -> String {
+    let (seconds, millis) = (time.as_secs(), time.subsec_millis());
+    match seconds {
+        0..60 => format!("{seconds}.{millis:03}s"),
+        60..3_600 => format!("{}:{:02}.{millis:03}", seconds / 60, seconds % 60),
+        _ => format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60),
+    }
+}

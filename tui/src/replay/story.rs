@@ -1,0 +1,127 @@
+//! What the screen asks of the thing that it replays, which is a run or a room.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use substrate_bus::Record;
+use substrate_kernel::Problem;
+use substrate_themes::Role;
+
+use super::index::{Index, Seq};
+
+pub trait Story: Send {
+    fn index(&self) -> &Index;
+
+    /// Indexes a little more. It is short, since the screen waits for it.
+    fn advance(&mut self) -> Progress;
+
+    fn heading(&self) -> Heading;
+
+    /// `cursor` decides how much of a stream has arrived.
+    fn row(&mut self, seq: Seq, cursor: Seq) -> Row;
+
+    fn inspect(&mut self, tab: Tab, seq: Seq) -> Result<Vec<Part>, Problem>;
+
+    /// The event that led to this one.
+    fn cause(&mut self, seq: Seq) -> Option<Seq>;
+
+    /// All that the event holds, however large.
+    fn whole(&mut self, seq: Seq) -> Result<String, Problem>;
+
+    /// The run behind the event: a composed run, or the run of a turn.
+    fn behind(&mut self, seq: Seq) -> Option<Record>;
+
+    /// Shows `each` the row and the words of a few events from `first` on. Returns the last.
+    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, &str)) -> Seq;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// There is more to read at once.
+    More,
+    /// That is all for now. It says whether anything changed, and when to look again.
+    Rest(bool, Duration),
+    /// What was indexed no longer holds, and the index has begun again.
+    Restarted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Heading {
+    pub name: String,
+    pub detail: String,
+    pub status: String,
+    pub status_role: Option<Role>,
+    /// More events are on their way.
+    pub is_live: bool,
+    pub is_room: bool,
+    /// Damage, or something else that the user must know of.
+    pub notice: Option<(Role, String)>,
+    /// Who waits for a person, and what it asks.
+    pub question: Option<(String, String)>,
+    /// Set for a run.
+    pub record: Option<Record>,
+    pub can_cancel: bool,
+}
+
+/// One event in the list. Its words are not harmless yet.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Row {
+    pub time: String,
+    pub who: String,
+    /// The node of `who`.
+    pub node: Option<usize>,
+    pub kind: String,
+    pub text: String,
+    /// `text` is the end of a stream that is still arriving.
+    pub is_streaming: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Data,
+    Why,
+    Views,
+}
+
+/// A piece of the inspector. Its words are not harmless yet.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Text(Role, String),
+    /// Indented, under what comes before it.
+    Detail(Role, String),
+    Markdown(String),
+    /// What has arrived, and what is still to come.
+    Stream(String, String),
+    /// A name and its value.
+    Field(String, Value),
+    /// A sentence about another event, which leads there.
+    Link(Seq, String),
+    Gap,
+}
+
+/// The start of `text`, for a row.
+pub fn opening(text: &str) -> &str {
+    &text[..text.floor_char_boundary(400)]
+}
+
+/// A length of time, with about three digits.
+pub fn spell(length: Duration) -> String {
+    let seconds = length.as_secs();
+    match length.as_micros() {
+        micros @ 0..1_000 => format!("{micros} µs"),
+        micros @ 1_000..10_000 => format!("{:.1} ms", micros as f64 / 1e3),
+        micros @ 10_000..1_000_000 => format!("{} ms", micros / 1_000),
+        _ if seconds < 60 => format!("{:.1} s", length.as_secs_f64()),
+        _ if seconds < 3_600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        _ => format!("{}h {:02}m", seconds / 3_600, seconds / 60 % 60),
+    }
+}
+
+/// `1,204`.
+pub fn grouped(number: impl Into<u64>) -> String {
+    match number.into() {
+        small @ 0..1_000 => small.to_string(),
+        large => format!("{},{:03}", grouped(large / 1_000), large % 1_000),
+    }
+}
