@@ -1,1 +1,124 @@
+use std::sync::LazyLock;
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use substrate_bus::{Effect, Job, Registry, Run, Store, Topology, function};
+use substrate_kernel::Usage;
+
+use super::*;
+use crate::replay::feed::{Fed, Matches};
+use crate::replay::index::Sign;
+
+/// Rounds of writers that stream at once, some failing and the slowest cancelled.
+const ROUNDS: &str = r#"
+name: rounds
+producers:
+  opener: {emit: {kind: opened, data: {n: "{{ input.n }}"}}}
+  writer: {streams: true}
+views:
+  answers: {collect: answer}
+  rounds: {count: opened}
+  latest: {last: answer}
+start: [{producer: opener, input: {n: 0}}]
+triggers:
+  - {after: opened, start: writer, each: "{{ range(5) }}", input: "{{ item }}"}
+  - after: answer
+    when: views.answers | length % 3 == 0 and views.rounds < 24
+    start: opener
+    cancel: writer
+    input: {n: "{{ views.rounds }}"}
+stop: {when: "views.answers | length == 72"}
+"#;
+
+async fn write(job: Job, number: u64) -> Result<(), substrate_bus::Failure> {
+    for piece in ["a hay", "sta", "ck ", "of ", "words"] {
+        job.delta(piece).await?;
+        tokio::task::yield_now().await;
+    }
+    job.usage("script", Usage::new(10, 0, number, 0)).await?;
+    match number {
+        0 => Err("the first one fails".into()),
+        4 => std::future::pending().await,
+        _ => job.answer("done").await,
+    }
+}
+
+/// The record, and the state after each of its events by one fold from the start.
+static RECORDED: LazyLock<(Record, Vec<State>)> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap();
+    let registry = Registry::new().kind("streams", |_| Ok(function(Effect::Pure, write)));
+    let run = Run::new(&Store::new(folder.path()), Topology::parse(ROUNDS, &registry).unwrap());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let outcome = runtime.block_on(async { run.start().unwrap().wait().await.unwrap() });
+    let record = Record::embedded(std::fs::read(outcome.record).unwrap().leak());
+    let mut states = Vec::new();
+    let keep = |_: &Event, state: &State| {
+        states.push(state.clone());
+        Ok::<_, Error>(())
+    };
+    record.fold(None, keep).unwrap();
+    assert!(states.len() > 3 * SLICE as usize, "it spans several checkpoints");
+    (record, states)
+});
+
+fn indexed(filter: &str) -> Fed<RunStory> {
+    let story = RunStory::open(&RECORDED.0).unwrap();
+    let mut fed = Fed { story, filter: Matches::of(filter), search: None, is_whole: false, restarts: 0 };
+    while fed.step() == Progress::More {}
+    fed
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), cases: 24, ..Default::default() })]
+
+    #[test]
+    fn seeking_from_any_event_to_any_other_gives_the_fold_from_the_start(
+        moves in prop::collection::vec(prop_oneof![-40i64..40, any::<i32>().prop_map(i64::from)], 1..40),
+    ) {
+        let (states, mut story, mut at) = (&RECORDED.1, indexed("").story, 0);
+        for by in moves {
+            at = (at as i64 + by).rem_euclid(states.len() as i64) as usize;
+            let (folded, seq) = (&states[at], at as Seq + 1);
+            prop_assert_eq!(story.state_at(seq).unwrap(), folded);
+            prop_assert_eq!(story.inspect(Tab::Views, seq).unwrap(), telling::views(folded));
+
+            // The graph and the lanes are drawn from the index, which must agree.
+            let (index, moment) = (story.index(), story.index().moment(seq));
+            prop_assert_eq!(index.tokens(seq), folded.usage.total());
+            for (standing, tally) in moment.nodes[1..].iter().zip(&folded.tallies) {
+                let count = |sign| standing.counts.iter().find(|it| it.0 == sign).map_or(0, |it| it.1 as u64);
+                prop_assert_eq!(
+                    [Sign::Running, Sign::Done, Sign::Failed, Sign::Cancelled].map(count),
+                    [tally.running(), tally.finished, tally.failed, tally.cancelled]
+                );
+                prop_assert_eq!(standing.tokens, tally.usage.total());
+            }
+            let open = (0..index.next_lane()).filter(|lane| index.sign_of(*lane, seq).is_open());
+            let open = open.map(|lane| u64::from(index.lanes[lane as usize].start));
+            prop_assert!(open.eq(folded.running().map(|it| it.start)));
+        }
+    }
+}
+
+#[test]
+fn a_stream_is_one_row_and_is_found_by_a_word_that_was_cut_into_pieces() {
+    let mut fed = indexed("HAYSTACK");
+    let rows = fed.rows().to_vec();
+    let last = fed.story.index().last();
+    assert!((72..=120).contains(&rows.len()), "{}", rows.len());
+    let row = fed.story.row(rows[0], last);
+    assert_eq!((row.kind.as_str(), row.text.as_str()), ("stream", "a haystack of words"));
+    let arriving = fed.story.row(rows[0], rows[0]);
+    assert_eq!((arriving.text.as_str(), arriving.is_streaming), ("a hay", true));
+    assert_eq!(indexed("answer -writer").rows().len(), 2, "only the stop names an answer");
+}
+
+#[test]
+fn every_event_can_be_told_in_every_tab() {
+    let mut story = indexed("").story;
+    for seq in (1..100).chain(story.index().last() - 20..=story.index().last()) {
+        for tab in [Tab::Data, Tab::Why, Tab::Views] {
+            assert!(!story.inspect(tab, seq).unwrap().is_empty());
+        }
+    }
+}
