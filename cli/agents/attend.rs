@@ -40,7 +40,7 @@ impl Attend {
             Attendance::check(&space, &room)?;
             return until_stopped(Attendance::start(&space, &room, notify)?);
         }
-        let seat: Arc<dyn Seat> = context.seat(&self.room)?.into();
+        let seat: Arc<dyn Seat> = context.seat_within(&self.room, None)?.into();
         let space = context.space_or_init()?;
         let command = super::options::command(self.command, &space);
         let given =

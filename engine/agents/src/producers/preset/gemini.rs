@@ -17,6 +17,10 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let state = substrate_text::folders::state();
     let folder = state.ok_or(io::Error::other("there is no home folder"))?.join("gemini-seat");
     std::fs::create_dir_all(&folder)?;
+    // Its searches skip what is listed here, in the project too.
+    let mut ignored = tempfile::NamedTempFile::new_in(&folder)?;
+    writeln!(ignored, "{}\n.substrate", SECRET_PATTERNS.join("\n"))?;
+    ignored.persist(folder.join(".geminiignore"))?;
     let mut file = tempfile::Builder::new().suffix(".toml").tempfile()?;
     file.write_all(policy(task.rights).as_bytes())?;
 
@@ -43,9 +47,9 @@ fn policy(rights: Rights) -> String {
         tools.push("run_shell_command");
     }
     let names = SECRET_PATTERNS.iter().chain(&[".substrate", ".git", ".gemini"]);
-    let names: Vec<_> =
-        names.map(|name| regex::escape(name).replace(r"\*", r#"[^"/ ]*"#)).collect();
-    let hidden = format!(r#""(\w*path|command)":"([^"]*[/ ])?({})["/ ]"#, names.join("|"));
+    let names: Vec<_> = names.map(|name| regex::escape(name).replace(r"\*", r#"[^"/ ]*"#)).collect();
+    // It drops, with only a warning, a rule in which a group with a `*` is itself repeated.
+    let hidden = format!(r#"(path|command)":("|"[^"]*[/ ])({})["/ ]"#, names.join("|"));
     format!(
         "[[rule]]\ntoolName = '*'\ndecision = 'deny'\npriority = 900\n\
          [[rule]]\ntoolName = {}\ndecision = 'allow'\nallowRedirection = true\npriority = 950\n\
