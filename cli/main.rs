@@ -7,6 +7,7 @@ mod mcp;
 mod output;
 mod replay_screen;
 mod rooms;
+mod runs;
 mod serve;
 mod tools;
 mod tui;
@@ -35,6 +36,8 @@ enum Command {
     #[command(flatten)]
     Rooms(rooms::Command),
     #[command(flatten)]
+    Runs(runs::Command),
+    #[command(flatten)]
     Agents(agents::Command),
     #[command(flatten)]
     Mcp(mcp::Command),
@@ -60,6 +63,7 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),
         Some(Command::Agents(command)) => command.run(context),
+        Some(Command::Runs(command)) => command.run(context),
         Some(Command::Mcp(command)) => command.run(context),
         Some(Command::Serve(command)) => command.run(context),
         Some(Command::Tools(command)) => command.run(context),

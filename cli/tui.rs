@@ -85,7 +85,7 @@ impl Host for Wiring {
     }
 
     fn bundled_records(&self) -> Vec<Record> {
-        Vec::new()
+        substrate_agents::bundled::ALL.iter().map(|bundled| bundled.record()).collect()
     }
 
     fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem> {

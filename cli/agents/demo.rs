@@ -16,11 +16,14 @@ pub const EXAMPLES: &str = "\
 Examples:
   substrate demo                            you moderate four scripted seats
   substrate demo --model ollama/llama3.2    the same room, with a real model
+  substrate demo replay code_review         step through a recorded run
 
 Without a terminal it prints one round.";
 
 #[derive(clap::Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Bundled(crate::runs::demo::Command),
     /// Play one of the demo's scripted parts
     #[command(hide = true)]
     Script { part: Part },
@@ -44,6 +47,7 @@ pub struct Room {
 impl Room {
     pub fn run(mut self, context: &Context) -> Outcome {
         match self.command.take() {
+            Some(Command::Bundled(command)) => command.run(context),
             Some(Command::Script { part }) => script(part),
             None => self.open(context),
         }

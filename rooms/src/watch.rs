@@ -60,7 +60,8 @@ fn tick() {
     }
     // Without a watcher, as when the system has none left to give, the tick still works.
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    *locked(&WATCHER) = RecommendedWatcher::new(on_event, config).ok().map(|watcher| (watcher, HashSet::new()));
+    *locked(&WATCHER) =
+        RecommendedWatcher::new(on_event, config).ok().map(|watcher| (watcher, HashSet::new()));
     let keys: Vec<_> = locked(&LISTENERS).keys().cloned().collect();
     keys.iter().for_each(|(folder, _)| add_to_watcher(folder));
     loop {

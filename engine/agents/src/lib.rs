@@ -11,6 +11,7 @@
 //! | [`demo`] | A room to try, with scripted seats |
 
 mod briefing;
+pub mod bundled;
 mod changes;
 pub mod demo;
 mod driver;

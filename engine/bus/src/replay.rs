@@ -71,10 +71,7 @@ impl Replay {
     /// record stands in for all other producers, and for the clock. Each new frame must have the
     /// bytes of the old one. With `out`, the new record is written there.
     pub fn run_again(&self, out: Option<&Path>) -> Result<Checked> {
-        if let Some(path) = out.filter(|path| path.exists()) {
-            return Err(Error::io("create", path)(std::io::ErrorKind::AlreadyExists.into()));
-        }
-        let mut writer = out.map(|path| Writer::open(&Record::at(path), true)).transpose()?;
+        let mut writer = out.map(Writer::export).transpose()?;
         let (mut encoder, mut frame, mut old) =
             (Encoder::default(), Vec::new(), self.record.reader()?);
         let (checked, _) = self.walk(true, |event| {

@@ -38,6 +38,7 @@ pub(crate) fn registry_with(
         .literal_kind("program", program::build)
         .literal_kind("preset", preset::build)
         .literal_kind("acp", acp::build)
+        .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
     for (key, value) in options {
         registry = registry.option(key, value);

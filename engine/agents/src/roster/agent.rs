@@ -138,12 +138,11 @@ impl Definition {
 
 fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
     let registry = registry(&definition.options(definition.tools), space.project());
-    let topology = {
-        let named = space.path().join("topologies").join(format!("{typed}.yaml"));
-        Topology::load(
-            &if named.is_file() { named } else { space.project().join(typed) },
-            &registry,
-        )?
+    let named = space.path().join("topologies").join(format!("{typed}.yaml"));
+    let topology = match crate::bundled::find(typed) {
+        _ if named.is_file() => Topology::load(&named, &registry)?,
+        Some(bundled) => Topology::parse(bundled.yaml, &registry)?,
+        None => Topology::load(&space.project().join(typed), &registry)?,
     };
     let Some(input) = crate::driver::briefing_input(&topology) else {
         let hint = "Have it read `{{ run.input.briefing }}`.";

@@ -31,6 +31,24 @@ pub struct Parting {
     pub right: Option<Event>,
 }
 
+impl Parting {
+    /// Both payloads from just before they first differ, when a one-line account would not get so far.
+    pub fn first_difference(&self) -> Option<[String; 2]> {
+        let (left, right) = (self.left.as_ref()?, self.right.as_ref()?);
+        let said =
+            |event: &Event| event.data().text().or_else(|| Some(event.data().json().ok()?.into()));
+        let texts = [said(left)?, said(right)?];
+        let shared = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+        let from_there = |text: String| {
+            format!(
+                "…{}",
+                super::shortened(&text.chars().skip(shared - 30).take(200).collect::<String>(), 90)
+            )
+        };
+        (left.kind() == right.kind() && shared > 70).then(|| texts.map(from_there))
+    }
+}
+
 pub fn diff(left: &Record, right: &Record) -> Result<Diff> {
     let mut walk = Walk {
         diff: Diff { premises: premises(left, right)?, ..Diff::default() },
@@ -136,10 +154,10 @@ fn alike(one: &Event, other: &Event) -> bool {
     }
 }
 
-/// A model's answer also holds its token counts and ids, which differ from call to call.
+/// A model's answer also holds ids and signatures, which differ from call to call.
 fn same_words(one: &serde_json::Value, other: &serde_json::Value) -> bool {
     let from_a_model =
-        |value: &serde_json::Value| value["text"].is_string() && value.get("model").is_some();
+        |value: &serde_json::Value| value["text"].is_string() && value.get("message").is_some();
     one == other || from_a_model(one) && from_a_model(other) && one["text"] == other["text"]
 }
 

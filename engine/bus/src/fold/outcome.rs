@@ -18,6 +18,9 @@ pub struct Outcome {
     pub events: u64,
     pub result: Value,
     pub usage: Usage,
+    /// The model or script that gave the answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -46,13 +49,21 @@ impl State {
         self.running().len() > 0 && self.running().all(|running| running.question.is_some())
     }
 
-    /// `Running` also for a run whose process has died; `Record::is_live` tells them apart.
+    /// `Running` also for a run whose process has died; `status_if` tells them apart.
     pub fn status(&self) -> Status {
         match (&self.ended, &self.paused) {
             (Some(ended), _) => ended.status,
             _ if self.is_waiting() => Status::Waiting,
             (_, Some(_)) => Status::Paused,
             _ => Status::Running,
+        }
+    }
+
+    /// `live` is whether a process held the record before this state was read from it.
+    pub fn status_if(&self, live: bool) -> Status {
+        match self.status() {
+            Status::Running if !live => Status::Crashed,
+            status => status,
         }
     }
 
@@ -67,6 +78,7 @@ impl State {
             events: self.seq - self.first + 1,
             result: ended.map(|ended| ended.result.clone()).unwrap_or_default(),
             usage: self.usage,
+            made_by: self.header.made_by.clone(),
             failure: ended.and_then(|ended| ended.failure.clone()),
             questions: self.questions().into_iter().cloned().collect(),
         }

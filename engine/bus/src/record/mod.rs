@@ -91,6 +91,13 @@ impl Record {
         }))
     }
 
+    /// Writes a copy to a new file, with its large payloads beside it.
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        let mut writer = Writer::export(path)?;
+        self.events()?.try_for_each(|event| writer.append(&event?))?;
+        writer.sync()
+    }
+
     /// The first event's data.
     pub fn header(&self) -> Result<Arc<Header>> {
         match self.reader()?.read()? {

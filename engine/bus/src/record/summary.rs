@@ -75,11 +75,10 @@ impl Summary {
         let live = record.is_live();
         let state: State = record.state()?;
         let outcome = state.outcome(record);
-        let crashed = outcome.status == Status::Running && !live;
         Ok(Self {
             run: outcome.run,
             topology: state.header.topology.name.clone(),
-            status: if crashed { Status::Crashed } else { outcome.status },
+            status: state.status_if(live),
             reason: outcome.reason,
             started: Some(state.started_at),
             updated: Some(state.at),

@@ -43,6 +43,12 @@ impl Writer {
         Ok(Self { record: record.clone(), new_entries, ..writer })
     }
 
+    /// Starts a record in a file of the user's choice, which must be new.
+    pub fn export(path: &Path) -> Result<Self> {
+        File::create_new(path).map_err(Error::io("create", path))?;
+        Self::open(&Record::at(path), false)
+    }
+
     /// Locks a record. Call `keep` before appending to one that holds anything.
     pub fn open(record: &Record, create: bool) -> Result<Self> {
         let path = record.path();

@@ -100,7 +100,7 @@ impl Job {
         &self.0.setting.folder
     }
 
-    /// At replay level 3a, an empty folder that tools must use in place of the real workspace.
+    /// At replay level 3a and in a demo, an empty folder that tools must use in place of the real workspace.
     pub fn scratch(&self) -> Option<&Path> {
         self.0.setting.scratch.as_ref().map(|scratch| scratch.path())
     }

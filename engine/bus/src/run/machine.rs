@@ -76,6 +76,8 @@ pub(crate) struct Machine {
     /// The first failure that no trigger acted on.
     trouble: Option<Failure>,
     last_emitted: Option<Data>,
+    /// The model or person that has just said its last word. It is finished, never cancelled.
+    answered: Option<Seq>,
     ending: Option<Ending>,
 }
 
@@ -99,6 +101,7 @@ impl Machine {
             effects: 0,
             trouble: None,
             last_emitted: None,
+            answered: None,
             ending: None,
             state,
         }
@@ -184,11 +187,11 @@ impl Machine {
         match &event.body {
             Body::Emitted { kind, data } if !ALWAYS_ALLOWED.contains(&&**kind) => {
                 self.last_emitted = Some(data.clone());
-                let start =
-                    event.start().filter(|start| self.effect(*start) == Some(Effect::Model));
-                if let Some(start) = start.filter(|_| **kind == *kind::ANSWER) {
-                    self.steps.push_front(Step::Finish { start });
-                }
+                let ends_with_its_answer = producer
+                    .map(|at| &self.state.spec().producers[at])
+                    .is_some_and(|it| it.effect == Effect::Model || it.kind == "human");
+                self.answered =
+                    event.start().filter(|_| ends_with_its_answer && **kind == *kind::ANSWER);
             }
             Body::Resumed => self.resumed(event.seq),
             Body::Stopping(stopping) => self.stopping(event, stopping),
@@ -203,6 +206,9 @@ impl Machine {
         }
         if self.ending.is_none() && self.state.ended.is_none() {
             self.react(event, event.start().and_then(|start| self.inputs.get(&start).cloned()))?;
+        }
+        if let Some(start) = self.answered.filter(|_| event.kind() == kind::ANSWER) {
+            self.steps.push_back(Step::Finish { start });
         }
         ended.map(|start| self.inputs.remove(&start));
         Ok(())
@@ -276,7 +282,7 @@ impl Machine {
         if !plan.cancel.is_empty() {
             let doomed =
                 self.state.running().filter(|running| plan.cancel.contains(&running.producer));
-            for running in doomed.rev() {
+            for running in doomed.rev().filter(|running| Some(running.start) != self.answered) {
                 self.steps.push_front(Step::Cancel { start: running.start, cause: own });
             }
         }

@@ -40,6 +40,9 @@ use crate::{
 /// The label of a run that repeats another at replay level 3a.
 pub const REPEATS: &str = "repeats";
 
+/// The label of a run whose tools work in a scratch folder.
+const WORKSPACE: &str = "workspace";
+
 type Observer = Box<dyn FnMut(&Event, &State) + Send>;
 
 /// A run that has yet to start, or to go on.
@@ -115,7 +118,8 @@ impl Run {
         let named = recover::resolve(header, &topology.registry)?;
         let mut run = Self::new(store, topology)
             .input(header.input.clone().into())
-            .label(REPEATS, &header.run);
+            .label(REPEATS, &header.run)
+            .in_scratch();
         for (name, data) in named {
             run = run.input_by_reference(
                 &name,
@@ -132,7 +136,8 @@ impl Run {
         let id = format!("{}.{}", job.run_id(), job.start());
         let place =
             if record.exists() { Place::Resumed(record) } else { Place::Inside { record, id } };
-        Self { scratch: job.shared_scratch(), ..Self::at(place, topology).folder(job.folder()) }
+        let run = Self { scratch: job.shared_scratch(), ..Self::at(place, topology) };
+        if run.scratch.is_some() { run.in_scratch() } else { run }.folder(job.folder())
     }
 
     fn at(place: Place, topology: Topology) -> Self {
@@ -176,6 +181,11 @@ impl Run {
         Self { folder: folder.into(), ..self }
     }
 
+    /// Gives its tools an empty folder in place of the real workspace, also after a resume.
+    pub fn in_scratch(self) -> Self {
+        self.label(WORKSPACE, "scratch")
+    }
+
     /// When only a person can move the run on, wait for them here instead of pausing.
     pub fn stay(mut self) -> Self {
         self.wishes.stay = true;
@@ -202,7 +212,7 @@ impl Run {
         let Opened { record, writer, machine, past } = self.open(&secrets)?;
         let header = &machine.state.header;
         let mut scratch = self.scratch;
-        if scratch.is_none() && header.options.contains_key(REPEATS) {
+        if scratch.is_none() && header.options.contains_key(WORKSPACE) {
             scratch =
                 Some(TempDir::new().map_err(Error::io("write in", &std::env::temp_dir()))?.into());
         }

@@ -1,0 +1,76 @@
+//! The commands about runs: starting them, replaying them and asking about them.
+
+pub mod demo;
+mod inspect;
+mod list;
+mod progress;
+pub mod replay;
+pub mod run;
+pub mod setup;
+mod topology;
+
+use clap::Subcommand;
+
+use crate::context::Context;
+use crate::output::Outcome;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Run a topology, or go on with a run that paused or crashed
+    #[command(after_help = "Examples:
+  substrate run tally.yaml --input width=1000
+  substrate run debate --model ollama/llama3.2 --input motion='Tabs beat spaces.'
+  substrate run --resume 7f3a --answer yes
+
+The result goes to standard output. Ctrl+C pauses the run, so that it can be resumed.")]
+    Run(run::Arguments),
+    /// List this space's runs, newest first
+    #[command(
+        after_help = "Example:\n  substrate runs --json | jq -r 'select(.status == \"waiting\").run'"
+    )]
+    Runs,
+    /// Go through a run again from its record
+    #[command(after_help = "Examples:
+  substrate replay 7f3a
+  substrate replay 7f3a --at 41          the views and the running set at event 41
+  substrate replay 7f3a --level 3b --out again.jsonl")]
+    Replay {
+        /// A run's id, a unique start of one, or a record's path
+        run: String,
+        #[command(flatten)]
+        how: replay::How,
+    },
+    /// Ask a record what happened, why, and what it cost
+    #[command(after_help = "Examples:
+  substrate inspect 7f3a --why 41
+  substrate inspect 7f3a --graph dot | dot -Tsvg > run.svg")]
+    Inspect(inspect::Arguments),
+    /// Show where two runs part
+    #[command(after_help = "Example:\n  substrate diff 7f3a 91bc")]
+    Diff {
+        /// A run's id, a unique start of one, or a record's path
+        left: String,
+        /// The run to compare it with
+        right: String,
+    },
+    /// List, show, check and make topologies
+    #[command(subcommand)]
+    #[command(after_help = "Examples:
+  substrate topology new mine && substrate run mine.yaml
+  substrate topology show debate > debate.yaml")]
+    Topology(topology::Command),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Run(arguments) => arguments.run(context),
+            Self::Runs => list::runs(context),
+            Self::Replay { run, how } => how.replay(context, &setup::find(context, &run)?),
+            Self::Inspect(arguments) => arguments.run(context),
+            Self::Diff { left, right } => list::diff(context, &left, &right),
+            Self::Topology(command) => command.run(context),
+        }
+    }
+}

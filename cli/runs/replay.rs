@@ -1,0 +1,211 @@
+//! `substrate replay`: the narration, or one of the four levels.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use serde_json::{Map, json};
+use substrate_bus::explain::{self, shortened};
+use substrate_bus::{Record, Replay, Run, Seq, State, Store, Topology};
+use substrate_kernel::{Class, Problem};
+use substrate_text::harmless_line;
+
+use super::run::wait;
+use super::setup::{self, Models};
+use super::{inspect, list};
+use crate::context::Context;
+use crate::output::{self, Outcome, note};
+
+#[derive(clap::Args)]
+pub struct How {
+    /// How deep to go
+    #[arg(long, ignore_case = true)]
+    level: Option<Level>,
+    /// Stop after this event (levels 1, 2 and 3b)
+    #[arg(long, value_name = "SEQ")]
+    at: Option<Seq>,
+    /// Write the new record here (levels 3a and 3b)
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// At level 3a, run the listed commands and models without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    models: Models,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Level {
+    /// Rebuild the views and the running set
+    #[value(name = "1")]
+    Fold,
+    /// Derive every decision again, and check it against the record
+    #[value(name = "2")]
+    Decide,
+    /// Run the producers again, live, and show where the runs part
+    #[value(name = "3a")]
+    Live,
+    /// Run again on the recorded answers, to the same bytes
+    #[value(name = "3b")]
+    Recorded,
+}
+
+impl How {
+    pub fn replay(&self, context: &Context, record: &Record) -> Outcome {
+        let implied = match () {
+            () if self.out.is_some() => Some(Level::Recorded),
+            () => (self.at.is_some() || context.json).then_some(Level::Fold),
+        };
+        let Some(level) = self.level.or(implied) else { return inspect::narrate(context, record) };
+        self.fits(level)?;
+        let replay = Replay::of(record).up_to(self.at);
+        let resolving = || {
+            Models::default().registry(context).map(|registry| replay.clone().registry(&registry))
+        };
+        let (name, checked) = match level {
+            Level::Fold => return show_state(context, &replay.fold()?),
+            Level::Live => return self.live(context, record),
+            Level::Decide => ("2", resolving()?.decide()?),
+            Level::Recorded => ("3b", resolving()?.run_again(self.out.as_deref())?),
+        };
+        let (events, decisions, computed) = (checked.events, checked.decisions, checked.computed);
+        if context.json {
+            let (run, status) = (&checked.state.header.run, checked.state.status());
+            let mut found = json!({"run": run, "level": name, "ok": true, "status": status, "events": events, "decisions": decisions});
+            if level == Level::Recorded {
+                found["identical"] = true.into();
+                found["computed"] = computed.into();
+                found["record"] = json!(self.out);
+            }
+            return output::json(&found);
+        }
+        output::line(match level {
+            Level::Decide => {
+                format!("All {decisions} decisions in {events} events follow from the topology.")
+            }
+            _ => format!(
+                "The new record is byte-identical: {events} events, of which {decisions} were decided and {computed} computed again."
+            ),
+        })
+    }
+
+    fn fits(&self, level: Level) -> Outcome {
+        let misplaced = match level {
+            Level::Fold | Level::Decide if self.out.is_some() => {
+                "`--out` is for levels 3a and 3b, which make a record."
+            }
+            Level::Live if self.at.is_some() => {
+                "`--at` is not for level 3a, which runs the whole topology."
+            }
+            Level::Live if self.out.as_ref().is_some_and(|out| out.exists()) => {
+                "The `--out` file exists already."
+            }
+            Level::Live => return Ok(()),
+            _ if self.models.model.is_some() => {
+                "`--model` is for level 3a; no other level calls one."
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::usage("usage", misplaced, "Change the option, or choose another `--level`."))
+    }
+
+    fn live(&self, context: &Context, record: &Record) -> Outcome {
+        let header = record.state()?.header;
+        if header.run.contains('@') {
+            let message =
+                "A run on a persistent bus began with views that a new run would not have.";
+            return Err(Problem::new(Class::Refused, "on_a_bus", message, "Use level 3b."));
+        }
+        let topology =
+            Topology::recorded(&header.topology, &self.models.registry_for(&header, context)?)?;
+        let touches = topology.touches();
+        self.consent(context, &touches)?;
+        let store = Store::new(context.space_or_init()?.path());
+        let run = Run::repeat(&store, record, topology)?.folder(setup::folder_of(&header, &store));
+        let outcome = wait(context, run)?;
+        let again = Record::at(&outcome.record);
+        if let Some(out) = &self.out {
+            again.copy_to(out)?;
+        }
+        let diff = explain::diff(record, &again)?;
+        if context.json {
+            let mut found = list::diff_as_json(&diff);
+            let about = json!({"level": "3a", "run": outcome.run, "record": outcome.record, "repeats": header.run, "status": outcome.status, "uses": touches});
+            found.extend(about.as_object().cloned().unwrap_or_default());
+            return output::json(&found);
+        }
+        output::line(format!("Ran it again as {}: {}.", outcome.run, outcome.status))?;
+        list::show_diff(&diff, &header.run, &outcome.run)
+    }
+
+    /// A record can come from anyone, and names the commands and servers itself.
+    fn consent(&self, context: &Context, touches: &[String]) -> Outcome {
+        if touches.is_empty() {
+            return Ok(());
+        }
+        if !self.yes && (context.json || !std::io::stdin().is_terminal()) {
+            let message = format!("Level 3a would use: {}.", touches.join("; "));
+            return Err(Problem::new(
+                Class::Refused,
+                "unconfirmed",
+                message,
+                "Add `--yes` to allow that.",
+            ));
+        }
+        if !context.json {
+            note("Level 3a runs the producers again. It will use:");
+            touches.iter().for_each(|used| note(format!("  {}", harmless_line(used))));
+        }
+        if self.yes {
+            return Ok(());
+        }
+        note("Go on? [y/N]");
+        let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Problem::new(
+                Class::Refused,
+                "unconfirmed",
+                "Nothing was run.",
+                "Level 3b replays without running anything.",
+            )),
+        }
+    }
+}
+
+fn show_state(context: &Context, state: &State) -> Outcome {
+    let (run, seq, status) = (&state.header.run, state.seq, state.status());
+    if context.json {
+        let views: Map<_, _> =
+            state.views().map(|(name, view)| (name.into(), view.json())).collect();
+        let running: Vec<_> = state.running().map(|running| &running.instance).collect();
+        let result = state.ended.as_ref().map(|ended| &ended.result);
+        return output::json(&json!({
+            "run": run, "level": "1", "events": seq, "status": status, "views": views,
+            "running": running, "usage": state.usage, "result": result,
+        }));
+    }
+    let mut lines = vec![format!("Run {run} of {} at event {seq}: {status}", state.spec().name)];
+    let mut running: Vec<String> =
+        state.running().take(40).map(|it| it.instance.to_string()).collect();
+    running
+        .extend(state.running().len().checked_sub(41).map(|more| format!("and {} more", more + 1)));
+    lines.push(format!(
+        "running: {}",
+        if running.is_empty() { "nothing".into() } else { running.join(", ") }
+    ));
+    for (name, view) in state.views() {
+        if view.fold != substrate_bus::Fold::Collect {
+            lines.push(format!("views.{name} = {}", shortened(&view.json().to_string(), 200)));
+            continue;
+        }
+        let recent = view.recent(10);
+        let shown = if view.count > 10 { "; the last 10:" } else { "" };
+        lines.push(format!("views.{name} holds {}{shown}", view.count));
+        lines.extend(
+            recent
+                .iter()
+                .map(|(seq, item)| format!("{seq:>7}  {}", shortened(&item.to_string(), 120))),
+        );
+    }
+    lines.iter().try_for_each(|line| output::line(harmless_line(line)))
+}

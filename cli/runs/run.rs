@@ -1,0 +1,182 @@
+//! `substrate run`: starts or resumes a run, sees it through, and reports how it ended.
+
+use serde_json::Value;
+use substrate_agents::bundled;
+use substrate_bus::{Delivery, Error, Record, Run, Status, Store, Topology};
+use substrate_kernel::Problem;
+use substrate_text::harmless;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::progress::Progress;
+use super::setup::{self, FOLDER, Models};
+use crate::context::{self, Context};
+use crate::output::{self, Outcome, note};
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("what").required(true).args(["topology", "resume", "cancel"])))]
+pub struct Arguments {
+    /// A topology file, or the name of a bundled topology
+    #[arg(value_name = "NAME_OR_FILE")]
+    topology: Option<String>,
+    #[command(flatten)]
+    start: Start,
+    /// Go on with a run that paused, waits for an answer, or crashed
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["input", "bus"])]
+    resume: Option<String>,
+    /// What to answer the question that the resumed run waits on
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["topology", "cancel"])]
+    answer: Option<String>,
+    /// End a run for good, whether it is live, paused or crashed
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["input", "bus", "model"])]
+    cancel: Option<String>,
+}
+
+// What `run` and `demo run` both take.
+#[derive(clap::Args)]
+pub struct Start {
+    /// Set one field of the run's input; the value is read as YAML
+    #[arg(long, value_name = "NAME=VALUE")]
+    input: Vec<String>,
+    #[command(flatten)]
+    pub models: Models,
+    /// Run on a named persistent bus, whose views carry over from run to run
+    #[arg(long, value_name = "NAME")]
+    bus: Option<String>,
+}
+
+impl Arguments {
+    pub fn run(self, context: &Context) -> Outcome {
+        if let Some(typed) = &self.cancel {
+            let record = setup::store(context)?.find(typed).map_err(Problem::from)?;
+            record.cancel("it was cancelled from the command line")?;
+            return summarize(context, &record.state()?.outcome(&record));
+        }
+        if let Some(typed) = &self.resume {
+            return self.resume(context, setup::store(context)?.find(typed)?);
+        }
+        let typed = self.topology.as_deref().expect("clap requires one of the three");
+        let topology = bundled::load(typed, &self.start.models.registry(context)?)?;
+        self.start.models.suffice_for(&topology, typed)?;
+        self.start.see_through(context, self.start.prepare(context, topology)?)
+    }
+
+    fn resume(&self, context: &Context, record: Record) -> Outcome {
+        if let Some(answer) = &self.answer {
+            // A run that is live takes the answer itself. Its own process reports its end.
+            if record.answer(answer)? == Delivery::Delivered {
+                return summarize(context, &record.state()?.outcome(&record));
+            }
+        }
+        let run = resumed(context, record, &self.start.models)?;
+        self.start.see_through(context, self.answer.iter().fold(run, Run::answer))
+    }
+}
+
+/// A run on record, ready to go on with the models and in the folder that it began with.
+pub fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run, Problem> {
+    if record.is_live() {
+        return Err(Error::Busy(record.path().into()).into());
+    }
+    let header = record.state()?.header;
+    let topology = Topology::recorded(&header.topology, &models.registry_for(&header, context)?)?;
+    let folder = setup::folder_of(&header, &setup::store(context)?);
+    Ok(Run::resume_with(record, topology).folder(folder))
+}
+
+impl Start {
+    /// Makes the space only once nothing else can refuse the run.
+    pub fn prepare(&self, context: &Context, topology: Topology) -> Result<Run, Problem> {
+        let input = setup::input(&self.input, &topology)?;
+        topology.check_input(&input).map_err(Error::from)?;
+        let store = Store::new(context.space_or_init()?.path());
+        let run = match &self.bus {
+            Some(name) => Run::on_bus(&store, name, topology),
+            None => Run::new(&store, topology),
+        };
+        let here = context.folder().canonicalize().unwrap_or_default();
+        let below =
+            here.strip_prefix(store.root()).ok().filter(|below| !below.as_os_str().is_empty());
+        let run =
+            below.iter().fold(run, |run, below| run.label(FOLDER, below.display()).folder(&here));
+        Ok(run.input(input.into()))
+    }
+
+    pub fn see_through(&self, context: &Context, run: Run) -> Outcome {
+        report(context, &wait(context, run)?)
+    }
+}
+
+/// Runs until it ends or pauses. A signal to stop pauses it.
+pub fn wait(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Problem> {
+    context::single_thread_runtime()?.block_on(async {
+        let listen = |kind| {
+            signal(kind)
+                .map_err(|error| Problem::failed("signals", error.to_string(), "Try again."))
+        };
+        let (mut interrupt, mut terminate) =
+            (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+        let (run, progress) = Progress::of(context, run);
+        let run = run.start()?;
+        let control = run.control();
+        let mut outcome = std::pin::pin!(run.wait());
+        loop {
+            tokio::select! {
+                outcome = &mut outcome => return Ok(outcome?),
+                _ = interrupt.recv() => control.pause("it was interrupted"),
+                _ = terminate.recv() => control.pause("it was asked to terminate"),
+                () = progress.show() => {}
+            }
+        }
+    })
+}
+
+/// Prints the result, and fails unless the run completed or waits for a person.
+pub fn report(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
+    let substrate_bus::Outcome { run, reason, status, .. } = outcome;
+    let inspect = format!("`substrate replay {run}` shows what happened.");
+    let (code, verb, hint) = match status {
+        Status::Completed | Status::Waiting => return summarize(context, outcome),
+        Status::Exhausted => (
+            "budget",
+            "was stopped",
+            format!("If it was not a runaway, raise that budget. {inspect}"),
+        ),
+        Status::Cancelled => ("cancelled", "was cancelled", inspect),
+        Status::Paused => {
+            ("paused", "paused", format!("Go on with `substrate run --resume {run}`."))
+        }
+        _ => {
+            let cure = outcome.failure.as_ref().map_or("", |failure| &failure.hint);
+            ("run_failed", "failed", format!("{cure} {inspect}").trim_start().into())
+        }
+    };
+    if context.json {
+        output::json(outcome)?;
+    }
+    Err(Problem::failed(code, format!("Run {run} {verb}: {}.", reason.trim_end_matches('.')), hint))
+}
+
+/// The result alone goes to standard output, so that it can be piped.
+fn summarize(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
+    if context.json {
+        return output::json(outcome);
+    }
+    let substrate_bus::Outcome { run, status, events, usage, result, .. } = outcome;
+    let only_text = result.as_object().filter(|it| it.len() == 1 || it.contains_key("message"));
+    match only_text.and_then(|fields| fields.get("text")).unwrap_or(result) {
+        Value::Null => {}
+        Value::String(text) => output::line(harmless(text))?,
+        other => output::line(harmless(&other.to_string()))?,
+    }
+    for question in &outcome.questions {
+        output::line(format!("{} asks: {}", question.instance, harmless(&question.text)))?;
+    }
+    let tokens =
+        Some(usage.total()).filter(|total| *total > 0).map(|total| format!(", {total} tokens"));
+    let next = match status {
+        Status::Waiting => format!("Answer with: substrate run --resume {run} --answer TEXT"),
+        _ => format!("See it with: substrate replay {run}"),
+    };
+    note(format!("Run {run}: {status}, {events} events{}. {next}", tokens.unwrap_or_default()));
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! From the command line to what a run needs: a record, a registry, an input and a folder.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+use substrate_agents::bundled;
+use substrate_agents::models::Endpoint;
+use substrate_bus::{Error, Header, Record, Registry, Spec, Store, Topology};
+use substrate_kernel::Problem;
+use substrate_text::did_you_mean;
+
+use crate::context::Context;
+
+/// The label that holds the folder in which a run was started, relative to its project.
+pub const FOLDER: &str = "folder";
+/// The recorded options that make up a registry. The others are labels.
+const REGISTRY_OPTIONS: [&str; 5] = ["model", "base_url", "key_env", "tools", bundled::SCRIPT];
+
+#[derive(clap::Args, Default)]
+pub struct Models {
+    /// The model behind each producer that says `model: default`
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    /// The server to ask in place of the provider's own
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The environment variable that holds that server's key
+    #[arg(long, value_name = "VARIABLE")]
+    pub key_env: Option<String>,
+}
+
+impl Models {
+    pub fn registry(&self, context: &Context) -> Result<Registry, Problem> {
+        self.over(BTreeMap::new(), context)
+    }
+
+    /// The registry that a record was made with, except where these options say otherwise.
+    pub fn registry_for(&self, header: &Header, context: &Context) -> Result<Registry, Problem> {
+        let mut recorded = header.options.clone();
+        recorded.retain(|key, _| REGISTRY_OPTIONS.contains(&key.as_str()));
+        if self.model.is_some() || self.base_url.is_some() {
+            // A recorded key must never follow to another server.
+            recorded
+                .retain(|key, _| !["base_url", "key_env", bundled::SCRIPT].contains(&key.as_str()));
+        }
+        self.over(recorded, context)
+    }
+
+    fn over(
+        &self,
+        mut options: BTreeMap<String, String>,
+        context: &Context,
+    ) -> Result<Registry, Problem> {
+        let given =
+            [("model", &self.model), ("base_url", &self.base_url), ("key_env", &self.key_env)];
+        options.extend(
+            given.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?))),
+        );
+        if given.iter().any(|(_, value)| value.is_some()) {
+            // These are recorded, so a URL that holds a key is refused here, whichever model uses it.
+            let option = |key| options.get(key).map(String::as_str);
+            Endpoint::new(
+                option("model").unwrap_or("openai/any").parse()?,
+                option("base_url"),
+                option("key_env"),
+            )?;
+        }
+        let registry = substrate_agents::registry(&options, &context.folder());
+        Ok(match options.get(bundled::SCRIPT) {
+            Some(name) => bundled::named(name)?.scripted(registry),
+            None => registry,
+        })
+    }
+
+    /// Refuses a run that would fail at its first call for want of `--model`.
+    pub fn suffice_for(&self, topology: &Topology, typed: &str) -> Result<(), Problem> {
+        if self.model.is_some() || !uses_default_model(topology.spec()) {
+            return Ok(());
+        }
+        let scripted =
+            bundled::find(typed).map(|it| format!(", or try `substrate demo run {}`", it.name));
+        let hint = format!("Add `--model PROVIDER/MODEL`{}.", scripted.unwrap_or_default());
+        Err(Problem::usage("no_model", format!("`{typed}` needs a model."), hint))
+    }
+}
+
+fn uses_default_model(spec: &Spec) -> bool {
+    spec.producers.iter().any(|producer| match producer.settings.get(&producer.kind) {
+        Some(model) if producer.kind == "model" => model == "default",
+        Some(inner) if producer.kind == "topology" => {
+            serde_json::from_value(inner.clone()).is_ok_and(|inner| uses_default_model(&inner))
+        }
+        _ => false,
+    })
+}
+
+/// The store for reading. Outside a space it is simply empty.
+pub fn store(context: &Context) -> Result<Store, Problem> {
+    match context.space() {
+        Ok(space) => {
+            substrate_agents::release_runs(&space);
+            Ok(Store::new(space.path()))
+        }
+        Err(problem) if problem.code == "no_space" => {
+            Ok(Store::new(context.folder().join(".substrate")))
+        }
+        Err(problem) => Err(problem),
+    }
+}
+
+/// A bundled topology's name stands for its record.
+pub fn find(context: &Context, typed: &str) -> Result<Record, Problem> {
+    match (store(context)?.find(typed), bundled::find(typed)) {
+        (Err(Error::NoSuchRun { .. }), Some(bundled)) => Ok(bundled.record()),
+        (found, _) => Ok(found?),
+    }
+}
+
+/// Where a recorded run's commands ran.
+pub fn folder_of(header: &Header, store: &Store) -> PathBuf {
+    store.root().join(header.options.get(FOLDER).map_or("", String::as_str))
+}
+
+pub fn input(pairs: &[String], topology: &Topology) -> Result<Map<String, Value>, Problem> {
+    let read = pairs.iter().map(|pair| {
+        let (name, value) = pair.split_once('=').ok_or_else(|| {
+            Problem::usage(
+                "bad_input",
+                format!("`--input {pair}` has no value."),
+                "Write it as `--input NAME=VALUE`.",
+            )
+        })?;
+        // A topology that declares no input may pass all of it on, so any name goes.
+        let known = topology.input_names();
+        if !topology.spec().input.is_empty() && !known.contains(&name) {
+            let hint = format!(
+                "{}It has: {}.",
+                did_you_mean(name, known.iter().copied()),
+                known.join(", ")
+            );
+            return Err(Problem::usage(
+                "bad_input",
+                format!("The topology has no input `{name}`."),
+                hint,
+            ));
+        }
+        Ok((name.to_owned(), substrate_bus::parse_input(value)?))
+    });
+    read.collect()
+}
