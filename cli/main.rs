@@ -3,8 +3,11 @@
 
 mod agents;
 mod context;
+mod doctor;
+mod manual;
 mod mcp;
 mod output;
+mod progress;
 mod replay_screen;
 mod rooms;
 mod runs;
@@ -45,6 +48,10 @@ enum Command {
     Serve(serve::Command),
     #[command(flatten)]
     Tools(tools::Command),
+    #[command(flatten)]
+    Doctor(doctor::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 fn main() -> ExitCode {
@@ -52,7 +59,7 @@ fn main() -> ExitCode {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return output::report_usage(&error),
+        Err(error) => return output::report_usage(&manual::with_grouped_help(error)),
     };
     output::report(&context, run(&context, command))
 }
@@ -67,5 +74,7 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         Some(Command::Mcp(command)) => command.run(context),
         Some(Command::Serve(command)) => command.run(context),
         Some(Command::Tools(command)) => command.run(context),
+        Some(Command::Doctor(command)) => command.run(context),
+        Some(Command::Manual(command)) => command.run(),
     }
 }

@@ -21,7 +21,7 @@ pub fn file(path: &Path) -> Result<String, Problem> {
 
 pub fn stdin() -> Result<String, Problem> {
     if io::stdin().is_terminal() {
-        eprintln!("Type the text, then Ctrl+D on a line of its own.");
+        crate::output::note("Type the text, then Ctrl+D on a line of its own.");
     }
     substrate_text::read(io::stdin(), MAX_INPUT_BYTES)
         .map_err(|error| unreadable("The input", &error))

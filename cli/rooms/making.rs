@@ -14,6 +14,7 @@ use substrate_turns::{
 use super::{input, show};
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::progress::Progress;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -85,8 +86,8 @@ impl Command {
             Self::Init => init(context),
             Self::New(new) => open(context, &new.setup(context)?),
             Self::Fork { room, new, at } => {
-                let status =
-                    context.space()?.fork(&room, &parse_name(&new)?, at, context.name()?)?;
+                let fork = || context.space()?.fork(&room, &parse_name(&new)?, at, context.name()?);
+                let status = Progress::during("Forking", fork)?;
                 if context.json {
                     return output::json(&status);
                 }

@@ -1,5 +1,6 @@
 //! The commands about rooms. They translate to a `Seat` or the `Space`, and print.
 
+mod diff;
 mod input;
 mod making;
 mod moderating;
@@ -9,6 +10,7 @@ mod show;
 mod speaking;
 
 use clap::Subcommand;
+pub use diff::diff;
 use substrate_turns::{Request, Seat};
 
 use crate::context::Context;

@@ -46,8 +46,10 @@ Examples:
     /// End a room for good; it stays readable
     #[command(after_help = "Example:\n  substrate end api --as chair")]
     End(Place),
-    /// Make the round after your next turn blind: no seat sees another's answer until all are in
-    #[command(after_help = "Example:
+    /// Make the round after your next turn blind
+    #[command(after_help = "In a blind round, no seat sees another's answer until all are in.
+
+Example:
   substrate blind api --as chair
   substrate say api \"How long would the migration take?\" --as chair")]
     Blind(Place),
@@ -78,10 +80,14 @@ Examples:
         #[arg(long, value_name = "SEQ,SEQ", value_delimiter = ',', value_parser = cited)]
         cites: Vec<u64>,
     },
-    /// Pause the room when a limit is reached, counting from now; without a limit, show the usage
-    #[command(after_help = "Examples:
+    /// Pause the room once it has used so many turns, tokens or minutes
+    #[command(
+        after_help = "It counts from now. Without a limit, it shows what is left and what was used.
+
+Examples:
   substrate budget api --turns 20 --tokens 50000 --time 30m --as chair
-  substrate budget api")]
+  substrate budget api"
+    )]
     Budget {
         #[command(flatten)]
         place: Place,
@@ -98,7 +104,7 @@ Examples:
         #[arg(long, conflicts_with_all = ["turns", "tokens", "time"])]
         clear: bool,
     },
-    /// Give a seat an extra turn for a summary, which then stands in for the history in briefings
+    /// Ask a seat for a summary, to stand in for the history in briefings
     #[command(after_help = "Example:\n  substrate summarize api --by scribe --as chair")]
     Summarize {
         #[command(flatten)]

@@ -5,6 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use clap::Subcommand;
 use serde::Serialize;
+use substrate_gateway::{PATIENCE, is_invite};
 use substrate_kernel::Problem;
 use substrate_text::harmless_line;
 use substrate_turns::{
@@ -55,7 +56,7 @@ pub enum Command {
     Search {
         /// A word or phrase, taken literally
         text: String,
-        /// Only in this room
+        /// Only in this room, by name or invite URL
         #[arg(long, value_name = "R")]
         room: Option<String>,
         /// Only in this participant's entries
@@ -85,7 +86,7 @@ impl Command {
                     withheld,
                     ..Query::default()
                 };
-                let seat = context.seat(&room)?;
+                let seat = context.seat_within(&room, (!follow).then_some(PATIENCE))?;
                 if follow {
                     follow_room(context, &*seat, query)
                 } else {
@@ -169,13 +170,17 @@ fn follow_room(context: &Context, seat: &dyn Seat, mut query: Query) -> Outcome 
 
 fn search(context: &Context, search: &Search) -> Outcome {
     let (mut printer, mut printed, mut any) = (Printer::new(context), Ok(()), false);
-    let searched = context.space()?.search(search, |found| {
+    let each = |found| {
         (printed, any) = (printer.found(&found), true);
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
+    };
+    let searched = match search.room.as_deref().filter(|room| is_invite(room)) {
+        Some(url) => context.remote_seat(url, Some(PATIENCE))?.search(search, each),
+        None => context.space()?.search(search, each),
+    };
     printed.and(printer.flush()).and(searched)?;
     if !any && !context.json {
-        eprintln!("No entry holds “{}”.", harmless_line(&search.text));
+        output::note(format!("No entry holds “{}”.", search.text));
     }
     Ok(())
 }

@@ -1,13 +1,18 @@
 //! Looking after the record: checking it, mending it, comparing it and handing it on.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use substrate_agents::run_account;
+use substrate_gateway::is_invite;
+use substrate_kernel::Problem;
+use substrate_turns::Entry;
 use substrate_turns::export::{self, Format};
 
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::progress::Progress;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -52,21 +57,32 @@ fn format(typed: String) -> Format {
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Export { room, format, with_runs: _ } => {
-                let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-                for part in export::parts(&*context.seat(&room)?, format, &|_| Ok(None))? {
-                    out.write_all(part?.as_bytes()).map_err(output::unwritable)?;
-                }
-                out.flush().map_err(output::unwritable)
-            }
+            Self::Export { room, format, with_runs } => export(context, &room, format, with_runs),
             Self::Verify { room } => super::each_room(context, room, |room| verify(context, room)),
             Self::Repair { room } => repair(context, &room),
         }
     }
 }
 
+fn export(context: &Context, room: &str, format: Format, with_runs: bool) -> Outcome {
+    let seat = context.seat(room)?;
+    if with_runs && is_invite(room) {
+        let hint = "Leave out `--with-runs`, or export on the machine that has the room.";
+        return Err(Problem::usage("usage", "An invite URL does not reach a room's runs.", hint));
+    }
+    let space = with_runs.then(|| context.space()).transpose()?;
+    let runs = |entry: &Entry| space.as_ref().map_or(Ok(None), |space| run_account(space, entry));
+    // At a terminal the document itself shows the progress.
+    let _progress = (!io::stdout().is_terminal()).then(|| Progress::start("Exporting"));
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    for part in export::parts(&*seat, format, &runs)? {
+        out.write_all(part?.as_bytes()).map_err(output::unwritable)?;
+    }
+    out.flush().map_err(output::unwritable)
+}
+
 fn verify(context: &Context, room: &str) -> Outcome {
-    let verified = context.space()?.verify(room)?;
+    let verified = Progress::during("Verifying", || context.space()?.verify(room))?;
     if context.json {
         return output::json(&verified);
     }
@@ -77,7 +93,7 @@ fn verify(context: &Context, room: &str) -> Outcome {
 }
 
 fn repair(context: &Context, room: &str) -> Outcome {
-    let repair = context.space()?.repair(room)?;
+    let repair = Progress::during("Repairing", || context.space()?.repair(room))?;
     let room = &repair.room;
     match &repair.fork {
         _ if context.json => output::json(&repair),

@@ -169,18 +169,23 @@ pub fn floor(status: &Status) -> String {
 }
 
 /// What ends the output of `wait`.
-pub fn prompt(status: &Status) -> String {
+pub fn prompt(status: &Status, by_invite: bool) -> String {
     if !status.your_turn {
         return floor(status);
     }
-    let (room, you, turn) = (&status.room, &status.floor, status.turn);
-    let answer = if status.poll().is_some() && !status.extra {
-        format!("vote {room} OPTION")
+    // The URL is a secret, and names the seat itself.
+    let (room, you) = if by_invite {
+        ("URL", String::new())
     } else {
-        format!("say {room} TEXT")
+        (status.room.as_str(), format!(" --as {}", status.floor))
     };
+    let voting = status.may(&status.floor, Kind::Vote).is_ok();
+    let answer = if voting { format!("vote {room} OPTION") } else { format!("say {room} TEXT") };
     let mut lines = circumstances(status);
-    lines.push(format!("It is your turn ({turn}). Answer with `substrate {answer} --as {you} --turn {turn}`, or `pass`."));
+    lines.push(format!(
+        "It is your turn. Answer with `substrate {answer}{you} --turn {}`, or `pass`.",
+        status.turn
+    ));
     lines.join("\n")
 }
 

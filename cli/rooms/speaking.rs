@@ -1,10 +1,13 @@
 //! What any participant does: wait for the floor, and use it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
+use substrate_gateway::is_invite;
 use substrate_kernel::{Class, Problem};
+use substrate_text::folders;
 use substrate_turns::{
     Act, Activity, Entry, Phase, Query, Refusal, Seat, Status, parse_duration, transcript,
 };
@@ -97,9 +100,7 @@ pub struct Then {
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Wait { room, timeout } => {
-                wait(context, &*context.seat(&room)?, timeout.as_deref())
-            }
+            Self::Wait { room, timeout } => wait(context, &room, timeout.as_deref()),
             Self::Say { place, text, file, then } => say(context, &place, text, file, then),
             Self::Pass { place, then } => {
                 place.act(context, Act::Pass { rounds: then.rounds, next: input::name(then.next)? })
@@ -140,9 +141,13 @@ fn say(
 
 /// What came down a pipe can't be read again, so a refusal must not be the end of it.
 fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
-    if let (Class::Refused | Class::Damaged, Ok(space)) = (problem.class, context.space()) {
-        let folder = space.local().join("unsent");
-        let path = folder.join(format!("{name}.md"));
+    let folder = context.space().map(|space| space.local()).ok().or_else(folders::state);
+    if let Some(folder) =
+        folder.map(|folder| folder.join("unsent")).filter(|_| problem.class != Class::Usage)
+    {
+        // Named by its text, so that a retry adds no file and a second text replaces none.
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
+        let path = folder.join(format!("{name}-{digest:08x}.md"));
         if std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, text)).is_ok() {
             problem.hint += &format!(" Your text is kept in {}.", path.display());
         }
@@ -150,8 +155,10 @@ fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) 
     problem
 }
 
-fn wait(context: &Context, seat: &dyn Seat, timeout: Option<&str>) -> Outcome {
-    let status = seat.wait(timeout.map(parse_duration).transpose()?)?;
+fn wait(context: &Context, room: &str, timeout: Option<&str>) -> Outcome {
+    let timeout = timeout.map(parse_duration).transpose()?;
+    let seat = &*context.seat_within(room, timeout)?;
+    let status = seat.wait(timeout)?;
     let mut printer = Printer::new(context);
     // A blind seat's own answer is among what it missed of that round.
     let is_news =
@@ -164,7 +171,7 @@ fn wait(context: &Context, seat: &dyn Seat, timeout: Option<&str>) -> Outcome {
     } else {
         let brief = opening.filter(|_| status.missed_after > 0);
         printer.entries(brief.map(Ok).into_iter().chain(missed))?;
-        output::line(show::prompt(&status))?;
+        output::line(show::prompt(&status, is_invite(room)))?;
     }
     outcome(seat, &status)
 }
@@ -178,10 +185,5 @@ fn outcome(seat: &dyn Seat, status: &Status) -> Outcome {
         return Err(status.refusal(&Refusal::Ended));
     }
     let message = format!("It is not your turn yet. {}", show::floor(status));
-    Err(Problem::new(
-        Class::TimedOut,
-        "timed_out",
-        message,
-        format!("Run `substrate wait {}` again.", status.room),
-    ))
+    Err(Problem::new(Class::TimedOut, "timed_out", message, "Run the same command again."))
 }

@@ -46,12 +46,12 @@ The result goes to standard output. Ctrl+C pauses the run, so that it can be res
   substrate inspect 7f3a --why 41
   substrate inspect 7f3a --graph dot | dot -Tsvg > run.svg")]
     Inspect(inspect::Arguments),
-    /// Show where two runs part
-    #[command(after_help = "Example:\n  substrate diff 7f3a 91bc")]
+    /// Show where two runs, or two rooms, part
+    #[command(after_help = "Examples:\n  substrate diff 7f3a 91bc\n  substrate diff api api-fork")]
     Diff {
-        /// A run's id, a unique start of one, or a record's path
+        /// A room, or a run: its id, a unique start of one, or a record's path
         left: String,
-        /// The run to compare it with
+        /// The room or run to compare it with
         right: String,
     },
     /// List, show, check and make topologies
@@ -69,7 +69,8 @@ impl Command {
             Self::Runs => list::runs(context),
             Self::Replay { run, how } => how.replay(context, &setup::find(context, &run)?),
             Self::Inspect(arguments) => arguments.run(context),
-            Self::Diff { left, right } => list::diff(context, &left, &right),
+            Self::Diff { left, right } => crate::rooms::diff(context, &left, &right)
+                .unwrap_or_else(|| list::diff(context, &left, &right)),
             Self::Topology(command) => command.run(context),
         }
     }

@@ -172,8 +172,9 @@ fn status_of_presence(project: &substrate_test_support::Project) -> Value {
 fn refused_input_from_a_pipe_is_kept() {
     let project = api(&[]);
     let ran = project.run_with_input(&["say", "api", "--as", "a"], b"Hours of work");
-    assert!(ran.status == Some(3) && ran.stderr.contains("local/unsent/a.md"), "{ran:?}");
-    assert_eq!(project.read(".substrate/local/unsent/a.md"), "Hours of work");
+    assert_eq!(ran.status, Some(3));
+    let path = ran.stderr.split_once("kept in ").unwrap().1.trim_end().trim_end_matches('.');
+    assert_eq!(project.read(path), "Hours of work");
 }
 
 #[test]

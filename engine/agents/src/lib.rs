@@ -10,6 +10,7 @@
 //! | `changes` | The diff and the revert of a turn |
 //! | [`demo`] | A room to try, with scripted seats |
 
+mod account;
 mod briefing;
 pub mod bundled;
 mod changes;
@@ -21,7 +22,7 @@ mod producers;
 mod rights;
 mod roster;
 
-pub use briefing::resolve as resolve_briefing;
+pub use account::run_account;
 pub use changes::{Changes, FileChange, Preview};
 pub use demo::Demo;
 pub use driver::{Attendance, Notice, Remote, Stopper, Trial, record_of, release_runs};

@@ -69,6 +69,11 @@ impl Setup {
 }
 
 pub fn parse_name(typed: &str) -> Result<Name, Problem> {
+    // An invite URL is a secret, which the usual error would repeat.
+    if typed.contains("://") {
+        let hint = "Run this on the machine that has the room, with the room's name.";
+        return Err(Problem::usage("bad_name", "This takes a name, not a URL.", hint));
+    }
     typed.trim().parse().map_err(file_problem)
 }
 

@@ -20,7 +20,7 @@ pub enum Format {
 }
 
 /// The run behind a driven turn.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct RunAccount {
     /// What the seat was told, with the entries that the record only names.
     pub briefing: Option<String>,

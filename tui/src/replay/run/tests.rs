@@ -63,7 +63,8 @@ static RECORDED: LazyLock<(Record, Vec<State>)> = LazyLock::new(|| {
 
 fn indexed(filter: &str) -> Fed<RunStory> {
     let story = RunStory::open(&RECORDED.0).unwrap();
-    let mut fed = Fed { story, filter: Matches::of(filter), search: None, is_whole: false, restarts: 0 };
+    let mut fed =
+        Fed { story, filter: Matches::of(filter), search: None, is_whole: false, restarts: 0 };
     while fed.step() == Progress::More {}
     fed
 }

@@ -47,7 +47,8 @@ fn policy(rights: Rights) -> String {
         tools.push("run_shell_command");
     }
     let names = SECRET_PATTERNS.iter().chain(&[".substrate", ".git", ".gemini"]);
-    let names: Vec<_> = names.map(|name| regex::escape(name).replace(r"\*", r#"[^"/ ]*"#)).collect();
+    let names: Vec<_> =
+        names.map(|name| regex::escape(name).replace(r"\*", r#"[^"/ ]*"#)).collect();
     // It drops, with only a warning, a rule in which a group with a `*` is itself repeated.
     let hidden = format!(r#"(path|command)":("|"[^"]*[/ ])({})["/ ]"#, names.join("|"));
     format!(

@@ -1,0 +1,198 @@
+//! All that is made from the definitions of the commands: the overview in `--help`, shell
+//! completions, man pages and the command reference.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Subcommand};
+use clap_complete::Shell;
+use substrate_kernel::Problem;
+
+use crate::Cli;
+use crate::output::{self, Outcome};
+
+/// The commands as the help lists them.
+const GROUPS: [(&str, &str); 9] = [
+    ("Start", "demo tui new init doctor"),
+    ("Take part", "wait say pass vote hand"),
+    ("Moderate", "pause resume redirect skip seat blind poll decide budget summarize end"),
+    ("Read", "rooms status read search decisions export"),
+    ("Keep the record", "verify repair fork diff"),
+    ("Bring others in", "agent attend mcp serve invite changes revert"),
+    ("Runs", "run runs replay inspect topology"),
+    ("Tools", "host worker"),
+    ("Shell", "completions"),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  substrate demo       try it, with no key, model or network
+  substrate            open the latest room, or make the first
+  substrate help say   all about one command";
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:
+  substrate completions bash > ~/.local/share/bash-completion/completions/substrate
+  substrate completions fish > ~/.config/fish/completions/substrate.fish")]
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+    /// Write a man page for each command into a folder
+    #[command(hide = true)]
+    ManPages { into: PathBuf },
+    /// Print the manual's page of commands
+    #[command(hide = true)]
+    Reference,
+}
+
+impl Command {
+    pub fn run(self) -> Outcome {
+        match self {
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut built(), "substrate", &mut script);
+                output::line(String::from_utf8_lossy(&script).trim_end())
+            }
+            Self::ManPages { into } => clap_mangen::generate_to(built(), &into).map_err(|error| {
+                let message = format!("Could not write in {}: {error}.", into.display());
+                Problem::failed("io", message, "Name a folder that exists.")
+            }),
+            Self::Reference => output::line(reference().trim_end()),
+        }
+    }
+}
+
+fn built() -> clap::Command {
+    let mut root = Cli::command().disable_help_subcommand(true);
+    root.build();
+    root
+}
+
+fn groups(root: &clap::Command) -> impl Iterator<Item = (&'static str, Vec<&clap::Command>)> {
+    let members =
+        |names: &str| names.split(' ').filter_map(|name| root.find_subcommand(name)).collect();
+    GROUPS.into_iter().map(move |(title, names)| (title, members(names)))
+}
+
+/// clap lists commands in one block. The groups are laid out only once help has been asked for, so
+/// that no other command pays for them.
+pub fn with_grouped_help(error: clap::Error) -> clap::Error {
+    if error.kind() != ErrorKind::DisplayHelp {
+        return error;
+    }
+    let root = Cli::command();
+    let (heading, name) = (root.get_styles().get_header(), root.get_styles().get_literal());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n\n");
+    for (title, commands) in groups(&root) {
+        let _ = writeln!(template, "{heading}{title}:{heading:#}");
+        for command in commands {
+            let about = command.get_about().unwrap_or_default();
+            let _ = writeln!(template, "  {name}{:12}{name:#}{about}", command.get_name());
+        }
+        template.push('\n');
+    }
+    let _ = write!(template, "{heading}Options:{heading:#}\n{{options}}\n\n{EXAMPLES}\n");
+    Cli::command().help_template(template).try_get_matches().err().unwrap_or(error)
+}
+
+fn reference() -> String {
+    let root = built();
+    let mut page = String::from(
+        "# Commands\n\n<!-- Made by `substrate reference`. -->\n\n\
+         Every command also takes these options. [Rooms](rooms.md#output-for-programs) has the JSON \
+         and the exit statuses.\n\n",
+    );
+    page += &arguments(root.get_arguments().filter(|argument| argument.is_global_set()));
+    for (title, commands) in groups(&root) {
+        let _ = write!(page, "## {title}\n\n");
+        commands.into_iter().for_each(|command| describe(command, &mut page));
+    }
+    page
+}
+
+fn describe(command: &clap::Command, page: &mut String) {
+    let (name, about) =
+        (command.get_bin_name().unwrap_or_default(), command.get_about().unwrap_or_default());
+    let _ = write!(page, "### {name}\n\n{about}.\n\n");
+    let is_own = |argument: &&clap::Arg| {
+        !argument.is_global_set() && !argument.is_hide_set() && argument.get_id() != "help"
+    };
+    *page += &arguments(command.get_arguments().filter(is_own));
+    if let Some(examples) =
+        command.get_after_help().filter(|_| !command.is_subcommand_required_set())
+    {
+        let _ = write!(page, "```text\n{examples}\n```\n\n");
+    }
+    command
+        .get_subcommands()
+        .filter(|inner| !inner.is_hide_set())
+        .for_each(|inner| describe(inner, page));
+}
+
+fn arguments<'a>(arguments: impl Iterator<Item = &'a clap::Arg>) -> String {
+    let row = |argument: &clap::Arg| {
+        let mut help = argument.get_help().unwrap_or_default().to_string();
+        let values: Vec<_> = argument
+            .get_possible_values()
+            .iter()
+            .map(|value| value.get_name().to_owned())
+            .collect();
+        if argument.get_action().takes_values() {
+            help.extend((!values.is_empty()).then(|| format!(" [one of: {}]", values.join(", "))));
+            help.extend(
+                argument
+                    .get_default_values()
+                    .iter()
+                    .map(|value| format!(" [default: {}]", value.display())),
+            );
+        }
+        format!(
+            "| `{}` | {} |\n",
+            argument.to_string().replace('|', "\\|"),
+            help.replace('|', "\\|")
+        )
+    };
+    let rows: String = arguments.map(row).collect();
+    if rows.is_empty() { rows } else { format!("| Argument | Meaning |\n|---|---|\n{rows}\n") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_one_group() {
+        let root = built();
+        let mut shown: Vec<_> = root
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set())
+            .map(|command| command.get_name())
+            .collect();
+        let mut grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.split(' ')).collect();
+        shown.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(shown, grouped);
+    }
+
+    #[test]
+    fn every_command_has_an_example_and_keeps_its_own_summary() {
+        for (unbuilt, command) in Cli::command().get_subcommands().zip(built().get_subcommands()) {
+            let name = command.get_name();
+            assert_eq!(unbuilt.get_about(), command.get_about(), "{name}");
+            assert!(command.is_hide_set() || has_example(command), "{name}");
+        }
+    }
+
+    fn has_example(command: &clap::Command) -> bool {
+        let help = command.get_after_help().unwrap_or_default().to_string();
+        let mut inner = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+        help.contains(command.get_bin_name().unwrap())
+            || command.has_subcommands() && inner.all(has_example)
+    }
+}

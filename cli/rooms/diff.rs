@@ -1,0 +1,49 @@
+//! Two rooms from where they part, such as a fork and its origin.
+
+use serde_json::json;
+use substrate_kernel::Problem;
+use substrate_turns::{Entry, LocalSeat, Parting, Query, Seat, transcript};
+
+use super::show::Printer;
+use crate::context::Context;
+use crate::output::{self, Outcome};
+
+/// `None` unless both name rooms, since `diff` also compares runs.
+pub fn diff(context: &Context, left: &str, right: &str) -> Option<Outcome> {
+    let space = context.space().ok()?;
+    let seat = |room| space.seat(room, context.name()?);
+    match (seat(left), seat(right)) {
+        (Ok(left), Ok(right)) => Some(compare(context, [left, right])),
+        (Err(_), Err(_)) => None,
+        (Err(problem), _) | (_, Err(problem)) => Some(Err(problem)),
+    }
+}
+
+fn compare(context: &Context, seats: [LocalSeat; 2]) -> Outcome {
+    let Parting { common } = Parting::of(&seats[0], &seats[1])?;
+    let rest = |seat| transcript(seat, Query::range(common + 1, u64::MAX).with_passes(true));
+    if context.json {
+        let side = |seat| -> Result<_, Problem> {
+            let entries = rest(seat as &dyn Seat).collect::<Result<Vec<Entry>, _>>()?;
+            Ok((
+                entries.is_empty(),
+                json!({ "room": LocalSeat::room_name(seat), "entries": entries }),
+            ))
+        };
+        let [(left_ends, left), (right_ends, right)] = [side(&seats[0])?, side(&seats[1])?];
+        return output::json(
+            &json!({ "same": left_ends && right_ends, "common": common, "left": left, "right": right }),
+        );
+    }
+    match common {
+        0 => output::line("The rooms differ from their first entry.\n")?,
+        _ => output::line(format!("The rooms are the same up to #{common}.\n"))?,
+    }
+    for seat in &seats {
+        let mut entries = rest(seat).peekable();
+        let sequel = if entries.peek().is_some() { "goes on:" } else { "has nothing after that." };
+        output::line(format!("══ {} {sequel}\n", seat.room_name()))?;
+        Printer::new(context).entries(entries)?;
+    }
+    Ok(())
+}

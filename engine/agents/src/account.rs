@@ -1,0 +1,48 @@
+//! The run behind an entry, as an export tells it.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use substrate_bus::explain::narrate;
+use substrate_bus::kind::DELTA;
+use substrate_kernel::{ChatMessage, Problem};
+use substrate_turns::export::RunAccount;
+use substrate_turns::{Entry, Space};
+
+use crate::{briefing, record_of};
+
+/// `None` for an entry that was not driven. Runs are not committed, so a clone says that it lacks them.
+pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, Problem> {
+    let Some(run) = &entry.work.run else { return Ok(None) };
+    // Whoever was given the entry may see what ran behind it, even in a blind round.
+    let record = record_of(space, run, true);
+    let mut account = RunAccount::default();
+    if !record.exists() {
+        account.narration.push("Its record is not on this machine.".into());
+        return Ok(Some(account));
+    }
+    for event in record.events()? {
+        let event = event?;
+        if event.kind() != DELTA {
+            account.narration.push(format!("{:>4}  {}", event.seq, narrate(&event)));
+        }
+        let mut framed = json!(event);
+        // A large payload sits beside the record, which an export must do without.
+        framed["data"] = event.data().value()?;
+        account.events.push(framed);
+    }
+    account.briefing = record.header()?.references.values().next().map(|named| {
+        match briefing::resolve(space.project(), &named.reference) {
+            Ok(briefing) => as_text(briefing),
+            Err(cause) => format!("It cannot be written again: {cause}"),
+        }
+    });
+    Ok(Some(account))
+}
+
+fn as_text(briefing: Value) -> String {
+    let Ok(messages) = Vec::<ChatMessage>::deserialize(&briefing) else {
+        return briefing.as_str().unwrap_or_default().into();
+    };
+    let show = |message: &ChatMessage| format!("[{:?}]\n{}", message.role, message.text());
+    messages.iter().map(show).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,18 @@
+//! The project as a whole: its layout, its manual, and the data that earlier releases stored.
+
+mod doctor;
+mod layout;
+mod manual;
+
+use std::path::{Path, PathBuf};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The files below a folder of the project that have this extension.
+fn files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
+    let items =
+        std::fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|item| item.unwrap().path());
+    let found =
+        items.flat_map(|path| if path.is_dir() { files(path, extension) } else { vec![path] });
+    found.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+}
