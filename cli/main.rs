@@ -14,6 +14,7 @@ mod runs;
 mod serve;
 mod tools;
 mod tui;
+mod tui_host;
 
 use std::process::ExitCode;
 

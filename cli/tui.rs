@@ -1,16 +1,17 @@
 //! Opens the front end: bare `substrate`, and `substrate tui`.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Subcommand;
-use substrate_bus::{Record, Store};
+use substrate_agents::Demo;
+use substrate_gateway::is_invite;
 use substrate_kernel::Problem;
 use substrate_tui::{Host, Place};
-use substrate_turns::{Name, Space, login_name};
+use substrate_turns::{Name, login_name};
 
 use crate::context::Context;
 use crate::output::Outcome;
+use crate::tui_host::{Wiring, demo_place};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,40 +60,24 @@ impl Command {
     }
 }
 
+pub fn open_demo(context: &Context, demo: Demo) -> Outcome {
+    let open = if is_dumb() { substrate_tui::open_plain } else { substrate_tui::open_room };
+    open(host(context), demo_place(demo)?)
+}
+
 fn is_dumb() -> bool {
     std::env::var_os("TERM").is_some_and(|term| term == "dumb")
 }
 
 fn place(context: &Context, room: &str, me: &Name) -> Result<Place, Problem> {
-    Place::local(context.space()?, room, me.clone())
+    if !is_invite(room) {
+        return Place::local(context.space()?, room, me.clone());
+    }
+    let seat = Arc::new(context.remote_seat(room, Some(std::time::Duration::ZERO))?.impatient());
+    let searched = seat.clone();
+    Ok(Place::remote(seat, Arc::new(move |search, each| searched.search(search, each))))
 }
 
 pub fn host(context: &Context) -> Arc<dyn Host> {
-    Arc::new(Wiring { context: context.clone() })
-}
-
-struct Wiring {
-    context: Context,
-}
-
-impl Host for Wiring {
-    fn folder(&self) -> PathBuf {
-        self.context.folder()
-    }
-
-    fn record_of(&self, space: &Space, run: &str, _is_moderator: bool) -> Record {
-        Store::new(space.path()).record(run)
-    }
-
-    fn bundled_records(&self) -> Vec<Record> {
-        substrate_agents::bundled::ALL.iter().map(|bundled| bundled.record()).collect()
-    }
-
-    fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem> {
-        crate::replay_screen::what_a_resume_uses(&self.context, record)
-    }
-
-    fn resume_run(&self, record: &Record, answer: &str) -> Outcome {
-        crate::replay_screen::resume(&self.context, record, answer)
-    }
+    Arc::new(Wiring::new(context))
 }

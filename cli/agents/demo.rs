@@ -1,6 +1,6 @@
 //! `substrate demo`: the room to try, and the scripts behind its seats.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use substrate_agents::demo::Part;
@@ -62,6 +62,9 @@ impl Room {
             ..Definition::default()
         });
         let demo = Demo::create(model)?;
+        if !context.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+            return crate::tui::open_demo(context, demo);
+        }
         print_one_round(context, &demo)
     }
 }

@@ -2,6 +2,7 @@
 
 mod commonmark;
 mod composer;
+mod driven;
 mod manual;
 mod moderating;
 mod plain;

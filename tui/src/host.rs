@@ -1,14 +1,47 @@
 //! What the front end needs from the parts that it may not depend on. The binary implements it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use substrate_bus::Record;
 use substrate_kernel::Problem;
-use substrate_turns::Space;
+use substrate_turns::{Entry, Name, Seat, Space, Time};
+
+use crate::Place;
 
 pub trait Host: Send + Sync {
     /// The folder that the user works in, where a new room goes.
     fn folder(&self) -> PathBuf;
+
+    /// A new demo room, in a scratch space.
+    fn demo(&self) -> Result<Place, Problem>;
+
+    /// Those that the space defines, then those found on this machine.
+    fn agents(&self, space: Option<&Space>) -> Vec<Agent>;
+
+    /// Defines and approves an agent that was found. One that the space defines is left as it is.
+    fn adopt(&self, space: &Space, name: &Name) -> Result<(), Problem>;
+
+    /// For those of `names` that the space defines and this user has not approved.
+    fn approvals(&self, space: &Space, names: &[Name]) -> Result<Vec<Approval>, Problem>;
+
+    /// Takes turns for the room's approved agents, until the result is dropped.
+    fn attend(
+        &self,
+        space: &Space,
+        room: &Name,
+        tell: Tell,
+    ) -> Result<Box<dyn Attendance>, Problem>;
+
+    fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem>;
+
+    /// What an entry's turn changed, as a unified diff.
+    fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem>;
+
+    fn preview_revert(&self, space: &Space, entry: &Entry) -> Result<Revert, Problem>;
+
+    /// Reverts a turn or undoes its revert, and records that in the room.
+    fn revert(&self, space: &Space, entry: &Entry, moderator: &dyn Seat) -> Result<(), Problem>;
 
     /// The record of the run behind a turn. While a blind round withholds it, only the moderator's
     /// exists.
@@ -21,4 +54,41 @@ pub trait Host: Send + Sync {
 
     /// Goes on with a run that waits for an answer, and returns when it next stops.
     fn resume_run(&self, record: &Record, answer: &str) -> Result<(), Problem>;
+}
+
+/// Called from any thread, with a problem to show.
+pub type Tell = Arc<dyn Fn(Problem) + Send + Sync>;
+
+pub trait Attendance {
+    /// The seats whose answers are under way.
+    fn writing(&self) -> Vec<Name>;
+}
+
+pub struct Agent {
+    pub name: Name,
+    pub about: String,
+}
+
+pub struct Approval {
+    pub name: Name,
+    /// All that approving allows, a sentence each.
+    pub disclosure: Vec<String>,
+    /// Approves the definition that was disclosed, whatever the file says by then.
+    pub approve: Box<dyn FnOnce() -> Result<(), Problem>>,
+}
+
+pub struct Invitation {
+    pub url: String,
+    pub expires: Time,
+    /// The server is part of this process, and ends with it.
+    pub is_served_here: bool,
+}
+
+/// What reverting a turn would do.
+pub struct Revert {
+    /// The turn is reverted already, and its changes would come back.
+    pub is_undo: bool,
+    pub diff: String,
+    /// Files that have changed since, and stand in the way.
+    pub touched: Vec<String>,
 }

@@ -6,9 +6,10 @@
 pub mod app;
 pub mod commands;
 pub mod dialogs;
+mod diff;
 pub mod editor;
 pub mod fit;
-mod host;
+pub mod host;
 pub mod markdown;
 mod new_room;
 pub mod pane;

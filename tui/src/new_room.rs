@@ -11,7 +11,7 @@ const NO_TEMPLATE: &str = "open";
 const DEFAULT_SEATS: &str = "builder, critic";
 
 pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 'static) -> Form {
-    let _ = cx;
+    let agents = cx.host.agents(Space::find(&cx.host.folder()).ok().as_ref());
     let mut formats = vec![(
         NO_TEMPLATE.to_owned(),
         "Each seat speaks in turn, and then the floor returns to you.".to_owned(),
@@ -24,7 +24,7 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
             format!("{}. Its seats, unless you name others: {}.", template.about, seats.join(", ")),
         )
     }));
-    let fields = vec![
+    let mut fields = vec![
         Field::text(
             "Topic",
             "",
@@ -35,7 +35,7 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         Field::text(
             "Seats",
             "",
-            DEFAULT_SEATS,
+            &format!("{DEFAULT_SEATS}, unless you choose otherwise"),
             "Who speaks after you, in order, with commas between. A person, an agent or a script can take any seat.",
         ),
         Field::text(
@@ -51,22 +51,38 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
             "A short name for the room and its folder, which goes under .substrate/rooms.",
         ),
     ];
+    let ticks = agents.iter().enumerate().map(|(index, agent)| {
+        let help = "Gives this agent a seat. Substrate runs it on each of its turns while you are in the room.";
+        Field::tick(if index == 0 { "Agents" } else { "" }, &format!("{}: {}", agent.name, agent.about), help)
+    });
+    fields.splice(2..2, ticks);
     Form::new("New room", "create", fields, move |answers, cx| {
-        let &[topic, format, seats, me, room, ..] = answers else { return Ok(()) };
+        let &[topic, format, ref ticks @ .., seats, me, room] = answers else { return Ok(()) };
+        let ticked = agents.iter().zip(ticks).filter(|(_, tick)| !tick.is_empty());
+        let ticked: Vec<Name> = ticked.map(|(agent, _)| agent.name.clone()).collect();
         let template =
             if format == NO_TEMPLATE { Template::default() } else { Template::load(format)? };
-        let seats =
-            if seats.is_empty() && template.seats.is_empty() { DEFAULT_SEATS } else { seats };
+        let seats = if seats.is_empty() && ticked.is_empty() && template.seats.is_empty() {
+            DEFAULT_SEATS
+        } else {
+            seats
+        };
+        let mut seats = names(seats)?;
+        seats.splice(
+            ..0,
+            ticked.iter().filter(|name| !seats.contains(name)).cloned().collect::<Vec<_>>(),
+        );
         let folder = cx.host.folder();
         let room = if room.is_empty() {
             name_for(topic, Space::find(&folder).ok())?
         } else {
             parse_name(room)?
         };
-        let setup = Setup { template, ..Setup::new(room, parse_name(me)?, topic, names(seats)?) };
+        let setup = Setup { template, ..Setup::new(room, parse_name(me)?, topic, seats) };
         // Checked first, so that a mistake leaves no folder behind.
         setup.opening()?;
         let space = Space::find_or_init(&folder)?;
+        ticked.iter().try_for_each(|name| cx.host.adopt(&space, name))?;
         space.create(&setup)?;
         on_made(Place::local(space, &setup.room, setup.moderator.clone())?, cx)
     })

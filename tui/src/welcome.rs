@@ -5,13 +5,13 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::text::Line;
 use substrate_themes::Role;
-use substrate_turns::Name;
+use substrate_turns::{Name, Space};
 
 use crate::app::{Cx, Input, Layer, Outcome};
 use crate::commands::{Action as _, Global};
 use crate::room::RoomScreen;
 use crate::visit::Place;
-use crate::{commands, fit, new_room, pane};
+use crate::{commands, fit, new_room, pane, replay};
 
 commands! {
     pub enum Action in "welcome", "Welcome screen" {
@@ -19,12 +19,16 @@ commands! {
         Up { name: "up", keys: "up k shift+tab", hint: "move", about: "Up", key_only: true }
         Down { name: "down", keys: "down j tab", hint: "move", about: "Down", key_only: true }
         New { name: "new", keys: "n ctrl+n", about: "Make a room in this folder" }
+        Demo { name: "demo", keys: "d", about: "Open the demo room" }
+        Runs { name: "runs", keys: "r", about: "Browse the runs and the bundled records" }
         Leave { name: "leave", keys: "q", about: "Quit", key_only: true }
     }
 }
 
-const MENU: [(Action, &str, &str); 2] = [
+const MENU: [(Action, &str, &str); 4] = [
+    (Action::Demo, "Try the demo", "scripted seats; needs no key or network"),
     (Action::New, "New room", "a short form, and you have the floor"),
+    (Action::Runs, "Browse runs", "replay recorded work, step by step"),
     (Action::Leave, "Quit", ""),
 ];
 const WIDTH: u16 = 62;
@@ -97,6 +101,10 @@ impl Layer for Welcome {
             Action::Up => self.chosen = (self.chosen + MENU.len() - 1) % MENU.len(),
             Action::Down => self.chosen = (self.chosen + 1) % MENU.len(),
             Action::New => cx.open(new_room::form(&self.me, cx, enter)),
+            Action::Demo => return enter(cx.host.demo()?, cx),
+            Action::Runs => {
+                return replay::open_browser(Space::find(&cx.host.folder()).ok().as_ref(), cx);
+            }
             Action::Leave => cx.run(Global::Quit.id(), ""),
         }
         Ok(())

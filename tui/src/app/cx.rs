@@ -143,6 +143,11 @@ pub struct Waker {
 }
 
 impl Waker {
+    /// Shows a problem until the next key.
+    pub fn report(&self, problem: Problem) {
+        let _ = self.messages.send(Message::Done(Box::new(|_| Err(problem))));
+    }
+
     pub fn wake(&self) {
         if !self.pending.swap(true, Ordering::AcqRel) {
             let _ = self.messages.send(Message::Wake);

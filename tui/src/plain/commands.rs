@@ -3,7 +3,7 @@
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Name, parse_name};
 
-use super::{Awaiting, Plain, say, show_entry};
+use super::{Awaiting, Plain, quote, say, show_entry};
 use crate::app::Outcome;
 use crate::commands::{CommandId, Global};
 use crate::visit::{Action, Question, Typed, entry_number};
@@ -35,8 +35,14 @@ impl Plain {
         match (id.action(), id.action()) {
             (Some(action), _) => self.carry_out(action, argument),
             (_, Some(Global::Quit)) => {
-                self.is_done = true;
-                Ok(())
+                let quit = |plain: &mut Self| {
+                    plain.is_done = true;
+                    Ok(())
+                };
+                match self.attending.objection() {
+                    Some(objection) => self.confirm(objection + " Quit?", quit),
+                    None => quit(self),
+                }
             }
             _ => self.help(),
         }
@@ -97,6 +103,30 @@ impl Plain {
             Action::As => self.go_to(
                 self.visit.elsewhere(self.visit.status.room.as_str(), parse_name(argument)?)?,
             ),
+            Action::Changes => quote(
+                &self
+                    .host
+                    .diff(self.visit.space()?, &self.visit.entry(entry_number(argument)?)?)?,
+            ),
+            Action::Revert => self.offer_revert(entry_number(argument)?),
+            Action::Invite => {
+                let (url, notes) = self.visit.invite(&parse_name(argument)?, &*self.host)?;
+                say(url).and_then(|()| notes.iter().try_for_each(say))
+            }
+            Action::Trust => {
+                let approval = self.visit.approvals(argument, &*self.host)?.remove(0);
+                approval.disclosure.iter().try_for_each(say)?;
+                self.confirm(format!("Let {} run?", approval.name), |_| {
+                    (approval.approve)().and_then(|()| say("It may run."))
+                })
+            }
+            Action::Agent if argument.is_empty() => {
+                let agents = self.visit.unseated_agents(&*self.host)?;
+                agents
+                    .iter()
+                    .try_for_each(|agent| say(format!("/agent {}: {}.", agent.name, agent.about)))
+            }
+            Action::Agent => self.visit.seat_agent(argument, &*self.host),
             Action::Discard => {
                 self.set_draft(String::new()).and_then(|()| say("The draft is empty."))
             }
@@ -119,8 +149,17 @@ impl Plain {
         if was_draft { self.set_draft(String::new()) } else { Ok(()) }
     }
 
+    fn offer_revert(&mut self, seq: u64) -> Outcome {
+        let entry = self.visit.entry(seq)?;
+        let revert = self.visit.preview_revert(&entry, &*self.host)?;
+        quote(&revert.diff)?;
+        self.confirm(revert.question(seq), move |plain| {
+            plain.host.revert(plain.visit.space()?, &entry, &*plain.visit.place.seat)
+        })
+    }
+
     fn search(&self, text: &str) -> Outcome {
-        let matches = self.visit.searcher()?(text)?;
+        let matches = self.visit.searcher()(text)?;
         say(format!("Matches: {}.", matches.len()))?;
         matches.iter().try_for_each(|found| {
             say(format!(
@@ -134,7 +173,9 @@ impl Plain {
     }
 
     fn go_to(&mut self, place: Place) -> Outcome {
-        *self = Self::enter(self.host.clone(), place, self.events.clone())?;
+        let mut left =
+            std::mem::replace(self, Self::enter(self.host.clone(), place, self.events.clone())?);
+        std::mem::swap(&mut self.attending, &mut left.attending);
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use substrate_text::{harmless, harmless_line};
 use substrate_turns::{Act, Activity, Entry, Kind, Query};
 
 use crate::app::Outcome;
-use crate::visit::{Action, Typed, Visit};
+use crate::visit::{Action, Attending, Typed, Visit, for_the_room};
 use crate::{Host, Place};
 
 const SHOWN_AT_FIRST: usize = 10;
@@ -22,6 +22,7 @@ const SHOWN_AT_FIRST: usize = 10;
 enum Event {
     Line(Line),
     Changed,
+    Trouble(Problem),
 }
 
 /// What the next line is taken as.
@@ -34,6 +35,7 @@ enum Awaiting {
 }
 
 struct Plain {
+    attending: Attending,
     host: Arc<dyn Host>,
     visit: Visit,
     events: mpsc::Sender<Event>,
@@ -56,6 +58,7 @@ pub fn open_plain(host: Arc<dyn Host>, place: Place) -> Outcome {
         plain.tell_failure(shown)?;
         let outcome = match inbox.recv() {
             Ok(Event::Line(line)) => plain.receive(line),
+            Ok(Event::Trouble(problem)) => Err(problem),
             Ok(Event::Changed) | Err(_) => Ok(()),
         };
         plain.tell_failure(outcome)?;
@@ -109,7 +112,10 @@ impl Plain {
             quote(&draft)?;
         }
         let (announced, awaiting) = (String::new(), Awaiting::Anything);
+        let troubles = events.clone();
+        let attending = Attending::new(move |problem| drop(troubles.send(Event::Trouble(problem))));
         Ok(Self {
+            attending,
             host,
             visit,
             events,
@@ -150,7 +156,7 @@ impl Plain {
             say(&state)?;
             self.announced = state;
         }
-        Ok(())
+        self.attending.cover(&self.visit, &*self.host)
     }
 
     fn state(&self) -> String {
@@ -161,7 +167,9 @@ impl Plain {
         let mut state = format!("{}.", visit.whose_turn().replace(" ·", ";"));
         match visit.awaited() {
             Some(Activity::Away) => state += " Nobody is in that seat.",
-            Some(Activity::Failed { reason }) => state += &format!(" It failed: {reason}"),
+            Some(Activity::Failed { reason }) => {
+                state += &format!(" It failed: {}", for_the_room(reason))
+            }
             _ => {}
         }
         if let Some(poll) = visit.status.poll().filter(|_| visit.may(Kind::Vote)) {

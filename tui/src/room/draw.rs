@@ -7,12 +7,11 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Line;
-use ratatui::widgets::Padding;
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Phase, Time};
 
-use super::transcript::tally_rows;
+use super::live::Live;
 use super::{Focus, RoomScreen, floor, header, tail};
 use crate::app::Cx;
 use crate::visit::Action;
@@ -22,6 +21,7 @@ const SIDE_FROM: u16 = 100;
 const ROOMS_FROM: u16 = 116;
 /// Below this height the transcript has no frame.
 const FRAMES_FROM: u16 = 11;
+const LIVE_FROM: u16 = 14;
 
 impl RoomScreen {
     pub(super) fn draw_panes(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
@@ -39,7 +39,7 @@ impl RoomScreen {
             Layout::vertical([Length(head.len() as u16), Fill(1), Length(draft_rows + 2)])
                 .areas(area);
         let rooms_width = if has_rooms { (area.width / 7).min(26) } else { 0 };
-        let side_width = if has_side { (area.width * 3 / 10).min(52) } else { 0 };
+        let side_width = if has_side { (area.width / 3).min(56) } else { 0 };
         let [rooms, transcript, side] =
             Layout::horizontal([Length(rooms_width), Fill(1), Length(side_width)]).areas(middle);
         self.places = super::Places { rooms, composer };
@@ -60,6 +60,8 @@ impl RoomScreen {
         if has_side {
             self.draw_side(frame, side, &theme);
         }
+        let transcript =
+            if has_side { transcript } else { self.draw_live_above(frame, transcript, &theme) };
         self.draw_transcript(frame, transcript, is_roomy, cx);
         self.draw_composer(frame, composer, cx);
         self.draw_suggestions(frame, middle, cx);
@@ -92,67 +94,24 @@ impl RoomScreen {
         rows
     }
 
-    fn draw_side(&mut self, frame: &mut Frame, mut area: Rect, theme: &Theme) {
-        let (status, width) = (&self.visit.status, usize::from(area.width - 4));
-        let most_seats = usize::from(area.height / 2).max(3);
-        let mut panes = vec![(
-            "Floor".to_owned(),
-            floor::rows(&self.visit, &mut self.transcript.authors, (width, most_seats), theme),
-        )];
-        let wrap = |role, text: &str| fit::wrap(vec![theme.span(role, harmless_line(text))], width);
-        match (&status.stage, &status.tally) {
-            (Some(stage), _) if !stage.options.is_empty() => {
-                let options = stage.options.iter().flat_map(|option| {
-                    fit::hang(
-                        theme.span(Role::Accent, "○ "),
-                        vec![theme.span(Role::Muted, harmless_line(option))],
-                        width,
-                    )
-                });
-                panes.push((
-                    "Poll".into(),
-                    wrap(Role::Text, &stage.prompt).into_iter().chain(options).collect(),
-                ));
-            }
-            (Some(stage), _) if !stage.prompt.is_empty() => {
-                panes.push(("This round".into(), wrap(Role::Text, &stage.prompt)))
-            }
-            (_, Some(tally)) => {
-                panes.push((
-                    "Last poll".into(),
-                    [wrap(Role::Text, &tally.question), tally_rows(tally, width, theme)].concat(),
-                ));
-            }
-            _ => {}
-        }
-        if !self.pinned.is_empty() {
-            let rows = self.pinned.iter().rev().flat_map(|(seq, text)| {
-                let mut spans =
-                    fit::cut(theme.span(Role::Text, harmless_line(text)), 3 * width).spans;
-                spans.push(theme.span(Role::EntryDetail, format!(" #{seq}")));
-                fit::hang(theme.span(Role::EntryDecision, "◆ "), spans, width)
-            });
-            panes.push((format!("Decisions · {}", status.decisions.len()), rows.collect()));
-        }
-        let count = panes.len();
-        for (index, (title, rows)) in panes.into_iter().enumerate() {
-            let still_to_come = 3 * (count - 1 - index) as u16;
-            let wanted =
-                if still_to_come == 0 { area.height } else { rows.len().min(200) as u16 + 2 };
-            let height = wanted.min(area.height.saturating_sub(still_to_come).max(3));
-            let [place, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
-            let block = pane::block(&title, false, theme).padding(Padding::horizontal(1));
-            pane::rows(frame, block.inner(place), &rows);
-            frame.render_widget(block, place);
-            area = rest;
-        }
+    /// Without a side, only a topology at work is worth the rows. Returns what is left of `area`.
+    fn draw_live_above(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) -> Rect {
+        let is_worth_it = |live: &&mut Live| {
+            live.is_current && live.graph.nodes() > 1 && area.height >= LIVE_FROM
+        };
+        let Some(live) = self.live.as_mut().filter(is_worth_it) else { return area };
+        let [place, rest] =
+            Layout::vertical([Length(live.height(area.width, area.height / 2)), Fill(1)])
+                .areas(area);
+        live.draw(frame, place, theme);
+        rest
     }
 
     fn draw_transcript(&mut self, frame: &mut Frame, area: Rect, has_frame: bool, cx: &mut Cx) {
         let theme = cx.theme.clone();
         let inside = if has_frame { area.inner(Margin::new(2, 1)) } else { area };
         self.transcript.fit(inside, &theme);
-        let tail = tail::block(&self.visit, &mut self.transcript.look());
+        let tail = tail::block(&self.visit, self.live.as_ref(), &mut self.transcript.look());
         self.transcript.set_tail(Rc::new(tail));
         let focused = self.focus == Focus::Transcript;
         let (start, end) = self.transcript.draw(frame, focused);

@@ -7,15 +7,19 @@ mod draw;
 mod external_editor;
 mod floor;
 mod header;
+mod live;
 mod rooms;
 mod run;
 mod search;
+mod side;
 mod tail;
 mod transcript;
+mod work;
 
 use std::rc::Rc;
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use live::Live;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use rooms::Rooms;
@@ -26,7 +30,7 @@ use transcript::Transcript;
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::editor::Editor;
 use crate::markdown::Highlighter;
-use crate::visit::{Action, Place, Visit};
+use crate::visit::{Action, Attending, Place, Visit};
 
 /// The latest decisions stay in view. `/decisions` shows them all.
 const MAX_PINNED: usize = 12;
@@ -47,7 +51,9 @@ struct Places {
 }
 
 pub struct RoomScreen {
+    attending: Attending,
     visit: Visit,
+    live: Option<Live>,
     transcript: Transcript,
     composer: Editor,
     rooms: Rooms,
@@ -70,7 +76,10 @@ impl RoomScreen {
     }
 
     fn of(visit: Visit, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
+        let waker = cx.waker();
         Self {
+            attending: Attending::new(move |problem| waker.report(problem)),
+            live: None,
             transcript: Transcript::new(
                 visit.place.seat.clone(),
                 &visit.status,
@@ -97,7 +106,9 @@ impl RoomScreen {
             true => std::mem::take(&mut self.rooms),
             false => Rooms::watch(visit.place.space.clone(), cx.waker()),
         };
-        *self = Self::of(visit, rooms, self.highlighter.clone(), cx);
+        let mut left =
+            std::mem::replace(self, Self::of(visit, rooms, self.highlighter.clone(), cx));
+        std::mem::swap(&mut self.attending, &mut left.attending);
         self.show_changes(cx)
     }
 
@@ -128,7 +139,8 @@ impl RoomScreen {
             };
             self.pinned = latest.iter().map(pin).collect();
         }
-        Ok(())
+        Live::follow(&mut self.live, &self.visit, cx);
+        self.attending.cover(&self.visit, &*cx.host)
     }
 
     fn set_draft(&mut self, text: &str) -> Outcome {
@@ -239,8 +251,15 @@ impl Layer for RoomScreen {
         match action {
             Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
             Action::Send if self.visit.may(substrate_turns::Kind::Vote) => Some("vote"),
+            Action::Replay if self.live.as_ref().is_some_and(|live| live.is_current) => {
+                Some("watch run")
+            }
             _ => None,
         }
+    }
+
+    fn objection_to_quitting(&self) -> Option<String> {
+        self.attending.objection()
     }
 
     fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {

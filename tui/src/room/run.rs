@@ -6,8 +6,8 @@ use substrate_turns::{Act, Entry, Kind, Phase, parse_name};
 use super::{Focus, RoomScreen, external_editor};
 use crate::app::{Cx, Layer, Outcome};
 use crate::dialogs::{Confirm, Field, Form, Item, Pager, Picker, Prompt};
-use crate::new_room;
 use crate::visit::{Action, Question, Typed, entry_number};
+use crate::{new_room, replay};
 
 impl RoomScreen {
     pub(super) fn carry_out(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
@@ -75,12 +75,21 @@ impl RoomScreen {
                     Ok(())
                 });
             }
+            Action::Run => self.open_run(argument, cx)?,
+            Action::Replay => self.replay(cx)?,
+            Action::Runs => replay::open_browser(Some(self.visit.space()?), cx)?,
+            Action::Changes => self.show_diff(argument, cx)?,
+            Action::Revert => self.offer_revert(argument, cx)?,
+            Action::Invite => self.invite(argument, cx)?,
+            Action::Trust => self.ask_for_trust(argument, cx)?,
+            Action::Agent if argument.is_empty() => self.pick_agent(cx)?,
+            Action::Agent => self.visit.seat_agent(argument, &*cx.host)?,
             Action::Discard => self.set_draft("")?,
             Action::Export => cx
                 .spawn(self.visit.exporter(argument, &cx.host.folder())?, |saved, cx| {
                     saved.map(|sentence| cx.tell(sentence))
                 }),
-            _ => match action.act(argument, self.composer.text(), &self.visit.status)? {
+            _ => match action.act(argument, self.message(), &self.visit.status)? {
                 Some(Act::End) => cx.open(self.confirm_end()),
                 Some(act) => self.act(act)?,
                 None => self.move_about(action),
@@ -89,11 +98,16 @@ impl RoomScreen {
         Ok(())
     }
 
+    /// The draft as it would be sent. A command that is half typed is no message.
+    fn message(&self) -> &str {
+        if let Ok(Typed::Message(text)) = Typed::read(self.composer.text()) { text } else { "" }
+    }
+
     /// The draft is emptied only if it is what went into the entry.
     fn act(&mut self, act: Act) -> Outcome {
         let entry = self.visit.act(act)?;
         self.transcript.follow();
-        let was_draft = entry.kind.is_answer() && entry.body == self.composer.text().trim_end();
+        let was_draft = entry.kind.is_answer() && entry.body == self.message().trim_end();
         if was_draft { self.set_draft("") } else { Ok(()) }
     }
 
@@ -281,7 +295,7 @@ impl RoomScreen {
 }
 
 /// Runs a command again with what a dialog has gathered. If it fails, the words are not lost.
-fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
+pub(super) fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
     cx.with(move |room: &mut RoomScreen, cx| {
         room.run(action, &argument, cx).inspect_err(|_| {
             if room.composer.text().is_empty() {

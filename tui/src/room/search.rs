@@ -55,7 +55,7 @@ fn item(found: &Found) -> Item<Hit> {
 
 impl RoomScreen {
     pub(super) fn search(&mut self, query: &str, cx: &mut Cx) -> Outcome {
-        let searcher = Searcher { search: self.visit.searcher()?, busy: Arc::default() };
+        let searcher = Searcher { search: self.visit.searcher(), busy: Arc::default() };
         let picker = Picker::new("Search", [], |hit: Hit, _, cx| {
             cx.with(move |screen: &mut Self, cx| {
                 if hit.room != screen.visit.status.room {

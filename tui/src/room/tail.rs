@@ -1,14 +1,19 @@
 //! What comes after the last entry: the turn under way, or why nothing is happening.
 
 use ratatui::text::Line;
+use substrate_text::harmless_line;
 use substrate_themes::Role;
 use substrate_turns::{Activity, Kind};
 
+use super::live::Live;
 use super::transcript::{Block, Look};
-use crate::fit;
-use crate::visit::Visit;
+use crate::visit::{Visit, for_the_room};
+use crate::{fit, markdown};
 
-pub(super) fn block(visit: &Visit, look: &mut Look) -> Block {
+/// An answer that is still growing is laid out anew for each frame, so only its end is shown.
+const MAX_STREAMED_BYTES: usize = 32 << 10;
+
+pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Block {
     let (theme, status) = (look.theme, &visit.status);
     if let Some(problem) = &visit.trouble {
         let mut block = look
@@ -16,11 +21,16 @@ pub(super) fn block(visit: &Visit, look: &mut Look) -> Block {
         block.rows.extend(look.sentence(Role::Muted, &problem.hint));
         return block;
     }
+    if let Some(live) = live.filter(|live| live.is_current) {
+        return streamed(visit, live, look);
+    }
     let Some(activity) = visit.awaited() else { return first_turn(visit, look) };
     let (role, state, body) = match activity {
         Activity::Waiting => (Role::Muted, "has the floor", Vec::new()),
         Activity::Writing { .. } => (Role::Accent, "writing…", Vec::new()),
-        Activity::Failed { reason } => (Role::Error, "failed", look.sentence(Role::Muted, reason)),
+        Activity::Failed { reason } => {
+            (Role::Error, "failed", look.sentence(Role::Muted, &for_the_room(reason)))
+        }
         Activity::Away => {
             (Role::Warning, "has the floor, but nobody is in this seat", ways_in(visit, look))
         }
@@ -29,6 +39,27 @@ pub(super) fn block(visit: &Visit, look: &mut Look) -> Block {
         vec![look.authors.name(&status.floor, theme), theme.span(role, format!("  {state}"))];
     let rows = [vec![Line::default()], fit::wrap(heading, look.width), body].concat();
     Block { bar: (rows.len() - 1, theme.style(Role::Faint)), rows }
+}
+
+fn streamed(visit: &Visit, live: &Live, look: &mut Look) -> Block {
+    let (theme, seat, text) = (look.theme, &visit.status.floor, live.graph.text());
+    let state = if live.graph.is_finished() && visit.status.paused_at.is_some() {
+        "  is done, and posts on resume"
+    } else {
+        "  writing…"
+    };
+    let mut heading = vec![look.authors.name(seat, theme), theme.span(Role::Accent, state)];
+    let doing = live.graph.doing().filter(|_| live.graph.nodes() > 1);
+    heading.extend(
+        doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", harmless_line(&doing)))),
+    );
+    let mut rows = vec![Line::default(), fit::cut(heading, look.width)];
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_STREAMED_BYTES))..];
+    rows.extend(markdown::render(end, look.width, theme));
+    if let Some(last) = rows.last_mut().filter(|_| !text.is_empty() && !live.graph.is_finished()) {
+        last.spans.push(theme.span(Role::Accent, "▍"));
+    }
+    Block { bar: (rows.len() - 1, look.authors.colour(seat, theme)), rows }
 }
 
 fn first_turn(visit: &Visit, look: &Look) -> Block {

@@ -21,13 +21,13 @@ commands! {
         Skip { name: "skip", about: "Skip the seat that has the floor" }
         Topic { name: "topic", takes: "[TEXT]", about: "Change the topic" }
         Seat { name: "seat", takes: "[add|remove NAME]", about: "Add or remove a seat" }
+        Agent { name: "agent", takes: "[NAME]", about: "Seat an agent that is on this machine" }
         Blind { name: "blind", about: "Make the round after your next turn blind" }
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }
         Decide { name: "decide", takes: "[TEXT]", about: "Record a decision; #11 in it cites entry 11" }
         Decisions { name: "decisions", about: "Show the decisions" }
         Budget { name: "budget", takes: "[LIMITS]", about: "Pause after, say, 20 turns, 50k tokens or 30m" }
         Summarize { name: "summarize", takes: "[NAME]", about: "Have a seat sum up the history for briefings" }
-        Revert { name: "revert", takes: "[ENTRY]", about: "Put back a turn's files, or undo that" }
         Invite { name: "invite", takes: "[NAME]", about: "Make a secret URL for a seat" }
         Trust { name: "trust", takes: "[NAME]", about: "Review an agent's definition, and let it run" }
         End { name: "end", about: "End the room for good; asks first" }
@@ -36,6 +36,7 @@ commands! {
         Down { name: "down", keys: "j down", hint: "move", about: "The next entry, room or suggestion", key_only: true }
         Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
         Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
+        Revert { name: "revert", takes: "[ENTRY]", keys: "u", hint: "revert", about: "Put back a turn's files, or undo that" }
         Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
         Replay { name: "replay", keys: "ctrl+r", hint: "replay", about: "Replay the run under way, or the room's history" }
@@ -69,13 +70,13 @@ impl Action {
             Self::Resume => Kind::Resume,
             Self::Redirect | Self::Ask | Self::Topic => Kind::Redirect,
             Self::Skip => Kind::Skip,
-            Self::Seat => Kind::Seat,
+            Self::Seat | Self::Agent => Kind::Seat,
             Self::Blind => Kind::Blind,
             Self::Poll => Kind::Poll,
             Self::Decide => Kind::Decision,
             Self::Budget => Kind::Budget,
             Self::Summarize => Kind::Summarize,
-            Self::Revert => Kind::Revert,
+
             Self::End => Kind::End,
             _ => return None,
         })
@@ -94,9 +95,8 @@ impl Visit {
             }
             Action::Decisions => !status.decisions.is_empty(),
             Action::Invite | Action::Trust => is_local && is_open && self.is_moderator(),
-            Action::Run | Action::Changes | Action::Revert | Action::Runs | Action::Search => {
-                is_local
-            }
+            Action::Revert => is_local && self.is_moderator(),
+            Action::Run | Action::Changes | Action::Runs | Action::Agent => is_local,
             Action::Fork | Action::Open | Action::New | Action::As => is_local,
             _ => true,
         };

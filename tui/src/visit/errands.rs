@@ -101,12 +101,9 @@ impl Visit {
     }
 
     /// A search that can run on another thread. It gives this room's matches first.
-    pub fn searcher(
-        &self,
-    ) -> Result<impl Fn(&str) -> Result<Vec<Found>, Problem> + Clone + Send + use<>, Problem> {
-        let (space, room, reader) =
-            (self.space()?.clone(), self.status.room.clone(), self.me.clone());
-        Ok(move |text: &str| search(&space, &room, &reader, text))
+    pub fn searcher(&self) -> impl Fn(&str) -> Result<Vec<Found>, Problem> + Clone + Send + use<> {
+        let (place, room, reader) = (self.place.clone(), self.status.room.clone(), self.me.clone());
+        move |text: &str| search(&place, &room, &reader, text)
     }
 }
 
@@ -117,8 +114,8 @@ pub fn excerpt(Found { line, span, .. }: &Found) -> String {
     format!("{}{}", if start > 0 { "…" } else { "" }, part.trim())
 }
 
-fn search(space: &Space, first: &Name, reader: &Name, text: &str) -> Result<Vec<Found>, Problem> {
-    let mut rooms = space.room_names()?;
+fn search(place: &Place, first: &Name, reader: &Name, text: &str) -> Result<Vec<Found>, Problem> {
+    let mut rooms = place.space.as_ref().map_or(Ok(vec![first.clone()]), Space::room_names)?;
     rooms.sort_by_key(|room| room != first);
     let (mut matches, mut outcome) = (Vec::new(), Ok(()));
     for room in rooms {
@@ -128,7 +125,7 @@ fn search(space: &Space, first: &Name, reader: &Name, text: &str) -> Result<Vec<
             author: None,
             reader: Some(reader.clone()),
         };
-        outcome = outcome.and(space.search(&search, |mut found| {
+        outcome = outcome.and((place.search)(&search, &mut |mut found| {
             found.entry.body = String::new();
             matches.push(found);
             if matches.len() < MAX_FOUND {

@@ -3,6 +3,7 @@
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use substrate_kernel::Problem;
@@ -14,11 +15,13 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 enum Ask {
     Look,
     Announce(Activity),
+    Stop,
 }
 
 pub(super) struct Feed {
     news: Arc<Mutex<Option<Result<(), Problem>>>>,
     asks: mpsc::Sender<Ask>,
+    thread: Option<JoinHandle<()>>,
     _watch: Subscription,
 }
 
@@ -33,9 +36,9 @@ impl Feed {
         let on_change = asks.clone();
         let watch = seat
             .watch(Scope::EntriesAndPresence, Arc::new(move || drop(on_change.send(Ask::Look))))?;
-        let feed = Self { news: Arc::default(), asks, _watch: watch };
+        let mut feed = Self { news: Arc::default(), asks, thread: None, _watch: watch };
         let news = feed.news.clone();
-        std::thread::spawn(move || {
+        let thread = std::thread::spawn(move || {
             let mut known = Ok(known);
             loop {
                 let seen = seat.keep_time().and_then(|status| Ok((status, seat.presence()?)));
@@ -53,13 +56,22 @@ impl Feed {
                     first => first.ok(),
                 };
                 for ask in first.into_iter().chain(inbox.try_iter()) {
-                    if let Ask::Announce(activity) = ask {
-                        seat.announce(activity);
+                    match ask {
+                        Ask::Look => {}
+                        Ask::Announce(activity) => seat.announce(activity),
+                        Ask::Stop => return,
                     }
                 }
             }
         });
+        feed.thread = Some(thread);
         Ok(feed)
+    }
+
+    /// Returns once the thread will touch the room no more.
+    pub fn stop(&mut self) {
+        let _ = self.asks.send(Ask::Stop);
+        let _ = self.thread.take().map(JoinHandle::join);
     }
 
     /// Whether the room has changed since the last call, or cannot be read.

@@ -2,25 +2,34 @@
 //! this. It asks the seat what holds and what is allowed, and decides nothing itself.
 
 mod actions;
+mod attending;
 mod draft;
 mod errands;
 mod feed;
+mod seats;
 mod typed;
 mod words;
 
 use std::any::Any;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use actions::Action;
+pub use attending::Attending;
 use draft::DraftFile;
 pub use errands::excerpt;
 use feed::Feed;
 use substrate_kernel::Problem;
 use substrate_turns::{
-    Act, Activity, Entry, Kind, Name, Phase, Presence, Request, Seat, Space, Status,
+    Act, Activity, Entry, Found, Kind, Name, Phase, Presence, Request, Search, Seat, Space, Status,
 };
 pub use typed::{Question, Typed, entry_number};
-pub use words::clock;
+pub use words::{clock, for_the_room};
+
+/// Gives the matches to its second argument, until that breaks off.
+pub type Searcher = Arc<
+    dyn Fn(&Search, &mut dyn FnMut(Found) -> ControlFlow<()>) -> Result<(), Problem> + Send + Sync,
+>;
 
 /// A room, and who we are in it.
 #[derive(Clone)]
@@ -28,17 +37,20 @@ pub struct Place {
     pub seat: Arc<dyn Seat>,
     /// `None` for a room behind an invite URL.
     pub space: Option<Space>,
+    pub search: Searcher,
     /// Holds on to a scratch space, such as the demo's, which is deleted when this is dropped.
     pub scratch: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Place {
     pub fn local(space: Space, room: impl AsRef<str>, name: Name) -> Result<Self, Problem> {
-        Ok(Self {
-            seat: Arc::new(space.seat(room, Some(name))?),
-            space: Some(space),
-            scratch: None,
-        })
+        let (seat, searched) = (Arc::new(space.seat(room, Some(name))?), space.clone());
+        let search: Searcher = Arc::new(move |search, each| searched.search(search, each));
+        Ok(Self { seat, space: Some(space), search, scratch: None })
+    }
+
+    pub fn remote(seat: Arc<dyn Seat>, search: Searcher) -> Self {
+        Self { seat, space: None, search, scratch: None }
     }
 }
 
@@ -162,5 +174,14 @@ impl Visit {
             scratch: self.place.scratch.clone(),
             ..Place::local(self.space()?.clone(), room, name)?
         })
+    }
+}
+
+impl Drop for Visit {
+    /// A reader rebuilds a missing checkpoint, which would keep a scratch space from being deleted.
+    fn drop(&mut self) {
+        if self.place.scratch.is_some() {
+            self.feed.stop();
+        }
     }
 }

@@ -50,7 +50,11 @@ pub(super) fn first_word(text: &str) -> (&str, &str) {
 /// `12` or `#12`.
 pub fn entry_number(typed: &str) -> Result<u64, Problem> {
     typed.trim().trim_start_matches('#').parse().map_err(|_| {
-        let message = format!("`{typed}` is not an entry's number.");
+        let message = if typed.is_empty() {
+            "Which entry?".into()
+        } else {
+            format!("`{typed}` is not an entry's number.")
+        };
         Problem::usage("bad_entry", message, "Each entry shows its number, such as #12.")
     })
 }

@@ -69,6 +69,11 @@ impl Visit {
     }
 }
 
+/// For a hint that comes from an agent's driver.
+pub fn for_the_room(hint: &str) -> String {
+    hint.replace("`substrate agent trust", "`/trust")
+}
+
 /// `0:07`, or `1:02:03`.
 pub fn clock(time: Duration) -> String {
     let (hours, minutes, seconds) =

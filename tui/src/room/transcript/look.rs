@@ -53,6 +53,8 @@ impl Look<'_> {
             let name = self.authors.name(&entry.author, theme);
             rows.extend(self.heading(vec![name, theme.span(role, deed)], entry));
             if !entry.body.is_empty() {
+                // A heading of several rows would run into the body.
+                rows.extend((rows.len() > 2).then(Line::default));
                 rows.extend(self.highlighter.render(&entry.body, self.width, theme));
             }
         } else {

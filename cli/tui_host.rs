@@ -1,0 +1,151 @@
+//! Gives the front end the agents, invites and reverts that it may not depend on itself.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use substrate_agents::{Changes, Demo, Roster, discover};
+use substrate_bus::Record;
+use substrate_gateway::Inviter;
+use substrate_kernel::Problem;
+use substrate_tui::Place;
+use substrate_tui::host::{Agent, Approval, Attendance, Host, Invitation, Revert, Tell};
+use substrate_turns::{Entry, Name, Seat, Space};
+
+use crate::context::Context;
+use crate::output::Outcome;
+
+pub struct Wiring {
+    context: Context,
+    /// By space. Each may be serving the URLs that it made.
+    inviters: Mutex<HashMap<PathBuf, Inviter>>,
+}
+
+impl Wiring {
+    pub fn new(context: &Context) -> Self {
+        Self { context: context.clone(), inviters: Mutex::default() }
+    }
+}
+
+pub fn demo_place(demo: Demo) -> Result<Place, Problem> {
+    let place = Place::local(demo.space().clone(), demo.room(), demo.moderator().clone())?;
+    Ok(Place { scratch: Some(Arc::new(demo)), ..place })
+}
+
+struct Drivers(substrate_agents::Attendance);
+
+impl Attendance for Drivers {
+    fn writing(&self) -> Vec<Name> {
+        self.0.writing()
+    }
+}
+
+impl Host for Wiring {
+    fn folder(&self) -> PathBuf {
+        self.context.folder()
+    }
+
+    fn demo(&self) -> Result<Place, Problem> {
+        demo_place(Demo::create(None)?)
+    }
+
+    fn agents(&self, space: Option<&Space>) -> Vec<Agent> {
+        let roster = space.and_then(|space| Roster::load(space).ok());
+        let defined = roster.iter().flat_map(|roster| {
+            roster
+                .names()
+                .into_iter()
+                .flat_map(|name| roster.agent(&name).map(|agent| (name, agent)))
+        });
+        let mut agents: Vec<_> =
+            defined.map(|(name, agent)| Agent { name, about: agent.summary() }).collect();
+        let is_new =
+            |name: &Name| roster.as_ref().is_none_or(|roster| roster.definition(name).is_none());
+        let found = discover().into_iter().filter(|found| is_new(&found.name));
+        agents.extend(found.map(|found| Agent { name: found.name, about: found.about }));
+        agents
+    }
+
+    fn adopt(&self, space: &Space, name: &Name) -> Outcome {
+        let mut roster = Roster::load(space)?;
+        match discover().into_iter().find(|found| found.name == *name) {
+            Some(found) if roster.definition(name).is_none() => {
+                roster.add(found.name, found.definition).map(drop)
+            }
+            _ => roster.agent(name).map(drop),
+        }
+    }
+
+    fn approvals(&self, space: &Space, names: &[Name]) -> Result<Vec<Approval>, Problem> {
+        let roster = Roster::load(space)?;
+        let mut approvals = Vec::new();
+        for name in names.iter().filter(|name| roster.definition(name).is_some()) {
+            let agent = roster.agent(name)?;
+            if !agent.is_approved() {
+                let disclosure = agent.disclosure();
+                approvals.push(Approval {
+                    name: name.clone(),
+                    disclosure,
+                    approve: Box::new(move || agent.approve()),
+                });
+            }
+        }
+        Ok(approvals)
+    }
+
+    fn attend(
+        &self,
+        space: &Space,
+        room: &Name,
+        tell: Tell,
+    ) -> Result<Box<dyn Attendance>, Problem> {
+        // That another process drives a seat is no problem for whoever watches the room.
+        let notify = move |notice: substrate_agents::Notice| {
+            notice
+                .problem
+                .filter(|problem| problem.code != "already_driven")
+                .into_iter()
+                .for_each(&*tell);
+        };
+        Ok(Box::new(Drivers(substrate_agents::Attendance::start(space, room, notify)?)))
+    }
+
+    fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem> {
+        let mut inviters = self.inviters.lock().unwrap_or_else(PoisonError::into_inner);
+        let inviter =
+            inviters.entry(space.path().into()).or_insert_with(|| Inviter::new(space.clone()));
+        let made = inviter.invite(room, seat)?;
+        Ok(Invitation { url: made.url, expires: made.expires, is_served_here: made.served_here })
+    }
+
+    fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem> {
+        Changes::of(space, entry)?.diff()
+    }
+
+    fn preview_revert(&self, space: &Space, entry: &Entry) -> Result<Revert, Problem> {
+        let changes = Changes::of(space, entry)?;
+        let preview = changes.preview()?;
+        Ok(Revert { is_undo: changes.is_reverted()?, diff: preview.diff, touched: preview.touched })
+    }
+
+    fn revert(&self, space: &Space, entry: &Entry, moderator: &dyn Seat) -> Outcome {
+        Changes::of(space, entry)?.toggle(moderator).map(drop)
+    }
+
+    fn record_of(&self, space: &Space, run: &str, is_moderator: bool) -> Record {
+        substrate_agents::release_runs(space);
+        substrate_agents::record_of(space, run, is_moderator)
+    }
+
+    fn bundled_records(&self) -> Vec<Record> {
+        substrate_agents::bundled::ALL.iter().map(|bundled| bundled.record()).collect()
+    }
+
+    fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem> {
+        crate::replay_screen::what_a_resume_uses(&self.context, record)
+    }
+
+    fn resume_run(&self, record: &Record, answer: &str) -> Outcome {
+        crate::replay_screen::resume(&self.context, record, answer)
+    }
+}

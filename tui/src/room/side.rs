@@ -1,0 +1,124 @@
+//! The column beside the transcript: the floor, then whatever the room is busy with or has reached.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::Padding;
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Order, Phase, Stage, Status};
+
+use super::transcript::tally_rows;
+use super::{RoomScreen, floor};
+use crate::visit::clock;
+use crate::{fit, pane};
+
+/// A frame around one row.
+const SMALLEST: u16 = 3;
+
+type Pane = (String, Vec<Line<'static>>);
+
+impl RoomScreen {
+    pub(super) fn draw_side(&mut self, frame: &mut Frame, mut area: Rect, theme: &Theme) {
+        let (status, width) = (&self.visit.status, usize::from(area.width - 4));
+        let most_seats = usize::from(area.height / 2).max(3);
+        let seats =
+            floor::rows(&self.visit, &mut self.transcript.authors, (width, most_seats), theme);
+        let mut panes = vec![("Floor".to_owned(), seats)];
+        panes.extend(round(status, width, theme));
+        panes.extend(self.decisions(width, theme));
+        let for_live = match &mut self.live {
+            Some(live) => live.height(area.width, area.height / 2),
+            None => {
+                panes.push(("Room".into(), facts(status, width, theme)));
+                0
+            }
+        };
+        let count = panes.len();
+        for (index, (title, rows)) in panes.into_iter().enumerate() {
+            let still_to_come = SMALLEST * (count - 1 - index) as u16 + for_live;
+            let wanted = rows.len().min(area.height.into()) as u16 + 2;
+            let height = wanted.min(area.height.saturating_sub(still_to_come).max(SMALLEST));
+            let takes_the_rest = still_to_come == 0 || area.height < height + SMALLEST;
+            let place;
+            [place, area] = Layout::vertical([
+                Length(if takes_the_rest { area.height } else { height }),
+                Fill(1),
+            ])
+            .areas(area);
+            let block = pane::block(&title, false, theme).padding(Padding::horizontal(1));
+            pane::rows(frame, block.inner(place), &rows);
+            frame.render_widget(block, place);
+        }
+        if let Some(live) = &mut self.live {
+            live.draw(frame, area, theme);
+        }
+    }
+
+    /// The newest first.
+    fn decisions(&self, width: usize, theme: &Theme) -> Option<Pane> {
+        let rows = self.pinned.iter().rev().flat_map(|(seq, text)| {
+            let mut spans = fit::cut(theme.span(Role::Text, harmless_line(text)), 3 * width).spans;
+            spans.push(theme.span(Role::EntryDetail, format!(" #{seq}")));
+            fit::hang(theme.span(Role::EntryDecision, "◆ "), spans, width)
+        });
+        let count = self.visit.status.decisions.len();
+        (count > 0).then(|| (format!("Decisions · {count}"), rows.collect()))
+    }
+}
+
+/// What this round is for, or else how the last poll went.
+fn round(status: &Status, width: usize, theme: &Theme) -> Option<Pane> {
+    let wrap = |text: &str| fit::wrap(vec![theme.span(Role::Text, harmless_line(text))], width);
+    let option = |option: &String| {
+        fit::hang(
+            theme.span(Role::Accent, "○ "),
+            vec![theme.span(Role::Muted, harmless_line(option))],
+            width,
+        )
+    };
+    match (&status.stage, &status.tally) {
+        (Some(Stage { prompt, options, .. }), _) if !prompt.is_empty() => {
+            let title = if options.is_empty() { "This round" } else { "Poll" };
+            Some((
+                title.into(),
+                wrap(prompt).into_iter().chain(options.iter().flat_map(option)).collect(),
+            ))
+        }
+        (_, Some(tally)) => Some((
+            "Last poll".into(),
+            [wrap(&tally.question), tally_rows(tally, width, theme)].concat(),
+        )),
+        _ => None,
+    }
+}
+
+fn facts(status: &Status, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let order = match status.order {
+        Order::Fixed => "fixed",
+        Order::Rotate => "rotates each round",
+        Order::Nominated => "the holder picks",
+    };
+    let deadline = |ms| format!("{} a turn", clock(std::time::Duration::from_millis(ms)));
+    let mut facts = vec![
+        ("Entries", Some(status.head.to_string())),
+        ("Order", Some(order.to_owned())),
+        ("Rounds", (status.rounds > 1).then(|| format!("{} at a time", status.rounds))),
+        ("Deadline", status.deadline_ms.map(deadline)),
+        ("Summary", status.summary.map(|seq| format!("#{seq}"))),
+        (
+            "Fork of",
+            status.origin.as_ref().map(|origin| format!("{} at #{}", origin.room, origin.seq)),
+        ),
+    ];
+    let planned = status.plan.iter().filter(|_| status.status != Phase::Ended);
+    facts.extend(planned.map(|stage| {
+        (if stage.options.is_empty() { "To come" } else { "Poll" }, Some(stage.prompt.clone()))
+    }));
+    let rows = |(label, value): (&str, Option<String>)| {
+        let label = theme.span(Role::EntryDetail, format!("{label:9}"));
+        Some(fit::hang(label, vec![theme.span(Role::Muted, harmless_line(&value?))], width))
+    };
+    facts.into_iter().filter_map(rows).flatten().collect()
+}

@@ -1,0 +1,138 @@
+//! The commands about what is behind a seat or a turn: runs, changed files, agents and invites.
+
+use ratatui::text::Line;
+use substrate_kernel::Problem;
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Entry, parse_name};
+
+use super::RoomScreen;
+use super::run::answer;
+use crate::app::{Cx, Outcome};
+use crate::dialogs::{Item, Pager, Picker};
+use crate::visit::Action;
+use crate::{diff, fit, replay};
+
+const WIDEST_DIFF: u16 = 124;
+
+fn has_changes(entry: &Entry) -> bool {
+    !entry.work.changed.is_empty()
+}
+
+fn sentences(role: Role, sentences: &[String], width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let rows = |text: &String| {
+        [fit::wrap(vec![theme.span(role, harmless_line(text))], width), vec![Line::default()]]
+    };
+    sentences.iter().flat_map(rows).flatten().collect()
+}
+
+impl RoomScreen {
+    pub(super) fn open_run(&self, argument: &str, cx: &mut Cx) -> Outcome {
+        let entry =
+            self.meant_entry(argument, "run behind it", |entry| entry.work.run.is_some())?;
+        let run = entry.work.run.unwrap_or_default();
+        let record = cx.host.record_of(self.visit.space()?, &run, self.visit.is_moderator());
+        if !record.exists() {
+            let hint = "Runs stay on the machine that made them, and those of a blind round open when it is over.";
+            return Err(Problem::usage(
+                "no_run",
+                format!("The run behind #{} is not here.", entry.seq),
+                hint,
+            ));
+        }
+        replay::open_run(record, cx)
+    }
+
+    pub(super) fn replay(&self, cx: &mut Cx) -> Outcome {
+        match self.live.as_ref().filter(|live| live.is_current) {
+            Some(live) => replay::open_run(live.graph.record().clone(), cx),
+            None => {
+                replay::open_room(self.visit.place.seat.clone(), self.visit.place.space.clone(), cx)
+            }
+        }
+    }
+
+    pub(super) fn show_diff(&self, argument: &str, cx: &mut Cx) -> Outcome {
+        let entry = self.meant_entry(argument, "changed files", has_changes)?;
+        let text = cx.host.diff(self.visit.space()?, &entry)?;
+        let (title, shown) =
+            (format!("Changes of #{}", entry.details.reverts.unwrap_or(entry.seq)), text.clone());
+        let pager = Pager::new(title, move |width, theme| diff::render(&shown, width, theme));
+        cx.open(pager.as_wide_as(WIDEST_DIFF).copying(text));
+        Ok(())
+    }
+
+    pub(super) fn offer_revert(&self, argument: &str, cx: &mut Cx) -> Outcome {
+        let entry = self.meant_entry(argument, "changed files", has_changes)?;
+        let revert = self.visit.preview_revert(&entry, &*cx.host)?;
+        let revert_is_undo = revert.is_undo;
+        let (title, verb) =
+            (revert.question(entry.seq), if revert.is_undo { "put them back" } else { "revert" });
+        let pager = Pager::new(title, move |width, theme| {
+            let warning =
+                ["This is what will be done to your files. /revert again undoes it.".to_owned()];
+            [
+                sentences(Role::Warning, &warning, width, theme),
+                diff::render(&revert.diff, width, theme),
+            ]
+            .concat()
+        });
+        let place = self.visit.place.clone();
+        cx.open(pager.as_wide_as(WIDEST_DIFF).asking(verb, move |cx| {
+            cx.host.revert(
+                place.space.as_ref().expect("it was previewed"),
+                &entry,
+                &*place.seat,
+            )?;
+            cx.tell(if revert_is_undo {
+                "The turn's changes are back."
+            } else {
+                "The turn's changes are reverted."
+            });
+            Ok(())
+        }));
+        Ok(())
+    }
+
+    pub(super) fn invite(&self, seat: &str, cx: &mut Cx) -> Outcome {
+        let seat = parse_name(seat)?;
+        let (url, notes) = self.visit.invite(&seat, &*cx.host)?;
+        let shown = url.clone();
+        let pager = Pager::new(format!("Invite for {seat}"), move |width, theme| {
+            let mut rows = vec![Line::default()];
+            rows.extend(sentences(Role::Accent, std::slice::from_ref(&shown), width, theme));
+            rows.extend(sentences(Role::Muted, &notes, width, theme));
+            rows
+        });
+        cx.open(pager.copying(url));
+        Ok(())
+    }
+
+    /// One question for each agent, the first on top.
+    pub(super) fn ask_for_trust(&self, name: &str, cx: &mut Cx) -> Outcome {
+        for approval in self.visit.approvals(name, &*cx.host)?.into_iter().rev() {
+            let crate::host::Approval { name, disclosure, approve } = approval;
+            let pager = Pager::new(format!("Let {name} run?"), move |width, theme| {
+                let origin = ["This definition is in the project's agents.yaml, and you have not approved it as it stands.".to_owned()];
+                [
+                    sentences(Role::Muted, &origin, width, theme),
+                    sentences(Role::Text, &disclosure, width, theme),
+                ]
+                .concat()
+            });
+            cx.open(pager.asking("approve", move |cx| {
+                approve().map(|()| cx.tell(format!("{name} may run.")))
+            }));
+        }
+        Ok(())
+    }
+
+    pub(super) fn pick_agent(&self, cx: &mut Cx) -> Outcome {
+        let agents = self.visit.unseated_agents(&*cx.host)?;
+        let items = agents
+            .into_iter()
+            .map(|agent| Item::new(agent.name.to_string(), &agent.name).detail(agent.about));
+        cx.open(Picker::new("Seat an agent", items, |name, _, cx| answer(Action::Agent, name, cx)));
+        Ok(())
+    }
+}
