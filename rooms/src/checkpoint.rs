@@ -5,16 +5,15 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use rustix::fs::OFlags;
 use serde_json::Value;
 use substrate_text::{ReadError, yaml};
 
 use crate::error::cannot;
 use crate::fields::{self, Fields};
-use crate::{Error, Lock, Room};
+use crate::{Error, Lock, Room, durable};
 
 #[derive(Debug, PartialEq)]
 pub enum Checkpoint {
@@ -69,13 +68,7 @@ impl Lock<'_> {
 
         let path = self.room.checkpoint_path();
         // A cloned project could make room.yaml a link to any file of the user's.
-        let open = || {
-            File::options()
-                .write(true)
-                .create(true)
-                .custom_flags(OFlags::NOFOLLOW.bits() as i32)
-                .open(&path)
-        };
+        let open = || durable::open_in_place(&path);
         let file = open().or_else(|_| fs::remove_file(&path).and_then(|()| open()));
         file.and_then(|file| overwrite(&file, text)).map_err(cannot("write", &path))
     }

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rustix::fs::{Mode, OFlags};
 use tempfile::{Builder, NamedTempFile};
 
 use crate::Error;
@@ -33,6 +34,12 @@ pub fn replace(path: &Path, text: &str) -> Result<(), Error> {
     let staged = stage(path, text).map_err(cannot("write", path))?;
     staged.persist(path).map_err(cannot("write", path))?;
     sync(path.parent().expect("a file is in a folder"))
+}
+
+/// Opens or makes a file to overwrite, unless a symbolic link is in its place.
+pub fn open_in_place(path: &Path) -> io::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::from_raw_mode(0o666))?.into())
 }
 
 pub fn sync(path: &Path) -> Result<(), Error> {

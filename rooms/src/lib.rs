@@ -16,6 +16,7 @@ mod space;
 mod watch;
 
 pub use checkpoint::Checkpoint;
+pub use durable::open_in_place;
 pub use entry_file::{EntryFile, MAX_BODY_BYTES};
 pub use error::{Damage, Error};
 pub use fields::Fields;

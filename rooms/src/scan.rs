@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
@@ -17,6 +18,9 @@ const RUN: u64 = 256;
 /// How many runs are read before their results are handed on.
 const RUNS_AT_ONCE: u64 = 16;
 
+/// A larger entry that a search finds is read again when its turn comes, instead of being held.
+const HELD_BYTES: usize = 8 << 10;
+
 impl Room {
     /// Checks the entries up to `last`, and gives `fold` what `keep` makes of each, in order.
     /// It stops at the first damage. `keep` should drop the body.
@@ -24,91 +28,109 @@ impl Room {
         &self,
         last: u64,
         keep: impl Fn(EntryFile) -> Result<T, Error> + Sync,
-        mut fold: impl FnMut(T) -> Result<(), Error> + Send,
+        mut fold: impl FnMut(T) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let read_run = |reader: &mut Reader, first: u64, last: u64, kept: &mut Vec<T>| {
-            let mut previous = self.hash_at(first - 1)?;
-            for seq in first..=last {
-                let entry =
-                    reader.with_text(seq, |text| self.parse_checked(seq, text, &previous))??;
-                previous.clone_from(&entry.hash);
-                kept.push(keep(entry)?);
-            }
-            Ok(())
+        let read = |reader: &mut Reader, seq| {
+            keep(reader.entry_if(seq, |_| true)?.expect("every file passes")).map(Some)
         };
-        self.in_runs(last, read_run, &mut fold)
+        self.in_runs(last, read, |kept| fold(kept).map(ControlFlow::Continue)).map(drop)
     }
 
-    /// The numbers of the entries up to `last` whose file, front matter and all, passes `test`.
-    pub fn sift(&self, last: u64, test: impl Fn(&str) -> bool + Sync) -> Result<Vec<u64>, Error> {
-        let mut found = Vec::new();
-        let read_run = |reader: &mut Reader, first: u64, last: u64, kept: &mut Vec<u64>| {
-            for seq in first..=last {
-                if reader.with_text(seq, &test)? {
-                    kept.push(seq);
-                }
-            }
-            Ok(())
+    /// Gives `each` the entries up to `last` whose file, front matter and all, passes `test`. Only
+    /// those are parsed and checked.
+    pub fn sift(
+        &self,
+        last: u64,
+        test: impl Fn(&str) -> bool + Sync,
+        mut each: impl FnMut(EntryFile) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<ControlFlow<()>, Error> {
+        let read = |reader: &mut Reader, seq| {
+            let held = |entry: EntryFile| (seq, (entry.body.len() <= HELD_BYTES).then_some(entry));
+            Ok(reader.entry_if(seq, &test)?.map(held))
         };
-        self.in_runs(last, read_run, &mut |seq| {
-            found.push(seq);
-            Ok(())
-        })?;
-        Ok(found)
+        self.in_runs(last, read, |(seq, held)| {
+            each(held.map_or_else(|| self.unchecked_entry(seq), Ok)?)
+        })
     }
 
     fn in_runs<T: Send>(
         &self,
         last: u64,
-        read_run: impl Fn(&mut Reader, u64, u64, &mut Vec<T>) -> Result<(), Error> + Sync,
-        fold: &mut (impl FnMut(T) -> Result<(), Error> + Send),
-    ) -> Result<(), Error> {
-        let run = |index: u64| {
-            let mut kept = Vec::with_capacity(RUN as usize);
-            let (first, last) = (index * RUN + 1, last.min((index + 1) * RUN));
-            let end = Reader::new(self)
-                .and_then(|mut reader| read_run(&mut reader, first, last, &mut kept));
+        read: impl Fn(&mut Reader, u64) -> Result<Option<T>, Error> + Sync,
+        mut fold: impl FnMut(T) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<ControlFlow<()>, Error> {
+        let run = |index: u64| -> Run<T> {
+            let mut kept = Vec::new();
+            let mut seqs = index * RUN + 1..=last.min((index + 1) * RUN);
+            let end = Reader::new(self).and_then(|mut reader| {
+                seqs.try_for_each(|seq| read(&mut reader, seq).map(|item| kept.extend(item)))
+            });
             (kept, end)
         };
-        let mut hand_on = |runs: Vec<(Vec<T>, Result<(), Error>)>| {
-            runs.into_iter()
-                .try_for_each(|(kept, end)| kept.into_iter().try_for_each(&mut *fold).and(end))
+        let mut hand_on = |batch: Vec<Run<T>>| {
+            for (kept, end) in batch {
+                for item in kept {
+                    if fold(item)?.is_break() {
+                        return Ok(ControlFlow::Break(()));
+                    }
+                }
+                end?;
+            }
+            Ok(ControlFlow::Continue(()))
         };
-        let runs = last.div_ceil(RUN);
-        if runs <= 1 {
-            return hand_on(vec![run(0)]);
-        }
-        // One batch is folded while the next is read.
-        let mut batch = Vec::new();
-        for start in (0..runs).step_by(RUNS_AT_ONCE as usize) {
-            let read =
-                || (start..runs.min(start + RUNS_AT_ONCE)).into_par_iter().map(run).collect();
-            let (folded, next) = rayon::join(|| hand_on(batch), read);
-            folded?;
+        // A short room needs no threads. In a long one, a batch is folded while the next is read.
+        let (mut batch, runs) = (vec![run(0)], last.div_ceil(RUN));
+        for start in (1..runs).step_by(RUNS_AT_ONCE as usize) {
+            let (indexes, mut next) = (start..runs.min(start + RUNS_AT_ONCE), Vec::new());
+            let folded = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| next = indexes.into_par_iter().map(run).collect());
+                hand_on(batch)
+            });
+            if folded?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
             batch = next;
         }
         hand_on(batch)
     }
 }
 
+/// What was kept of a run, and the damage that ended it.
+type Run<T> = (Vec<T>, Result<(), Error>);
+
 /// Reads entry files with one buffer, and without walking the folder's path for each.
 struct Reader<'a> {
     room: &'a Room,
     folder: File,
     bytes: Vec<u8>,
+    /// The last entry that was parsed, and its hash.
+    parsed: (u64, String),
 }
 
 impl<'a> Reader<'a> {
     fn new(room: &'a Room) -> Result<Self, Error> {
         let folder = File::open(&room.entries).map_err(cannot("open", &room.entries))?;
-        Ok(Self { room, folder, bytes: Vec::with_capacity(1 << 16) })
+        Ok(Self { room, folder, bytes: Vec::with_capacity(1 << 16), parsed: Default::default() })
     }
 
-    fn with_text<T>(&mut self, seq: u64, work: impl FnOnce(&str) -> T) -> Result<T, Error> {
-        self.fill(seq)
-            .and_then(|()| substrate_text::decode(&self.bytes))
-            .map(|text| work(&text))
-            .map_err(|error| self.room.unreadable(seq, error))
+    fn entry_if(
+        &mut self,
+        seq: u64,
+        test: impl Fn(&str) -> bool,
+    ) -> Result<Option<EntryFile>, Error> {
+        let room = self.room;
+        let text = self.fill(seq).and_then(|()| substrate_text::decode(&self.bytes));
+        let text = text.map_err(|error| room.unreadable(seq, error))?;
+        if !test(&text) {
+            return Ok(None);
+        }
+        if self.parsed.0 != seq - 1 {
+            self.parsed.1 = room.hash_at(seq - 1)?;
+        }
+        let entry = room.parse_checked(seq, &text, &self.parsed.1)?;
+        self.parsed.0 = seq;
+        self.parsed.1.clone_from(&entry.hash);
+        Ok(Some(entry))
     }
 
     fn fill(&mut self, seq: u64) -> Result<(), ReadError> {

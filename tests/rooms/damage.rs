@@ -71,6 +71,16 @@ fn a_checkpoint_that_links_elsewhere_is_replaced_not_followed() {
 }
 
 #[test]
+fn presence_is_never_written_through_a_link() {
+    let project = api(&[]);
+    let precious = project.write("precious", "Mine");
+    let link = project.write(".substrate/local/presence/api/chair+activity", "");
+    std::fs::remove_file(&link).and_then(|()| std::os::unix::fs::symlink(precious, link)).unwrap();
+    project.json(&["wait", "api", "--as", "chair"]);
+    assert_eq!(project.read("precious"), "Mine");
+}
+
+#[test]
 fn verify_names_the_first_entry_that_was_changed_removed_or_reordered() {
     let project = after_one_round();
     let [second, third] = [2, 3].map(|seq| project.read(&entry_path(seq)));

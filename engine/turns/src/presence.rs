@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -54,18 +54,20 @@ impl Board {
         Self { folder, held: Mutex::new(None) }
     }
 
-    fn hand_path(&self, name: &Name) -> PathBuf {
-        self.folder.join(name.key() + "+hand")
+    /// A cloned project could link this folder, or a file in it, to the user's own. So the names
+    /// are ones that nothing else has, and a link in a file's place is not followed.
+    fn path(&self, name: &Name, what: &str) -> PathBuf {
+        self.folder.join(format!("{}+{what}", name.key()))
     }
 
-    fn create(&self, path: &PathBuf) -> io::Result<File> {
-        let open = || File::options().write(true).create(true).truncate(false).open(path);
+    fn create(&self, path: &Path) -> io::Result<File> {
+        let open = || substrate_rooms::open_in_place(path);
         open().or_else(|_| fs::create_dir_all(&self.folder).and_then(|()| open()))
     }
 
     pub fn announce(&self, name: &Name, activity: &Activity) -> io::Result<()> {
         // Opened afresh each time, since `local/` may have been deleted.
-        let file = self.create(&self.folder.join(name.key()))?;
+        let file = self.create(&self.path(name, "activity"))?;
         file.lock_shared()?;
         // Readers stop at the end of the value, so a longer one before it need not be cut off.
         file.write_all_at(&serde_json::to_vec(activity)?, 0)?;
@@ -74,7 +76,7 @@ impl Board {
     }
 
     pub fn raise_hand(&self, name: &Name, raised: bool) -> Result<(), Error> {
-        let path = self.hand_path(name);
+        let path = self.path(name, "hand");
         let done = if raised { self.create(&path).map(drop) } else { fs::remove_file(&path) };
         match done {
             Err(source) if source.kind() != io::ErrorKind::NotFound => {
@@ -93,13 +95,13 @@ impl Board {
         let presence = |name: &Name| Presence {
             name: name.clone(),
             activity: self.activity(name, *name == meeting.floor).unwrap_or_default(),
-            hand: self.hand_path(name).exists(),
+            hand: self.path(name, "hand").exists(),
         };
         meeting.participants().map(presence).collect()
     }
 
     fn activity(&self, name: &Name, holds_floor: bool) -> Option<Activity> {
-        let file = File::open(self.folder.join(name.key())).ok()?;
+        let file = File::open(self.path(name, "activity")).ok()?;
         let stated = serde_json::Deserializer::from_reader(io::BufReader::new(&file))
             .into_iter()
             .next()?

@@ -91,25 +91,23 @@ fn search_room(
     each: &mut impl FnMut(Found) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>, Error> {
     let meeting = store::current(room)?.meeting;
-    for seq in room.sift(meeting.head, |file| pattern.is_match(file))? {
-        let entry = store::entry(room, seq)?;
-        if meeting.withholds(&entry, search.reader.as_ref())
-            || search.author.as_ref().is_some_and(|author| *author != entry.author)
-        {
-            continue;
-        }
+    let is_wanted = |entry: &Entry| {
+        !meeting.withholds(entry, search.reader.as_ref())
+            && search.author.as_ref().is_none_or(|author| *author == entry.author)
+    };
+    let offer = |file| {
+        let entry = Entry::from_file(room, file)?;
         let texts =
             [Some(&entry.body), entry.details.topic.as_ref(), entry.details.option.as_ref()];
-        let Some((line, span)) =
-            texts.into_iter().flatten().find_map(|text| matching_line(pattern, text))
-        else {
-            continue;
-        };
-        if each(Found { room: room.name().clone(), entry, line, span }).is_break() {
-            return Ok(ControlFlow::Break(()));
-        }
-    }
-    Ok(ControlFlow::Continue(()))
+        let matched = texts.into_iter().flatten().find_map(|text| matching_line(pattern, text));
+        Ok(match matched {
+            Some((line, span)) if is_wanted(&entry) => {
+                each(Found { room: room.name().clone(), entry, line, span })
+            }
+            _ => ControlFlow::Continue(()),
+        })
+    };
+    room.sift(meeting.head, |file| pattern.is_match(file), offer)
 }
 
 fn matching_line(pattern: &Regex, text: &str) -> Option<(String, Range<usize>)> {

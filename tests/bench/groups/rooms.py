@@ -139,8 +139,17 @@ def beside_ripgrep() -> Iterator[Row]:
         yield Row(f"`{name}`, {LARGE:,} entries", ours, "ms", "ripgrep", ripgrep, "within", 1.5)
 
 
+def beside_ripgrep_when_all_match() -> Iterator[Row]:
+    commands = [("rg", "--ignore-case", "XXXX", ".substrate/rooms"), (BINARY, "search", "XXXX")]
+    rounds = [[timed(filled(LARGE), *command) for command in commands] for _ in range(ROUNDS)]
+    ripgrep, ours = map(min, zip(*rounds, strict=True))
+    work = f"`search`, {LARGE:,} entries that all match"
+    yield Row(work, ours, "ms", "ripgrep", ripgrep, "within", 1.5)
+
+
 def rows() -> Iterator[Row]:
     yield from beside_hcom()
     yield from in_process()
     yield from at_scale()
     yield from beside_ripgrep()
+    yield from beside_ripgrep_when_all_match()

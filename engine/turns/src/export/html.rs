@@ -135,7 +135,11 @@ fn tally(tally: &Tally) -> String {
             "<div class=\"{class}\"><span>{}: {}</span> <span class=\"detail\">{}</span><i style=\"width:{}%\"></i></div>",
             text(&count.option),
             count.votes,
-            list(&count.voters),
+            if count.voters.is_empty() {
+                String::new()
+            } else {
+                format!("from {}", list(&count.voters))
+            },
             count.votes * 100 / all
         );
     }

@@ -1,4 +1,6 @@
-use substrate_turns::{Act, Query, Seat};
+use std::ops::ControlFlow;
+
+use substrate_turns::{Act, Query, Search, Seat};
 
 use crate::room;
 
@@ -27,5 +29,29 @@ fn small_pages_add_up_to_the_same_transcript() {
         assert_eq!(small(Query { last: Some(9), ..Query::after(6) }), [7, 8]);
         assert_eq!(small(Query::range(3, 5).with_passes(true)), [3, 4, 5]);
         assert!(small(Query::last(0)).is_empty() && small(Query::after(u64::MAX)).is_empty());
+    }
+}
+
+#[test]
+fn search_and_verify_cross_from_one_thread_to_the_next_in_order() {
+    let room = room();
+    let padding = |seq: u64| " ".repeat(if seq.is_multiple_of(100) { 20_000 } else { 1 });
+    for seq in 2..=600_u64 {
+        let word = if seq % 7 < 2 { "Needle" } else { "Hay" };
+        room.act(&room.floor(), Act::say(format!("{word}{}{seq}", padding(seq))));
+    }
+    let (search, mut found) = (Search { text: "needle".into(), ..Search::default() }, Vec::new());
+    let each = |hit: substrate_turns::Found| {
+        assert!(hit.entry.body.ends_with(&hit.entry.seq.to_string()));
+        found.push(hit.entry.seq);
+        if hit.entry.seq > 580 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    room.space.search(&search, each).unwrap();
+    assert_eq!(found, (2..=581).filter(|seq| seq % 7 < 2).collect::<Vec<_>>());
+
+    for seq in [520, 257] {
+        let path = room.space.path().join(format!("rooms/r/entries/{seq:06}.md"));
+        std::fs::write(&path, std::fs::read_to_string(&path).unwrap() + "More").unwrap();
+        assert!(room.space.verify("r").unwrap_err().message.starts_with(&format!("Entry {seq} ")));
     }
 }
