@@ -31,7 +31,8 @@ pub struct Attend {
 
 impl Attend {
     pub fn run(self, context: &Context) -> Outcome {
-        let remote = if self.room.contains("://") { Remote::Yes } else { Remote::No };
+        let remote =
+            if substrate_gateway::is_invite(&self.room) { Remote::Yes } else { Remote::No };
         let as_json = context.json;
         let notify = move |notice| print(as_json, &notice);
         // SUBSTRATE_AS names the person at this shell, who need not be an agent.
@@ -40,7 +41,11 @@ impl Attend {
             Attendance::check(&space, &room)?;
             return until_stopped(Attendance::start(&space, &room, notify)?);
         }
-        let seat: Arc<dyn Seat> = context.seat_within(&self.room, None)?.into();
+        let seat: Arc<dyn Seat> = match remote {
+            // The driver does the waiting for a server that is down, as it must stay stoppable.
+            Remote::Yes => Arc::new(context.remote_seat(&self.room, None)?.impatient()),
+            Remote::No => context.seat(&self.room)?.into(),
+        };
         let space = context.space_or_init()?;
         let command = super::options::command(self.command, &space);
         let given =

@@ -4,17 +4,20 @@
 //! from what is added at the end, so prompt caches hit. Only the closing cue is new each time.
 //! A record holds an [`Outline`], which names the entries, and never a copy of them.
 
+mod chat;
 mod own_words;
 mod window;
 mod wording;
 
 use std::borrow::Cow;
+use std::fmt::Write;
 use std::path::Path;
 
+pub(crate) use chat::as_chat;
 pub(crate) use own_words::own_words;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use substrate_kernel::{Block, ChatMessage, Problem, Role};
+use serde_json::Value;
+use substrate_kernel::Problem;
 use substrate_turns::{Entry, Kind, Name, Query, Space, markup, transcript};
 pub(crate) use window::Window;
 pub(crate) use wording::{Ask, Persona};
@@ -34,15 +37,6 @@ pub(crate) struct Outline {
     /// A longer body loses its middle.
     pub longest: Option<usize>,
     pub cue: String,
-    pub form: Form,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Form {
-    Text,
-    /// For a model: its own earlier turns are its messages.
-    Messages,
 }
 
 impl Outline {
@@ -51,32 +45,23 @@ impl Outline {
         &self,
         pinned: impl Iterator<Item = &'a Entry>,
         recent: impl Iterator<Item = &'a Entry>,
-    ) -> Value {
-        let mut messages = vec![ChatMessage::new(Role::System, &self.instructions)];
-        let mut others: String = pinned.map(|entry| self.show(entry)).collect();
-        others.extend(self.gap.iter().flat_map(|gap| [gap, "\n"]));
-        for entry in recent.filter(|entry| entry.is_visible()) {
-            let is_own =
-                entry.author == self.seat && entry.kind == Kind::Message && !entry.details.summary;
-            if self.form == Form::Text || !is_own {
-                others.push_str(&self.show(entry));
-                continue;
-            }
-            messages.push(ChatMessage::new(Role::User, std::mem::take(&mut others)));
-            messages
-                .push(ChatMessage::new(Role::Assistant, markup::escape(&self.clipped(entry).body)));
-            others.extend(entry.notes().iter().map(|note| format!("[{}]\n", markup::escape(note))));
-        }
-        if self.form == Form::Text {
-            return format!("{}\n\n{others}\n{}\n", self.instructions, self.cue).into();
-        }
-        let content = vec![Block::text(others), Block::text(&self.cue)];
-        messages.push(ChatMessage { role: Role::User, content });
-        json!(messages)
+    ) -> String {
+        let mut text = format!("{}\n\n", self.instructions);
+        pinned.for_each(|entry| self.show(entry, &mut text));
+        text.extend(self.gap.iter().flat_map(|gap| [gap, "\n"]));
+        recent.filter(|entry| entry.is_visible()).for_each(|entry| self.show(entry, &mut text));
+        text + "\n" + &self.cue + "\n"
     }
 
-    fn show(&self, entry: &Entry) -> String {
-        markup::entry(&self.clipped(entry))
+    fn show(&self, entry: &Entry, text: &mut String) {
+        let entry = self.clipped(entry);
+        if entry.author != self.seat || entry.kind != Kind::Message || entry.details.summary {
+            return text.push_str(&markup::entry(&entry));
+        }
+        // A model takes its own messages as examples, so they hold nothing but its words.
+        let (seq, seat, body) = (entry.seq, &self.seat, markup::escape(&entry.body));
+        let _ = write!(text, "<entry seq=\"{seq}\" author=\"{seat}\">\n{body}\n</entry>\n");
+        text.extend(entry.notes().iter().map(|note| format!("[{}]\n", markup::escape(note))));
     }
 
     fn clipped<'a>(&self, entry: &'a Entry) -> Cow<'a, Entry> {
@@ -105,7 +90,7 @@ pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {
             ranges.into_iter().flat_map(range).collect()
         };
         let pinned = entries(outline.pinned.iter().map(|seq| (*seq, *seq)).collect())?;
-        Ok(outline.fill(pinned.iter(), entries(outline.recent.clone())?.iter()))
+        Ok(outline.fill(pinned.iter(), entries(outline.recent.clone())?.iter()).into())
     };
     read().map_err(|problem| problem.message)
 }

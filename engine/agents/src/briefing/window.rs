@@ -5,12 +5,11 @@
 
 use std::collections::VecDeque;
 
-use serde_json::Value;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Kind, Query, Seat, Status};
 
+use super::Outline;
 use super::wording::{self, Ask, Persona};
-use super::{Form, Outline};
 
 /// The bytes of an entry's tags, and of an act's or a note's words, generously.
 const TAG_BYTES: usize = 48;
@@ -91,7 +90,7 @@ impl Window {
         persona: &Persona,
         ask: &Ask,
         capacity: usize,
-    ) -> Result<(Outline, Value), Problem> {
+    ) -> Result<(Outline, String), Problem> {
         self.catch_up(seat, status, capacity)?;
         let roles = self.pinned.first().map_or(&[][..], |opening| &opening.details.roles);
         let instructions = wording::instructions(status, persona, roles);
@@ -131,7 +130,6 @@ impl Window {
             recent,
             longest: (!is_whole).then_some(longest),
             cue,
-            form: if persona.is_model { Form::Messages } else { Form::Text },
         };
         let briefing = outline.fill(self.pinned.iter(), self.recent.iter());
         Ok((outline, briefing))

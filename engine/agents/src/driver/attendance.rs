@@ -12,7 +12,6 @@ use tokio::runtime::Runtime;
 
 use super::Driver;
 use super::lookout::{Bell, Ringer};
-use crate::models::Connections;
 use crate::{Definition, Error, Roster};
 
 /// How often seats without a driver are looked at again, for a new definition or approval.
@@ -50,7 +49,6 @@ pub(super) struct Shared {
     pub space: Space,
     pub is_local: bool,
     pub runtime: Runtime,
-    pub connections: Arc<Connections>,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     is_stopped: AtomicBool,
     /// By seat; the roll call's own has none.
@@ -206,7 +204,6 @@ impl Shared {
             space: space.clone(),
             is_local: remote == Remote::No,
             runtime: runtime.map_err(Error::Threads)?,
-            connections: Arc::default(),
             notify: Box::new(notify),
             is_stopped: AtomicBool::new(false),
             ringers: Mutex::default(),

@@ -17,7 +17,16 @@ pub(super) enum Interruption {
     Passed,
     /// The room has ended, the seat is gone, or the attendance is stopped.
     Leave,
+    /// The turn can't be taken. That goes on record, and the driver stays.
+    Failed(Problem),
+    /// The driver can't go on.
     Problem(Problem),
+}
+
+impl Interruption {
+    pub fn failed(error: impl Into<Problem>) -> Self {
+        Self::Failed(error.into())
+    }
 }
 
 impl From<Problem> for Interruption {

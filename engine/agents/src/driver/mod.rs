@@ -4,13 +4,14 @@
 //! An [`Attendance`] has one thread for each seat, a `Driver`. A driver answers each `Occasion`
 //! once, and stops its run as soon as the occasion has passed.
 
+mod attempt;
 mod attendance;
 mod claim;
 mod lookout;
 mod plan;
 mod reply;
-mod thinking;
 mod trial;
+mod turn;
 mod verdict;
 mod withheld;
 
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use attendance::{Attendance, Notice, Remote, Stopper};
 pub(crate) use plan::briefing_input;
+use substrate_bus::Topology;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{
     Act, Activity, Entry, Kind, Name, Phase, Query, Request, Seat, Status, transcript,
@@ -28,6 +30,7 @@ pub use withheld::{record_of, release_runs};
 use self::attendance::Shared;
 use self::claim::{Claim, Note};
 use self::lookout::{Bell, Interruption, Lookout};
+use self::plan::Terms;
 use crate::briefing::Window;
 use crate::{Agent, Definition, Roster};
 
@@ -49,12 +52,21 @@ struct Driver {
     lookout: Lookout,
     claim: Claim,
     note: Option<Note>,
-    window: Window,
-    /// The context that the agent is defined with, and the smaller one that it was found to have.
-    shrunk: Option<(u64, u64)>,
+    learnt: Learnt,
     was_blind: bool,
     /// How far `last_steer` has read, and what it found.
     steered: (u64, u64),
+}
+
+/// What a driver keeps from turn to turn, for as long as its agent stays the same.
+#[derive(Default)]
+struct Learnt {
+    agent: Option<Agent>,
+    window: Window,
+    /// The smaller context that the agent was found to have.
+    context: Option<u64>,
+    /// The last topology that was built. It holds the open connections and the sandbox.
+    plan: Option<(Terms, Topology)>,
 }
 
 impl Driver {
@@ -69,21 +81,10 @@ impl Driver {
         let opening = seat.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
         let claim = Claim::take(&shared.space, &opening, &name)?;
         let lookout = Lookout::new(shared.clone(), seat.clone(), bell)?;
-        let (note, window) = (claim.left_behind(), Window::default());
-        let (shrunk, was_blind, steered) = (None, true, (0, 0));
-        let driver = Self {
-            shared,
-            seat,
-            name,
-            given,
-            lookout,
-            claim,
-            note,
-            window,
-            shrunk,
-            was_blind,
-            steered,
-        };
+        let (note, learnt) = (claim.left_behind(), Learnt::default());
+        let (was_blind, steered) = (true, (0, 0));
+        let driver =
+            Self { shared, seat, name, given, lookout, claim, note, learnt, was_blind, steered };
         match agent.check_presence() {
             Ok(()) => {
                 driver.seat.announce(Activity::Waiting);
@@ -101,7 +102,9 @@ impl Driver {
                 Ok(()) => {}
                 Err(Interruption::Passed) => self.seat.announce(Activity::Waiting),
                 Err(Interruption::Leave) => break Ok(()),
-                Err(Interruption::Problem(problem)) => break Err(problem),
+                Err(Interruption::Problem(problem) | Interruption::Failed(problem)) => {
+                    break Err(problem);
+                }
             }
         };
         self.seat.announce(Activity::Away);
@@ -115,6 +118,9 @@ impl Driver {
             return Ok(());
         };
         let agent = approved(&self.shared, &self.name, self.given.as_ref())?;
+        if self.learnt.agent.as_ref() != Some(&agent) {
+            self.learnt = Learnt { agent: Some(agent.clone()), ..Learnt::default() };
+        }
         let _writing = self.shared.writing(&self.name);
         let request = self.think(&agent, occasion, status)?;
         let entry = self.post(request, occasion)?;

@@ -1,7 +1,7 @@
 //! The topology behind one turn, for each kind of agent.
 
 use serde_json::{Value, json};
-use substrate_bus::{Registry, Topology};
+use substrate_bus::Topology;
 use substrate_kernel::Problem;
 use substrate_tools::Tool;
 use substrate_turns::Name;
@@ -13,8 +13,10 @@ use crate::{Rights, rights};
 const BRIEFING: &str = "briefing";
 
 /// What differs between two turns of one agent.
-pub(super) struct Terms<'a> {
-    pub room: &'a Name,
+#[derive(PartialEq)]
+pub(super) struct Terms {
+    /// None for a trial.
+    pub room: Option<Name>,
     pub rights: Option<Rights>,
     pub context: u64,
     pub schema: Option<Value>,
@@ -32,15 +34,12 @@ pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
     named.or(required).or(wordiest).copied()
 }
 
-pub(super) fn topology(
-    agent: &Agent,
-    terms: &Terms,
-    registry: &Registry,
-) -> Result<Topology, Problem> {
+pub(super) fn topology(agent: &Agent, terms: &Terms) -> Result<Topology, Problem> {
+    let registry = &agent.registry(terms.rights);
     let tools = terms.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,
-        "SUBSTRATE_ROOM": terms.room,
+        "SUBSTRATE_ROOM": terms.room.as_ref().map_or("", Name::as_str),
         "SUBSTRATE_TOOLS": rights::name(terms.rights),
     });
     let mut file = match (&agent.topology, &agent.kind) {
@@ -72,7 +71,8 @@ fn alone(name: &str, settings: Value) -> Value {
 fn model(agent: &Agent, terms: &Terms) -> Value {
     let settings = without_nulls(json!({
         "model": "default",
-        "messages": "{{ input.messages }}",
+        "briefing": "{{ run.input.briefing }}",
+        "seat": agent.name,
         "context": terms.context,
         "max_tokens": agent.max_tokens(terms.context),
         "temperature": agent.definition.temperature,
@@ -80,7 +80,7 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
     }));
     let mut file = json!({
         "producers": {"model": settings},
-        "start": [{"producer": "model", "input": {"messages": "{{ run.input.briefing }}"}}],
+        "start": [{"producer": "model", "input": {"messages": []}}],
         "stop": {"after": "answer"},
     });
     // A poll's options are the moderator's words, so they go in as data and not as a template.
@@ -100,6 +100,7 @@ fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
     });
     let producers = &mut file["producers"];
     producers["model"]["tools"] = offered.collect();
+    producers["model"]["messages"] = "{{ input.messages }}".into();
     producers["tool"] = json!({"tool": rights, "at_once": 1});
     producers["lost"] = json!({"emit": {"kind": "tool_result", "data": {
         "id": "{{ input.id }}",
@@ -129,7 +130,7 @@ fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
             "after": "tool_result",
             "when": "views.results == views.calls",
             "start": "model",
-            "input": {"messages": "{{ run.input.briefing + views.said }}"},
+            "input": {"messages": "{{ views.said }}"},
         },
     ]);
     file["stop"] = json!({

@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use substrate_bus::{Run, Status, Store};
-use substrate_kernel::{ChatMessage, Problem, Role, Usage};
+use substrate_bus::{Run, Store};
+use substrate_kernel::{Problem, Usage};
 use substrate_turns::Space;
 
 use super::plan::{self, Terms};
-use super::verdict::answer_text;
+use super::verdict;
+use crate::Agent;
 use crate::Rights;
-use crate::{Agent, Kind, registry};
 
 const QUESTION: &str = "This is a test of the connection. Greet us in five words or fewer.\n";
 
@@ -26,17 +26,12 @@ impl Trial {
     pub async fn of(agent: &Agent, space: &Space) -> Result<Self, Problem> {
         agent.check_presence()?;
         let rights = agent.rights().map(|_| Rights::Read);
-        let terms = Terms { room: &agent.name, rights, context: agent.context(), schema: None };
-        let registry = registry(&agent.definition.options(rights), space.project());
-        let topology = plan::topology(agent, &terms, &registry)?;
-        let input = plan::briefing_input(&topology).unwrap_or("briefing").to_owned();
-        let question = match agent.kind {
-            Kind::Model(_) => json!([ChatMessage::new(Role::User, QUESTION)]),
-            _ => json!(QUESTION),
-        };
+        let terms = Terms { room: None, rights, context: agent.context(), schema: None };
+        let topology = plan::topology(agent, &terms)?;
+        let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
 
-        let (started, limit) = (Instant::now(), agent.definition.time_limit()?);
-        let run = Run::new(&Store::new(space.path()), topology).input(json!({input: question}));
+        let (started, limit) = (Instant::now(), agent.time_limit);
+        let run = Run::new(&Store::new(space.path()), topology).input(json!({input: QUESTION}));
         let run = run.folder(space.project()).start()?;
         let control = run.control();
         let mut outcome = std::pin::pin!(run.wait());
@@ -47,17 +42,12 @@ impl Trial {
                 outcome.await?
             }
         };
-        let see_run = format!("`substrate replay {}` shows what happened.", outcome.run);
-        let answer = match (&outcome.failure, outcome.status) {
-            (_, Status::Completed) => answer_text(&outcome),
-            (Some(failure), _) => {
-                let hint = format!("{} {see_run}", failure.hint).trim().to_owned();
-                let problem = Problem::failed("", &failure.message, hint);
-                return Err(Problem { code: failure.code.to_string().into(), ..problem });
-            }
-            (None, status) => Err(format!("Its run is {status}: {}.", outcome.reason)),
-        };
-        let answer = answer.map_err(|message| Problem::failed("no_answer", message, see_run))?;
+        let answer =
+            verdict::answer(&outcome, agent, started.elapsed() >= limit).map_err(|problem| {
+                let hint =
+                    format!("{} `substrate replay {}` shows the run.", problem.hint, outcome.run);
+                Problem { hint: hint.trim().into(), ..problem }
+            })?;
         Ok(Self { run: outcome.run, answer, usage: outcome.usage, took: started.elapsed() })
     }
 }

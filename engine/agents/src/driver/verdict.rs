@@ -3,71 +3,97 @@
 use serde_json::Value;
 use substrate_bus::{Outcome, Status};
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Name};
+use substrate_turns::Act;
 
 use super::reply;
-use crate::briefing::{Ask, own_words};
+use super::turn::Turn;
+use crate::briefing::own_words;
 use crate::models::{NO_ACCESS, OVERFLOW, items};
+use crate::{Agent, Kind};
 
 /// The failures that no later turn would escape, until a person has mended them.
-const FOR_A_PERSON: [&str; 4] = [NO_ACCESS, "no_program", "no_such_program", "model_not_found"];
+const FOR_A_PERSON: [&str; 5] =
+    [NO_ACCESS, "model_not_found", "no_program", "no_such_program", "io"];
 
 pub(super) enum Verdict {
     Answer {
         act: Act,
         was_cut: bool,
     },
-    /// It named no option of the poll.
+    /// It named no option of the poll, and has yet to be asked again.
     NoVote,
     /// The briefing was too long. The act is for when it can't shrink.
     Overflow(Act),
     Failed(Act),
 }
 
-/// `head` is the last entry that the agent can have seen.
-pub(super) fn judge(outcome: &Outcome, ask: &Ask, me: &Name, head: u64) -> Verdict {
-    let give_up = |reason: String| Verdict::Failed(Act::GiveUp { reason });
-    let text = match (&outcome.failure, outcome.status) {
-        (_, Status::Completed) => match answer_text(outcome) {
-            Ok(text) => text,
-            Err(reason) => return give_up(reason),
-        },
-        (Some(failure), _) => {
-            let act = failed(&failure.code, &failure.message, &failure.hint);
-            return if failure.code == OVERFLOW {
-                Verdict::Overflow(act)
-            } else {
-                Verdict::Failed(act)
-            };
-        }
-        (None, status) => return give_up(format!("Its run was {status}: {}", outcome.reason)),
+pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
+    let give_up = |reason: &str| Verdict::Failed(Act::GiveUp { reason: reason.into() });
+    let text = match answer(outcome, turn.agent, turn.time_left.is_zero()) {
+        Ok(text) => text,
+        Err(problem) if problem.code == OVERFLOW => return Verdict::Overflow(failed(&problem)),
+        Err(problem) => return Verdict::Failed(failed(&problem)),
     };
-    let (text, spoke_for_another) = own_words(&text, me, head);
+    let (text, spoke_for_another) = own_words(&text, &turn.agent.name, turn.status.head);
     if spoke_for_another && text.is_empty() {
-        return give_up("Its answer was nothing but another seat's turn.".into());
+        return give_up("Its answer was nothing but another seat's turn.");
     }
     let was_cut = spoke_for_another || outcome.result["truncated"] == true;
-    reply::act(&text, ask).map_or(Verdict::NoVote, |act| Verdict::Answer { act, was_cut })
+    match reply::act(&text, &turn.ask()) {
+        Some(act) => Verdict::Answer { act, was_cut },
+        None if turn.note.asks_again => {
+            give_up("Asked twice, it named none of the poll's options.")
+        }
+        None => Verdict::NoVote,
+    }
 }
 
-pub(super) fn answer_text(outcome: &Outcome) -> Result<String, String> {
+/// The text that a run ended with, or why it has none.
+pub(super) fn answer(outcome: &Outcome, agent: &Agent, is_late: bool) -> Result<String, Problem> {
+    let none = |message: String, hint: &str| Problem::failed("no_answer", message, hint);
     let result = &outcome.result;
+    match (&outcome.failure, outcome.status) {
+        (_, Status::Completed) => {}
+        _ if is_late => {
+            let limit = humantime::format_duration(agent.time_limit);
+            return Err(none(format!("It gave no answer within its time limit of {limit}."), ""));
+        }
+        (Some(failure), _) => {
+            // Which producer failed is news only in a topology of the user's own.
+            let cause = failure.message.split_once(" failed: ");
+            let cause = cause.filter(|_| !matches!(agent.kind, Kind::Topology(..)));
+            let message = cause.map_or(&*failure.message, |(_, cause)| cause);
+            let problem = none(sentence(message), &failure.hint);
+            return Err(Problem { code: failure.code.to_string().into(), ..problem });
+        }
+        (None, status) => {
+            return Err(none(format!("Its run is {status}: {}.", outcome.reason), ""));
+        }
+    }
     if !items(&result["tool_calls"]).is_empty() {
-        return Err("It reached its limit of tool calls for one turn without answering.".into());
+        let message = match agent.rights() {
+            Some(_) => "It reached its limit of tool calls for one turn without answering.",
+            None => "It asked for a tool, but has none.",
+        };
+        return Err(none(message.into(), "See `--tools` and `--max-calls`."));
     }
     match result.get("text").unwrap_or(result) {
         Value::String(text) => Ok(text.clone()),
-        Value::Null => Err("Its run ended without a result.".into()),
+        Value::Null => Err(none("Its run ended without a result.".into(), "")),
         data => Ok(format!("```json\n{data:#}\n```")),
     }
 }
 
-pub(super) fn could_not_start(problem: &Problem) -> Act {
-    failed(&problem.code, &problem.message, &problem.hint)
+pub(super) fn failed(problem: &Problem) -> Act {
+    let reason = format!("{} {}", problem.message, problem.hint);
+    if FOR_A_PERSON.contains(&&*problem.code) {
+        Act::Halt { reason }
+    } else {
+        Act::GiveUp { reason }
+    }
 }
 
-fn failed(code: &str, message: &str, hint: &str) -> Act {
-    let message = message.trim().trim_end_matches('.');
-    let reason = format!("{message}. {hint}");
-    if FOR_A_PERSON.contains(&code) { Act::Halt { reason } } else { Act::GiveUp { reason } }
+fn sentence(text: &str) -> String {
+    let text = text.trim();
+    if text.ends_with(['.', '!', '?']) { text.into() } else { format!("{text}.") }
 }

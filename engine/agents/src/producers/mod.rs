@@ -10,7 +10,6 @@ mod program;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 pub use preset::Preset;
 use serde::Deserialize;
@@ -18,20 +17,10 @@ use substrate_bus::{Failure, Job, Registry};
 use substrate_turns::MAX_BODY_BYTES;
 use tokio::process::Command;
 
-use crate::models::Connections;
-
 /// Every kind of producer. `options` are the run's defaults for models (`model`, `base_url`,
 /// `key_env`). The briefings that records name are looked up in the space at `folder`.
 pub fn registry(options: &BTreeMap<String, String>, folder: &Path) -> Registry {
-    registry_with(options, folder, Arc::default())
-}
-
-pub(crate) fn registry_with(
-    options: &BTreeMap<String, String>,
-    folder: &Path,
-    connections: Arc<Connections>,
-) -> Registry {
-    let defaults = model::Defaults::new(options, connections);
+    let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
     let mut registry = Registry::new()
         .kind("model", move |spec| model::build(spec, &defaults))

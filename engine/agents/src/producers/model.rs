@@ -10,6 +10,7 @@ use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, Producer
 use substrate_kernel::{Block, ChatMessage, Problem, Role};
 
 use super::check_length;
+use crate::briefing::as_chat;
 use crate::models::{Answer, Call, Connections, Endpoint, Error, Request, Step, ToolSchema};
 
 /// The run's `--model`, `--base-url` and `--key-env`.
@@ -22,10 +23,10 @@ pub(super) struct Defaults {
 }
 
 impl Defaults {
-    pub fn new(options: &BTreeMap<String, String>, connections: Arc<Connections>) -> Self {
+    pub fn new(options: &BTreeMap<String, String>) -> Self {
         let [model, base_url, key_env] =
             ["model", "base_url", "key_env"].map(|key| options.get(key).cloned());
-        Self { model, base_url, key_env, connections }
+        Self { model, base_url, key_env, connections: Arc::default() }
     }
 
     fn endpoint(
@@ -64,6 +65,9 @@ struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Vec<Tool
     base_url: Option<String>,
     key_env: Option<String>,
     system: Option<Value>,
+    /// A room's briefing, and the seat whose entries in it are the model's own.
+    briefing: Option<String>,
+    seat: Option<String>,
     messages: Option<Messages>,
     prompt: Option<Value>,
     tools: Option<Tools>,
@@ -98,9 +102,15 @@ impl Settings {
             Content::Blocks(content) => ChatMessage { role: said.role, content },
         });
         let system = self.system.map(|system| message(Role::System, system));
+        let briefing = self.briefing.map(|text| as_chat(&text, &self.seat.unwrap_or_default()));
         let prompt = self.prompt.map(|prompt| message(Role::User, prompt));
         Request {
-            messages: system.into_iter().chain(said).chain(prompt).collect(),
+            messages: system
+                .into_iter()
+                .chain(briefing.into_iter().flatten())
+                .chain(said)
+                .chain(prompt)
+                .collect(),
             tools: self.tools.unwrap_or_default(),
             max_tokens: self.max_tokens,
             temperature: self.temperature,
@@ -119,9 +129,9 @@ pub(super) fn build(
     spec: &ProducerSpec,
     defaults: &Defaults,
 ) -> Result<Arc<dyn Producer>, Mistake> {
-    let Settings { model, base_url, key_env, prompt, messages, .. } =
+    let Settings { model, base_url, key_env, prompt, messages, briefing, .. } =
         spec.parse::<Settings<Value, Value, Value, Value>>()?;
-    if prompt.is_none() && messages.is_none() {
+    if prompt.is_none() && messages.is_none() && briefing.is_none() {
         return Err(Mistake::new("A model has nothing to answer.", "Add `prompt` or `messages`."));
     }
     let (base_url, key_env) = (base_url.as_deref(), key_env.as_deref());

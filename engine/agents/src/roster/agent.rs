@@ -1,17 +1,17 @@
 //! An agent that is ready to run: its checked definition, with the topology that it names read in.
 //! What the user approves and what then runs are this one value.
 
-use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::json;
-use substrate_bus::Topology;
+use substrate_bus::{Registry, Topology};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Space};
 
 use super::discover::is_runnable;
 use super::trust::Approval;
 use super::{Definition, Kind};
-use crate::{Error, registry};
+use crate::Error;
 use crate::{Rights, rights};
 
 #[derive(Clone, Debug)]
@@ -20,6 +20,7 @@ pub struct Agent {
     pub definition: Definition,
     pub kind: Kind,
     pub(crate) topology: Option<Topology>,
+    pub(crate) time_limit: Duration,
     space: Space,
     approval: Approval,
 }
@@ -43,7 +44,8 @@ impl Agent {
         let what_runs =
             json!([name.key(), definition.to_json(), topology.as_ref().map(Topology::spec)]);
         let approval = Approval::of(space.project(), what_runs)?;
-        Ok(Self { name, definition, kind, topology, space: space.clone(), approval })
+        let time_limit = definition.time_limit()?;
+        Ok(Self { name, definition, kind, topology, time_limit, space: space.clone(), approval })
     }
 
     pub fn is_approved(&self) -> bool {
@@ -103,6 +105,10 @@ impl Agent {
         if is_there { Ok(()) } else { Err(Error::NoProgram(program.into()).into()) }
     }
 
+    pub(crate) fn registry(&self, rights: Option<Rights>) -> Registry {
+        registry(&self.space, &self.definition, rights)
+    }
+
     /// In tokens.
     pub(crate) fn context(&self) -> u64 {
         self.definition.context.unwrap_or(self.kind.default_context())
@@ -121,23 +127,27 @@ impl Agent {
     }
 }
 
-impl Definition {
-    /// For the registry of its runs.
-    pub(crate) fn options(&self, rights: Option<Rights>) -> BTreeMap<String, String> {
-        let model = self.model.clone().filter(|_| self.preset.is_none());
-        let tools = Some(rights::name(rights).into());
-        let options = [
-            ("model", model),
-            ("base_url", self.base_url.clone()),
-            ("key_env", self.key_env.clone()),
-            ("tools", tools),
-        ];
-        options.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+/// The same agent would run the same things.
+impl PartialEq for Agent {
+    fn eq(&self, other: &Self) -> bool {
+        self.approval == other.approval
     }
 }
 
+/// `rights` is the most that any tool in the run may do.
+fn registry(space: &Space, definition: &Definition, rights: Option<Rights>) -> Registry {
+    let options = [
+        ("model", definition.model.clone().filter(|_| definition.preset.is_none())),
+        ("base_url", definition.base_url.clone()),
+        ("key_env", definition.key_env.clone()),
+        ("tools", Some(rights::name(rights).into())),
+    ];
+    let options = options.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
+    crate::registry(&options.collect(), space.project())
+}
+
 fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
-    let registry = registry(&definition.options(definition.tools), space.project());
+    let registry = registry(space, definition, definition.tools);
     let named = space.path().join("topologies").join(format!("{typed}.yaml"));
     let topology = match crate::bundled::find(typed) {
         _ if named.is_file() => Topology::load(&named, &registry)?,

@@ -1,0 +1,133 @@
+//! One try at an answer: briefing the agent, starting its run, and seeing that run to its end.
+
+use std::sync::mpsc::{self, TryRecvError};
+use std::time::Instant;
+
+use serde_json::json;
+use substrate_bus::{Outcome, Run, Status, Topology};
+use substrate_kernel::Problem;
+use substrate_turns::{Activity, Phase};
+
+use super::lookout::Interruption;
+use super::plan::{self, Terms};
+use super::turn::Turn;
+use super::{Driver, reply};
+use crate::Kind;
+use crate::briefing::{Ask, Persona};
+
+/// Prose has about four, but code and other scripts have fewer.
+const BYTES_PER_TOKEN: u64 = 3;
+
+impl Driver {
+    pub(super) fn try_once(&mut self, turn: &mut Turn) -> Result<Outcome, Interruption> {
+        let (agent, status, context) = (turn.agent, &turn.status, turn.note.context);
+        let is_model = matches!(agent.kind, Kind::Model(_));
+        let (role, tools) = (agent.definition.role.as_deref(), agent.rights());
+        let persona = Persona { name: &self.name, role, tools, is_model };
+        // The rest of the context is for the answer, and for what the tools return.
+        let reserved = agent.max_tokens(context).unwrap_or(context / 4);
+        let shares = if is_model && tools.is_some() { 2 } else { 1 };
+        let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
+        let (ask, window) = (turn.ask(), &mut self.learnt.window);
+        let brief = || window.brief(&*self.seat, status, &persona, &ask, capacity as usize);
+        let (outline, briefing) = self.lookout.insist(brief)?;
+
+        turn.note.attempt = turn.note.attempt.saturating_add(1);
+        self.claim.note(&turn.note).map_err(Interruption::failed)?;
+        self.note = Some(turn.note.clone());
+        let topology = self.topology(turn)?;
+        let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
+        let run = Run::new(&turn.store, topology).id(&turn.note.run());
+        // Only where the room is can a replay look its entries up.
+        let run = if self.shared.is_local {
+            run.input_by_reference(&input, json!(outline), briefing)
+        } else {
+            run.input(json!({input: briefing}))
+        };
+        let run = run.label("room", &turn.status.room).label("seat", &self.name);
+        self.follow(turn, run)
+    }
+
+    /// The outcome of the noted run, if it has an answer or can still reach one.
+    pub(super) fn recover(&mut self, turn: &mut Turn) -> Result<Option<Outcome>, Interruption> {
+        let record = turn.store.record(&turn.note.run());
+        let Some(state) = (turn.note.attempt > 0).then(|| record.state().ok()).flatten() else {
+            return Ok(None);
+        };
+        let outcome = if state.ended.is_some() {
+            state.outcome(&record)
+        } else {
+            // The topology is built anew: a record on disk is nothing that the user approved.
+            let run = Run::resume_with(record, self.topology(turn)?);
+            match self.follow(turn, run) {
+                Err(Interruption::Failed(_)) => return Ok(None),
+                resumed => resumed?,
+            }
+        };
+        Ok(Some(outcome).filter(|it| it.status == Status::Completed && !it.result.is_null()))
+    }
+
+    fn topology(&mut self, turn: &Turn) -> Result<Topology, Interruption> {
+        let schema = match turn.ask() {
+            Ask::VoteAgain(options) => Some(reply::vote_schema(&options)),
+            _ => None,
+        };
+        let (room, context) = (Some(turn.status.room.clone()), turn.note.context);
+        let terms = Terms { room, rights: turn.rights, context, schema };
+        if let Some((_, topology)) = self.learnt.plan.as_ref().filter(|plan| plan.0 == terms) {
+            return Ok(topology.clone());
+        }
+        let topology = plan::topology(turn.agent, &terms).map_err(Interruption::Failed)?;
+        self.learnt.plan = Some((terms, topology.clone()));
+        Ok(topology)
+    }
+
+    /// Holds the run while the room is paused, and cancels it when the occasion or the time has
+    /// passed. It returns only once the run has ended.
+    fn follow(&mut self, turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
+        let (sender, outcomes) = mpsc::channel();
+        let control = {
+            let _inside = self.shared.runtime.enter();
+            let run = run.folder(self.shared.space.project()).stay();
+            let handle = run.start().map_err(Interruption::failed)?;
+            let (control, ringer) = (handle.control(), self.lookout.bell.ringer());
+            tokio::spawn(async move {
+                let _ = sender.send(handle.wait().await.map_err(Problem::from));
+                ringer.ring();
+            });
+            control
+        };
+        let run = turn.status.blind_since.is_none().then(|| turn.note.run());
+        self.seat.announce(Activity::Writing { run });
+
+        let died = || Err(Problem::failed("run_died", "Its run stopped unexpectedly.", ""));
+        let (mut status, mut since) = (turn.status.clone(), Instant::now());
+        let interruption = loop {
+            let is_paused = status.status == Phase::Paused;
+            self.lookout.sleep(&status, (!is_paused).then_some(turn.time_left));
+            let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
+            if !is_paused {
+                turn.time_left = turn.time_left.saturating_sub(spent);
+            }
+            match outcomes.try_recv() {
+                Err(TryRecvError::Empty) if turn.time_left.is_zero() => break None,
+                Err(TryRecvError::Empty) => {}
+                ended => return ended.unwrap_or_else(|_| died()).map_err(Interruption::Failed),
+            }
+            match self.look_during(turn.occasion) {
+                Ok(now) => status = now,
+                Err(interruption) => break Some(interruption),
+            }
+            if is_paused != (status.status == Phase::Paused) {
+                control.hold(!is_paused);
+            }
+        };
+        control.cancel(match interruption {
+            None => "its time was up",
+            Some(Interruption::Passed) => "the floor moved on",
+            Some(_) => "its driver left the room",
+        });
+        let outcome = outcomes.recv().unwrap_or_else(|_| died()).map_err(Interruption::Failed);
+        interruption.map_or(outcome, Err)
+    }
+}

@@ -1,0 +1,175 @@
+//! From an occasion to the request that answers it: one or more runs, under one time limit, inside
+//! one snapshot of the workspace.
+
+use std::time::{Duration, Instant};
+
+use substrate_bus::{Store, new_run_id};
+use substrate_kernel::{Problem, Usage};
+use substrate_tools::WritingTurn;
+use substrate_turns::{Act, Activity, Phase, Request, Status, Work};
+
+use super::claim::Note;
+use super::lookout::Interruption;
+use super::verdict::{self, Verdict};
+use super::{Driver, Occasion, withheld};
+use crate::briefing::{Ask, Window};
+use crate::{Agent, Rights, changes};
+
+const SMALLEST_CONTEXT: u64 = 512;
+const LOOK_FOR_LOCK: Duration = Duration::from_millis(100);
+/// The list of changed files on an entry is cut here. Its diff has them all.
+const MOST_CHANGED_BYTES: usize = 64 << 10;
+
+pub(super) struct Turn<'a> {
+    pub agent: &'a Agent,
+    pub occasion: Occasion,
+    /// The room when the agent was last briefed.
+    pub status: Status,
+    pub rights: Option<Rights>,
+    pub store: Store,
+    /// The try under way.
+    pub note: Note,
+    /// The clock stands still while the room is paused.
+    pub time_left: Duration,
+    usage: Usage,
+}
+
+impl Turn<'_> {
+    pub fn ask(&self) -> Ask {
+        match Ask::of(&self.status, &self.agent.name) {
+            Ask::Vote(options) if self.note.asks_again => Ask::VoteAgain(options),
+            ask => ask,
+        }
+    }
+}
+
+impl Driver {
+    pub(super) fn think(
+        &mut self,
+        agent: &Agent,
+        occasion: Occasion,
+        status: Status,
+    ) -> Result<Request, Interruption> {
+        let started = Instant::now();
+        let most = if status.blind_since.is_some() { Rights::Read } else { Rights::Exec };
+        let mut turn = Turn {
+            agent,
+            occasion,
+            rights: agent.rights().map(|rights| rights.min(most)),
+            store: withheld::store(&self.shared.space, &status, self.shared.is_local),
+            note: self.first_note(agent, occasion)?,
+            time_left: agent.time_limit,
+            usage: Usage::ZERO,
+            status,
+        };
+        let mut work = Work::default();
+        let act = match self.work(&mut turn, &mut work) {
+            Ok(act) => act,
+            Err(Interruption::Failed(problem)) => verdict::failed(&problem),
+            Err(interruption) if work.changed.is_empty() => return Err(interruption),
+            Err(interruption) => {
+                let see = format!("substrate changes {} {}", turn.status.room, turn.note.first_run);
+                self.tell(format!("was stopped after changing files; see `{see}`"));
+                return Err(interruption);
+            }
+        };
+        if matches!(act, Act::Halt { .. }) {
+            // After the pause the same turn goes on, and its entry will list them.
+            work.changed.clear();
+        }
+        work.run = Some(turn.note.run()).filter(|run| turn.store.record(run).exists());
+        work.usage = Some(turn.usage).filter(|usage| *usage != Usage::ZERO);
+        work.duration_ms = Some(started.elapsed().as_millis() as u64);
+        Ok(Request { act, turn: None, work })
+    }
+
+    /// Goes on from an earlier try at this occasion, by this driver or by one that was killed.
+    fn first_note(&mut self, agent: &Agent, occasion: Occasion) -> Result<Note, Interruption> {
+        let entry = self.lookout.insist(|| self.seat.entry(occasion.since))?;
+        let occasion = (entry.map(|entry| entry.hash).unwrap_or_default(), occasion.is_blind);
+        let context = self.learnt.context.unwrap_or(agent.context());
+        let new =
+            Note { occasion, first_run: new_run_id(), attempt: 0, context, asks_again: false };
+        Ok(self.note.take().filter(|note| note.occasion == new.occasion).unwrap_or(new))
+    }
+
+    /// Notes in `work` the files that changed, however the turn ends.
+    fn work(&mut self, turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
+        turn.agent.check_presence().map_err(Interruption::Failed)?;
+        if turn.rights < Some(Rights::Write) {
+            return self.answer(turn, work);
+        }
+        let snapshot = self.snapshot(turn)?;
+        let act = self.await_resume(turn).and_then(|()| self.answer(turn, work));
+        work.changed = self.finish(snapshot);
+        act
+    }
+
+    /// Waits for any other writing turn in the workspace, in whichever room.
+    fn snapshot(&mut self, turn: &Turn) -> Result<WritingTurn, Interruption> {
+        self.seat.announce(Activity::Writing { run: None });
+        loop {
+            let begun = changes::history(&self.shared.space).begin(&turn.note.first_run);
+            if let Some(snapshot) = begun.map_err(Interruption::failed)? {
+                return Ok(snapshot);
+            }
+            let status = self.look_during(turn.occasion)?;
+            self.lookout.sleep(&status, Some(LOOK_FOR_LOCK));
+        }
+    }
+
+    fn finish(&self, snapshot: WritingTurn) -> Vec<String> {
+        let changes = snapshot.finish().unwrap_or_else(|error| {
+            self.shared.warn(&*self.seat, error.into());
+            Vec::new()
+        });
+        let mut bytes = 0;
+        let fits = |path: &String| {
+            bytes += path.len() + 3;
+            bytes <= MOST_CHANGED_BYTES
+        };
+        changes.into_iter().map(|change| change.path).take_while(fits).collect()
+    }
+
+    /// Nothing new starts in a paused room.
+    fn await_resume(&mut self, turn: &mut Turn) -> Result<(), Interruption> {
+        loop {
+            turn.status = self.look_during(turn.occasion)?;
+            if turn.status.status == Phase::Active {
+                return Ok(());
+            }
+            self.lookout.sleep(&turn.status, None);
+        }
+    }
+
+    fn answer(&mut self, turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
+        let (mut recovered, mut has_shrunk) = (self.recover(turn)?, false);
+        loop {
+            let outcome = recovered.take().map_or_else(|| self.try_once(turn), Ok)?;
+            turn.usage += outcome.usage;
+            // Tools that have run must not run again.
+            let did_work = turn.rights >= Some(Rights::Write) && outcome.usage != Usage::ZERO;
+            match verdict::judge(&outcome, turn) {
+                Verdict::Answer { act, was_cut } => {
+                    if has_shrunk {
+                        self.learnt.context = Some(turn.note.context);
+                    }
+                    work.cut = was_cut;
+                    return Ok(act);
+                }
+                Verdict::NoVote => turn.note.asks_again = true,
+                Verdict::Overflow(_) if turn.note.context / 2 >= SMALLEST_CONTEXT && !did_work => {
+                    (turn.note.context, has_shrunk) = (turn.note.context / 2, true);
+                }
+                Verdict::Overflow(act) | Verdict::Failed(act) => {
+                    if has_shrunk {
+                        // Shrinking did not help, so the next turn gets the history back.
+                        self.learnt.window = Window::default();
+                    }
+                    return Ok(act);
+                }
+            }
+            self.await_resume(turn)?;
+        }
+    }
+}
