@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use substrate_bus::{Store, new_run_id};
-use substrate_kernel::{Problem, Usage};
+use substrate_kernel::Usage;
 use substrate_tools::WritingTurn;
 use substrate_turns::{Act, Activity, Phase, Request, Status, Work};
 
