@@ -74,9 +74,6 @@ impl Arguments {
 
 /// A run on record, ready to go on with the models and in the folder that it began with.
 pub fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run, Problem> {
-    if record.is_live() {
-        return Err(Error::Busy(record.path().into()).into());
-    }
     let header = record.state()?.header;
     let topology = Topology::recorded(&header.topology, &models.registry_for(&header, context)?)?;
     let folder = setup::folder_of(&header, &setup::store(context)?);

@@ -19,7 +19,7 @@ pub struct Diff {
     pub matched: u64,
     /// For each instance that differs, its first difference. The first is where the runs part.
     pub partings: Vec<Parting>,
-    /// Whether it gave up before the end.
+    /// Whether further instances differ than `partings` lists.
     pub more: bool,
 }
 
@@ -58,26 +58,21 @@ pub fn diff(left: &Record, right: &Record) -> Result<Diff> {
         Ok(record.events()?.filter(|event| event.as_ref().map_or(true, is_comparable)).fuse())
     };
     let mut sides = [comparable(left)?, comparable(right)?];
-    while !walk.diff.more {
+    loop {
         let events = [sides[0].next().transpose()?, sides[1].next().transpose()?];
         let ended = [events[0].is_none(), events[1].is_none()];
         if ended == [true, true] {
             let unmatched = std::mem::take(&mut walk.unmatched).into_values();
-            let mut firsts: Vec<_> = unmatched
-                .filter_map(|(side, mut events)| Some((side, events.pop_front()?)))
-                .collect();
-            firsts.sort_by_key(|(side, event)| (event.seq, *side));
-            firsts.into_iter().for_each(|(side, event)| walk.part(side, event, None));
+            for (side, mut events) in unmatched {
+                events.pop_front().into_iter().for_each(|first| walk.part(side, first, None));
+            }
             break;
         }
         for (side, event) in events.into_iter().enumerate() {
             event.into_iter().for_each(|event| walk.take(side, event, ended[1 - side]));
         }
     }
-    walk.diff.partings.sort_by_key(|parting| {
-        let is_the_end = parting.subject == crate::event::runtime();
-        (is_the_end, parting.left.iter().chain(&parting.right).map(|event| event.seq).min())
-    });
+    walk.keep_earliest();
     Ok(walk.diff)
 }
 
@@ -115,15 +110,23 @@ impl Walk {
     }
 
     fn part(&mut self, side: usize, event: Event, other: Option<Event>) {
-        if self.diff.partings.len() == MAX_PARTINGS {
-            self.diff.more = true;
-            return;
-        }
         let subject = event.subject().clone();
         self.unmatched.remove(&subject);
         self.parted.insert(subject.clone());
         let (left, right) = if side == 0 { (Some(event), other) } else { (other, Some(event)) };
         self.diff.partings.push(Parting { subject, left, right });
+        if self.diff.partings.len() > 4 * MAX_PARTINGS {
+            self.keep_earliest();
+        }
+    }
+
+    fn keep_earliest(&mut self) {
+        self.diff.partings.sort_by_key(|parting| {
+            let seqs = parting.left.iter().chain(&parting.right).map(|event| event.seq);
+            (parting.subject == crate::event::runtime(), seqs.min(), parting.left.is_none())
+        });
+        self.diff.more |= self.diff.partings.len() > MAX_PARTINGS;
+        self.diff.partings.truncate(MAX_PARTINGS);
     }
 }
 

@@ -126,9 +126,10 @@ impl Writer {
     }
 }
 
-/// A reader that asks whether the run is live holds the lock for an instant, so this tries again.
+/// Others hold the lock for an instant, so this tries again: a reader that asks whether the run is
+/// live, and a child that a killed writer had forked but not yet started.
 fn lock(file: &File, path: &Path) -> Result<()> {
-    for _ in 0..50 {
+    for _ in 0..100 {
         match file.try_lock() {
             Ok(()) => return Ok(()),
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use substrate_text::yaml;
 
 use super::mistake::{Lines, shaped};
-use super::spec::{self, Fold, Launch, ProducerSpec, Span, Spec, Stop, Trigger, View};
+use super::spec::{self, Fold, Launch, ProducerSpec, SHARED_KEYS, Span, Spec, Stop, Trigger, View};
 use super::{Mistake, Topology};
 use crate::Registry;
 
@@ -34,7 +34,7 @@ struct File {
     stop: Stop,
 }
 
-/// The keys that every kind of producer takes. The rest are the kind's own.
+/// The values of `SHARED_KEYS`.
 #[derive(Deserialize)]
 struct Shared {
     input: Option<Value>,
@@ -45,8 +45,6 @@ struct Shared {
     #[serde(default, deserialize_with = "some_names")]
     follows: Option<Vec<String>>,
 }
-
-const SHARED_KEYS: [&str; 5] = ["input", "emits", "timeout", "at_once", "follows"];
 
 fn some_names<'de, D: serde::Deserializer<'de>>(
     written: D,
@@ -112,7 +110,7 @@ impl Loader<'_> {
             .as_object_mut()
             .into_iter()
             .for_each(|sections| sections.retain(|_, it| !it.is_null()));
-        let file: File = shaped(value)?;
+        let file: File = if value.is_null() { File::default() } else { shaped(value)? };
         let producers = file.producers.into_iter().map(|(name, keys)| {
             self.producer(&name, keys).map_err(|mistake| mistake.at(format!("producers.{name}")))
         });

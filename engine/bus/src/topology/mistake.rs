@@ -61,11 +61,21 @@ impl fmt::Display for Mistake {
 
 /// Deserializes, and turns serde's complaint into a mistake with its place.
 pub(crate) fn shaped<T: DeserializeOwned>(value: Value) -> Result<T, Mistake> {
+    shaped_among(value, &[])
+}
+
+/// `siblings` are keys that were taken out before, and that a misspelt key may have meant.
+pub(super) fn shaped_among<T: DeserializeOwned>(
+    value: Value,
+    siblings: &[&str],
+) -> Result<T, Mistake> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let complaint = error.inner().to_string();
         let mut quoted = complaint.split('`').skip(1).step_by(2);
         let mistake = match (complaint.starts_with("unknown field"), quoted.next()) {
-            (true, Some(typed)) => Mistake::unknown("key", typed, quoted),
+            (true, Some(typed)) => {
+                Mistake::unknown("key", typed, quoted.chain(siblings.iter().copied()))
+            }
             _ => {
                 Mistake::new(complaint.replace("missing field", "it needs the key"), SEE_REFERENCE)
             }

@@ -123,22 +123,25 @@ impl std::fmt::Debug for Topology {
     }
 }
 
-/// Reads one value of an input as YAML, as `--input K=V` does. Text that is not YAML is a string.
+/// Reads one value of an input as YAML, as `--input K=V` does. A sentence stays whole, even with a
+/// `: ` or a ` #` that YAML would take for a map or a comment.
 pub fn parse_input(text: &str) -> Result<Value, Error> {
-    let structured = text.trim_start().starts_with(['[', '{', '"', '\'']);
+    let trimmed = text.trim();
+    let structured = trimmed.starts_with(['[', '{']);
+    let quoted =
+        ['"', '\''].iter().any(|mark| trimmed.starts_with(*mark) && trimmed.ends_with(*mark));
+    let one_word =
+        !trimmed.is_empty() && !trimmed.contains(|c: char| c.is_whitespace() || c == '#');
+    if !(structured || quoted || one_word) {
+        return Ok(text.into());
+    }
+    mistake::Lines::of(text).map_err(|(mistake, _)| Error::Input(mistake.message))?;
     match substrate_text::yaml::parse::<Value>(text) {
-        // A sentence may hold `: ` or ` #`, which YAML would read as a map or a comment.
-        Ok(Value::String(_) | Value::Object(_) | Value::Array(_)) | Err(_) if !structured => {
-            Ok(text.into())
-        }
-        Ok(_) if !structured && (text.is_empty() || text.trim().contains([' ', '#', '\n'])) => {
-            Ok(text.into())
-        }
-        Ok(value) => match mistake::Lines::of(text) {
-            Ok(_) => Ok(value),
-            Err((mistake, _)) => Err(Error::Input(mistake.message)),
-        },
-        Err(error) => Err(Error::Input(format!("`{text}` is not YAML: {error}"))),
+        Err(error) if structured => Err(Error::Input(format!("`{text}` is not YAML: {error}"))),
+        Ok(Value::Null) if trimmed == "null" || trimmed == "~" => Ok(Value::Null),
+        Ok(value @ (Value::Bool(_) | Value::Number(_))) => Ok(value),
+        Ok(value) if structured || quoted => Ok(value),
+        _ => Ok(text.into()),
     }
 }
 

@@ -74,10 +74,13 @@ pub struct ProducerSpec {
     pub follows: Option<Vec<String>>,
 }
 
+/// The keys that every kind of producer takes. The rest are the kind's own.
+pub(super) const SHARED_KEYS: [&str; 5] = ["input", "emits", "timeout", "at_once", "follows"];
+
 impl ProducerSpec {
     /// The settings as written, with templates still in them.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
-        super::mistake::shaped(Value::Object(self.settings.clone()))
+        super::mistake::shaped_among(Value::Object(self.settings.clone()), &SHARED_KEYS)
     }
 }
 
