@@ -8,7 +8,6 @@ mod manual;
 mod mcp;
 mod output;
 mod progress;
-mod replay_screen;
 mod rooms;
 mod runs;
 mod serve;

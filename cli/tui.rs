@@ -65,7 +65,7 @@ pub fn open_demo(context: &Context, demo: Demo) -> Outcome {
     open(host(context), demo_place(demo)?)
 }
 
-fn is_dumb() -> bool {
+pub fn is_dumb() -> bool {
     std::env::var_os("TERM").is_some_and(|term| term == "dumb")
 }
 

@@ -141,11 +141,15 @@ impl Host for Wiring {
         substrate_agents::bundled::ALL.iter().map(|bundled| bundled.record()).collect()
     }
 
+    fn input_of(&self, record: &Record, start: u64) -> Result<serde_json::Value, Problem> {
+        crate::runs::screen::input_of(&self.context, record, start)
+    }
+
     fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem> {
-        crate::replay_screen::what_a_resume_uses(&self.context, record)
+        crate::runs::screen::what_a_resume_uses(&self.context, record)
     }
 
     fn resume_run(&self, record: &Record, answer: &str) -> Outcome {
-        crate::replay_screen::resume(&self.context, record, answer)
+        crate::runs::screen::resume(&self.context, record, answer)
     }
 }

@@ -39,6 +39,9 @@ pub fn runs(context: &Context) -> Outcome {
 
 pub fn diff(context: &Context, left: &str, right: &str) -> Outcome {
     let records = [setup::find(context, left)?, setup::find(context, right)?];
+    if super::screen::is_wanted(context) {
+        return super::screen::diff(context, records);
+    }
     let diff = explain::diff(&records[0], &records[1])?;
     if context.json {
         return output::json(&diff_as_json(&diff));

@@ -6,6 +6,7 @@ mod list;
 mod progress;
 pub mod replay;
 pub mod run;
+pub mod screen;
 pub mod setup;
 mod topology;
 
@@ -21,6 +22,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   substrate run tally.yaml --input width=1000
   substrate run debate --model ollama/llama3.2 --input motion='Tabs beat spaces.'
+  substrate run tally.yaml --watch
   substrate run --resume 7f3a --answer yes
 
 The result goes to standard output. Ctrl+C pauses the run, so that it can be resumed.")]
@@ -32,12 +34,13 @@ The result goes to standard output. Ctrl+C pauses the run, so that it can be res
     Runs,
     /// Go through a run again from its record
     #[command(after_help = "Examples:
-  substrate replay 7f3a
-  substrate replay 7f3a --at 41          the views and the running set at event 41
+  substrate replay 7f3a                    the replay screen; in a pipe, the narration
+  substrate replay 7f3a --at 41            the screen at event 41
+  substrate replay 7f3a --at 41 --level 1  the views and the running set there
   substrate replay 7f3a --level 3b --out again.jsonl")]
     Replay {
-        /// A run's id, a unique start of one, or a record's path
-        run: String,
+        /// A run's id, a unique start of one, or a record's path [default: choose from a list]
+        run: Option<String>,
         #[command(flatten)]
         how: replay::How,
     },
@@ -67,7 +70,10 @@ impl Command {
         match self {
             Self::Run(arguments) => arguments.run(context),
             Self::Runs => list::runs(context),
-            Self::Replay { run, how } => how.replay(context, &setup::find(context, &run)?),
+            Self::Replay { run: None, how } => how.browse(context),
+            Self::Replay { run: Some(run), how } => {
+                how.replay(context, &setup::find(context, &run)?)
+            }
             Self::Inspect(arguments) => arguments.run(context),
             Self::Diff { left, right } => crate::rooms::diff(context, &left, &right)
                 .unwrap_or_else(|| list::diff(context, &left, &right)),

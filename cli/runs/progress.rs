@@ -29,6 +29,10 @@ struct Seen {
 }
 
 impl Progress {
+    pub fn hidden() -> Self {
+        Self(None)
+    }
+
     pub fn of(context: &Context, run: Run) -> (Run, Self) {
         if context.json || !std::io::stderr().is_terminal() {
             return (run, Self(None));

@@ -1,4 +1,4 @@
-//! `substrate replay`: the narration, or one of the four levels.
+//! `substrate replay`: the screen, the narration, or one of the four levels.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use substrate_text::harmless_line;
 
 use super::run::wait;
 use super::setup::{self, Models};
-use super::{inspect, list};
+use super::{inspect, list, screen};
 use crate::context::Context;
 use crate::output::{self, Outcome, note};
 
@@ -20,7 +20,7 @@ pub struct How {
     /// How deep to go
     #[arg(long, ignore_case = true)]
     level: Option<Level>,
-    /// Stop after this event (levels 1, 2 and 3b)
+    /// Open the screen at this event, or stop after it (levels 1, 2 and 3b)
     #[arg(long, value_name = "SEQ")]
     at: Option<Seq>,
     /// Write the new record here (levels 3a and 3b)
@@ -50,7 +50,19 @@ enum Level {
 }
 
 impl How {
+    pub fn browse(&self, context: &Context) -> Outcome {
+        if self.level.is_some() || self.at.is_some() || self.out.is_some() {
+            let hint = "Name one: `substrate runs` lists them.";
+            return Err(Problem::usage("usage", "Those options need a run.", hint));
+        }
+        screen::browse(context)
+    }
+
     pub fn replay(&self, context: &Context, record: &Record) -> Outcome {
+        if self.level.is_none() && self.out.is_none() && screen::is_wanted(context) {
+            self.fits(Level::Fold)?;
+            return screen::open(context, record.clone(), self.at);
+        }
         let implied = match () {
             () if self.out.is_some() => Some(Level::Recorded),
             () => (self.at.is_some() || context.json).then_some(Level::Fold),

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 use substrate_agents::bundled;
-use substrate_bus::{Delivery, Error, Record, Run, Status, Store, Topology};
+use substrate_bus::{Delivery, Error, Record, Run, RunHandle, Status, Store, Topology};
 use substrate_kernel::Problem;
 use substrate_text::harmless;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::progress::Progress;
+use super::screen;
 use super::setup::{self, FOLDER, Models};
 use crate::context::{self, Context};
 use crate::output::{self, Outcome, note};
@@ -27,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["topology", "cancel"])]
     answer: Option<String>,
     /// End a run for good, whether it is live, paused or crashed
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["input", "bus", "model"])]
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["input", "bus", "model", "watch"])]
     cancel: Option<String>,
 }
 
@@ -42,6 +43,9 @@ pub struct Start {
     /// Run on a named persistent bus, whose views carry over from run to run
     #[arg(long, value_name = "NAME")]
     bus: Option<String>,
+    /// Show the run on the replay screen as it goes, where you can answer or cancel it
+    #[arg(long)]
+    watch: bool,
 }
 
 impl Arguments {
@@ -61,6 +65,7 @@ impl Arguments {
     }
 
     fn resume(&self, context: &Context, record: Record) -> Outcome {
+        self.start.check_watch(context)?;
         if let Some(answer) = &self.answer {
             // A run that is live takes the answer itself. Its own process reports its end.
             if record.answer(answer)? == Delivery::Delivered {
@@ -83,6 +88,7 @@ pub fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run
 impl Start {
     /// Makes the space only once nothing else can refuse the run.
     pub fn prepare(&self, context: &Context, topology: Topology) -> Result<Run, Problem> {
+        self.check_watch(context)?;
         let input = setup::input(&self.input, &topology)?;
         topology.check_input(&input).map_err(Error::from)?;
         let store = Store::new(context.space_or_init()?.path());
@@ -99,12 +105,27 @@ impl Start {
     }
 
     pub fn see_through(&self, context: &Context, run: Run) -> Outcome {
-        report(context, &wait(context, run)?)
+        let see = if self.watch { screen::watch } else { wait };
+        report(context, &see(context, run)?)
+    }
+
+    fn check_watch(&self, context: &Context) -> Outcome {
+        let hint = "Leave it out, and follow the run from a terminal with `substrate replay RUN`.";
+        if self.watch { screen::require(context, "`--watch`", hint) } else { Ok(()) }
     }
 }
 
 /// Runs until it ends or pauses. A signal to stop pauses it.
 pub fn wait(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Problem> {
+    let (run, progress) = Progress::of(context, run);
+    drive(run, progress, |_| {})
+}
+
+pub fn drive(
+    run: Run,
+    progress: Progress,
+    once_started: impl FnOnce(&RunHandle),
+) -> Result<substrate_bus::Outcome, Problem> {
     context::single_thread_runtime()?.block_on(async {
         let listen = |kind| {
             signal(kind)
@@ -112,8 +133,8 @@ pub fn wait(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Probl
         };
         let (mut interrupt, mut terminate) =
             (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-        let (run, progress) = Progress::of(context, run);
         let run = run.start()?;
+        once_started(&run);
         let control = run.control();
         let mut outcome = std::pin::pin!(run.wait());
         loop {

@@ -49,6 +49,9 @@ pub trait Host: Send + Sync {
 
     fn bundled_records(&self) -> Vec<Record>;
 
+    /// The input of the instance that started at that event, with what the record only names.
+    fn input_of(&self, record: &Record, start: u64) -> Result<serde_json::Value, Problem>;
+
     /// The commands and servers that going on with a run may use.
     fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem>;
 

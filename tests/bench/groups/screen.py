@@ -1,92 +1,31 @@
 """The room screen in a pseudo-terminal of 200 by 50, in a long room against a short one."""
 
-import fcntl
 import os
-import pty
-import select
-import struct
 import subprocess
-import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from time import perf_counter, sleep
 
 from harness import BINARY, QUICK, Row, check, peak_mib, scratch, substrate
+from pty_screen import Screen, screen
 from room_workload import ROOM, filled
 
 SHORT, LONG = 100, 10_000 if QUICK else 100_000
 STARTS = 5 if QUICK else 15
 KEYS = 10 if QUICK else 30
 IDLE_SECONDS = 5 if QUICK else 30
-FRAME_END = b"\x1b[?2026l"
+JOIN = ("tui", ROOM, "--as")
 PAGE_UP = b"\x1b[5~"
-# Longer than the gap within which keys are taken for a paste.
-BETWEEN_KEYS = 0.02
-
-
-class Screen:
-    def __init__(self, project: Path, name: str) -> None:
-        self.terminal, inner = pty.openpty()
-        fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
-        environment = {"HOME": str(project), "TERM": "xterm-256color", "COLORTERM": "truecolor"}
-        started = perf_counter()
-        self.process = subprocess.Popen(
-            [BINARY, "tui", ROOM, "--as", name],
-            cwd=project,
-            env=environment,
-            stdin=inner,
-            stdout=inner,
-            start_new_session=True,
-        )
-        os.close(inner)
-        self.first_frame = self.frame()
-        self.first_frame_ms = (perf_counter() - started) * 1000
-
-    def frame(self, holding: bytes = b"") -> bytes:
-        """Reads to the end of the next frame that holds these bytes."""
-        output = b""
-        while holding not in output or FRAME_END not in output[output.index(holding) :]:
-            check(bool(select.select([self.terminal], [], [], 20)[0]), "no frame came")
-            output += os.read(self.terminal, 1 << 16)
-        return output
-
-    def drain(self, seconds: float) -> None:
-        end = perf_counter() + seconds
-        while select.select([self.terminal], [], [], max(0, end - perf_counter()))[0]:
-            os.read(self.terminal, 1 << 16)
-
-    def key_ms(self, key: bytes) -> float:
-        self.drain(BETWEEN_KEYS)
-        started = perf_counter()
-        os.write(self.terminal, key)
-        self.frame()
-        return (perf_counter() - started) * 1000
-
-    def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
-
-
-@contextmanager
-def screen(project: Path, name: str = "chair") -> Iterator[Screen]:
-    opened = Screen(project, name)
-    try:
-        yield opened
-    finally:
-        opened.process.kill()
-        opened.process.wait()
-        os.close(opened.terminal)
 
 
 def measure(entries: int) -> dict[str, float]:
     project, starts = filled(entries), []
     for _ in range(STARTS):
-        with screen(project) as opened:
+        with screen(project, *JOIN, "chair") as opened:
             check(b"xxxxxxxx" in opened.first_frame, "the first frame shows no entry")
             starts.append(opened.first_frame_ms)
-    with screen(project) as opened:
+    with screen(project, *JOIN, "chair") as opened:
         typing = [opened.key_ms(key) for key in (b"a", b"\x7f") * KEYS]
         paging = [opened.key_ms(PAGE_UP) for _ in range(10)]
         return {
@@ -123,11 +62,11 @@ def rows() -> Iterator[Row]:
     with scratch() as project:
         new = ["new", ROOM, "--topic", "Speed", "--seats", "alice,bob", "--moderator", "chair"]
         substrate(project, *new)
-        with screen(project) as watching:
+        with screen(project, *JOIN, "chair") as watching:
             yield Row("TUI new entry on screen, with `say`", news_ms(project, watching), "ms")
             substrate(project, "redirect", ROOM, "--to", "alice", "--as", "chair")
             # A holder who is writing keeps a clock running on the others' screens.
-            with screen(project, "alice") as holder:
+            with screen(project, *JOIN, "alice") as holder:
                 os.write(holder.terminal, b"a")
                 watching.frame(b"writing")
                 sleep(1)

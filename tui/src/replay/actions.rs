@@ -32,6 +32,8 @@ commands! {
         Whole { name: "whole", keys: "o", about: "Open the whole event, however large" }
         Copy { name: "copy", keys: "c", about: "Copy the event" }
         Zoom { name: "zoom", keys: "z", about: "Give the pane the whole screen, or give it back" }
+        Closer { name: "closer", keys: ">", about: "Show a shorter stretch of time in the lanes" }
+        Further { name: "further", keys: "<", about: "Show a longer stretch of time in the lanes" }
         Up { name: "up", keys: "up k", about: "Up in the pane that has the keys", key_only: true }
         Down { name: "down", keys: "down j", about: "Down in the pane that has the keys", key_only: true }
         PageUp { name: "page-up", keys: "pageup", about: "A page up", key_only: true }

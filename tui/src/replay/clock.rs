@@ -7,7 +7,7 @@ use super::index::{Index, Seq};
 /// However long nothing happened, playing goes on after this.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 /// Unless the user says otherwise, a history plays for at least about this long.
-const SHORTEST_PLAY: Duration = Duration::from_secs(6);
+const SHORTEST_PLAY: Duration = Duration::from_secs(3);
 const FRAME: Duration = Duration::from_millis(16);
 /// As powers of two.
 const SPEEDS: std::ops::RangeInclusive<f64> = -16.0..=20.0;
@@ -101,6 +101,6 @@ mod tests {
     fn a_run_of_milliseconds_is_slowed_down_to_be_seen() {
         let mut index = Index::default();
         (0..2).for_each(|_| index.push(Duration::from_millis(50), Weight::Plain, None));
-        assert_eq!(Clock::default().label(&index), "1/128×");
+        assert_eq!(Clock::default().label(&index), "1/64×");
     }
 }

@@ -159,7 +159,7 @@ impl Layer for Compare {
                 theme: &theme,
             };
             player.events.draw(frame, events, focused, parted_at[side], &mut scene);
-            player.inspector.use_theme(&theme);
+            player.inspector.offer(&Tab::ALL, &theme);
             player.inspector.draw(frame, inspector, false, &mut scene);
         }
     }

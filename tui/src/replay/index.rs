@@ -208,8 +208,12 @@ impl Index {
         }
     }
 
+    pub fn latest_lane(&self, seq: Seq) -> Option<&Lane> {
+        self.lanes[..self.lanes.partition_point(|lane| lane.start <= seq)].last()
+    }
+
     pub fn moment(&self, seq: Seq) -> Moment {
-        let latest = self.lanes[..self.lanes.partition_point(|lane| lane.start <= seq)].last();
+        let latest = self.latest_lane(seq);
         let is_taken = |edge| self.first_taken.get(edge).is_some_and(|first| *first <= seq);
         let last = latest.filter(|lane| seq < lane.end && lane.from != NO_LANE);
         Moment {

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use ratatui::Frame;
 use ratatui::layout::{Rect, Size};
+use ratatui::text::{Line, Span};
 use substrate_bus::Record;
-use substrate_themes::Theme;
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
 
 use super::feed::Feed;
 use super::graph::Graph;
 use super::run::RunStory;
-use super::story::Story;
+use super::story::{Row, Story};
 use crate::app::Cx;
+use crate::fit;
 
 /// A run is announced just before its record is made.
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
@@ -60,6 +63,24 @@ impl LiveGraph {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
         let moment = self.read(|story| story.index().moment(story.index().last()));
         self.graph.draw(frame.buffer_mut(), area, &moment, theme);
+    }
+
+    /// The newest events, one short row each.
+    pub fn latest(&self, count: usize, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+        let Some(mut fed) = self.feed.as_ref().map(Feed::lock) else { return Vec::new() };
+        let (rows, last) = (fed.rows(), fed.story.index().last());
+        let rows = rows[rows.len().saturating_sub(count)..].to_vec();
+        let line = |seq| {
+            let Row { who, node, kind, text, .. } = fed.story.row(seq, last);
+            let style = node.map_or(theme.style(Role::Muted), |node| theme.author(node));
+            let spans = vec![
+                Span::styled(harmless_line(&who).into_owned(), style),
+                theme.span(Role::EventKind, format!(" {} ", harmless_line(&kind))),
+                theme.span(Role::Muted, harmless_line(&text)),
+            ];
+            fit::cut(spans, width)
+        };
+        rows.into_iter().map(line).collect()
     }
 
     /// What the latest instance to stream has written so far, or else the latest answer.

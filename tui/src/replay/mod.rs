@@ -35,6 +35,7 @@ pub fn open_run(record: Record, cx: &mut Cx) -> Outcome {
     Ok(())
 }
 
+/// `u64::MAX` follows the end.
 pub fn open_run_at(record: Record, seq: u64, cx: &mut Cx) -> Outcome {
     let seq = seq.try_into().unwrap_or(index::Seq::MAX);
     cx.open(screen::Screen::new(run::RunStory::open(&record)?, cx).at(seq));

@@ -100,6 +100,7 @@ impl Player {
                 } else if is_over {
                     self.goal = None;
                     cx.tell("Nothing matches.");
+                    cx.waker().wake();
                 }
             }
             None => {}
@@ -168,9 +169,26 @@ impl Player {
             0 => Vec::new(),
             count => vec![theme.span(Role::Warning, format!("{count} of its edges not drawn"))],
         };
-        framed(frame, area, pane::block(title, chosen.is_some(), theme), title, aside);
+        let mut block = pane::block(title, chosen.is_some(), theme);
+        if let Some(caption) = self.caption().filter(|_| moment.last.is_some()) {
+            let caption = fit::cut(
+                theme.span(Role::Muted, harmless_line(&caption)),
+                area.width.saturating_sub(4).into(),
+            );
+            block = block.title_bottom(pane::label(caption.spans).right_aligned());
+        }
+        framed(frame, area, block, title, aside);
         let inside = area.inner(ratatui::layout::Margin::new(1, 1));
         self.graph.draw(frame.buffer_mut(), inside, &moment, theme);
+    }
+
+    /// Names the trigger behind the latest start.
+    fn caption(&self) -> Option<String> {
+        let story = &mut self.feed.lock().story;
+        let start = story.index().latest_lane(self.cursor)?.start;
+        let cause = story.cause(start).filter(|_| !self.heading.is_room)?;
+        let (started, decision) = (story.row(start, start), story.row(cause, cause));
+        (decision.kind == "trigger").then(|| format!("{} started {}", decision.text, started.who))
     }
 
     /// The name of the history and how it stands, for the top row.

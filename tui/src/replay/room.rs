@@ -129,7 +129,8 @@ impl RoomStory {
             lane.into_iter().for_each(|lane| index.end(lane, sign));
             let next =
                 index.node_named(&meeting.floor.key()).filter(|_| meeting.status != Phase::Ended);
-            next.map(|node| index.begin(node, None, holder.filter(|from| *from != node)));
+            let from = if entry.details.to.is_some() { author } else { holder };
+            next.map(|node| index.begin(node, None, from.filter(|from| *from != node)));
         }
         if (index.last() - 1).is_multiple_of(STRIDE) {
             self.checkpoints.push(state.clone());
@@ -298,9 +299,10 @@ impl Story for RoomStory {
         self.index.lane_of(seq).map(|lane| self.index.lanes[lane as usize].start)
     }
 
-    fn whole(&mut self, seq: Seq) -> Result<String, Problem> {
+    fn whole(&mut self, seq: Seq) -> Result<serde_json::Value, Problem> {
         let entry = self.entry(seq)?;
-        Ok(if entry.body.is_empty() { entry.headline().unwrap_or_default() } else { entry.body })
+        Ok(if entry.body.is_empty() { entry.headline().unwrap_or_default() } else { entry.body }
+            .into())
     }
 
     fn behind(&mut self, seq: Seq) -> Option<Record> {

@@ -26,7 +26,7 @@ pub trait Story: Send {
     fn cause(&mut self, seq: Seq) -> Option<Seq>;
 
     /// All that the event holds, however large.
-    fn whole(&mut self, seq: Seq) -> Result<String, Problem>;
+    fn whole(&mut self, seq: Seq) -> Result<Value, Problem>;
 
     /// The run behind the event: a composed run, or the run of a turn.
     fn behind(&mut self, seq: Seq) -> Option<Record>;
@@ -82,6 +82,10 @@ pub enum Tab {
     Data,
     Why,
     Views,
+}
+
+impl Tab {
+    pub const ALL: [Self; 3] = [Self::Data, Self::Why, Self::Views];
 }
 
 /// A piece of the inspector. Its words are not harmless yet.

@@ -167,8 +167,11 @@ pub struct Graph {
 impl Graph {
     /// Lays `shape` out for at most `room`, and says how many rows of it are needed.
     pub fn fit(&mut self, shape: &Shape, room: Size) -> u16 {
-        let holds = |(old, size, _): &(Shape, Size, Drawing)| {
-            *size == room && old.nodes == shape.nodes && shape.edges.starts_with(&old.edges)
+        let holds = |(old, size, drawing): &(Shape, Size, Drawing)| {
+            // A pane may shrink around the drawing.
+            let heights = drawing.bounds.height.min(size.height)..=size.height;
+            let is_same = old.nodes == shape.nodes && shape.edges.starts_with(&old.edges);
+            is_same && size.width == room.width && heights.contains(&room.height)
         };
         self.laid_out.take_if(|laid_out| !holds(laid_out));
         let lay_out = || (shape.clone(), room, Drawing::fitted(shape, room));

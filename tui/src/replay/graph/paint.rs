@@ -106,23 +106,26 @@ impl Canvas<'_> {
         let stands_out = it.sign.is_open() || it.sign == Sign::Failed;
         let border = theme.style(if stands_out { it.sign.role() } else { Role::Border });
         let rule = "─".repeat(usize::from(width - 2));
-        for row in 0..height {
-            let text = match row {
-                0 => format!("╭{rule}╮"),
-                _ if row + 1 == height => format!("╰{rule}╯"),
-                _ => format!("│{}│", " ".repeat(usize::from(width - 2))),
-            };
-            self.write(x, y + row, vec![Span::styled(text, border)], width);
+        self.write(x, y, vec![Span::styled(format!("╭{rule}╮"), border)], width);
+        self.write(x, y + height - 1, vec![Span::styled(format!("╰{rule}╯"), border)], width);
+        for row in y + 1..y + height - 1 {
+            self.put(Position::new(x, row), '│', border);
+            self.put(Position::new(x + width - 1, row), '│', border);
         }
         self.write(x + 2, y + 1, title, width - 4);
         let mut counts = counts(it, usize::from(width - 4), theme);
-        if form == Form::Card {
+        if form != Form::Frame {
             let inside = usize::from(width - 4);
-            if counts.is_empty() && it.tokens == 0 {
+            if counts.is_empty() && (it.tokens == 0 || form == Form::Tall) {
                 counts.push(theme.span(Role::Faint, &node.sort));
             }
             let cost = format!("{} tok", short(it.tokens));
-            let fits = it.tokens > 0 && fit::line_width(&counts) + cost.len() < inside;
+            if form == Form::Tall && it.tokens > 0 {
+                self.write(x + 2, y + 3, vec![theme.span(Role::Muted, &cost)], width - 4);
+            }
+            let fits = form == Form::Card
+                && it.tokens > 0
+                && fit::line_width(&counts) + cost.len() < inside;
             let cost = Vec::from_iter(fits.then(|| theme.span(Role::Muted, cost)));
             self.write(x + 2, y + 2, fit::spread(counts, cost, inside).spans, width);
         } else if !counts.is_empty() {

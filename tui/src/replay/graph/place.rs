@@ -1,5 +1,7 @@
 //! Gives each node a rank and a place.
 
+use std::collections::HashSet;
+
 use ratatui::layout::Rect;
 
 use super::{Edge, Shape};
@@ -15,6 +17,8 @@ const ROOM_FOR_START: u16 = 36;
 pub enum Form {
     /// A frame around the name, the counts and the cost.
     Card,
+    /// The same, narrower, with the cost on a row of its own.
+    Tall,
     /// A frame around the name, with the counts in its edge.
     Frame,
     Line,
@@ -46,7 +50,8 @@ impl Style {
         let in_list = if width < ROOM_FOR_START { 4 } else { 10 };
         let styles = [
             (Card, Across, 7, 1, 15),
-            (Card, Across, 4, 1, 12),
+            (Tall, Across, 6, 1, 9),
+            (Tall, Across, 4, 1, 9),
             (Card, Down, 3, 3, 16),
             (Card, Down, 2, 2, 14),
             (Frame, Across, 6, 1, 0),
@@ -70,7 +75,13 @@ impl Style {
 pub fn ranks(shape: &Shape) -> Vec<usize> {
     let count = shape.nodes.len();
     let mut next = vec![Vec::new(); count];
-    placing_edges(shape).for_each(|edge| next[edge.from].push(edge.to));
+    // What the run opens with stands side by side, whatever else may start it later.
+    let is_start = |node: usize| shape.nodes[node].is_start;
+    let opening: HashSet<usize> =
+        placing_edges(shape).filter(|it| is_start(it.from)).map(|it| it.to).collect();
+    for edge in placing_edges(shape).filter(|it| is_start(it.from) || !opening.contains(&it.to)) {
+        next[edge.from].push(edge.to);
+    }
 
     // Depth first. In the reverse of the order of finishing, only those edges point backwards.
     let (mut seen, mut finished) = (vec![false; count], Vec::new());
@@ -180,6 +191,7 @@ fn size(shape: &Shape, index: usize, style: Style, width: u16) -> Rect {
         _ if node.is_start && width < ROOM_FOR_START => (0, 0),
         _ if node.is_start => (name + 4, 1),
         Form::Card => ((name + 6).max(style.counts + 4), 4),
+        Form::Tall => ((name + 6).max(style.counts + 4), 5),
         Form::Frame => ((name + 6).max(11), 3),
         Form::Line => (name + 4 + style.counts + 2 * u16::from(loops), 1),
     };

@@ -59,7 +59,7 @@ impl Events {
 
         let (rows, height) = (fed.rows(), usize::from(self.inside.height));
         let here = through(rows, *cursor).saturating_sub(1);
-        let around = height.saturating_sub(1) / 3;
+        let around = height / 3;
         self.top = pane::keep_in_view(self.top, here + around, height);
         self.top = self.top.min(here.saturating_sub(around)).min(rows.len().saturating_sub(height));
         self.shown = rows.iter().skip(self.top).take(height).copied().collect();
@@ -89,7 +89,7 @@ impl Events {
             let cells = [&row.time, &row.who, &row.kind].map(|text| fit::width(text));
             self.widths = std::array::from_fn(|at| self.widths[at].max(cells[at]));
         }
-        let digits = last.max(1).ilog10() as usize + 1;
+        let digits = last.max(1).ilog10() as usize + 2;
         let words = [&fed.search, &fed.filter].into_iter().flatten().flat_map(|it| &it.wanted);
         let words: Vec<&String> = words.collect();
         for ((place, seq), row) in self.inside.rows().zip(&self.shown).zip(rows) {

@@ -13,8 +13,6 @@ use crate::pane;
 use crate::replay::index::Seq;
 use crate::replay::story::{Part, Tab, grouped};
 
-const TABS: [Tab; 3] = [Tab::Data, Tab::Why, Tab::Views];
-
 #[derive(Default)]
 pub struct Inspector {
     pub tab: Tab,
@@ -28,7 +26,8 @@ pub struct Inspector {
     /// The row of the link that Enter follows.
     chosen: Option<usize>,
     inside: Rect,
-    tabs: [Rect; 3],
+    /// The tabs on offer, and where each was drawn.
+    tabs: Vec<(Tab, Rect)>,
 }
 
 impl Inspector {
@@ -62,15 +61,17 @@ impl Inspector {
 
     /// Switches to the tab under a click, or gives the event of the link there.
     pub fn click(&mut self, at: Position) -> Option<Seq> {
-        if let Some(tab) = self.tabs.iter().position(|place| place.contains(at)) {
-            self.tab = TABS[tab];
+        if let Some((tab, _)) = self.tabs.iter().find(|(_, place)| place.contains(at)) {
+            self.tab = *tab;
         }
         let row = self.inside.contains(at).then(|| self.top + usize::from(at.y - self.inside.y))?;
         self.rows.get(row)?.1
     }
 
-    /// Makes the next frame lay the rows out again if the theme is another.
-    pub fn use_theme(&mut self, theme: &Rc<Theme>) {
+    /// Comes before each `draw`.
+    pub fn offer(&mut self, tabs: &[Tab], theme: &Rc<Theme>) {
+        self.tabs = tabs.iter().map(|tab| (*tab, Rect::ZERO)).collect();
+        self.tab = tabs.iter().copied().find(|tab| *tab == self.tab).unwrap_or(tabs[0]);
         if self.theme.replace(theme.clone()).is_none_or(|old| !Rc::ptr_eq(&old, theme)) {
             self.subject = None;
         }
@@ -78,19 +79,26 @@ impl Inspector {
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, scene: &mut Scene) {
         let (theme, is_room) = (scene.theme, scene.heading.is_room);
-        let title =
-            format!("{} {}", if is_room { "Entry" } else { "Event" }, grouped(scene.cursor));
         let names = if is_room { ["text", "why", "room"] } else { ["data", "why", "views"] };
-        let mut aside = Vec::new();
-        let mut x = area.right().saturating_sub(names.concat().len() as u16 + 8);
-        for (at, name) in names.into_iter().enumerate() {
-            aside.extend((at > 0).then(|| theme.span(Role::Faint, " · ")));
-            let style = theme.style(Role::TitleFocused).underlined();
-            let name = theme.span(Role::Muted, name);
-            self.tabs[at] = Rect::new(x, area.y, name.content.len() as u16, 1);
-            x = self.tabs[at].right() + 3;
-            aside.push(if TABS[at] == self.tab { name.style(style) } else { name });
+        let title = match self.tabs[0].0 {
+            Tab::Data => {
+                format!("{} {}", if is_room { "Entry" } else { "Event" }, grouped(scene.cursor))
+            }
+            _ => "Context".into(),
+        };
+        let (mut aside, mut right) = (Vec::new(), area.right().saturating_sub(2));
+        let has_choice = self.tabs.len() > 1;
+        for (tab, place) in self.tabs.iter_mut().rev().filter(|_| has_choice) {
+            let name = names[*tab as usize];
+            *place =
+                Rect::new(right.saturating_sub(name.len() as u16), area.y, name.len() as u16, 1);
+            right = place.x.saturating_sub(3);
+            aside.extend((!aside.is_empty()).then(|| theme.span(Role::Faint, " · ")));
+            let (name, chosen) =
+                (theme.span(Role::Muted, name), theme.style(Role::TitleFocused).underlined());
+            aside.push(if *tab == self.tab { name.style(chosen) } else { name });
         }
+        aside.reverse();
         self.inside = framed(frame, area, pane::block(&title, focused, theme), &title, aside);
         self.lay_out(scene);
 

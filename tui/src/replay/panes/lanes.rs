@@ -6,16 +6,21 @@ use std::time::Duration;
 
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use substrate_themes::Role;
 
+use super::axis::{Axis, Strip};
 use super::{Scene, column, framed};
-use crate::replay::index::{Index, Seq, Sign, Track, through};
+use crate::replay::index::{Index, Seq, Sign, Track};
+use crate::replay::player::Way;
 use crate::replay::story::{grouped, spell};
 use crate::{fit, pane};
 
 /// With more instances than this, a node's row is drawn from its counts.
 const MOST_BARS: usize = 256;
+/// So few instances are worth a row each.
+const FEW: usize = 12;
+const ENTRIES_IN_VIEW: Seq = 24;
 
 enum Row {
     Instance(u32),
@@ -28,32 +33,15 @@ enum Row {
     Merged(usize),
 }
 
-/// Which ticks the columns stand for.
-#[derive(Clone, Copy, Default)]
-struct Axis {
-    first: u64,
-    span: u64,
-    columns: usize,
-}
-
-impl Axis {
-    fn column(self, tick: u64) -> usize {
-        let scaled = u128::from(tick.saturating_sub(self.first)) * self.columns as u128;
-        ((scaled / u128::from(self.span + 1)) as usize).min(self.columns.saturating_sub(1))
-    }
-
-    fn last_tick(self, column: usize) -> u64 {
-        let after = (column as u128 + 1) * u128::from(self.span + 1);
-        self.first + (after.div_ceil(self.columns.max(1) as u128) as u64 - 1)
-    }
-}
-
-type Cells = Vec<(char, Role)>;
-
 #[derive(Default)]
 pub struct Lanes {
     /// The node whose instances are listed.
     pub opened: Option<usize>,
+    /// How long a stretch of time the user has asked for.
+    zoom: Option<u64>,
+    /// The stretch in view.
+    first: u64,
+    span: u64,
     top: usize,
     rows: Vec<Row>,
     axis: Axis,
@@ -61,6 +49,18 @@ pub struct Lanes {
 }
 
 impl Lanes {
+    /// How many rows would show it well.
+    pub fn wanted(&self, index: &Index, is_room: bool) -> usize {
+        let rows =
+            |track: &Track| if track.lanes.len() > MOST_BARS { 1 } else { track.peak.max(1) };
+        match self.opened.and_then(|node| index.tracks.get(node)) {
+            Some(track) => track.lanes.len(),
+            None if is_room => index.tracks.len(),
+            None if index.lanes.len() <= FEW => index.lanes.len(),
+            None => index.tracks.iter().map(rows).sum::<usize>() - 1,
+        }
+    }
+
     /// The event that a click means: a moment on the axis, or the start of the row's instance.
     pub fn seq_at(&self, at: Position, index: &Index) -> Option<Seq> {
         if let Some(column) = at.x.checked_sub(self.bars.x) {
@@ -86,7 +86,8 @@ impl Lanes {
         let (index, cursor, theme) = (scene.fed.story.index(), scene.cursor, scene.theme);
         let is_room = scene.heading.is_room;
         self.opened.take_if(|node| *node >= index.tracks.len());
-        self.choose_rows(index, cursor, usize::from(area.height.saturating_sub(2)), is_room);
+        let window = self.window(index, cursor, is_room);
+        self.choose_rows(scene, &window, usize::from(area.height.saturating_sub(2)));
         let (title, aside) = match self.opened {
             Some(node) => {
                 let count = grouped(index.tracks[node].lanes.len() as u64);
@@ -97,32 +98,32 @@ impl Lanes {
                 _ => ("Lanes".into(), String::new()),
             },
         };
-        let ticks = self.ticks(index);
-        let length = spell(Duration::from_micros(ticks.end - ticks.start));
-        let mut block = pane::block(&title, focused, theme);
-        if !is_room {
-            let scale = pane::label(vec![theme.span(Role::Faint, format!("↔ {length}"))]);
-            block = block.title_bottom(scale.right_aligned());
-        }
+        let ticks = self.page(index).unwrap_or(window);
+        let block = pane::block(&title, focused, theme);
         let aside = Vec::from_iter((!aside.is_empty()).then(|| theme.span(Role::Accent, aside)));
         let inside = framed(frame, area, block, &title, aside);
 
         let labels: Vec<_> = self.rows.iter().map(|row| label(row, index, cursor)).collect();
         let widest = labels.iter().map(|label| fit::width(&label.1) + 3).max().unwrap_or(0);
         let names = widest.min(usize::from(inside.width) * 2 / 5);
-        let lengths = if self.opened.is_some() && !is_room && inside.width >= 56 { 9 } else { 0 };
+        let has_lengths = !is_room && matches!(self.rows.first(), Some(Row::Instance(_)));
+        let lengths = if has_lengths && inside.width >= 56 { 9 } else { 0 };
         let columns = usize::from(inside.width) - names - lengths;
-        self.axis = Axis { first: ticks.start, span: ticks.end - ticks.start, columns };
+        self.axis = Axis::new(&ticks, columns);
         self.bars = Rect { x: inside.x + names as u16, width: columns as u16, ..inside };
-        let here = (ticks.start..=ticks.end).contains(&index.tick(cursor));
-        let here = here.then(|| self.axis.column(index.tick(cursor)));
+        for (column, label) in
+            self.axis.ruler().into_iter().filter(|_| !is_room && !inside.is_empty())
+        {
+            let spans = vec![theme.span(Role::Border, "┴"), theme.span(Role::Faint, label)];
+            let (x, width) = (self.bars.x + column as u16, fit::line_width(&spans) as u16);
+            frame.render_widget(
+                Line::from(spans),
+                Rect::new(x, inside.bottom(), width, 1).intersection(area),
+            );
+        }
         for (place, (row, (sign, name, node))) in inside.rows().zip(self.rows.iter().zip(labels)) {
-            let mut cells = self.cells(row, index, cursor);
-            if let Some(cell) =
-                here.and_then(|here| cells.get_mut(here)).filter(|cell| cell.0 == ' ')
-            {
-                *cell = ('│', Role::ScrubberCursor);
-            }
+            let mut strip = Strip::new(self.axis, index, cursor);
+            row.draw(&mut strip, index);
             let mut name = Span::styled(name, theme.author(node));
             let mut length = String::new();
             if let Row::Instance(id) = row {
@@ -136,18 +137,17 @@ impl Lanes {
             let mut spans =
                 vec![sign.map_or(Span::raw(" "), |sign| sign.span(theme)), Span::raw(" ")];
             spans.extend(column(name, names.saturating_sub(2)));
-            let runs = cells.chunk_by(|a, b| a.1 == b.1);
-            spans.extend(
-                runs.map(|run| theme.span(run[0].1, String::from_iter(run.iter().map(|it| it.0)))),
-            );
+            spans.extend(strip.pieces().into_iter().map(|(role, text)| theme.span(role, text)));
             spans.extend(
                 (lengths > 0).then(|| theme.span(Role::Muted, format!("{length:>lengths$}"))),
             );
-            frame.render_widget(ratatui::text::Line::from(spans), place);
+            frame.render_widget(Line::from(spans), place);
         }
     }
 
-    fn choose_rows(&mut self, index: &Index, cursor: Seq, height: usize, is_room: bool) {
+    fn choose_rows(&mut self, scene: &Scene, ticks: &Range<u64>, height: usize) {
+        let (index, cursor, is_room) =
+            (scene.fed.story.index(), scene.cursor, scene.heading.is_room);
         let top = self.top;
         let mut window = |count: usize, here: usize| {
             self.top = pane::keep_in_view(self.top, here, height).min(count.saturating_sub(height));
@@ -169,13 +169,12 @@ impl Lanes {
         let mut spare = height - shown.len();
         self.rows.clear();
         for &node in &nodes[shown] {
-            let track = &index.tracks[node];
-            if track.lanes.len() > MOST_BARS || track.peak > spare + 1 {
+            let Some(rows) = packed(&index.tracks[node], index, ticks, spare + 1) else {
                 self.rows.push(Row::Merged(node));
                 continue;
-            }
-            spare -= track.peak.saturating_sub(1);
-            let rows = packed(track, index).into_iter().enumerate();
+            };
+            spare -= rows.len() - 1;
+            let rows = rows.into_iter().enumerate();
             self.rows.extend(rows.map(|(row, lanes)| Row::Shared {
                 node,
                 lanes,
@@ -184,127 +183,76 @@ impl Lanes {
         }
     }
 
-    /// The whole run, unless the rows are a page of a longer list.
-    fn ticks(&self, index: &Index) -> Range<u64> {
-        let whole = 0..index.tick(Seq::MAX);
-        if self.opened.is_none_or(|node| index.tracks[node].lanes.len() <= self.rows.len()) {
-            return whole;
+    /// The stretch of time that is zoomed in on, around the cursor, or else all of it.
+    fn window(&mut self, index: &Index, cursor: Seq, is_room: bool) -> Range<u64> {
+        let (total, tick) = (index.tick(Seq::MAX), index.tick(cursor));
+        let usual = if is_room { index.tick(ENTRIES_IN_VIEW) } else { total };
+        let span = self.zoom.unwrap_or(usual).min(total);
+        if !(self.first + span / 8..=self.first + span - span / 8).contains(&tick) {
+            self.first = tick.saturating_sub(span / 2);
         }
-        let spans = self.rows.iter().filter_map(|row| match row {
-            Row::Instance(lane) => Some(index.lanes[*lane as usize]),
-            _ => None,
-        });
-        let spans = spans.map(|lane| index.tick(lane.start)..index.tick(lane.end));
-        spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(whole)
+        self.first = self.first.min(total - span);
+        self.span = span;
+        self.first..self.first + span
     }
 
-    fn cells(&self, row: &Row, index: &Index, cursor: Seq) -> Cells {
-        let mut cells = vec![(' ', Role::Text); self.axis.columns];
-        if cells.is_empty() {
-            return cells;
-        }
-        let node = match row {
-            Row::Instance(lane) => {
-                self.bar(&mut cells, *lane, index, cursor);
-                return cells;
-            }
-            Row::Shared { node, lanes, .. } => {
-                lanes.iter().for_each(|lane| self.bar(&mut cells, *lane, index, cursor));
-                *node
-            }
-            Row::Merged(node) => {
-                self.density(&mut cells, &index.tracks[*node], index, cursor);
-                *node
-            }
-        };
-        let acts = &index.tracks[node].acts;
-        self.mark(&mut cells, acts, ('◆', Role::EventDecision), index, cursor);
-        cells
+    pub fn zoom(&mut self, way: Way, index: &Index) {
+        let span =
+            if way == Way::On { (self.span / 4).max(16) } else { self.span.saturating_mul(4) };
+        self.zoom = Some(if span < index.tick(Seq::MAX) { span } else { u64::MAX });
     }
 
-    fn bar(&self, cells: &mut Cells, id: u32, index: &Index, cursor: Seq) {
-        let (lane, sign) = (index.lanes[id as usize], index.sign_of(id, cursor));
-        let [first, last, here] =
-            [lane.start, lane.end, cursor].map(|seq| self.axis.column(index.tick(seq)));
-        for (column, cell) in cells.iter_mut().enumerate().take(last + 1).skip(first) {
-            let is_end = column == last && lane.end != Seq::MAX;
-            let is_past = cursor >= lane.end || (cursor >= lane.start && column <= here);
-            *cell = match (is_past, is_end, lane.sign) {
-                (true, ..) if sign.is_open() && column == here => (sign.symbol(), sign.role()),
-                (true, true, Sign::Done) => (if first == last { '┃' } else { '┫' }, sign.role()),
-                (true, true, _) => (sign.symbol(), sign.role()),
-                (true, false, _) => ('━', sign.role()),
-                // What is yet to come never hides what has been.
-                (false, ..) if cell.0 != ' ' => continue,
-                (false, true, Sign::Done) => (if first == last { '│' } else { '┤' }, Role::Faint),
-                (false, true, end) => (end.symbol(), Role::Faint),
-                (false, false, _) => ('─', Role::Faint),
-            };
-        }
-    }
-
-    fn density(&self, cells: &mut Cells, track: &Track, index: &Index, cursor: Seq) {
-        let (mut before, here) = (0, self.axis.column(index.tick(cursor)));
-        for (column, cell) in cells.iter_mut().enumerate() {
-            let last = index.seq_at(self.axis.last_tick(column));
-            let (begun, carried) =
-                (track.started(last) - track.started(before), track.open(before));
-            let most = (begun + carried).min(track.peak);
-            let role = match () {
-                _ if column > here => Role::Faint,
-                _ if column == here && track.open(cursor) > 0 => Role::StateRunning,
-                _ => Role::StateDone,
-            };
-            if most > 0 {
-                let level =
-                    ['▁', '▂', '▃', '▄', '▅', '▆', '▇'][(most * 7).div_ceil(track.peak) - 1];
-                let single = if role == Role::Faint { '─' } else { '━' };
-                *cell = (if track.peak > 1 { level } else { single }, role);
-            }
-            before = last;
-        }
-        for sign in [Sign::Passed, Sign::Cancelled, Sign::Failed] {
-            self.mark(
-                cells,
-                &track.ends[sign as usize],
-                (sign.symbol(), sign.role()),
-                index,
-                cursor,
-            );
-        }
-    }
-
-    /// Puts `mark` in each column that holds one of `seqs`.
-    fn mark(
-        &self,
-        cells: &mut Cells,
-        mut seqs: &[Seq],
-        mark: (char, Role),
-        index: &Index,
-        cursor: Seq,
-    ) {
-        while let Some(&seq) = seqs.first() {
-            let column = self.axis.column(index.tick(seq));
-            cells[column] = (mark.0, if seq > cursor { Role::Faint } else { mark.1 });
-            seqs = &seqs[through(seqs, index.seq_at(self.axis.last_tick(column)).max(seq))..];
-        }
+    /// The time that the rows take, if they are a page of a longer list.
+    fn page(&self, index: &Index) -> Option<Range<u64>> {
+        let lanes = &index.tracks[self.opened?].lanes;
+        let page =
+            lanes.iter().skip(self.top).take(self.rows.len()).map(|id| index.lanes[*id as usize]);
+        let spans = page.map(|lane| index.tick(lane.start)..index.tick(lane.end));
+        let span = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        span.filter(|_| lanes.len() > self.rows.len() && self.zoom.is_none())
     }
 }
 
-/// Puts each instance in the first row that is free when it starts.
-fn packed(track: &Track, index: &Index) -> Vec<Vec<u32>> {
-    let mut rows: Vec<Vec<u32>> = vec![Vec::new()];
-    for &id in &track.lanes {
-        let start = index.lanes[id as usize].start;
-        let is_free = |row: &&mut Vec<u32>| {
-            row.last().is_none_or(|it| index.lanes[*it as usize].end <= start)
+impl Row {
+    fn draw(&self, strip: &mut Strip, index: &Index) {
+        let node = match self {
+            Self::Instance(lane) => return strip.bar(*lane),
+            Self::Shared { node, lanes, .. } => {
+                lanes.iter().for_each(|lane| strip.bar(*lane));
+                node
+            }
+            Self::Merged(node) => {
+                strip.density(&index.tracks[*node]);
+                node
+            }
         };
-        match rows.iter_mut().find(is_free) {
-            Some(row) => row.push(id),
-            None => rows.push(vec![id]),
+        strip.mark(&index.tracks[*node].acts, '◆', Role::EventDecision);
+    }
+}
+
+/// Puts each instance that ran within `ticks` in the first row that is free when it starts. `None`
+/// when they are too many, or need more than `most` rows.
+fn packed(track: &Track, index: &Index, ticks: &Range<u64>, most: usize) -> Option<Vec<Vec<u32>>> {
+    let before = ticks.start.checked_sub(1).map_or(0, |tick| index.seq_at(tick));
+    let (first, last) = (track.started(before), track.started(index.seq_at(ticks.end)));
+    if last - first + track.open(before) > MOST_BARS {
+        return None;
+    }
+    let carried =
+        track.lanes[..first].iter().rev().filter(|id| index.lanes[**id as usize].end > before);
+    let carried: Vec<&u32> = carried.take(track.open(before)).collect();
+    let mut rows: Vec<Vec<u32>> = vec![Vec::new()];
+    for &id in carried.into_iter().rev().chain(&track.lanes[first..last]) {
+        let start = index.lanes[id as usize].start;
+        let is_free =
+            |row: &Vec<u32>| row.last().is_none_or(|it| index.lanes[*it as usize].end <= start);
+        match rows.iter().position(is_free) {
+            Some(row) => rows[row].push(id),
+            None if rows.len() < most => rows.push(vec![id]),
+            None => return None,
         }
     }
-    rows
+    Some(rows)
 }
 
 /// A row's sign, its name, and its node.

@@ -1,6 +1,7 @@
 //! The panes of the replay screen. Each draws what holds at the cursor, and remembers only where it
 //! has scrolled to and what a click would hit.
 
+mod axis;
 mod events;
 mod inspector;
 mod lanes;
@@ -10,6 +11,7 @@ pub mod scrubber;
 pub use events::Events;
 pub use inspector::Inspector;
 pub use lanes::Lanes;
+pub use outline::Outline;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;

@@ -18,18 +18,40 @@ pub struct Outline<'a> {
     pub rows: Vec<(Line<'static>, Option<Seq>)>,
     /// The row in which a stream is arriving.
     pub tip: Option<usize>,
+    /// Rows, and bytes of one text.
+    most: (usize, usize),
     is_cut: bool,
     width: usize,
     theme: &'a Theme,
 }
 
 impl<'a> Outline<'a> {
+    fn new(most: (usize, usize), width: usize, theme: &'a Theme) -> Self {
+        Self { rows: Vec::new(), tip: None, most, is_cut: false, width: width.max(8), theme }
+    }
+
+    /// Leaves nothing out.
+    pub fn whole(value: &Value, width: usize, theme: &'a Theme) -> Vec<Line<'static>> {
+        let mut outline = Self::new((usize::MAX, usize::MAX), width, theme);
+        match value {
+            Value::String(text) => outline.text(Vec::new(), Role::Text, text),
+            Value::Object(members) if !members.is_empty() => {
+                members.iter().for_each(|(name, value)| outline.field(0, name, value))
+            }
+            other => outline.field(0, "=", other),
+        }
+        outline.rows.into_iter().map(|row| row.0).collect()
+    }
+
     pub fn of(parts: &[Part], width: usize, theme: &'a Theme) -> Self {
-        let mut outline =
-            Self { rows: Vec::new(), tip: None, is_cut: false, width: width.max(8), theme };
+        let mut outline = Self::new((MOST_ROWS, MOST_BYTES), width, theme);
         parts.iter().for_each(|part| outline.part(part));
         if outline.is_cut {
-            outline.text(Vec::new(), Role::Accent, "… there is more; `o` opens the whole event.");
+            outline.sentence(
+                Vec::new(),
+                Role::Accent,
+                "… there is more; `o` opens the whole event.",
+            );
         }
         outline
     }
@@ -37,8 +59,8 @@ impl<'a> Outline<'a> {
     fn part(&mut self, part: &Part) {
         match part {
             Part::Gap => self.rows.push((Line::default(), None)),
-            Part::Text(role, text) => self.text(Vec::new(), *role, text),
-            Part::Detail(role, text) => self.text(vec![fit::spaces(2)], *role, text),
+            Part::Text(role, text) => self.sentence(Vec::new(), *role, text),
+            Part::Detail(role, text) => self.sentence(vec![fit::spaces(2)], *role, text),
             Part::Markdown(text) => {
                 let rows = markdown::render(self.bounded(text), self.width, self.theme);
                 self.rows.extend(rows.into_iter().map(|row| (row, None)));
@@ -47,23 +69,48 @@ impl<'a> Outline<'a> {
             Part::Field(name, value) => self.field(0, name, value),
             Part::Link(seq, text) => {
                 let first = self.rows.len();
-                self.text(vec![self.theme.span(Role::Accent, format!("{seq} "))], Role::Text, text);
+                self.sentence(
+                    vec![self.theme.span(Role::Accent, format!("#{seq} "))],
+                    Role::Text,
+                    text,
+                );
                 self.rows[first..].iter_mut().for_each(|row| row.1 = Some(*seq));
             }
         }
     }
 
     fn bounded<'t>(&mut self, text: &'t str) -> &'t str {
-        self.is_cut |= text.len() > MOST_BYTES;
-        &text[..text.floor_char_boundary(MOST_BYTES)]
+        self.is_cut |= text.len() > self.most.1;
+        &text[..text.floor_char_boundary(self.most.1)]
+    }
+
+    fn text(&mut self, lead: Vec<Span<'static>>, role: Role, text: &str) {
+        self.hang(lead, text, |line, theme| vec![theme.span(role, line)]);
+    }
+
+    /// Shows `names` in the style of code.
+    fn sentence(&mut self, lead: Vec<Span<'static>>, role: Role, text: &str) {
+        self.hang(lead, text, |line, theme| {
+            if line.matches('`').count() % 2 == 1 || line.contains("``") {
+                return vec![theme.span(role, line)];
+            }
+            let pieces = line.split('`').zip([role, Role::CodeInline].into_iter().cycle());
+            pieces.map(|(piece, role)| theme.span(role, piece)).collect()
+        });
     }
 
     /// Further rows hang under the end of `lead`.
-    fn text(&mut self, mut lead: Vec<Span<'static>>, role: Role, text: &str) {
+    fn hang(
+        &mut self,
+        mut lead: Vec<Span<'static>>,
+        text: &str,
+        style: impl Fn(&str, &Theme) -> Vec<Span<'static>>,
+    ) {
         let indent = fit::line_width(&lead).min(self.width - 4);
         for line in harmless(self.bounded(text)).trim_end().split('\n') {
-            let line = self.theme.span(role, line.replace('\t', "    "));
-            for row in fit::wrap(vec![line], self.width - indent) {
+            for row in
+                fit::wrap(style(&line.replace('\t', "    "), self.theme), self.width - indent)
+            {
                 let lead = std::mem::replace(&mut lead, vec![fit::spaces(indent)]);
                 self.rows.push((Line::from([lead, row.spans].concat()), None));
             }
@@ -93,7 +140,7 @@ impl<'a> Outline<'a> {
     }
 
     fn field(&mut self, depth: usize, name: &str, value: &Value) {
-        if self.rows.len() > MOST_ROWS {
+        if self.rows.len() > self.most.0 {
             return self.is_cut = true;
         }
         let indent = (2 * depth).min(self.width / 2);
@@ -110,7 +157,7 @@ impl<'a> Outline<'a> {
             }
             Value::Array(items) if !is_short(items, room) => {
                 self.rows.push((lead.into(), None));
-                let mut items = items.iter().enumerate().take(MOST_ROWS + 2);
+                let mut items = items.iter().enumerate().take(self.most.0.saturating_add(2));
                 return items
                     .by_ref()
                     .for_each(|(at, item)| self.field(depth + 1, &format!("{at}"), item));

@@ -25,9 +25,9 @@ pub fn draw(frame: &mut Frame, area: Rect, index: &Index, cursor: Seq, theme: &T
     if index.decisions.len() <= usize::from(area.width / 3) {
         for x in index.decisions.iter().map(|seq| column(*seq)) {
             if x < here {
-                put(x, '┿', Role::ScrubberPlayed)
+                put(x, '┯', Role::ScrubberPlayed)
             } else {
-                put(x, '┼', Role::Scrubber)
+                put(x, '┬', Role::Scrubber)
             }
         }
     }

@@ -164,7 +164,7 @@ fn plan(index: &mut Index, state: &State) {
         // Where any producer might set a trigger off, only the record can say which ones do.
         let names_none = group[0].trigger.is_some_and(|it| spec.triggers[it].from.is_empty());
         let is_vague =
-            group.iter().all(|it| is_open(it.from)) || group.len() == spec.producers.len();
+            group.iter().all(|it| is_open(it.from)) || group.len() == spec.producers.len().max(4);
         if names_none && is_vague && group.len() > 1 {
             let declared_before = group.iter().rfind(|it| it.from < it.to);
             shape.guesses.extend(edge(declared_before.unwrap_or(&group[group.len() - 1])));

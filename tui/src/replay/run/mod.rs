@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use indexing::Indexer;
+use serde_json::Value;
 use substrate_bus::{Error, Event, Record, State, Status, Timeline, kind};
 use substrate_kernel::Problem;
 use substrate_themes::Role;
@@ -96,9 +97,13 @@ impl RunStory {
         let now = modified(self.timeline.record());
         let was_written = std::mem::replace(&mut self.checked, (Instant::now(), now)).1 != now;
         let head = self.timeline.head();
-        let holds_head = || self.timeline.event(head.seq).is_ok_and(|event| event.at == head.at);
-        self.timeline.is_stale()
-            || was_written && (self.timeline.damage().is_some() || !holds_head())
+        let holds = |seq, at| self.timeline.event(seq).is_ok_and(|event| event.at == at);
+        let is_intact = || {
+            holds(1, self.indexer.began)
+                && holds(head.seq, head.at)
+                && self.timeline.damage().is_none()
+        };
+        self.timeline.is_stale() || was_written && !is_intact()
     }
 
     fn check(&mut self) -> Progress {
@@ -186,10 +191,9 @@ impl Story for RunStory {
 
     fn heading(&self) -> Heading {
         let (head, record, damage) = (self.head(), self.timeline.record(), self.damage());
-        let status = match head.status() {
+        let status = match head.status_if(self.is_live) {
             _ if damage.is_some() => Some(Status::Damaged),
             _ if !self.is_read && !self.is_live => None,
-            Status::Running if !self.is_live => Some(Status::Crashed),
             status => Some(status),
         };
         let is_open = status.is_some_and(|status| !status.has_ended() && status != Status::Damaged);
@@ -227,16 +231,16 @@ impl Story for RunStory {
         Some(self.event(seq).ok()?.cause? as Seq)
     }
 
-    fn whole(&mut self, seq: Seq) -> Result<String, Problem> {
+    fn whole(&mut self, seq: Seq) -> Result<Value, Problem> {
         // Read afresh, so that a large payload is not kept.
         let event = self.timeline.event(seq.into())?;
         if let Some(stream) = self.indexer.stream_at(seq) {
-            return Ok(self.streamed(&event, stream.1.last)?);
+            return Ok(self.streamed(&event, stream.1.last)?.into());
         }
-        let data = event.data().value()?;
-        let only_text =
-            data["text"].as_str().filter(|_| data.as_object().is_some_and(|it| it.len() == 1));
-        Ok(only_text.map_or_else(|| format!("{data:#}"), str::to_owned))
+        let mut data = event.data().value()?;
+        let is_only_text =
+            data["text"].is_string() && data.as_object().is_some_and(|it| it.len() == 1);
+        Ok(if is_only_text { data["text"].take() } else { data })
     }
 
     fn behind(&mut self, seq: Seq) -> Option<Record> {

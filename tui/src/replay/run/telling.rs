@@ -11,6 +11,8 @@ use crate::replay::index::Seq;
 use crate::replay::story::{Part, Row, Story, grouped, spell};
 
 const LONGEST_CHAIN: usize = 9;
+/// How many events back an instance's last word is sought.
+const LOOK_BACK: usize = 10_000;
 const RECENT_ITEMS: usize = 12;
 
 impl RunStory {
@@ -78,6 +80,11 @@ impl RunStory {
                     explain::narrate(&event).split(' ').nth(1).unwrap_or_default().to_owned();
                 [vec![told(format!("{who} {verb}"))], said(data)?].concat()
             }
+            Body::Emitted { kind, data } if **kind == *kind::USAGE => {
+                let mut spent = fields(data)?;
+                spent.retain(|part| !matches!(part, Part::Field(_, count) if *count == 0));
+                [vec![told(explain::narrate(&event))], spent].concat()
+            }
             Body::Emitted { kind, data } => {
                 [vec![told(format!("{who} emitted {kind}"))], fields(data)?].concat()
             }
@@ -101,9 +108,34 @@ impl RunStory {
             _ => vec![told(explain::narrate(&event))],
         };
         if let Some(lane) = self.index().lane_of(seq).filter(|_| event.ends_instance()) {
-            let started = self.event(self.index().lanes[lane as usize].start)?;
-            let length = spell((event.at - started.at).to_std().unwrap_or_default());
-            parts.push(Part::Link(started.seq as Seq, format!("it started {length} earlier")));
+            parts.extend(self.looking_back(lane, &event)?);
+        }
+        Ok(parts)
+    }
+
+    /// At an instance's end: when it started, and the last thing that it gave.
+    fn looking_back(&mut self, lane: u32, end: &Event) -> Result<Vec<Part>> {
+        let start = self.index().lanes[lane as usize].start;
+        let length = spell((end.at - self.event(start)?.at).to_std().unwrap_or_default());
+        let mut parts = vec![Part::Link(start, format!("it started {length} earlier"))];
+        let earlier = (start + 1..end.seq as Seq).rev().take(LOOK_BACK);
+        let own: Vec<Seq> =
+            earlier.filter(|seq| self.index().lane_of(*seq) == Some(lane)).take(8).collect();
+        for seq in own {
+            match self.event(seq)?.body {
+                Body::Emitted { kind, .. } if *kind == *kind::USAGE => {}
+                Body::Emitted { kind, data } => {
+                    parts.push(Part::Link(seq, format!("its last event, `{kind}`:")));
+                    match *kind == *kind::DELTA {
+                        true => parts.push(Part::Stream(self.streamed(end, seq)?, String::new())),
+                        false => {
+                            parts.extend(said(&data)?.into_iter().filter(|_| !data.is_stored()))
+                        }
+                    }
+                    break;
+                }
+                _ => {}
+            }
         }
         Ok(parts)
     }
@@ -127,7 +159,7 @@ impl RunStory {
             Some(input) => parts.extend(fields(input)?),
             None => parts.push(Part::Text(
                 Role::Faint,
-                "Its input is recorded by reference; see why.".into(),
+                "The record only names its input. Enter rebuilds it.".into(),
             )),
         }
         Ok(parts)
@@ -263,7 +295,9 @@ fn said(data: &Data) -> Result<Vec<Part>> {
             Part::Field(name, Value::String(text)) if name == "text" => {
                 parts.insert(0, Part::Markdown(text))
             }
-            Part::Field(name, value) if name == "message" || value == Value::Array(Vec::new()) => {}
+            Part::Field(name, value)
+                if name == "message" && value.get("role").is_some()
+                    || value == Value::Array(Vec::new()) => {}
             other => parts.push(other),
         }
     }

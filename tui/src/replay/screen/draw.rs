@@ -10,7 +10,7 @@ use super::{PANES, Pane, Screen};
 use crate::app::Cx;
 use crate::replay::panes::{Scene, scrubber};
 use crate::replay::player::Goal;
-use crate::replay::story::grouped;
+use crate::replay::story::{Tab, grouped};
 use crate::{fit, pane};
 
 /// From this width, the panes stand in two columns.
@@ -34,7 +34,7 @@ impl Screen {
         }
 
         let focus = Some(self.focus).filter(|_| !cx.is_covered());
-        let [events, inspector, topology, lanes] = self.areas;
+        let [events, data, inspector, topology, lanes] = self.areas;
         let player = &mut self.player;
         if !topology.is_empty() {
             let order = player.graph.reading_order();
@@ -59,14 +59,18 @@ impl Screen {
         if !events.is_empty() {
             player.events.draw(frame, events, focus == Some(Pane::Events), None, &mut scene);
         }
+        if !data.is_empty() {
+            self.data.offer(&[Tab::Data], &theme);
+            self.data.draw(frame, data, focus == Some(Pane::Data), &mut scene);
+        }
         if !inspector.is_empty() {
-            player.inspector.use_theme(&theme);
+            player.inspector.offer(&Tab::ALL[usize::from(!data.is_empty())..], &theme);
             player.inspector.draw(frame, inspector, focus == Some(Pane::Inspector), &mut scene);
         }
     }
 
     /// In the order of `PANES`.
-    fn arrange(&mut self, body: Rect) -> [Rect; 4] {
+    fn arrange(&mut self, body: Rect) -> [Rect; 5] {
         use Constraint::{Fill, Length};
         let player = &mut self.player;
         if self.is_zoomed || body.width < SMALLEST.width || body.height < SMALLEST.height {
@@ -76,19 +80,26 @@ impl Screen {
             return PANES.map(|pane| if pane == self.focus { body } else { Rect::ZERO });
         }
         if body.width >= WIDE {
-            let [left, right] = Layout::horizontal([Fill(1), Fill(1)]).areas(body);
-            let needed = player.fit_graph(Size::new(left.width, body.height * 3 / 5));
-            let upper = (needed + 2).max(body.height * 2 / 5);
-            let [topology, lanes] = Layout::vertical([Length(upper), Fill(1)]).areas(left);
-            let [events, inspector] = Layout::vertical([Fill(1), Fill(1)]).areas(right);
-            return [events, inspector, topology, lanes];
+            let [left, right] = Layout::horizontal([Fill(5), Fill(3)]).areas(body);
+            let graph = player.fit_graph(Size::new(left.width, body.height / 2));
+            let graph = graph + if graph + 2 < body.height / 4 { 2 } else { 0 };
+            let wanted =
+                player.lanes.wanted(player.feed.lock().story.index(), player.heading.is_room);
+            let bars = (wanted.max(4) + 2).min(usize::from(body.height - graph) / 2);
+            let heights = [Length(graph), Length(bars as u16), Fill(1)];
+            let [topology, lanes, events] = Layout::vertical(heights).areas(left);
+            let [data, inspector] = Layout::vertical([Fill(1), Fill(1)]).areas(right);
+            return [events, data, inspector, topology, lanes];
         }
         let needed = player.fit_graph(Size::new(body.width, body.height * 2 / 5));
         let rest = body.height - needed;
+        if self.focus == Pane::Data {
+            self.focus = Pane::Inspector;
+        }
         let heights = [Length(needed), Length(rest * 4 / 9), Fill(1)];
         let [topology, events, lower] = Layout::vertical(heights).areas(body);
         let [lanes, inspector] = Layout::horizontal([Fill(1), Fill(1)]).areas(lower);
-        [events, inspector, topology, lanes]
+        [events, Rect::ZERO, inspector, topology, lanes]
     }
 
     fn header(&self, width: usize, theme: &Theme) -> Line<'static> {
@@ -119,7 +130,7 @@ impl Screen {
         right.push(" ".into());
         // The detail goes before the name and the status are cut.
         let mut left = player.title(theme);
-        if fit::line_width(&left[..2]) + fit::line_width(&right) + 12 > width {
+        if fit::line_width(&left[..2]) + fit::line_width(&right) + 20 > width {
             left.pop();
         }
         fit::spread(left, right, width)

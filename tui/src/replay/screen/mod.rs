@@ -1,44 +1,44 @@
-//! The replay screen: five panes on one cursor. This file takes the keys and the mouse.
+//! The replay screen: five panes on one cursor. This file takes the keys.
 
 mod draw;
 mod intervene;
+mod mouse;
+mod typed;
+mod whole;
 
-use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
-use substrate_kernel::Problem;
-use substrate_themes::Role;
 
 use super::Action;
-use super::feed::Matches;
 use super::index::Seq;
-use super::panes::scrubber;
+use super::panes::Inspector;
 use super::player::{Goal, Player, Way};
 use super::story::{Story, Tab};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
-use crate::dialogs::{Pager, Prompt};
-use crate::fit;
 
 /// In the order of Tab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Pane {
     Events,
+    /// Where there is room, the inspector's first tab has a pane of its own.
+    Data,
     Inspector,
     Topology,
     Lanes,
 }
 
-const PANES: [Pane; 4] = [Pane::Events, Pane::Inspector, Pane::Topology, Pane::Lanes];
+const PANES: [Pane; 5] = [Pane::Events, Pane::Data, Pane::Inspector, Pane::Topology, Pane::Lanes];
 
 pub struct Screen {
     pub(super) player: Player,
+    data: Inspector,
     focus: Pane,
     is_zoomed: bool,
     /// The node that Enter opens, in the topology.
     chosen: Option<usize>,
     has_run_behind: bool,
     /// As last drawn, in the order of `PANES`.
-    areas: [Rect; 4],
+    areas: [Rect; 5],
     scrubber: Rect,
     /// Where the button went down, while it is held.
     grabbed: Option<Position>,
@@ -54,6 +54,7 @@ impl Screen {
         let (is_zoomed, chosen, has_run_behind, areas, scrubber, grabbed) = Default::default();
         Self {
             player,
+            data: Inspector::default(),
             focus: Pane::Events,
             is_zoomed,
             chosen,
@@ -65,14 +66,46 @@ impl Screen {
     }
 
     pub fn at(mut self, seq: Seq) -> Self {
-        self.player.goal = Some(Goal::Event(seq));
+        self.player.goal = Some(if seq == Seq::MAX { Goal::End } else { Goal::Event(seq) });
         self
+    }
+
+    fn inspector_in(&mut self, pane: Pane) -> Option<&mut Inspector> {
+        match pane {
+            Pane::Data => Some(&mut self.data),
+            Pane::Inspector => Some(&mut self.player.inspector),
+            _ => None,
+        }
+    }
+
+    fn chosen_link(&self) -> Option<Seq> {
+        match self.focus {
+            Pane::Data => self.data.chosen_link(),
+            Pane::Inspector => self.player.inspector.chosen_link(),
+            _ => None,
+        }
+    }
+
+    fn turn_focus(&mut self, by: usize) {
+        self.focus = PANES[(self.focus as usize + by) % PANES.len()];
+        if self.focus == Pane::Data && self.areas[Pane::Data as usize].is_empty() {
+            self.turn_focus(by);
+        }
+    }
+
+    /// Shows a tab, even if that means moving to it.
+    fn show(&mut self, tab: Tab) {
+        self.player.inspector.tab = tab;
+        if self.areas[Pane::Inspector as usize].is_empty() {
+            self.focus = Pane::Inspector;
+        }
     }
 
     fn move_within(&mut self, pane: Pane, by: isize) {
         let player = &mut self.player;
         match pane {
             Pane::Events => player.step(by),
+            Pane::Data => self.data.step(by),
             Pane::Inspector => player.inspector.step(by),
             Pane::Topology => {
                 let order = player.graph.reading_order();
@@ -88,10 +121,10 @@ impl Screen {
     }
 
     fn open(&mut self, cx: &mut Cx) -> Outcome {
-        let player = &mut self.player;
-        match (self.focus, player.inspector.chosen_link()) {
+        let (link, player) = (self.chosen_link(), &mut self.player);
+        match (self.focus, link) {
             (Pane::Topology, _) => (player.lanes.opened, self.focus) = (self.chosen, Pane::Lanes),
-            (Pane::Inspector, Some(seq)) => player.jump(Goal::Event(seq)),
+            (_, Some(seq)) => player.jump(Goal::Event(seq)),
             _ => {
                 let behind = player.feed.lock().story.behind(player.cursor);
                 return match behind {
@@ -100,24 +133,6 @@ impl Screen {
                 };
             }
         }
-        Ok(())
-    }
-
-    fn open_whole(&self, cx: &mut Cx) -> Outcome {
-        let whole = self.player.feed.lock().story.whole(self.player.cursor)?;
-        let title = format!(
-            "{} {}",
-            if self.player.heading.is_room { "Entry" } else { "Event" },
-            self.player.cursor
-        );
-        let text = substrate_text::harmless(&whole).replace('\t', "    ");
-        let pager = Pager::new(title, move |width, theme| {
-            let rows = text
-                .lines()
-                .flat_map(|line| fit::rows(line, width).into_iter().map(|row| &line[row]));
-            rows.map(|row| theme.span(Role::Text, row).into()).collect()
-        });
-        cx.open(pager.as_wide_as(120).copying(whole));
         Ok(())
     }
 
@@ -136,112 +151,6 @@ impl Screen {
             cx.close();
         }
     }
-
-    /// For the commands that take words: asks for them, unless they were typed with the command.
-    fn ask(&mut self, action: Action, typed: &str, cx: &mut Cx) -> Outcome {
-        if !typed.is_empty() {
-            return self.take(action, typed);
-        }
-        let filter = self.player.feed.lock().filter.as_ref().map(|filter| filter.typed.clone());
-        let (title, placeholder, filled) = match action {
-            Action::Filter => {
-                ("Filter", "Words of a sender, a kind or the data; -word leaves out", filter)
-            }
-            Action::Search => ("Search", "Words of a sender, a kind or the data", None),
-            Action::Speed => ("Speed", "Such as 3, or 1/100", None),
-            _ => ("Go to", "A number", None),
-        };
-        let prompt = Prompt::new(title, placeholder, move |typed, cx| {
-            let typed = typed.to_owned();
-            cx.with::<Self>(move |screen, _| screen.take(action, &typed));
-            Ok(())
-        });
-        cx.open(prompt.filled(&filled.unwrap_or_default()));
-        Ok(())
-    }
-
-    fn take(&mut self, action: Action, typed: &str) -> Outcome {
-        let player = &mut self.player;
-        let refuse = |what: &str, hint: &str| {
-            Problem::usage("usage", format!("`{typed}` is not {what}."), hint)
-        };
-        match action {
-            Action::Filter => player.feed.lock().filter = Matches::of(typed),
-            Action::Search => {
-                player.feed.lock().search = Matches::of(typed);
-                if !typed.is_empty() {
-                    player.jump(Goal::Match(Way::On));
-                }
-            }
-            Action::Speed => {
-                let speed = parse_speed(typed)
-                    .ok_or_else(|| refuse("a speed", "Write it like 3, 0.5 or 1/100."));
-                player.clock.set_speed(speed?);
-            }
-            _ => {
-                let seq = typed.trim_start_matches('#').replace([',', '_'], "").parse().ok();
-                let is_there =
-                    |seq: &u32| *seq > 0 && (*seq <= player.last || !player.feed.lock().is_whole);
-                let hint = format!("They go from 1 to {}.", player.last);
-                let seq = seq.filter(is_there).ok_or_else(|| refuse("an event's number", &hint))?;
-                player.jump(Goal::Event(seq));
-            }
-        }
-        player.feed.nudge();
-        Ok(())
-    }
-
-    fn mouse(&mut self, mouse: MouseEvent) {
-        let at = Position::new(mouse.column, mouse.row);
-        let (is_click, is_drag) = (
-            mouse.kind == MouseEventKind::Down(MouseButton::Left),
-            mouse.kind == MouseEventKind::Drag(MouseButton::Left),
-        );
-        let began = if is_drag { self.grabbed.unwrap_or(at) } else { at };
-        self.grabbed = (is_click || is_drag).then_some(began);
-        let player = &mut self.player;
-        if self.scrubber.contains(began) && (is_click || is_drag) {
-            return player.go(scrubber::seq_at(self.scrubber, at.x, player.last));
-        }
-        let pane = self.areas.iter().position(|area| area.contains(began));
-        let pane = pane.map_or(Pane::Events, |pane| PANES[pane]);
-        let seq = match (mouse.kind, pane) {
-            (MouseEventKind::ScrollUp, Pane::Inspector) => return player.inspector.scroll(-3),
-            (MouseEventKind::ScrollDown, Pane::Inspector) => return player.inspector.scroll(3),
-            (MouseEventKind::ScrollUp, _) => return self.move_within(pane, -1),
-            (MouseEventKind::ScrollDown, _) => return self.move_within(pane, 1),
-            (_, Pane::Lanes) if is_click || is_drag => {
-                player.lanes.seq_at(at, player.feed.lock().story.index())
-            }
-            _ if !is_click => return,
-            (_, Pane::Inspector) => {
-                player
-                    .inspector
-                    .click(at)
-                    .into_iter()
-                    .for_each(|seq| player.jump(Goal::Event(seq)));
-                None
-            }
-            (_, Pane::Topology) => {
-                let node =
-                    player.graph.node_at(at).filter(|it| player.graph.reading_order().contains(it));
-                self.chosen = node.or(self.chosen);
-                player.lanes.opened = node.filter(|_| node != player.lanes.opened);
-                None
-            }
-            _ => player.events.seq_at(at),
-        };
-        self.focus = pane;
-        seq.into_iter().for_each(|seq| player.go(seq));
-    }
-}
-
-/// `3`, `0.5x` or `1/100`.
-fn parse_speed(typed: &str) -> Option<f64> {
-    let typed = typed.trim_end_matches(['x', 'X', '×']);
-    let (above, below) = typed.split_once('/').unwrap_or((typed, "1"));
-    let speed = above.trim().parse::<f64>().ok()? / below.trim().parse::<f64>().ok()?;
-    (speed.is_finite() && speed > 0.0).then_some(speed)
 }
 
 impl Layer for Screen {
@@ -273,9 +182,7 @@ impl Layer for Screen {
             (Action::Play, _) if player.clock.is_playing() || is_following => Some("pause"),
             (Action::Why, _) if player.inspector.tab == Tab::Why => Some("cause"),
             (Action::Open, Pane::Topology) => Some("open node"),
-            (Action::Open, Pane::Inspector) if player.inspector.chosen_link().is_some() => {
-                Some("go there")
-            }
+            (Action::Open, _) if self.chosen_link().is_some() => Some("go there"),
             (Action::Open, _) if self.has_run_behind => Some("its run"),
             _ => None,
         }
@@ -314,20 +221,23 @@ impl Layer for Screen {
                 let cause = player.feed.lock().story.cause(player.cursor);
                 cause.into_iter().for_each(|seq| player.jump(Goal::Event(seq)));
             }
-            Action::Why => player.inspector.tab = Tab::Why,
-            Action::Data => player.inspector.tab = Tab::Data,
-            Action::Views => player.inspector.tab = Tab::Views,
+            Action::Why => self.show(Tab::Why),
+            Action::Data if self.areas[Pane::Data as usize].is_empty() => self.show(Tab::Data),
+            Action::Data => self.focus = Pane::Data,
+            Action::Views => self.show(Tab::Views),
             Action::Up => self.move_within(self.focus, -1),
             Action::Down => self.move_within(self.focus, 1),
             Action::PageUp => self.move_within(self.focus, -page),
             Action::PageDown => self.move_within(self.focus, page),
-            Action::NextPane => self.focus = PANES[(self.focus as usize + 1) % 4],
-            Action::PreviousPane => self.focus = PANES[(self.focus as usize + 3) % 4],
+            Action::NextPane => self.turn_focus(1),
+            Action::PreviousPane => self.turn_focus(PANES.len() - 1),
+            Action::Closer => player.lanes.zoom(Way::On, player.feed.lock().story.index()),
+            Action::Further => player.lanes.zoom(Way::Back, player.feed.lock().story.index()),
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
             Action::Open => return self.open(cx),
             Action::Whole => return self.open_whole(cx),
             Action::Copy => {
-                cx.copy(player.feed.lock().story.whole(player.cursor)?);
+                cx.copy(whole::copied(&player.feed.lock().story.whole(player.cursor)?));
                 cx.tell("Copied.");
             }
             Action::Back => self.back(cx),
@@ -345,16 +255,5 @@ impl Layer for Screen {
             self.mouse(mouse);
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_speed;
-
-    #[test]
-    fn a_speed_is_a_positive_number_or_fraction() {
-        assert_eq!(["3", "0.5x", "1 / 4×"].map(parse_speed), [Some(3.0), Some(0.5), Some(0.25)]);
-        assert_eq!(["", "0", "-1", "1/0", "nan", "inf", "fast"].map(parse_speed), [None; 7]);
     }
 }

@@ -1,0 +1,117 @@
+//! Opens the replay screen from the command line, and does for it what the front end can't.
+
+use std::io::IsTerminal;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use substrate_bus::{Record, Replay, Run, Seq, Topology};
+use substrate_kernel::Problem;
+use substrate_tui::{app, replay};
+
+use super::progress::Progress;
+use super::run::drive;
+use super::setup::Models;
+use crate::context::Context;
+use crate::output::{Outcome, note};
+use crate::tui;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+
+/// Whether a person is there to use a screen. If not, commands print.
+pub fn is_wanted(context: &Context) -> bool {
+    let is_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    is_terminal && !context.json && !tui::is_dumb()
+}
+
+/// For what has no printed form.
+pub fn require(context: &Context, what: &str, hint: &str) -> Outcome {
+    let message = format!("{what} needs a terminal, and has no JSON form.");
+    if is_wanted(context) { Ok(()) } else { Err(Problem::usage("no_terminal", message, hint)) }
+}
+
+pub fn open(context: &Context, record: Record, at: Option<Seq>) -> Outcome {
+    app::run(tui::host(context), |cx| match at {
+        Some(seq) => replay::open_run_at(record, seq, cx),
+        None => replay::open_run(record, cx),
+    })
+}
+
+pub fn browse(context: &Context) -> Outcome {
+    require(context, "Choosing a run", "Name one: `substrate runs` lists them.")?;
+    let space = context.space().ok().inspect(substrate_agents::release_runs);
+    app::run(tui::host(context), |cx| replay::open_browser(space.as_ref(), cx))
+}
+
+pub fn diff(context: &Context, [left, right]: [Record; 2]) -> Outcome {
+    app::run(tui::host(context), |cx| replay::open_diff(left, right, cx))
+}
+
+/// Sees a run through with the screen on it. If the user leaves first, the run goes on until it
+/// ends or needs an answer.
+pub fn watch(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Problem> {
+    let is_waiting = Arc::new(AtomicBool::new(false));
+    let observed = is_waiting.clone();
+    let run =
+        run.stay().observe(move |_, state| observed.store(state.is_waiting(), Ordering::Relaxed));
+    std::thread::scope(|scope| {
+        drive(run, Progress::hidden(), |run| {
+            let (record, control) = (run.record().clone(), run.control());
+            scope.spawn(move || {
+                if let Err(problem) = open(context, record.clone(), Some(Seq::MAX)) {
+                    note(&problem.message);
+                }
+                if record.is_live() && !is_waiting.load(Ordering::Relaxed) {
+                    note("The run goes on. Ctrl+C pauses it.");
+                }
+                while record.is_live() {
+                    if is_waiting.load(Ordering::Relaxed) {
+                        control.pause("it waits for an answer");
+                    }
+                    std::thread::sleep(BETWEEN_LOOKS);
+                }
+            });
+        })
+    })
+}
+
+pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Value, Problem> {
+    // A briefing is rebuilt from the room, which is in the same space as the record.
+    let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
+    let project = space.and_then(Path::parent).map_or_else(|| context.folder(), Into::into);
+    let registry = substrate_agents::registry(&Default::default(), &project);
+    Ok(Replay::of(record).registry(&registry).input(start)?.value()?)
+}
+
+pub fn what_a_resume_uses(context: &Context, record: &Record) -> Result<Vec<String>, Problem> {
+    let header = record.state()?.header;
+    let registry = Models::default().registry_for(&header, context)?;
+    Ok(Topology::recorded(&header.topology, &registry)?.touches())
+}
+
+/// In a process of its own, so that leaving the screen does not stop the run.
+pub fn resume(context: &Context, record: &Record, answer: &str) -> Outcome {
+    #[derive(Deserialize)]
+    struct Printed {
+        error: Problem,
+    }
+    let ran = std::env::current_exe().and_then(|program| {
+        let mut command = Command::new(program);
+        command
+            .arg("-C")
+            .arg(context.folder())
+            .args(["--json", "run", "--resume"])
+            .arg(record.path());
+        command.arg(format!("--answer={answer}")).stdout(Stdio::null()).process_group(0).output()
+    });
+    let ran = ran.map_err(|error| {
+        let hint = "Use `substrate run --resume RUN --answer TEXT`.";
+        Problem::failed("io", format!("Could not resume the run: {error}."), hint)
+    })?;
+    serde_json::from_slice(&ran.stderr).map_or(Ok(()), |Printed { error }| Err(error))
+}
