@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::request::{MAX_REQUEST_BYTES, check_id, new_id};
 
 const STREAM: &str = "SUBSTRATE_CALLS";
+const HOMES: &str = "substrate-homes";
 const ANY_HOST: &str = "substrate.calls.any";
 const REPLY_TO: &str = "Substrate-Reply-To";
 /// Names the object that stands in for a payload above the server's limit.
@@ -69,11 +70,19 @@ impl Connection {
             ..Default::default()
         };
         let calls = jetstream.get_or_create_stream(calls).await.map_err(broker)?;
-        let homes = kv::Config { bucket: "substrate-homes".into(), ..Default::default() };
-        let homes = match jetstream.get_key_value(&homes.bucket).await {
-            Ok(homes) => homes,
-            Err(_) => jetstream.create_key_value(homes).await.map_err(broker)?,
+        // A bucket is a stream of this shape. The library's own call to make one asks for account
+        // details in a form that servers before 2.10 don't give.
+        let homes = stream::Config {
+            name: format!("KV_{HOMES}"),
+            subjects: vec![format!("$KV.{HOMES}.>")],
+            max_messages_per_subject: 1,
+            discard: stream::DiscardPolicy::New,
+            allow_rollup: true,
+            deny_delete: true,
+            ..Default::default()
         };
+        jetstream.get_or_create_stream(homes).await.map_err(broker)?;
+        let homes = jetstream.get_key_value(HOMES).await.map_err(broker)?;
         let bucket = "substrate-large".into();
         let objects = object_store::Config { bucket, max_age: KEPT_FOR, ..Default::default() };
         let objects = match jetstream.get_object_store(&objects.bucket).await {

@@ -1,0 +1,13 @@
+import js from "@eslint/js";
+import typescript from "typescript-eslint";
+
+export default typescript.config(
+  { ignores: ["dist"] },
+  js.configs.recommended,
+  typescript.configs.strict,
+  {
+    files: ["src/**"],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+  },
+);

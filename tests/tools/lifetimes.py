@@ -1,0 +1,65 @@
+"""What ends an environment, and what does not."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from substrate import Environment, SubstrateError
+
+OWNER = """
+import gc, json, sys
+from substrate import Environment
+env = Environment.create(environmentId="kept")
+env.create_session().write("note", "still here")
+address = json.dumps(env.host)
+del env
+gc.collect()
+print(address, flush=True)
+sys.stdin.read()
+"""
+
+
+def note_through(host):
+    try:
+        with Environment.attach(host=host, environmentId="kept") as attached:
+            return attached.create_session().read("note")
+    except SubstrateError as error:
+        return error.code
+
+
+pipe = subprocess.PIPE
+with subprocess.Popen([sys.executable, "-c", OWNER], stdin=pipe, stdout=pipe) as owner:
+    managed = json.loads(owner.stdout.readline())
+    assert note_through(managed) == "still here"
+    owner.kill()
+while note_through(managed) != "host_unreachable":
+    time.sleep(0.05)
+
+
+def start_host(address):
+    command = [os.environ["SUBSTRATE_RUNTIME_BIN"], "host", "--managed", "--listen", address]
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+    return process, process.stdout.readline().strip()
+
+
+process, url = start_host("127.0.0.1:0")
+host = {"kind": "http", "baseUrl": url}
+while note_through(host) == "environment_elsewhere":
+    time.sleep(0.05)
+env = Environment.attach(host=host, environmentId="kept")
+session = env.create_session()
+process.kill()
+process.wait()
+process, url = start_host(url.removeprefix("http://"))
+assert session.read("note") == "still here"
+assert note_through({**host, "token": "wrong"}) == "unauthorized"
+env.destroy()
+assert note_through(host) == "environment_not_found"
+
+try:
+    Environment.create(broker="unserved", worker={"kind": "external"}, submitTimeoutMs=50)
+except SubstrateError as error:
+    assert error.code == "no_answer" and os.listdir("unserved/calls") == []
+    print("passed")

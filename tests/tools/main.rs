@@ -1,0 +1,10 @@
+//! The tool host, its brokers and its SDKs, through the real binary.
+
+mod brokers;
+mod confinement;
+mod disk_faults;
+mod generated;
+mod host;
+mod mcp;
+mod rig;
+mod sdks;
