@@ -8,3 +8,4 @@ mod host;
 mod mcp;
 mod rig;
 mod sdks;
+mod topologies;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::tools::Tool;
 
 /// Where tools see the workspace.
 pub const WORKSPACE: &str = "/workspace";
@@ -105,6 +106,10 @@ pub enum Rights {
 }
 
 impl Rights {
+    pub fn tools(self) -> Vec<Tool> {
+        Tool::ALL.iter().copied().filter(|tool| tool.rights() <= self).collect()
+    }
+
     /// The output limit is low, because every result goes into a model's context.
     pub fn policy(self) -> Policy {
         let mut policy = Policy { max_output_bytes: 40_000, ..Policy::default() };

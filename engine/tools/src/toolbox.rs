@@ -48,7 +48,7 @@ impl Toolbox {
 
     /// The tools to offer. A call to any other is refused by the policy.
     pub fn tools(&self) -> Vec<Tool> {
-        Tool::ALL.iter().copied().filter(|tool| tool.rights() <= self.rights).collect()
+        self.rights.tools()
     }
 
     /// A call that changes things and repeats an earlier one's id gets the earlier result.

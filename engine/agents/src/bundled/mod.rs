@@ -34,6 +34,8 @@ pub static ALL: &[Bundled] = &[
     bundled!("planner_solver"),
     bundled!("simulation"),
     bundled!("retry_pipeline"),
+    bundled!("tool_loop"),
+    bundled!("coding_flow"),
 ];
 
 /// The registry option that names the script which stood in, so that a resume uses it too.

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use substrate_bus::Topology;
 use substrate_kernel::Problem;
-use substrate_tools::Tool;
 use substrate_turns::Name;
 
 use crate::models::without_nulls;
@@ -95,11 +94,8 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
 /// Makes each model call and each tool call a producer of its own. The run ends with the first
 /// answer that asks for no tool, or for more than `limit` in all.
 fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
-    let offered = Tool::ALL.iter().filter(|tool| tool.rights() <= rights).map(|tool| {
-        json!({"name": tool.name(), "description": tool.description(), "input_schema": tool.schema()})
-    });
     let producers = &mut file["producers"];
-    producers["model"]["tools"] = offered.collect();
+    producers["model"]["tools"] = json!(rights);
     producers["model"]["messages"] = "{{ input.messages }}".into();
     producers["tool"] = json!({"tool": rights, "at_once": 1});
     producers["lost"] = json!({"emit": {"kind": "tool_result", "data": {

@@ -7,6 +7,7 @@ mod acp;
 mod model;
 mod preset;
 mod program;
+mod tool;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -22,8 +23,10 @@ use tokio::process::Command;
 pub fn registry(options: &BTreeMap<String, String>, folder: &Path) -> Registry {
     let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
+    let toolboxes = tool::Shared::new(options);
     let mut registry = Registry::new()
         .kind("model", move |spec| model::build(spec, &defaults))
+        .kind("tool", move |spec| tool::build(spec, &toolboxes))
         .literal_kind("program", program::build)
         .literal_kind("preset", preset::build)
         .literal_kind("acp", acp::build)

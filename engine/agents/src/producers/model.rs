@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
 use substrate_kernel::{Block, ChatMessage, Problem, Role};
+use substrate_tools::{Rights, Tool};
 
 use super::check_length;
 use crate::briefing::as_chat;
@@ -60,7 +61,7 @@ impl Defaults {
 /// The type parameters are `Value` until the templates are rendered, since each may be one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Vec<ToolSchema>> {
+struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
     model: String,
     base_url: Option<String>,
     key_env: Option<String>,
@@ -90,6 +91,28 @@ enum Content {
     Blocks(Vec<Block>),
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`tools` is read, write or exec, or a list of schemas")]
+enum Offer {
+    /// Substrate's own tools, for a `tool` producer to run.
+    Level(Rights),
+    Schemas(Vec<ToolSchema>),
+}
+
+impl Offer {
+    fn into_schemas(self) -> Vec<ToolSchema> {
+        let describe = |tool: &Tool| ToolSchema {
+            name: tool.name().into(),
+            description: tool.description().into(),
+            input_schema: tool.schema().into(),
+        };
+        match self {
+            Self::Level(rights) => rights.tools().iter().map(describe).collect(),
+            Self::Schemas(schemas) => schemas,
+        }
+    }
+}
+
 impl Settings {
     fn into_request(self) -> Request {
         // A prompt that is one `{{ }}` keeps its type, so it may be a number or a list.
@@ -111,7 +134,7 @@ impl Settings {
                 .chain(said)
                 .chain(prompt)
                 .collect(),
-            tools: self.tools.unwrap_or_default(),
+            tools: self.tools.map(Offer::into_schemas).unwrap_or_default(),
             max_tokens: self.max_tokens,
             temperature: self.temperature,
             schema: self.schema,

@@ -1,0 +1,157 @@
+//! The `tool` kind: one tool call. A call that fails or is refused still gives a `tool_result`,
+//! since a model has to be told.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures::FutureExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
+use substrate_kernel::{Problem, ToolCall};
+use substrate_tools::{Cancel, Outcome, Rights, Toolbox};
+
+/// Time for a cancelled command's processes to be gone before the run reports its end.
+const GRACE: std::time::Duration = std::time::Duration::from_millis(500);
+
+/// What a run's tool producers share, so that their commands meet in one sandbox.
+pub(super) struct Shared {
+    /// The most that any of them may do; `None` for no tools at all.
+    ceiling: Option<Rights>,
+    toolboxes: Mutex<BTreeMap<(PathBuf, Rights), Arc<Toolbox>>>,
+}
+
+impl Shared {
+    pub fn new(options: &BTreeMap<String, String>) -> Arc<Self> {
+        let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
+        Arc::new(Self { ceiling, toolboxes: Mutex::default() })
+    }
+
+    fn toolbox(&self, root: PathBuf, rights: Rights) -> Result<Arc<Toolbox>, Problem> {
+        let mut open = self.toolboxes.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (root, rights);
+        if !open.contains_key(&key) {
+            let toolbox = Toolbox::open(&key.0, rights)?;
+            open.insert(key.clone(), Arc::new(toolbox));
+        }
+        Ok(Arc::clone(&open[&key]))
+    }
+}
+
+/// The type parameter is `Value` until the templates are rendered.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings<Place = Workspace> {
+    tool: Rights,
+    workspace: Option<Place>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Workspace {
+    Project,
+    /// A folder beside the run's record.
+    Own,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Input {
+    id: Option<String>,
+    name: String,
+    #[serde(default)]
+    input: Value,
+}
+
+struct Tool {
+    shared: Arc<Shared>,
+    rights: Rights,
+}
+
+pub(super) fn build(
+    spec: &ProducerSpec,
+    shared: &Arc<Shared>,
+) -> Result<Arc<dyn Producer>, Mistake> {
+    let rights = spec.parse::<Settings<Value>>()?.tool;
+    Ok(Arc::new(Tool { shared: Arc::clone(shared), rights }))
+}
+
+impl Producer for Tool {
+    fn effect(&self) -> Effect {
+        Effect::SideEffect
+    }
+
+    fn touches(&self) -> Vec<String> {
+        vec![format!("sandboxed tools with {} rights", crate::rights::name(Some(self.rights)))]
+    }
+
+    fn emits(&self) -> Option<Vec<String>> {
+        Some(vec!["tool_result".into()])
+    }
+
+    fn grace(&self) -> std::time::Duration {
+        GRACE
+    }
+
+    fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
+        async move { self.call(&job).await }.boxed()
+    }
+}
+
+impl Tool {
+    async fn call(&self, job: &Job) -> Result<(), Failure> {
+        let refusal = || {
+            Failure::new("no_tools", "This run may use no tools.").hint("Give the agent `--tools`.")
+        };
+        let rights = self.shared.ceiling.ok_or_else(refusal)?.min(self.rights);
+        let (Input { id, name, input }, root) = (job.input()?, workspace(job)?);
+        // Models repeat their ids, and a repeated id would get the first call's result.
+        let call = ToolCall { id: format!("{}/{}", job.run_id(), job.start()), name, input };
+
+        let (shared, cancel) = (Arc::clone(&self.shared), Cancel::default());
+        let stops_the_call = cancel.on_drop();
+        let mut running = tokio::task::spawn_blocking(move || {
+            shared.toolbox(root, rights).map(|toolbox| toolbox.call(&call, &cancel))
+        });
+        let ran = tokio::select! {
+            ran = &mut running => ran,
+            () = job.cancelled() => {
+                drop(stops_the_call);
+                running.await
+            }
+        };
+        let outcome = ran.map_err(|error| error.to_string())??;
+        job.emit("tool_result", event(id.unwrap_or_else(|| job.actor().to_string()), outcome)).await
+    }
+}
+
+fn workspace(job: &Job) -> Result<PathBuf, Failure> {
+    let is_own = job.settings::<Settings>()?.workspace == Some(Workspace::Own);
+    if !is_own || job.scratch().is_some() {
+        return Ok(super::workspace(job).into());
+    }
+    let folder = job.record().folder().join("workspace");
+    std::fs::create_dir_all(&folder)?;
+    // A record may have come with a cloned project.
+    if folder.is_symlink() {
+        return Err(format!("`{}` is a link, not the run's own folder.", folder.display()).into());
+    }
+    Ok(folder)
+}
+
+/// Times and the journal's ids are left out, so that a live replay can give the same event.
+fn event(id: String, outcome: Outcome) -> Value {
+    let mut event = json!({"id": id, "output": outcome.output, "is_error": outcome.is_error});
+    if let Some(status) = outcome.exit_code {
+        event["exit_code"] = status.into();
+    }
+    let files = outcome.effects.into_iter().filter(|effect| effect.path.is_some());
+    let changed: Vec<_> = files
+        .map(|it| json!({"path": it.path, "kind": it.kind, "before": it.before, "after": it.after}))
+        .collect();
+    if !changed.is_empty() {
+        event["changed"] = changed.into();
+    }
+    event
+}
