@@ -18,6 +18,8 @@ const FOLDER: &str = ".substrate";
 const GIT_IGNORE: &str = "runs/\nlocal/\n.tmp*\n";
 /// Long markers cannot be mistaken for a line of a message, such as a heading's `=======`.
 const GIT_ATTRIBUTES: &str = "rooms/*/entries/*.md conflict-marker-size=47\n";
+/// Two spaces at the end of a line are a line break in Markdown, and part of what was said.
+const EDITOR_CONFIG: &str = "[rooms/*/entries/*.md]\ntrim_trailing_whitespace = false\n";
 
 #[derive(Clone, Debug)]
 pub struct Space {
@@ -45,6 +47,7 @@ impl Space {
         for (name, text) in [
             (".gitignore", GIT_IGNORE),
             (".gitattributes", GIT_ATTRIBUTES),
+            (".editorconfig", EDITOR_CONFIG),
             ("space.yaml", &format),
         ] {
             if !path.join(name).exists() {

@@ -211,7 +211,10 @@ pub(crate) fn edited_checkpoint(room: &Name, edited: &Fields, truth: &Fields) ->
             commands[..commands.len().min(5)].join("`, `substrate ")
         );
     }
+    let keys: Vec<_> = truth.keys().filter(|key| edited.get(*key) != truth.get(*key)).collect();
+    let place = if keys.is_empty() { String::new() } else { format!(" ({})", list(&keys)) };
     let message =
-        format!("The room.yaml of {room} was edited, but only entries can change a room.");
+        format!("The room.yaml of {room} was edited{place}, but only entries can change a room.");
+
     Problem::new(Damaged, "room_edited", message, hint + ".")
 }
