@@ -15,7 +15,7 @@ use crate::{EntryFile, Error, Name, Room, durable, fields};
 pub const FORMAT: u64 = 1;
 
 const FOLDER: &str = ".substrate";
-const GIT_IGNORE: &str = "runs/\nlocal/\n.tmp*\n";
+const GIT_IGNORE: &str = "runs/\nbuses/\nlocal/\n.tmp*\n";
 /// Long markers cannot be mistaken for a line of a message, such as a heading's `=======`.
 const GIT_ATTRIBUTES: &str = "rooms/*/entries/*.md conflict-marker-size=47\n";
 /// Two spaces at the end of a line are a line break in Markdown, and part of what was said.
