@@ -94,6 +94,7 @@ fn needs_sandbox_the_hosts_own_files_are_hidden_in_a_workspace_that_holds_them()
     let environment = host.route.environment_on(project.home());
     let token = format!(".local/state/substrate/host-tokens/{}", host.port);
     fails(&environment, &format!("cat {token}"));
+    fails(&environment, "perl -e 'exit !rename qw(.local/state moved)'");
     assert_eq!(environment.call("Read", json!({"path": token}))["error"]["code"], "hidden_path");
 }
 

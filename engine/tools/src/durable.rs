@@ -123,6 +123,17 @@ pub fn sync_folder(folder: &Path) -> Result<()> {
     File::open(folder).and_then(|folder| folder.sync_all()).doing("sync", folder)
 }
 
+/// Quicker than a sync for each of very many files.
+pub fn sync_file_system(path: &Path) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    return rustix::fs::syncfs(File::open(path).doing("sync", path)?).doing("sync", path);
+    #[cfg(not(target_os = "linux"))]
+    {
+        rustix::fs::sync();
+        sync_folder(path)
+    }
+}
+
 /// Makes a folder, and those above it, that only this user can enter.
 pub fn make_private_folder(folder: &Path) -> Result<()> {
     let mut builder = std::fs::DirBuilder::new();

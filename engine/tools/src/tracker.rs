@@ -27,7 +27,9 @@ pub type Guards = BTreeMap<PathBuf, Guard>;
 pub struct Guard {
     pub protection: Protection,
     pub kind: FileType,
-    pub inode: u64,
+    inode: u64,
+    /// A link can be made anew with the same inode number, so its target counts too.
+    target: Option<Hash>,
 }
 
 pub struct Change {
@@ -101,10 +103,12 @@ impl Tracker {
         while let Some(path) = ahead.pop() {
             let Some(stamp) = Stamp::of(workspace, &path) else { continue };
             let kind = stamp.kind();
-            let guard = |protection| Guard { protection, kind, inode: stamp.inode };
+            let target = || kind.is_symlink().then(|| hash(workspace, &path, stamp)).flatten();
+            let guard =
+                |protection| Guard { protection, kind, inode: stamp.inode, target: target() };
             let as_socket = (kind == FileType::Socket).then_some(Protection::Hidden);
             if let Some(protection) = workspace.protected.of(&path).or(as_socket) {
-                self.guards.insert(path, guard(protection));
+                self.guards.insert(path.clone(), guard(protection));
             } else if kind.is_dir() {
                 // Watching before listing leaves no gap in which a change is missed.
                 if let Some(watch) = &mut self.watch {
@@ -115,7 +119,7 @@ impl Tracker {
                         ahead.extend(entries.into_iter().map(|entry| entry.path));
                     }
                     // It may hold secrets, and a command could open it with `chmod`.
-                    _ => drop(self.guards.insert(path, guard(Protection::Hidden))),
+                    _ => drop(self.guards.insert(path.clone(), guard(Protection::Hidden))),
                 }
             } else if kind.is_file() || kind.is_symlink() {
                 found.push((path.into_os_string(), stamp));

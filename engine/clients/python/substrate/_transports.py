@@ -63,6 +63,7 @@ class Http:
                 raise no_answer(wait_ms) from None
             except (OSError, http.client.HTTPException) as error:
                 give_up_at = give_up_at or time.monotonic() + self._patience_s
+                self._token = self._find_token()
                 if was_reused:
                     continue
                 if time.monotonic() >= give_up_at:

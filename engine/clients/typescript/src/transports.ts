@@ -81,6 +81,7 @@ export class Http implements Transport {
           });
         }
         await setTimeout(50);
+        this.#token = this.#findToken();
       }
     }
   }

@@ -67,11 +67,14 @@ impl Upstream for HostClient {
             error: Problem,
         }
         Box::pin(async move {
-            let (mut status, mut json) = self.post(operation, body).await?;
-            if status == StatusCode::UNAUTHORIZED {
-                self.renew_token();
-                (status, json) = self.post(operation, body).await?;
-            }
+            let (status, json) = match self.post(operation, body).await {
+                Some((status, json)) if status != StatusCode::UNAUTHORIZED => (status, json),
+                // A host may hang up on a wrong token before it has read the whole request.
+                _ => {
+                    self.renew_token();
+                    self.post(operation, body).await?
+                }
+            };
             let strange = |_| {
                 let message = format!("{} answered {status}, and is no tool host.", self.base);
                 Problem::failed("bad_host", message, "Check the worker's `--host`.")

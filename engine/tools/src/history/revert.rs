@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use crate::durable::{Draft, Folders, draft_name};
 use crate::error::{Doing, Error, Result};
 use crate::stamp::Stamp;
 use crate::walk::list;
-use crate::workspace::{Access, Workspace, shown};
+use crate::workspace::{Workspace, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -80,27 +80,31 @@ fn plan(turn: &Turn, direction: Direction) -> Result<Plan> {
 fn touched(workspace: &Workspace, plan: &Plan, is_midway: bool) -> Vec<String> {
     let is_removed = |path: &Path| plan.get(&shown(path)).is_some_and(|(_, to)| to.is_none());
     let is_in_order = |path: &Path, (from, to): &Versions| {
-        // Records can be edited, and a folder can have become a link since.
-        let is_real =
-            |it: &Path| workspace.resolve(&shown(it), Access::Write).is_ok_and(|real| real == it);
-        let is_clear =
-            |folder: &Path| Stamp::of(workspace, folder).is_none_or(|it| it.kind().is_dir());
-        let mut folders = path.ancestors().skip(1);
-        let is_replaced = folders.clone().any(|it| is_removed(it) && !is_clear(it));
-        let is_reachable =
-            folders.all(|it| is_real(it) && is_clear(it)) && workspace.protected.of(path).is_none();
-        let now = match Stamp::of(workspace, path).filter(|_| !is_replaced) {
-            Some(stamp) if stamp.kind().is_dir() && holds_only(workspace, path, &is_removed) => {
-                None
-            }
+        // A file or link where a folder has to be is in the way, unless the plan removes it.
+        let is_no_folder =
+            |it: &&Path| Stamp::of(workspace, it).is_some_and(|it| !it.kind().is_dir());
+        let obstacle = path.ancestors().skip(1).filter(is_no_folder).last();
+        let now = match Stamp::of(workspace, path).filter(|_| obstacle.is_none()) {
+            Some(it) if it.kind().is_dir() && holds_only(workspace, path, &is_removed) => None,
             stamp => stamp.map(|stamp| look(workspace, path, stamp).0),
         };
         let is_now = |version: &Option<Version>| Version::same(now.as_ref(), version.as_ref());
-        let are_kept = [from, to].into_iter().flatten().all(|version| version.place.is_some());
-        (is_reachable || is_replaced) && are_kept && (is_now(from) || (is_midway && is_now(to)))
+        is_sound(workspace, plan, path)
+            && obstacle.is_none_or(is_removed)
+            && [from, to].into_iter().flatten().all(|version| version.place.is_some())
+            && (is_now(from) || (is_midway && is_now(to)))
     };
     let paths = plan.iter().filter(|(path, versions)| !is_in_order(path.as_ref(), versions));
     paths.map(|(path, _)| path.clone()).collect()
+}
+
+/// Whether a snapshot could have held this path. A record may have come with a cloned project.
+fn is_sound(workspace: &Workspace, plan: &Plan, path: &Path) -> bool {
+    let is_written = |path: &Path| plan.get(&shown(path)).is_some_and(|(_, to)| to.is_some());
+    path.iter().collect::<PathBuf>().as_os_str() == path.as_os_str()
+        && path.components().all(|part| matches!(part, Component::Normal(_)))
+        && path.ancestors().all(|it| workspace.protected.of(it).is_none())
+        && !(is_written(path) && path.ancestors().skip(1).any(is_written))
 }
 
 /// Whether a folder will be gone once the plan's removals are done.

@@ -13,7 +13,7 @@ use crate::durable::{make_private_folder, remove_tree};
 use crate::error::{Doing, Error, Result};
 use crate::policy::WORKSPACE;
 use crate::protection::Protection;
-use crate::workspace::{Access, shown};
+use crate::workspace::{Access, dotted, shown};
 
 pub const LASTS: bool = true;
 
@@ -172,13 +172,16 @@ fn mount_workspace(view: &View, options: &mut Options) -> Result<()> {
     let inside = |path: &Path| Path::new(WORKSPACE).join(path);
     options.at("--dir", WORKSPACE.as_ref());
     // A mount can't be written without being read, so only what is in both lists is writable.
-    let mut roots: Vec<_> = workspace.read_roots.iter().chain(&workspace.write_roots).collect();
+    let mut roots: Vec<_> =
+        workspace.read_roots.iter().chain(&workspace.write_roots).map(PathBuf::as_path).collect();
+    // These are hidden by their path, and a folder that is a mount can't be renamed.
+    roots.extend(workspace.protected.private.iter().flat_map(|it| it.ancestors().skip(1)));
     roots.sort();
     roots.dedup();
     for root in roots {
-        let is_itself = |access| workspace.locate(&shown(root), access).is_ok_and(|it| it == *root);
+        let is_itself = |access| workspace.locate(&shown(root), access).is_ok_and(|it| it == root);
         if is_itself(Access::Edit) {
-            if !workspace.dir.exists(crate::workspace::dotted(root)) {
+            if !workspace.dir.exists(dotted(root)) {
                 workspace.dir.create_dir_all(root).doing("make the folder", root)?;
             }
             options.mount("--bind", &workspace.root.join(root), &inside(root));
@@ -241,6 +244,8 @@ pub fn unavailable(cause: &str) -> Error {
     } else if mentions(&["uid map", "RTM_NEWADDR"]) {
         "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Load its \
          `bwrap-userns-restrict` profile, from the package apparmor-profiles."
+    } else if mentions(&["maximum number of arguments"]) {
+        "The workspace has over 2,500 secret files and `.git` folders to cover. Use a smaller one."
     } else if mentions(&["namespace", "mount proc"]) {
         "Allow unprivileged user namespaces (`sysctl user.max_user_namespaces`). In a container, \
          its seccomp profile and its masked /proc paths must allow them too."

@@ -4,21 +4,24 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use cap_std::fs::{MetadataExt, Permissions, PermissionsExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::allowlist;
 use crate::cancel::Limit;
+use crate::durable::{Folders, sync_file_system};
 use crate::error::{Doing, Error, Result};
 use crate::outcome::{Effect, Outcome};
 use crate::policy::Policy;
 use crate::protection::reserved;
 use crate::sandbox::{Sandbox, View};
 use crate::stamp::Hash;
-use crate::tracker::{Guards, Tracker};
-use crate::workspace::{Workspace, shown};
+use crate::tracker::{Change, Guard, Guards, Tracker};
+use crate::workspace::{Workspace, dotted, shown};
 
 const MAX_COMMAND_BYTES: u64 = 1 << 20;
+const MAX_SYNCED_ONE_BY_ONE: usize = 200;
 const MAX_EFFECTS: usize = 10_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,46 +116,86 @@ impl Commands {
             Ok(status) => outcome.fail(Error::Exited(status)),
             Err(stopped) => outcome.fail(stopped),
         }
-        self.record_changes(workspace, effect, &mut outcome);
-        for (path, stamp) in self.tracker.guards() {
-            let is_new = || !guards.values().any(|known| known.inode == stamp.inode);
-            if path.file_name().and_then(reserved).is_some() && is_new() {
-                outcome.fail(set_aside(workspace, path).unwrap_or_else(|error| error));
-            }
+        let changes = self.changes(workspace, &guards, &mut outcome);
+        if let Err(error) = sync(workspace, &changes) {
+            outcome.fail(error);
         }
+        record(effect, changes, &mut outcome);
         self.sandbox = sandbox.map(|sandbox| (sandbox, guards));
         Ok(outcome)
     }
 
-    fn record_changes(&mut self, workspace: &Workspace, effect: Effect, outcome: &mut Outcome) {
-        let changes = self.tracker.refresh(workspace);
-        if changes.len() > MAX_EFFECTS {
-            let count = changes.len();
-            outcome.say(&format!("[{count} files changed; the effects list {MAX_EFFECTS}.]"));
+    /// A mount can guard only what exists, so a `.git` or `.substrate` that the command made gets
+    /// another name here, under which nothing obeys it.
+    fn changes(
+        &mut self,
+        workspace: &Workspace,
+        old: &Guards,
+        outcome: &mut Outcome,
+    ) -> Vec<Change> {
+        let mut changes = Vec::new();
+        loop {
+            changes.extend(self.tracker.refresh(workspace));
+            let is_new = |(path, guard): &(&PathBuf, &Guard)| {
+                path.file_name().and_then(reserved).is_some()
+                    && !old.values().any(|it| it == *guard)
+            };
+            let made = self.tracker.guards().iter().filter(is_new);
+            let refusals: Vec<_> = made.map(|(path, _)| set_aside(workspace, path)).collect();
+            // What was set aside may hold another.
+            let looks_again = !refusals.is_empty() && refusals.iter().all(Result::is_ok);
+            refusals.into_iter().for_each(|it| outcome.fail(it.unwrap_or_else(|error| error)));
+            if !looks_again {
+                return changes;
+            }
         }
-        let files = changes.into_iter().take(MAX_EFFECTS).map(|change| Effect {
-            session_id: effect.session_id.clone(),
-            call_id: effect.call_id.clone(),
-            tool: effect.tool.clone(),
-            at: effect.at.clone(),
-            kind: change.kind,
-            command: None,
-            path: Some(shown(&change.path)),
-            before: change.before.as_ref().map(Hash::to_string),
-            after: change.after.as_ref().map(Hash::to_string),
-        });
-        outcome.effects = [effect.clone()].into_iter().chain(files).collect();
     }
 }
 
-/// A mount can guard only what exists, so a `.git` or `.substrate` that is new gets another name,
-/// under which nothing obeys it. Returns the refusal to report.
+/// Returns the refusal to report.
 fn set_aside(workspace: &Workspace, path: &Path) -> Result<Error> {
+    let (dir, folder) = (&workspace.dir, dotted(path.parent().unwrap_or(path)));
     let renamed = (1..)
         .map(|number| PathBuf::from(format!("{}-refused-{number}", path.display())))
-        .find(|name| workspace.dir.symlink_metadata(name).is_err())
+        .find(|name| dir.symlink_metadata(name).is_err())
         .unwrap_or_default();
-    let rename = || workspace.dir.rename(path, &workspace.dir, &renamed);
-    rename().doing("set aside", path)?;
+    // The command may have taken the write permission from the folder.
+    let with_permission = |_| {
+        let mode = dir.metadata(folder)?.mode() | 0o700;
+        dir.set_permissions(folder, Permissions::from_mode(mode))?;
+        dir.rename(path, dir, &renamed)
+    };
+    dir.rename(path, dir, &renamed).or_else(with_permission).doing("set aside", path)?;
     Ok(Error::MadeProtected { made: shown(path), renamed: shown(&renamed) })
+}
+
+/// Effects must not tell of files that a power cut could still take back.
+fn sync(workspace: &Workspace, changes: &[Change]) -> Result<()> {
+    if changes.len() > MAX_SYNCED_ONE_BY_ONE {
+        return sync_file_system(&workspace.root);
+    }
+    let mut folders = Folders::default();
+    for change in changes {
+        change.path.ancestors().for_each(|inner| folders.note(inner));
+        if let Ok((file, _)) = workspace.open_file(&change.path) {
+            file.sync_all().doing("sync", &change.path)?;
+        }
+    }
+    folders.sync(&workspace.dir)
+}
+
+/// `ran` is the command's own effect. Each changed file gets one like it.
+fn record(mut ran: Effect, changes: Vec<Change>, outcome: &mut Outcome) {
+    if changes.len() > MAX_EFFECTS {
+        outcome.say(&format!("[{} files changed; the effects list {MAX_EFFECTS}.]", changes.len()));
+    }
+    outcome.effects.push(ran.clone());
+    ran.command = None;
+    outcome.effects.extend(changes.into_iter().take(MAX_EFFECTS).map(|change| Effect {
+        kind: change.kind,
+        path: Some(shown(&change.path)),
+        before: change.before.as_ref().map(Hash::to_string),
+        after: change.after.as_ref().map(Hash::to_string),
+        ..ran.clone()
+    }));
 }

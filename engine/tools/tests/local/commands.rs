@@ -148,9 +148,12 @@ fn needs_sandbox_protected_files_hold_even_when_they_come_later() {
 #[ignore = "needs bubblewrap"]
 fn needs_sandbox_a_new_git_folder_is_set_aside() {
     let bench = Bench::new();
-    let ran = bench.bash("mkdir -p .git/hooks && echo x > .git/hooks/pre-commit");
+    let ran =
+        bench.bash("mkdir -p .git/{hooks,.git} && echo x > .git/hooks/pre-commit; chmod 555 .");
     assert_eq!(ran.error.unwrap().code, "read_only_path");
-    assert!(!bench.root.join(".git").exists());
+    assert!(!bench.root.join(".git").exists() && !bench.root.join(".git-refused-1/.git").exists());
+    std::fs::set_permissions(&bench.root, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
     assert_eq!(bench.text(".git-refused-1/hooks/pre-commit"), "x\n");
 }
 

@@ -130,3 +130,18 @@ fn any_turns_revert_and_undo_exactly() {
         assert_eq!(tree(root), states[name + 1]);
     }
 }
+
+#[test]
+fn an_edited_record_cannot_reach_protected_files() {
+    let (root, history) = project();
+    let root = root.path();
+    put(root, "hook", "run me");
+    turn(&history, "1", || std::fs::rename(root.join("hook"), root.join("x")).unwrap());
+    let mut stored = root.join(".substrate/changes").read_dir().unwrap().flatten();
+    let record = stored.find(|it| it.file_name().to_string_lossy().starts_with("turn-")).unwrap();
+    let original = std::fs::read_to_string(record.path()).unwrap();
+    for path in [".git/hook", "x/../.git/hook", "x/.git/hook", "../hook", "x/"] {
+        std::fs::write(record.path(), original.replace("\"hook\"", &format!("{path:?}"))).unwrap();
+        assert!(matches!(history.apply("1", Direction::Revert), Err(Error::Touched(_))), "{path}");
+    }
+}

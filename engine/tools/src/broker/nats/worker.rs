@@ -2,9 +2,10 @@
 //! out, so the server hands a dead worker's requests to the next one.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_nats::jetstream::consumer::pull;
+use async_nats::jetstream::message::Info;
 use async_nats::jetstream::{AckKind, Message};
 use futures::StreamExt;
 use substrate_kernel::Problem;
@@ -15,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::request::{Listing, read_json};
 
 const ACK_WAIT: Duration = Duration::from_secs(4);
+/// How far this machine's clock may be ahead of the server's.
+const CLOCK_SLACK: Duration = Duration::from_secs(300);
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Worker {
@@ -110,6 +113,7 @@ impl Worker {
     async fn answer(&self, message: &Message) -> Result<()> {
         let Some(inbox) = header(message.headers.as_ref(), REPLY_TO) else { return Ok(()) };
         let reply = match Order::read(&self.nats.unpack(message).await?) {
+            Ok(order) if is_abandoned(&order, message) => return Ok(()),
             Ok(order) => match self.other_home(&order, message).await? {
                 Some(host) => return self.pass_on(message, &host).await,
                 None => self.carry_out(&order).await,
@@ -154,6 +158,12 @@ impl Worker {
         }
         reply
     }
+}
+
+/// A relay withdraws what it stops waiting for, but not when it is killed.
+fn is_abandoned(order: &Order, message: &Message) -> bool {
+    let age = |info: Info| SystemTime::from(info.published).elapsed().ok();
+    message.info().ok().and_then(age).is_some_and(|age| age > order.wait() + CLOCK_SLACK)
 }
 
 async fn listing(host: &dyn Upstream) -> std::result::Result<Listing, Problem> {
