@@ -16,9 +16,16 @@ use ratatui::layout::{Margin, Position, Rect, Size};
 use route::{Path, Router};
 
 /// Past this many, further edges are counted but not drawn.
-const MAX_EDGES: usize = 400;
-/// To be rid of one crossing, a drawing may be this many styles plainer.
+const MAX_EDGES: usize = 1_000;
+/// With more nodes than this, only one style is tried.
+const MANY_NODES: usize = 32;
+
+// How many styles plainer a drawing may be, to be rid of each of these.
 const FLAW: usize = 3;
+const LISTING: usize = 15;
+const SCROLLING: usize = 20;
+const UNDRAWN: usize = 40;
+const CUT_OFF: usize = 100_000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shape {
@@ -62,46 +69,50 @@ struct Drawing {
 }
 
 impl Drawing {
-    /// The richest style that fits, unless a plainer one is much tidier. If none fits, the best list
-    /// to scroll through.
+    /// The richest style, unless a plainer one is tidier or needs no scrolling.
     fn fitted(shape: &Shape, room: Size) -> Self {
         let ranks = place::ranks(shape);
-        let (mut scrolling, mut best) = (Vec::new(), None::<(usize, Self)>);
+        let has_siblings = ranks.iter().max() < Some(&ranks.len().saturating_sub(1));
+        let overflow = |size: Rect| {
+            let pages = usize::from(size.height / room.height.max(1));
+            let scrolling = if size.height > room.height { SCROLLING + pages.min(8) } else { 0 };
+            scrolling + if size.width > room.width { CUT_OFF } else { 0 }
+        };
+        let mut best: Option<(usize, Self)> = None;
         for (plainness, style) in Style::richest_first(room.width).enumerate() {
-            if best.as_ref().is_some_and(|best| best.0 <= plainness) {
+            let plainness = plainness + if style.flow == Flow::List { LISTING } else { 0 };
+            let is_good = |score: usize| best.as_ref().is_none_or(|best| score < best.0);
+            if !is_good(plainness) || best.is_some() && ranks.len() > MANY_NODES {
                 break;
             }
             let places = place::places(shape, &ranks, style, room.width);
-            let nodes = extent(places.iter().copied());
-            let is_list = style.flow == Flow::List;
-            if !is_list && (nodes.width > room.width || nodes.height > room.height) {
+            let excess = overflow(extent(places.iter().copied()));
+            let may_scroll =
+                style.form == Form::Line && style.flow == Flow::Wrapped && excess < CUT_OFF;
+            if !is_good(plainness + excess) || excess > 0 && !may_scroll && style.flow != Flow::List
+            {
                 continue;
             }
             let drawing = Self::routed(shape, &ranks, style, places, room);
-            let Size { width, height } = drawing.bounds.as_size();
-            if drawing.undrawn == 0 && width <= room.width && height <= room.height {
-                // With arrows between its rows, a list would show siblings as a sequence.
-                let misleads =
-                    is_list && style.gap > 0 && ranks.iter().max() < Some(&(ranks.len() - 1));
-                let flaws = drawing.paths.iter().map(|it| it.flaws).sum::<usize>();
-                let score = plainness + FLAW * (flaws + usize::from(misleads));
-                best.take_if(|best| score < best.0);
-                best.get_or_insert((score, drawing));
-            } else if is_list {
-                scrolling.push(drawing);
+            // With arrows between its rows, a list would show siblings as a sequence.
+            let misleads = style.flow == Flow::List && style.gap > 0 && has_siblings;
+            let flaws =
+                drawing.paths.iter().map(|path| path.flaws).sum::<usize>() + usize::from(misleads);
+            let score =
+                plainness + FLAW * flaws + UNDRAWN * drawing.undrawn + overflow(drawing.bounds);
+            if is_good(score) {
+                best = Some((score, drawing));
             }
         }
-        let flaws = |it: &Self| (it.bounds.width > room.width, it.undrawn, it.bounds.height);
-        best.map(|best| best.1)
-            .or(scrolling.into_iter().min_by_key(flaws))
-            .expect("a list is always tried")
+        best.expect("a list is always tried").1
     }
 
     fn routed(shape: &Shape, ranks: &[usize], style: Style, places: Vec<Rect>, room: Size) -> Self {
         let nodes = extent(places.iter().copied());
         let spare = |room: u16, used: u16| room.saturating_sub(used).min(place::MARGIN);
-        let margin = Margin::new(spare(room.width, nodes.width), spare(room.height, nodes.height));
-        let router = Router::new(&places, style, nodes.outer(margin));
+        let down = if nodes.height > room.height { 3 } else { spare(room.height, nodes.height) };
+        let margin = Margin::new(spare(room.width, nodes.width), down);
+        let router = Router::new(&places, ranks, style, nodes.outer(margin));
         let paths = vec![Path::default(); shape.planned];
         let mut drawing = Self { style, places, paths, router, bounds: nodes, undrawn: 0 };
 
@@ -196,7 +207,7 @@ impl Graph {
             (0..shape.nodes.len()).filter(|&n| !shape.nodes[n].is_start).collect();
         order.sort_by_key(|&node| {
             let Rect { x, y, .. } = drawing.places[node];
-            if drawing.style.flow == Flow::Across { (x, y) } else { (y, x) }
+            (drawing.router.ranks[node], y, x)
         });
         order
     }

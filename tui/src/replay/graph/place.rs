@@ -9,6 +9,8 @@ use crate::fit;
 
 /// Cells that are kept free around the nodes, for edges.
 pub const MARGIN: u16 = 10;
+/// Columns for the edges that lead from one band to the next.
+const TURNING: i64 = 6;
 const LONGEST_NAME: usize = 24;
 /// In a narrower pane, the start is left out.
 const ROOM_FOR_START: u16 = 36;
@@ -27,9 +29,17 @@ pub enum Form {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
     Across,
+    /// Across, and on in further bands, as text does.
+    Wrapped,
     Down,
     /// One node to a row.
     List,
+}
+
+impl Flow {
+    pub fn is_across(self) -> bool {
+        matches!(self, Self::Across | Self::Wrapped)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,16 +67,21 @@ impl Style {
             (Frame, Across, 6, 1, 0),
             (Frame, Across, 4, 0, 0),
             (Frame, Across, 3, 0, 0),
+            (Frame, Wrapped, 5, 1, 0),
             (Line, Across, 5, 1, 9),
             (Line, Across, 3, 1, 7),
             (Line, Across, 5, 1, 4),
             (Line, Across, 3, 1, 4),
             (Line, Across, 3, 0, 4),
+            (Line, Wrapped, 4, 0, 4),
+            (Line, Wrapped, 4, 1, 4),
             (Line, Down, 2, 2, in_list),
             (Line, List, 0, 1, in_list),
             (Line, List, 0, 0, in_list),
         ];
-        let styles = styles.into_iter().filter(move |it| it.0 == Line || width >= ROOM_FOR_START);
+        let is_wide = width >= ROOM_FOR_START;
+        let styles =
+            styles.into_iter().filter(move |it| is_wide || it.0 == Line && it.1 != Wrapped);
         styles.map(|(form, flow, step, gap, counts)| Self { form, flow, step, gap, counts })
     }
 }
@@ -131,7 +146,7 @@ pub fn places(shape: &Shape, ranks: &[usize], style: Style, width: u16) -> Vec<R
         return places;
     }
 
-    let is_across = style.flow == Flow::Across;
+    let is_across = style.flow.is_across();
     // A node's length along the flow, its breadth, and where in that breadth its edges attach.
     let measure = |place: Rect| match is_across {
         true => (i64::from(place.width), i64::from(place.height), i64::from(place.height > 1)),
@@ -143,8 +158,13 @@ pub fn places(shape: &Shape, ranks: &[usize], style: Style, width: u16) -> Vec<R
     }
     // For each node: where it starts along the flow, and where its edges attach across it.
     let mut spots = vec![(0, 0); ranks.len()];
-    let mut along = 0;
+    let (mut along, mut bands) = (0, vec![Vec::new()]);
     for layer in &mut layers {
+        let longest = layer.iter().map(|node| measure(places[*node]).0).max().unwrap_or(0);
+        if style.flow == Flow::Wrapped && along > 0 && along + longest + TURNING > width.into() {
+            along = 0;
+            bands.push(Vec::new());
+        }
         let wish = |node: usize, spots: &[(i64, i64)]| {
             let nearest = parents[node].iter().map(|parent| ranks[*parent]).max();
             let near = parents[node].iter().filter(|parent| Some(ranks[**parent]) == nearest);
@@ -159,17 +179,22 @@ pub fn places(shape: &Shape, ranks: &[usize], style: Style, width: u16) -> Vec<R
             pushed += spots[node].1 - wished;
         }
         layer.iter().for_each(|node| spots[*node].1 -= pushed / layer.len() as i64);
-        let longest = layer.iter().map(|node| measure(places[*node]).0).max().unwrap_or(0);
         along += longest + i64::from(style.step);
+        bands.last_mut().expect("there is a first band").extend(layer.iter().copied());
     }
-    let edge_of = |node: usize| spots[node].1 - measure(places[node]).2;
-    let least = layers.iter().flatten().map(|node| edge_of(*node)).min().unwrap_or(0);
-    let place = |node: usize| {
-        let (along, across) = (coordinate(spots[node].0), coordinate(edge_of(node) - least));
-        let (x, y) = if is_across { (along, across) } else { (across, along) };
-        Rect { x, y, ..places[node] }
-    };
-    (0..ranks.len()).map(place).collect()
+    let mut free = 0;
+    for band in bands {
+        let edges: Vec<i64> =
+            band.iter().map(|node| spots[*node].1 - measure(places[*node]).2).collect();
+        let shift = free - edges.iter().min().unwrap_or(&0);
+        for (node, edge) in band.into_iter().zip(edges) {
+            let (along, across) = (coordinate(spots[node].0), coordinate(edge + shift));
+            (places[node].x, places[node].y) =
+                if is_across { (along, across) } else { (across, along) };
+            free = free.max(edge + shift + measure(places[node]).1 + 1 + 2 * i64::from(style.gap));
+        }
+    }
+    places
 }
 
 /// The column, within a node, of the edges that enter and leave it straight down.

@@ -4,24 +4,33 @@
 //! may only cross, so following a line always leads to a true edge.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
+use rustc_hash::FxBuildHasher;
 
 use super::Edge;
 use super::place::{Flow, Style, spine};
 
-const STEP: u32 = 2;
-const BEND: u32 = 5;
-const CROSSING: u32 = 14;
+// A search is nearly all look-ups of small keys.
+type HashMap<K, V> = std::collections::HashMap<K, V, FxBuildHasher>;
+type HashSet<K> = std::collections::HashSet<K, FxBuildHasher>;
+
+const STEP: u32 = 4;
+/// Along a line that is there already. No step is cheaper.
+const SHARED_STEP: u32 = 3;
+const BEND: u32 = 10;
+const CROSSING: u32 = 28;
 /// For running along a node, or for a turn or a junction right beside one.
-const HUGGING: u32 = 4;
+const HUGGING: u32 = 8;
 /// For leaving or entering a node on a side that does not suit the edge.
-const ODD_SIDE: u32 = 24;
+const ODD_SIDE: u32 = 48;
 /// A search gives up after this many steps.
 const PATIENCE: usize = 6_000;
 /// An edge may share the line of this many of the latest edges at each of its ends.
-const NEIGHBOURS: usize = 6;
+const NEIGHBOURS: usize = 3;
+/// And may meet them in this many cells.
+const JUNCTIONS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Heading {
@@ -95,21 +104,30 @@ enum Via {
 #[derive(Clone)]
 pub struct Router {
     places: Vec<Rect>,
+    pub ranks: Vec<usize>,
+    /// Never `Wrapped`.
     flow: Flow,
     /// Its nodes have no rows between them.
     is_tight: bool,
     bounds: Rect,
     /// Nodes, and the cells beside them that their own edges are likely to need.
     taken: HashMap<Position, Option<usize>>,
+    beside_nodes: HashSet<Position>,
     used: HashMap<Position, Used>,
     routed: Vec<(Edge, Path)>,
 }
 
 impl Router {
-    pub fn new(places: &[Rect], style: Style, bounds: Rect) -> Self {
-        let (places, flow, is_tight) = (places.to_vec(), style.flow, style.gap == 0);
+    pub fn new(places: &[Rect], ranks: &[usize], style: Style, bounds: Rect) -> Self {
+        let (places, ranks, is_tight) = (places.to_vec(), ranks.to_vec(), style.gap == 0);
+        let flow = if style.flow.is_across() { Flow::Across } else { style.flow };
+        // Above or below a bare line of text, there is space enough.
+        let around =
+            |place: &Rect| place.outer(Margin::new(1, u16::from(place.height > 1))).positions();
+        let beside_nodes = places.iter().flat_map(around).collect();
         let (taken, used, routed) = Default::default();
-        let mut router = Self { places, flow, is_tight, bounds, taken, used, routed };
+        let mut router =
+            Self { places, ranks, flow, is_tight, bounds, taken, beside_nodes, used, routed };
         for node in 0..router.places.len() {
             let ports = [true, false].map(|leaving| router.ports(node, leaving, false)).concat();
             let usual = ports.into_iter().filter(|port| port.2 == 0);
@@ -183,22 +201,27 @@ impl Router {
     }
 
     fn hugging(&self, at: Position) -> u32 {
-        let is_node = |side: &Heading| self.taken.get(&side.from(at)) == Some(&None);
-        if Heading::ALL.iter().any(is_node) { HUGGING } else { 0 }
+        if self.beside_nodes.contains(&at) { HUGGING } else { 0 }
     }
 
-    /// The cells of recent paths that `shares` holds for, as (path, cell).
+    /// Cells of recent paths that `shares` holds for, as (path, cell): those nearest to `near`.
     fn trunks(
         &self,
         akin: impl Fn(Edge) -> bool,
         shares: impl Fn(&Used) -> bool,
+        near: Rect,
     ) -> Vec<(usize, usize)> {
         let paths = self.routed.iter().enumerate().rev().filter(|(_, (edge, _))| akin(*edge));
         let cells = paths.take(NEIGHBOURS).flat_map(|(index, (_, path))| {
             path.cells.iter().enumerate().map(move |(cell, at)| (index, cell, self.used[at]))
         });
         let open = cells.filter(|(_, _, used)| !used.is_arrowhead && shares(used));
-        open.map(|(index, cell, _)| (index, cell)).collect()
+        let mut open: Vec<_> = open.map(|(index, cell, _)| (index, cell)).collect();
+        let place = |(index, cell): &(usize, usize)| self.routed[*index].1.cells[*cell];
+        open.sort_by_key(|it| (distance(place(it), near), place(it)));
+        open.dedup_by_key(|it| place(it));
+        open.truncate(JUNCTIONS);
+        open
     }
 
     pub fn route(&mut self, edge: Edge) -> Option<Path> {
@@ -217,33 +240,36 @@ impl Router {
 
     fn search(&self, edge: Edge) -> Option<Path> {
         let (source, target) = (self.places[edge.from], self.places[edge.to]);
-        let leads_back =
-            if self.flow == Flow::Across { target.x <= source.x } else { target.y <= source.y };
+        let leads_back = match self.flow {
+            Flow::List => target.y <= source.y,
+            _ => self.ranks[edge.to] <= self.ranks[edge.from],
+        };
         // A cycle reads best on a line of its own.
         let sharing = if leads_back { ODD_SIDE / 2 } else { 0 };
-        let distance = |at: Position| {
-            let x = at.x.abs_diff(at.x.clamp(target.x - 1, target.right()));
-            u32::from(x) + u32::from(at.y.abs_diff(at.y.clamp(target.y - 1, target.bottom())))
-        };
         let mut exits = self.ports(edge.from, true, leads_back);
         let mut entries = self.ports(edge.to, false, leads_back);
         if edge.from == edge.to && self.flow == Flow::Across {
             exits.retain(|port| port.0.x > source.x + spine(source));
             entries.retain(|port| port.0.x < source.x + spine(source));
         }
-        let joins = self.trunks(|other| other.to == edge.to, |used| used.to.is_some());
+        let joins = self.trunks(|other| other.to == edge.to, |used| used.to.is_some(), source);
         let joins: HashMap<_, _> = joins
             .into_iter()
             .map(|(path, cell)| (self.routed[path].1.cells[cell], (path, cell)))
             .collect();
 
-        let mut reached: HashMap<Spot, (u32, Via)> = HashMap::new();
+        let mut reached: HashMap<Spot, (u32, Via)> = HashMap::default();
         let mut queue = BinaryHeap::new();
         let mut reach =
             |queue: &mut BinaryHeap<_>, spot: Spot, cost: u32, via: Via, straight: bool| {
                 if reached.get(&spot).is_none_or(|known| cost < known.0) {
                     reached.insert(spot, (cost, via));
-                    queue.push(Reverse((cost + distance(spot.0), cost, spot, straight)));
+                    queue.push(Reverse((
+                        cost + SHARED_STEP * distance(spot.0, target),
+                        cost,
+                        spot,
+                        straight,
+                    )));
                 }
             };
         for &(at, heading, cost) in &exits {
@@ -252,11 +278,17 @@ impl Router {
             }
         }
         for (index, cell) in
-            self.trunks(|other| other.from == edge.from, |used| used.from.is_some())
+            self.trunks(|other| other.from == edge.from, |used| used.from.is_some(), target)
         {
             let path = &self.routed[index].1;
             let spot = (path.cells[cell], path.headings[cell]);
-            reach(&mut queue, spot, sharing + cell as u32, Via::Trunk(index, cell), false);
+            reach(
+                &mut queue,
+                spot,
+                sharing + SHARED_STEP * cell as u32,
+                Via::Trunk(index, cell),
+                false,
+            );
         }
 
         // The cost, the last spot of its own, and the step from there onto another path.
@@ -281,7 +313,7 @@ impl Router {
                 let cost = cost + if heading == spot.1 { 0 } else { BEND + self.hugging(spot.0) };
                 let is_new = self.used.get(&spot.0).is_none_or(|it| it.links & heading.bit() == 0);
                 if let Some(&(path, cell)) = joins.get(&next.0).filter(|_| is_new) {
-                    let rest = (self.routed[path].1.cells.len() - cell) as u32;
+                    let rest = SHARED_STEP * (self.routed[path].1.cells.len() - cell) as u32;
                     finish(
                         cost + sharing + rest + self.hugging(next.0),
                         Some((heading, (path, cell))),
@@ -299,9 +331,10 @@ impl Router {
         let crosses = |(at, links): &(Position, u8)| {
             self.used.get(at).is_some_and(|it| it.links & links == 0)
         };
-        path.flaws = path.links().filter(crosses).count()
-            + usize::from(is_odd(&exits, path.cells.first()))
+        let odd_ends = usize::from(is_odd(&exits, path.cells.first()))
             + usize::from(is_odd(&entries, path.cells.last()));
+        path.flaws =
+            path.links().filter(crosses).count() + odd_ends * (1 + usize::from(leads_back));
         Some(path)
     }
 
@@ -326,4 +359,10 @@ impl Router {
         let (cells, headings) = spots.into_iter().unzip();
         Path { cells, headings, flaws: 0 }
     }
+}
+
+/// The steps from `at` to a cell beside `node`.
+fn distance(at: Position, node: Rect) -> u32 {
+    let x = at.x.abs_diff(at.x.clamp(node.x - 1, node.right()));
+    u32::from(x) + u32::from(at.y.abs_diff(at.y.clamp(node.y - 1, node.bottom())))
 }

@@ -46,7 +46,9 @@ impl Axis {
             _ => (1e6, "s"),
         };
         let (mut labels, mut free) = (Vec::new(), 0);
-        for tick in (self.first.next_multiple_of(step)..=self.last).step_by(step as usize) {
+        // A round time within a column before the start still counts.
+        let first = self.first.saturating_sub((self.last - self.first) / self.columns as u64);
+        for tick in (first.next_multiple_of(step)..=self.last).step_by(step as usize) {
             let label =
                 if tick == 0 { "0".into() } else { format!("{}{name}", tick as f64 / unit) };
             let (column, width) = (self.column(tick), fit::width(&label));
@@ -144,7 +146,7 @@ impl<'a> Strip<'a> {
     /// The row in pieces of one role, with the cursor's line where there is room for it.
     pub fn pieces(mut self) -> Vec<(Role, String)> {
         let here = self.column(self.cursor);
-        if (self.axis.first..=self.axis.last).contains(&self.index.tick(self.cursor))
+        if (self.axis.first..=self.axis.last).contains(&self.index.tick(self.cursor.max(2)))
             && self.cells[here].0 == ' '
         {
             self.cells[here] = ('│', Role::ScrubberCursor);

@@ -187,11 +187,13 @@ impl Lanes {
     fn window(&mut self, index: &Index, cursor: Seq, is_room: bool) -> Range<u64> {
         let (total, tick) = (index.tick(Seq::MAX), index.tick(cursor));
         let usual = if is_room { index.tick(ENTRIES_IN_VIEW) } else { total };
-        let span = self.zoom.unwrap_or(usual).min(total);
+        // Before its second event, a run only waits for the disk.
+        let least = if is_room { 0 } else { index.tick(2) };
+        let span = self.zoom.unwrap_or(usual).min(total - least);
         if !(self.first + span / 8..=self.first + span - span / 8).contains(&tick) {
             self.first = tick.saturating_sub(span / 2);
         }
-        self.first = self.first.min(total - span);
+        self.first = self.first.clamp(least, total - span);
         self.span = span;
         self.first..self.first + span
     }
