@@ -190,7 +190,7 @@ impl Browser {
         let row = |mark: &str, cells: [String; 7], roles: [Role; 3]| {
             let [name, id, status, started, length, events, tokens] = cells;
             let mut left = vec![theme.span(Role::Accent, mark)];
-            left.extend(column(theme.span(roles[0], name), (width / 4).clamp(10, 28)));
+            left.extend(column(theme.span(roles[0], name), (width / 4).clamp(12, 30) - 2));
             left.push(theme.span(roles[1], format!("{:<9}", fit::prefix(&id, 8))));
             left.push(theme.span(roles[2], format!("{status:<10}")));
             left.push(theme.span(roles[1], started));

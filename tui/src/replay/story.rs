@@ -20,6 +20,11 @@ pub trait Story: Send {
     /// `cursor` decides how much of a stream has arrived.
     fn row(&mut self, seq: Seq, cursor: Seq) -> Row;
 
+    /// The row that the event is folded into, or its own.
+    fn row_of(&self, seq: Seq) -> Seq {
+        seq
+    }
+
     fn inspect(&mut self, tab: Tab, seq: Seq) -> Result<Vec<Part>, Problem>;
 
     /// The event that led to this one.

@@ -113,7 +113,7 @@ impl Canvas<'_> {
             self.put(Position::new(x + width - 1, row), '│', border);
         }
         self.write(x + 2, y + 1, title, width - 4);
-        let mut counts = counts(it, usize::from(width - 4), theme);
+        let mut counts = counts(it, usize::from(width - 4 - u16::from(form == Form::Frame)), theme);
         if form != Form::Frame {
             let inside = usize::from(width - 4);
             if counts.is_empty() && (it.tokens == 0 || form == Form::Tall) {
@@ -255,14 +255,18 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
 
     // Whether any line turns in a cell tells a junction from a crossing.
     let mut cells: HashMap<Position, (u8, bool)> = HashMap::new();
-    for (at, links) in lines.iter().flat_map(|line| line.2.links()) {
+    for (at, links) in
+        lines.iter().flat_map(|line| line.2.links()).filter(|it| canvas.on_screen(it.0).is_some())
+    {
         let cell = cells.entry(at).or_default();
         *cell = (cell.0 | links, cell.1 || !matches!(links, 0b0101 | 0b1010));
     }
     for (level, edge, path) in lines {
         let style = theme.style([Role::GraphEdge, Role::Muted, Role::GraphEdgeActive][level]);
         for at in &path.cells {
-            let (links, turns) = cells[at];
+            let Some(&(links, turns)) = canvas.on_screen(*at).and_then(|_| cells.get(at)) else {
+                continue;
+            };
             canvas.put(
                 *at,
                 if links == 0b1111 && !turns { '│' } else { LINES[usize::from(links)] },

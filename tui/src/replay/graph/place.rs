@@ -57,7 +57,7 @@ pub struct Style {
 impl Style {
     pub fn richest_first(width: u16) -> impl Iterator<Item = Self> {
         use {Flow::*, Form::*};
-        let in_list = if width < ROOM_FOR_START { 4 } else { 10 };
+        let in_list = if width < ROOM_FOR_START { 5 } else { 10 };
         let styles = [
             (Card, Across, 7, 1, 15),
             (Tall, Across, 6, 1, 9),
@@ -70,11 +70,11 @@ impl Style {
             (Frame, Wrapped, 5, 1, 0),
             (Line, Across, 5, 1, 9),
             (Line, Across, 3, 1, 7),
-            (Line, Across, 5, 1, 4),
-            (Line, Across, 3, 1, 4),
-            (Line, Across, 3, 0, 4),
-            (Line, Wrapped, 4, 0, 4),
-            (Line, Wrapped, 4, 1, 4),
+            (Line, Across, 5, 1, 5),
+            (Line, Across, 3, 1, 5),
+            (Line, Across, 3, 0, 5),
+            (Line, Wrapped, 4, 0, 5),
+            (Line, Wrapped, 4, 1, 5),
             (Line, Down, 2, 2, in_list),
             (Line, List, 0, 1, in_list),
             (Line, List, 0, 0, in_list),

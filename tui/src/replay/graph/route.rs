@@ -178,10 +178,12 @@ impl Router {
             (_, true, Left, _) => 2,
             _ => ODD_SIDE,
         };
-        // The lower edge of a frame holds its counts.
-        let is_clear = |side: Heading| side != Down || place.height != 3;
-        let ports = ports.into_iter().filter(|port| is_clear(port.1));
-        ports.map(|(at, side)| (at, side, cost(side))).collect()
+        // The lower edge of a frame holds its counts, up to its last cell.
+        let clear = |(at, side): (Position, Heading)| match (side, place.height) {
+            (Down, 3) => Position::new(place.right() - 2, at.y),
+            _ => at,
+        };
+        ports.into_iter().map(|port| (clear(port), port.1, cost(port.1))).collect()
     }
 
     /// What it costs `edge` to enter a cell, and whether it then has to go straight on.

@@ -63,7 +63,8 @@ impl Events {
         self.top = pane::keep_in_view(self.top, here + around, height);
         self.top = self.top.min(here.saturating_sub(around)).min(rows.len().saturating_sub(height));
         self.shown = rows.iter().skip(self.top).take(height).copied().collect();
-        let chosen = rows.get(here).copied().filter(|seq| seq <= cursor);
+        let own = Some(fed.story.row_of(*cursor)).filter(|row| self.shown.contains(row));
+        let chosen = own.or(rows.get(here).copied().filter(|seq| seq <= cursor));
         let share = |row: usize| row as f64 / rows.len().max(1) as f64;
         let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.inside };
         pane::scrollbar(
@@ -127,8 +128,7 @@ impl Events {
                     .for_each(|span| span.style = theme.style(Role::Faint));
             }
             spans.insert(0, mark);
-            let style =
-                if chosen == Some(seq) { theme.style(Role::Selection) } else { Style::new() };
+            let style = if own == Some(seq) { theme.style(Role::Selection) } else { Style::new() };
             // The mark takes the pane's padding.
             let place = Rect { x: place.x.saturating_sub(1), width: place.width + 2, ..place };
             frame.render_widget(Line::from(spans).style(style), place.intersection(area));
@@ -139,8 +139,10 @@ impl Events {
 fn text(row: &Row, width: usize, words: &[&String], theme: &Theme) -> Vec<Span<'static>> {
     let text = harmless_line(&row.text);
     if row.is_streaming {
-        let hidden = fit::prefix(&text, (fit::width(&text) + 2).saturating_sub(width)).len();
-        return vec![theme.span(Role::Text, &text[hidden..]), theme.span(Role::Accent, "▌")];
+        let excess = (fit::width(&text) + 1).saturating_sub(width);
+        let hidden = fit::prefix(&text, if excess > 0 { excess + 2 } else { 0 }).len();
+        let shown = format!("{}{}", if hidden > 0 { "…" } else { "" }, &text[hidden..]);
+        return vec![theme.span(Role::Text, shown), theme.span(Role::Accent, "▌")];
     }
     let lower = text.to_ascii_lowercase();
     let found =

@@ -118,10 +118,8 @@ impl<'a> Outline<'a> {
     }
 
     fn stream(&mut self, arrived: &str, coming: &str) {
-        let arrived =
-            &arrived[arrived.ceil_char_boundary(arrived.len().saturating_sub(MOST_BYTES))..];
         let mut line = Vec::new();
-        for (role, text) in [(Role::Text, arrived), (Role::Faint, self.bounded(coming))] {
+        for (role, text) in [(Role::Text, arrived), (Role::Faint, coming)] {
             for (number, piece) in harmless(text).split('\n').enumerate() {
                 if number > 0 {
                     self.wrapped(std::mem::take(&mut line));
@@ -146,13 +144,13 @@ impl<'a> Outline<'a> {
         let indent = (2 * depth).min(self.width / 2);
         let name = fit::prefix(&harmless_line(name), self.width - indent - 1).to_owned();
         let lead =
-            vec![fit::spaces(indent), self.theme.span(Role::CodeFunction, name), Span::raw(" ")];
+            vec![fit::spaces(indent), self.theme.span(Role::CodeFunction, &name), Span::raw(" ")];
         let room = self.width.saturating_sub(fit::line_width(&lead));
         let (role, text) = match value {
             Value::String(text) if text.is_empty() => (Role::Faint, "\"\"".into()),
             Value::String(text) => (Role::Text, self.bounded(text).to_owned()),
             Value::Object(members) if !members.is_empty() => {
-                self.rows.push((lead.into(), None));
+                self.rows.extend((name != "=").then(|| (lead.into(), None)));
                 return members.iter().for_each(|(name, value)| self.field(depth + 1, name, value));
             }
             Value::Array(items) if !is_short(items, room) => {

@@ -113,13 +113,16 @@ impl Indexer {
             (stream.last, stream.pieces) = (seq, stream.pieces + 1);
             if stream.opening.len() < OPENING_BYTES && stream.pieces < 256 && !data.is_stored() {
                 let text = data.text().unwrap_or_default();
+                if data.parse::<serde_json::Value>().is_some_and(|it| it["retract"] == true) {
+                    stream.opening.clear();
+                }
                 stream.opening += &text[..text.floor_char_boundary(OPENING_BYTES)];
             }
             return if row == seq { Weight::Plain } else { Weight::Folded };
         }
         match (&event.body, lane) {
             (Body::Resumed, _) => self.flowing.clear(),
-            (Body::Trigger(_), _) | (_, None) => {}
+            (_, None) => {}
             (_, Some(lane)) => drop(self.flowing.remove(&lane)),
         }
         match &event.body {

@@ -19,6 +19,8 @@ use super::story::{Heading, Part, Progress, Row, Story, Tab};
 
 /// Events in one slice of work.
 const SLICE: Seq = 256;
+/// Events that are read together.
+const BLOCK: Seq = 16;
 /// A live record is looked at this often after news, and less often the longer there is none.
 const SOONEST_LOOK: Duration = Duration::from_millis(10);
 const LATEST_LOOK: Duration = Duration::from_millis(100);
@@ -36,8 +38,9 @@ pub struct RunStory {
     /// When the file was last checked, and its time of change then.
     checked: (Instant, Option<SystemTime>),
     last_news: Instant,
-    /// Events that were shown lately.
-    shown: HashMap<Seq, Event>,
+    /// The events that were read last, and the rows that were shown lately.
+    block: Vec<Event>,
+    rows: HashMap<Seq, Row>,
     /// The state that was last asked for.
     state: Option<State>,
 }
@@ -47,7 +50,7 @@ impl RunStory {
         let (is_live, modified, now) = (record.is_live(), modified(record), Instant::now());
         let timeline = Timeline::open(record)?;
         let indexer = Indexer::new(&timeline.event(1)?, timeline.head());
-        let (is_read, notice, shown, state) = Default::default();
+        let (is_read, notice, block, rows, state) = Default::default();
         Ok(Self {
             timeline,
             indexer,
@@ -56,7 +59,8 @@ impl RunStory {
             notice,
             checked: (now, modified),
             last_news: now,
-            shown,
+            block,
+            rows,
             state,
         })
     }
@@ -66,17 +70,15 @@ impl RunStory {
     }
 
     fn event(&mut self, seq: Seq) -> Result<Event, Error> {
-        if !self.shown.contains_key(&seq) {
-            if self.shown.len() > 1_024 {
-                self.shown.clear();
-            }
+        let find =
+            |block: &[Event]| block.iter().find(|event| event.seq == u64::from(seq)).cloned();
+        if find(&self.block).is_none() {
             // Its neighbours will be wanted next, and cost next to nothing now.
-            let block = self.timeline.events_from(u64::from(seq - seq % 32)).take(32);
-            for event in block.map_while(Result::ok) {
-                self.shown.insert(event.seq as Seq, event);
-            }
+            let block =
+                self.timeline.events_from(u64::from(seq - seq % BLOCK)).take(BLOCK as usize);
+            self.block = block.map_while(Result::ok).collect();
         }
-        self.shown.get(&seq).cloned().map_or_else(|| self.timeline.event(seq.into()), Ok)
+        find(&self.block).map_or_else(|| self.timeline.event(seq.into()), Ok)
     }
 
     /// A step forward goes on from the last state, and any other move from a checkpoint.
@@ -219,6 +221,10 @@ impl Story for RunStory {
         self.tell_row(seq, cursor).unwrap_or_else(unreadable)
     }
 
+    fn row_of(&self, seq: Seq) -> Seq {
+        self.indexer.stream_at(seq).map_or(seq, |(row, _)| row)
+    }
+
     fn inspect(&mut self, tab: Tab, seq: Seq) -> Result<Vec<Part>, Problem> {
         Ok(match tab {
             Tab::Data => self.tell_data(seq)?,
@@ -235,7 +241,7 @@ impl Story for RunStory {
         // Read afresh, so that a large payload is not kept.
         let event = self.timeline.event(seq.into())?;
         if let Some(stream) = self.indexer.stream_at(seq) {
-            return Ok(self.streamed(&event, stream.1.last)?.into());
+            return Ok(self.streamed(seq, stream.1.last)?.as_str().into());
         }
         let mut data = event.data().value()?;
         let is_only_text =

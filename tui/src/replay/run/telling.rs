@@ -1,5 +1,6 @@
 //! What the event list and the inspector say about a run's events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -13,12 +14,37 @@ use crate::replay::story::{Part, Row, Story, grouped, spell};
 const LONGEST_CHAIN: usize = 9;
 /// How many events back an instance's last word is sought.
 const LOOK_BACK: usize = 10_000;
+const KEPT_ROWS: usize = 1_024;
+const ROW_BYTES: usize = 300;
+/// Of a stream, this much is shown on each side of the cursor.
+const STREAM_BYTES: usize = 8 << 10;
 const RECENT_ITEMS: usize = 12;
 
 impl RunStory {
     pub(super) fn tell_row(&mut self, seq: Seq, cursor: Seq) -> Result<Row> {
-        let event = self.event(seq)?;
-        let mut row = Row {
+        if !self.rows.contains_key(&seq) {
+            if self.rows.len() > KEPT_ROWS {
+                self.rows.clear();
+            }
+            let event = self.event(seq)?;
+            self.rows.insert(seq, self.plain_row(&event));
+        }
+        let mut row = self.rows[&seq].clone();
+        if let Some((_, stream)) = self.indexer.stream_at(seq).filter(|stream| stream.0 == seq) {
+            let may_grow = self.is_live && self.indexer.is_flowing(seq);
+            row.kind = "stream".into();
+            row.text = explain::shortened(&stream.opening, ROW_BYTES);
+            row.is_streaming = seq <= cursor && (cursor < stream.last || may_grow);
+            if row.is_streaming {
+                row.text =
+                    explain::shortened(tail(&self.streamed(seq, cursor)?, ROW_BYTES), ROW_BYTES);
+            }
+        }
+        Ok(row)
+    }
+
+    fn plain_row(&self, event: &Event) -> Row {
+        Row {
             time: clock((event.at - self.indexer.began).to_std().unwrap_or_default()),
             who: event.subject().to_string(),
             node: self.index().node_named(event.subject().kind()),
@@ -29,30 +55,21 @@ impl RunStory {
                 Body::Emitted { kind, data } if !is_conventional(kind) || data.is_stored() => {
                     summary(data)
                 }
-                _ => explain::gist(&event),
+                _ => explain::gist(event),
             },
             is_streaming: false,
-        };
-        if let Some((_, stream)) = self.indexer.stream_at(seq).filter(|stream| stream.0 == seq) {
-            row.kind = "stream".into();
-            row.text = explain::shortened(&stream.opening, 200);
-            row.is_streaming = seq <= cursor
-                && (cursor < stream.last || self.is_live && self.indexer.is_flowing(seq));
-            if row.is_streaming {
-                let text = self.streamed(&event, cursor)?;
-                row.text = explain::shortened(
-                    &text[text.ceil_char_boundary(text.len().saturating_sub(400))..],
-                    400,
-                );
-            }
         }
-        Ok(row)
     }
 
-    /// What the instance behind `event` had streamed as of `seq`.
-    pub(super) fn streamed(&mut self, event: &Event, seq: Seq) -> Result<String> {
-        let instance = self.state_at(seq)?.instance(event.start().unwrap_or_default());
-        Ok(instance.and_then(|it| it.text.as_deref().cloned()).unwrap_or_default())
+    /// What the instance that sent event `piece` had streamed as of `seq`.
+    pub(super) fn streamed(&mut self, piece: Seq, seq: Seq) -> Result<Arc<String>> {
+        let start =
+            self.index().lane_of(piece).map_or(0, |lane| self.index().lanes[lane as usize].start);
+        Ok(self
+            .state_at(seq)?
+            .instance(start.into())
+            .and_then(|it| it.text.clone())
+            .unwrap_or_default())
     }
 
     pub(super) fn tell_data(&mut self, seq: Seq) -> Result<Vec<Part>> {
@@ -60,14 +77,14 @@ impl RunStory {
         let who = event.subject();
         if let Some((last, pieces)) = self.indexer.stream_at(seq).map(|it| (it.1.last, it.1.pieces))
         {
-            let (whole, arrived) = (self.streamed(&event, last)?, self.streamed(&event, seq)?);
-            let coming = whole.strip_prefix(&arrived).unwrap_or_default().to_owned();
+            let (whole, arrived) = (self.streamed(seq, last)?, self.streamed(seq, seq)?);
+            let coming = whole.get(arrived.len()..).unwrap_or_default();
             let title = format!(
                 "{who} streams {} piece{}",
                 grouped(pieces),
                 if pieces == 1 { "" } else { "s" }
             );
-            return Ok(vec![Part::Text(Role::Strong, title), Part::Stream(arrived, coming)]);
+            return Ok(vec![Part::Text(Role::Strong, title), stream(&arrived, coming)]);
         }
         let told = |text: String| Part::Text(Role::Strong, text);
         let mut parts = match &event.body {
@@ -127,7 +144,7 @@ impl RunStory {
                 Body::Emitted { kind, data } => {
                     parts.push(Part::Link(seq, format!("its last event, `{kind}`:")));
                     match *kind == *kind::DELTA {
-                        true => parts.push(Part::Stream(self.streamed(end, seq)?, String::new())),
+                        true => parts.push(stream(&self.streamed(seq, seq)?, "")),
                         false => {
                             parts.extend(said(&data)?.into_iter().filter(|_| !data.is_stored()))
                         }
@@ -260,6 +277,15 @@ fn costs(state: &State) -> Vec<Part> {
     [Part::Text(Role::Text, whole)].into_iter().chain(each).collect()
 }
 
+fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+fn stream(arrived: &str, coming: &str) -> Part {
+    let coming = &coming[..coming.floor_char_boundary(STREAM_BYTES)];
+    Part::Stream(tail(arrived, STREAM_BYTES).into(), coming.into())
+}
+
 fn is_conventional(kind: &str) -> bool {
     [kind::ANSWER, kind::QUESTION, kind::TEXT, kind::USAGE].contains(&kind)
 }
@@ -311,23 +337,20 @@ fn summary(data: &Data) -> String {
     explain::shortened(&flat(&data.value().unwrap_or_default()), 200)
 }
 
-/// JSON without its outermost braces and quotes.
+/// An object's text, or else its members with the short ones first.
 fn flat(value: &Value) -> String {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    match value {
-        Value::Object(members) if members.get("text").is_some_and(Value::is_string) => {
-            plain(&members["text"])
-        }
-        Value::Object(members) => {
-            let members =
-                members.iter().take(12).map(|(name, value)| format!("{name}={}", plain(value)));
-            members.collect::<Vec<_>>().join(" ")
-        }
-        other => plain(other),
+    let Value::Object(members) = value else { return plain(value) };
+    if let Some(text) = value["text"].as_str().or(value["output"].as_str()) {
+        return text.into();
     }
+    let mut members: Vec<String> =
+        members.iter().take(12).map(|(name, value)| format!("{name}={}", plain(value))).collect();
+    members.sort_by_key(|member| member.len() > 24);
+    members.join(" ")
 }
 
-/// `2.310`, `1:02.310` or `1:01:02`.
+/// `2.310s`, `1:02.310` or `1:01:02`.
 fn clock(time: Duration) -> String {
     let (seconds, millis) = (time.as_secs(), time.subsec_millis());
     match seconds {
