@@ -87,7 +87,8 @@ fn by_decision(
             if opens { " as one of the opening set" } else { " because the run was ending" };
         return Ok(());
     };
-    reason.text += &format!(" because `{}` held at {held}", fired.name);
+    let verb = if matches!(event.body, Body::Started(_)) { "started" } else { "was cancelled" };
+    reason.text = format!("{} {verb} because `{}` held at {held}", event.subject(), fired.name);
     let state = timeline.state_at(held)?;
     let route =
         state.plan.trigger_names.get(&fired.name).map(|index| &state.plan.triggers[*index].route);

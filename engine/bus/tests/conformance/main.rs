@@ -5,3 +5,14 @@ mod ending;
 mod order;
 mod records;
 mod scheduling;
+
+#[allow(dead_code, reason = "the example's `main` would write in the source tree")]
+mod tutorial {
+    include!("../../examples/two_producers.rs");
+
+    #[tokio::test]
+    async fn the_tutorials_program_runs() {
+        let bench = crate::bench::Bench::new();
+        assert_eq!(longest_word(&bench.store).await.unwrap().result, "record");
+    }
+}
