@@ -40,6 +40,12 @@ fn a_wrong_topology_is_refused_with_its_place_and_the_nearest_name() {
             "start[0]: there is no input `widht`",
             "`width`",
         ),
+        (
+            "collect: squared",
+            "collect: sqaured",
+            "line 9: views.squares: no producer emits",
+            "`squared`",
+        ),
         ("triggers:", "trigers:", "line 14: trigers: there is no key", "`triggers`"),
         ("    when:", "    wen:", "line 16: triggers[0].wen: there is no key", "`when`"),
         (

@@ -3,6 +3,8 @@
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
+use super::fields::{Fields, name};
+
 pub const MAX_DEPTH: usize = 100;
 const EXACT_INTEGERS: u64 = 1 << 53;
 
@@ -93,16 +95,24 @@ impl Writer {
     }
 
     fn object(&mut self, value: &Value, depth: usize) -> Result<(), DataError> {
+        // UTF-8 and UTF-16 sort alike, but for the characters beyond 16 bits.
+        let fields = value.downcast_object_ref::<Fields>();
+        if let Some(Fields(members)) =
+            fields.filter(|it| it.0.iter().all(|(key, _)| name(key).is_ascii()))
+        {
+            return self.members(members, depth);
+        }
         let pairs = value.as_object().and_then(|object| object.try_iter_pairs());
         let named = pairs.into_iter().flatten().map(|(key, value)| match key.as_str() {
             Some(_) => (key, value),
             None => (key.to_string().into(), value),
         });
         let mut members: Vec<(Value, Value)> = named.collect();
-        fn name(key: &Value) -> &str {
-            key.as_str().unwrap_or_default()
-        }
         members.sort_by(|a, b| name(&a.0).encode_utf16().cmp(name(&b.0).encode_utf16()));
+        self.members(&members, depth)
+    }
+
+    fn members(&mut self, members: &[(Value, Value)], depth: usize) -> Result<(), DataError> {
         self.out.push(b'{');
         for (index, (key, member)) in members.iter().enumerate() {
             if index > 0 {

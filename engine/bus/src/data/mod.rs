@@ -2,6 +2,7 @@
 //! very same value, and it is parsed, or loaded from beside the record, only when asked for.
 
 mod canonical;
+mod fields;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -9,6 +10,8 @@ use std::sync::{Arc, OnceLock};
 
 pub use canonical::DataError;
 pub(crate) use canonical::{MAX_DEPTH, survives};
+pub(crate) use fields::Fields;
+use fields::Parsed;
 use minijinja::value::Serde;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -50,7 +53,8 @@ impl Data {
     }
 
     pub fn from_json(json: &str) -> Result<Self, DataError> {
-        let value = serde_json::from_str(json).map_err(|e| DataError::NotJson(e.to_string()))?;
+        let Parsed(value) =
+            serde_json::from_str(json).map_err(|e| DataError::NotJson(e.to_string()))?;
         canonical::refuse_inexact(json)?;
         Self::from_expression(&value, MAX_DATA_BYTES)
     }
@@ -123,7 +127,8 @@ impl Data {
         if let Some(parsed) = self.0.parsed.get() {
             return Ok(parsed);
         }
-        let parsed = serde_json::from_str(self.json()?).map_err(|error| self.damaged(error))?;
+        let Parsed(parsed) =
+            serde_json::from_str(self.json()?).map_err(|error| self.damaged(error))?;
         Ok(self.0.parsed.get_or_init(|| parsed))
     }
 

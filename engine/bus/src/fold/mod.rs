@@ -23,10 +23,10 @@ pub(crate) use views::Collected;
 pub use views::ViewValue;
 use views::Views;
 
+use crate::data::Fields;
 use crate::event::{Ended, Paused, Stopping};
-use crate::topology::plan::{Plan, ViewPlan};
-use crate::topology::template::Variables;
-use crate::{Body, Data, Error, Event, Fold, Header, Result, Seq, Spec, kind};
+use crate::topology::plan::Plan;
+use crate::{Body, Data, Error, Event, Header, Result, Seq, Spec, kind};
 
 /// Streamed text past this is in the record, but not in `Running::text`.
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -277,51 +277,6 @@ impl State {
         }
         Ok(())
     }
-
-    fn fold_views(&mut self, event: &Event) -> Result<()> {
-        self.flaw = None;
-        let Some(listeners) = self.plan.listeners.get(event.kind()) else { return Ok(()) };
-        for &index in &listeners.views {
-            let (name, view) = self.plan.views.get_index(index).expect("listeners index the views");
-            if !view.condition.admits(event) {
-                continue;
-            }
-            let taken = match self.item(view, index, event)? {
-                Ok(Some(item)) => {
-                    Arc::make_mut(&mut self.views).values[index].take(event.seq, item)
-                }
-                other => other.map(drop),
-            };
-            self.flaw =
-                self.flaw.take().or(taken.err().map(|cause| format!("view `{name}`: {cause}")));
-        }
-        Ok(())
-    }
-
-    /// What the view takes from the event. The outer error is damage; the inner, the topology's.
-    fn item(
-        &self,
-        view: &ViewPlan,
-        index: usize,
-        event: &Event,
-    ) -> Result<Result<Option<Value>, String>> {
-        if view.fold == Fold::Count && view.condition.when.is_none() {
-            return Ok(Ok(Some(Value::UNDEFINED)));
-        }
-        let data = event.data().for_expressions()?.clone();
-        if view.value.is_none() && view.condition.when.is_none() {
-            return Ok(Ok(Some(data)));
-        }
-        let variables = Arc::new(Variables {
-            run: self.run.clone(),
-            event: Value::from_object(Landed { event: event.clone(), input: None, text: None }),
-            view: self.views.values[index].value.clone(),
-            ..Variables::default()
-        });
-        let holds = view.condition.when.as_ref().map_or(Ok(true), |when| when.holds(&variables));
-        let value = || view.value.as_ref().map_or(Ok(data), |value| value.evaluate(&variables));
-        Ok(holds.and_then(|holds| holds.then(value).transpose()))
-    }
 }
 
 /// Whether both are the same run at the same event, with the same content.
@@ -360,9 +315,13 @@ impl std::fmt::Debug for State {
 
 /// `resolved` holds the inputs that the record only names.
 pub(crate) fn run_variable(header: &Header, resolved: Vec<(String, Value)>) -> Value {
-    let recorded = header.input.iter().map(|(name, value)| (name.clone(), Serde(value).into()));
-    let input = Value::from_pairs(recorded.chain(resolved));
-    Value::from_pairs([("input", input), ("name", header.topology.name.as_str().into())])
+    let recorded = header.input.iter().map(|(name, value)| (name.into(), Serde(value).into()));
+    let named = resolved.into_iter().map(|(name, value)| (name.into(), value));
+    let input = Fields::value(recorded.chain(named).collect());
+    Fields::value(vec![
+        ("input".into(), input),
+        ("name".into(), header.topology.name.as_str().into()),
+    ])
 }
 
 pub(crate) fn unexplained(event: &Event, expected: &str) -> Error {

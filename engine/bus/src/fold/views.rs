@@ -8,8 +8,57 @@ use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object, ObjectRepr, Serde};
 
+use super::Landed;
 use crate::topology::plan::{Plan, ViewPlan};
-use crate::{Fold, Seq, View};
+use crate::topology::template::Variables;
+use crate::{Event, Fold, Result, Seq, State, View};
+
+impl State {
+    pub(super) fn fold_views(&mut self, event: &Event) -> Result<()> {
+        self.flaw = None;
+        let Some(listeners) = self.plan.listeners.get(event.kind()) else { return Ok(()) };
+        for &index in &listeners.views {
+            let (name, view) = self.plan.views.get_index(index).expect("listeners index the views");
+            if !view.condition.admits(event) {
+                continue;
+            }
+            let taken = match self.item(view, index, event)? {
+                Ok(Some(item)) => {
+                    Arc::make_mut(&mut self.views).values[index].take(event.seq, item)
+                }
+                other => other.map(drop),
+            };
+            self.flaw =
+                self.flaw.take().or(taken.err().map(|cause| format!("view `{name}`: {cause}")));
+        }
+        Ok(())
+    }
+
+    /// What the view takes from the event. The outer error is damage; the inner, the topology's.
+    fn item(
+        &self,
+        view: &ViewPlan,
+        index: usize,
+        event: &Event,
+    ) -> Result<Result<Option<Value>, String>> {
+        if view.fold == Fold::Count && view.condition.when.is_none() {
+            return Ok(Ok(Some(Value::UNDEFINED)));
+        }
+        let data = event.data().for_expressions()?.clone();
+        if view.value.is_none() && view.condition.when.is_none() {
+            return Ok(Ok(Some(data)));
+        }
+        let variables = Arc::new(Variables {
+            run: self.run.clone(),
+            event: Value::from_object(Landed { event: event.clone(), input: None, text: None }),
+            view: self.views.values[index].value.clone(),
+            ..Variables::default()
+        });
+        let holds = view.condition.when.as_ref().map_or(Ok(true), |when| when.holds(&variables));
+        let value = || view.value.as_ref().map_or(Ok(data), |value| value.evaluate(&variables));
+        Ok(holds.and_then(|holds| holds.then(value).transpose()))
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct Views {

@@ -8,7 +8,7 @@ use substrate_kernel::Actor;
 
 use crate::data::MAX_DATA_BYTES;
 use crate::run::emission;
-use crate::topology::plan::Compiler;
+use crate::topology::compiler::Compiler;
 use crate::topology::shaped;
 use crate::topology::template::{Template, Variables};
 use crate::{Body, Data, Failure, Mistake, ProducerSpec, Running, State};

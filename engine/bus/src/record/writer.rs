@@ -3,7 +3,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -116,7 +116,9 @@ impl Writer {
         let changed = make_folders(&folder)?;
         let json = data.json()?;
         let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            let mut file = tempfile::Builder::new()
+                .permissions(PermissionsExt::from_mode(0o666))
+                .tempfile_in(&folder)?;
             file.write_all(json.as_bytes())?;
             file.as_file().sync_data()?;
             Ok(file.persist(&path)?)

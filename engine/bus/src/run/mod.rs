@@ -6,12 +6,12 @@ mod handle;
 mod inbox;
 mod job;
 pub(crate) mod machine;
+mod open;
 pub(crate) mod recover;
 mod secrets;
 mod sequencer;
 mod supervise;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -19,23 +19,16 @@ use std::sync::{Arc, mpsc};
 pub use handle::{Control, RunHandle};
 pub use job::Job;
 pub(crate) use job::emission;
-use serde_json::{Map, Value};
+pub(crate) use open::cancel_at_rest;
+use serde_json::Value;
 use substrate_kernel::{Actor, Payload};
 use tempfile::TempDir;
 
-use self::clock::Clock;
 use self::job::Setting;
-use self::machine::{Draft, Machine};
-use self::recover::{LastRun, Past};
+use self::open::Opened;
 use self::secrets::Secrets;
 use self::sequencer::{Sequencer, Wishes};
-use crate::data::Blob;
-use crate::event::{FORMAT, Reference, Stopping};
-use crate::record::{Writer, check_name};
-use crate::{
-    Body, Data, Error, Event, Header, Record, Registry, Result, Seq, State, Status, Store,
-    Topology, new_run_id,
-};
+use crate::{Body, Error, Event, Record, Registry, Result, State, Store, Topology, new_run_id};
 
 /// The label of a run that repeats another at replay level 3a.
 pub const REPEATS: &str = "repeats";
@@ -64,13 +57,6 @@ enum Place {
     Bus { store: Store, name: String },
     Inside { record: Record, id: String },
     Resumed(Record),
-}
-
-struct Opened {
-    record: Record,
-    writer: Writer,
-    machine: Machine,
-    past: Option<BTreeMap<Seq, Past>>,
 }
 
 impl Run {
@@ -241,122 +227,4 @@ impl Run {
         spawned.map_err(Error::io("start a thread for", record.path()))?;
         Ok(RunHandle { id, record, control, outcome })
     }
-
-    fn open(&self, secrets: &Secrets) -> Result<Opened> {
-        let (record, id) = match &self.place {
-            Place::Resumed(record) => return self.reopen(record),
-            Place::Bus { store, name } => return self.open_bus(store, name, secrets),
-            Place::New { store, id } => (check_name(id).map(|()| store.record(id))?, id),
-            Place::Inside { record, id } => (record.clone(), id),
-        };
-        let (first, machine) = self.begin(id.clone(), None, secrets)?;
-        Ok(Opened { writer: Writer::create(&record, &first)?, record, machine, past: None })
-    }
-
-    fn open_bus(&self, store: &Store, name: &str, secrets: &Secrets) -> Result<Opened> {
-        check_name(name)?;
-        let record = store.bus(name);
-        // A run that is refused must not leave an empty bus behind.
-        self.header(name.into(), secrets)?;
-        let (mut writer, LastRun { state: before, .. }) = take_over(&record, true)?;
-        if before.as_ref().is_some_and(|before| before.ended.is_none()) {
-            return Err(Error::Unfinished(name.into()));
-        }
-        let id = format!("{name}@{}", before.as_ref().map_or(0, |before| before.runs) + 1);
-        let (first, machine) = self.begin(id, before.as_ref(), secrets)?;
-        writer.append(&first)?;
-        writer.flush()?;
-        Ok(Opened { record, writer, machine, past: None })
-    }
-
-    fn reopen(&self, record: &Record) -> Result<Opened> {
-        let (writer, last) = take_over(record, false)?;
-        let (machine, past) = match &last.state {
-            Some(state) if state.ended.is_some() => {
-                (Machine::without_history(state.clone()), BTreeMap::new())
-            }
-            _ => last.recover(record, &self.topology.plan, &self.topology.registry)?,
-        };
-        Ok(Opened { record: record.clone(), writer, machine, past: Some(past) })
-    }
-
-    fn begin(
-        &self,
-        id: String,
-        before: Option<&State>,
-        secrets: &Secrets,
-    ) -> Result<(Event, Machine)> {
-        let (header, named) = self.header(id, secrets)?;
-        let at = Clock::not_before(before.map(|before| before.at).unwrap_or_default()).now();
-        let seq = before.map_or(0, |before| before.seq) + 1;
-        let first = Draft::scheduled(None, Body::RunStarted(header.into())).numbered(seq, at);
-        let machine = recover::start(&first, Some(self.topology.plan.clone()), before, named)?;
-        Ok((first, machine))
-    }
-
-    /// Also returns the inputs that it only names.
-    fn header(&self, run: String, secrets: &Secrets) -> Result<(Header, Vec<(String, Data)>)> {
-        let recordable =
-            |value: &Value| Data::new(value).map_err(|error| Error::Input(error.to_string()));
-        let mut input = self.topology.spec().input.clone();
-        match recordable(&self.input)?.value()? {
-            Value::Object(given) => input.extend(given),
-            Value::Null => {}
-            _ => return Err(Error::Input("it is not a map of names to values".into())),
-        }
-        let (mut references, mut named) = (BTreeMap::new(), Vec::new());
-        for (name, reference, value) in &self.named {
-            let (reference, data) = (recordable(reference)?.value()?, recordable(value)?);
-            references.insert(
-                name.clone(),
-                Reference { reference, sha256: Blob::of(data.json()?).sha256 },
-            );
-            named.push((name.clone(), data));
-            input.remove(name);
-        }
-        let names: Map<_, _> =
-            input.keys().chain(references.keys()).map(|name| (name.clone(), Value::Null)).collect();
-        self.topology.check_input(&names)?;
-
-        let (mut options, made_by) = self.topology.registry.for_header();
-        options.extend(self.labels.clone());
-        let topology = self.topology.spec().clone();
-        let header = Header { format: FORMAT, run, topology, input, references, options, made_by };
-        if !secrets.is_empty()
-            && matches!(
-                secrets.blank(&serde_json::to_string(&header).unwrap_or_default()),
-                Cow::Owned(_)
-            )
-        {
-            let cause = "it, or the topology, holds an API key, which must stay in the environment";
-            return Err(Error::Input(cause.into()));
-        }
-        Ok((header, named))
-    }
-}
-
-/// Becomes a record's one writer, and drops a torn write at its end.
-fn take_over(record: &Record, create: bool) -> Result<(Writer, LastRun)> {
-    let mut writer = Writer::open(record, create)?;
-    record.clear_request();
-    let last = LastRun::find(record)?;
-    writer.keep(last.end)?;
-    Ok((writer, last))
-}
-
-/// Ends a run that no process is writing.
-pub(crate) fn cancel_at_rest(record: &Record, reason: &str) -> Result<()> {
-    let (mut writer, last) = take_over(record, false)?;
-    let state = last.state.ok_or_else(|| Error::Empty(record.path().into()))?;
-    let clock = Clock::not_before(state.at);
-    let stopping = Stopping { status: Status::Cancelled, reason: reason.into() };
-    let mut next = state.ended.is_none().then(|| Draft::scheduled(None, Body::Stopping(stopping)));
-    let mut machine = Machine::without_history(state);
-    while let Some(draft) = next {
-        let event = draft.numbered(machine.state.seq + 1, clock.now());
-        writer.append(&event)?;
-        machine.apply(&event)?;
-        next = machine.decide();
-    }
-    writer.sync()
 }

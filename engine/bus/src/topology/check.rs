@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Mistake;
-use super::spec::{Fold, ProducerSpec, Spec};
+use super::spec::{Fold, ProducerSpec, Spec, View};
 use crate::kind;
 
 /// What any producer may emit, whatever it declares.
@@ -28,6 +28,7 @@ pub(super) fn whole(spec: &Spec) -> Result<(), Mistake> {
     for view in &spec.views {
         let place = format!("views.{}", view.name);
         kinds.exist(&view.kinds).map_err(|mistake| mistake.at(&place))?;
+        misspelt(view, spec).map_err(|mistake| mistake.at(&place))?;
         if view.kinds.iter().any(|it| it == kind::DELTA) {
             let hint = "A trigger with `after: delta` sees the text so far as `event.text`.";
             return Err(
@@ -59,6 +60,34 @@ pub(super) fn whole(spec: &Spec) -> Result<(), Mistake> {
             .map_err(|mistake| mistake.at(format!("events.{kind}")))?;
     }
     kinds.exist(&spec.stop.after).map_err(|mistake| mistake.at("stop.after"))
+}
+
+/// A command may emit any kind. But when every such producer waits on this very view, and the view
+/// names a kind one letter away from a declared one, that is a slip.
+fn misspelt(view: &View, spec: &Spec) -> Result<(), Mistake> {
+    let declared = || spec.producers.iter().flat_map(|it| it.emits.iter().flatten());
+    let near = |typed: &String| {
+        let plain = typed.len() >= 5 && !typed.contains(|c: char| c.is_ascii_digit());
+        let is_near = |known: &&String| plain && strsim::osa_distance(typed, known) == 1;
+        declared().all(|known| known != typed).then(|| declared().find(is_near)).flatten()
+    };
+    let Some((typed, meant)) = view.kinds.iter().find_map(|typed| Some((typed, near(typed)?)))
+    else {
+        return Ok(());
+    };
+    let read = format!("views.{}", view.name);
+    let unguarded = spec
+        .triggers
+        .iter()
+        .filter(|it| !it.when.as_ref().is_some_and(|when| when.contains(&read)));
+    let mut starts =
+        spec.start.iter().map(|it| &it.producer).chain(unguarded.flat_map(|it| &it.start));
+    if starts.any(|name| spec.producers.iter().any(|it| it.name == *name && it.emits.is_none())) {
+        return Ok(());
+    }
+    let hint =
+        format!("Did you mean `{meant}`? If not, list `{typed}` under its producer's `emits`.");
+    Err(Mistake::new(format!("no producer emits `{typed}`"), hint))
 }
 
 fn once_each<'a>(

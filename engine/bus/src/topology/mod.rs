@@ -2,6 +2,7 @@
 
 mod builder;
 pub(crate) mod check;
+pub(crate) mod compiler;
 mod file;
 mod mistake;
 pub(crate) mod plan;
@@ -20,8 +21,9 @@ pub(crate) use mistake::shaped;
 use serde_json::{Map, Value};
 pub use spec::{Effect, Fold, Launch, ProducerSpec, Span, Spec, Stop, Trigger, View};
 
+use self::compiler::Compiler;
 use self::file::Loader;
-use self::plan::{Compiler, Plan};
+use self::plan::Plan;
 use self::template::Template;
 use crate::{Data, Error, Producer, Registry};
 

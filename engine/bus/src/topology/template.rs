@@ -10,7 +10,7 @@ use minijinja::value::{Object, Serde, ValueKind};
 use minijinja::{Environment, Expression, UndefinedBehavior, Value};
 
 use super::Mistake;
-use crate::data::{MAX_DATA_BYTES, MAX_DEPTH};
+use crate::data::{Fields, MAX_DATA_BYTES, MAX_DEPTH};
 use crate::fold::Collected;
 
 const FUEL: u64 = 1_000_000;
@@ -143,10 +143,11 @@ impl Template {
                 return items.iter().map(|item| item.evaluate(variables)).collect();
             }
             Self::Map(members) => {
-                let pairs = members
-                    .iter()
-                    .map(|(key, member)| Ok((key.clone(), member.evaluate(variables)?)));
-                return pairs.collect::<Result<Vec<_>, String>>().map(Value::from_pairs);
+                let mut fields = Vec::with_capacity(members.len());
+                for (key, member) in members {
+                    fields.push((key.clone(), member.evaluate(variables)?));
+                }
+                return Ok(Fields::value(fields));
             }
             Self::Typed(expression, source) => {
                 (expression.eval(context()).map_err(cause).and_then(settle), source)
@@ -244,7 +245,7 @@ pub(crate) fn settle(value: Value) -> Result<Value, String> {
                 let copied = pairs.map(|(key, member)| {
                     Ok((copy(key, depth + 1, room)?, copy(member, depth + 1, room)?))
                 });
-                copied.collect::<Result<Vec<_>, String>>().map(Value::from_pairs)
+                copied.collect::<Result<Vec<_>, String>>().map(Fields::value)
             }
             ValueKind::None | ValueKind::Bool | ValueKind::Number | ValueKind::String => Ok(value),
             _ => Err(format!("{value} is not data")),

@@ -1,21 +1,23 @@
 //! Every decision of a run, as a pure function of its events. A live run writes what this decides;
 //! a resume and replay level 2 feed it the record, and check that it decides the same.
 
+mod ending;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use minijinja::Value;
 use substrate_kernel::Actor;
 
+pub(super) use self::ending::over_budget;
+use self::ending::{Ending, failure_in};
 use super::conditions::{Landing, Verdict};
-use crate::event::{Ended, Fired, Halted, Refused, Started, Stopping, runtime};
+use crate::event::{Fired, Halted, Refused, Started, runtime};
 use crate::topology::check::{ALWAYS_ALLOWED, flaw_in_kind};
 use crate::{Body, Data, Effect, Event, Failure, Result, Seq, State, Status, kind};
 
 /// An input up to this size is copied into its `started` event, for people who read the record.
 const SHOWN_INPUT_BYTES: usize = 256;
-/// Instances that run or wait for their turn. It bounds the memory of a runaway fan-out.
-const MAX_UNFINISHED: usize = 250_000;
 
 /// An event without its number and time.
 #[derive(Debug, PartialEq)]
@@ -54,13 +56,6 @@ enum Step {
     Stop { cause: Seq },
 }
 
-struct Ending {
-    stopping: Stopping,
-    result: serde_json::Value,
-    /// The instance whose event ended the run. It may finish, but not emit again.
-    spared: Option<Seq>,
-}
-
 pub(crate) struct Machine {
     pub state: State,
     /// Decided, and not yet on the log.
@@ -75,7 +70,7 @@ pub(crate) struct Machine {
     effects: u64,
     /// The first failure that no trigger acted on.
     trouble: Option<Failure>,
-    last_emitted: Option<Data>,
+    last_emitted: Option<(Arc<str>, Data)>,
     /// The model or person that has just said its last word. It is finished, never cancelled.
     answered: Option<Seq>,
     ending: Option<Ending>,
@@ -186,7 +181,7 @@ impl Machine {
         self.state.apply(event)?;
         match &event.body {
             Body::Emitted { kind, data } if !ALWAYS_ALLOWED.contains(&&**kind) => {
-                self.last_emitted = Some(data.clone());
+                self.last_emitted = Some((kind.clone(), data.clone()));
                 let ends_with_its_answer = producer
                     .map(|at| &self.state.spec().producers[at])
                     .is_some_and(|it| it.effect == Effect::Model || it.kind == "human");
@@ -222,8 +217,10 @@ impl Machine {
             Verdict::Broken(reason) => self.stop(seq, Status::Failed, reason),
             Verdict::Stop { reason, result } => {
                 self.stop(seq, Status::Completed, reason);
-                self.ending.iter_mut().for_each(|ending| ending.spared = event.start());
-                self.ending.as_mut().expect("it was just set").result = result;
+                if let Some(ending) = &mut self.ending {
+                    ending.result = result;
+                    ending.spared = event.start().filter(|_| event.subject() == &event.sender);
+                }
             }
             Verdict::Go { opening, fired } => {
                 if fired.is_empty() && self.trouble.is_none() {
@@ -245,22 +242,6 @@ impl Machine {
             }
         }
         Ok(())
-    }
-
-    fn spent_budget(&self, event: &Event) -> Option<String> {
-        let (state, stop) = (&self.state, &self.state.spec().stop);
-        let unfinished = state.running().len() + self.steps.len() + self.held_back;
-        if unfinished == 0 {
-            None
-        } else if state.seq - state.first + 1 >= stop.max_events {
-            Some(over_budget("max_events", stop.max_events, "events"))
-        } else if state.usage.total() > stop.max_tokens && event.kind() != kind::USAGE {
-            // Not at the `usage` event itself, so that the answer it paid for still lands.
-            Some(over_budget("max_tokens", stop.max_tokens, "tokens"))
-        } else {
-            (unfinished > MAX_UNFINISHED)
-                .then(|| format!("more than {MAX_UNFINISHED} launches were unfinished at once"))
-        }
     }
 
     fn fire(&mut self, trigger: usize, cause: Seq, inputs: Vec<Value>) -> Draft {
@@ -317,33 +298,6 @@ impl Machine {
         Some(Draft::scheduled(Some(launch.cause), Body::Started(Started { input, instance })))
     }
 
-    fn stop(&mut self, cause: Seq, status: Status, reason: String) {
-        self.steps.retain(|step| matches!(step, Step::Finish { .. } | Step::Interrupt { .. }));
-        self.steps.push_back(Step::Stop { cause });
-        self.begin_ending(Stopping { status, reason });
-    }
-
-    fn begin_ending(&mut self, stopping: Stopping) {
-        self.queued.iter_mut().for_each(VecDeque::clear);
-        self.ending = Some(Ending { stopping, result: serde_json::Value::Null, spared: None });
-    }
-
-    fn stopping(&mut self, event: &Event, stopping: &Stopping) {
-        // Without a cause it came from outside: a cancel, or the clock.
-        if event.cause.is_none() {
-            self.steps.clear();
-            self.begin_ending(stopping.clone());
-            if stopping.status == Status::Completed {
-                let ending = self.ran_out(stopping.reason.clone());
-                self.ending = Some(ending);
-            }
-        }
-        let spared = self.spared();
-        let others = self.state.running().filter(|running| Some(running.start) != spared);
-        self.steps
-            .extend(others.map(|running| Step::Cancel { start: running.start, cause: event.seq }));
-    }
-
     fn resumed(&mut self, cause: Seq) {
         let spared = self.ending.as_mut().and_then(|ending| ending.spared.take());
         self.steps.extend(spared.map(|start| Step::Cancel { start, cause }));
@@ -353,49 +307,4 @@ impl Machine {
             }
         }
     }
-
-    fn end(&mut self) -> Draft {
-        let ending =
-            self.ending.take().unwrap_or_else(|| self.ran_out("nothing was left to do".into()));
-        let Ending { stopping: Stopping { status, reason }, result, .. } = ending;
-        let failure = self.trouble.take().filter(|_| status == Status::Failed);
-        let ended = Ended { status, reason, result, usage: self.state.usage, failure };
-        Draft::scheduled(Some(self.state.seq), Body::RunEnded(Arc::new(ended)))
-    }
-
-    /// How a run ends that has gone quiet.
-    fn ran_out(&self, reason: String) -> Ending {
-        let stop = &self.state.spec().stop;
-        let outcome = match &self.trouble {
-            Some(failure) => Err(failure.message.clone()),
-            None if stop.has_condition() && stop.quiet.is_none() => Err(format!(
-                "{reason}, and it was to stop {}",
-                crate::explain::stop_condition(stop)
-            )),
-            None => super::conditions::final_result(&self.state, self.last_emitted.as_ref()),
-        };
-        let (status, reason, result) = match outcome {
-            Ok(result) => (Status::Completed, reason, result),
-            Err(reason) => (Status::Failed, reason, serde_json::Value::Null),
-        };
-        Ending { stopping: Stopping { status, reason }, result, spared: None }
-    }
-}
-
-pub(super) fn over_budget(key: &str, limit: impl std::fmt::Display, unit: &str) -> String {
-    let amount = format!("{limit} {unit}");
-    format!("it reached its budget of {} (`stop.{key}`)", amount.trim_end())
-}
-
-fn failure_in(event: &Event) -> Option<Failure> {
-    let failure = match &event.body {
-        Body::Failed(failure) => (**failure).clone(),
-        Body::Interrupted(_) => Failure::new("interrupted", "")
-            .hint("Check what it did. A trigger with `after: interrupted` can act on this."),
-        Body::Refused(_) => {
-            Failure::new("refused", "").hint("Mend the producer, or the declared type.")
-        }
-        _ => return None,
-    };
-    Some(Failure { message: crate::explain::narrate(event), ..failure })
 }

@@ -1,0 +1,143 @@
+//! Becomes the writer of a run's record: a new one, a persistent bus, or one to be resumed.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::clock::Clock;
+use super::machine::{Draft, Machine};
+use super::recover::{self, LastRun, Past};
+use super::secrets::Secrets;
+use super::{Place, Run};
+use crate::data::Blob;
+use crate::event::{FORMAT, Reference, Stopping};
+use crate::record::{Writer, check_name};
+use crate::{Body, Data, Error, Event, Header, Record, Result, Seq, State, Status, Store};
+
+pub(super) struct Opened {
+    pub record: Record,
+    pub writer: Writer,
+    pub machine: Machine,
+    pub past: Option<BTreeMap<Seq, Past>>,
+}
+
+impl Run {
+    pub(super) fn open(&self, secrets: &Secrets) -> Result<Opened> {
+        let (record, id) = match &self.place {
+            Place::Resumed(record) => return self.reopen(record),
+            Place::Bus { store, name } => return self.open_bus(store, name, secrets),
+            Place::New { store, id } => (check_name(id).map(|()| store.record(id))?, id),
+            Place::Inside { record, id } => (record.clone(), id),
+        };
+        let (first, machine) = self.begin(id.clone(), None, secrets)?;
+        Ok(Opened { writer: Writer::create(&record, &first)?, record, machine, past: None })
+    }
+
+    fn open_bus(&self, store: &Store, name: &str, secrets: &Secrets) -> Result<Opened> {
+        check_name(name)?;
+        let record = store.bus(name);
+        // A run that is refused must not leave an empty bus behind.
+        self.header(name.into(), secrets)?;
+        let (mut writer, LastRun { state: before, .. }) = take_over(&record, true)?;
+        if before.as_ref().is_some_and(|before| before.ended.is_none()) {
+            return Err(Error::Unfinished(name.into()));
+        }
+        let id = format!("{name}@{}", before.as_ref().map_or(0, |before| before.runs) + 1);
+        let (first, machine) = self.begin(id, before.as_ref(), secrets)?;
+        writer.append(&first)?;
+        writer.flush()?;
+        Ok(Opened { record, writer, machine, past: None })
+    }
+
+    fn reopen(&self, record: &Record) -> Result<Opened> {
+        let (writer, last) = take_over(record, false)?;
+        let (machine, past) = match &last.state {
+            Some(state) if state.ended.is_some() => {
+                (Machine::without_history(state.clone()), BTreeMap::new())
+            }
+            _ => last.recover(record, &self.topology.plan, &self.topology.registry)?,
+        };
+        Ok(Opened { record: record.clone(), writer, machine, past: Some(past) })
+    }
+
+    fn begin(
+        &self,
+        id: String,
+        before: Option<&State>,
+        secrets: &Secrets,
+    ) -> Result<(Event, Machine)> {
+        let (header, named) = self.header(id, secrets)?;
+        let at = Clock::not_before(before.map(|before| before.at).unwrap_or_default()).now();
+        let seq = before.map_or(0, |before| before.seq) + 1;
+        let first = Draft::scheduled(None, Body::RunStarted(header.into())).numbered(seq, at);
+        let machine = recover::start(&first, Some(self.topology.plan.clone()), before, named)?;
+        Ok((first, machine))
+    }
+
+    /// Also returns the inputs that it only names.
+    fn header(&self, run: String, secrets: &Secrets) -> Result<(Header, Vec<(String, Data)>)> {
+        let recordable =
+            |value: &Value| Data::new(value).map_err(|error| Error::Input(error.to_string()));
+        let mut input = self.topology.spec().input.clone();
+        match recordable(&self.input)?.value()? {
+            Value::Object(given) => input.extend(given),
+            Value::Null => {}
+            _ => return Err(Error::Input("it is not a map of names to values".into())),
+        }
+        let (mut references, mut named) = (BTreeMap::new(), Vec::new());
+        for (name, reference, value) in &self.named {
+            let (reference, data) = (recordable(reference)?.value()?, recordable(value)?);
+            references.insert(
+                name.clone(),
+                Reference { reference, sha256: Blob::of(data.json()?).sha256 },
+            );
+            named.push((name.clone(), data));
+            input.remove(name);
+        }
+        let names: Map<_, _> =
+            input.keys().chain(references.keys()).map(|name| (name.clone(), Value::Null)).collect();
+        self.topology.check_input(&names)?;
+
+        let (mut options, made_by) = self.topology.registry.for_header();
+        options.extend(self.labels.clone());
+        let topology = self.topology.spec().clone();
+        let header = Header { format: FORMAT, run, topology, input, references, options, made_by };
+        if !secrets.is_empty()
+            && matches!(
+                secrets.blank(&serde_json::to_string(&header).unwrap_or_default()),
+                Cow::Owned(_)
+            )
+        {
+            let cause = "it, or the topology, holds an API key, which must stay in the environment";
+            return Err(Error::Input(cause.into()));
+        }
+        Ok((header, named))
+    }
+}
+
+/// Becomes a record's one writer, and drops a torn write at its end.
+fn take_over(record: &Record, create: bool) -> Result<(Writer, LastRun)> {
+    let mut writer = Writer::open(record, create)?;
+    record.clear_request();
+    let last = LastRun::find(record)?;
+    writer.keep(last.end)?;
+    Ok((writer, last))
+}
+
+/// Ends a run that no process is writing.
+pub(crate) fn cancel_at_rest(record: &Record, reason: &str) -> Result<()> {
+    let (mut writer, last) = take_over(record, false)?;
+    let state = last.state.ok_or_else(|| Error::Empty(record.path().into()))?;
+    let clock = Clock::not_before(state.at);
+    let stopping = Stopping { status: Status::Cancelled, reason: reason.into() };
+    let mut next = state.ended.is_none().then(|| Draft::scheduled(None, Body::Stopping(stopping)));
+    let mut machine = Machine::without_history(state);
+    while let Some(draft) = next {
+        let event = draft.numbered(machine.state.seq + 1, clock.now());
+        writer.append(&event)?;
+        machine.apply(&event)?;
+        next = machine.decide();
+    }
+    writer.sync()
+}

@@ -1,0 +1,216 @@
+//! Compiles each part of a spec, and refuses a name that its place does not offer.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::plan::{Condition, Node, Reads, Route, TriggerPlan, ViewPlan};
+use super::spec::{ProducerSpec, Spec, Trigger, View};
+use super::template::Template;
+use super::types::Type;
+use super::{Mistake, is_name};
+use crate::producers::Emit;
+
+const EVENT_FIELDS: [&str; 8] =
+    ["kind", "data", "sender", "producer", "seq", "cause", "input", "text"];
+
+/// Compiles expressions, checks the names in them, and notes what they read.
+pub(crate) struct Compiler<'a> {
+    producers: IndexMap<&'a str, ()>,
+    views: IndexMap<&'a str, ()>,
+    place: String,
+    reads: Reads,
+    pub inputs: BTreeMap<String, Option<String>>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(spec: &'a Spec) -> Self {
+        Self {
+            producers: spec.producers.iter().map(|producer| (&*producer.name, ())).collect(),
+            views: spec.views.iter().map(|view| (&*view.name, ())).collect(),
+            place: String::new(),
+            reads: Reads::default(),
+            inputs: BTreeMap::new(),
+        }
+    }
+
+    pub fn within<T>(
+        &mut self,
+        place: String,
+        work: impl FnOnce(&mut Self) -> Result<T, Mistake>,
+    ) -> Result<T, Mistake> {
+        self.place = place;
+        self.reads = Reads::default();
+        work(self).map_err(|mistake| mistake.at(&self.place))
+    }
+
+    /// `sees` lists the variables that this place offers.
+    pub fn template(&mut self, value: &Value, sees: &[&str]) -> Result<Template, Mistake> {
+        Template::compile(value, &mut |source, reads| self.note(source, reads, sees))
+    }
+
+    pub fn expression(&mut self, source: &str, sees: &[&str]) -> Result<Template, Mistake> {
+        Template::expression(source, &mut |source, reads| self.note(source, reads, sees))
+    }
+
+    pub(super) fn optional(
+        &mut self,
+        key: &str,
+        value: &Option<Value>,
+        sees: &[&str],
+    ) -> Result<Option<Template>, Mistake> {
+        value
+            .as_ref()
+            .map(|value| self.template(value, sees))
+            .transpose()
+            .map_err(|mistake| mistake.at(key))
+    }
+
+    fn note(
+        &mut self,
+        source: &str,
+        reads: BTreeSet<String>,
+        sees: &[&str],
+    ) -> Result<(), Mistake> {
+        for path in &reads {
+            match path.split('.').collect::<Vec<_>>()[..] {
+                [variable, ..] if !sees.contains(&variable) => {
+                    let mut mistake = Mistake::unknown("variable", variable, sees.iter().copied());
+                    if self.views.contains_key(variable) && sees.contains(&"views") {
+                        mistake.hint = format!("Did you mean `views.{variable}`?");
+                    }
+                    return Err(mistake);
+                }
+                ["views"] => self.reads.views.extend(0..self.views.len()),
+                ["views", name, ..] => {
+                    let unknown = || Mistake::unknown("view", name, self.views.keys().copied());
+                    self.reads.views.insert(self.views.get_index_of(name).ok_or_else(unknown)?);
+                }
+                ["event", field, ..] if !EVENT_FIELDS.contains(&field) => {
+                    let hint = format!(
+                        "An event has {}. Did you mean `event.data.{field}`?",
+                        EVENT_FIELDS.join(", ")
+                    );
+                    return Err(Mistake::new(format!("there is no `event.{field}`"), hint));
+                }
+                ["event", field @ ("input" | "text"), ..] if !sees.contains(&"views") => {
+                    let hint = "Let a trigger start a producer that emits what the view needs.";
+                    return Err(Mistake::new(format!("a view can't read `event.{field}`"), hint));
+                }
+                ["event", ..] => self.reads.event = true,
+                ["run", "input", name, ..] => {
+                    let guarded = ["default", "defined", " if ", " or "]
+                        .iter()
+                        .any(|guard| source.contains(guard));
+                    let needed = self.inputs.entry(name.into()).or_default();
+                    if !guarded {
+                        needed.get_or_insert_with(|| self.place.clone());
+                    }
+                }
+                ["run", field, ..] if !["input", "name"].contains(&field) => {
+                    let hint = format!("Did you mean `run.input.{field}`?");
+                    return Err(Mistake::new(format!("there is no `run.{field}`"), hint));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn producers(&self, key: &str, names: &[String]) -> Result<Vec<usize>, Mistake> {
+        let unknown =
+            |name| Mistake::unknown("producer", name, self.producers.keys().copied()).at(key);
+        names
+            .iter()
+            .map(|name| self.producers.get_index_of(&**name).ok_or_else(|| unknown(name)))
+            .collect()
+    }
+
+    pub(super) fn node(&mut self, producer: &ProducerSpec) -> Result<Node, Mistake> {
+        check_name(&producer.name)?;
+        let input = producer.input.as_ref().map(Type::compile).transpose();
+        let emit = (producer.kind == "emit").then(|| Emit::compile(producer, self)).transpose()?;
+        Ok(Node { input: input.map_err(|mistake| mistake.at("input"))?, emit })
+    }
+
+    pub(super) fn view(&mut self, view: &View) -> Result<ViewPlan, Mistake> {
+        check_name(&view.name)?;
+        let sees = ["run", "event", "view"];
+        let condition = self.condition(&view.kinds, &view.from, &view.when, &sees)?;
+        Ok(ViewPlan {
+            fold: view.fold,
+            condition,
+            value: self.optional("value", &view.value, &sees)?,
+        })
+    }
+
+    pub(super) fn trigger(&mut self, trigger: &Trigger) -> Result<TriggerPlan, Mistake> {
+        check_name(&trigger.name).map_err(|mistake| mistake.at("name"))?;
+        let sees = ["run", "views", "event"];
+        let mut condition = self.condition(&trigger.after, &trigger.from, &trigger.when, &sees)?;
+        if trigger.rust {
+            condition.reads = Reads { views: (0..self.views.len()).collect(), event: true };
+        }
+        let route = self.route(
+            self.producers("start", &trigger.start)?,
+            &trigger.each,
+            &trigger.input,
+            &sees,
+        )?;
+        let cancel = self.producers("cancel", &trigger.cancel)?;
+        Ok(TriggerPlan { name: trigger.name.as_str().into(), condition, route, cancel })
+    }
+
+    pub(super) fn condition(
+        &mut self,
+        after: &[String],
+        from: &[String],
+        when: &Option<String>,
+        sees: &[&str],
+    ) -> Result<Condition, Mistake> {
+        self.producers("from", from)?;
+        let when = when.as_ref().map(|source| self.expression(source, sees)).transpose();
+        let when = when.map_err(|mistake| mistake.at("when"))?;
+        Ok(Condition {
+            after: after.into(),
+            from: from.into(),
+            when,
+            reads: std::mem::take(&mut self.reads),
+        })
+    }
+
+    pub(super) fn route(
+        &mut self,
+        producers: Vec<usize>,
+        each: &Option<Value>,
+        input: &Option<Value>,
+        sees: &[&str],
+    ) -> Result<Route, Mistake> {
+        let each = match each {
+            Some(Value::String(source)) => {
+                Some(self.expression(source, sees).map_err(|mistake| mistake.at("each"))?)
+            }
+            None | Some(Value::Array(_)) => self.optional("each", each, sees)?,
+            Some(_) => {
+                let hint = r#"Give a list, or an expression such as "{{ range(3) }}"."#;
+                return Err(Mistake::new("it is not a list", hint).at("each"));
+            }
+        };
+        let per_item: &[&str] = if each.is_some() { &["item", "index"] } else { &[] };
+        let input = self.optional("input", input, &[sees, per_item].concat())?;
+        self.reads.event |= input.is_none() && each.is_none();
+        Ok(Route { producers, each, input, reads: std::mem::take(&mut self.reads) })
+    }
+}
+
+/// Frames and graphs write these names without escapes.
+fn check_name(name: &str) -> Result<(), Mistake> {
+    if is_name(name) {
+        return Ok(());
+    }
+    Err(Mistake::new(
+        format!("`{name}` is not a name"),
+        "Use up to 64 letters, digits, `_` and `-`.",
+    ))
+}
