@@ -15,7 +15,7 @@ use super::request;
 use super::response::{self, HTML, status_of};
 use crate::desk::URL_WAIT;
 use crate::desk::page::{Page, Piece, Pinned};
-use crate::desk::table::{Effect, Tool};
+use crate::desk::table::{Call, Effect, Tool};
 use crate::desk::telling::Teller;
 use crate::waiting;
 
@@ -54,7 +54,7 @@ pub async fn show(
     render(guest, &status, view)
 }
 
-/// After a refusal the page comes back with the text still in it.
+/// All the buttons beside the text box send the text, so that it comes back unless it was posted.
 pub async fn submit(
     guest: &Guest,
     query: Map<String, Value>,
@@ -68,18 +68,32 @@ pub async fn submit(
             "Reload the page.",
         )
     })?;
-    let given = request::fields(body)?;
-    let draft = given.get("text").and_then(Value::as_str).unwrap_or_default().to_owned();
-    let Err(problem) = guest.desk.call(tool, given).await else {
-        return Ok(Redirect::to("./?follow=yes").into_response());
+    let mut given = request::fields(body)?;
+    let draft = given
+        .get("draft")
+        .or(given.get("text"))
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+        .to_owned();
+    let has_draft = given.contains_key("draft") && !draft.trim().is_empty();
+    given.retain(|name, _| tool.parameters.iter().any(|parameter| parameter.name == name));
+    let posts_draft = matches!(tool.call, Call::Say | Call::Vote);
+    if posts_draft {
+        given.insert("text".into(), draft.as_str().into());
+    }
+    let outcome = match tool.call {
+        Call::Pass if has_draft => {
+            Err(Problem::usage("has_draft", "To pass, first clear your text.", ""))
+        }
+        _ => guest.desk.call(tool, given).await,
     };
-    let code = status_of(&problem);
-    let view = View {
-        home: "./".into(),
-        problem: Some(guest.desk.explain(problem)),
-        draft,
-        ..View::default()
-    };
+    if outcome.is_ok() && (posts_draft || !has_draft) {
+        return Ok(Redirect::to(if tool.call == Call::Moderate { "./" } else { "./?follow=yes" })
+            .into_response());
+    }
+    let problem = outcome.err().map(|problem| guest.desk.explain(problem));
+    let code = problem.as_ref().map(status_of).unwrap_or_default();
+    let view = View { home: "./".into(), problem, draft, ..View::default() };
     Ok((code, render(guest, &guest.seat.status()?, view)?).into_response())
 }
 
