@@ -1,7 +1,9 @@
 //! What the end-to-end tests share: a scratch project in which to run the real binary.
 
+mod manual;
 mod project;
 mod terminal;
 
+pub use manual::hold_page;
 pub use project::{Project, Ran, eventually, shared};
 pub use terminal::Terminal;

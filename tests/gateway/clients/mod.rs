@@ -1,0 +1,5 @@
+//! The clients that the tests reach a room with.
+
+pub mod browser;
+pub mod http;
+pub mod mcp;
