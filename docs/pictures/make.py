@@ -170,6 +170,34 @@ def bundled(session: Session, name: str, size: tuple[int, int], search: str) -> 
 
 
 @picture
+def room(session: Session) -> None:
+    session.environment["USER"] = "chair"
+    session.open((150, 36), "demo")
+    session.wait_for("Live: panel")
+    session.press("Ask about the sunset date")
+    session.wait_for("Drop XML from v2")
+    session.save("room")
+
+
+@picture
+def room_poll(session: Session) -> None:
+    topic = ("--topic", "Which database should the ledger use?")
+    session.substrate("new", "ledger", *topic, "--moderator", "chair", "--seats", "ops,dev,finance")
+    session.substrate("new", "release", "--topic", "Friday?", "--moderator", "ops", "--seats", "qa")
+    for name, act, *words in [
+        ("chair", "poll", "Where do the books go?", "--options", "Postgres,SQLite"),
+        ("ops", "vote", "Postgres", "We already run it, and can restore it."),
+        ("dev", "vote", "SQLite", "One writer is all that we have."),
+        ("finance", "vote", "Postgres"),
+        ("chair", "decide", "Postgres, with synchronous replication.", "--cites", "3"),
+    ]:
+        session.substrate(act, "ledger", *words, "--as", name)
+    session.open((120, 30), "tui", "ledger", "--as", "chair")
+    session.wait_for("release")
+    session.save("room-poll")
+
+
+@picture
 def replay(session: Session) -> None:
     bundled(session, "planner_solver", (150, 44), "solver/4 started")
     session.save("replay")

@@ -99,7 +99,7 @@ fn a_turns_changes_are_shown_reverted_and_put_back() {
     chair.wait_for("± plan.txt");
     chair.press("tab d");
     assert!(chair.wait_for("+ new").contains("- old"));
-    chair.press("esc u");
+    chair.press("esc U");
     assert!(chair.wait_for("Revert #3?").contains("+ old"));
     assert_eq!(project.read("plan.txt"), "new\n");
     chair.press("y");

@@ -121,3 +121,17 @@ fn a_room_that_is_taken_away_is_reported_and_shown_again_when_it_is_back() {
     speak(&project, "Back again");
     assert!(!chair.wait_for("Back again").contains("cannot be read"));
 }
+
+#[test]
+fn another_history_of_the_same_length_replaces_what_is_shown() {
+    let project = meeting();
+    project.json(&["fork", "api", "other"]);
+    project.json(&["say", "other", "Their line", "--as", "chair"]);
+    speak(&project, "Our line");
+    let chair = join(&project, "critic", MEDIUM);
+    chair.wait_for("Our line");
+    let rooms = project.path().join(".substrate/rooms");
+    std::fs::rename(rooms.join("api"), project.path().join("old")).unwrap();
+    std::fs::rename(rooms.join("other"), rooms.join("api")).unwrap();
+    assert!(!chair.wait_for("Their line").contains("Our line"));
+}

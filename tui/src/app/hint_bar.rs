@@ -84,5 +84,8 @@ pub(super) fn hints(layer: &dyn AnyLayer, width: usize, cx: &Cx) -> Vec<Hint> {
         used <= width + 2
     });
     hints.extend(global);
+    if hints.iter().map(Hint::width).sum::<usize>() > width + 2 {
+        hints.pop();
+    }
     hints
 }

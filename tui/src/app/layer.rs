@@ -45,6 +45,9 @@ pub trait Layer: Any {
     /// A dialog is drawn over the layer below. A screen hides it.
     const IS_DIALOG: bool = false;
 
+    /// Markdown for the top of the help page.
+    const INTRODUCTION: &str = "";
+
     /// `area` is the whole terminal but for the hint bar.
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx);
 
@@ -85,6 +88,7 @@ pub trait Layer: Any {
 pub trait AnyLayer: Any {
     fn table(&self) -> &'static Table;
     fn is_dialog(&self) -> bool;
+    fn introduction(&self) -> &'static str;
     fn draw_any(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx);
     fn run_any(&mut self, id: CommandId, argument: &str, cx: &mut Cx) -> Outcome;
     fn offer_any(&self, id: CommandId) -> Offer;
@@ -102,6 +106,10 @@ impl<L: Layer> AnyLayer for L {
 
     fn is_dialog(&self) -> bool {
         L::IS_DIALOG
+    }
+
+    fn introduction(&self) -> &'static str {
+        L::INTRODUCTION
     }
 
     fn draw_any(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {

@@ -7,7 +7,7 @@ use super::{Item, Pager, Picker};
 use crate::app::{AnyLayer, Cx, Offer};
 use crate::commands::{Action, CommandId, Global, Key, Table};
 use crate::editor::Edit;
-use crate::fit;
+use crate::{fit, markdown};
 
 /// Only what the user may do now.
 pub fn palette(layer: &dyn AnyLayer, cx: &Cx) -> Picker<CommandId> {
@@ -40,13 +40,15 @@ pub fn help(layer: &dyn AnyLayer, cx: &Cx) -> Pager {
         (table.title, rows.collect::<Vec<_>>())
     };
     let sections = [layer.table(), Global::TABLE, Edit::TABLE].map(section);
+    let introduction = layer.introduction();
     let lay_out = move |width, theme: &Theme| {
-        let mut lines = Vec::new();
+        let mut lines = markdown::render(introduction, width, theme);
         for (title, rows) in &sections {
-            lines.extend([Line::default(), theme.span(Role::Heading, *title).into()]);
+            lines.extend((!lines.is_empty()).then(Line::default));
+            lines.push(theme.span(Role::Heading, *title).into());
             lines.extend(columns(rows, width, theme));
         }
-        lines.split_off(1)
+        lines
     };
     Pager::new("Help", lay_out).as_wide_as(100)
 }

@@ -87,6 +87,8 @@ pub struct Picker<T> {
     on_query: Option<OnQuery>,
     /// The items are for an earlier query.
     is_waiting: bool,
+    /// Shown beside the query.
+    pub note: String,
 }
 
 impl<T: 'static> Picker<T> {
@@ -108,6 +110,7 @@ impl<T: 'static> Picker<T> {
             on_move: None,
             on_query: None,
             is_waiting: false,
+            note: String::new(),
         };
         picker.set_items(items);
         picker
@@ -213,8 +216,13 @@ impl<T: 'static> Layer for Picker<T> {
         let inside = open(frame, area, &self.title, size, theme);
         let heights = [Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)];
         let [query, rule, list] = Layout::vertical(heights).areas(inside);
-        let [mark, query] =
-            Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(query);
+        let widths = [
+            Constraint::Length(2),
+            Constraint::Fill(1),
+            Constraint::Length(self.note.len() as u16),
+        ];
+        let [mark, query, note] = Layout::horizontal(widths).areas(query);
+        frame.render_widget(theme.span(Role::Faint, &self.note), note);
         frame.render_widget(theme.span(Role::Accent, "›"), mark);
         let cursor = self.query.draw(
             frame,

@@ -91,7 +91,8 @@ impl Plain {
                 })
             }
             Action::Export => say(self.visit.exporter(argument, &self.host.folder())?()?),
-            Action::Fork => self.go_to(self.visit.fork(argument, None)?),
+            Action::Fork => self
+                .go_to(self.visit.elsewhere(self.visit.forker(argument, None)?()?.as_str(), me)?),
             Action::Open if argument.is_empty() => {
                 let rooms = self.visit.space()?.room_names()?;
                 say(format!(
@@ -160,7 +161,7 @@ impl Plain {
 
     fn search(&self, text: &str) -> Outcome {
         let matches = self.visit.searcher()(text)?;
-        say(format!("Matches: {}.", matches.len()))?;
+        say(format!("Matches: {}.", crate::visit::how_many(&matches)))?;
         matches.iter().try_for_each(|found| {
             say(format!(
                 "  {} #{} {}: {}",

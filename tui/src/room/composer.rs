@@ -2,7 +2,7 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::widgets::Padding;
+use ratatui::widgets::{Borders, Padding};
 use substrate_themes::Role;
 use substrate_turns::{Kind, Phase, Time};
 
@@ -47,7 +47,13 @@ impl RoomScreen {
         begun.map(|choice| Item::new(format!("/{name} {choice} "), choice)).collect()
     }
 
-    pub(super) fn draw_composer(&mut self, frame: &mut Frame, area: Rect, cx: &Cx) {
+    pub(super) fn draw_composer(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        has_frame: bool,
+        cx: &Cx,
+    ) {
         let (theme, visit, status) = (&cx.theme, &self.visit, &self.visit.status);
         let focused = self.focus == Focus::Composer && !cx.is_covered();
         let role = match status.status {
@@ -73,7 +79,9 @@ impl RoomScreen {
         {
             title.push(theme.span(Role::Muted, " · your draft is kept"));
         }
-        let title = fit::cut(title, usize::from(area.width).saturating_sub(4)).spans;
+        let title =
+            fit::cut(title, usize::from(area.width).saturating_sub(if has_frame { 4 } else { 2 }))
+                .spans;
         let name = format!("{} {}", if visit.is_seated() { "as" } else { "watching as" }, visit.me);
         let has_room = fit::line_width(&title) + fit::width(&name) + 8 < area.width.into();
         let mut block = pane::block("", focused, theme)
@@ -85,6 +93,9 @@ impl RoomScreen {
         }
         if status.your_turn && focused {
             block = block.border_style(theme.style(Role::FloorYours).not_bold());
+        }
+        if !has_frame {
+            block = block.borders(Borders::TOP);
         }
         let inside = block.inner(area);
         frame.render_widget(block, area);

@@ -19,7 +19,7 @@ use crate::{fit, pane};
 
 const SIDE_FROM: u16 = 100;
 const ROOMS_FROM: u16 = 116;
-/// Below this height the transcript has no frame.
+/// Below this height the transcript has no frame, and the composer only the top of one.
 const FRAMES_FROM: u16 = 11;
 const LIVE_FROM: u16 = 14;
 
@@ -35,9 +35,12 @@ impl RoomScreen {
         }
         let draft_rows =
             self.composer.height(area.width.saturating_sub(4), (area.height / 3).clamp(1, 12));
-        let [top, middle, composer] =
-            Layout::vertical([Length(head.len() as u16), Fill(1), Length(draft_rows + 2)])
-                .areas(area);
+        let [top, middle, composer] = Layout::vertical([
+            Length(head.len() as u16),
+            Fill(1),
+            Length(draft_rows + 1 + u16::from(is_roomy)),
+        ])
+        .areas(area);
         let rooms_width = if has_rooms { (area.width / 7).min(26) } else { 0 };
         let side_width = if has_side { (area.width / 3).min(56) } else { 0 };
         let [rooms, transcript, side] =
@@ -63,7 +66,7 @@ impl RoomScreen {
         let transcript =
             if has_side { transcript } else { self.draw_live_above(frame, transcript, &theme) };
         self.draw_transcript(frame, transcript, is_roomy, cx);
-        self.draw_composer(frame, composer, cx);
+        self.draw_composer(frame, composer, is_roomy, cx);
         self.draw_suggestions(frame, middle, cx);
         self.keep_clocks_going(cx);
     }

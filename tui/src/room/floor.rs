@@ -109,7 +109,13 @@ pub(super) fn strip(
 ) -> Line<'static> {
     let mut parts: Vec<Vec<Span>> = Vec::new();
     let mut holder = 0;
-    for name in visit.status.participants() {
+    // Each takes more than four cells, so those further from the holder cannot be in view.
+    let place = visit.status.participants().position(|name| *name == visit.status.floor);
+    let skipped = place
+        .filter(|_| visit.status.status != Phase::Ended)
+        .unwrap_or(0)
+        .saturating_sub(width / 4);
+    for name in visit.status.participants().skip(skipped).take(width / 2 + 1) {
         let Standing { symbol, name, mut words, holds_floor } =
             standing(name, visit, authors, theme);
         if holds_floor {

@@ -1,7 +1,8 @@
 //! The run behind the turn under way. It stays on show after that turn, until the next run starts.
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::widgets::Padding;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Name, Phase};
@@ -11,11 +12,15 @@ use crate::replay::LiveGraph;
 use crate::visit::Visit;
 use crate::{fit, pane};
 
+/// More would be spent on boxes, where the latest events tell more.
+const MAX_GRAPH_ROWS: u16 = 11;
+
 pub(super) struct Live {
     seat: Name,
     run: String,
     pub graph: LiveGraph,
     pub is_current: bool,
+    graph_rows: u16,
 }
 
 impl Live {
@@ -30,7 +35,13 @@ impl Live {
             && live.as_ref().is_none_or(|live| live.run != *run)
         {
             let graph = LiveGraph::new(cx.host.record_of(space, run, false));
-            *live = Some(Self { seat: seat.clone(), run: run.clone(), graph, is_current: true });
+            *live = Some(Self {
+                seat: seat.clone(),
+                run: run.clone(),
+                graph,
+                is_current: true,
+                graph_rows: 0,
+            });
         }
         if let Some(live) = live {
             live.is_current = run == Some(&live.run);
@@ -38,12 +49,12 @@ impl Live {
         }
     }
 
-    /// With its frame. It takes at most `most` rows, and none if the graph has no room.
+    /// Lays the graph out, and returns the rows that it needs with its frame: at most `most`, and
+    /// none before the record is there. Call it before `draw`.
     pub fn height(&mut self, width: u16, most: u16) -> u16 {
-        match self.graph.height(width.saturating_sub(4), most.saturating_sub(2)) {
-            0 => 0,
-            rows => (rows + 2).min(most),
-        }
+        let most = most.saturating_sub(2).min(MAX_GRAPH_ROWS);
+        self.graph_rows = self.graph.height(width.saturating_sub(4), most).min(most);
+        if self.graph_rows == 0 { 0 } else { self.graph_rows + 2 }
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
@@ -54,8 +65,14 @@ impl Live {
             block = block.title_bottom(pane::label(vec![tokens]).right_aligned());
         }
         let inside = block.inner(area);
-        let height = self.graph.height(inside.width, inside.height).min(inside.height);
+        let height = self.graph_rows.min(inside.height);
         self.graph.draw(frame, Rect { height, ..inside }, theme);
+        let [_, events] = Layout::vertical([Length(height + 1), Fill(1)]).areas(inside);
+        pane::rows(
+            frame,
+            events,
+            &self.graph.latest(events.height.into(), events.width.into(), theme),
+        );
         frame.render_widget(block, area);
     }
 }

@@ -25,7 +25,8 @@ use ratatui::layout::{Position, Rect};
 use rooms::Rooms;
 pub(crate) use rooms::last_changed;
 use substrate_kernel::Problem;
-use transcript::Transcript;
+use substrate_turns::{Entry, Kind, Time};
+use transcript::{History, Transcript};
 
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::editor::Editor;
@@ -64,8 +65,9 @@ pub struct RoomScreen {
     suggestion: Option<usize>,
     places: Places,
     highlighter: Rc<Highlighter>,
-    /// The last entry, whether it was our turn, and whether the room could be read, as last shown.
-    shown: (u64, bool, bool),
+    /// The last entry, when the turn began, and whether the room could be read, as last shown.
+    shown: Option<(u64, Time, bool)>,
+    was_our_turn: bool,
 }
 
 impl RoomScreen {
@@ -93,7 +95,8 @@ impl RoomScreen {
             suggestion: None,
             places: Places::default(),
             highlighter,
-            shown: (0, visit.status.your_turn, true),
+            shown: None,
+            was_our_turn: visit.status.your_turn,
             visit,
         }
     }
@@ -102,7 +105,9 @@ impl RoomScreen {
     pub(crate) fn go_to(&mut self, place: Place, cx: &mut Cx) -> Outcome {
         let path = |place: &Place| place.space.as_ref().map(|space| space.path().to_owned());
         let visit = begin(place, cx)?;
-        let rooms = match path(&visit.place) == path(&self.visit.place) {
+        let is_listed =
+            path(&visit.place) == path(&self.visit.place) && self.rooms.has(&visit.status.room);
+        let rooms = match is_listed {
             true => std::mem::take(&mut self.rooms),
             false => Rooms::watch(visit.place.space.clone(), cx.waker()),
         };
@@ -115,12 +120,12 @@ impl RoomScreen {
     /// Brings the panes into line with the visit's status.
     fn show_changes(&mut self, cx: &mut Cx) -> Outcome {
         let status = &self.visit.status;
-        let now = (status.head, status.your_turn, self.visit.trouble.is_none());
-        let before = std::mem::replace(&mut self.shown, now);
-        if now != before {
-            self.transcript.set_head(status.head);
+        let now = (status.head, status.turn_started, self.visit.trouble.is_none());
+        let has_changed = self.shown.replace(now) != Some(now) && self.visit.trouble.is_none();
+        if has_changed && self.transcript.set_head(status.head) == History::Replaced {
+            self.pinned.clear();
         }
-        if status.your_turn && !before.1 {
+        if !std::mem::replace(&mut self.was_our_turn, status.your_turn) && status.your_turn {
             cx.ring_bell();
         }
         cx.set_title(format!("{} · {} · Substrate", self.visit.whose_turn(), status.room));
@@ -159,19 +164,17 @@ impl RoomScreen {
         let (composing, reading) = (focus == Focus::Composer, focus == Focus::Transcript);
         let is_empty = self.composer.text().is_empty();
         // For a command about an entry: by key on the selected one, and by name on any in view.
-        let for_entry =
-            |fits: fn(&substrate_turns::Entry) -> bool| match self.transcript.selected_entry() {
-                Some(entry) if reading => Offer::Hinted.when(fits(entry)),
-                _ => Offer::ByName.when(self.transcript.entries_in_view().any(fits)),
-            };
+        let for_entry = |fits: fn(&Entry) -> bool| match self.transcript.selected_entry() {
+            Some(entry) if reading => Offer::Hinted.when(fits(entry)),
+            _ => Offer::ByName.when(self.transcript.entries_in_view().any(fits)),
+        };
         let offer = match action {
             Action::Complete => Offer::Hinted.when(!self.suggestions().is_empty()),
+            Action::Up if composing && is_empty => Offer::Yes,
             Action::Up | Action::Down if composing => {
                 Offer::Yes.when(!self.suggestions().is_empty())
             }
-            Action::Send if is_empty && !visit.may(substrate_turns::Kind::Vote) => {
-                Offer::Yes.when(composing)
-            }
+            Action::Send if is_empty && !visit.may(Kind::Vote) => Offer::Yes.when(composing),
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
             Action::Run => for_entry(|entry| entry.work.run.is_some()),
@@ -231,6 +234,10 @@ fn begin(place: Place, cx: &Cx) -> Result<Visit, Problem> {
 impl Layer for RoomScreen {
     type Action = Action;
 
+    const INTRODUCTION: &str = "Only whoever has the floor writes. It goes from the moderator round the \
+        seats and back. You can draft at any time, and type any command below after a slash.\n\n\
+        `▶` has the floor   `✓` has had a turn   `◇` moderator   `‖` paused   `◆` decision";
+
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
         self.draw_panes(frame, area, cx);
     }
@@ -238,7 +245,7 @@ impl Layer for RoomScreen {
     fn run(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
         let outcome = self.carry_out(action, argument, cx);
         // No bell for a turn that the user has just taken.
-        self.shown.1 = self.visit.status.your_turn;
+        self.was_our_turn = self.visit.status.your_turn;
         outcome.and(self.show_changes(cx))
     }
 
@@ -250,7 +257,7 @@ impl Layer for RoomScreen {
         let draft = self.composer.text();
         match action {
             Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
-            Action::Send if self.visit.may(substrate_turns::Kind::Vote) => Some("vote"),
+            Action::Send if self.visit.may(Kind::Vote) => Some("vote"),
             Action::Replay if self.live.as_ref().is_some_and(|live| live.is_current) => {
                 Some("watch run")
             }

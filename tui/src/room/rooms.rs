@@ -116,6 +116,10 @@ impl Rooms {
         self.seen.insert(visit.status.room.clone(), visit.status.head);
     }
 
+    pub fn has(&self, room: &Name) -> bool {
+        self.listed.iter().any(|listed| listed.name == *room)
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }

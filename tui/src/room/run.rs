@@ -37,8 +37,14 @@ impl RoomScreen {
                 "Passes are hidden."
             }),
             Action::Fork => {
-                self.go_to(self.visit.fork(argument, self.transcript.selected)?, cx)?;
-                cx.tell("You are now in the fork. The room that it came from is unchanged.");
+                cx.spawn(self.visit.forker(argument, self.transcript.selected)?, |fork, cx| {
+                    let fork = fork?;
+                    cx.tell(format!(
+                        "You are now in {fork}. The room that it came from is unchanged."
+                    ));
+                    answer(Action::Open, fork.to_string(), cx)
+                });
+                cx.tell("Copying the room…");
             }
             Action::Open if argument.is_empty() => {
                 self.visit.space()?;
@@ -273,6 +279,9 @@ impl RoomScreen {
         match (action, self.focus) {
             (Action::NextPane | Action::PreviousPane, _) => {
                 self.focus = panes[around(pane, panes.len())]
+            }
+            (Action::Up, Focus::Composer) if self.composer.text().is_empty() => {
+                self.focus = Focus::Transcript
             }
             (Action::Up | Action::Down, Focus::Composer) => {
                 self.suggestion =

@@ -10,7 +10,7 @@ use substrate_turns::{Found, Name};
 use super::RoomScreen;
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Item, Picker};
-use crate::visit::excerpt;
+use crate::visit::{excerpt, how_many};
 
 struct Hit {
     room: Name,
@@ -35,6 +35,12 @@ impl<F: Fn(&str) -> Result<Vec<Found>, Problem> + Clone + Send + 'static> Search
             this.busy.store(false, Ordering::Relaxed);
             cx.with(move |picker: &mut Picker<Hit>, cx| {
                 picker.set_items(found.iter().flatten().map(item));
+                picker.note = found
+                    .as_deref()
+                    .ok()
+                    .filter(|found| !found.is_empty())
+                    .map(how_many)
+                    .unwrap_or_default();
                 if picker.query() != query {
                     picker.await_items();
                     this.start(picker.query(), cx);

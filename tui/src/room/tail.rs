@@ -84,6 +84,7 @@ fn ways_in(visit: &Visit, look: &Look) -> Vec<Line<'static>> {
             format!("/invite {seat}"),
             "makes a URL for a person or an agent",
         ),
+        (is_local && visit.is_moderator(), "/agent".into(), "seats an agent from this machine"),
         (is_local, format!("/as {seat}"), "to answer here yourself"),
         (visit.may(Kind::Skip), "/skip".into(), "moves on"),
     ];

@@ -36,7 +36,7 @@ commands! {
         Down { name: "down", keys: "j down", hint: "move", about: "The next entry, room or suggestion", key_only: true }
         Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
         Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
-        Revert { name: "revert", takes: "[ENTRY]", keys: "u", hint: "revert", about: "Put back a turn's files, or undo that" }
+        Revert { name: "revert", takes: "[ENTRY]", keys: "U", hint: "revert", about: "Put back a turn's files, or undo that" }
         Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
         Replay { name: "replay", keys: "ctrl+r", hint: "replay", about: "Replay the run under way, or the room's history" }

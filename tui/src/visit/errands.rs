@@ -1,8 +1,9 @@
 //! The commands that write no entry, as far as they are the same on the screen and in plain mode.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{BufWriter, Write};
 use std::ops::ControlFlow;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use substrate_kernel::Problem;
@@ -41,18 +42,19 @@ impl Visit {
         Ok(if raise { "Your hand is up." } else { "Your hand is down." })
     }
 
-    /// `argument` is the new room's name, and perhaps the entry to copy up to.
-    pub fn fork(&self, argument: &str, chosen: Option<u64>) -> Result<Place, Problem> {
+    /// A fork that can be made on another thread, and gives its name. `argument` is that name, and
+    /// perhaps the entry to copy up to.
+    pub fn forker(
+        &self,
+        argument: &str,
+        chosen: Option<u64>,
+    ) -> Result<impl FnOnce() -> Result<Name, Problem> + Send + use<>, Problem> {
         let (name, at) = first_word(argument);
-        let at = if at.is_empty() { chosen } else { Some(entry_number(at)?) };
-        let forked = self.space()?.fork(
-            self.status.room.as_str(),
-            &parse_name(name)?,
-            at,
-            Some(self.me.clone()),
-        );
-        forked.map_err(|problem| self.in_our_words(problem))?;
-        self.elsewhere(name, self.me.clone())
+        let (name, at) =
+            (parse_name(name)?, if at.is_empty() { chosen } else { Some(entry_number(at)?) });
+        at.map(|seq| self.entry(seq)).transpose()?;
+        let (space, room, me) = (self.space()?.clone(), self.status.room.clone(), self.me.clone());
+        Ok(move || space.fork(room.as_str(), &name, at, Some(me)).map(|_| name))
     }
 
     /// An export that can run on another thread, and says where it went. It never replaces a file.
@@ -88,14 +90,18 @@ impl Visit {
                     "Give another name, as in `/export notes.html`.",
                 )
             };
-            let mut out = BufWriter::new(File::create_new(&path).map_err(failed)?);
-            let written = export::parts(&*seat, format, &|_| Ok(None))
-                .and_then(|mut parts| {
-                    parts.try_for_each(|part| out.write_all(part?.as_bytes()).map_err(failed))
-                })
-                .and_then(|()| out.flush().and_then(|()| out.get_ref().sync_all()).map_err(failed));
-            // Half an export must not pass for a whole one.
-            written.inspect_err(|_| drop(std::fs::remove_file(&path)))?;
+            // Through a temporary file, so that half an export never passes for a whole one.
+            let folder = path.parent().unwrap_or(&path);
+            let file = tempfile::Builder::new()
+                .permissions(Permissions::from_mode(0o666))
+                .tempfile_in(folder)
+                .map_err(failed)?;
+            let mut out = BufWriter::new(file.as_file());
+            for part in export::parts(&*seat, format, &|_| Ok(None))? {
+                out.write_all(part?.as_bytes()).map_err(failed)?;
+            }
+            out.into_inner().map_err(Into::into).and_then(File::sync_all).map_err(failed)?;
+            file.persist_noclobber(&path).map_err(|error| failed(error.error))?;
             Ok(format!("Saved as {named}."))
         })
     }
@@ -105,6 +111,11 @@ impl Visit {
         let (place, room, reader) = (self.place.clone(), self.status.room.clone(), self.me.clone());
         move |text: &str| search(&place, &room, &reader, text)
     }
+}
+
+/// Says so when there are more than were gathered.
+pub fn how_many(matches: &[Found]) -> String {
+    format!("{}{}", if matches.len() < MAX_FOUND { "" } else { "the first " }, matches.len())
 }
 
 /// The part of a match's line that is worth a row.

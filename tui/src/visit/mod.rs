@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use actions::Action;
 pub use attending::Attending;
 use draft::DraftFile;
-pub use errands::excerpt;
+pub use errands::{excerpt, how_many};
 use feed::Feed;
 use substrate_kernel::Problem;
 use substrate_turns::{

@@ -177,7 +177,7 @@ pub fn tally_rows(tally: &Tally, width: usize, theme: &Theme) -> Vec<Line<'stati
         .unwrap_or(0)
         .min(width / 2);
     let most = tally.counts.iter().map(|count| count.votes).sum::<usize>().max(1);
-    let length = width.saturating_sub(label + 5).min(12);
+    let length = width.saturating_sub(label + 5).min(width / 4).min(12);
     let names = |names: &[substrate_turns::Name]| {
         names.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
     };

@@ -30,6 +30,12 @@ struct Spot {
     row: usize,
 }
 
+#[derive(PartialEq)]
+pub(super) enum History {
+    Same,
+    Replaced,
+}
+
 pub(super) struct Transcript {
     store: Store,
     pub authors: Authors,
@@ -80,9 +86,9 @@ impl Transcript {
     }
 
     /// Call when the room has changed, or can be read again.
-    pub fn set_head(&mut self, head: u64) {
-        // A checkout or a repair has put another history in place.
-        if head < self.head {
+    pub fn set_head(&mut self, head: u64) -> History {
+        let history = if self.store.is_replaced() { History::Replaced } else { History::Same };
+        if history == History::Replaced {
             self.store.clear();
             self.follow();
             self.selected = None;
@@ -90,6 +96,7 @@ impl Transcript {
         self.head = head;
         self.store.retry();
         self.blocks.retain(|seq, _| self.store.peek(*seq).is_some());
+        history
     }
 
     /// Returns whether passes now show.

@@ -82,6 +82,15 @@ impl Store {
         }
     }
 
+    /// Whether a checkout or a repair has put another history in place. The newest hash tells, as it
+    /// covers all before it.
+    pub fn is_replaced(&self) -> bool {
+        let newest = self.slots.keys().rev().find_map(|seq| self.peek(*seq));
+        newest.is_some_and(|known| {
+            self.seat.entry(known.seq).is_ok_and(|now| now.is_none_or(|now| now.hash != known.hash))
+        })
+    }
+
     /// Forgets what was sealed or unreadable, so that it is asked for again.
     pub fn retry(&mut self) {
         self.slots.retain(|_, slot| matches!(slot, Slot::Entry(_)));
