@@ -85,7 +85,7 @@ pub(super) fn gap(status: &Status, left_out: u64, pinned: &[u64]) -> String {
 
 pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
     let me = persona.name;
-    let mut lines = vec![format!("It is your turn, {me}.")];
+    let mut lines = vec![format!("That was the transcript. It is your turn, {me}.")];
     let has_floor = status.floor == *me;
     if status.blind_since.is_some() {
         lines.push("This round is blind: you can't see the other seats' answers yet.".into());
@@ -123,6 +123,10 @@ pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
                     .into(),
             });
         }
+    }
+    if matches!(ask, Ask::Message(_) | Ask::Summary) {
+        // Without this, a small model copies out the transcript.
+        lines.push("Now write your own message, in your own words.".into());
     }
     lines.join("\n")
 }

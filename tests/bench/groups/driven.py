@@ -1,0 +1,130 @@
+"""What Substrate adds to a turn that it drives, and how long a blind round takes."""
+
+import json
+import secrets
+import socket
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import parse_headers
+from pathlib import Path
+from time import perf_counter
+
+from harness import BINARY, QUICK, Row, check, milliseconds, peak_mib, percentile, scratch
+from room_workload import ROOM, SEATS, fill
+
+SIZES = (100, 10_000)
+ROUNDS = 20 if QUICK else 100
+BLIND_SEATS = [f"seat{number}" for number in range(5)]
+BLIND_SECONDS = 2
+
+
+class InstantModel:
+    """Answers at once, and times the gap from each answer to the next whole request.
+
+    That gap holds all of Substrate's work: ending and syncing a run, posting the entry, waking
+    the next seat, briefing it, starting and syncing its run, and sending the request.
+    """
+
+    def __init__(self) -> None:
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
+        self.gaps: list[float] = []
+        self.answered: float | None = None
+        self.last_request = b""
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self) -> None:
+        while True:
+            connection, _ = self.listener.accept()
+            threading.Thread(target=self.serve, args=[connection], daemon=True).start()
+
+    def serve(self, connection: socket.socket) -> None:
+        with connection, connection.makefile("rb") as reader:
+            while reader.readline():
+                length = int(parse_headers(reader)["content-length"])
+                self.last_request = reader.read(length)
+                if self.answered is not None:
+                    self.gaps.append((perf_counter() - self.answered) * 1000)
+                choice = {"delta": {"content": secrets.token_hex(20)}, "finish_reason": "stop"}
+                body = f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
+                self.answered = perf_counter()
+                connection.sendall(
+                    f"HTTP/1.1 200 OK\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+                )
+
+
+def run(project: Path, *arguments: str) -> str:
+    """Approvals go to the scratch folder, and not among the user's own."""
+    command = [BINARY, "-C", str(project), *arguments]
+    return subprocess.check_output(command, env=environment(project), text=True)
+
+
+def environment(project: Path) -> dict[str, str]:
+    return {"HOME": str(project / "home"), "PATH": "/usr/bin:/bin"}
+
+
+@contextmanager
+def attended(project: Path) -> Iterator[subprocess.Popen[str]]:
+    command = [BINARY, "-C", str(project), "attend", ROOM]
+    with subprocess.Popen(
+        command, env=environment(project), stdout=subprocess.PIPE, text=True
+    ) as it:
+        try:
+            yield it
+        finally:
+            it.terminate()
+
+
+def read_until(driver: subprocess.Popen[str], word: str, count: int) -> None:
+    assert driver.stdout
+    for _ in range(count):
+        line = driver.stdout.readline()
+        check(word in line, f"the driver said {line!r}")
+
+
+def driven_turns(entries: int) -> tuple[float, float, float]:
+    """The median and 95th percentile of the gap, and the driver's peak memory."""
+    model = InstantModel()
+    with scratch() as project:
+        fill(project, entries)
+        for seat in SEATS:
+            run(project, "agent", "add", seat, "--model", "openai/m", "--base-url", model.url)
+        with attended(project) as driver:
+            read_until(driver, "attending", len(SEATS))
+            read_until(driver, "spoke", 2 * ROUNDS)
+            memory = peak_mib(driver.pid)
+    check(model.last_request.count(b"<entry") > 20, "the briefing had no transcript")
+    return percentile(model.gaps, 50), percentile(model.gaps, 95), memory
+
+
+def blind_round() -> float:
+    with scratch() as project:
+        seats = ",".join(BLIND_SEATS)
+        run(project, "new", ROOM, "--topic", "Speed", "--seats", seats, "--moderator", "chair")
+        for seat in BLIND_SEATS:
+            script = f"sleep {BLIND_SECONDS}; echo {seat}"
+            run(project, "agent", "add", seat, "--", "sh", "-c", script)
+        run(project, "blind", ROOM, "--as", "chair")
+        with attended(project) as driver:
+            read_until(driver, "attending", len(BLIND_SEATS))
+
+            def play() -> None:
+                run(project, "say", ROOM, "--as", "chair", "Go.")
+                read_until(driver, "spoke", len(BLIND_SEATS))
+
+            return milliseconds(play) / 1000
+
+
+def rows() -> Iterator[Row]:
+    results = {entries: driven_turns(entries) for entries in SIZES}
+    for entries, (median, slow, memory) in results.items():
+        work = f"Added to a driven turn, {entries:,} entries"
+        yield Row(f"{work}, p50", median, "ms", "the allowance", 5, "within", 1)
+        yield Row(f"{work}, p95", slow, "ms")
+        yield Row(f"Driver's peak memory, {entries:,} entries", memory, "MiB")
+    small, large = (results[entries][0] for entries in SIZES)
+    yield Row("Added to a driven turn, 10,000 entries", large, "ms", "100", small, "within", 1.5)
+    work = f"Blind round of five {BLIND_SECONDS} s seats"
+    yield Row(work, blind_round(), "s", "the allowance", 3, "within", 1)

@@ -1,0 +1,100 @@
+//! A driver or a model server that dies in mid-turn loses nothing and doubles nothing.
+
+use std::time::Duration;
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use serde_json::json;
+use substrate_test_support::eventually;
+
+use crate::room::{Room, until, wait_for_death};
+use crate::server::{Reply, Server, text};
+
+#[test]
+fn an_answer_that_was_recorded_is_posted_without_asking_again() {
+    let room = Room::new("a");
+    room.add_script("a", &format!("echo run >> runs; {}; echo Kept.", until("go")));
+    let driver = room.attend();
+    room.chair(&["say", "Go."]);
+    room.file("runs");
+    // The pause keeps the answer between its record and the room.
+    room.chair(&["pause"]);
+    room.write("go", "");
+    eventually("it answers", || {
+        room.stored(".substrate/runs").contains("\"answer\",\"sender").then_some(())
+    });
+    drop(driver);
+
+    let _driver = room.attend();
+    assert_eq!(room.after(&["resume"])[0]["body"], "Kept.");
+    assert_eq!(room.read("runs"), "run\n");
+    room.assert_sound();
+}
+
+#[test]
+fn a_killed_driver_takes_its_command_along_and_the_next_one_answers() {
+    for signal in ["KILL", "TERM"] {
+        let room = Room::new("a");
+        room.add_script("a", "[ -e pid ] || { echo $$ > pid; sleep 600; }; echo Second try.");
+        let mut driver = room.attend();
+        room.chair(&["say", "Go."]);
+        let command = room.file("pid");
+        driver.signal(signal);
+        assert_eq!(driver.succeeds(), signal == "TERM");
+        wait_for_death(&command);
+
+        let _driver = room.attend();
+        assert_eq!(room.entry(3)["body"], "Second try.");
+        room.assert_sound();
+    }
+}
+
+#[test]
+fn a_driver_killed_in_mid_stream_goes_on_in_the_same_run() {
+    let server = Server::start(|request| match request.number {
+        0 => Reply::Stall("Pelican "),
+        _ => text("Whole."),
+    });
+    let room = Room::new("a");
+    room.add_model("a", "anthropic", &server, &[]);
+    let driver = room.attend();
+    room.chair(&["say", "Go."]);
+    eventually("it streams", || room.stored(".substrate/runs").contains("Pelican").then_some(()));
+    drop(driver);
+
+    let _driver = room.attend();
+    let entry = room.entry(3);
+    assert_eq!(entry["body"], "Whole.");
+    assert!(room.events(&entry["run"]).iter().any(|event| event["kind"] == "resumed"));
+    room.assert_sound();
+}
+
+#[test]
+fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
+    let server = Server::start(|request| {
+        text(format!("Answer {:x}", (request.number as u64 + 1) * 0x9e37_79b9))
+    });
+    let room = Room::with(&["--seats", "a,b", "--rounds", "100000"]);
+    room.add_model("a", "openai", &server, &[]);
+    room.add_script("b", "cksum");
+    room.chair(&["say", "Go."]);
+    let mut random = StdRng::seed_from_u64(5);
+    for _ in 0..25 {
+        let _driver = room.attend();
+        room.entry(room.status()["head"].as_u64().unwrap() + 1);
+        std::thread::sleep(Duration::from_micros(random.random_range(0..20_000)));
+    }
+    let entries = room.entries().split_off(2);
+    for (entry, author) in entries.iter().zip(["a", "b"].iter().cycle()) {
+        assert_eq!((&entry["kind"], &entry["author"]), (&json!("message"), &json!(author)));
+    }
+    // At most the last answer of the model is still on its way to the room.
+    let answered =
+        room.stored(".substrate/runs").matches("\"kind\":\"answer\",\"sender\":\"model").count();
+    assert!(
+        answered - entries.len().div_ceil(2) <= 1,
+        "{answered} answers for {} turns",
+        entries.len()
+    );
+    room.run(&["verify", "r"]).ok();
+}

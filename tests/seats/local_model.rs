@@ -1,0 +1,87 @@
+//! A real, very small model in the seats. What it says is not judged.
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use substrate_test_support::{eventually, shared};
+
+use crate::room::{Room, Running};
+
+pub fn add_local(room: &Room, name: &str, provider: &str) {
+    let url = std::env::var("SUBSTRATE_TEST_MODEL_URL").expect("tests/run sets it");
+    let model = ["--model", &format!("{provider}/smollm2"), "--base-url", &url];
+    room.add(name, &[&model[..], &["--max-tokens", "24", "--temperature", "0"]].concat());
+}
+
+#[track_caller]
+pub fn assert_answered(entry: &Value) {
+    assert_ne!(entry["author"], "system", "{entry}");
+    assert!(
+        entry["usage"]["input"].as_u64() > Some(50) && entry["usage"]["output"].as_u64() > Some(0),
+        "{entry}"
+    );
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn a_council_goes_from_a_question_to_a_decision_needs_model() {
+    let room = Room::with(&["--template", "council"]);
+    for (seat, provider) in
+        [("analyst", "openai"), ("skeptic", "anthropic"), ("pragmatist", "openai")]
+    {
+        add_local(&room, seat, provider);
+    }
+    let _driver = room.attend();
+    room.chair(&["say", "Should version 2 of our API stop supporting XML?"]);
+    let entries: Vec<_> = (3..=11).map(|seq| room.entry(seq)).collect();
+    entries.iter().for_each(assert_answered);
+    let shape: Vec<_> =
+        entries.iter().map(|it| (it["kind"].as_str().unwrap(), it["blind"] == true)).collect();
+    assert_eq!(
+        shape,
+        [[("message", true); 3], [("message", false); 3], [("vote", true); 3]].concat()
+    );
+
+    let winner = entries[8]["tally"]["counts"][0]["option"].as_str().unwrap();
+    room.chair(&["decide", &format!("We adopt the answer of {winner}."), "--cites", "11"]);
+    let page = room.run(&["export", "r", "--format", "html", "--with-runs"]).ok();
+    assert!(page.contains("We adopt the answer of"));
+    room.assert_sound();
+}
+
+/// The shared server must stay up for the other tests, so this one has its own, with a small context.
+#[test]
+#[ignore = "needs the local model"]
+fn a_model_server_that_is_killed_and_restarted_costs_no_turn_needs_model() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let serve = || {
+        let mut serve = Command::new(shared("bin/local-model"));
+        serve.args(["serve", "--threads", "1", "--ctx-size", "768", "--ignore-eos"]);
+        serve.env("PORT", port.to_string()).stderr(Stdio::null());
+        Running::start(serve)
+    };
+    let (room, server) = (Room::new("a"), serve());
+    let url = format!("http://127.0.0.1:{port}");
+    room.add("a", &["--model", "openai/smollm2", "--base-url", &url, "--max-tokens", "50"]);
+    let is_up = || {
+        Command::new("curl")
+            .args(["-sfo", "/dev/null", &format!("{url}/health")])
+            .status()
+            .unwrap()
+            .success()
+    };
+    eventually("the model is loaded", || is_up().then_some(()));
+    let _driver = room.attend();
+
+    // This is also more than its context holds, which the seat has to find out.
+    room.chair(&["say", &"Tell a long story about a file format. ".repeat(150)]);
+    eventually("it streams", || room.stored(".substrate/runs").contains("\"delta\"").then_some(()));
+    drop(server);
+    let _server = serve();
+    let entry = room.entry(3);
+    assert_answered(&entry);
+    assert!(room.events(&entry["run"]).iter().any(|event| event["kind"] == "retry"));
+    assert!(room.stored(".substrate/runs").contains("context_overflow"));
+    assert_eq!(room.settle()["head"], 3);
+    room.assert_sound();
+}

@@ -1,0 +1,15 @@
+//! Seats that Substrate drives, through the real binary.
+
+mod blind;
+mod briefing;
+mod coding_agents;
+mod control;
+mod crashes;
+mod definitions;
+mod everyone;
+mod failures;
+mod local_model;
+mod models;
+mod room;
+mod server;
+mod tools;
