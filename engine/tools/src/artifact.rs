@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tar::{EntryType, Header};
 
-use crate::durable::{Folders, remove_tree, start_writeback};
+use crate::durable::{remove_tree, sync_file_system};
 use crate::error::{Doing, Error, Result};
 use crate::protection::Protection;
 use crate::stamp::Hash;
@@ -158,26 +158,18 @@ fn members(archive: &[u8]) -> io::Result<Vec<Member<'_>>> {
 
 fn unpack(members: &[Member], target: &Path) -> Result<()> {
     let dir = Dir::open_ambient_dir(target, cap_std::ambient_authority()).doing("open", target)?;
-    let mut folders = Folders::default();
     for Member { path, contents, .. } in members {
-        folders.note(path);
         let written = match contents {
             Contents::Folder => dir.create_dir(path),
             Contents::Link(to) => dir.symlink_contents(to, path),
-            Contents::File(bytes) => dir.create(path).and_then(|file| {
-                let mut file = file.into_std();
-                io::Write::write_all(&mut file, bytes).map(|()| start_writeback(&file))
-            }),
+            Contents::File(bytes) => dir.write(path, bytes),
         };
         written.doing("write", target.join(path))?;
     }
-    folders.sync(&dir)?;
     // Last and innermost first, since a mode may forbid going on.
     for member in members.iter().rev().filter(|it| !matches!(it.contents, Contents::Link(_))) {
         let mode = Permissions::from_std(PermissionsExt::from_mode(member.mode));
-        let finish =
-            |file: cap_std::fs::File| file.set_permissions(mode).and_then(|()| file.sync_all());
-        dir.open(&member.path).and_then(finish).doing("write", target.join(&member.path))?;
+        dir.set_permissions(&member.path, mode).doing("write", target.join(&member.path))?;
     }
-    Ok(())
+    sync_file_system(target)
 }

@@ -74,7 +74,7 @@ impl Drop for Draft<'_> {
 }
 
 /// Sends a file's data on its way without waiting, so that several syncs overlap.
-pub fn start_writeback(_file: &File) {
+fn start_writeback(_file: &File) {
     #[cfg(target_os = "linux")]
     let _ = rustix::fs::fadvise(_file, 0, None, rustix::fs::Advice::DontNeed);
 }

@@ -18,6 +18,8 @@ use crate::stamp::Hash;
 use crate::tools::change::Replacement;
 use crate::workspace::{Workspace, shown};
 
+const SYNC_THREADS: usize = 8;
+
 pub struct Planned {
     pub start: Start,
     pub replacement: Replacement,
@@ -73,9 +75,7 @@ fn try_store(
     let mut folders = Folders::default();
     let drafts: Vec<_> = batch.iter().map(|it| it.write_draft(workspace, &mut folders)).collect();
     lock(journal).sync()?;
-    let synced: Vec<_> =
-        drafts.into_iter().map(|draft| draft.and_then(|it| it.sync().map(|()| it))).collect();
-    let renamed: Vec<_> = synced.into_iter().map(|draft| draft?.commit()).collect();
+    let renamed: Vec<_> = sync_all(drafts).into_iter().map(|draft| draft?.commit()).collect();
     let all_renamed = renamed.iter().all(Result::is_ok);
     let folders_synced = folders.sync(&workspace.dir).map_err(substrate_kernel::Problem::from);
 
@@ -99,6 +99,25 @@ fn try_store(
         recorded.and_then(|()| journal.sync())?;
     }
     Ok(outcomes)
+}
+
+/// Syncs that wait side by side share the disk's flushes.
+fn sync_all(mut drafts: Vec<Result<Draft>>) -> Vec<Result<Draft>> {
+    let sync = |share: &mut [Result<Draft>]| {
+        for draft in share {
+            if let Ok(Err(error)) = draft.as_ref().map(Draft::sync) {
+                *draft = Err(error);
+            }
+        }
+    };
+    let size = drafts.len().div_ceil(SYNC_THREADS).max(2);
+    let mut shares = drafts.chunks_mut(size);
+    std::thread::scope(|threads| {
+        let own = shares.next();
+        shares.for_each(|share| drop(threads.spawn(move || sync(share))));
+        own.into_iter().for_each(sync);
+    });
+    drafts
 }
 
 fn success(start: &Start) -> Outcome {

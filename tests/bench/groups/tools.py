@@ -67,7 +67,7 @@ def file_round(
         places[:1], "Read", [{"path": f"serial{name}/{n}.txt"} for n in range(FILES)]
     )
     check({reply["output"] for reply in reads.replies} == {CONTENT}, "a read gave the wrong text")
-    fill(folder / f"root0/tree{name}", 10, 25)
+    fill(folder / f"root0/tree{name}", 10, 25, CONTENT)
     search = {"path": f"tree{name}", "pattern": "**/f07.txt"}
     globs = client.calls(places[:1], "Glob", [search] * FILES)
     check(all(it["output"].count("f07.txt") == 10 for it in globs.replies), "a glob missed files")
@@ -75,11 +75,11 @@ def file_round(
     return dict(zip((it[0] for it in FILE_WORK), (serial, parallel, reads, globs), strict=True))
 
 
-def fill(tree: Path, folders: int, files: int) -> None:
+def fill(tree: Path, folders: int, files: int, content: str) -> None:
     for folder in range(folders):
         (tree / f"d{folder}").mkdir(parents=True)
         for file in range(files):
-            (tree / f"d{folder}/f{file:02d}.txt").write_text(CONTENT)
+            (tree / f"d{folder}/f{file:02d}.txt").write_text(content)
 
 
 def file_rows(through: str, timings: dict[str, Timed]) -> Iterator[Row]:
@@ -98,7 +98,7 @@ def published_rows(timings: dict[str, Timed]) -> Iterator[Row]:
 
 
 def command_rows(host: Http, folder: Path) -> Iterator[Row]:
-    fill(folder / "large", 1000, 100)
+    fill(folder / "large", 1000, 100, "")
     subprocess.run(["sync", "-f", folder], check=True)
     # That script reports the bare spawn first, so this is the sandbox's figure.
     theirs = peer("tools", "bubblewrap", "run_true", "p50")

@@ -8,7 +8,6 @@ import ipaddress
 import json
 import os
 import time
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +16,8 @@ from urllib.parse import urlsplit
 from ._values import Json, SubstrateError
 
 RESTART_PATIENCE_S = 10
+# Naming a size spares `open` the system calls with which it would choose one.
+BUFFER_BYTES = 8192
 
 
 class Transport(Protocol):
@@ -143,10 +144,10 @@ class Directory:
             os.makedirs(path, mode=0o700, exist_ok=True)
 
     def send(self, operation: str, body: Json, wait_ms: int) -> Json:
-        name = uuid.uuid4().hex
+        name = os.urandom(16).hex()
         call, result = f"{self._folder}/calls/{name}", f"{self._folder}/results/{name}.json"
         order = json.dumps({"operation": operation, "body": body, "waitMs": wait_ms})
-        with open(f"{call}.tmp", "wb") as file:
+        with open(f"{call}.tmp", "wb", buffering=BUFFER_BYTES) as file:
             file.write(order.encode())
         os.rename(f"{call}.tmp", f"{call}.json")
         try:
@@ -174,4 +175,8 @@ def _wait_for(path: str, wait_ms: int) -> None:
         waited = time.monotonic() - started
         if waited * 1000 > wait_ms:
             raise no_answer(wait_ms)
-        time.sleep(min(waited / 10, 0.02))
+        # The shortest sleep is about as long as most calls take.
+        if waited < 0.001:
+            os.sched_yield()
+        else:
+            time.sleep(min(waited / 10, 0.02))

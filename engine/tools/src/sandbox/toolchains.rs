@@ -69,7 +69,7 @@ pub fn find(system: &[&str], workspace: &Path, private: &[PathBuf]) -> Toolchain
     let rustup =
         std::env::var_os("RUSTUP_HOME").map_or_else(|| home.join(".rustup"), PathBuf::from);
     if rustup.is_dir() {
-        paths.extend([rustup.join("toolchains"), rustup.join("settings.toml")]);
+        paths.insert(rustup.clone());
         variables.push(("RUSTUP_HOME", rustup.into()));
     }
 
