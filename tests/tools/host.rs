@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use substrate_test_support::{eventually, project};
 use substrate_tools::Artifact;
 
-use crate::rig::{Host, Route, http};
+use crate::rig::{Environment, Host, Route, http, source};
 
 #[test]
 fn only_health_is_open_and_web_pages_are_refused() {
@@ -178,4 +178,52 @@ fn an_artifact_with_a_right_checksum_still_writes_nothing_outside() {
         assert!(matches!(refused, Err(substrate_tools::Error::BadArtifact(_))), "{name}");
         assert_eq!(outside.read_dir().unwrap().count(), 0);
     }
+}
+
+/// Its host was stopped in the middle of a third call.
+#[test]
+fn an_environment_stored_in_format_1_opens_whole() {
+    let project = project!();
+    for name in ["environment.json", "journal.jsonl", "workspace/f"] {
+        let stored = std::fs::read(source("tests/tools/format_1").join(name)).unwrap();
+        project.write(&format!("state/environments/kept/{name}"), stored);
+    }
+    let host = Host::start(&project, &["--state", "state"]);
+    let environment = Environment { route: host.route.clone(), id: "kept".into() };
+    let kinds: Vec<_> = environment.effects().iter().map(|it| it["kind"].clone()).collect();
+    assert_eq!(kinds, ["created", "ran", "modified", "interrupted"]);
+    let again = environment.call_as("2", "Bash", json!({"command": "echo two >> f; echo done"}));
+    assert_eq!(again["output"], "done\n");
+    assert_eq!(environment.call("Read", json!({"path": "f"}))["output"], "one\ntwo\n");
+}
+
+#[test]
+fn past_each_limit_comes_a_refusal() {
+    let project = project!();
+    let host = Host::start(&project, &[]);
+    let environment = host.route.environment_on(project.path());
+    let huge = project.write("huge", "text\n".repeat(2000));
+    std::fs::File::options().write(true).open(huge).unwrap().set_len(1 << 40).unwrap();
+    project.write("small", "x".repeat(100_000));
+    let grown = "y".repeat(100_000);
+    for (tool, input, code) in [
+        ("Edit", json!({"path": "huge", "oldString": "t", "newString": ""}), "too_large"),
+        (
+            "Edit",
+            json!({"path": "small", "oldString": "x", "newString": grown, "replaceAll": true}),
+            "too_large",
+        ),
+        ("Bash", json!({"command": ":".repeat(1 << 20) + ":"}), "too_large"),
+        ("Read", json!({"path": "a/".repeat(3000)}), "bad_arguments"),
+        ("Glob", json!({"pattern": "{".repeat(5000)}), "bad_pattern"),
+        ("Grep", json!({"pattern": "(".repeat(4000) + &")".repeat(4000)}), "bad_pattern"),
+    ] {
+        assert_eq!(environment.call(tool, input)["error"]["code"], code, "{tool}");
+    }
+    assert_eq!(environment.call("Read", json!({"path": "huge"}))["truncated"], true);
+    assert_eq!(environment.send("exportWorkspace", json!({})).unwrap_err()["code"], "too_large");
+    assert!(
+        environment.call("Write", json!({"path": "huge", "content": ""}))["effects"][0]["before"]
+            .is_null()
+    );
 }

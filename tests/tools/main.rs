@@ -1,6 +1,7 @@
 //! The tool host, its brokers and its SDKs, through the real binary.
 
 mod brokers;
+#[cfg(target_os = "linux")]
 mod confinement;
 mod disk_faults;
 mod generated;

@@ -99,6 +99,7 @@ impl Nats {
     fn on_port(store: PathBuf, port: &str) -> Option<Self> {
         let mut command = Command::new("nats-server");
         command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(&store);
+        command.args(["--user", "tester", "--pass", "p@ss"]);
         let mut process = Running(command.stderr(Stdio::piped()).spawn().unwrap());
         let mut log =
             BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
@@ -106,7 +107,7 @@ impl Nats {
             log.find_map(|line| Some(line.split_once("client connections on ")?.1.to_owned()))?;
         log.find(|line| line.contains("Server is ready"))?;
         std::thread::spawn(move || log.count());
-        Some(Self { process, url: format!("nats://{address}"), store })
+        Some(Self { process, url: format!("nats://tester:p%40ss@{address}"), store })
     }
 }
 

@@ -129,7 +129,7 @@ impl From<Error> for Problem {
             Error::Touched(_) => (Refused, "files_touched", "Revert the later turns first, or change these files by hand."),
             Error::WrongDirection(_) => (Refused, "nothing_to_do", "Look at the turn's diff to see where it stands."),
             Error::TurnUnderWay => (Refused, "turn_under_way", "Wait for that turn to end, or skip it."),
-            Error::Broker(_) => (Failed, "broker", "Check the broker's address, and that NATS runs with JetStream (`nats-server -js`)."),
+            Error::Broker(_) => (Failed, "broker", "Check the broker's address and credentials, and that NATS runs with JetStream (`nats-server -js`)."),
             Error::NoAnswer(_) => (TimedOut, "no_answer", "Check that `substrate worker` and its host are running. A call sent again with the same id never runs twice."),
             Error::Io { .. } => (Failed, "io", "Check the path, its permissions and the free space on the disk."),
         };

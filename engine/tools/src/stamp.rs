@@ -10,6 +10,9 @@ use sha2::{Digest, Sha256};
 
 use crate::workspace::{Workspace, dotted};
 
+/// How much one call hashes for its effects. Build output can run to gigabytes.
+pub const MAX_HASHED_BYTES: u64 = 256 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub inode: u64,

@@ -12,13 +12,10 @@ use rustix::fs::FileType;
 
 use crate::outcome::EffectKind;
 use crate::protection::Protection;
-use crate::stamp::{Hash, Stamp};
+use crate::stamp::{Hash, MAX_HASHED_BYTES, Stamp};
 use crate::walk::list;
 use crate::watch::Watch;
 use crate::workspace::Workspace;
-
-/// How much is hashed in one go, smallest files first. Build output can run to gigabytes.
-const HASH_BUDGET: u64 = 256 << 20;
 
 /// What the sandbox has to cover: protected paths, and sockets, which lead to outside programs.
 pub type Guards = BTreeMap<PathBuf, Guard>;
@@ -84,8 +81,9 @@ impl Tracker {
         let mut spent = 0;
         for (path, stamp) in suspects {
             spent = stamp.bytes.saturating_add(spent);
-            let hash =
-                (spent <= HASH_BUDGET).then(|| hash(workspace, path.as_ref(), stamp)).flatten();
+            let hash = (spent <= MAX_HASHED_BYTES)
+                .then(|| hash(workspace, path.as_ref(), stamp))
+                .flatten();
             changes.extend(self.learn(path, Known { stamp, hash }));
         }
         changes.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));

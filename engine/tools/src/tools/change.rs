@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::read::not_text;
 use crate::error::{Doing, Error, Result};
-use crate::stamp::Hash;
+use crate::stamp::{Hash, MAX_HASHED_BYTES};
 use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, dotted, shown};
 
 #[derive(Deserialize, JsonSchema)]
@@ -55,7 +55,8 @@ impl Write {
         let path = self.locate(workspace)?;
         within_limit(self.content.len())?;
         let old = replaceable(workspace, &path)?;
-        let before = old.as_ref().and_then(|_| Hash::of_file(workspace, &path));
+        let hashable = old.as_ref().filter(|old| old.len() <= MAX_HASHED_BYTES);
+        let before = hashable.and_then(|_| Hash::of_file(workspace, &path));
         let summary = format!("Wrote {} bytes to {}.", self.content.len(), path.display());
         Ok(Replacement { path, contents: self.content.into_bytes(), old, before, summary })
     }

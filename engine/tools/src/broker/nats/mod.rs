@@ -13,6 +13,7 @@ use std::time::Duration;
 use async_nats::jetstream::object_store::{self, ObjectStore};
 use async_nats::jetstream::{self, kv, stream};
 use async_nats::{Client, ConnectOptions, HeaderMap, Message, ServerAddr};
+use percent_encoding::percent_decode_str;
 use tokio::io::AsyncReadExt;
 
 pub use self::relay::Relay;
@@ -46,11 +47,10 @@ impl Connection {
     /// Credentials come from the address, or from the file that `NATS_CREDS` names.
     async fn open(address: &str) -> Result<Self> {
         let server: ServerAddr = address.parse().map_err(broker)?;
-        let mut options = match (server.username(), server.password()) {
-            (Some(user), Some(password)) => {
-                ConnectOptions::with_user_and_password(user.into(), password.into())
-            }
-            (Some(token), None) => ConnectOptions::with_token(token.into()),
+        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let mut options = match (server.username().map(decoded), server.password().map(decoded)) {
+            (Some(user), Some(password)) => ConnectOptions::with_user_and_password(user, password),
+            (Some(token), None) => ConnectOptions::with_token(token),
             _ => ConnectOptions::new(),
         };
         if let Some(file) = std::env::var_os("NATS_CREDS") {
