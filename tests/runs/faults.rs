@@ -184,3 +184,16 @@ fn a_store_that_cannot_be_written_refuses_the_run_before_any_effect() {
     assert_eq!(project.error(&["run", "lanes.yaml"], 1)["code"], "io");
     assert!(!project.path().join("ledger").exists());
 }
+
+#[test]
+#[ignore = "needs faketime"]
+fn a_clock_set_back_never_puts_an_event_before_the_last_needs_faketime() {
+    let project = project!();
+    project.write("ask.yaml", "{producers: {owner: {human: Now?}}, start: owner}");
+    let waiting = project.json(&["run", "ask.yaml"]);
+    let resume = ["run", "--resume", text(&waiting["run"]), "--answer", "yes"];
+    assert!(!behind(&project, &["faketime", "--exclude-monotonic", "2001-01-01"], &resume));
+    let recorded = events(text(&waiting["record"]));
+    assert!(recorded.is_sorted_by_key(|event| text(&event["at"]).to_owned()));
+    assert_eq!(recorded.last().unwrap()["data"]["status"], "completed");
+}

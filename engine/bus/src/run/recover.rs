@@ -1,7 +1,7 @@
 //! Walks a machine through a record, checking each event against what the machine allows there.
 //! A resume does this to get back to where the run was; replay levels 2 and 3b, for its own sake.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use substrate_kernel::{Actor, Message};
@@ -170,6 +170,9 @@ impl LastRun {
         let mut pasts: BTreeMap<Seq, Past> = BTreeMap::new();
         while let Some(event) = reader.read()? {
             follow(&mut machine, &event)?;
+            if event.body == Body::Resumed {
+                withdraw_streams(&mut pasts, &machine.state);
+            }
             if let Some((message, recipients)) = addressed(&event, &machine.state) {
                 for start in recipients {
                     pasts.entry(start).and_modify(|past| past.mail.push(message.clone()));
@@ -186,6 +189,18 @@ impl LastRun {
                 }
             }
         }
+        withdraw_streams(&mut pasts, &machine.state);
         Ok((machine, pasts))
     }
+}
+
+/// An instance that starts over streams its text anew, so followers must not get the old text too.
+fn withdraw_streams(pasts: &mut BTreeMap<Seq, Past>, state: &State) {
+    let starts_over = pasts.keys().filter_map(|start| state.instance(*start));
+    let senders: HashSet<&Actor> = starts_over.map(|running| &running.instance).collect();
+    let is_withdrawn = |message: &Message| {
+        message.metadata.get("kind").is_some_and(|it| it == kind::DELTA)
+            && senders.contains(&message.sender)
+    };
+    pasts.values_mut().for_each(|past| past.mail.retain(|message| !is_withdrawn(message)));
 }

@@ -115,7 +115,7 @@ pub struct View {
 
 /// One of the opening set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a name, or a map with `producer`")]
 pub struct Launch {
     pub producer: String,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -125,7 +125,7 @@ pub struct Launch {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a map such as `{after: found, start: report}`")]
 pub struct Trigger {
     pub name: String,
     #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
@@ -175,7 +175,7 @@ impl fmt::Debug for Functions {
 
 /// The termination policy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a map such as `{after: total}`")]
 pub struct Stop {
     #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
     pub after: Vec<String>,

@@ -270,6 +270,7 @@ fn cause(error: minijinja::Error) -> String {
 }
 
 fn failed(source: &str, cause: &str) -> String {
+    let cause = cause.replace("undefined value", "it reads a field that is not there");
     format!("`{}` failed: {cause}", crate::explain::shortened(source, 120))
 }
 

@@ -1,11 +1,14 @@
 //! Ending, pausing, composing, and the persistent bus.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
 use serde_json::{Value, json};
 use substrate_bus::{
     Delivery, Effect, Error, Job, Launch, Record, Registry, Replay, Run, Status, Stop, Topology,
     Trigger,
 };
-use substrate_kernel::Usage;
+use substrate_kernel::{Message, Usage};
 
 use crate::bench::{Bench, finish, parsed};
 
@@ -200,4 +203,56 @@ async fn c18_a_persistent_bus_carries_views_and_has_one_writer() {
     let last = ended(on_bus(&adding)).await;
     assert_eq!((last.run.as_str(), last.result, last.events), ("ledger@4", json!(6), 5));
     assert_eq!(Replay::of(&record).run_again(None).unwrap().state.runs, 4);
+}
+
+#[tokio::test]
+async fn text_that_a_model_streams_again_after_a_resume_counts_once() {
+    let tries = Arc::new(AtomicU32::new(0));
+    let topology = Topology::builder("again")
+        .function("model", Effect::Model, move |job: Job, _: Value| {
+            let is_first_try = tries.fetch_add(1, SeqCst) == 0;
+            async move {
+                job.delta(if is_first_try { "lost " } else { "kept" }).await?;
+                if is_first_try {
+                    std::future::pending::<()>().await;
+                }
+                job.answer("kept").await
+            }
+        })
+        .function("follower", Effect::Pure, |job: Job, _: Value| async move {
+            let mut heard = Vec::new();
+            while let Message { metadata, payload, .. } = job.receive().await
+                && metadata["kind"] == "delta"
+            {
+                heard.push(payload);
+            }
+            job.emit("heard", heard).await
+        })
+        .follows("stream")
+        .declared("echo", json!({"emit": {"kind": "so_far", "data": "{{ input }}"}}))
+        .start(Launch::of("follower"))
+        .start(Launch::of("model"))
+        .trigger(Trigger::after("delta").start("echo").input("{{ event.text }}"))
+        .build()
+        .unwrap();
+    let bench = Bench::new();
+    let run = Run::new(&bench.store, topology.clone()).start().unwrap();
+    let record = run.record().clone();
+    while record.state().unwrap().tallies[2].finished == 0 {
+        tokio::task::yield_now().await;
+    }
+    run.control().pause("midway");
+    assert_eq!(run.wait().await.unwrap().status, Status::Paused);
+    let ran = finish(Run::resume_with(record, topology.clone()), &topology).await;
+    assert_eq!(ran.data("so_far"), ["lost ", "kept"]);
+    assert_eq!(ran.data("heard"), [json!([{"data": {"text": "kept"}}])]);
+}
+
+#[tokio::test]
+async fn absurd_token_counts_end_a_run_in_order() {
+    let text = "producers: {p: {emit: [{kind: usage, data: {cached: 9007199254740991}}, {kind: usage, data: {cached: 2}}]}}";
+    assert_eq!(
+        Bench::new().yaml(&format!("{text}\nstart: p")).await.outcome.status,
+        Status::Completed
+    );
 }

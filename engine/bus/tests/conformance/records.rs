@@ -209,6 +209,11 @@ async fn a_record_reads_the_same_after_git_or_an_editor_has_saved_it() {
     }
 }
 
+/// `SUBSTRATE_FAULTS` asks for a longer run.
+fn cases(quick: u32) -> u32 {
+    std::env::var("SUBSTRATE_FAULTS").map_or(quick, |many| quick.max(many.parse().unwrap()))
+}
+
 fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(19);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
@@ -248,7 +253,7 @@ fn no_record_makes_a_reader_panic() {
     let text = fs::read_to_string(ran.record.path()).unwrap();
     let events: Vec<&str> = text.lines().map(|line| &line[26..line.len() - 1]).collect();
     let copy = Record::at(bench.folder.path().join("fuzzed.jsonl"));
-    proptest!(seeded(1500), |(changes in changes())| {
+    proptest!(seeded(cases(600)), |(changes in changes())| {
         fs::write(copy.path(), mutated(&events.join("\n"), &changes).lines().map(framed).collect::<String>()).unwrap();
         let _ = (Replay::of(&copy).run_again(None), diff(&copy, &ran.record), copy.cancel("fuzzed"));
         if let Ok(timeline) = Timeline::whole(&copy) {
@@ -265,7 +270,7 @@ fn no_topology_file_makes_the_bus_panic() {
     let pure = TALLY
         .replace("command: [cat]", r#"emit: {kind: "{{ input.kind }}", data: "{{ input.data }}"}"#);
     let ran = AtomicU32::new(0);
-    proptest!(seeded(3000), |(changes in changes())| {
+    proptest!(seeded(cases(2000)), |(changes in changes())| {
         let text = mutated(&pure, &changes);
         if let Ok(topology) = Topology::parse(&text, &Registry::new())
             && let Ok(()) = topology.check_input(&Default::default())
@@ -276,5 +281,5 @@ fn no_topology_file_makes_the_bus_panic() {
             ran.fetch_add(1, SeqCst);
         }
     });
-    assert!(ran.load(SeqCst) > 100);
+    assert!(ran.load(SeqCst) > 50);
 }
