@@ -11,9 +11,9 @@ use crate::server::{Reply, Server, text};
 const PRESETS: [&str; 3] = ["claude", "codex", "gemini"];
 const GEMINI_ACP: [&str; 7] = ["--acp", "--", "gemini", "--acp", "--skip-trust", "--model", "mock"];
 
-/// Attends with every agent signed in at `server`, and with telemetry and update checks off. The
+/// Signs every agent in at `server` for this command, with telemetry and update checks off. The
 /// user is one who has told each agent to trust the project, and has turned Codex's sandbox off.
-fn attend(room: &Room, server: &Server) -> Running {
+pub fn sign_in(room: &Room, server: &Server, command: &mut Command) {
     let (url, project) = (&server.url, room.path().canonicalize().unwrap().display().to_string());
     let codex = format!(
         "sandbox_mode = 'danger-full-access'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\n\
@@ -34,13 +34,17 @@ fn attend(room: &Room, server: &Server) -> Running {
         json!({&project: "TRUST_FOLDER"}).to_string(),
     );
     let programs = std::env::var("SUBSTRATE_TEST_CODING_AGENTS").expect("tests/run sets it");
-    let mut command: Command = room.command(&["attend", "r"]);
     command.env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap()));
     // Codex refuses to set up its sandbox when its home is in the temporary folder.
     command.env("TMPDIR", room.write("../tmp/keep", "").parent().unwrap());
     command.envs([("ANTHROPIC_BASE_URL", url), ("GOOGLE_GEMINI_BASE_URL", url)]);
     command.envs([("ANTHROPIC_API_KEY", "none"), ("GEMINI_API_KEY", "none")]);
     command.envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")]);
+}
+
+fn attend(room: &Room, server: &Server) -> Running {
+    let mut command = room.command(&["attend", "r"]);
+    sign_in(room, server, &mut command);
     Running::start(command)
 }
 

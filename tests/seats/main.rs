@@ -9,6 +9,7 @@ mod definitions;
 mod everyone;
 mod failures;
 mod local_model;
+mod mcp_clients;
 mod models;
 mod room;
 mod server;

@@ -265,7 +265,12 @@ fn ollama(content: &Content) -> (Vec<Value>, Vec<Value>) {
 fn responses(content: &Content) -> (Vec<Value>, Vec<Value>) {
     let item = match &content.call {
         Some((id, name, input)) => {
-            json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
+            let mut call = json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()});
+            // Codex keeps the tools of each MCP server in a namespace.
+            if let Some((namespace, name)) = name.split_once('.') {
+                (call["namespace"], call["name"]) = (namespace.into(), name.into());
+            }
+            call
         }
         None => {
             let text = json!({"type": "output_text", "text": content.words.concat()});
