@@ -76,7 +76,7 @@ fn the_moderators_word_in_a_blind_round_is_heard_by_those_still_thinking() {
 fn seats_vote_abstain_or_are_asked_again() {
     let server = Server::start(|request| match request.body["response_format"].is_null() {
         true => text("No doubt both have merit."),
-        false => text(r#"{"vote": "keep", "reason": "It is safer."}"#),
+        false => text(r#"{"choice": "keep", "reason": "It is safer."}"#),
     });
     let room = Room::new("plain,silent,vague,model");
     room.add_script("plain", "grep -q 'Options: drop, keep' && printf '**Drop**\\nIt is old.'");

@@ -89,6 +89,7 @@ fn a_wrong_definition_is_refused_with_its_cause_and_nothing_is_saved() {
         ),
         (&["--timeout", "soon", "--", "cat"], "not a time limit"),
         (&["--context", "10", "--", "cat"], "no room"),
+        (&["--topology", "code_review"], "needs a model"),
         (&["--topology", "nowhere.yaml"], "nowhere.yaml"),
     ] {
         assert_has(&room.error(&[&["agent", "add", "a"], options].concat(), 2)["message"], wanted);

@@ -130,7 +130,7 @@ fn the_demo_shows_the_floor_a_stream_a_topology_and_a_replay() {
     user.wait_for("Your turn");
     // These have come and gone by now.
     let shown = user.output();
-    for passing in ["▍", "Live:", "contracts", "(scripted)", "PLAN.md"] {
+    for passing in ["▍", "Live:", "terms", "(scripted)", "PLAN.md"] {
         assert!(shown.contains(passing), "{passing} was never shown");
     }
     user.submit("/run 5");

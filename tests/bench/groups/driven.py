@@ -1,12 +1,14 @@
 """What Substrate adds to a turn that it drives, and how long a blind round takes."""
 
 import json
+import os
 import secrets
 import socket
 import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.client import parse_headers
 from pathlib import Path
 from time import perf_counter
@@ -117,6 +119,43 @@ def blind_round() -> float:
             return milliseconds(play) / 1000
 
 
+def stop_after_skip() -> float:
+    """From starting `substrate skip` until the agent's grandchild is dead."""
+    with scratch() as project:
+        run(project, "new", ROOM, "--topic", "Speed", "--seats", "a", "--moderator", "chair")
+        os.mkfifo(project / "alive")
+        run(project, "agent", "add", "a", "--", "sh", "-c", "sleep 60 > alive & wait")
+        run(project, "say", ROOM, "--as", "chair", "Go.")
+        with attended(project), (project / "alive").open() as alive:
+            return milliseconds(lambda: (run(project, "skip", ROOM, "--as", "chair"), alive.read()))
+
+
+def syncs_alone() -> float:
+    """The files and syncs of one turn, with no other work: a run's record, and an entry."""
+
+    def sync_folder(folder: Path) -> None:
+        descriptor = os.open(folder, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+    def turn(project: Path, number: int) -> None:
+        folder = project / str(number)
+        folder.mkdir()
+        with (folder / "record").open("wb", buffering=0) as record:
+            for folders in ([folder, project], []):
+                record.write(bytes(1500))
+                os.fdatasync(record.fileno())
+                for changed in folders:
+                    sync_folder(changed)
+        with (project / f"{number}.md").open("wb", buffering=0) as entry:
+            entry.write(bytes(250))
+            os.fsync(entry.fileno())
+        sync_folder(project)
+
+    with scratch() as project:
+        return percentile([milliseconds(partial(turn, project, it)) for it in range(ROUNDS)], 50)
+
+
 def rows() -> Iterator[Row]:
     results = {entries: driven_turns(entries) for entries in SIZES}
     for entries, (median, slow, memory) in results.items():
@@ -126,5 +165,15 @@ def rows() -> Iterator[Row]:
         yield Row(f"Driver's peak memory, {entries:,} entries", memory, "MiB")
     small, large = (results[entries][0] for entries in SIZES)
     yield Row("Added to a driven turn, 10,000 entries", large, "ms", "100", small, "within", 1.5)
+    yield Row("Of that, the turn's files and syncs alone", syncs_alone(), "ms")
+    yield Row(
+        "A skip stops an agent's processes",
+        stop_after_skip(),
+        "ms",
+        "the allowance",
+        1000,
+        "within",
+        1,
+    )
     work = f"Blind round of five {BLIND_SECONDS} s seats"
     yield Row(work, blind_round(), "s", "the allowance", 3, "within", 1)

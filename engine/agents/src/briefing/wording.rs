@@ -116,7 +116,7 @@ pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
             lines.push(format!("Options: {}", list(options)));
             lines.push(match ask {
                 Ask::VoteAgain(_) if persona.is_model => {
-                    "Answer in JSON, with your `vote` and a short `reason`.".into()
+                    "Answer in JSON, with your `choice` and a short `reason`.".into()
                 }
                 Ask::VoteAgain(_) => "Answer with one of the options, and no other word.".into(),
                 _ => "Put one option alone on the first line, and your reason below it. PASS abstains."

@@ -1,20 +1,20 @@
 name: panel
 about: Three readers each study one side of the question, and a judge weighs what they found.
 producers:
-  traffic: PRODUCER
-  contracts: PRODUCER
-  effort: PRODUCER
+  usage: PRODUCER
+  terms: PRODUCER
+  cost: PRODUCER
   judge: PRODUCER
 views:
-  findings: {collect: answer, from: [traffic, contracts, effort]}
+  findings: {collect: answer, from: [usage, terms, cost]}
 start:
-  - {producer: traffic, input: {prompt: "{{ run.input.briefing }}"}}
-  - {producer: contracts, input: {prompt: "{{ run.input.briefing }}"}}
-  - {producer: effort, input: {prompt: "{{ run.input.briefing }}"}}
+  - {producer: usage, input: {prompt: "{{ run.input.briefing }}"}}
+  - {producer: terms, input: {prompt: "{{ run.input.briefing }}"}}
+  - {producer: cost, input: {prompt: "{{ run.input.briefing }}"}}
 triggers:
   - name: all_three_in
     after: answer
-    from: [traffic, contracts, effort]
+    from: [usage, terms, cost]
     when: views.findings | length == 3
     start: judge
     input:

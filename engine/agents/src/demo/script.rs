@@ -18,9 +18,9 @@ pub enum Part {
     Builder,
     Critic,
     Guide,
-    Traffic,
-    Contracts,
-    Effort,
+    Usage,
+    Terms,
+    Cost,
     Judge,
 }
 
@@ -28,8 +28,8 @@ impl FromStr for Part {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        use Part::{Builder, Contracts, Critic, Effort, Guide, Judge, Traffic};
-        let mut all = [Builder, Critic, Guide, Traffic, Contracts, Effort, Judge].into_iter();
+        use Part::{Builder, Cost, Critic, Guide, Judge, Terms, Usage};
+        let mut all = [Builder, Critic, Guide, Usage, Terms, Cost, Judge].into_iter();
         all.find(|part| format!("{part:?}").eq_ignore_ascii_case(name)).ok_or("no such part".into())
     }
 }
@@ -98,12 +98,12 @@ impl Part {
     /// The wait before its first word, and after each.
     pub fn pace(self) -> (Duration, Duration) {
         let (first, each) = match self {
-            Self::Builder => (1200, 45),
-            Self::Critic | Self::Judge => (500, 45),
-            Self::Guide => (400, 25),
-            Self::Traffic => (300, 110),
-            Self::Contracts => (900, 130),
-            Self::Effort => (500, 200),
+            Self::Builder => (2500, 85),
+            Self::Critic | Self::Judge => (700, 75),
+            Self::Guide => (700, 35),
+            Self::Usage => (300, 150),
+            Self::Terms => (1000, 220),
+            Self::Cost => (600, 300),
         };
         (Duration::from_millis(first), Duration::from_millis(each))
     }
@@ -118,23 +118,24 @@ impl Part {
         };
         let all: u64 = clients.iter().map(|client| client.requests).sum();
         let xml: u64 = on_xml().map(|client| client.requests).sum();
+        let thousands = xml / 1000;
         let share = format!("{:.1}%", 100.0 * xml as f64 / all as f64);
         let sunset = on_xml().map(|client| client.contract_ends.as_str()).max().unwrap_or_default();
         let (bound, stuck) = (names(|it| !it.contract_ends.is_empty()), names(|it| !it.can_update));
 
         let said = match self {
-            Self::Traffic => {
+            Self::Usage => {
                 return Ok(format!(
-                    "**Traffic:** XML is {share} of requests, from {}.",
+                    "**Usage:** XML is {share} of requests, from {}.",
                     names(|_| true)
                 ));
             }
-            Self::Contracts => {
-                return Ok(format!("**Contracts:** {bound} is promised XML until {sunset}."));
+            Self::Terms => {
+                return Ok(format!("**Terms:** {bound} is promised XML until {sunset}."));
             }
-            Self::Effort => {
+            Self::Cost => {
                 return Ok(format!(
-                    "**Effort:** {stuck} can't be updated, and would need an adapter."
+                    "**Cost:** {stuck} can't be updated, and would need an adapter."
                 ));
             }
             _ if scene.cue_line("Options: ").is_some() => return Ok(self.vote(&scene)),
@@ -145,7 +146,7 @@ impl Part {
             Self::Guide => tour::next_stop(&scene).into(),
             Self::Builder => builder(&scene, project, may_write, &share, sunset)?,
             Self::Critic if scene.messages_by("critic") == 0 => format!(
-                "{share} is still **{xml} requests a day**, and the plan has no date in it. Who breaks \
+                "{share} is still **{thousands},000 requests a day**, and the plan has no date in it. Who breaks \
                  on the morning we switch, and did we promise them otherwise?"
             ),
             Self::Critic if scene.messages_by("critic") == 1 => {

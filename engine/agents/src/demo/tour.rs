@@ -6,14 +6,14 @@ pub(super) fn next_stop(scene: &Scene) -> &'static str {
     match scene.messages_by("guide") {
         0 => {
             "**The floor is yours.** Try these:\n\n\
+             - `Tab`, `↑`, `Enter` opens the run behind panel's entry, and `Space` plays it.\n\
              - Type a reply and press `Enter`, to start the next round.\n\
-             - Press `Tab`, pick panel's entry with `↑`, and press `Enter` to replay its run.\n\
              - Press `Ctrl+T` while a seat is writing, to interrupt it."
         }
         1 if !scene.has(" act=\"decision\"") => {
             "**Bring it to a result:**\n\n\
-             - `/poll` puts a question to the vote. All seats answer at once, blind.\n\
-             - `/decide` pins the outcome.\n\
+             - `/poll Drop XML? | yes, no` has all seats vote at once, blind.\n\
+             - `/decide Drop it in v2` pins the outcome.\n\
              - `/changes` shows what a turn did to the files, and `/revert` takes it back.\n\n\
              `Ctrl+K` lists every command."
         }

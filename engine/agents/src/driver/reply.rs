@@ -33,11 +33,13 @@ pub(super) fn act(text: &str, ask: &Ask) -> Option<Act> {
 }
 
 /// Holds a model that can't follow instructions to one of the options.
+///
+/// Records sort keys, and servers fill them in order, so the choice must sort before the reason.
 pub(super) fn vote_schema(options: &[String]) -> Value {
     json!({
         "type": "object",
-        "properties": {"vote": {"type": "string", "enum": options}, "reason": {"type": "string"}},
-        "required": ["vote", "reason"],
+        "properties": {"choice": {"type": "string", "enum": options}, "reason": {"type": "string"}},
+        "required": ["choice", "reason"],
         "additionalProperties": false,
     })
 }
@@ -89,14 +91,14 @@ fn plain_vote<'a>(text: &str, options: &'a [String]) -> Option<(&'a String, Stri
 /// Reads the JSON by pattern, since the output limit may have cut its reason short.
 fn json_vote<'a>(text: &str, options: &'a [String]) -> Option<(&'a String, String)> {
     static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""(vote|reason)"\s*:\s*("(?:[^"\\]|\\.)*)"#).expect("the pattern is valid")
+        Regex::new(r#""(choice|reason)"\s*:\s*("(?:[^"\\]|\\.)*)"#).expect("the pattern is valid")
     });
     let json = text.trim_start().starts_with('{').then_some(text)?;
     let field = |name| -> Option<String> {
         let found = FIELD.captures_iter(json).find(|found| &found[1] == name)?;
         serde_json::from_str(&format!("{}\"", &found[2])).ok()
     };
-    let vote = field("vote")?;
+    let vote = field("choice")?;
     Some((options.iter().find(|option| **option == vote)?, field("reason").unwrap_or_default()))
 }
 
@@ -134,7 +136,7 @@ mod tests {
         assert_eq!(act("**no** — too soon", &poll()), vote("no", "too soon"));
         assert_eq!(act("No, later. Busy.", &poll()), vote("no, later", "Busy."));
         assert_eq!(
-            act(r#"{"vote": "no", "reason": "a \"b\" cu"#, &poll()),
+            act(r#"{"choice": "no", "reason": "a \"b\" cu"#, &poll()),
             vote("no", "a \"b\" cu")
         );
         assert_eq!(act("PASS", &poll()), Some(Act::PASS));
@@ -143,7 +145,7 @@ mod tests {
     #[test]
     fn a_doubtful_vote_is_no_vote() {
         for text in
-            ["No doubt, yes", "I can't say yes.", "yes or no", "yes, no", r#"{"vote": "maybe"}"#]
+            ["No doubt, yes", "I can't say yes.", "yes or no", "yes, no", r#"{"choice": "maybe"}"#]
         {
             assert_eq!(act(text, &poll()), None, "{text}");
         }
@@ -161,7 +163,7 @@ mod tests {
     #[test]
     fn no_answer_panics() {
         let pieces =
-            ["yes", "İ", " — ", ": ", " (", "\n", "*", "{", "\"vote\":\"", "\\", "next", ", "];
+            ["yes", "İ", " — ", ": ", " (", "\n", "*", "{", "\"choice\":\"", "\\", "next", ", "];
         let mut random = StdRng::seed_from_u64(1);
         for _ in 0..3000 {
             let text: String = (0..6).map(|_| *pieces.choose(&mut random).unwrap()).collect();

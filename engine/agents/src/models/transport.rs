@@ -100,7 +100,8 @@ impl Connections {
 
 /// Some servers repeat the key in their complaints.
 pub(super) fn redact(text: &str, key: Option<&str>) -> String {
-    key.map_or_else(|| text.into(), |key| text.replace(key, "[key]"))
+    // A short one is a placeholder for a server that needs none, and may be part of any word.
+    key.filter(|key| key.len() >= 8).map_or_else(|| text.into(), |key| text.replace(key, "[key]"))
 }
 
 fn events(response: Response, framing: Framing) -> Events {

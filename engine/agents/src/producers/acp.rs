@@ -29,7 +29,7 @@ use tokio::sync::mpsc;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::sync::CancellationToken;
 
-use super::{Prompt, check_length, command, workspace};
+use super::{Prompt, check_length, command, with_env, workspace};
 use crate::models::NO_ACCESS;
 use crate::{Rights, rights};
 
@@ -57,7 +57,7 @@ impl Producer for Acp {
     }
 
     fn touches(&self) -> Vec<String> {
-        let command = shell_words::join(&self.acp);
+        let command = shell_words::join(&self.acp) + &with_env(&self.env);
         vec![format!("the ACP agent {command}, which may {}", rights::allowed(self.tools))]
     }
 

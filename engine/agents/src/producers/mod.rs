@@ -64,6 +64,12 @@ fn command(
     Ok(command)
 }
 
+/// Variables can change what a command does, so whoever approves it must see them.
+fn with_env(env: &BTreeMap<String, String>) -> String {
+    let foreign = env.iter().filter(|(name, _)| !name.starts_with("SUBSTRATE_"));
+    foreign.map(|(name, value)| format!(", with {name}={}", shell_words::quote(value))).collect()
+}
+
 fn workspace(job: &Job) -> &Path {
     job.scratch().unwrap_or(job.folder())
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::{Prompt, check_length, command};
+use super::{Prompt, check_length, command, with_env};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ impl Producer for Program {
     }
 
     fn touches(&self) -> Vec<String> {
-        vec![format!("the command {}", shell_words::join(&self.program))]
+        vec![format!("the command {}{}", shell_words::join(&self.program), with_env(&self.env))]
     }
 
     fn emits(&self) -> Option<Vec<String>> {

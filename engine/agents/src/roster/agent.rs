@@ -158,6 +158,15 @@ fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topol
         let hint = "Have it read `{{ run.input.briefing }}`.";
         return Err(Error::definition("Its topology has no input to take the briefing", hint));
     };
+    let mut settings = topology.spec().producers.iter().map(|producer| &producer.settings);
+    if definition.model.is_none()
+        && settings.any(|it| it.get("model").is_some_and(|it| it == "default"))
+    {
+        return Err(Error::definition(
+            "Its topology needs a model",
+            "Add `--model PROVIDER/MODEL`.",
+        ));
+    }
     topology.check_input(&[(input.into(), "".into())].into_iter().collect())?;
     Ok(topology)
 }

@@ -19,7 +19,7 @@ use serde_json::Value;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 
-use super::{Prompt, check_length, command, workspace};
+use super::{Prompt, check_length, command, with_env, workspace};
 use crate::models::{Error, NO_ACCESS, OVERFLOW};
 use crate::{Rights, rights};
 
@@ -146,7 +146,8 @@ impl Producer for Settings {
     }
 
     fn touches(&self) -> Vec<String> {
-        vec![format!("{} with your login, which may {}", self.preset, rights::allowed(self.tools))]
+        let (env, allowed) = (with_env(&self.env), rights::allowed(self.tools));
+        vec![format!("{} with your login{env}, which may {allowed}", self.preset)]
     }
 
     fn emits(&self) -> Option<Vec<String>> {
