@@ -107,6 +107,7 @@ impl Host for Wiring {
                 .into_iter()
                 .for_each(&*tell);
         };
+        substrate_gateway::allow_many_open_files();
         Ok(Box::new(Drivers(substrate_agents::Attendance::start(space, room, notify)?)))
     }
 

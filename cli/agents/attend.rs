@@ -33,6 +33,8 @@ impl Attend {
     pub fn run(self, context: &Context) -> Outcome {
         let remote =
             if substrate_gateway::is_invite(&self.room) { Remote::Yes } else { Remote::No };
+        // A blind round runs every seat at once.
+        substrate_gateway::allow_many_open_files();
         let as_json = context.json;
         let notify = move |notice| print(as_json, &notice);
         // SUBSTRATE_AS names the person at this shell, who need not be an agent.
@@ -67,7 +69,8 @@ pub fn until_stopped(attendance: Attendance) -> Outcome {
 /// The turns go on when nobody reads the output any more.
 fn print(as_json: bool, notice: &Notice) {
     let Notice { seat, text, problem, entry } = notice;
-    let _ = match (as_json, entry) {
+    // Whoever attends for the agents may hold a seat too.
+    let _ = match (as_json, entry.as_ref().filter(|entry| !entry.details.blind)) {
         (false, _) => output::line(format!("{seat} {}", harmless_line(text))),
         (true, Some(entry)) => output::json(entry),
         (true, None) => output::json(&json!({"seat": seat, "notice": text, "problem": problem})),

@@ -3,7 +3,7 @@
 use serde_json::json;
 use substrate_test_support::eventually;
 
-use crate::room::{Room, assert_has, until};
+use crate::room::{Room, Running, assert_has, until};
 use crate::server::{Server, text};
 
 /// None can answer until all five have started, and they finish in reverse.
@@ -32,10 +32,12 @@ fn seats_think_at_the_same_time_and_post_in_order() {
 #[test]
 fn no_briefing_presence_or_run_shows_a_blind_answer_early() {
     let room = Room::new("early,late,person");
-    room.add_script("early", "echo Pelican");
+    room.add_script("early", "printf 'Peli%s' can");
     room.chair(&["blind"]);
     room.chair(&["say", "Go."]);
-    let driver = room.attend();
+    let mut attend = room.command(&["attend", "r", "--json"]);
+    attend.stdout(std::fs::File::create(room.path().join("printed")).unwrap());
+    let driver = Running(attend.spawn().unwrap());
     let run = room.entry(4)["run"].as_str().unwrap().to_owned();
 
     // This seat is briefed only after the first answer is in the room.
@@ -53,6 +55,7 @@ fn no_briefing_presence_or_run_shows_a_blind_answer_early() {
 
     // The round ends while no driver is there to see it.
     drop(driver);
+    assert!(room.read("printed").contains("spoke") && !room.read("printed").contains("Pelican"));
     room.json(&["say", "r", "--as", "person", "Stork"]);
     assert!(room.run(&["replay", &run]).ok().contains("Pelican"));
 }

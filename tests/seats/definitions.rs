@@ -71,6 +71,16 @@ fn the_file_means_the_same_however_it_is_saved() {
         room.write(FILE, saved);
         assert_eq!(room.json(&["agent", "list"]), listed);
     }
+    room.write(FILE, "b: {preset: Claude, tools: WRITE}\nc: {model: ollama/m, max-tokens: 9}");
+    let definitions =
+        room.json_lines(&["agent", "list"]).into_iter().map(|mut it| it["definition"].take());
+    let expected = [
+        json!({"preset": "claude", "tools": "write"}),
+        json!({"model": "ollama/m", "max_tokens": 9}),
+    ];
+    assert_eq!(definitions.collect::<Vec<_>>(), expected);
+
+    room.write(FILE, windows);
     room.json(&["agent", "remove", "ZOE\u{308}"]);
     assert_eq!(room.read(FILE).trim(), "# Ours");
 }

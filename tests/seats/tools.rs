@@ -160,3 +160,22 @@ fn a_tool_call_cut_by_a_crash_happens_once_needs_sandbox() {
     room.assert_sound();
     assert_eq!(room.read("effect.txt"), "once\n");
 }
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_seat_that_loses_the_floor_stops_changing_files_needs_sandbox() {
+    let room = Room::new("a,b");
+    let endless = "while :; do echo more >> log.txt; sleep 0.01; done";
+    room.add_model(
+        "a",
+        "openai",
+        &caller(vec![("Bash", json!({"command": endless}))]),
+        &["--tools", "exec"],
+    );
+    room.add("b", &["--tools", "write", "--", "sh", "-c", "sleep 0.3; echo Mine."]);
+    let _driver = room.attend();
+    room.chair(&["say", "Go."]);
+    room.file("log.txt");
+    let next = room.after(&["skip"]).remove(0);
+    assert_eq!((&next["body"], &next["changed"]), (&json!("Mine."), &Value::Null));
+}

@@ -1,21 +1,18 @@
-//! Keeps a driver behind every seat of a room that has an approved agent.
+//! A running attendance as its owner sees it, and what its threads share.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use substrate_kernel::Problem;
-use substrate_turns::{Activity, Entry, Name, Phase, Seat, Space};
+use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use tokio::runtime::Runtime;
 
 use super::Driver;
 use super::lookout::{Bell, Ringer};
+use super::usher::Usher;
 use crate::{Definition, Error, Roster};
-
-/// How often seats without a driver are looked at again, for a new definition or approval.
-const ROLL_CALL: Duration = Duration::from_millis(500);
 
 /// Something that a driver did or met.
 #[derive(Clone, Debug)]
@@ -34,7 +31,7 @@ pub enum Remote {
     Yes,
 }
 
-type Ended = Result<(), Problem>;
+pub(super) type Ended = Result<(), Problem>;
 
 /// Dropping it stops its runs. Their turns stay open, for whoever attends next.
 pub struct Attendance {
@@ -51,7 +48,7 @@ pub(super) struct Shared {
     pub runtime: Runtime,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     is_stopped: AtomicBool,
-    /// By seat; the roll call's own has none.
+    /// By seat; the usher's own has none.
     ringers: Mutex<HashMap<Option<Name>, Ringer>>,
     writing: Mutex<HashSet<Name>>,
 }
@@ -65,8 +62,8 @@ impl Attendance {
     ) -> Result<Self, Problem> {
         let onlooker = space.seat(room, None)?;
         let shared = Shared::new(space, Remote::No, notify)?;
-        let (inner, bell) = (shared.clone(), shared.bell(None));
-        let thread = thread::spawn(move || call_the_roll(&inner, &onlooker, &bell));
+        let usher = Usher::new(shared.clone(), onlooker)?;
+        let thread = thread::spawn(move || usher.work());
         Ok(Self { shared, thread: Some(thread) })
     }
 
@@ -82,9 +79,14 @@ impl Attendance {
         status.ends_wait()?;
         let name = status.you.expect("a seat that can wait has a name");
         let shared = Shared::new(space, remote, notify)?;
-        let bell = shared.bell(Some(name.clone()));
-        let driver = Driver::new(shared.clone(), seat, name, given, bell)?;
-        Ok(Self { shared, thread: Some(thread::spawn(move || driver.attend())) })
+        let agent = super::approved(&shared, &name, given.as_ref())?;
+        let driver = Driver::new(shared.clone(), seat.clone(), &agent, given)?;
+        let watch = driver.lookout.bell.follow(&*seat)?;
+        let thread = thread::spawn(move || {
+            let _watch = watch;
+            driver.attend()
+        });
+        Ok(Self { shared, thread: Some(thread) })
     }
 
     /// Fails unless some seat of the room has an agent that may run.
@@ -125,71 +127,8 @@ impl Stopper {
     }
 }
 
-fn join(thread: JoinHandle<Ended>) -> Ended {
+pub(super) fn join(thread: JoinHandle<Ended>) -> Ended {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-fn call_the_roll(shared: &Arc<Shared>, room: &dyn Seat, bell: &Bell) -> Ended {
-    let mut drivers: HashMap<Name, JoinHandle<Ended>> = HashMap::new();
-    let mut reported: HashMap<Name, Problem> = HashMap::new();
-    let ended = loop {
-        let status = match room.status() {
-            Ok(status) if status.status != Phase::Ended && !shared.is_stopped() => status,
-            other => break other.map(drop),
-        };
-        let finished = drivers.extract_if(|_, driver| driver.is_finished());
-        let mut problems: Vec<_> =
-            finished.filter_map(|(name, driver)| Some((name, join(driver).err()?))).collect();
-        let mut vacant: Vec<_> =
-            status.seats.iter().filter(|seat| !drivers.contains_key(seat)).collect();
-        match (!vacant.is_empty()).then(|| Roster::load(&shared.space)) {
-            Some(Ok(roster)) => vacant.retain(|seat| roster.definition(seat).is_some()),
-            Some(Err(problem)) => {
-                problems = vec![(Name::system(), problem)];
-                vacant.clear();
-            }
-            None => {}
-        }
-        for name in vacant {
-            match seat_a_driver(shared, &status.room, name) {
-                Ok(driver) => drop(drivers.insert(name.clone(), driver)),
-                Err(problem) => problems.push((name.clone(), problem)),
-            }
-        }
-        for (name, problem) in problems {
-            if reported.insert(name.clone(), problem.clone()).as_ref() == Some(&problem) {
-                continue;
-            }
-            match shared.space.seat(&status.room, Some(name.clone())) {
-                // Another driver's presence is not ours to overwrite.
-                Ok(seat) if problem.code == "already_driven" || name.is_system() => {
-                    shared.warn(&seat, problem);
-                }
-                Ok(seat) if problem.code != "no_agent" => shared.report(&seat, problem),
-                _ => {}
-            }
-        }
-        bell.wait(ROLL_CALL);
-    };
-    if ended.is_err() {
-        shared.stop();
-    }
-    drivers.into_values().map(join).fold(ended, Result::and)
-}
-
-fn seat_a_driver(
-    shared: &Arc<Shared>,
-    room: &Name,
-    name: &Name,
-) -> Result<JoinHandle<Ended>, Problem> {
-    let seat = Arc::new(shared.space.seat(room, Some(name.clone()))?);
-    let bell = shared.bell(Some(name.clone()));
-    let driver = Driver::new(shared.clone(), seat, name.clone(), None, bell)?;
-    let roll_call = locked(&shared.ringers).get(&None).cloned();
-    Ok(thread::spawn(move || {
-        // After a failure the roll call keeps its pace, so that it can't spin.
-        driver.attend().inspect(|()| roll_call.iter().for_each(Ringer::ring))
-    }))
 }
 
 impl Shared {
@@ -211,14 +150,22 @@ impl Shared {
         }))
     }
 
-    fn bell(&self, seat: Option<Name>) -> Bell {
+    pub fn bell(&self, seat: Option<Name>) -> Bell {
         let bell = Bell::new();
         locked(&self.ringers).insert(seat, bell.ringer());
         bell
     }
 
-    fn stop(&self) {
+    pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::SeqCst);
+        self.ring_all();
+    }
+
+    pub fn ring(&self, seat: &Name) {
+        locked(&self.ringers).get(&Some(seat.clone())).inspect(|ringer| ringer.ring());
+    }
+
+    pub fn ring_all(&self) {
         locked(&self.ringers).values().for_each(Ringer::ring);
     }
 

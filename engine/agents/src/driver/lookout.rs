@@ -60,6 +60,12 @@ impl Bell {
         self.ringer.clone()
     }
 
+    /// Has it rung at each change of the room, until the result is dropped.
+    pub fn follow(&self, room: &dyn Seat) -> Result<Subscription, Problem> {
+        let ringer = self.ringer();
+        room.watch(Scope::Entries, Arc::new(move || ringer.ring()))
+    }
+
     pub fn wait(&self, limit: Duration) {
         let _ = self.rings.recv_timeout(limit);
     }
@@ -69,14 +75,11 @@ pub(super) struct Lookout {
     shared: Arc<Shared>,
     seat: Arc<dyn Seat>,
     pub bell: Bell,
-    _watch: Subscription,
 }
 
 impl Lookout {
-    pub fn new(shared: Arc<Shared>, seat: Arc<dyn Seat>, bell: Bell) -> Result<Self, Problem> {
-        let ringer = bell.ringer();
-        let watch = seat.watch(Scope::Entries, Arc::new(move || ringer.ring()))?;
-        Ok(Self { shared, seat, bell, _watch: watch })
+    pub fn new(shared: Arc<Shared>, seat: Arc<dyn Seat>, bell: Bell) -> Self {
+        Self { shared, seat, bell }
     }
 
     pub fn sleep(&self, status: &Status, limit: Option<Duration>) {

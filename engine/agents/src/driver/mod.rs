@@ -12,6 +12,7 @@ mod plan;
 mod reply;
 mod trial;
 mod turn;
+mod usher;
 mod verdict;
 mod withheld;
 
@@ -29,7 +30,7 @@ pub use withheld::{record_of, release_runs};
 
 use self::attendance::Shared;
 use self::claim::{Claim, Note};
-use self::lookout::{Bell, Interruption, Lookout};
+use self::lookout::{Interruption, Lookout};
 use self::plan::Terms;
 use crate::briefing::Window;
 use crate::{Agent, Definition, Roster};
@@ -73,14 +74,13 @@ impl Driver {
     fn new(
         shared: Arc<Shared>,
         seat: Arc<dyn Seat>,
-        name: Name,
+        agent: &Agent,
         given: Option<Definition>,
-        bell: Bell,
     ) -> Result<Self, Problem> {
-        let agent = approved(&shared, &name, given.as_ref())?;
+        let name = agent.name.clone();
         let opening = seat.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
         let claim = Claim::take(&shared.space, &opening, &name)?;
-        let lookout = Lookout::new(shared.clone(), seat.clone(), bell)?;
+        let lookout = Lookout::new(shared.clone(), seat.clone(), shared.bell(Some(name.clone())));
         let (note, learnt) = (claim.left_behind(), Learnt::default());
         let (was_blind, steered) = (true, (0, 0));
         let driver =

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Rights;
 use crate::models::{Endpoint, Provider};
@@ -18,20 +19,33 @@ const SMALLEST_CONTEXT: u64 = 1024;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Definition {
+    #[serde(deserialize_with = "in_any_case")]
     pub preset: Option<Preset>,
     pub command: Option<Words>,
     pub acp: Option<Words>,
     pub topology: Option<String>,
     pub model: Option<String>,
+    #[serde(alias = "base-url")]
     pub base_url: Option<String>,
+    #[serde(alias = "key-env")]
     pub key_env: Option<String>,
     pub role: Option<String>,
+    #[serde(deserialize_with = "in_any_case")]
     pub tools: Option<Rights>,
+    #[serde(alias = "max-calls")]
     pub max_calls: Option<u32>,
     pub context: Option<u64>,
+    #[serde(alias = "max-tokens")]
     pub max_tokens: Option<u64>,
     pub temperature: Option<f64>,
     pub timeout: Option<String>,
+}
+
+fn in_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    written: D,
+) -> Result<Option<T>, D::Error> {
+    let word = Option::<String>::deserialize(written)?;
+    word.map(|word| T::deserialize(word.to_lowercase().into_deserializer())).transpose()
 }
 
 /// A command: a list of words, or one line that is split as a shell would, without expansions.

@@ -1,0 +1,116 @@
+//! Keeps a driver behind every seat that has an approved agent, and wakes the drivers that a change
+//! of the room concerns. So a turn costs about the same with 200 driven seats as with two.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use substrate_kernel::Problem;
+use substrate_turns::{LocalSeat, Name, Phase, Seat, Status, Subscription};
+
+use super::Driver;
+use super::attendance::{Ended, Shared, join};
+use super::lookout::Bell;
+use crate::Roster;
+
+/// How often seats without a driver are looked at again, for a new definition or approval.
+const ROLL_CALL: Duration = Duration::from_millis(500);
+
+pub(super) struct Usher {
+    shared: Arc<Shared>,
+    room: LocalSeat,
+    bell: Bell,
+    _watch: Subscription,
+    drivers: HashMap<Name, JoinHandle<Ended>>,
+    /// The last problem of each seat, which is told only once.
+    reported: HashMap<Name, Problem>,
+}
+
+impl Usher {
+    pub fn new(shared: Arc<Shared>, room: LocalSeat) -> Result<Self, Problem> {
+        let bell = shared.bell(None);
+        let (_watch, (drivers, reported)) = (bell.follow(&room)?, Default::default());
+        Ok(Self { shared, room, bell, _watch, drivers, reported })
+    }
+
+    /// Until the room ends, or the attendance is stopped.
+    pub fn work(mut self) -> Ended {
+        let (mut before, mut next_call) = (None, Instant::now());
+        let ended = loop {
+            let status = match self.room.status() {
+                Ok(status) if status.status != Phase::Ended && !self.shared.is_stopped() => status,
+                other => break other.map(drop),
+            };
+            match before.as_ref().and_then(|before| finished_turns(before, &status)) {
+                Some(finished) => {
+                    finished.chain([&status.floor]).for_each(|seat| self.shared.ring(seat))
+                }
+                None => self.drivers.keys().for_each(|seat| self.shared.ring(seat)),
+            }
+            if Instant::now() >= next_call {
+                self.call_the_roll(&status);
+                next_call = Instant::now() + ROLL_CALL;
+            }
+            before = Some(status);
+            self.bell.wait(next_call.saturating_duration_since(Instant::now()));
+        };
+        if ended.is_ok() {
+            self.shared.ring_all()
+        } else {
+            self.shared.stop()
+        }
+        self.drivers.into_values().map(join).fold(ended, Result::and)
+    }
+
+    fn call_the_roll(&mut self, status: &Status) {
+        let finished: Vec<_> = self.drivers.extract_if(|_, driver| driver.is_finished()).collect();
+        for (name, driver) in finished {
+            join(driver).unwrap_or_else(|problem| self.report(&name, problem));
+        }
+        let vacant: Vec<_> =
+            status.seats.iter().filter(|seat| !self.drivers.contains_key(seat)).collect();
+        if vacant.is_empty() {
+            return;
+        }
+        let roster = match Roster::load(&self.shared.space) {
+            Ok(roster) => roster,
+            Err(problem) => return self.report(&Name::system(), problem),
+        };
+        for name in vacant.into_iter().filter(|seat| roster.definition(seat).is_some()) {
+            self.seat_a_driver(&roster, name).unwrap_or_else(|problem| self.report(name, problem));
+        }
+    }
+
+    fn seat_a_driver(&mut self, roster: &Roster, name: &Name) -> Result<(), Problem> {
+        let agent = roster.agent(name)?.if_approved()?;
+        let seat = Arc::new(self.shared.space.seat(self.room.room_name(), Some(name.clone()))?);
+        let driver = Driver::new(self.shared.clone(), seat, &agent, None)?;
+        self.drivers.insert(name.clone(), thread::spawn(move || driver.attend()));
+        Ok(())
+    }
+
+    fn report(&mut self, name: &Name, problem: Problem) {
+        let is_new = self.reported.insert(name.clone(), problem.clone()).as_ref() != Some(&problem);
+        match self.shared.space.seat(self.room.room_name(), Some(name.clone())) {
+            _ if !is_new || problem.code == "no_agent" => {}
+            // Another driver's presence is not ours to overwrite.
+            Ok(seat) if problem.code == "already_driven" || name.is_system() => {
+                self.shared.warn(&seat, problem)
+            }
+            Ok(seat) => self.shared.report(&seat, problem),
+            Err(_) => {}
+        }
+    }
+}
+
+/// The seats whose turns have ended, if nothing else has happened in between.
+fn finished_turns<'a>(
+    before: &'a Status,
+    now: &'a Status,
+) -> Option<impl Iterator<Item = &'a Name>> {
+    let setting = |it: &Status| (it.round, it.status, it.extra, it.seats.len());
+    let count = before.due.len().checked_sub(now.due.len())?;
+    let is_all = setting(before) == setting(now) && before.head + count as u64 == now.head;
+    is_all.then(|| before.due.iter().filter(|seat| !now.due.contains(seat)).take(count))
+}
