@@ -111,7 +111,9 @@ def rows() -> Iterator[Row]:
     synced = in_process("chain", STEPS)
     for name in ("langgraph", "dbos"):
         theirs = peer("bus", name, "chain_1000", "rate")
-        yield Row("Chain, each step synced, Rust builder", synced, "steps/s", name, theirs, target=3)
+        yield Row(
+            "Chain, each step synced, Rust builder", synced, "steps/s", name, theirs, target=3
+        )
 
     pure = STEPS / from_yaml(CHAIN, STEPS) * 1000
     theirs = peer("bus", "autogen", "chain_1000", "rate")

@@ -52,6 +52,8 @@ struct Inner {
     mail: Inbox,
     answers: Inbox,
     one_question: Mutex<()>,
+    /// The end of its streamed text, while that may be the start of an API key.
+    held: std::sync::Mutex<String>,
     stopped: CancellationToken,
 }
 
@@ -73,6 +75,7 @@ impl Job {
             mail: Inbox::default(),
             answers: Inbox::default(),
             one_question: Mutex::new(()),
+            held: Default::default(),
             stopped: CancellationToken::new(),
         }))
     }
@@ -139,11 +142,13 @@ impl Job {
 
     /// Streams a piece of text.
     pub async fn delta(&self, text: &str) -> Result<(), Failure> {
-        self.emit(kind::DELTA, Text { text }).await
+        let clear = self.0.setting.secrets.blank_piece(&mut self.held(), text);
+        if clear.is_empty() { Ok(()) } else { self.emit(kind::DELTA, Text { text: &clear }).await }
     }
 
     /// Withdraws the text streamed so far, as before a second try.
     pub async fn retract(&self) -> Result<(), Failure> {
+        self.held().clear();
         self.emit(kind::DELTA, json!({"text": "", "retract": true})).await
     }
 
@@ -217,6 +222,9 @@ impl Job {
             tokio::task::yield_now().await;
             return Err(stopped());
         };
+        if body.kind() != kind::DELTA {
+            self.release_held();
+        }
         let signal = Signal::Offer { start: self.0.start, body, share: Some(share) };
         self.0.setting.signals.send(signal).map_err(|_| stopped())
     }
@@ -230,6 +238,27 @@ impl Job {
                 Failure::new(blank(&it.code), blank(&it.message)).hint(blank(&it.hint)).into(),
             ),
         };
+        self.release_held();
+        self.send_now(body);
+    }
+
+    /// The stream has stopped there, so it was no key.
+    fn release_held(&self) {
+        let text = std::mem::take(&mut *self.held());
+        if !text.is_empty() {
+            self.send_now(emission(
+                self.actor(),
+                kind::DELTA.into(),
+                Data::new(&Text { text: &text }),
+            ));
+        }
+    }
+
+    fn held(&self) -> std::sync::MutexGuard<'_, String> {
+        self.0.held.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn send_now(&self, body: Body) {
         // When the run is over, nobody needs to know.
         let _ =
             self.0.setting.signals.send(Signal::Offer { start: self.0.start, body, share: None });

@@ -30,6 +30,18 @@ impl Secrets {
         })
     }
 
+    /// Blanks the next piece of a stream. An end that may be the start of a key stays in `held`.
+    pub fn blank_piece(&self, held: &mut String, piece: &str) -> String {
+        let mut text = self.blank(&(std::mem::take(held) + piece)).into_owned();
+        let longest = self.0.iter().map(String::len).max().unwrap_or_default();
+        let mut ends = (text.len().saturating_sub(longest)..text.len())
+            .filter(|at| text.is_char_boundary(*at));
+        if let Some(at) = ends.find(|at| self.0.iter().any(|key| key.starts_with(&text[*at..]))) {
+            *held = text.split_off(at);
+        }
+        text
+    }
+
     pub fn blank_data(&self, data: Data) -> Data {
         match data.json().map(|json| self.blank(json)) {
             Ok(Cow::Owned(json)) => {

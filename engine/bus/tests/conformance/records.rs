@@ -283,3 +283,21 @@ fn no_topology_file_makes_the_bus_panic() {
     });
     assert!(ran.load(SeqCst) > 50);
 }
+
+#[tokio::test]
+async fn a_key_that_is_streamed_in_pieces_is_blanked_too() {
+    let topology = Topology::builder("leaky")
+        .registry(&Registry::new().secret("sk-0123456789abcdef"))
+        .function("model", Effect::Model, |job: Job, _: Value| async move {
+            for piece in ["é is s", "k-01234", "56789ab", "cdef, a", "s", "ks"] {
+                job.delta(piece).await?;
+            }
+            job.answer("").await
+        })
+        .start(Launch::of("model"))
+        .build()
+        .unwrap();
+    let ran = Bench::new().run(&topology, Value::Null).await;
+    let streamed: String = ran.of("delta").iter().filter_map(|event| event.data().text()).collect();
+    assert_eq!(streamed, "é is [API key], asks");
+}
