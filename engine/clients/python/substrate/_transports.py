@@ -52,13 +52,14 @@ class Http:
         payload = json.dumps(body).encode()
         give_up_at = None
         while True:
-            was_reused = bool(self._idle)
+            was_reused, token = bool(self._idle), self._token
             try:
                 status, reply = self._post(operation, payload, wait_ms)
                 if status == 401:
                     # A host on this machine has a new token after each restart.
                     self._token = self._find_token()
-                    status, reply = self._post(operation, payload, wait_ms)
+                    if self._token != token:
+                        continue
                 return self._result(status, reply)
             except TimeoutError:
                 raise no_answer(wait_ms) from None

@@ -63,11 +63,12 @@ export class Http implements Transport {
     let giveUpAt: number | undefined;
     for (;;) {
       try {
-        let reply = await this.#post(operation, payload, waitMs);
+        const token = this.#token;
+        const reply = await this.#post(operation, payload, waitMs);
         if (reply.status === 401) {
           // A host on this machine has a new token after each restart.
           this.#token = this.#findToken();
-          reply = await this.#post(operation, payload, waitMs);
+          if (this.#token !== token) continue;
         }
         return this.#result(reply.status, reply.text);
       } catch (error) {

@@ -41,19 +41,25 @@ impl HostClient {
     }
 
     /// A host on this machine has a new token after each restart.
-    fn renew_token(&self) {
+    fn renew_token(&self) -> String {
         let name = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let is_local = name == "localhost"
             || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
         let local =
             self.base.port_or_known_default().filter(|_| is_local).and_then(token::of_local);
-        if let Ok(mut token) = self.token.write() {
-            *token = local.or_else(token::given).unwrap_or_default();
+        let token = local.or_else(token::given).unwrap_or_default();
+        if let Ok(mut kept) = self.token.write() {
+            kept.clone_from(&token);
         }
+        token
     }
 
-    async fn post(&self, operation: &str, body: &str) -> Option<(StatusCode, Vec<u8>)> {
-        let token = self.token.read().ok()?.clone();
+    async fn post(
+        &self,
+        operation: &str,
+        body: &str,
+        token: &str,
+    ) -> Option<(StatusCode, Vec<u8>)> {
         let request = self.http.post(self.base.join(operation).ok()?).bearer_auth(token);
         let response = request.body(body.to_owned()).send().await.ok()?;
         Some((response.status(), response.bytes().await.ok()?.into()))
@@ -67,12 +73,14 @@ impl Upstream for HostClient {
             error: Problem,
         }
         Box::pin(async move {
-            let (status, json) = match self.post(operation, body).await {
-                Some((status, json)) if status != StatusCode::UNAUTHORIZED => (status, json),
-                // A host may hang up on a wrong token before it has read the whole request.
-                _ => {
-                    self.renew_token();
-                    self.post(operation, body).await?
+            let (status, json) = loop {
+                let token = self.token.read().ok()?.clone();
+                let answer = self.post(operation, body, &token).await;
+                // A host may also hang up on a wrong token, before it has read the whole request.
+                let is_accepted =
+                    answer.as_ref().is_some_and(|it| it.0 != StatusCode::UNAUTHORIZED);
+                if is_accepted || self.renew_token() == token {
+                    break answer?;
                 }
             };
             let strange = |_| {
