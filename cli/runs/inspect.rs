@@ -74,7 +74,7 @@ pub fn narrate(context: &Context, record: &Record) -> Outcome {
 }
 
 fn why(context: &Context, record: &Record, seq: Seq) -> Outcome {
-    let mut timeline = Timeline::open(record)?;
+    let mut timeline = Timeline::lean(record)?;
     timeline.advance(seq.wrapping_sub(1), |_, _| {});
     if timeline.damage().is_some() {
         return Err(timeline.into_damage().expect("it was just seen").into());

@@ -38,6 +38,25 @@ impl Timeline {
         })
     }
 
+    /// As `open`, in memory that does not grow with what the views collect. Its states' collections
+    /// have no items; `recent` reads them from the record.
+    pub fn lean(record: &Record) -> Result<Self> {
+        let mut timeline = Self::open(record)?;
+        timeline.head.make_lean();
+        timeline.checkpoints[0].0 = timeline.head.clone();
+        Ok(timeline)
+    }
+
+    /// Up to `limit` of the last items of a view, in one of this timeline's states.
+    pub fn recent(
+        &self,
+        state: &State,
+        view: &str,
+        limit: usize,
+    ) -> Result<Vec<(Seq, serde_json::Value)>> {
+        state.recent(view, limit, |seq| self.event(seq))
+    }
+
     /// Opens the record and indexes all of it, or all that comes before any damage.
     pub fn whole(record: &Record) -> Result<Self> {
         let mut timeline = Self::open(record)?;

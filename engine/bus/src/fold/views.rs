@@ -22,7 +22,12 @@ impl State {
             if !view.condition.admits(event) {
                 continue;
             }
-            let taken = match self.item(view, index, event)? {
+            let takes_all = view.value.is_none() && view.condition.when.is_none();
+            let item = match self.views.values[index].is_lean && takes_all {
+                true => Ok(Some(Value::UNDEFINED)),
+                false => self.item(view, index, event)?,
+            };
+            let taken = match item {
                 Ok(Some(item)) => {
                     Arc::make_mut(&mut self.views).values[index].take(event.seq, item)
                 }
@@ -32,6 +37,36 @@ impl State {
                 self.flaw.take().or(taken.err().map(|cause| format!("view `{name}`: {cause}")));
         }
         Ok(())
+    }
+
+    /// From now on, collections keep only which events they took. One that reads itself needs its
+    /// items, and on a persistent bus a later run's might.
+    pub(super) fn make_lean(&mut self) {
+        let is_on_bus = self.header.run.contains('@');
+        for (view, plan) in
+            Arc::make_mut(&mut self.views).values.iter_mut().zip(self.plan.views.values())
+        {
+            view.is_lean = plan.fold == Fold::Collect && !plan.reads_itself && !is_on_bus;
+        }
+    }
+
+    /// As `ViewValue::recent`. The items of a lean collection are made again from their events.
+    pub(super) fn recent(
+        &self,
+        name: &str,
+        limit: usize,
+        read: impl Fn(Seq) -> Result<Event>,
+    ) -> Result<Vec<(Seq, serde_json::Value)>> {
+        let Some((index, _, plan)) = self.plan.views.get_full(name) else { return Ok(Vec::new()) };
+        let view = &self.views.values[index];
+        if !view.is_lean {
+            return Ok(view.recent(limit));
+        }
+        let again = |seq| {
+            let item = self.item(plan, index, &read(seq)?)?.ok().flatten();
+            Ok((seq, json(&item.unwrap_or_default())))
+        };
+        view.sources(limit).into_iter().map(again).collect()
     }
 
     /// What the view takes from the event. The outer error is damage; the inner, the topology's.
@@ -107,7 +142,7 @@ impl Object for Views {
 }
 
 /// One view at one event.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct ViewValue {
     pub fold: Fold,
     /// How many events it has taken.
@@ -115,6 +150,18 @@ pub struct ViewValue {
     /// The last of them.
     pub changed: Option<Seq>,
     pub(crate) value: Value,
+    /// It is a collection without its items. See `Timeline::lean`.
+    is_lean: bool,
+}
+
+impl PartialEq for ViewValue {
+    fn eq(&self, other: &Self) -> bool {
+        (self.fold, self.count, self.changed) == (other.fold, other.count, other.changed)
+            && match self.is_lean || other.is_lean {
+                true => self.sources(usize::MAX) == other.sources(usize::MAX),
+                false => self.value == other.value,
+            }
+    }
 }
 
 impl ViewValue {
@@ -124,7 +171,7 @@ impl ViewValue {
             Fold::Count | Fold::Sum => Value::from(0),
             Fold::Last | Fold::Fold => Serde(&view.initial).into(),
         };
-        Self { fold: view.fold, count: 0, changed: None, value }
+        Self { fold: view.fold, count: 0, changed: None, value, is_lean: false }
     }
 
     /// A copy of the whole value. For a long collection, see `recent`.
@@ -154,6 +201,7 @@ impl ViewValue {
 
     pub(crate) fn take(&mut self, seq: Seq, item: Value) -> Result<(), String> {
         self.value = match (self.fold, self.collected()) {
+            (_, Some(list)) if self.is_lean => Value::from_object(list.with(seq, Value::UNDEFINED)),
             (_, Some(list)) => Value::from_object(list.with(seq, item)),
             (Fold::Count, _) => Value::from(self.count + 1),
             (Fold::Sum, _) => sum(&self.value, item)?,

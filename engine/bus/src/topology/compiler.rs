@@ -98,6 +98,7 @@ impl<'a> Compiler<'a> {
                     let hint = "Let a trigger start a producer that emits what the view needs.";
                     return Err(Mistake::new(format!("a view can't read `event.{field}`"), hint));
                 }
+                ["view", ..] => self.reads.own = true,
                 ["event", ..] => self.reads.event = true,
                 ["run", "input", name, ..] => {
                     let guarded = ["default", "defined", " if ", " or "]
@@ -138,11 +139,9 @@ impl<'a> Compiler<'a> {
         check_name(&view.name)?;
         let sees = ["run", "event", "view"];
         let condition = self.condition(&view.kinds, &view.from, &view.when, &sees)?;
-        Ok(ViewPlan {
-            fold: view.fold,
-            condition,
-            value: self.optional("value", &view.value, &sees)?,
-        })
+        let value = self.optional("value", &view.value, &sees)?;
+        let reads_itself = condition.reads.own | std::mem::take(&mut self.reads.own);
+        Ok(ViewPlan { fold: view.fold, condition, value, reads_itself })
     }
 
     pub(super) fn trigger(&mut self, trigger: &Trigger) -> Result<TriggerPlan, Mistake> {
@@ -150,7 +149,8 @@ impl<'a> Compiler<'a> {
         let sees = ["run", "views", "event"];
         let mut condition = self.condition(&trigger.after, &trigger.from, &trigger.when, &sees)?;
         if trigger.rust {
-            condition.reads = Reads { views: (0..self.views.len()).collect(), event: true };
+            condition.reads =
+                Reads { views: (0..self.views.len()).collect(), event: true, own: false };
         }
         let route = self.route(
             self.producers("start", &trigger.start)?,

@@ -46,6 +46,7 @@ pub(crate) struct ViewPlan {
     pub fold: Fold,
     pub condition: Condition,
     pub value: Option<Template>,
+    pub reads_itself: bool,
 }
 
 pub(crate) struct TriggerPlan {
@@ -80,6 +81,8 @@ pub(crate) struct Route {
 pub(crate) struct Reads {
     pub views: BTreeSet<usize>,
     pub event: bool,
+    /// A view's own value so far.
+    pub own: bool,
 }
 
 impl Plan {

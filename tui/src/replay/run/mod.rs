@@ -48,7 +48,7 @@ pub struct RunStory {
 impl RunStory {
     pub fn open(record: &Record) -> Result<Self, Problem> {
         let (is_live, modified, now) = (record.is_live(), modified(record), Instant::now());
-        let timeline = Timeline::open(record)?;
+        let timeline = Timeline::lean(record)?;
         let indexer = Indexer::new(&timeline.event(1)?, timeline.head());
         let (is_read, notice, block, rows, state) = Default::default();
         Ok(Self {
@@ -229,7 +229,10 @@ impl Story for RunStory {
         Ok(match tab {
             Tab::Data => self.tell_data(seq)?,
             Tab::Why => self.tell_why(seq)?,
-            Tab::Views => telling::views(self.state_at(seq)?),
+            Tab::Views => {
+                let state = self.state_at(seq)?.clone();
+                telling::views(&self.timeline, &state)?
+            }
         })
     }
 

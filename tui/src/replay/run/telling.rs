@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use substrate_bus::{Body, Data, Event, Fold, Header, Result, State, explain, kind};
+use substrate_bus::{Body, Data, Event, Fold, Header, Result, State, Timeline, explain, kind};
 use substrate_themes::Role;
 
 use super::{RunStory, status_role};
@@ -232,7 +232,7 @@ impl RunStory {
     }
 }
 
-pub fn views(state: &State) -> Vec<Part> {
+pub fn views(timeline: &Timeline, state: &State) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     for (name, view) in state.views() {
         let mut about = format!("{:?}", view.fold).to_lowercase();
@@ -245,7 +245,7 @@ pub fn views(state: &State) -> Vec<Part> {
             parts.push(Part::Field("=".into(), view.json()));
             continue;
         }
-        let items = view.recent(RECENT_ITEMS).into_iter().rev();
+        let items = timeline.recent(state, name, RECENT_ITEMS)?.into_iter().rev();
         parts.extend(
             items.map(|(seq, item)| Part::Link(seq as Seq, explain::shortened(&flat(&item), 160))),
         );
@@ -258,7 +258,7 @@ pub fn views(state: &State) -> Vec<Part> {
     if parts.is_empty() {
         parts.push(Part::Text(Role::Faint, "This topology has no views.".into()));
     }
-    parts
+    Ok(parts)
 }
 
 /// How long the run took, and what each producer used.

@@ -17,6 +17,8 @@ producers:
   writer: {streams: true}
 views:
   answers: {collect: answer}
+  lengths: {collect: [answer, opened], when: event.seq % 2, value: "{{ event.seq * 2 }}"}
+  senders: {collect: answer, when: "view | length < 3 or view[-1] != event.sender", value: "{{ event.sender ~ view[-1:] | length }}"}
   rounds: {count: opened}
   latest: {last: answer}
 start: [{producer: opener, input: {n: 0}}]
@@ -81,7 +83,7 @@ proptest! {
             at = (at as i64 + by).rem_euclid(states.len() as i64) as usize;
             let (folded, seq) = (&states[at], at as Seq + 1);
             prop_assert_eq!(story.state_at(seq).unwrap(), folded);
-            prop_assert_eq!(story.inspect(Tab::Views, seq).unwrap(), telling::views(folded));
+            prop_assert_eq!(story.inspect(Tab::Views, seq).unwrap(), telling::views(&story.timeline, folded).unwrap());
 
             // The graph and the lanes are drawn from the index, which must agree.
             let (index, moment) = (story.index(), story.index().moment(seq));
