@@ -1,5 +1,8 @@
 //! The ways to move the one cursor.
 
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
 use crate::*;
 
 fn tally(flags: &[&str], size: (u16, u16)) -> (Project, Terminal) {
@@ -86,9 +89,10 @@ fn many_instances_are_one_node_that_opens() {
     let (_project, mut terminal) = tally(&["--input", "width=500"], SMALL);
     terminal.press("end");
     terminal.wait_for("×500");
-    terminal.wait_for("▇");
-    terminal.press("> > > > > >");
-    terminal.wait_until("single bars", |text| !text.contains(['▇', '▁']));
+    let has_counts = |text: &str| text.contains(|sign| ('▁'..='▇').contains(&sign));
+    terminal.wait_until("how many ran at once", has_counts);
+    terminal.press("> > > > > > > > > > > >");
+    terminal.wait_until("the last moment alone", |text| !has_counts(text));
     terminal.press("home tab tab enter");
     terminal.wait_for("Lanes: square ×500");
     terminal.press("down down");
@@ -115,13 +119,24 @@ fn the_mouse_scrubs_picks_and_opens() {
 }
 
 #[test]
-fn no_size_is_too_small() {
-    let (_project, mut terminal) = tally(&[], SMALL);
-    for (columns, rows) in [(20, 5), (1, 1), (3, 2), (50, 17), (130, 17), (7, 40)] {
-        terminal.resize(columns, rows);
-        terminal.press("right tab tab enter tab w tab z z");
-        terminal.click(0, 0);
-    }
-    terminal.resize(80, 24);
+fn any_keys_and_clicks_at_any_size_leave_the_screen_standing() {
+    let keys = "right right left ] [ end home up down down pageup pagedown tab tab shift+tab z w v i > < + - space f";
+    let keys: Vec<&str> = keys.split(' ').collect();
+    let sizes = [(20, 5), (1, 1), (3, 2), (50, 16), (130, 16), (7, 40), (36, 9), (200, 50), SMALL];
+    let project = project!();
+    let mut random = StdRng::seed_from_u64(4);
+    let mut terminal = project.terminal(&["demo", "replay", "planner_solver"], SMALL);
     terminal.wait_for("Topology");
+    for (columns, rows) in sizes {
+        terminal.resize(columns, rows);
+        for _ in 0..8 {
+            terminal.press(keys[random.random_range(0..keys.len())]);
+            terminal.press(keys[random.random_range(0..keys.len())]);
+            terminal
+                .click(random.random_range(0..columns), random.random_range(0..rows.max(2) - 1));
+        }
+    }
+    terminal.wait_for("planner_solver");
+    terminal.send("\x11");
+    assert_eq!(terminal.finish(), 0);
 }

@@ -76,7 +76,7 @@ impl Player {
         (self.heading, self.last) = (fed.story.heading(), index.last().max(1));
         if let Some((seq, due)) = self.clock.advance(index, Instant::now()) {
             self.cursor = seq;
-            if seq >= self.last && fed.is_whole {
+            if seq >= index.last() && fed.is_whole {
                 self.clock.pause();
                 self.goal = self.heading.is_live.then_some(Goal::End);
             } else {

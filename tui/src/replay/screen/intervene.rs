@@ -1,11 +1,13 @@
 //! The two things that the screen can do to a run: answer its question, and cancel it.
 
+use serde_json::Value;
 use substrate_bus::{Delivery, Record};
 use substrate_kernel::Problem;
 
 use super::Screen;
 use crate::app::{Cx, Outcome};
-use crate::dialogs::{Confirm, Prompt};
+use crate::dialogs::{Confirm, Pager, Prompt};
+use crate::replay::panes::Outline;
 use crate::replay::player::Goal;
 use crate::replay::story::Heading;
 
@@ -39,9 +41,12 @@ fn send(record: Record, text: &str, cx: &mut Cx) -> Outcome {
             (record, text, Some(touched)) if touched.is_empty() => resume(record, text, cx),
             // A record can come from anywhere, and going on with it runs what it names.
             (record, text, Some(touched)) => {
-                let text_shown =
-                    format!("Your answer resumes it, and it may use:\n\n{}", touched.join("\n"));
-                cx.open(Confirm::new("Resume the run?", text_shown, "resume", move |cx| {
+                let lead = "Your answer resumes it, and it may use:\n\n";
+                let shown = Value::from(format!("{lead}{}", touched.join("\n")));
+                let pager = Pager::new("Resume the run?", move |width, theme| {
+                    Outline::whole(&shown, width, theme)
+                });
+                cx.open(pager.asking("resume", move |cx| {
                     resume(record, text, cx);
                     Ok(())
                 }));

@@ -75,11 +75,24 @@ fn parse_speed(typed: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse_speed;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
 
     #[test]
     fn a_speed_is_a_positive_number_or_fraction() {
         assert_eq!(["3", "0.5x", "1 / 4×"].map(parse_speed), [Some(3.0), Some(0.5), Some(0.25)]);
         assert_eq!(["", "0", "-1", "1/0", "nan", "inf", "fast"].map(parse_speed), [None; 7]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_words_are_taken_or_refused(typed in "([0-9./x× -]|e308|\\PC){0,8}") {
+            prop_assert!(parse_speed(&typed).is_none_or(|speed| speed > 0.0));
+            prop_assert_eq!(Matches::of(&typed).is_none(), typed.trim().is_empty());
+        }
     }
 }
