@@ -41,7 +41,8 @@ def seeks_ms(opened: Screen) -> float:
     """Clicks all over the scrubber."""
     columns = [2 + seek * 61 % (COLUMNS - 2) for seek in range(1, SEEKS + 1)]
     places = [f"{column};{SCRUBBER_ROW}" for column in columns]
-    return median(opened.key_ms(f"\x1b[<0;{place}M".encode()) for place in places)
+    # The scrubber's mark is drawn anew only if the cursor has moved.
+    return median(opened.key_ms(f"\x1b[<0;{place}M".encode(), "●".encode()) for place in places)
 
 
 def measure(project: Path, events: int) -> dict[str, float]:
@@ -59,10 +60,8 @@ def measure(project: Path, events: int) -> dict[str, float]:
         opened.frame(b"ended,")
         indexed_ms = (perf_counter() - started) * 1000
         figures = {"first frame": median(starts), "a seek": seeks_ms(opened)}
-        opened.key_ms(b"v", b"collect")
+        opened.key_ms(b"v")
         figures["a seek, with the views shown"] = seeks_ms(opened)
-        opened.key_ms(b"w")
-        figures["a seek, with the causes shown"] = seeks_ms(opened)
         return figures | {"indexed": indexed_ms, "memory": peak_mib(opened.process.pid)}
 
 

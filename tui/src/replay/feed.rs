@@ -76,7 +76,11 @@ impl<S: Story + ?Sized> Fed<S> {
 
     pub fn step(&mut self) -> Progress {
         let mut progress = self.story.advance();
-        self.is_whole = matches!(progress, Progress::Rest(..));
+        let was_whole =
+            std::mem::replace(&mut self.is_whole, matches!(progress, Progress::Rest(..)));
+        if let Progress::Rest(changed, _) = &mut progress {
+            *changed |= !was_whole;
+        }
         self.restarts += u32::from(progress == Progress::Restarted);
         for matches in [&mut self.filter, &mut self.search].into_iter().flatten() {
             if progress == Progress::Restarted {

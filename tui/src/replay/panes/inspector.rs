@@ -20,7 +20,7 @@ pub struct Inspector {
     /// The event and the tab that `rows` show.
     subject: Option<(Seq, Tab)>,
     /// What else they depend on: the width, and how much of which record is indexed.
-    conditions: (u16, Seq, u32),
+    conditions: (u16, Seq, bool, u32),
     theme: Option<Rc<Theme>>,
     top: usize,
     /// The row of the link that Enter follows.
@@ -124,7 +124,7 @@ impl Inspector {
         let subject = Some((scene.cursor, self.tab));
         // Only the data tab looks ahead of the cursor.
         let indexed = if self.tab == Tab::Data { scene.fed.story.index().last() } else { 0 };
-        let conditions = (self.inside.width, indexed, scene.fed.restarts);
+        let conditions = (self.inside.width, indexed, scene.fed.is_whole, scene.fed.restarts);
         if (subject, conditions) != (self.subject, self.conditions) {
             let parts = scene.fed.story.inspect(self.tab, scene.cursor).unwrap_or_else(|problem| {
                 vec![

@@ -4,6 +4,7 @@ mod indexing;
 mod telling;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
@@ -231,7 +232,7 @@ impl Story for RunStory {
             Tab::Why => self.tell_why(seq)?,
             Tab::Views => {
                 let state = self.state_at(seq)?.clone();
-                telling::views(&self.timeline, &state)?
+                wording::views(&self.timeline, &state)?
             }
         })
     }

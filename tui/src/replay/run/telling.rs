@@ -1,12 +1,14 @@
 //! What the event list and the inspector say about a run's events.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::Value;
-use substrate_bus::{Body, Data, Event, Fold, Header, Result, State, Timeline, explain, kind};
+use substrate_bus::{Body, Event, Header, Result, explain, kind};
 use substrate_themes::Role;
 
+use super::wording::{
+    clock, costs, fields, is_conventional, members, rules, said, stream, summary, tail,
+};
 use super::{RunStory, status_role};
 use crate::replay::index::Seq;
 use crate::replay::story::{Part, Row, Story, grouped, spell};
@@ -16,9 +18,6 @@ const LONGEST_CHAIN: usize = 9;
 const LOOK_BACK: usize = 10_000;
 const KEPT_ROWS: usize = 1_024;
 const ROW_BYTES: usize = 300;
-/// Of a stream, this much is shown on each side of the cursor.
-const STREAM_BYTES: usize = 8 << 10;
-const RECENT_ITEMS: usize = 12;
 
 impl RunStory {
     pub(super) fn tell_row(&mut self, seq: Seq, cursor: Seq) -> Result<Row> {
@@ -95,7 +94,7 @@ impl RunStory {
             Body::Emitted { kind, data } if is_conventional(kind) && **kind != *kind::USAGE => {
                 let verb =
                     explain::narrate(&event).split(' ').nth(1).unwrap_or_default().to_owned();
-                [vec![told(format!("{who} {verb}"))], said(data)?].concat()
+                [vec![told(format!("{who} {verb}"))], said(fields(data)?)].concat()
             }
             Body::Emitted { kind, data } if **kind == *kind::USAGE => {
                 let mut spent = fields(data)?;
@@ -111,13 +110,17 @@ impl RunStory {
                 Part::Text(Role::Muted, failure.hint.clone()),
             ],
             Body::RunEnded(ended) => {
-                let mut parts =
-                    vec![Part::Text(status_role(ended.status), explain::narrate(&event))];
-                parts.extend(
-                    (!ended.result.is_null())
-                        .then(|| Part::Field("result".into(), ended.result.clone())),
-                );
-                [parts, vec![Part::Gap], costs(self.state_at(seq)?)].concat()
+                let mut parts = vec![Part::Text(
+                    status_role(ended.status),
+                    format!("the run ended, {}", ended.status),
+                )];
+                parts.extend(match &ended.result {
+                    Value::Null => Vec::new(),
+                    result @ Value::Object(_) => said(members(result.clone())),
+                    result => vec![Part::Field("result".into(), result.clone())],
+                });
+                parts.extend([Part::Gap, Part::Text(Role::Muted, ended.reason.clone())]);
+                [parts, costs(self.state_at(seq)?)].concat()
             }
             Body::Message(_) => {
                 [vec![told(format!("{who} sent a message"))], fields(&event.data())?].concat()
@@ -145,9 +148,8 @@ impl RunStory {
                     parts.push(Part::Link(seq, format!("its last event, `{kind}`:")));
                     match *kind == *kind::DELTA {
                         true => parts.push(stream(&self.streamed(seq, seq)?, "")),
-                        false => {
-                            parts.extend(said(&data)?.into_iter().filter(|_| !data.is_stored()))
-                        }
+                        false => parts
+                            .extend(said(fields(&data)?).into_iter().filter(|_| !data.is_stored())),
                     }
                     break;
                 }
@@ -193,7 +195,7 @@ impl RunStory {
             let ending = head.ended.iter().map(|it| {
                 Part::Text(status_role(it.status), format!("{}: {}", it.status, it.reason))
             });
-            parts.extend(ending.chain([Part::Gap]).chain(costs(head)));
+            parts.extend(costs(head).into_iter().chain(ending));
         }
         parts.push(Part::Gap);
         parts.extend(
@@ -206,6 +208,9 @@ impl RunStory {
     }
 
     pub(super) fn tell_why(&mut self, seq: Seq) -> Result<Vec<Part>> {
+        if let Body::RunStarted(header) = self.event(seq)?.body {
+            return Ok(rules(&header.topology));
+        }
         let chain = explain::why(&self.timeline, seq.into(), LONGEST_CHAIN)?;
         let mut parts = Vec::new();
         for (place, reason) in chain.iter().enumerate() {
@@ -229,133 +234,5 @@ impl RunStory {
             earlier.map(|seq| Part::Link(seq as Seq, "and so on, back to the start".into())),
         );
         Ok(parts)
-    }
-}
-
-pub fn views(timeline: &Timeline, state: &State) -> Result<Vec<Part>> {
-    let mut parts = Vec::new();
-    for (name, view) in state.views() {
-        let mut about = format!("{:?}", view.fold).to_lowercase();
-        about.extend(
-            view.changed.map(|seq| format!(" of {}, changed at {seq}", grouped(view.count))),
-        );
-        let role = if view.changed == Some(state.seq) { Role::TitleFocused } else { Role::Strong };
-        parts.push(Part::Text(role, format!("{name} ({about})")));
-        if view.fold != Fold::Collect {
-            parts.push(Part::Field("=".into(), view.json()));
-            continue;
-        }
-        let items = timeline.recent(state, name, RECENT_ITEMS)?.into_iter().rev();
-        parts.extend(
-            items.map(|(seq, item)| Part::Link(seq as Seq, explain::shortened(&flat(&item), 160))),
-        );
-        let earlier = view.count.saturating_sub(RECENT_ITEMS as u64);
-        parts.extend(
-            (earlier > 0)
-                .then(|| Part::Detail(Role::Faint, format!("and {} earlier", grouped(earlier)))),
-        );
-    }
-    if parts.is_empty() {
-        parts.push(Part::Text(Role::Faint, "This topology has no views.".into()));
-    }
-    Ok(parts)
-}
-
-/// How long the run took, and what each producer used.
-fn costs(state: &State) -> Vec<Part> {
-    let tokens =
-        |total: u64| if total > 0 { format!(", {} tokens", grouped(total)) } else { String::new() };
-    let events = grouped(state.seq - state.first + 1);
-    let whole = format!("{}, {events} events{}", spell(state.elapsed), tokens(state.usage.total()));
-    let used =
-        state.spec().producers.iter().zip(&state.tallies).filter(|(_, tally)| tally.started > 0);
-    let each = used.take(40).map(|(producer, tally)| {
-        let text =
-            format!("{} ×{}{}", producer.name, grouped(tally.started), tokens(tally.usage.total()));
-        Part::Detail(Role::Muted, text)
-    });
-    [Part::Text(Role::Text, whole)].into_iter().chain(each).collect()
-}
-
-fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
-}
-
-fn stream(arrived: &str, coming: &str) -> Part {
-    let coming = &coming[..coming.floor_char_boundary(STREAM_BYTES)];
-    Part::Stream(tail(arrived, STREAM_BYTES).into(), coming.into())
-}
-
-fn is_conventional(kind: &str) -> bool {
-    [kind::ANSWER, kind::QUESTION, kind::TEXT, kind::USAGE].contains(&kind)
-}
-
-fn size(data: &Data) -> String {
-    match data.size() {
-        bytes @ ..1_000_000 => format!("{} kB", bytes / 1_000),
-        bytes => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
-}
-
-/// A large payload stays on disk until the user asks for it.
-fn fields(data: &Data) -> Result<Vec<Part>> {
-    if data.is_stored() {
-        return Ok(vec![Part::Text(
-            Role::Accent,
-            format!("It holds {}. Enter opens it.", size(data)),
-        )]);
-    }
-    Ok(match data.value()? {
-        Value::Object(members) => {
-            members.into_iter().map(|(name, value)| Part::Field(name, value)).collect()
-        }
-        other => vec![Part::Field("=".into(), other)],
-    })
-}
-
-/// The text first, and then whatever does not just repeat it.
-fn said(data: &Data) -> Result<Vec<Part>> {
-    let mut parts = Vec::new();
-    for part in fields(data)? {
-        match part {
-            Part::Field(name, Value::String(text)) if name == "text" => {
-                parts.insert(0, Part::Markdown(text))
-            }
-            Part::Field(name, value)
-                if name == "message" && value.get("role").is_some()
-                    || value == Value::Array(Vec::new()) => {}
-            other => parts.push(other),
-        }
-    }
-    Ok(parts)
-}
-
-fn summary(data: &Data) -> String {
-    if data.is_stored() {
-        return format!("({})", size(data));
-    }
-    explain::shortened(&flat(&data.value().unwrap_or_default()), 200)
-}
-
-/// An object's text, or else its members with the short ones first.
-fn flat(value: &Value) -> String {
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let Value::Object(members) = value else { return plain(value) };
-    if let Some(text) = value["text"].as_str().or(value["output"].as_str()) {
-        return text.into();
-    }
-    let mut members: Vec<String> =
-        members.iter().take(12).map(|(name, value)| format!("{name}={}", plain(value))).collect();
-    members.sort_by_key(|member| member.len() > 24);
-    members.join(" ")
-}
-
-/// `2.310s`, `1:02.310` or `1:01:02`.
-fn clock(time: Duration) -> String {
-    let (seconds, millis) = (time.as_secs(), time.subsec_millis());
-    match seconds {
-        0..60 => format!("{seconds}.{millis:03}s"),
-        60..3_600 => format!("{}:{:02}.{millis:03}", seconds / 60, seconds % 60),
-        _ => format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60),
     }
 }

@@ -83,7 +83,7 @@ proptest! {
             at = (at as i64 + by).rem_euclid(states.len() as i64) as usize;
             let (folded, seq) = (&states[at], at as Seq + 1);
             prop_assert_eq!(story.state_at(seq).unwrap(), folded);
-            prop_assert_eq!(story.inspect(Tab::Views, seq).unwrap(), telling::views(&story.timeline, folded).unwrap());
+            prop_assert_eq!(story.inspect(Tab::Views, seq).unwrap(), wording::views(&story.timeline, folded).unwrap());
 
             // The graph and the lanes are drawn from the index, which must agree.
             let (index, moment) = (story.index(), story.index().moment(seq));
