@@ -11,6 +11,10 @@ use super::story::{Progress, Story};
 
 /// Spent on indexing before the first frame, so that a short history opens whole.
 const HEAD_START: Duration = Duration::from_millis(2);
+/// A frame takes the lock several times, so after each the other thread stays away this long.
+const GIVING_WAY: Duration = Duration::from_millis(2);
+/// The other thread leaves the processor to the first frame for this long.
+const FIRST_FRAME: Duration = Duration::from_millis(10);
 /// While there is more to read, the screen is told this often.
 const BETWEEN_REPORTS: Duration = Duration::from_millis(50);
 
@@ -94,7 +98,7 @@ impl<S: Story + ?Sized> Fed<S> {
 }
 
 struct Shared<S: ?Sized> {
-    /// The screen is waiting for the lock, which is not fair by itself.
+    /// The screen has just asked for the lock, which is not fair by itself.
     is_wanted: AtomicBool,
     fed: Mutex<Fed<S>>,
 }
@@ -126,9 +130,7 @@ impl<S: Story + 'static> Feed<S> {
 impl<S: ?Sized> Feed<S> {
     pub fn lock(&self) -> MutexGuard<'_, Fed<S>> {
         self.shared.is_wanted.store(true, Ordering::Release);
-        let fed = self.shared.fed.lock().unwrap_or_else(PoisonError::into_inner);
-        self.shared.is_wanted.store(false, Ordering::Release);
-        fed
+        self.shared.fed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Has it look again now, for a new search or after a change that the user made.
@@ -138,10 +140,11 @@ impl<S: ?Sized> Feed<S> {
 }
 
 fn work(shared: &Weak<Shared<impl Story>>, wake: impl Fn()) {
+    thread::park_timeout(FIRST_FRAME);
     let (mut reported, mut has_news) = (Instant::now(), true);
     while let Some(shared) = shared.upgrade() {
-        if shared.is_wanted.load(Ordering::Acquire) {
-            thread::sleep(Duration::from_micros(200));
+        if shared.is_wanted.swap(false, Ordering::AcqRel) {
+            thread::sleep(GIVING_WAY);
             continue;
         }
         let progress = shared.fed.lock().unwrap_or_else(PoisonError::into_inner).step();

@@ -2,11 +2,14 @@
 //! in slices, so a screen can draw the start of a long record at once and follow a live one.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::{Error, Event, Position, Reader, Record, Result, Seq, State};
 
 /// A seek reads about this many events, and more only where the state is large.
 const STRIDE: u64 = 256;
+/// How much of a streamed text a lean checkpoint keeps.
+const TEXT_BYTES: usize = 8 << 10;
 
 pub struct Timeline {
     record: Record,
@@ -17,6 +20,7 @@ pub struct Timeline {
     checkpoints: Vec<(State, Position)>,
     next_checkpoint: Seq,
     damage: Option<Error>,
+    is_lean: bool,
 }
 
 impl Timeline {
@@ -35,13 +39,16 @@ impl Timeline {
             checkpoints,
             next_checkpoint: STRIDE,
             damage: None,
+            is_lean: false,
         })
     }
 
     /// As `open`, in memory that does not grow with what the views collect. Its states' collections
-    /// have no items; `recent` reads them from the record.
+    /// have no items; `recent` reads them from the record. Before the head, a long streamed text
+    /// may lack its beginning.
     pub fn lean(record: &Record) -> Result<Self> {
         let mut timeline = Self::open(record)?;
+        timeline.is_lean = true;
         timeline.head.make_lean();
         timeline.checkpoints[0].0 = timeline.head.clone();
         Ok(timeline)
@@ -89,8 +96,12 @@ impl Timeline {
             self.positions.push(self.reader.position());
         }
         if event.seq >= self.next_checkpoint {
-            self.checkpoints.push((self.head.clone(), self.reader.position()));
-            self.next_checkpoint = event.seq + STRIDE.max(weight(&self.head) / 16);
+            let mut state = self.head.clone();
+            if self.is_lean {
+                state.running.values_mut().flat_map(|it| &mut it.text).for_each(keep_the_end);
+            }
+            self.next_checkpoint = event.seq + STRIDE.max(weight(&state) / 16);
+            self.checkpoints.push((state, self.reader.position()));
         }
         Ok(Some(event))
     }
@@ -164,6 +175,12 @@ impl Timeline {
     fn check(&self, seq: Seq) -> Result<()> {
         let last = self.last();
         if (1..=last).contains(&seq) { Ok(()) } else { Err(Error::NoSuchEvent { seq, last }) }
+    }
+}
+
+fn keep_the_end(text: &mut Arc<String>) {
+    if let Some(excess @ 1..) = text.len().checked_sub(TEXT_BYTES) {
+        *text = Arc::new(text[text.ceil_char_boundary(excess)..].to_owned());
     }
 }
 

@@ -10,7 +10,7 @@ use crate::replay::index::{Index, Seq, Sign, Track, through};
 const LEVELS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 
 /// Which ticks the columns stand for.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Axis {
     first: u64,
     last: u64,
@@ -31,6 +31,23 @@ impl Axis {
     pub fn last_tick(self, column: usize) -> u64 {
         let after = (column as u128 + 1) * u128::from(self.last - self.first + 1);
         self.first + (after.div_ceil(self.columns.max(1) as u128) as u64 - 1)
+    }
+
+    /// The last event before the axis begins.
+    fn before(self, index: &Index) -> Seq {
+        self.first.checked_sub(1).map_or(0, |tick| index.seq_at(tick))
+    }
+
+    /// For each column, about how many of a node's instances ran at once.
+    pub fn counts(self, track: &Track, index: &Index) -> Vec<usize> {
+        let standing = |seq| (track.started(seq), track.open(seq));
+        let mut was = standing(self.before(index));
+        let count = |column| {
+            let now = standing(index.seq_at(self.last_tick(column)));
+            let was = std::mem::replace(&mut was, now);
+            was.1.max(now.1).max(usize::from(now.0 > was.0))
+        };
+        (0..self.columns).map(count).collect()
     }
 
     /// Round times, each with its column, as far apart as their labels need.
@@ -78,15 +95,10 @@ impl<'a> Strip<'a> {
         self.axis.column(self.index.tick(seq))
     }
 
-    /// The last event before the axis begins.
-    fn before(&self) -> Seq {
-        self.axis.first.checked_sub(1).map_or(0, |tick| self.index.seq_at(tick))
-    }
-
     pub fn bar(&mut self, id: u32) {
         let (lane, cursor) = (self.index.lanes[id as usize], self.cursor);
         let (sign, latest) = (self.index.sign_of(id, cursor), self.index.seq_at(self.axis.last));
-        if lane.end <= self.before() || lane.start > latest {
+        if lane.end <= self.axis.before(self.index) || lane.start > latest {
             return;
         }
         let [first, last, here] = [lane.start, lane.end, cursor].map(|seq| self.column(seq));
@@ -107,25 +119,19 @@ impl<'a> Strip<'a> {
         }
     }
 
-    /// How many of a node's instances ran at once, and where any did not finish.
-    pub fn density(&mut self, track: &Track) {
-        let (before, here) = (self.before(), self.column(self.cursor));
-        let mut was = (track.started(before), track.open(before));
-        for (column, cell) in self.cells.iter_mut().enumerate() {
-            let last = self.index.seq_at(self.axis.last_tick(column));
-            let now = (track.started(last), track.open(last));
-            let most = was.1.max(now.1).max(usize::from(now.0 > was.0));
+    /// Shows `Axis::counts`, and where any instance did not finish.
+    pub fn density(&mut self, track: &Track, counts: &[usize]) {
+        let (here, has_begun) = (self.column(self.cursor), track.started(self.cursor) > 0);
+        let cells = self.cells.iter_mut().zip(counts).enumerate();
+        for (column, (cell, count)) in cells.filter(|(_, (_, count))| **count > 0) {
             let role = match () {
-                _ if column > here || track.started(self.cursor) == 0 => Role::Faint,
+                _ if column > here || !has_begun => Role::Faint,
                 _ if column == here && track.open(self.cursor) > 0 => Role::StateRunning,
                 _ => Role::StateDone,
             };
-            if most > 0 {
-                let level = LEVELS[(most * LEVELS.len()).div_ceil(track.peak) - 1];
-                let single = if role == Role::Faint { '─' } else { '━' };
-                *cell = (if track.peak > 2 { level } else { single }, role);
-            }
-            was = now;
+            let level = LEVELS[(count * LEVELS.len()).div_ceil(track.peak) - 1];
+            let single = if role == Role::Faint { '─' } else { '━' };
+            *cell = (if track.peak > 2 { level } else { single }, role);
         }
         for sign in [Sign::Passed, Sign::Cancelled, Sign::Failed] {
             self.mark(&track.ends[sign as usize], sign.symbol(), sign.role());
@@ -134,8 +140,8 @@ impl<'a> Strip<'a> {
 
     /// Puts `symbol` in each column that holds one of `seqs`.
     pub fn mark(&mut self, seqs: &[Seq], symbol: char, role: Role) {
-        let mut seqs =
-            &seqs[through(seqs, self.before())..through(seqs, self.index.seq_at(self.axis.last))];
+        let mut seqs = &seqs[through(seqs, self.axis.before(self.index))
+            ..through(seqs, self.index.seq_at(self.axis.last))];
         while let Some(&seq) = seqs.first() {
             let column = self.column(seq);
             self.cells[column] = (symbol, if seq > self.cursor { Role::Faint } else { role });

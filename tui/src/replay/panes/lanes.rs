@@ -1,6 +1,7 @@
 //! What ran when, on a time axis. Each instance has a row if there is room. If not, a node's
 //! instances share a few rows, and past that one row shows how many ran at once.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -46,6 +47,9 @@ pub struct Lanes {
     rows: Vec<Row>,
     axis: Axis,
     bars: Rect,
+    /// The counts of merged rows, which hold while the axis and the index stay as they are.
+    counts: HashMap<usize, Vec<usize>>,
+    indexed: (Seq, u32),
 }
 
 impl Lanes {
@@ -109,7 +113,11 @@ impl Lanes {
         let has_lengths = !is_room && matches!(self.rows.first(), Some(Row::Instance(_)));
         let lengths = if has_lengths && inside.width >= 56 { 9 } else { 0 };
         let columns = usize::from(inside.width) - names - lengths;
-        self.axis = Axis::new(&ticks, columns);
+        let (axis, indexed) = (Axis::new(&ticks, columns), (index.last(), scene.fed.restarts));
+        if (axis, indexed) != (self.axis, self.indexed) {
+            (self.axis, self.indexed) = (axis, indexed);
+            self.counts.clear();
+        }
         self.bars = Rect { x: inside.x + names as u16, width: columns as u16, ..inside };
         for (column, label) in
             self.axis.ruler().into_iter().filter(|_| !is_room && !inside.is_empty())
@@ -123,7 +131,19 @@ impl Lanes {
         }
         for (place, (row, (sign, name, node))) in inside.rows().zip(self.rows.iter().zip(labels)) {
             let mut strip = Strip::new(self.axis, index, cursor);
-            row.draw(&mut strip, index);
+            let track = &index.tracks[node];
+            match row {
+                Row::Instance(lane) => strip.bar(*lane),
+                Row::Shared { lanes, .. } => lanes.iter().for_each(|lane| strip.bar(*lane)),
+                Row::Merged(_) => {
+                    let counts =
+                        self.counts.entry(node).or_insert_with(|| self.axis.counts(track, index));
+                    strip.density(track, counts);
+                }
+            }
+            if !matches!(row, Row::Instance(_)) {
+                strip.mark(&track.acts, '◆', Role::EventDecision);
+            }
             let mut name = Span::styled(name, theme.author(node));
             let mut length = String::new();
             if let Row::Instance(id) = row {
@@ -212,23 +232,6 @@ impl Lanes {
         let spans = page.map(|lane| index.tick(lane.start)..index.tick(lane.end));
         let span = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         span.filter(|_| lanes.len() > self.rows.len() && self.zoom.is_none())
-    }
-}
-
-impl Row {
-    fn draw(&self, strip: &mut Strip, index: &Index) {
-        let node = match self {
-            Self::Instance(lane) => return strip.bar(*lane),
-            Self::Shared { node, lanes, .. } => {
-                lanes.iter().for_each(|lane| strip.bar(*lane));
-                node
-            }
-            Self::Merged(node) => {
-                strip.density(&index.tracks[*node]);
-                node
-            }
-        };
-        strip.mark(&index.tracks[*node].acts, '◆', Role::EventDecision);
     }
 }
 

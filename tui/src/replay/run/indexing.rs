@@ -9,6 +9,7 @@ use substrate_bus::{Body, Event, Spent, State, Status, kind};
 use substrate_kernel::Actor;
 use substrate_text::harmless_line;
 
+use super::wording::add_piece;
 use crate::replay::graph::{Edge, Node};
 use crate::replay::index::{Index, Seq, Sign, Weight};
 
@@ -112,11 +113,9 @@ impl Indexer {
             let stream = self.streams.entry((lane, row)).or_insert_with(fresh);
             (stream.last, stream.pieces) = (seq, stream.pieces + 1);
             if stream.opening.len() < OPENING_BYTES && stream.pieces < 256 && !data.is_stored() {
-                let text = data.text().unwrap_or_default();
-                if data.parse::<serde_json::Value>().is_some_and(|it| it["retract"] == true) {
-                    stream.opening.clear();
-                }
-                stream.opening += &text[..text.floor_char_boundary(OPENING_BYTES)];
+                add_piece(&mut stream.opening, data);
+                stream.opening.truncate(stream.opening.floor_char_boundary(2 * OPENING_BYTES));
+                stream.opening.shrink_to(2 * OPENING_BYTES);
             }
             return if row == seq { Weight::Plain } else { Weight::Folded };
         }

@@ -244,8 +244,9 @@ impl Story for RunStory {
     fn whole(&mut self, seq: Seq) -> Result<Value, Problem> {
         // Read afresh, so that a large payload is not kept.
         let event = self.timeline.event(seq.into())?;
-        if let Some(stream) = self.indexer.stream_at(seq) {
-            return Ok(self.streamed(seq, stream.1.last)?.as_str().into());
+        if let Some((_, stream)) = self.indexer.stream_at(seq) {
+            let start = event.start().unwrap_or_default() as Seq;
+            return Ok(self.pieces(seq, start..=stream.last)?.into());
         }
         let mut data = event.data().value()?;
         let is_only_text =

@@ -1,5 +1,6 @@
 //! What the event list and the inspector say about a run's events.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -7,7 +8,7 @@ use substrate_bus::{Body, Event, Header, Result, explain, kind};
 use substrate_themes::Role;
 
 use super::wording::{
-    clock, costs, fields, is_conventional, members, rules, said, stream, summary, tail,
+    add_piece, clock, costs, fields, is_conventional, members, rules, said, stream, summary, tail,
 };
 use super::{RunStory, status_role};
 use crate::replay::index::Seq;
@@ -16,6 +17,8 @@ use crate::replay::story::{Part, Row, Story, grouped, spell};
 const LONGEST_CHAIN: usize = 9;
 /// How many events back an instance's last word is sought.
 const LOOK_BACK: usize = 10_000;
+/// How many events on the rest of a stream is sought.
+const LOOK_AHEAD: Seq = 512;
 const KEPT_ROWS: usize = 1_024;
 const ROW_BYTES: usize = 300;
 
@@ -60,8 +63,21 @@ impl RunStory {
         }
     }
 
-    /// What the instance that sent event `piece` had streamed as of `seq`.
-    pub(super) fn streamed(&mut self, piece: Seq, seq: Seq) -> Result<Arc<String>> {
+    /// What the instance that sent event `piece` streamed within `range`, read from the record.
+    pub(super) fn pieces(&self, piece: Seq, range: RangeInclusive<Seq>) -> Result<String> {
+        let (index, mut text) = (self.index(), String::new());
+        for event in self.timeline.events_from((*range.start()).into()).take(range.count()) {
+            let event = event?;
+            let is_own = index.lane_of(event.seq as Seq) == index.lane_of(piece);
+            if let Some(data) = event.emitted(kind::DELTA).filter(|_| is_own) {
+                add_piece(&mut text, data);
+            }
+        }
+        Ok(text)
+    }
+
+    /// At least the end of what that instance had streamed as of `seq`.
+    fn streamed(&mut self, piece: Seq, seq: Seq) -> Result<Arc<String>> {
         let start =
             self.index().lane_of(piece).map_or(0, |lane| self.index().lanes[lane as usize].start);
         Ok(self
@@ -76,14 +92,14 @@ impl RunStory {
         let who = event.subject();
         if let Some((last, pieces)) = self.indexer.stream_at(seq).map(|it| (it.1.last, it.1.pieces))
         {
-            let (whole, arrived) = (self.streamed(seq, last)?, self.streamed(seq, seq)?);
-            let coming = whole.get(arrived.len()..).unwrap_or_default();
+            let (arrived, coming) =
+                (self.streamed(seq, seq)?, self.pieces(seq, seq + 1..=last.min(seq + LOOK_AHEAD))?);
             let title = format!(
                 "{who} streams {} piece{}",
                 grouped(pieces),
                 if pieces == 1 { "" } else { "s" }
             );
-            return Ok(vec![Part::Text(Role::Strong, title), stream(&arrived, coming)]);
+            return Ok(vec![Part::Text(Role::Strong, title), stream(&arrived, &coming)]);
         }
         let told = |text: String| Part::Text(Role::Strong, text);
         let mut parts = match &event.body {

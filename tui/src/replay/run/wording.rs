@@ -85,6 +85,21 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// Adds a `delta` event's text to what came before it, which it may withdraw.
+pub fn add_piece(text: &mut String, delta: &Data) {
+    #[derive(serde::Deserialize)]
+    struct Delta {
+        text: String,
+        #[serde(default)]
+        retract: bool,
+    }
+    match delta.parse() {
+        Some(Delta { text: piece, retract: true }) => *text = piece,
+        Some(Delta { text: piece, .. }) => text.push_str(&piece),
+        None => {}
+    }
+}
+
 pub fn stream(arrived: &str, coming: &str) -> Part {
     let coming = &coming[..coming.floor_char_boundary(STREAM_BYTES)];
     Part::Stream(tail(arrived, STREAM_BYTES).into(), coming.into())
