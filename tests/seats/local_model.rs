@@ -26,10 +26,9 @@ pub fn assert_answered(entry: &Value) {
 #[ignore = "needs the local model"]
 fn a_council_goes_from_a_question_to_a_decision_needs_model() {
     let room = Room::with(&["--template", "council"]);
-    for (seat, provider) in
-        [("analyst", "openai"), ("skeptic", "anthropic"), ("pragmatist", "openai")]
-    {
-        add_local(&room, seat, provider);
+    // This model votes only when a schema holds it to one, which its Anthropic route ignores.
+    for seat in ["analyst", "skeptic", "pragmatist"] {
+        add_local(&room, seat, "openai");
     }
     let _driver = room.attend();
     room.chair(&["say", "Should version 2 of our API stop supporting XML?"]);

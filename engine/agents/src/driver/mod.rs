@@ -191,7 +191,11 @@ impl Driver {
                     let reason = format!("The room refused the answer. {}", problem.message);
                     request.act = Act::GiveUp { reason };
                 }
-                posted => return posted,
+                posted => {
+                    // Sooner than the file watcher would.
+                    self.shared.ring(&status.next);
+                    return posted;
+                }
             }
         }
     }
