@@ -18,6 +18,15 @@ IDLE_SECONDS = 5 if QUICK else 30
 JOIN = ("tui", ROOM, "--as")
 PAGE_UP = b"\x1b[5~"
 
+CODE = {
+    "rust": 'fn f(x: u8) -> u8 { let s = "a"; x + 1 }',
+    "python": "def f(x):\n    return f'{x}'",
+    "ts": "export const f = (x: number) => `${x}`;",
+    "js": "function f(a) { return a + 1 }",
+    "bash": 'for i in a; do echo "$i"; done',
+    "json": '{"a": 1}',
+}
+
 
 def measure(entries: int) -> dict[str, float]:
     project, starts = filled(entries), []
@@ -74,3 +83,10 @@ def rows() -> Iterator[Row]:
                 watching.drain(IDLE_SECONDS)
                 share = (watching.cpu_seconds() - before) / IDLE_SECONDS * 100
             yield Row("TUI CPU while the holder is silent", share, "%", "limit", 1, "within", 1)
+
+            blocks = "\n".join(f"```{language}\n{code}\n```" for language, code in CODE.items())
+            substrate(project, "say", ROOM, blocks, "--as", "alice")
+            watching.frame(b"export")
+            watching.drain(2)
+            memory = peak_mib(watching.process.pid)
+            yield Row("TUI peak memory, code in six languages", memory, "MiB")
