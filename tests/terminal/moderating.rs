@@ -180,3 +180,20 @@ fn seats_that_only_thank_each_other_are_stopped_with_the_reason_on_screen() {
     });
     chair.wait_for("The seats only repeated themselves");
 }
+
+#[test]
+fn an_offer_to_interrupt_does_not_lift_a_pause_that_came_after_it() {
+    let project = meeting();
+    act(&project, "chair", Act::Budget { turns: Some(2), tokens: None, time_ms: None });
+    speak(&project, "Go.");
+    let mut chair = join(&project, "chair", SMALL);
+    chair.submit("One moment");
+    chair.wait_for("Whoever has the floor is interrupted");
+    while seat(&project, "chair").status().unwrap().paused_at.is_none() {
+        speak(&project, "Spending the budget.");
+    }
+    chair.press("enter");
+    chair.wait_for("api is paused.");
+    assert_eq!(draft(&chair), "One moment");
+    assert_eq!(last_entry(&project)["body"], "Spending the budget.");
+}

@@ -247,8 +247,10 @@ impl Plain {
             return Ok(());
         }
         if !self.visit.may(Kind::Message) && self.visit.may(Kind::Redirect) {
-            return self.confirm(format!("{} Send it now all the same?", self.state()), |plain| {
-                plain.visit.interrupt_with(&plain.draft)?;
+            let ((question, consequence), phase) =
+                (self.visit.interruption(), self.visit.status.status);
+            return self.confirm(format!("{consequence} {question}"), move |plain| {
+                plain.visit.interrupt_with(&plain.draft, phase)?;
                 plain.set_draft(String::new())
             });
         }

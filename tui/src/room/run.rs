@@ -1,7 +1,7 @@
 //! Carries out the room screen's commands.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Entry, Kind, Phase, parse_name};
+use substrate_turns::{Act, Entry, Kind, parse_name};
 
 use super::{Focus, RoomScreen, external_editor};
 use crate::app::{Cx, Layer, Outcome};
@@ -162,28 +162,9 @@ impl RoomScreen {
     }
 
     fn offer_to_interrupt(&self, text: String) -> Confirm {
-        let status = &self.visit.status;
-        let (title, consequence) = match status.status {
-            Phase::Paused if status.floor == self.visit.me => {
-                ("Resume and send?", "The room is paused.".to_owned())
-            }
-            Phase::Paused => (
-                "Resume and send?",
-                format!(
-                    "The room is paused. {} has the floor, and gets it back after you.",
-                    status.floor
-                ),
-            ),
-            _ => (
-                "Take the floor and send?",
-                format!(
-                    "{} has the floor. It is interrupted, and gets the floor back after you.",
-                    status.floor
-                ),
-            ),
-        };
+        let ((title, consequence), phase) = (self.visit.interruption(), self.visit.status.status);
         let send = move |room: &mut Self, cx: &mut Cx| {
-            let sent = room.visit.interrupt_with(&text).and_then(|_| room.sent());
+            let sent = room.visit.interrupt_with(&text, phase).and_then(|_| room.sent());
             sent.and(room.show_changes(cx))
         };
         Confirm::new(title, consequence, "send", |cx| {

@@ -117,8 +117,28 @@ impl Visit {
         outcome.map_err(|problem| self.in_our_words(problem))
     }
 
-    /// Says `text` as the moderator, first taking the floor and resuming where that is needed.
-    pub fn interrupt_with(&mut self, text: &str) -> Result<Entry, Problem> {
+    /// What `interrupt_with` would do, as a question and its consequence. They name nobody, since
+    /// the floor may move before the answer comes.
+    pub fn interruption(&self) -> (&'static str, &'static str) {
+        match self.status.status {
+            Phase::Paused => (
+                "Resume and send?",
+                "The room is paused. Whoever has the floor gets it back after you.",
+            ),
+            _ => (
+                "Take the floor and send?",
+                "Whoever has the floor is interrupted, and gets it back after you.",
+            ),
+        }
+    }
+
+    /// Says `text` as the moderator, first taking the floor if that is needed. It resumes the room
+    /// only if the user was `asked_while` it was paused.
+    pub fn interrupt_with(&mut self, text: &str, asked_while: Phase) -> Result<Entry, Problem> {
+        self.look();
+        if self.status.status == Phase::Paused && asked_while != Phase::Paused {
+            self.check(Kind::Message)?;
+        }
         if self.status.floor != self.me {
             self.act(Act::TAKE_FLOOR)?;
         }
