@@ -11,6 +11,7 @@ mod progress;
 mod rooms;
 mod runs;
 mod serve;
+mod table;
 mod tools;
 mod tui;
 mod tui_host;

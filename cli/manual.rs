@@ -46,7 +46,7 @@ pub enum Command {
     /// Write a man page for each command into a folder
     #[command(hide = true)]
     ManPages { into: PathBuf },
-    /// Print the manual's page of commands
+    /// Print the generated part of the manual's page of commands
     #[command(hide = true)]
     Reference,
 }
@@ -103,11 +103,7 @@ pub fn with_grouped_help(error: clap::Error) -> clap::Error {
 
 fn reference() -> String {
     let root = built();
-    let mut page = String::from(
-        "# Commands\n\n<!-- Made by `substrate reference`. -->\n\n\
-         Every command also takes these options. [Rooms](rooms.md#output-for-programs) has the JSON \
-         and the exit statuses.\n\n",
-    );
+    let mut page = String::from("\n");
     page += &arguments(root.get_arguments().filter(|argument| argument.is_global_set()));
     for (title, commands) in groups(&root) {
         let _ = write!(page, "## {title}\n\n");

@@ -4,7 +4,8 @@ use serde_json::json;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, LocalSeat, Parting, Query, Seat, transcript};
 
-use super::show::Printer;
+use super::printer::Printer;
+use super::show;
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
@@ -41,9 +42,11 @@ fn compare(context: &Context, seats: [LocalSeat; 2]) -> Outcome {
     }
     for seat in &seats {
         let mut entries = rest(seat).peekable();
-        let sequel = if entries.peek().is_some() { "goes on:" } else { "has nothing after that." };
+        let sequel =
+            if entries.peek().is_some() { "goes on:" } else { "shows nothing after that." };
         output::line(format!("══ {} {sequel}\n", seat.room_name()))?;
         Printer::new(context).entries(entries)?;
+        show::untold(&seat.status()?).iter().try_for_each(output::line)?;
     }
     Ok(())
 }

@@ -109,6 +109,15 @@ impl New {
             Some(moderator) => moderator,
             None => context.name()?.unwrap_or_else(login_name),
         };
+        let template =
+            self.template.as_deref().map(Template::load).transpose()?.unwrap_or_default();
+        if self.topic.is_none() && template.topic.is_empty() {
+            return Err(Problem::usage(
+                "usage",
+                "The template has no topic of its own.",
+                "Add `--topic TEXT`.",
+            ));
+        }
         Ok(Setup {
             room: parse_name(&self.room)?,
             moderator,
@@ -118,7 +127,7 @@ impl New {
             rounds: self.rounds,
             deadline: self.deadline.as_deref().map(parse_duration).transpose()?,
             order: self.order,
-            template: self.template.as_deref().map(Template::load).transpose()?.unwrap_or_default(),
+            template,
         })
     }
 }

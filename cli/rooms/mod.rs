@@ -4,6 +4,7 @@ mod diff;
 mod input;
 mod making;
 mod moderating;
+mod printer;
 mod reading;
 mod record;
 mod show;

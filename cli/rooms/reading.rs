@@ -13,7 +13,8 @@ use substrate_turns::{
 };
 
 use super::input;
-use super::show::{self, Printer};
+use super::printer::Printer;
+use super::show;
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
@@ -142,12 +143,10 @@ fn status(context: &Context, seat: &dyn Seat) -> Outcome {
 
 fn read(context: &Context, seat: &dyn Seat, query: Query) -> Outcome {
     Printer::new(context).entries(transcript(seat, query))?;
-    if !context.json && seat.status()?.blind_since.is_some() {
-        output::line(
-            "A blind round is under way: only its author and the moderator see an answer.",
-        )?;
+    if context.json {
+        return Ok(());
     }
-    Ok(())
+    show::untold(&seat.status()?).iter().try_for_each(output::line)
 }
 
 fn follow_room(context: &Context, seat: &dyn Seat, mut query: Query) -> Outcome {

@@ -12,7 +12,8 @@ use substrate_turns::{
     Act, Activity, Entry, Phase, Query, Refusal, Seat, Status, parse_duration, transcript,
 };
 
-use super::show::{self, Printer};
+use super::printer::Printer;
+use super::show;
 use super::{Place, input};
 use crate::context::Context;
 use crate::output::{self, Outcome};

@@ -9,10 +9,10 @@ use substrate_bus::{Record, Seq, Spent, Timeline, kind};
 use substrate_kernel::{Problem, Usage};
 use substrate_text::harmless_line;
 
-use super::list::table;
 use super::setup;
 use crate::context::Context;
 use crate::output::{self, Outcome, unwritable};
+use crate::table::table;
 
 /// A chain of causes can be as long as the run.
 const LINKS: usize = 60;

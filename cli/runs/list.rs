@@ -9,6 +9,7 @@ use substrate_text::harmless_line;
 use super::setup;
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::table::table;
 
 /// After the first few, further differences follow from the first.
 const PARTINGS_SHOWN: usize = 5;
@@ -89,28 +90,4 @@ pub fn show_diff(diff: &Diff, left: &str, right: &str) -> Outcome {
         ));
     }
     lines.iter().try_for_each(|line| output::line(harmless_line(line)))
-}
-
-/// Columns of numbers are set to the right.
-pub fn table(headings: &[&str], rows: Vec<Vec<String>>) -> Outcome {
-    let cells = |column: usize| rows.iter().map(move |row| row[column].as_str());
-    let layout: Vec<(usize, bool)> = (0..headings.len())
-        .map(|column| {
-            let width =
-                cells(column).chain([headings[column]]).map(|cell| cell.chars().count()).max();
-            (
-                width.unwrap_or_default(),
-                column > 0 && cells(column).all(|cell| cell.parse::<u64>().is_ok()),
-            )
-        })
-        .collect();
-    let line = |row: Vec<&str>| {
-        let set = row.iter().zip(&layout).map(|(cell, &(width, is_number))| match is_number {
-            true => format!("{cell:>width$}"),
-            false => format!("{cell:width$}"),
-        });
-        harmless_line(set.collect::<Vec<_>>().join("  ").trim_end()).into_owned()
-    };
-    let body = rows.iter().map(|row| line(row.iter().map(String::as_str).collect()));
-    output::line([line(headings.into())].into_iter().chain(body).collect::<Vec<_>>().join("\n"))
 }

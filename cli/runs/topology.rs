@@ -10,10 +10,10 @@ use substrate_bus::Error;
 use substrate_kernel::Problem;
 use substrate_text::harmless_line;
 
-use super::list::table;
 use super::setup::{self, Models};
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::table::table;
 
 const STARTER: &str = include_str!("starter.yaml");
 

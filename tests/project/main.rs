@@ -2,7 +2,9 @@
 
 mod doctor;
 mod layout;
+mod limits;
 mod manual;
+mod stored;
 
 use std::path::{Path, PathBuf};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-use substrate_test_support::{Project, Ran, project};
+use substrate_test_support::{Project, Ran, hold_page, project};
 
 use crate::{ROOT, files};
 
@@ -30,15 +30,7 @@ fn blocks(page: &str, language: &str) -> String {
 
 #[test]
 fn the_command_reference_is_current() {
-    let (path, reference) =
-        (Path::new(ROOT).join("docs/commands.md"), project!().run(&["reference"]).ok());
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, &reference).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(path).unwrap() == reference,
-        "run this test with UPDATE_DOCS=1"
-    );
+    hold_page(Path::new(ROOT).join("docs/commands.md"), &project!().run(&["reference"]).ok());
 }
 
 #[test]
@@ -67,7 +59,7 @@ fn the_commands_on_each_page_work_needs_shell_tools() {
 /// that does not exist.
 fn assert_known(project: &Project, line: &str, source: &Path) {
     let Some((_, command)) = line
-        .split_once("substrate ")
+        .rsplit_once("substrate ")
         .filter(|(before, _)| !before.ends_with(['/', '.', '-']) && !before.contains('#'))
     else {
         return;
@@ -102,7 +94,7 @@ fn the_commands_that_cannot_run_here_exist() {
 }
 
 #[test]
-fn every_link_leads_somewhere() {
+fn every_link_leads_somewhere_and_every_page_is_linked() {
     let mut linked = Vec::new();
     for (path, page) in pages() {
         for event in Parser::new(&page) {
@@ -118,7 +110,13 @@ fn every_link_leads_somewhere() {
             }
         }
     }
-    assert!(linked.len() > 3);
+    for page in files("docs", "md") {
+        assert!(
+            linked.contains(&page.canonicalize().unwrap()),
+            "nothing links to {}",
+            page.display()
+        );
+    }
 }
 
 #[test]

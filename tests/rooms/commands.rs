@@ -49,6 +49,8 @@ fn each_mistake_has_its_code_exit_status_and_cure() {
         ("new x --topic T --seats a,A", 2, "already_seated", "without case"),
         ("new x --topic T --seats a --moderator a", 2, "already_seated", "moderator"),
         ("new x --topic T --template concil", 2, "bad_template", "Did you mean `council`?"),
+        ("new x --template council", 2, "usage", "--topic"),
+        ("new x --topic T --template council --seats solo", 2, "bad_template", "more seats"),
         ("new x --topic T", 2, "usage", "--help"),
         ("decide api Done --cites 9 --as chair", 2, "no_such_entry", "substrate read"),
         ("poll api Why --options one --as chair", 2, "bad_options", "commas"),
@@ -193,6 +195,26 @@ fn a_body_can_neither_command_the_terminal_nor_pass_for_another_entry() {
             "{printed}"
         );
     }
+}
+
+#[test]
+fn a_pause_that_a_hidden_pass_caused_is_explained() {
+    let project = api(&[]);
+    ["chair", "a", "b"].iter().for_each(|who| _ = project.json(&["pass", "api", "--as", who]));
+    assert_eq!(project.json_lines(&["read", "api"]).len(), 1);
+    for command in ["read", "status", "export"] {
+        assert!(project.run(&[command, "api"]).ok().contains("Everyone passed"), "{command}");
+    }
+}
+
+#[test]
+fn diff_shows_two_rooms_from_where_they_part() {
+    let project = after_one_round();
+    project.json(&["fork", "api", "other", "--at", "2"]);
+    project.json(&["say", "other", "Deux", "--as", "a"]);
+    let diff = project.json(&["diff", "api", "other"]);
+    let first = |side: &str| &diff[side]["entries"][0]["body"];
+    assert_eq!(json!([diff["common"], first("left"), first("right")]), json!([2, "Two", "Deux"]));
 }
 
 #[test]

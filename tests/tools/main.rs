@@ -9,4 +9,5 @@ mod host;
 mod mcp;
 mod rig;
 mod sdks;
+mod stored;
 mod topologies;

@@ -103,6 +103,10 @@ impl Template {
 
     pub(crate) fn plan_for(&self, seats: &[Name]) -> Result<Vec<Stage>, Problem> {
         at_most("The template has", self.steps.len(), MAX_STEPS, "steps")?;
+        if seats.len() == 1 && self.steps.iter().any(|step| step.vote_for_seat) {
+            let message = "The template has a vote among the seats, so it needs at least two.";
+            return Err(Problem::usage("bad_template", message, "Name more seats."));
+        }
         let stage = |step: &Step| {
             let options = match &step.options {
                 _ if step.vote_for_seat => {

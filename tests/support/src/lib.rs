@@ -2,8 +2,10 @@
 
 mod manual;
 mod project;
+mod stored;
 mod terminal;
 
 pub use manual::hold_page;
 pub use project::{Project, Ran, eventually, shared};
+pub use stored::stored_formats;
 pub use terminal::Terminal;

@@ -46,8 +46,7 @@ trait Document {
 /// The document, in pieces to write one after another. It has only what `seat` may read.
 pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<Parts<'a>, Problem> {
     let status = seat.status()?;
-    let entries =
-        transcript(seat, Query::range(1, status.head).with_passes(format == Format::Jsonl));
+    let entries = transcript(seat, Query::range(1, status.head).with_passes(true));
     let document: &dyn Document = match format {
         Format::Md => &markdown::Markdown,
         Format::Html => &html::Html,
@@ -59,9 +58,12 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
     let middle = document.middle(&status);
     let closing =
         document.closing(&status, seat.entry(status.head)?.map(|last| last.hash).as_deref());
-    let story = entries.map(move |entry| {
-        entry.and_then(|entry| Ok(document.entry(&status, &entry, runs(&entry)?)))
-    });
+    // A pass that paused the room is part of its story.
+    let is_told = |entry: &Entry| entry.is_visible() || entry.details.outcome.is_some();
+    let story =
+        entries.filter(move |entry| entry.as_ref().map_or(true, is_told)).map(move |entry| {
+            entry.and_then(|entry| Ok(document.entry(&status, &entry, runs(&entry)?)))
+        });
     let decisions = decisions.map(move |entry| Ok(document.decision(&entry?)));
     Ok(Box::new(
         [Ok(opening)]

@@ -1,0 +1,152 @@
+//! Prints entries. At a terminal bodies are rendered; in a pipe they stay as written.
+
+use std::fmt::Write as _;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+
+use chrono::Local;
+use ratatui::backend::IntoCrossterm;
+use serde::Serialize;
+use substrate_kernel::Problem;
+use substrate_text::{harmless, harmless_line};
+use substrate_themes::{AUTO, Background, Catalog, Role, Theme};
+use substrate_tui::markdown;
+use substrate_turns::{Entry, Found, Kind, Status};
+
+use crate::context::Context;
+use crate::output::{Outcome, unwritable};
+
+/// Only a heading starts at the margin, so no body can pass for another entry.
+const INDENT: &str = "  ";
+const WIDEST_TEXT: usize = 120;
+/// How much of a long line a search shows before its match, and in all.
+const MATCH_CONTEXT: (usize, usize) = (60, 200);
+
+pub struct Printer {
+    out: BufWriter<Stdout>,
+    json: bool,
+    /// The theme and the width, at a terminal.
+    screen: Option<(Theme, usize)>,
+}
+
+impl Printer {
+    pub fn new(context: &Context) -> Self {
+        let screen = (!context.json && io::stdout().is_terminal()).then(screen).flatten();
+        Self { out: BufWriter::with_capacity(1 << 16, io::stdout()), json: context.json, screen }
+    }
+
+    /// What comes before a problem is printed.
+    pub fn entries(
+        &mut self,
+        mut entries: impl Iterator<Item = Result<Entry, Problem>>,
+    ) -> Outcome {
+        let printed = entries.try_for_each(|entry| match entry? {
+            entry if self.json => self.json(&entry).and_then(|()| self.text("\n")),
+            entry => self.text(&self.entry(&entry)),
+        });
+        self.flush().and(printed)
+    }
+
+    /// One JSON object, without holding its entries in memory.
+    pub fn status_with_entries(
+        &mut self,
+        status: &Status,
+        brief: Option<String>,
+        entries: impl Iterator<Item = Result<Entry, Problem>>,
+    ) -> Outcome {
+        let status = serde_json::to_string(status).expect("a status is JSON");
+        self.text(status.strip_suffix('}').expect("a status is a JSON object"))?;
+        if let Some(brief) = brief {
+            self.text(",\"brief\":").and_then(|()| self.json(&brief))?;
+        }
+        self.text(",\"entries\":[")?;
+        let printed = entries.enumerate().try_for_each(|(index, entry)| {
+            let entry = entry?;
+            self.text(if index > 0 { "," } else { "" }).and_then(|()| self.json(&entry))
+        });
+        self.text("]}\n").and_then(|()| self.flush()).and(printed)
+    }
+
+    pub fn found(&mut self, found: &Found) -> Outcome {
+        if self.json {
+            return self.json(found).and_then(|()| self.text("\n"));
+        }
+        let Found { room, entry, line, span } = found;
+        let start = line.ceil_char_boundary(span.start.saturating_sub(MATCH_CONTEXT.0));
+        let end = line.floor_char_boundary((start + MATCH_CONTEXT.1).max(span.end));
+        let text = format!(
+            "{} {}: {}{}{}{}{}\n",
+            self.paint(Role::EntryDetail, &format!("{room} #{}", entry.seq)),
+            self.paint(Role::EntryAuthor, entry.author.as_str()),
+            if start > 0 { "…" } else { "" },
+            harmless_line(&line[start..span.start]),
+            self.paint(Role::Match, &line[span.clone()]),
+            harmless_line(&line[span.end..end]),
+            if end < line.len() { "…" } else { "" },
+        );
+        self.text(&text)
+    }
+
+    pub fn flush(&mut self) -> Outcome {
+        self.out.flush().map_err(unwritable)
+    }
+
+    fn text(&mut self, text: &str) -> Outcome {
+        self.out.write_all(text.as_bytes()).map_err(unwritable)
+    }
+
+    fn json(&mut self, value: &impl Serialize) -> Outcome {
+        serde_json::to_writer(&mut self.out, value).map_err(|error| unwritable(error.into()))
+    }
+
+    fn paint(&self, role: Role, text: &str) -> String {
+        match &self.screen {
+            Some((theme, _)) => {
+                theme.style(role).into_crossterm().apply(harmless_line(text)).to_string()
+            }
+            None => harmless_line(text).into(),
+        }
+    }
+
+    fn entry(&self, entry: &Entry) -> String {
+        let act = if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
+        let who = match entry.headline() {
+            Some(headline) => self.paint(act, &headline),
+            None => self.paint(Role::EntryAuthor, entry.author.as_str()),
+        };
+        let mut details =
+            vec![entry.at.0.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()];
+        details.extend(entry.tags());
+        details.extend(entry.work.run.as_ref().map(|run| format!("run {run}")));
+        let [number, details] = [format!("#{}", entry.seq), details.join(" · ")]
+            .map(|text| self.paint(Role::EntryDetail, &text));
+
+        let mut text = format!("{number} {who}  {details}\n");
+        let body = match &self.screen {
+            Some((theme, width)) => {
+                markdown::to_ansi(&entry.body, width - INDENT.len(), theme).into()
+            }
+            None => harmless(&entry.body),
+        };
+        for line in body.lines() {
+            text.extend([if line.is_empty() { "" } else { INDENT }, line, "\n"]);
+        }
+        let changed = entry.work.changed.iter().map(|path| format!("Changed {path}"));
+        for note in changed.chain(entry.notes()) {
+            let _ = writeln!(text, "{}", self.paint(Role::EntryAct, &format!("» {note}")));
+        }
+        text + "\n"
+    }
+}
+
+/// A broken theme of the user's is no reason not to show a room.
+fn screen() -> Option<(Theme, usize)> {
+    let catalog = Catalog::for_stdout();
+    let theme = catalog
+        .load(&catalog.chosen(), Background::Unknown)
+        .or_else(|_| catalog.load(AUTO, Background::Unknown));
+    let width = crossterm::terminal::size()
+        .ok()
+        .map(|(width, _)| usize::from(width))
+        .filter(|width| *width > 0);
+    Some((theme.ok()?, width.unwrap_or(80).clamp(10, WIDEST_TEXT)))
+}

@@ -1,0 +1,62 @@
+//! Rooms and runs that a release stored open, whole, in this build.
+
+use std::path::Path;
+
+use serde_json::Value;
+use substrate_test_support::{project, stored_formats};
+
+/// Later builds may print more fields, but never fewer or other ones.
+#[track_caller]
+fn assert_covers(found: &[Value], format: &Path, name: &str) {
+    let expected = std::fs::read_to_string(format.join(format!("expected/{name}.jsonl"))).unwrap();
+    assert_eq!(found.len(), expected.lines().count(), "{name}");
+    for (found, expected) in found.iter().zip(expected.lines()) {
+        let expected: Value = serde_json::from_str(expected).unwrap();
+        expected
+            .as_object()
+            .unwrap()
+            .iter()
+            .for_each(|(key, value)| assert_eq!(found[key], *value, "{name}: {key}"));
+    }
+}
+
+#[test]
+fn rooms_read_the_same_with_and_without_their_checkpoints_and_go_on() {
+    for format in stored_formats() {
+        let project = project!();
+        project.copy_in(&format.join("space"), ".substrate");
+        let rooms = project.json_lines(&["rooms"]);
+        assert_covers(&rooms, &format, "rooms");
+        assert_eq!(project.json_lines(&["verify"]).len(), rooms.len());
+
+        for room in rooms.iter().map(|status| status["room"].as_str().unwrap()) {
+            assert_covers(
+                &project.json_lines(&["read", room, "--all", "--as", "chair"]),
+                &format,
+                room,
+            );
+            std::fs::remove_file(project.path().join(format!(".substrate/rooms/{room}/room.yaml")))
+                .unwrap();
+        }
+        assert_covers(&project.json_lines(&["rooms"]), &format, "rooms");
+        project.json(&["say", "council", "Still here.", "--as", "analyst"]);
+        assert_eq!(project.json_lines(&["agent", "list"]).len(), 2);
+    }
+}
+
+#[test]
+fn runs_replay() {
+    for format in stored_formats() {
+        let project = project!();
+        project.copy_in(&format.join("space"), ".substrate");
+        let runs = project.json_lines(&["runs"]);
+        assert_covers(&runs, &format, "runs");
+        for run in runs.iter().map(|run| run["run"].as_str().unwrap()) {
+            assert_eq!(project.json(&["replay", run, "--level", "2"])["ok"], true);
+            assert_eq!(project.json(&["replay", run, "--level", "3b"])["identical"], true);
+        }
+        let export = project.json_lines(&["export", "driven", "--format", "jsonl", "--with-runs"]);
+        assert!(export[2]["record"]["briefing"].as_str().unwrap().contains("Speak."));
+        assert_eq!(export[2]["record"]["events"].as_array().unwrap().len(), 7);
+    }
+}

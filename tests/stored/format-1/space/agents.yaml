@@ -1,0 +1,7 @@
+echo:
+  command:
+  - printf
+  - Heard.
+broken:
+  command:
+  - 'false'

@@ -1,0 +1,16 @@
+topic: Driven
+moderator: chair
+seats: ["echo","broken"]
+floor: chair
+status: ended
+turn: 4
+round: 2
+head: 5
+order: fixed
+rounds: 1
+rounds_left: 0
+turn_started: "2027-01-02T05:58:05.410Z"
+head_at: "2027-01-02T05:58:05.418Z"
+head_hash: 2bcd57d7a805aeabd33bfe5e6cef9361c716ef7ccc5ca634e83b099e5b7323e9
+marks: [{"name":"chair","seen":2},{"name":"echo","seen":3}]
+digest: 3de4852126995efc07fbef96cd013c2198ba55dfe404b507a436dffa7df9780e
