@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Scope, Seat, Status, Time};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -49,13 +49,14 @@ pub async fn until(
     }
 }
 
-/// For work that may wait on a lock, a sync or a long scan. It finishes even if its caller hangs up.
-pub async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
-        Err(Problem::failed("internal", format!("The call failed: {error}."), "Try it again."))
-    })
+/// For work that may wait on a lock, a sync or a long scan. It runs on this thread, as handing it to
+/// another would add to every turn; a server's other connections move on without it.
+pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
+        // One thread serves one client.
+        _ => work(),
+    }
 }
 
 /// One thread for the connections of a process that has no runtime of its own.

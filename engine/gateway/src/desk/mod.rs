@@ -76,26 +76,26 @@ impl Desk {
         given: Map<String, Value>,
     ) -> Result<Reply, Problem> {
         let arguments = Arguments::check(tool, given)?;
+        match tool.call {
+            Call::Rooms => return blocking(|| self.rooms(&arguments)),
+            Call::Search => return blocking(|| self.search(&arguments)),
+            _ => {}
+        }
+        let seat = &self.seat(&arguments)?;
         if tool.call == Call::Wait {
             let usual =
                 if matches!(self.way, Way::Urls(_) | Way::Json) { URL_WAIT } else { TOOL_WAIT };
             let timeout = arguments.get("timeout_seconds").map_or(usual, Duration::from_secs_f64);
-            return self.wait(&self.seat(&arguments)?, timeout.min(LONGEST_WAIT)).await;
+            return self.wait(seat, timeout.min(LONGEST_WAIT)).await;
         }
-        let desk = self.clone();
-        blocking(move || match tool.call {
-            Call::Rooms => desk.rooms(&arguments),
-            Call::Search => desk.search(&arguments),
-            Call::Status => desk.status(&desk.seat(&arguments)?),
-            Call::Read => desk.read(&desk.seat(&arguments)?, &arguments),
-            Call::Hand => {
-                desk.hand(&desk.seat(&arguments)?, arguments.get("raised") != Some(false))
-            }
-            Call::Fork => desk.fork(&desk.seat(&arguments)?, &arguments),
-            Call::Export => desk.export(&desk.seat(&arguments)?, &arguments),
-            _ => desk.act(&desk.seat(&arguments)?, arguments.into_request(tool)?),
+        blocking(|| match tool.call {
+            Call::Status => self.status(seat),
+            Call::Read => self.read(seat, &arguments),
+            Call::Hand => self.hand(seat, arguments.get("raised") != Some(false)),
+            Call::Fork => self.fork(seat, &arguments),
+            Call::Export => self.export(seat, &arguments),
+            _ => self.act(seat, arguments.into_request(tool)?),
         })
-        .await
     }
 
     /// The room that a call is about, if it is about one.

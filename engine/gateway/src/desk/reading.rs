@@ -14,6 +14,7 @@ use super::way::Argument;
 use super::{Desk, Reply};
 use crate::waiting;
 
+const HELD_BYTES: usize = 16 << 10;
 const WITHHELD: &str = "This is a blind round: the others' answers are withheld until all are in.";
 
 impl Desk {
@@ -27,6 +28,8 @@ impl Desk {
     }
 
     pub(super) async fn wait(&self, seat: &LocalSeat, timeout: Duration) -> Result<Reply, Problem> {
+        // It never changes, so it is read while there is time, unless it is much to hold meanwhile.
+        let opening = seat.entry(1)?.filter(|entry| entry.body.len() < HELD_BYTES);
         let status = waiting::for_turn(seat, timeout).await?;
         let is_tool = self.way.is_for_models() && !self.way.is_urls();
         if is_tool && !status.your_turn && status.status != Phase::Ended {
@@ -38,13 +41,17 @@ impl Desk {
                 Reply::new(&status, "It is not your turn yet.\n".into(), next + &teller.next());
             return Ok(reply.with(&json!({ "entries": [] })));
         }
-        self.catch_up(seat, &status)
+        self.catch_up(seat, &status, if opening.is_some() { opening } else { seat.entry(1)? })
     }
 
     /// The first page of what the seat missed, under what always holds.
-    fn catch_up(&self, seat: &LocalSeat, status: &Status) -> Result<Reply, Problem> {
+    fn catch_up(
+        &self,
+        seat: &LocalSeat,
+        status: &Status,
+        opening: Option<Entry>,
+    ) -> Result<Reply, Problem> {
         let teller = Teller { way: &self.way, status };
-        let opening = seat.entry(1)?;
         let brief = opening.as_ref().filter(|_| status.has_brief && !self.way.is_for_models());
         let brief = brief.map(|entry| json!({ "brief": entry.body }));
         let (mut query, mut notes, mut pinned) =

@@ -116,6 +116,9 @@ impl Way {
         };
         let needed = action.iter().flat_map(|action| action.needs);
         arguments.extend(needed.map(|name| (*name, &BLANK as _)));
+        let options =
+            rest.windows(2).filter_map(|pair| Some((pair[0].strip_prefix("--")?, &pair[1] as _)));
+        arguments.extend(options);
         let room = rest.first().and_then(|room| room.parse().ok());
         let step = self.step(room.as_ref(), call, &arguments);
         let named = step.trim_start_matches("call ").trim_start_matches("fetch ");
@@ -155,6 +158,7 @@ mod tests {
                 "Did you mean `api`? `substrate rooms` lists them.",
                 "Did you mean `api`? list_rooms() lists them.",
             ),
+            ("See `substrate fork api NEW --at 7`.", "See fork_room(room=\"api\", new=…, at=7)."),
             ("Leave out `--next`.", "Leave out `next`."),
             ("Run `substrate repair api`.", "Ask a person to run `substrate repair api`."),
         ] {

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
@@ -34,7 +34,7 @@ enum Progress {
     Whole(String),
 }
 
-pub async fn add(guest: &Arc<Guest>, mut given: Map<String, Value>) -> Result<Reply, Problem> {
+pub async fn add(guest: &Guest, mut given: Map<String, Value>) -> Result<Reply, Problem> {
     let mut count = |name| {
         given.remove(name).and_then(|value| match value {
             Value::String(digits) => digits.trim().parse::<u64>().ok(),
@@ -47,8 +47,8 @@ pub async fn add(guest: &Arc<Guest>, mut given: Map<String, Value>) -> Result<Re
     let arguments = Arguments::check(Call::Say.tool(), given.clone())?;
     let (turn, text) =
         (arguments.get("turn").unwrap_or(0), arguments.get("text").unwrap_or_default());
-    let (part, keeper) = (Part { turn, number, of, text }, guest.clone());
-    let missing = match blocking(move || keep(&keeper, &part)).await? {
+    let part = Part { turn, number, of, text };
+    let missing = match blocking(|| keep(guest, &part))? {
         Progress::Missing(missing) => missing,
         Progress::Whole(text) => {
             given.insert("text".into(), text.into());

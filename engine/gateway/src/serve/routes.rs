@@ -1,7 +1,5 @@
 //! The routes under an invite URL. Most are the room tools, by another name.
 
-use std::sync::Arc;
-
 use axum::body::Body;
 use axum::http::request::Parts;
 use axum::http::{Method, Request};
@@ -49,7 +47,7 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
         way,
     };
     let outcome = match Guest::admit(site, desk.clone(), &invite, token.clone()) {
-        Ok(guest) => follow(site, Arc::new(guest), &route, head, Body::new(body)).await,
+        Ok(guest) => follow(site, guest, &route, head, Body::new(body)).await,
         Err(problem) => Err(problem),
     };
     // A wait can outlast its invite.
@@ -59,7 +57,7 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
 
 async fn follow(
     site: &Site,
-    guest: Arc<Guest>,
+    guest: Guest,
     route: &str,
     mut head: Parts,
     body: Body,
@@ -77,7 +75,7 @@ async fn follow(
     match (method, route) {
         (Method::HEAD, _) => Ok(response::of_type(TEXT, "")),
         (Method::POST, "seat") => {
-            seat_api::answer(guest, request::json(&request::body(body).await?)?).await
+            seat_api::answer(&guest, request::json(&request::body(body).await?)?).await
         }
         (Method::POST, "form") => form::submit(&guest, given, &request::body(body).await?).await,
         (Method::GET, "" | "wait" | "form") if is_browser => {
@@ -150,7 +148,7 @@ fn check_intent(
 }
 
 async fn call(
-    guest: Arc<Guest>,
+    guest: Guest,
     tool: &'static Tool,
     given: Map<String, Value>,
 ) -> Result<Response, Problem> {
@@ -174,7 +172,7 @@ async fn call(
 }
 
 /// Streams the document. A failure halfway breaks the connection, so that it can't pass for whole.
-fn export(guest: Arc<Guest>, arguments: &Arguments) -> Result<Response, Problem> {
+fn export(guest: Guest, arguments: &Arguments) -> Result<Response, Problem> {
     let format = arguments.get("format").unwrap_or(Format::Md);
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<Result<String, Problem>>(1);
     tokio::task::spawn_blocking(move || {

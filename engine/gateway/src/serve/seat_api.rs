@@ -4,7 +4,6 @@
 //! anything here.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
@@ -20,22 +19,22 @@ use crate::wire::{Ask, HOLD_MS, Matches, Snapshot};
 const MAX_PAGE_BYTES: usize = 4 << 20;
 const MAX_REASON_CHARACTERS: usize = 500;
 
-pub async fn answer(guest: Arc<Guest>, ask: Ask) -> Result<Response, Problem> {
+pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
     let seat = &guest.seat;
     Ok(match ask {
-        Ask::Look { seen, activity } => json(&look(&guest, seen, activity).await?),
+        Ask::Look { seen, activity } => json(&look(guest, seen, activity).await?),
         Ask::Wait { timeout_ms } => {
             json(&waiting::for_turn(seat, Duration::from_millis(timeout_ms.min(HOLD_MS))).await?)
         }
         Ask::Read(query) => {
             let query = Query { max_bytes: query.max_bytes.min(MAX_PAGE_BYTES), ..query };
-            json(&blocking(move || guest.seat.read(&query)).await?)
+            json(&blocking(|| guest.seat.read(&query))?)
         }
-        Ask::Act(request) => json(&blocking(move || act(&guest, request)).await?),
+        Ask::Act(request) => json(&blocking(|| act(guest, request))?),
         Ask::Announce(activity) => json(&seat.announce(abroad(activity))),
         Ask::Hand(raised) => json(&seat.raise_hand(raised)?),
         Ask::Search { text, author, after } => {
-            json(&blocking(move || search(&guest, text, author, after)).await?)
+            json(&blocking(|| search(guest, text, author, after))?)
         }
     })
 }
