@@ -55,9 +55,11 @@ fn waits_that_were_broken_off_are_forgotten() {
     let _server = room.serve();
     let url = room.invite("critic");
     let is_refused = || get(&format!("{url}/status")).body.contains("open already");
-    let waits: Vec<_> =
-        (0..40).map(|_| http::begin("GET", &format!("{url}/wait?timeout=3000"), "", b"")).collect();
-    eventually("the invite has no request left", || is_refused().then_some(()));
+    let mut waits = Vec::new();
+    eventually("the invite has no request left", || {
+        waits.push(http::begin("GET", &format!("{url}/wait?timeout=3000"), "", b""));
+        is_refused().then_some(())
+    });
     drop(waits);
     eventually("it has again", || (get(&url).status == 200).then_some(()));
 }
