@@ -126,3 +126,21 @@ fn escapes_in_a_record_stay_text() {
     assert_eq!(output.matches("\x1b[2J").count(), cleared);
     assert!(!output.contains(['\u{202e}']) && terminal.title() != "title");
 }
+
+#[test]
+fn a_long_stream_is_one_row_that_shows_its_end_and_opens_whole() {
+    let project = project!();
+    let delta = |n| format!("{{\"kind\": \"delta\", \"data\": {{\"text\": \"word{n} \"}}}}\n");
+    project.write("deltas", (1..=6_000).map(delta).collect::<String>());
+    let topology =
+        "{name: long, producers: {source: {command: [cat, deltas]}}, start: [{producer: source}]}";
+    let (run, _) = record(&project, topology, &[]);
+    let mut terminal = replay(&project, &run, SMALL);
+    command(&mut terminal, "go 5002");
+    let text = wait_on_row(&terminal, &["3 ", "stream", "word5000▌"]);
+    assert!(text.contains("run_started") && text.contains("finished"), "{text}");
+    terminal.press("o");
+    terminal.wait_for("word1 word2 ");
+    terminal.press("end");
+    terminal.wait_for("word6000");
+}
