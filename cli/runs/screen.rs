@@ -36,10 +36,7 @@ pub fn require(context: &Context, what: &str, hint: &str) -> Outcome {
 }
 
 pub fn open(context: &Context, record: Record, at: Option<Seq>) -> Outcome {
-    app::run(tui::host(context), |cx| match at {
-        Some(seq) => replay::open_run_at(record, seq, cx),
-        None => replay::open_run(record, cx),
-    })
+    replay::show_run(tui::host(context), record, at)
 }
 
 pub fn browse(context: &Context) -> Outcome {
@@ -49,7 +46,7 @@ pub fn browse(context: &Context) -> Outcome {
 }
 
 pub fn diff(context: &Context, [left, right]: [Record; 2]) -> Outcome {
-    app::run(tui::host(context), |cx| replay::open_diff(left, right, cx))
+    replay::show_diff(tui::host(context), left, right)
 }
 
 /// Sees a run through with the screen on it. If the user leaves first, the run goes on until it

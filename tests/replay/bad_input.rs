@@ -25,7 +25,13 @@ fn damage_is_named_all_before_it_is_shown_and_nothing_is_changed() {
     terminal.press("end w v i x");
     assert_eq!(place(&terminal.text()), Some((6, 6)));
     terminal.press("esc");
-    assert_eq!(terminal.finish(), 0);
+    assert_eq!(terminal.finish(), 5);
+    let mut beside = project.terminal(&["diff", "debate", &run], LARGE);
+    beside.wait_until("the damage", |text| {
+        text.contains("at line 7") && text.contains("tally  damaged")
+    });
+    beside.press("esc");
+    assert_eq!(beside.finish(), 5);
     assert_eq!((fs::read(&path).unwrap(), modified()), (bytes, before));
     assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
 }

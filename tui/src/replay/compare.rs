@@ -21,7 +21,7 @@ use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::{fit, pane};
 
 pub struct Compare {
-    sides: [Player; 2],
+    pub sides: [Player; 2],
     /// `None` while the runs are being compared.
     diff: Option<Result<Diff, Problem>>,
     /// Which of the partings is shown.

@@ -24,10 +24,12 @@ use std::sync::Arc;
 pub use actions::Action;
 pub use browser::Browse;
 pub use live::LiveGraph;
+use player::Damage;
 use substrate_bus::{Record, Store};
 use substrate_turns::{Seat, Space};
 
-use crate::app::{Cx, Outcome};
+use crate::Host;
+use crate::app::{self, Cx, Outcome};
 
 /// A run that is going on opens at its end, and any other at its start.
 pub fn open_run(record: Record, cx: &mut Cx) -> Outcome {
@@ -35,11 +37,36 @@ pub fn open_run(record: Record, cx: &mut Cx) -> Outcome {
     Ok(())
 }
 
-/// `u64::MAX` follows the end.
-pub fn open_run_at(record: Record, seq: u64, cx: &mut Cx) -> Outcome {
-    let seq = seq.try_into().unwrap_or(index::Seq::MAX);
-    cx.open(screen::Screen::new(run::RunStory::open(&record)?, cx).at(seq));
-    Ok(())
+/// Runs the app on one run, from event `at`; `u64::MAX` follows the end. It fails afterwards if the
+/// screen met damage.
+pub fn show_run(host: Arc<dyn Host>, record: Record, at: Option<u64>) -> Outcome {
+    let damage = Damage::default();
+    app::run(host, |cx| {
+        let mut screen = screen::Screen::new(run::RunStory::open(&record)?, cx);
+        screen.player.damage = damage.clone();
+        cx.open(match at {
+            Some(seq) => screen.at(seq.try_into().unwrap_or(index::Seq::MAX)),
+            None => screen,
+        });
+        Ok(())
+    })?;
+    damage.take().map_or(Ok(()), Err)
+}
+
+/// The same, for two runs side by side.
+pub fn show_diff(host: Arc<dyn Host>, left: Record, right: Record) -> Outcome {
+    let damage = [Damage::default(), Damage::default()];
+    app::run(host, |cx| {
+        let mut compare = compare::Compare::new(left, right, cx)?;
+        compare
+            .sides
+            .iter_mut()
+            .zip(&damage)
+            .for_each(|(side, damage)| side.damage = damage.clone());
+        cx.open(compare);
+        Ok(())
+    })?;
+    damage.iter().find_map(|side| side.take()).map_or(Ok(()), Err)
 }
 
 /// Without `space`, as for a room behind a URL, the runs behind its turns can't be opened.
@@ -53,7 +80,7 @@ pub fn open_room(seat: Arc<dyn Seat>, space: Option<Space>, cx: &mut Cx) -> Outc
     Ok(())
 }
 
-pub fn open_diff(left: Record, right: Record, cx: &mut Cx) -> Outcome {
+fn open_diff(left: Record, right: Record, cx: &mut Cx) -> Outcome {
     let compare = compare::Compare::new(left, right, cx)?;
     cx.open(compare);
     Ok(())

@@ -1,10 +1,13 @@
 //! One history with its cursor: every way to move it, and the panes that show it.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Instant;
 
 use ratatui::Frame;
 use ratatui::layout::{Rect, Size};
 use ratatui::text::Span;
+use substrate_kernel::Problem;
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 
@@ -33,7 +36,11 @@ pub enum Goal {
     Match(Way),
 }
 
+/// The damage in a record, as last seen. It outlives the screen, to decide the exit status.
+pub type Damage = Rc<Cell<Option<Problem>>>;
+
 pub struct Player {
+    pub damage: Damage,
     pub feed: Feed,
     /// As of the last `settle`.
     pub heading: Heading,
@@ -55,6 +62,7 @@ impl Player {
         let heading = feed.lock().story.heading();
         let (clock, trail, graph, events, lanes, inspector) = Default::default();
         Self {
+            damage: Damage::default(),
             feed,
             heading,
             last: 1,
@@ -74,6 +82,7 @@ impl Player {
         let fed = self.feed.lock();
         let index = fed.story.index();
         (self.heading, self.last) = (fed.story.heading(), index.last().max(1));
+        self.damage.set(self.heading.damage.clone());
         if let Some((seq, due)) = self.clock.advance(index, Instant::now()) {
             self.cursor = seq;
             if seq >= index.last() && fed.is_whole {

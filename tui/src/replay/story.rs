@@ -61,6 +61,8 @@ pub struct Heading {
     pub is_room: bool,
     /// Damage, or something else that the user must know of.
     pub notice: Option<(Role, String)>,
+    /// What stopped the reading of a record.
+    pub damage: Option<Problem>,
     /// Who waits for a person, and what it asks.
     pub question: Option<(String, String)>,
     /// Set for a run.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 use indexing::Indexer;
 use serde_json::Value;
 use substrate_bus::{Error, Event, Record, State, Status, Timeline, kind};
-use substrate_kernel::Problem;
+use substrate_kernel::{Class, Problem};
 use substrate_themes::Role;
 
 use super::index::{Index, Seq};
@@ -211,6 +211,10 @@ impl Story for RunStory {
             is_live: self.is_live && is_open,
             is_room: false,
             notice: damage.map(|damage| (Role::Error, damage)).or(notice),
+            damage: self.timeline.damage().map(|error| {
+                let hint = "Restore the run's folder from a copy.";
+                Problem::new(Class::Damaged, "damaged_record", error.to_string(), hint)
+            }),
             question: question.filter(|_| is_open),
             record: Some(record.clone()),
             can_cancel: is_open && record.path().is_file(),
