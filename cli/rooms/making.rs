@@ -143,7 +143,14 @@ fn init(context: &Context) -> Outcome {
 
 fn open(context: &Context, setup: &Setup) -> Outcome {
     // A mistake should leave nothing behind, not even a space.
-    setup.opening()?;
+    setup.opening().map_err(|problem| match setup.seats.contains(&setup.moderator) {
+        true => Problem {
+            message: format!("{} would be both the moderator and a seat.", setup.moderator),
+            hint: "Name another moderator with `--moderator NAME`, or leave that seat out.".into(),
+            ..problem
+        },
+        false => problem,
+    })?;
     let space = context.space_or_init()?;
     let entry = space.create(setup)?;
     if context.json {

@@ -57,17 +57,11 @@ fn the_commands_on_each_page_work_needs_shell_tools() {
 
 /// With `--help` last, a command stops there, having refused any subcommand or option before it
 /// that does not exist.
-fn assert_known(project: &Project, line: &str, source: &Path) {
-    let Some((_, command)) = line
-        .rsplit_once("substrate ")
-        .filter(|(before, _)| !before.ends_with(['/', '.', '-']) && !before.contains('#'))
-    else {
-        return;
-    };
+fn assert_known(project: &Project, part: &str, source: &Path) {
+    let part = part.trim_start().trim_start_matches("while ").trim_start_matches("do ");
     // Two spaces set off a remark, in the examples of the help.
-    let command =
-        command.split("  ").next().unwrap().split(['|', '>', ';', '&', ')', '\\']).next().unwrap();
-    let Ok(words) = shell_words::split(command) else { return };
+    let command = part.strip_prefix("substrate ").and_then(|command| command.split("  ").next());
+    let Some(Ok(words)) = command.map(shell_words::split) else { return };
     let mut words: Vec<_> =
         words.iter().map(String::as_str).take_while(|word| *word != "--").collect();
     if words.first() != Some(&"help") {
@@ -76,7 +70,7 @@ fn assert_known(project: &Project, line: &str, source: &Path) {
     let ran = project.run(&words);
     let unknown = ran.stderr.contains("unexpected argument")
         || ran.stderr.contains("unrecognized subcommand");
-    assert!(!unknown, "{}: {line}\n{}", source.display(), ran.stderr);
+    assert!(!unknown, "{}: {part}\n{}", source.display(), ran.stderr);
 }
 
 #[test]
@@ -89,7 +83,11 @@ fn the_commands_that_cannot_run_here_exist() {
             blocks(&page, "bash")
         };
         let is_example = |line: &&str| !path.ends_with("commands.md") || line.starts_with("  ");
-        examples.lines().filter(is_example).for_each(|line| assert_known(&project, line, &path));
+        let parts = examples
+            .lines()
+            .filter(is_example)
+            .flat_map(|line| line.split(['|', '>', ';', '&', '(', ')', '\\']));
+        parts.for_each(|part| assert_known(&project, part, &path));
     }
 }
 
