@@ -66,6 +66,18 @@ fn a_wait_that_outlasts_its_invite_tells_nothing() {
 }
 
 #[test]
+fn revoking_ends_a_wait_in_a_silent_room() {
+    let room = Room::new();
+    let _server = room.serve();
+    let url = format!("{}/wait?timeout=100", room.invite("builder"));
+    let waiting = http::begin("GET", &url, "", b"");
+    waiting.set_read_timeout(Some(std::time::Duration::from_secs(90))).unwrap();
+    room.until_present("builder", "waiting");
+    room.json(&["invite", "api", "builder", "--revoke"]);
+    assert_eq!(http::finish(waiting).status, 404);
+}
+
+#[test]
 fn a_removed_seat_reads_no_more_and_a_new_room_of_the_same_name_stays_closed() {
     let room = Room::new();
     let _server = room.serve();

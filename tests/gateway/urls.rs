@@ -161,6 +161,31 @@ fn programs_get_the_command_lines_json_and_real_status_codes() {
 }
 
 #[test]
+fn fields_are_never_posted_as_the_text() {
+    let room = Room::new();
+    let _server = room.serve();
+    let say = format!("{}/say?turn=1", room.invite("chair"));
+    let send = |kind: &str, body: &str| {
+        http::send(
+            "POST",
+            &say,
+            &format!("{}Content-Type: {kind}\r\n", http::JSON),
+            body.as_bytes(),
+        )
+    };
+    let form = "application/x-www-form-urlencoded";
+    for (kind, body) in [
+        ("multipart/form-data; boundary=b", "--b\r\n\r\nhi\r\n--b--"),
+        (form, "text=hello+there"),
+        (form, "csrf=1&text=hi"),
+        (form, r#"{"text": "hi"}"#),
+    ] {
+        assert_eq!(send(kind, body).refusal(), (400, "bad_body".into()), "{body}");
+    }
+    assert_eq!(send("text/plain", "text=hello+there").json()["body"], "text=hello+there");
+}
+
+#[test]
 fn a_body_reads_the_same_however_it_was_saved() {
     let room = Room::new();
     let _server = room.serve();

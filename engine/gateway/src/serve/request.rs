@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 
 use crate::desk::arguments::bad;
+use crate::desk::table::Tool;
 use crate::invite::Token;
 
 /// The longest text, with every byte escaped in JSON, and room to spare.
@@ -134,7 +135,33 @@ pub async fn body(body: Body) -> Result<Bytes, Problem> {
     }
 }
 
-pub fn text(body: &[u8]) -> Result<String, Problem> {
+/// A body that is the text itself. Clients such as curl call any body a form, so one that looks like
+/// arguments could be either, and is refused: an entry cannot be taken back.
+pub fn bare_text(headers: &HeaderMap, body: &[u8], tool: &Tool) -> Result<String, Problem> {
+    let (kind, text) =
+        (types(header(headers, CONTENT_TYPE)).next().unwrap_or_default(), text(body)?);
+    let is_parameter = |name: &str| tool.parameters.iter().any(|parameter| parameter.name == name);
+    let is_form = || {
+        text.split('&')
+            .any(|field| field.split_once('=').is_some_and(|(name, _)| is_parameter(name)))
+    };
+    let is_json = || {
+        serde_json::from_str::<Map<_, _>>(&text)
+            .is_ok_and(|all| all.keys().any(|name| is_parameter(name)))
+    };
+    if kind.starts_with("multipart/") || !kind.starts_with("text/") && (is_form() || is_json()) {
+        let hint = "Send the text alone. With Content-Type: text/plain any body is taken as it is, \
+            and with application/json it is an object of arguments.";
+        return Err(Problem::usage(
+            "bad_body",
+            "The body looks like fields, but it would be posted as the text.",
+            hint,
+        ));
+    }
+    Ok(text)
+}
+
+fn text(body: &[u8]) -> Result<String, Problem> {
     substrate_text::decode(body).map(Into::into).map_err(|error| {
         Problem::usage("bad_encoding", format!("The body cannot be read: {error}."), error.hint())
     })

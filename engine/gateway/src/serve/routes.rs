@@ -1,5 +1,7 @@
 //! The routes under an invite URL. Most are the room tools, by another name.
 
+use std::time::Duration;
+
 use axum::body::Body;
 use axum::http::request::Parts;
 use axum::http::{Method, Request};
@@ -21,6 +23,8 @@ use crate::desk::telling::Teller;
 use crate::desk::way::Way;
 use crate::invite::Invite;
 
+/// How often a held request looks whether its invite is still good.
+const RECHECK: Duration = Duration::from_secs(1);
 /// How much of an export is sent at a time.
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -46,12 +50,22 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
         invite: Some((invite.room.clone(), token.clone())),
         way,
     };
+    let check = || Invite::find(&site.space, &token).ok_or_else(no_invite);
+    let until_revoked = async {
+        loop {
+            tokio::time::sleep(RECHECK).await;
+            check()?;
+        }
+    };
     let outcome = match Guest::admit(site, desk.clone(), &invite, token.clone()) {
-        Ok(guest) => follow(site, guest, &route, head, Body::new(body)).await,
+        Ok(guest) => tokio::select! {
+            outcome = follow(site, guest, &route, head, Body::new(body)) => outcome,
+            revoked = until_revoked => revoked,
+        },
         Err(problem) => Err(problem),
     };
-    // A wait can outlast its invite.
-    let outcome = Invite::find(&site.space, &token).ok_or_else(no_invite).and(outcome);
+    // Nothing that happened after the invite ended may be told.
+    let outcome = check().and(outcome);
     response::guarded(outcome.unwrap_or_else(|problem| fail(desk.explain(problem))))
 }
 
@@ -102,7 +116,8 @@ async fn follow(
                 let mut sent = request::json::<Map<_, _>>(&body)?.into_iter();
                 sent.try_for_each(|(name, value)| request::add(&mut given, name, value))?;
             } else if !body.is_empty() || tool.call == Call::Say {
-                request::add(&mut given, "text".into(), request::text(&body)?.into())?;
+                let text = request::bare_text(&head.headers, &body, tool)?;
+                request::add(&mut given, "text".into(), text.into())?;
             }
             call(guest, tool, given).await
         }
