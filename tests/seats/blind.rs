@@ -92,11 +92,23 @@ fn seats_vote_abstain_or_are_asked_again() {
         (&entries[0]["option"], &entries[0]["body"]),
         (&json!("drop"), &json!("It is old."))
     );
-    assert_has(&entries[2]["reason"], "none of the poll's options");
+    assert_has(&entries[2]["reason"], "one of the poll's options");
     assert_eq!(
         (&entries[3]["option"], &entries[3]["usage"]["input"]),
         (&json!("keep"), &json!(30))
     );
     assert_eq!(entries[3]["tally"]["abstained"], json!(["silent", "vague"]));
     room.assert_sound();
+}
+
+#[test]
+fn a_failing_seats_last_words_wait_for_the_reveal() {
+    let room = Room::new("a,person");
+    room.add_script("a", "echo Pelican >&2; exit 1");
+    let _driver = room.attend();
+    room.chair(&["blind"]);
+    room.chair(&["say", "Go."]);
+    assert_has(&room.entry(4)["reason"], "After the reveal");
+    assert!(!room.stored(".substrate/rooms").contains("Pelican"));
+    assert!(!room.run(&["status", "r", "--as", "person"]).ok().contains("Pelican"));
 }

@@ -137,3 +137,15 @@ fn check_asks_the_agent_and_a_script_is_found_from_any_folder() {
     room.add("b", &["--", "false"]);
     assert_has(&room.error(&["agent", "check", "b"], 1)["message"], "status 1");
 }
+
+#[test]
+fn an_approval_names_the_models_of_a_topology() {
+    let room = Room::new("a");
+    let server = ["--model", "openai/small", "--base-url", "http://127.0.0.1:1"];
+    let shown =
+        room.run(&[&["agent", "add", "a", "--topology", "code_review"], &server[..]].concat()).ok();
+    assert!(
+        shown.matches("the model openai/small at").count() == 1 && !shown.contains("{{"),
+        "{shown}"
+    );
+}

@@ -130,4 +130,6 @@ fn a_program_that_does_not_speak_acp_is_skipped_with_its_last_words() {
     room.add("a", &["--acp", "--", "sh", "-c", "echo 'Unknown flag' >&2; exit 2"]);
     let _driver = room.attend();
     assert_has(&room.round("Go.")[0]["reason"], "Unknown flag");
+    room.add("a", &["--acp", "--", "echo", "hi"]);
+    assert_has(&room.round("Again.")[0]["reason"], "without answering `initialize`");
 }

@@ -78,6 +78,7 @@ fn an_answer_that_fills_the_context_is_an_error_unless_its_own_limit_cut_it() {
     let (room, _driver) = four_seats(&server, &[]);
     for entry in room.round("Go.") {
         assert_has(&entry["reason"], "does not fit the model's context");
+        assert!(entry["usage"]["output"].as_u64() >= Some(7), "{entry}");
     }
     PROVIDERS.iter().for_each(|name| room.add_model(name, name, &server, &["--max-tokens", "7"]));
     for entry in room.round("Again.") {

@@ -66,9 +66,13 @@ fn split_nomination<'a>(text: &'a str, nominees: &[Name]) -> (&'a str, Option<Na
 
 /// The option must open the answer and stand apart: "No doubt, yes" is not a vote for "no".
 fn plain_vote<'a>(text: &str, options: &'a [String]) -> Option<(&'a String, String)> {
+    static PREAMBLE: LazyLock<Regex> = LazyLock::new(|| {
+        let words = r"i (vote( for)?|choose|pick) |(my )?(vote|choice)( is( for)? |[*_ ]*:)";
+        Regex::new(&format!(r"(?i)^[*_# ]*({words})")).expect("the pattern is valid")
+    });
     let (first, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
-    let first = labelled(first, "vote").unwrap_or(first);
-    let breaks = [": ", ". ", ", ", "; ", " - ", " – ", " — ", " ("];
+    let first = PREAMBLE.find(first).map_or(first, |preamble| &first[preamble.end()..]);
+    let breaks = [": ", ". ", ", ", "; ", " - ", " – ", " — ", " (", " because "];
     let mut ends: Vec<_> = breaks.iter().flat_map(|mark| first.match_indices(mark)).collect();
     ends.push((first.len(), ""));
     ends.sort();
@@ -79,7 +83,7 @@ fn plain_vote<'a>(text: &str, options: &'a [String]) -> Option<(&'a String, Stri
             .find(|option| option.to_lowercase() == first[..end].trim().to_lowercase());
         let option =
             exact.or(options.iter().find(|option| bare(option).to_lowercase() == named))?;
-        let after = &first[end + mark.trim_end_matches('(').len()..];
+        let after = &first[end + mark.trim_end_matches('(').trim_end_matches("because ").len()..];
         // "a, b" repeats the list of options, and chooses none.
         let lists_more = options.iter().any(|other| {
             bare(after.split(',').next().unwrap_or_default()).eq_ignore_ascii_case(other)
@@ -139,14 +143,24 @@ mod tests {
             act(r#"{"choice": "no", "reason": "a \"b\" cu"#, &poll()),
             vote("no", "a \"b\" cu")
         );
+        assert_eq!(act("I vote for no", &poll()), vote("no", ""));
+        assert_eq!(
+            act("My vote is **yes** because it's old.", &poll()),
+            vote("yes", "because it's old.")
+        );
         assert_eq!(act("PASS", &poll()), Some(Act::PASS));
     }
 
     #[test]
     fn a_doubtful_vote_is_no_vote() {
-        for text in
-            ["No doubt, yes", "I can't say yes.", "yes or no", "yes, no", r#"{"choice": "maybe"}"#]
-        {
+        for text in [
+            "No doubt, yes",
+            "I can't say yes.",
+            "yes or no",
+            "I vote against yes",
+            "yes, no",
+            r#"{"choice": "maybe"}"#,
+        ] {
             assert_eq!(act(text, &poll()), None, "{text}");
         }
     }

@@ -10,7 +10,7 @@ use substrate_kernel::Problem;
 use substrate_turns::{LocalSeat, Name, Phase, Seat, Status, Subscription};
 
 use super::Driver;
-use super::attendance::{Ended, Shared, join};
+use super::attendance::{Ended, Notice, Shared, join};
 use super::lookout::Bell;
 use crate::Roster;
 
@@ -95,9 +95,16 @@ impl Usher {
         match self.shared.space.seat(self.room.room_name(), Some(name.clone())) {
             _ if !is_new || problem.code == "no_agent" => {}
             // Another driver's presence is not ours to overwrite.
-            Ok(seat) if problem.code == "already_driven" || name.is_system() => {
-                self.shared.warn(&seat, problem)
+            Ok(_) if problem.code == "already_driven" => {
+                let text = "is driven by another process; this one stands by to take over".into();
+                self.shared.tell(Notice {
+                    seat: name.clone(),
+                    text,
+                    problem: Some(problem),
+                    entry: None,
+                });
             }
+            Ok(seat) if name.is_system() => self.shared.warn(&seat, problem),
             Ok(seat) => self.shared.report(&seat, problem),
             Err(_) => {}
         }

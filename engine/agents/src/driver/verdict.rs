@@ -32,6 +32,17 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
     let text = match answer(outcome, turn.agent, turn.time_left.is_zero()) {
         Ok(text) => text,
         Err(problem) if problem.code == OVERFLOW => return Verdict::Overflow(failed(&problem)),
+        // Everyone reads a skip's reason at once, and a program's last words may hold its answer.
+        Err(problem)
+            if turn.status.blind_since.is_some()
+                && outcome.failure.is_some()
+                && !FOR_A_PERSON.contains(&&*problem.code) =>
+        {
+            let (code, run) = (&problem.code, &outcome.run);
+            return give_up(&format!(
+                "It failed ({code}). After the reveal, `substrate replay {run}` shows why."
+            ));
+        }
         Err(problem) => return Verdict::Failed(failed(&problem)),
     };
     let (text, spoke_for_another) = own_words(&text, &turn.agent.name, turn.status.head);
@@ -42,7 +53,7 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
     match reply::act(&text, &turn.ask()) {
         Some(act) => Verdict::Answer { act, was_cut },
         None if turn.note.asks_again => {
-            give_up("Asked twice, it named none of the poll's options.")
+            give_up("Asked twice, it did not begin with one of the poll's options.")
         }
         None => Verdict::NoVote,
     }

@@ -17,9 +17,6 @@ pub(super) const DIALECT: Dialect = Dialect {
     read,
 };
 
-/// The API demands a limit.
-const DEFAULT_MAX_TOKENS: u64 = 16_384;
-
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let mut messages = Vec::new();
     for (own, blocks) in request.turns() {
@@ -37,7 +34,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "system": request.system_text(),
         "messages": messages,
         "tools": request.tools_as(|tool| json!(tool)),
-        "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "max_tokens": request.max_tokens,
         "temperature": request.temperature,
         "output_config": request.schema.as_ref().map(|schema| {
             json!({"format": {"type": "json_schema", "schema": schema}})

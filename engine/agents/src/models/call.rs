@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use serde_json::Value;
+use substrate_kernel::Usage;
 
 use super::draft::Draft;
 use super::transport::{Events, redact};
-use super::{Answer, Connections, Endpoint, Error, Request};
+use super::{Answer, Connections, Endpoint, Error, Provider, Request};
 
 const TRIES: u32 = 5;
 /// A server that broke off and then vanished is probably restarting, which takes a while.
 const TRIES_FOR_A_RESTART: u32 = 8;
+/// That API demands a limit.
+const ANTHROPIC_MAX_TOKENS: u64 = 16_384;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// A server that asks for a longer wait is out of quota rather than busy.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -39,6 +42,7 @@ pub struct Call<'a> {
     wait: Option<Duration>,
     events: Option<Events>,
     draft: Draft,
+    spent: Option<Usage>,
 }
 
 impl<'a> Call<'a> {
@@ -52,6 +56,9 @@ impl<'a> Call<'a> {
                 message: "There is nothing to ask the model".into(),
                 hint: "Give it a prompt that is not blank.".into(),
             });
+        }
+        if endpoint.name.provider == Provider::Anthropic {
+            request.max_tokens.get_or_insert(ANTHROPIC_MAX_TOKENS);
         }
         if !endpoint.is_hosted() {
             request.escape_template_tokens();
@@ -67,7 +74,13 @@ impl<'a> Call<'a> {
             wait: None,
             events: None,
             draft,
+            spent: None,
         })
+    }
+
+    /// What the server counted for a stream that reached its end, even if that was an error.
+    pub fn spent(&self) -> Option<Usage> {
+        self.spent
     }
 
     /// Call it until it gives [`Step::Done`] or an error.
@@ -108,6 +121,7 @@ impl<'a> Call<'a> {
             let event = if self.draft.ended { None } else { events.next().await.transpose()? };
             let Some(event) = event else {
                 let draft = std::mem::take(&mut self.draft);
+                self.spent = draft.usage.filter(|_| draft.ended);
                 return draft.finish(self.request.max_tokens).map(Step::Done);
             };
             match event.trim() {

@@ -102,7 +102,9 @@ impl Error {
             Self::NotFound(_) => "Check the model's name and the base URL.",
             Self::Unreachable(_) => "Check that the server is running, and the base URL.",
             Self::Busy { .. } | Self::Cut(_) => "Try again later, or look at the server's log.",
-            Self::Overflow(_) => "Send less, limit the answer's length, or use a larger context.",
+            Self::Overflow(_) => {
+                "Send less, use a larger context, or set `max_tokens` to take a cut answer."
+            }
             Self::Rejected(_) => "Check the model's settings against what the server supports.",
             Self::Unusable(_) => "Check that the provider matches the API that the server speaks.",
         }

@@ -126,8 +126,10 @@ impl Acp {
                 },
                 on_receive_request!(),
             );
+        let mut has_greeted = false;
         let session = client.connect_with(pipes, async |agent: ConnectionTo<Agent>| {
             agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+            has_greeted = true;
             let session = agent.send_request(NewSessionRequest::new(folder)).block_task().await?;
             let prompt = vec![ContentBlock::Text(TextContent::new(prompt))];
             let prompt = PromptRequest::new(session.session_id.clone(), prompt);
@@ -148,10 +150,14 @@ impl Acp {
             return Err(Failure::new(NO_ACCESS, message).hint("Run it by itself, and sign in."));
         }
         // If it died, its last words say more than the broken pipe does.
-        let died = tokio::time::timeout(GRACE, process.exit()).await.ok().and_then(Result::err);
-        Err(died.unwrap_or_else(|| {
-            Failure::new("agent_failed", message).hint("Check that the command speaks ACP.")
-        }))
+        let message = match tokio::time::timeout(GRACE, process.exit()).await {
+            Ok(Err(died)) => return Err(died),
+            Ok(Ok(())) if !has_greeted => {
+                "The program exited without answering `initialize`.".into()
+            }
+            _ => message,
+        };
+        Err(Failure::new("agent_failed", message).hint("Check that the command speaks ACP."))
     }
 }
 

@@ -201,8 +201,12 @@ impl Model {
         let call = Call::new(&self.defaults.connections, &endpoint, settings.into_request());
         let mut call = call.map_err(Problem::from)?;
         let (mut written, mut is_thinking) = (0, false);
-        let Answer { message, usage, truncated } = loop {
-            match call.next().await.map_err(Problem::from)? {
+        let answer = loop {
+            let step = match call.next().await {
+                Ok(step) => step,
+                Err(error) => break Err(Problem::from(error)),
+            };
+            match step {
                 Step::Text(piece) => {
                     written += piece.len();
                     check_length(written)?;
@@ -221,12 +225,13 @@ impl Model {
                     let retry = json!({"attempt": attempt, "reason": reason, "wait_ms": wait_ms});
                     job.emit("retry", retry).await?;
                 }
-                Step::Done(answer) => break answer,
+                Step::Done(answer) => break Ok(answer),
             }
         };
-        if let Some(usage) = usage {
+        if let Some(usage) = call.spent() {
             job.usage(&endpoint.name.to_string(), usage).await?;
         }
+        let Answer { message, truncated, .. } = answer?;
         let calls: Vec<_> = message.tool_calls().collect();
         let mut answer = json!({"text": message.text(), "tool_calls": calls, "message": message});
         if truncated {

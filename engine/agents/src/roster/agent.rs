@@ -87,11 +87,31 @@ impl Agent {
             }
             Kind::Topology(..) => vec![format!("Runs the topology {summary}.")],
         };
-        let touches = self.topology.iter().flat_map(Topology::touches);
-        lines.extend(touches.map(|touched| format!("That uses {touched}.")));
+        for touched in self.topology.iter().flat_map(Topology::touches) {
+            let line = format!("That uses {}.", self.with_defaults(touched));
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
         lines.extend(self.rights().map(|rights| format!("It may {}.", rights::allowed(rights))));
         lines.extend(self.definition.role.iter().map(|role| format!("Its role: {role}")));
         lines
+    }
+
+    /// A seat sets no input but the briefing, so a template that names another has a known value.
+    fn with_defaults(&self, mut text: String) -> String {
+        let Some(topology) = &self.topology else { return text };
+        let briefing = crate::driver::briefing_input(topology);
+        for (name, default) in topology.spec().input.iter().filter(|it| Some(&**it.0) != briefing) {
+            let value = match default.as_str() {
+                Some("default") => self.definition.model.as_deref(),
+                other => other,
+            };
+            if let Some(value) = value {
+                text = text.replace(&format!("{{{{ run.input.{name} }}}}"), value);
+            }
+        }
+        text
     }
 
     /// What can be known to be wrong without running it: a missing key or program.

@@ -145,7 +145,8 @@ impl Definition {
         }
         let context = self.context.unwrap_or(kind.default_context());
         if context < SMALLEST_CONTEXT + self.max_tokens.unwrap_or(0).min(context) {
-            let hint = format!("Keep `context` at least {SMALLEST_CONTEXT} above `max_tokens`.");
+            let least = self.max_tokens.unwrap_or(0).saturating_add(SMALLEST_CONTEXT);
+            let hint = format!("Give it a `context` of at least {least} tokens.");
             return Err(Error::definition("Its context leaves no room for a briefing", hint));
         }
         if self.max_tokens == Some(0) || self.temperature.is_some_and(|t| !(0.0..=2.0).contains(&t))
