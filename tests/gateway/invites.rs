@@ -84,6 +84,9 @@ fn a_removed_seat_reads_no_more_and_a_new_room_of_the_same_name_stays_closed() {
     let (builder, critic) = (room.invite("builder"), room.invite("critic"));
     room.act("chair", Act::SeatRemove { name: "critic".parse().unwrap() });
     assert_eq!(get(&format!("{critic}/read")).refusal(), (403, "not_seated".into()));
+    room.act("chair", Act::SeatAdd { name: "Critic".parse().unwrap() });
+    assert_eq!(get(&critic).refusal(), (404, "no_invite".into()));
+    assert_eq!([get(&room.invite("critic")).status, get(&builder).status], [200, 200]);
 
     fs::remove_dir_all(room.path().join(".substrate/rooms/api")).unwrap();
     assert_eq!(get(&builder).refusal(), (404, "no_invite".into()));

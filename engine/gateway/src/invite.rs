@@ -28,6 +28,9 @@ pub struct Invite {
     pub seat: Name,
     /// The hash of the room's first entry, so that a later room of the same name stays closed.
     pub opening: String,
+    /// The room's last entry then. If the seat is removed after it, the name may go to someone else.
+    #[serde(default)]
+    pub since: u64,
     pub expires: Time,
     pub base_url: Option<String>,
 }
@@ -82,6 +85,10 @@ impl Invite {
         Self::read(&folder(space).join(token.hash())).filter(|invite| !invite.has_expired())
     }
 
+    pub fn forget(space: &Space, token: &Token) {
+        let _ = fs::remove_file(folder(space).join(token.hash()));
+    }
+
     fn read(path: &PathBuf) -> Option<Self> {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
@@ -109,6 +116,7 @@ pub fn invite(
         room: status.room.clone(),
         seat: seat.clone(),
         opening: onlooker.entry(1)?.map(|entry| entry.hash).unwrap_or_default(),
+        since: status.head,
         expires: Time::now().plus(expiry),
         base_url,
     };

@@ -1,21 +1,61 @@
 //! Someone who came with a good invite. It is checked anew for each request.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{LocalSeat, Seat};
+use substrate_turns::{LocalSeat, Query, Seat, transcript};
 
 use super::Site;
 use super::pace::Ticket;
 use super::response::no_invite;
 use crate::desk::Desk;
 use crate::invite::{Invite, Token};
+use crate::waiting::blocking;
+
+/// Reading more entries than this may hold up other connections.
+const FEW_ENTRIES: u64 = 32;
 
 pub struct Guest {
     pub desk: Desk,
     pub seat: LocalSeat,
     pub token: Token,
     _ticket: Ticket,
+}
+
+/// For each invite, the entry up to which its seat is known never to have been removed.
+#[derive(Default)]
+pub struct Tenures(Mutex<HashMap<String, u64>>);
+
+impl Tenures {
+    fn is_unbroken(
+        &self,
+        seat: &LocalSeat,
+        invite: &Invite,
+        token: &Token,
+        head: u64,
+    ) -> Result<bool, Problem> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let from = known().get(&token.hash()).copied().unwrap_or(invite.since);
+        if from >= head {
+            return Ok(true);
+        }
+        let removal = || {
+            let mut entries = transcript(seat, Query::range(from + 1, head));
+            entries.find(|entry| {
+                !entry
+                    .as_ref()
+                    .is_ok_and(|entry| entry.details.remove.as_ref() != Some(&invite.seat))
+            })
+        };
+        let removal =
+            if head - from > FEW_ENTRIES { blocking(removal) } else { removal() }.transpose()?;
+        if removal.is_none() {
+            known().insert(token.hash(), head);
+        }
+        Ok(removal.is_none())
+    }
 }
 
 impl Guest {
@@ -42,6 +82,10 @@ impl Guest {
             ));
         }
         let _ticket = site.pace.admit(token.hash(), status.head, Instant::now())?;
+        if !site.tenures.is_unbroken(&seat, invite, &token, status.head)? {
+            Invite::forget(&site.space, &token);
+            return Err(no_invite());
+        }
         Ok(Self { desk, seat, token, _ticket })
     }
 }

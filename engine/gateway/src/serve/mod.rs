@@ -28,6 +28,7 @@ use substrate_turns::Space;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 
+use self::guest::Tenures;
 pub use self::inviter::Inviter;
 use self::pace::Pace;
 use crate::room_mcp::RoomServer;
@@ -51,6 +52,7 @@ struct Site {
     space: Space,
     base_url: Option<String>,
     pace: Pace,
+    tenures: Tenures,
     mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
 }
 
@@ -72,7 +74,13 @@ impl Server {
             .with_json_response(true)
             .with_max_request_body_bytes(request::MAX_BODY_BYTES);
         let mcp = StreamableHttpService::new(|| Ok(RoomServer::Invited), Arc::default(), config);
-        let site = Arc::new(Site { space, base_url, pace: Pace::default(), mcp });
+        let site = Arc::new(Site {
+            space,
+            base_url,
+            pace: Pace::default(),
+            tenures: Tenures::default(),
+            mcp,
+        });
         Ok(Self { listener, url, site, _published })
     }
 
