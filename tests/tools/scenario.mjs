@@ -54,6 +54,8 @@ assert.deepEqual(await session.effects(), effects.slice(0, -1));
 
 await Promise.all(Array.from({ length: 32 }, (_, n) => session.write(`many/${n}`, `${n}`)));
 assert.equal((await session.list("many")).length, 32);
+await Promise.all([..."0123456789"].map((digit) => session.bash(`printf ${digit} >> order`)));
+assert.equal(await session.read("order"), "0123456789");
 await session.write("large", "x".repeat(2_000_000));
 assert.equal(await codeOf(session.read("large")), "truncated");
 

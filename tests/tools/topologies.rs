@@ -14,10 +14,10 @@ fn events(run: &Value, kind: &str) -> Vec<Value> {
     frames.map(|mut frame| frame["event"].take()).filter(|event| event["kind"] == kind).collect()
 }
 
-fn coding_flow(project: &Project, programs: &Path) -> Value {
+fn coding_flow(project: &Project, programs: &Path) -> Ran {
     let mut command = project.command(&["--json", "demo", "run", "coding_flow"]);
     command.env("PATH", format!("{}:/usr/bin:/bin", programs.display()));
-    serde_json::from_str(&Ran::from(command.output().unwrap()).ok()).unwrap()
+    command.output().unwrap().into()
 }
 
 #[test]
@@ -40,7 +40,8 @@ fn needs_sandbox_tool_loop_really_runs_its_tools_and_replays_live() {
 #[ignore = "needs Python and bubblewrap"]
 fn needs_python_needs_sandbox_coding_flow_runs_the_real_checkers() {
     let project = project!();
-    let run = coding_flow(&project, Path::new(&python()).parent().unwrap());
+    let ran = coding_flow(&project, Path::new(&python()).parent().unwrap());
+    let run: Value = serde_json::from_str(&ran.ok()).unwrap();
     let outputs: Vec<_> =
         events(&run, "tool_result").into_iter().map(|mut it| it["data"]["output"].take()).collect();
     assert!(
@@ -60,8 +61,8 @@ fn needs_sandbox_coding_flow_stops_at_once_when_a_checker_is_missing() {
     let missing = project.write("bin/ruff", "#!/bin/sh\nexec no-such-checker");
     std::fs::set_permissions(&missing, std::os::unix::fs::PermissionsExt::from_mode(0o755))
         .unwrap();
-    let run = coding_flow(&project, missing.parent().unwrap());
-    assert!(run["result"]["failed_checks"].as_str().unwrap().contains("not found"));
+    let ran = coding_flow(&project, missing.parent().unwrap());
+    assert!(ran.status == Some(1) && ran.stderr.contains("must be on PATH"), "{ran:?}");
 }
 
 #[test]

@@ -26,6 +26,8 @@ producers:
           {{ (parts[1] | lines)[1:] | join('\n') | trim if parts | length > 1 else input.text | trim }}{{ '\n' }}
   save: {tool: write, workspace: own}
   check: {tool: exec, workspace: own, at_once: 1}
+  give_up:  # a failure that no trigger takes up fails the run
+    command: [sh, -c, cat >&2; exit 1]
 views:
   faults: {collect: tool_result, when: event.data.is_error}
   file: {last: code, value: "{{ event.data.content }}"}
@@ -71,9 +73,18 @@ triggers:
     cancel: [coder, extract, save, check]
     start: coder
     input: {fault: "{{ event.data.output }}"}
-stop:  # status 127 means that a checker is not installed
+  - name: give_up  # status 127 means that a checker is not installed
+    after: tool_result
+    when: event.data.is_error and (event.data.exit_code | default(127) == 127 or views.faults | length >= run.input.tries)
+    cancel: [coder, extract, save, check]
+    start: give_up
+    input:
+      cause: >-
+        {{ 'ruff, mypy and pytest must be on PATH, and the sandbox must work'
+        if event.data.exit_code | default(127) == 127 else 'No try passed its checks' }}
+      output: "{{ event.data.output }}"
+stop:
   after: tool_result
-  when: >-
-    (event.data.exit_code | default(127) == 127 or views.faults | length >= run.input.tries)
-    if event.data.is_error else event.producer == 'check' and event.data.id == 'solution.py'
-  result: "{{ {'failed_checks': event.data.output} if event.data.is_error else {'text': views.file} }}"
+  from: check
+  when: not event.data.is_error and event.data.id == 'solution.py'
+  result: {text: "{{ views.file }}"}

@@ -3,7 +3,7 @@
 //! Listings and ignore rules are remembered under their file's stamp, so a walk of an unchanged
 //! tree costs one `stat` for each folder. Links are never followed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::error::{Doing, Result};
 use crate::stamp::Stamp;
-use crate::workspace::{Workspace, dotted};
+use crate::workspace::{Workspace, dotted, shown};
 
 /// Past this many remembered entries, further folders are listed afresh each time.
 const MAX_REMEMBERED: usize = 200_000;
@@ -54,9 +54,17 @@ pub struct Walker {
     listings: HashMap<OsString, (Stamp, Arc<Listing>)>,
     rules: HashMap<PathBuf, (Stamp, Arc<Gitignore>)>,
     remembered: usize,
+    /// The text of each file of ignore rules that was used.
+    pub rule_texts: BTreeMap<String, String>,
+    is_frozen: bool,
 }
 
 impl Walker {
+    /// Obeys the rules of an earlier walk, whatever their files say now.
+    pub fn with_rules(rule_texts: BTreeMap<String, String>) -> Self {
+        Self { rule_texts, is_frozen: true, ..Self::default() }
+    }
+
     /// Visits all that lies under the folder `start`. Protected entries are left out.
     pub fn walk(
         &mut self,
@@ -103,7 +111,7 @@ impl Walker {
         rules: &mut Vec<Arc<Gitignore>>,
     ) -> Result<(Arc<Listing>, usize, usize)> {
         let (listing, outer_rules) = (self.listing(workspace, folder)?, rules.len());
-        if listing.has_rules {
+        if listing.has_rules || self.is_frozen {
             rules.extend(self.rules_in(workspace, folder));
         }
         Ok((listing, 0, outer_rules))
@@ -147,23 +155,31 @@ impl Walker {
         folder: &Path,
         file: &Path,
     ) -> Option<Arc<Gitignore>> {
+        if self.is_frozen {
+            return compile(folder, self.rule_texts.get(file.to_str()?)?);
+        }
         let stamp = Stamp::of(workspace, file).filter(|stamp| stamp.kind().is_file())?;
         if let Some((_, rules)) = self.rules.get(file).filter(|(known, _)| *known == stamp) {
             return Some(Arc::clone(rules));
         }
         let settled = stamp.is_settled();
-        let bytes = workspace.read_file(file).ok()?;
-        let mut builder = GitignoreBuilder::new(dotted(folder));
-        for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
-            // Git also passes over a line that is no pattern.
-            let _ = builder.add_line(None, line);
-        }
-        let rules = Arc::new(builder.build().ok()?);
+        let text = String::from_utf8_lossy(&workspace.read_file(file).ok()?).into_owned();
+        let rules = compile(folder, &text)?;
+        self.rule_texts.insert(shown(file), text);
         if settled {
             self.rules.insert(file.into(), (stamp, Arc::clone(&rules)));
         }
         Some(rules)
     }
+}
+
+fn compile(folder: &Path, text: &str) -> Option<Arc<Gitignore>> {
+    let mut builder = GitignoreBuilder::new(dotted(folder));
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        // Git also passes over a line that is no pattern.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().ok().map(Arc::new)
 }
 
 /// Everything in one folder, in no order.

@@ -23,6 +23,7 @@ export async function listEffects(send: Send, sessionId?: string): Promise<Effec
 /** The named tools throw a `SubstrateError` on a failure; `execute` and `submitTool` don't. */
 export class Session {
   readonly #send: Send;
+  #previous: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly session: SessionInfo,
@@ -34,7 +35,10 @@ export class Session {
   /** Runs a model's `{id, name, input}`. A repeated id gets the first result. */
   async execute({ id, name, input }: ToolCall): Promise<ToolResult> {
     const call = { sessionId: this.session.id, id: id || randomUUID(), name, input };
-    return { effects: [], ...(await this.#send<Omit<ToolResult, "effects">>("call", call)) };
+    // Calls that are started together still run in the order in which they were made.
+    const reply = this.#previous.then(() => this.#send<Omit<ToolResult, "effects">>("call", call));
+    this.#previous = reply.catch(() => undefined);
+    return { effects: [], ...(await reply) };
   }
 
   submitTool(name: string, args: object = {}): Promise<ToolResult> {

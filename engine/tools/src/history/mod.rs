@@ -72,10 +72,11 @@ impl History {
         let store = self.store()?;
         let mut before: Snapshot = store.load_snapshot();
         if before.open_turn.as_deref() != Some(name) {
-            let now = before.retake(&self.workspace()?, &store)?;
+            let mut now = before.retake(&self.workspace()?, &store)?;
             // A turn that was never finished still gets its record.
             if let Some(abandoned) = &before.open_turn {
                 record(&store, abandoned, &before, &now)?;
+                now = now.retake(&self.workspace()?, &store)?;
             }
             before = Snapshot { open_turn: Some(name.into()), ..now };
             store.save_snapshot(&before)?;

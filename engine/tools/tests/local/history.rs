@@ -145,3 +145,43 @@ fn an_edited_record_cannot_reach_protected_files() {
         assert!(matches!(history.apply("1", Direction::Revert), Err(Error::Touched(_))), "{path}");
     }
 }
+
+#[test]
+fn a_turn_hides_nothing_with_ignore_rules_of_its_own() {
+    let (root, history) = project();
+    let root = root.path();
+    put(root, ".gitignore", "");
+    let written =
+        [(".gitignore", "hidden\n"), ("hidden", ""), ("pkg/.gitignore", "*"), ("pkg/code", "")];
+    let changes = turn(&history, "1", || {
+        written.iter().for_each(|it| put(root, it.0, it.1));
+        put(root, ".pytest_cache/state", "");
+    });
+    assert_eq!(changes.iter().map(|it| &*it.path).collect::<Vec<_>>(), written.map(|it| it.0));
+    assert!(turn(&history, "2", || put(root, "pkg/later", "")).is_empty());
+}
+
+#[test]
+fn a_file_that_git_tracks_counts_although_a_rule_matches_it() {
+    let (root, history) = project();
+    let root = root.path();
+    [(".gitignore", "dist"), ("dist/tracked", "old"), ("dist/.env", "old")]
+        .iter()
+        .for_each(|it| put(root, it.0, it.1));
+    for words in [&["init", "-q"][..], &["add", "-f", "dist"]] {
+        assert!(
+            std::process::Command::new("git")
+                .args(words)
+                .current_dir(root)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+    let changes = turn(&history, "1", || {
+        ["dist/tracked", "dist/.env", "dist/made"].iter().for_each(|it| put(root, it, "new"))
+    });
+    assert_eq!(changes.iter().map(|it| &*it.path).collect::<Vec<_>>(), ["dist/tracked"]);
+    history.apply("1", Direction::Revert).unwrap();
+    assert_eq!(std::fs::read(root.join("dist/tracked")).unwrap(), b"old");
+}
