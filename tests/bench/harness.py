@@ -50,11 +50,19 @@ def _peer_figures(group: str, name: str) -> dict[tuple[str, str], float]:
     return {}
 
 
+@cache
+def _run_folder() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(dir=os.environ.get("PEERS_DIR", CACHE))
+
+
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """An empty folder on the disk where the peers are measured."""
-    with tempfile.TemporaryDirectory(dir=os.environ.get("PEERS_DIR", CACHE)) as folder:
-        yield Path(folder)
+    """An empty folder on the disk where the peers are measured.
+
+    All are deleted together when the run ends, since ext4 without a journal makes new files
+    slowly for a while after many were deleted.
+    """
+    yield Path(tempfile.mkdtemp(dir=_run_folder().name))
 
 
 def substrate(folder: Path, *arguments: str) -> str:

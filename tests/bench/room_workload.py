@@ -1,10 +1,7 @@
 """The room workload of the peers, for any interface: alice and bob alternate 500-byte messages."""
 
 import asyncio
-import atexit
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -35,11 +32,8 @@ def fill(project: Path, entries: int, room: str = ROOM) -> None:
 @cache
 def filled(entries: int) -> Path:
     """A project with a room of this size, made once for all groups of a run."""
-    stack = ExitStack()
-    atexit.register(stack.close)
-    project = stack.enter_context(scratch())
-    fill(project, entries)
-    shutil.rmtree(project / ".substrate/local", ignore_errors=True)
+    with scratch() as project:
+        fill(project, entries)
     return project
 
 
