@@ -2,6 +2,7 @@
 //! exit status.
 
 mod agents;
+mod confirm;
 mod context;
 mod doctor;
 mod manual;

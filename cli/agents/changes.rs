@@ -86,7 +86,7 @@ impl Revert {
                 output::line(harmless(preview.diff.trim_end_matches('\n')))?;
             }
             if !self.yes {
-                super::confirm("Make these changes?")?;
+                crate::confirm::confirm("Make these changes?")?;
             }
         }
         let entry = changes.toggle(&seat)?;

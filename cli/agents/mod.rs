@@ -6,13 +6,10 @@ mod demo;
 mod options;
 mod roster;
 
-use std::io::{BufRead, IsTerminal, Write};
-
 use clap::Subcommand;
-use substrate_kernel::Problem;
 
 use crate::context::Context;
-use crate::output::{self, Outcome};
+use crate::output::Outcome;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -44,20 +41,4 @@ impl Command {
             Self::Revert(revert) => revert.run(context),
         }
     }
-}
-
-/// Fails unless a person at the terminal agrees.
-fn confirm(question: &str) -> Outcome {
-    if !std::io::stdin().is_terminal() {
-        let message = "Nothing was changed, as there is no terminal to ask at.";
-        return Err(Problem::usage("not_confirmed", message, "To go ahead, add `--yes`."));
-    }
-    let mut answer = String::new();
-    write!(std::io::stderr(), "{question} [y/N] ")
-        .and_then(|()| std::io::stdin().lock().read_line(&mut answer))
-        .map_err(output::unwritable)?;
-    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        return Ok(());
-    }
-    Err(Problem::failed("declined", "Nothing was changed.", "Answer `y` to go ahead."))
 }

@@ -157,7 +157,11 @@ fn trust(context: &Context, typed: &[String], yes: bool) -> Outcome {
         print(context, json, heading + &disclosure(agent))?;
     }
     if !yes && !waiting.is_empty() {
-        super::confirm(if waiting.len() == 1 { "Approve it?" } else { "Approve them all?" })?;
+        crate::confirm::confirm(if waiting.len() == 1 {
+            "Approve it?"
+        } else {
+            "Approve them all?"
+        })?;
         waiting.iter().try_for_each(Agent::approve)?;
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! `substrate replay`: the screen, the narration, or one of the four levels.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
@@ -12,6 +11,7 @@ use substrate_text::harmless_line;
 use super::run::wait;
 use super::setup::{self, Models};
 use super::{inspect, list, screen};
+use crate::confirm::{can_ask, confirm, not_confirmed};
 use crate::context::Context;
 use crate::output::{self, Outcome, note};
 
@@ -154,33 +154,14 @@ impl How {
         if touches.is_empty() {
             return Ok(());
         }
-        if !self.yes && (context.json || !std::io::stdin().is_terminal()) {
-            let message = format!("Level 3a would use: {}.", touches.join("; "));
-            return Err(Problem::new(
-                Class::Refused,
-                "unconfirmed",
-                message,
-                "Add `--yes` to allow that.",
-            ));
+        if !self.yes && (context.json || !can_ask()) {
+            return Err(not_confirmed(format!("Level 3a would use: {}.", touches.join("; "))));
         }
         if !context.json {
             note("Level 3a runs the producers again. It will use:");
             touches.iter().for_each(|used| note(format!("  {}", harmless_line(used))));
         }
-        if self.yes {
-            return Ok(());
-        }
-        note("Go on? [y/N]");
-        let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-        match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => Ok(()),
-            _ => Err(Problem::new(
-                Class::Refused,
-                "unconfirmed",
-                "Nothing was run.",
-                "Level 3b replays without running anything.",
-            )),
-        }
+        if self.yes { Ok(()) } else { confirm("Go on?") }
     }
 }
 

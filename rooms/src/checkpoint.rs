@@ -13,7 +13,7 @@ use substrate_text::{ReadError, yaml};
 
 use crate::error::cannot;
 use crate::fields::{self, Fields};
-use crate::{Error, Lock, Room, durable};
+use crate::{Error, Lock, Room, disk};
 
 #[derive(Debug, PartialEq)]
 pub enum Checkpoint {
@@ -68,7 +68,7 @@ impl Lock<'_> {
 
         let path = self.room.checkpoint_path();
         // A cloned project could make room.yaml a link to any file of the user's.
-        let open = || durable::open_in_place(&path);
+        let open = || disk::open_in_place(&path);
         let file = open().or_else(|_| fs::remove_file(&path).and_then(|()| open()));
         file.and_then(|file| overwrite(&file, text)).map_err(cannot("write", &path))
     }

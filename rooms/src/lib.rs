@@ -4,7 +4,7 @@
 //! is some fields. What they mean is the business of the floor rules, of which it knows nothing.
 
 mod checkpoint;
-mod durable;
+mod disk;
 mod entry_file;
 mod error;
 mod fields;
@@ -16,7 +16,7 @@ mod space;
 mod watch;
 
 pub use checkpoint::Checkpoint;
-pub use durable::open_in_place;
+pub use disk::open_in_place;
 pub use entry_file::{EntryFile, MAX_BODY_BYTES};
 pub use error::{Damage, Error};
 pub use fields::Fields;

@@ -6,7 +6,7 @@
 use std::fs;
 
 use crate::error::cannot;
-use crate::{Damage, EntryFile, Error, Lock, Room, durable};
+use crate::{Damage, EntryFile, Error, Lock, Room, disk};
 
 const SHORTEST_MARKER: usize = 7;
 
@@ -55,7 +55,7 @@ impl Lock<'_> {
         }
         self.room.sync()?;
         for entry in divergence.ours.iter().take(divergence.theirs.len()).rev() {
-            durable::replace(&self.room.entry_path(entry.seq()), &entry.render())?;
+            disk::replace(&self.room.entry_path(entry.seq()), &entry.render())?;
         }
         Ok(())
     }

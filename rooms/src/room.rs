@@ -5,10 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use substrate_text::ReadError;
+use substrate_text::durable::{Access, UNFINISHED, stage};
 
 use crate::entry_file::MAX_FILE_BYTES;
 use crate::error::cannot;
-use crate::{Damage, EntryFile, Error, Name, durable};
+use crate::{Damage, EntryFile, Error, Name, disk};
 
 #[derive(Clone, Debug)]
 pub struct Room {
@@ -140,13 +141,13 @@ impl Room {
     /// Makes sure that the entries which can be seen are also on disk, should their writer have
     /// been killed before its last sync.
     pub fn sync(&self) -> Result<(), Error> {
-        durable::sync(&self.entries)
+        disk::sync(&self.entries)
     }
 
     /// The lock is on the folder itself, since a lock file could be deleted while it is held.
     pub fn lock(&self) -> Result<Lock<'_>, Error> {
         let folder = File::open(&self.entries).map_err(|error| self.no_entries("open", error))?;
-        durable::lock(&folder, &self.entries)?;
+        disk::lock(&folder, &self.entries)?;
         Ok(Lock { room: self, folder })
     }
 
@@ -161,7 +162,8 @@ impl Lock<'_> {
     /// The commit point. It never replaces a file, even on a mount whose locks exclude nobody.
     pub fn append(&self, entry: &EntryFile) -> Result<(), Error> {
         let path = self.room.entry_path(entry.seq());
-        let staged = durable::stage(&path, &entry.render()).map_err(cannot("write", &path))?;
+        let staged = stage(&path, entry.render().as_bytes(), Access::Usual)
+            .map_err(cannot("write", &path))?;
         staged.persist_noclobber(&path).map_err(cannot("write", &path))?;
         self.folder.sync_all().map_err(cannot("sync", &self.room.entries))
     }
@@ -169,7 +171,7 @@ impl Lock<'_> {
     /// Removes the files that killed writers left unfinished.
     pub fn sweep(&self) {
         for item in fs::read_dir(&self.room.entries).into_iter().flatten().flatten() {
-            if item.file_name().to_str().is_some_and(|name| name.starts_with(durable::UNFINISHED)) {
+            if item.file_name().to_str().is_some_and(|name| name.starts_with(UNFINISHED)) {
                 let _ = fs::remove_file(item.path());
             }
         }

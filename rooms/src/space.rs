@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde_json::Value;
+use substrate_text::durable::UNFINISHED;
 use substrate_text::yaml;
 
 use crate::error::cannot;
 use crate::room::entry_file_name;
-use crate::{EntryFile, Error, Name, Room, durable, fields};
+use crate::{EntryFile, Error, Name, Room, disk, fields};
 
 /// The newest format of stored files that this version reads, and the one that it writes.
 pub const FORMAT: u64 = 1;
@@ -41,7 +42,7 @@ impl Space {
     /// Makes a space in `project`, or completes the one that is there.
     pub fn init(project: &Path) -> Result<Self, Error> {
         let path = std::path::absolute(project).map_err(cannot("find", project))?.join(FOLDER);
-        durable::make_folder(&path)?;
+        disk::make_folder(&path)?;
         let space = Self::find(project)?;
         let format = format!("format: {FORMAT}\n");
         for (name, text) in [
@@ -51,7 +52,7 @@ impl Space {
             ("space.yaml", &format),
         ] {
             if !path.join(name).exists() {
-                durable::replace(&path.join(name), text)?;
+                disk::replace(&path.join(name), text)?;
             }
         }
         Ok(space)
@@ -122,9 +123,9 @@ impl Space {
         entries: impl Iterator<Item = Result<EntryFile, Error>>,
     ) -> Result<Room, Error> {
         let rooms = self.path.join("rooms");
-        durable::make_folder(&rooms)?;
+        disk::make_folder(&rooms)?;
         self.refuse_taken(name)?;
-        let staged = tempfile::Builder::new().prefix(durable::UNFINISHED).tempdir_in(&rooms);
+        let staged = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(&rooms);
         let staged = staged.map_err(cannot("write in", &rooms))?;
         let folder = staged.path().join("entries");
         fs::create_dir(&folder).map_err(cannot("create", &folder))?;
@@ -137,13 +138,13 @@ impl Space {
         }
         (1..=count)
             .into_par_iter()
-            .try_for_each(|seq| durable::sync(&folder.join(entry_file_name(seq))))?;
-        durable::sync(&folder)?;
-        durable::sync(staged.path())?;
+            .try_for_each(|seq| disk::sync(&folder.join(entry_file_name(seq))))?;
+        disk::sync(&folder)?;
+        disk::sync(staged.path())?;
 
         // The lock keeps two spellings of one name from being made at once.
         let lock = File::open(&rooms).map_err(cannot("open", &rooms))?;
-        durable::lock(&lock, &rooms)?;
+        disk::lock(&lock, &rooms)?;
         self.refuse_taken(name)?;
         let path = rooms.join(name.as_str());
         fs::rename(staged.path(), &path).map_err(cannot("create", &path))?;

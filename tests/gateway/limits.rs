@@ -97,10 +97,10 @@ const VALUES: [&str; 28] = [
     "redirect", "decide", "poll", "budget",
 ];
 
-/// `SUBSTRATE_FUZZ_CASES` asks for a longer run.
+/// `SUBSTRATE_FAULTS` asks for a longer run.
 #[test]
 fn no_request_fails_the_server_or_damages_the_room() {
-    let cases = std::env::var("SUBSTRATE_FUZZ_CASES").map_or(3000, |cases| cases.parse().unwrap());
+    let cases = std::env::var("SUBSTRATE_FAULTS").map_or(3000, |cases| cases.parse().unwrap());
     let room = Room::new();
     let _server = room.serve();
     room.speak(&"日本語".repeat(4000));

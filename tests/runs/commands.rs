@@ -79,7 +79,7 @@ fn levels_1_2_and_3b_run_nothing_and_3a_asks_first() {
     project.run(&["replay", id, "--level", "3b", "--out", "again.jsonl"]).ok();
     assert_eq!(project.read("again.jsonl").as_bytes(), before);
     project.error(&["replay", id, "--level", "3b", "--out", text(&ran["record"])], 1);
-    assert!(text(&project.error(&["replay", id, "--level", "3a"], 3)["message"]).contains("wc -l"));
+    assert!(text(&project.error(&["replay", id, "--level", "3a"], 2)["message"]).contains("wc -l"));
     assert_eq!(project.read("ran"), "x\n");
 
     let live = project.json(&["replay", id, "--level", "3a", "--yes"]);

@@ -140,7 +140,8 @@ pub fn revoke(space: &Space, room: impl AsRef<str>, seat: &Name) -> Result<usize
         let path = item.path();
         let Some(invite) = Invite::read(&path) else { continue };
         if invite.has_expired() || invite.room == *room.room_name() && invite.seat == *seat {
-            let removed = fs::remove_file(&path).and_then(|()| private_file::sync(&folder));
+            let removed =
+                fs::remove_file(&path).and_then(|()| substrate_text::durable::sync(&folder));
             removed.map_err(|error| unwritable(&path, error))?;
             let _ = fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()));
             revoked += usize::from(!invite.has_expired());

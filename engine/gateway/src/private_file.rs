@@ -1,36 +1,23 @@
 //! The server's small files under `local/`: whole, synced, and readable by this user only.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use substrate_kernel::Problem;
-use tempfile::NamedTempFile;
+use substrate_text::durable::{self, Access};
 
 /// The file is locked until the result is dropped, so that others can tell that its writer lives.
 pub fn write(path: &Path, contents: &[u8]) -> Result<File, Problem> {
-    let folder = path.parent().expect("a file is in a folder");
+    let folder = durable::folder_of(path);
     let attempt = || {
-        make_folder(folder)?;
-        let mut staged = NamedTempFile::new_in(folder)?;
-        staged.write_all(contents)?;
+        durable::make_folder(folder)?;
+        let staged = durable::stage(path, contents, Access::Private)?;
         staged.as_file().lock()?;
-        staged.as_file().sync_all()?;
         let file = staged.persist(path)?;
-        sync(folder).map(|()| file)
+        durable::sync(folder).map(|()| file)
     };
     attempt().map_err(|error| unwritable(path, error))
-}
-
-fn make_folder(folder: &Path) -> io::Result<()> {
-    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
-    make_folder(parent)?;
-    fs::create_dir_all(folder)?;
-    sync(parent)
-}
-
-pub fn sync(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
 }
 
 /// What a folder holds, without the files that are still being written. A missing folder is empty.

@@ -1,9 +1,10 @@
-//! Reads what people type, and shows it safely.
+//! Text on its way in and out: reading what people type, storing it durably, and showing it safely.
 //!
 //! Every file that a person may have saved is read through this crate, so that line ends, byte
 //! order marks and hostile YAML are dealt with once. It knows nothing of rooms, runs or tools.
 
 mod decode;
+pub mod durable;
 pub mod folders;
 mod harmless;
 mod nearest;

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use substrate_text::durable::{self, Access};
 
 use crate::error::{Doing, Result};
 use crate::workspace::dotted;
@@ -112,15 +113,11 @@ impl Folders {
 
 /// Replaces one of Substrate's own files, which only this user can read.
 pub fn save(path: &Path, contents: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::NamedTempFile::new_in(folder).doing("write", path)?;
-    draft.write_all(contents).and_then(|()| draft.as_file().sync_all()).doing("write", path)?;
-    draft.persist(path).doing("write", path)?;
-    sync_folder(folder)
+    durable::replace(path, contents, Access::Private).doing("write", path)
 }
 
 pub fn sync_folder(folder: &Path) -> Result<()> {
-    File::open(folder).and_then(|folder| folder.sync_all()).doing("sync", folder)
+    durable::sync(folder).doing("sync", folder)
 }
 
 /// Quicker than a sync for each of very many files.

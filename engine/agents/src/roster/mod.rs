@@ -7,14 +7,13 @@ mod file;
 mod trust;
 
 use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 pub use agent::Agent;
 pub use definition::{Definition, Kind, Words};
 pub use discover::{Found, discover};
 use substrate_kernel::Problem;
+use substrate_text::durable::{self, Access};
 use substrate_text::yaml;
 use substrate_turns::{Name, Space};
 
@@ -80,7 +79,7 @@ impl Roster {
         // Read again under a lock, so that two commands at once both take effect.
         let folder = self.space.path().to_owned();
         let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock));
-        let lock = lock.map_err(Error::file(&folder))?;
+        let _lock = lock.map_err(Error::file(&folder))?;
         *self = Self::load(&self.space)?;
         let replaced = self.agent(name);
 
@@ -95,16 +94,7 @@ impl Roster {
         });
         self.text = text.map_err(|error| Error::definition(error.message, "Shorten it."))?;
 
-        let save = || {
-            let mut draft = tempfile::Builder::new();
-            let mut draft =
-                draft.permissions(PermissionsExt::from_mode(0o666)).tempfile_in(&folder)?;
-            draft.write_all(self.text.as_bytes())?;
-            draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-            lock.sync_all()
-        };
-        save().map_err(Error::file(&path))?;
+        durable::replace(&path, self.text.as_bytes(), Access::Usual).map_err(Error::file(&path))?;
         replaced.iter().for_each(Agent::withdraw_approval);
         Ok(())
     }

@@ -3,9 +3,10 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use substrate_text::durable::{self, Access};
 
 use super::frame::Encoder;
 use super::{Position, Record};
@@ -115,16 +116,9 @@ impl Writer {
         self.bytes += blob.bytes as u64;
         let changed = make_folders(&folder)?;
         let json = data.json()?;
-        let write = || {
-            let mut file = tempfile::Builder::new()
-                .permissions(PermissionsExt::from_mode(0o666))
-                .tempfile_in(&folder)?;
-            file.write_all(json.as_bytes())?;
-            file.as_file().sync_data()?;
-            Ok(file.persist(&path)?)
-        };
-        write().map_err(Error::io("write", &path))?;
-        changed.iter().chain([&folder]).try_for_each(|folder| sync_folder(folder))
+        durable::replace(&path, json.as_bytes(), Access::Usual)
+            .map_err(Error::io("write", &path))?;
+        changed.iter().try_for_each(|folder| sync_folder(folder))
     }
 }
 
@@ -156,5 +150,5 @@ pub(super) fn parent_of(path: &Path) -> &Path {
 }
 
 fn sync_folder(folder: &Path) -> Result<()> {
-    File::open(folder).and_then(|open| open.sync_all()).map_err(Error::io("sync", folder))
+    durable::sync(folder).map_err(Error::io("sync", folder))
 }

@@ -1,13 +1,14 @@
 //! The host's token, and the file in which this user's own programs find it.
 
 use std::fs::DirBuilder;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use axum::http::{HeaderMap, header};
 use sha2::{Digest, Sha256};
 use substrate_kernel::{Class, Problem};
+use substrate_text::durable::{self, Access};
 
 const VARIABLE: &str = "SUBSTRATE_HOST_TOKEN";
 const SHORTEST: usize = 16;
@@ -36,10 +37,8 @@ impl Token {
         let write = || {
             let folder = folder().ok_or(io::Error::other("there is no home folder"))?;
             DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let (mut draft, path) =
-                (tempfile::NamedTempFile::new_in(&folder)?, folder.join(port.to_string()));
-            draft.write_all(self.0.as_bytes())?;
-            draft.persist(&path)?;
+            let path = folder.join(port.to_string());
+            durable::replace(&path, self.0.as_bytes(), Access::Private)?;
             Ok(Published(path))
         };
         write().map_err(|error: io::Error| {
