@@ -15,13 +15,16 @@ absent() {
     absences+=("tests named needs_$1, because $2")
 }
 
-# debian_package PROGRAM PACKAGE: succeeds when PROGRAM is on PATH, installing PACKAGE if it can.
-debian_package() {
-    command -v "$1" >/dev/null && return
+install_package() {
     command -v apt-get >/dev/null || return
     local as_root=()
     ((EUID == 0)) || as_root=(sudo -n)
-    "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq "$2" >/dev/null
+    "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq "$1" >/dev/null
+}
+
+# debian_package PROGRAM PACKAGE: succeeds when PROGRAM is on PATH, installing PACKAGE if it can.
+debian_package() {
+    command -v "$1" >/dev/null || install_package "$2"
 }
 
 # in_background COMMAND...: runs it until the tests end.

@@ -4,7 +4,7 @@ install_coding_agents() {
     local packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0)
     export SUBSTRATE_TEST_CODING_AGENTS=$folder/bin
     # Their sandboxes need these two.
-    debian_package bwrap bubblewrap && debian_package socat socat || return
+    debian_package bwrap bubblewrap && debian_package socat socat && debian_package npm npm || return
     [[ $(cat "$folder/installed" 2>/dev/null) == "${packages[*]}" ]] && return
     mkdir -p "$folder/bin" &&
         npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$folder" "${packages[@]}" &&

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 from time import perf_counter, sleep
@@ -28,12 +28,13 @@ CODE = {
 }
 
 
-def measure(entries: int) -> dict[str, float]:
-    project, starts = filled(entries), []
-    for _ in range(STARTS):
-        with screen(project, *JOIN, "chair") as opened:
-            check(b"xxxxxxxx" in opened.first_frame, "the first frame shows no entry")
-            starts.append(opened.first_frame_ms)
+def first_frame_ms(project: Path) -> float:
+    with screen(project, *JOIN, "chair") as opened:
+        check(b"xxxxxxxx" in opened.first_frame, "the first frame shows no entry")
+        return opened.first_frame_ms
+
+
+def measure(project: Path, starts: Sequence[float]) -> dict[str, float]:
     with screen(project, *JOIN, "chair") as opened:
         typing = [opened.key_ms(key) for key in (b"a", b"\x7f") * KEYS]
         paging = [opened.key_ms(PAGE_UP) for _ in range(10)]
@@ -62,7 +63,10 @@ def news_ms(project: Path, watching: Screen) -> float:
 
 
 def rows() -> Iterator[Row]:
-    short, long = measure(SHORT), measure(LONG)
+    rooms = filled(SHORT), filled(LONG)
+    # The two rooms take turns, so that a busy moment slows both.
+    starts = zip(*([first_frame_ms(room) for room in rooms] for _ in range(STARTS)), strict=True)
+    short, long = map(measure, rooms, starts)
     for work, ours in long.items():
         unit = "MiB" if "memory" in work else "ms"
         against = f"{SHORT} entries"
