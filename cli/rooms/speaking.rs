@@ -142,10 +142,9 @@ fn say(
 
 /// What came down a pipe can't be read again, so a refusal must not be the end of it.
 fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
-    let folder = context.space().map(|space| space.local()).ok().or_else(folders::state);
-    if let Some(folder) =
-        folder.map(|folder| folder.join("unsent")).filter(|_| problem.class != Class::Usage)
-    {
+    let own = || Some(folders::state()?.join("unsent"));
+    let folder = context.space().map(|space| space.local("unsent")).ok().or_else(own);
+    if let Some(folder) = folder.filter(|_| problem.class != Class::Usage) {
         // Named by its text, so that a retry adds no file and a second text replaces none.
         let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
         let path = folder.join(format!("{name}-{digest:08x}.md"));

@@ -12,7 +12,7 @@ use substrate_turns::{
 use crate::Error;
 
 pub(crate) fn history(space: &Space) -> History {
-    History::new(space.project(), space.local().join("snapshots"))
+    History::new(space.project(), space.local("snapshots"))
 }
 
 /// The changes of one turn.

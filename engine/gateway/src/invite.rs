@@ -71,12 +71,12 @@ impl Token {
 }
 
 fn folder(space: &Space) -> PathBuf {
-    space.local().join("invites")
+    space.local("invites")
 }
 
 /// Where the parts of a long answer wait for the rest.
 pub(crate) fn parts_folder(space: &Space, hash: &str) -> PathBuf {
-    space.local().join("parts").join(hash)
+    space.local("parts").join(hash)
 }
 
 impl Invite {

@@ -10,6 +10,7 @@ mod floor;
 mod fork;
 mod headline;
 mod local;
+mod local_folder;
 mod loop_guard;
 pub mod markup;
 mod meeting;

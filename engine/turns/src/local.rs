@@ -1,6 +1,6 @@
 //! A seat over the files on this machine.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Listener, Name, Room};
@@ -20,8 +20,8 @@ pub struct LocalSeat {
 }
 
 impl LocalSeat {
-    pub(crate) fn new(room: Room, name: Option<Name>, local: PathBuf) -> Self {
-        Self { board: Board::new(local.join("presence").join(room.name().key())), room, name }
+    pub(crate) fn new(room: Room, name: Option<Name>, presence: &Path) -> Self {
+        Self { board: Board::new(presence.join(room.name().key())), room, name }
     }
 
     /// As the room's folder spells it.

@@ -44,11 +44,6 @@ impl Space {
         self.path().join("runs")
     }
 
-    /// For what belongs to this machine and can be deleted. It may not exist yet.
-    pub fn local(&self) -> PathBuf {
-        self.path().join("local")
-    }
-
     /// In alphabetical order.
     pub fn room_names(&self) -> Result<Vec<Name>, Problem> {
         self.files.room_names().map_err(file_problem)
@@ -65,7 +60,7 @@ impl Space {
 
     /// With no name, an onlooker's seat.
     pub fn seat(&self, room: impl AsRef<str>, name: Option<Name>) -> Result<LocalSeat, Problem> {
-        Ok(LocalSeat::new(self.room(room.as_ref())?, name, self.local()))
+        Ok(LocalSeat::new(self.room(room.as_ref())?, name, &self.local_unchecked("presence")))
     }
 
     pub(crate) fn room(&self, name: &str) -> Result<Room, Problem> {

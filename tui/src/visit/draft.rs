@@ -16,8 +16,9 @@ pub struct DraftFile {
 impl DraftFile {
     /// Without a space, the draft goes to the user's own state folder.
     pub(super) fn new(space: Option<&Space>, room: &Name, author: &Name) -> Self {
-        let home = space.map(Space::local).or_else(folders::state).unwrap_or_default();
-        Self { path: home.join("drafts").join(room.key()).join(author.key()) }
+        let own = || folders::state().unwrap_or_default().join("drafts");
+        let folder = space.map_or_else(own, |space| space.local("drafts"));
+        Self { path: folder.join(room.key()).join(author.key()) }
     }
 
     pub fn load(&self) -> String {

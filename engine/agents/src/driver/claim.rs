@@ -44,7 +44,7 @@ impl Claim {
     /// `opening` is the hash of the room's first entry, as a remote room may share a local name.
     pub fn take(space: &Space, opening: &str, seat: &Name) -> Result<Self, Error> {
         let room: String = opening.chars().filter(char::is_ascii_hexdigit).take(16).collect();
-        let folder = space.local().join("drivers").join(room);
+        let folder = space.local("drivers").join(room);
         let path = folder.join(seat.key());
         let mut options = File::options();
         options.read(true).write(true).create(true).truncate(false);

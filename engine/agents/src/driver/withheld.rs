@@ -10,7 +10,7 @@ use substrate_bus::{Record, Store};
 use substrate_turns::{Name, Seat, Space, Status};
 
 fn folder(space: &Space) -> PathBuf {
-    space.local().join("withheld")
+    space.local("withheld")
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

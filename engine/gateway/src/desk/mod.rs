@@ -203,7 +203,7 @@ impl Desk {
 
     fn save(&self, seat: &LocalSeat, format: Format, ending: &str) -> Result<String, Problem> {
         // By reader, as the moderator's copy may hold answers that are withheld from a seat.
-        let folder = self.space.local().join("exports").join(self.name.key());
+        let folder = self.space.local("exports").join(self.name.key());
         let path = folder.join(format!("{}.{ending}", seat.room_name()));
         let failed = |error| unwritable(&path, error);
         let file = fs::create_dir_all(&folder).and_then(|()| fs::File::create(&path));

@@ -40,7 +40,7 @@ pub fn is_loopback(url: &str) -> bool {
 }
 
 fn folder(space: &Space) -> PathBuf {
-    space.local().join("servers")
+    space.local("servers")
 }
 
 /// Makes `url` known for as long as the result is kept. A server that is killed loses its lock.
