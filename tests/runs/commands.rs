@@ -87,7 +87,7 @@ fn levels_1_2_and_3b_run_nothing_and_3a_asks_first() {
     let mut terminal = project.terminal(&["replay", id, "--level", "3a"], (100, 30));
     terminal.wait_for("Go on?");
     terminal.send("n\r");
-    assert_eq!((terminal.finish(), project.read("ran").as_str()), (3, "x\nx\n"));
+    assert_eq!((terminal.finish(), project.read("ran").as_str()), (1, "x\nx\n"));
     assert_eq!(std::fs::read(text(&ran["record"])).unwrap(), before);
 }
 
