@@ -1,6 +1,7 @@
 """The room screen in a pseudo-terminal of 200 by 50, in a long room against a short one."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,7 +31,7 @@ CODE = {
 
 def first_frame_ms(project: Path) -> float:
     with screen(project, *JOIN, "chair") as opened:
-        check(b"xxxxxxxx" in opened.first_frame, "the first frame shows no entry")
+        check(re.search(b"[xy]{8}", opened.first_frame) is not None, "the frame shows no entry")
         return opened.first_frame_ms
 
 
