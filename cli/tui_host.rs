@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use substrate_agents::{Changes, Demo, Roster, discover};
 use substrate_bus::Record;
 use substrate_gateway::Inviter;
@@ -112,7 +113,7 @@ impl Host for Wiring {
     }
 
     fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem> {
-        let mut inviters = self.inviters.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut inviters = self.inviters.lock();
         let inviter =
             inviters.entry(space.path().into()).or_insert_with(|| Inviter::new(space.clone()));
         let made = inviter.invite(room, seat)?;

@@ -3,8 +3,9 @@
 use chrono::Local;
 use serde_json::{Map, Value, json};
 use substrate_bus::Event;
-use substrate_bus::explain::{self, Diff, shortened};
+use substrate_bus::explain::{self, Diff};
 use substrate_text::harmless_line;
+use substrate_text::shortened;
 
 use super::setup;
 use crate::context::Context;

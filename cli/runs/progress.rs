@@ -2,10 +2,11 @@
 //! says what is running. However fast the run goes, it draws ten times a second.
 
 use std::io::IsTerminal;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use substrate_bus::explain::narrate;
 use substrate_bus::{Body, Event, Run, State, Tally, kind};
 use substrate_text::harmless_line;
@@ -42,7 +43,7 @@ impl Progress {
         let seen = Arc::<Mutex<Seen>>::default();
         let shared = seen.clone();
         (
-            run.observe(move |event, state| lock(&shared).take(event, state)),
+            run.observe(move |event, state| shared.lock().take(event, state)),
             Self(Some((bar, seen, Instant::now()))),
         )
     }
@@ -59,7 +60,7 @@ impl Progress {
     fn draw(&self) {
         let Some((bar, seen, _)) = &self.0 else { return };
         let (notable, status) = {
-            let mut seen = lock(seen);
+            let mut seen = seen.lock();
             (std::mem::take(&mut seen.notable), seen.status())
         };
         for event in notable {
@@ -118,8 +119,4 @@ impl Seen {
         ];
         counts.into_iter().flatten().chain(running).collect::<Vec<_>>().join(" · ")
     }
-}
-
-fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
-    seen.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
-use substrate_bus::explain::{self, shortened};
+use substrate_bus::explain::{self};
 use substrate_bus::{Record, Replay, Run, Seq, State, Store, Topology};
 use substrate_kernel::{Class, Problem};
 use substrate_text::harmless_line;
+use substrate_text::shortened;
 
 use super::run::wait;
 use super::setup::{self, Models};

@@ -1,12 +1,13 @@
 //! Syncs and locks, with errors that name the path.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use substrate_text::durable::{self, Access};
+use substrate_text::lock_within;
 
 use crate::Error;
 use crate::error::cannot;
@@ -31,18 +32,8 @@ pub fn make_folder(path: &Path) -> Result<(), Error> {
     durable::make_folder(path).map_err(cannot("create", path))
 }
 
-/// Locks an open folder until it is closed, or the process dies. A blocking lock would hang for
-/// ever behind a process that was suspended while it held it.
+/// Locks an open folder until it is closed, or the process dies.
 pub fn lock(folder: &File, path: &Path) -> Result<(), Error> {
-    let started = Instant::now();
-    loop {
-        match folder.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(fs::TryLockError::Error(error)) => return Err(cannot("lock", path)(error)),
-            Err(_) if started.elapsed() > LOCK_PATIENCE => {
-                return Err(Error::Busy { path: path.into() });
-            }
-            Err(_) => std::thread::sleep((started.elapsed() / 8).min(Duration::from_millis(20))),
-        }
-    }
+    let is_ours = lock_within(folder, LOCK_PATIENCE).map_err(cannot("lock", path))?;
+    if is_ours { Ok(()) } else { Err(Error::Busy { path: path.into() }) }
 }

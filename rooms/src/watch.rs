@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 
 const TICK: Duration = Duration::from_secs(1);
 /// A process that has had an inotify watcher takes several milliseconds to exit, which is longer
@@ -35,7 +36,7 @@ static WATCHER: Mutex<Option<(RecommendedWatcher, HashSet<PathBuf>)>> = Mutex::n
 pub fn watch(folder: &Path, listener: Listener) -> Watch {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
     let key = (folder.to_owned(), NEXT_ID.fetch_add(1, Ordering::Relaxed));
-    locked(&LISTENERS).insert(key.clone(), listener);
+    LISTENERS.lock().insert(key.clone(), listener);
     if key.1 == 0 {
         std::thread::spawn(tick);
     }
@@ -44,7 +45,7 @@ pub fn watch(folder: &Path, listener: Listener) -> Watch {
 }
 
 fn add_to_watcher(folder: &Path) {
-    if let Some((watcher, watched)) = &mut *locked(&WATCHER)
+    if let Some((watcher, watched)) = &mut *WATCHER.lock()
         && !watched.contains(folder)
         && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok()
     {
@@ -60,9 +61,9 @@ fn tick() {
     }
     // Without a watcher, as when the system has none left to give, the tick still works.
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    *locked(&WATCHER) =
+    *WATCHER.lock() =
         RecommendedWatcher::new(on_event, config).ok().map(|watcher| (watcher, HashSet::new()));
-    let keys: Vec<_> = locked(&LISTENERS).keys().cloned().collect();
+    let keys: Vec<_> = LISTENERS.lock().keys().cloned().collect();
     keys.iter().for_each(|(folder, _)| add_to_watcher(folder));
     loop {
         wake(None);
@@ -72,7 +73,7 @@ fn tick() {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        let listener = locked(&LISTENERS).remove(&self.key);
+        let listener = LISTENERS.lock().remove(&self.key);
         // Dropped outside the lock, as it may own other watches.
         drop(listener);
     }
@@ -87,13 +88,9 @@ fn wake(folder: Option<&Path>) {
     let listeners: Vec<Listener> = match folder {
         Some(folder) => {
             let keys = (folder.to_owned(), 0)..=(folder.to_owned(), u64::MAX);
-            locked(&LISTENERS).range(keys).map(|(_, listener)| listener.clone()).collect()
+            LISTENERS.lock().range(keys).map(|(_, listener)| listener.clone()).collect()
         }
-        None => locked(&LISTENERS).values().cloned().collect(),
+        None => LISTENERS.lock().values().cloned().collect(),
     };
     listeners.iter().for_each(|listener| listener());
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

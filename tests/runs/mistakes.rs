@@ -226,3 +226,12 @@ fn no_api_key_reaches_a_record() {
     assert!(record.contains("[API key]") && !record.contains(key));
     assert_eq!(project.json_lines(&["runs"]).len(), 1);
 }
+
+#[test]
+fn a_capital_m_in_a_time_limit_means_minutes() {
+    let project = project!();
+    project.write("t.yaml", "{producers: {p: {emit: {kind: k}}}, start: p, stop: {max_time: 5M}}");
+    let run = project.json(&["run", "t.yaml"]);
+    let opening = &crate::events(run["record"].as_str().unwrap())[0];
+    assert_eq!(opening["data"]["topology"]["stop"]["max_time"], "5m");
+}

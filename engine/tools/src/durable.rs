@@ -1,13 +1,15 @@
 //! Changes to files that a crash or a power cut leaves either whole or undone.
 
 use std::collections::BTreeSet;
-use std::fs::{File, Permissions, TryLockError};
+use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use substrate_text::durable::{self, Access};
+use substrate_text::lock_within;
 
 use crate::error::{Doing, Result};
 use crate::workspace::dotted;
@@ -164,11 +166,7 @@ impl Lock {
     /// `None` while someone else holds it.
     pub fn take(path: &Path) -> Result<Option<Self>> {
         let file = File::options().create(true).append(true).open(path).doing("open", path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).doing("lock", path),
-        }
+        Ok(lock_within(&file, Duration::ZERO).doing("lock", path)?.then(|| Self(file)))
     }
 }
 

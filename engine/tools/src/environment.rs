@@ -1,9 +1,9 @@
 //! An environment: a workspace, a policy and a journal, shared by any number of sessions.
 
 use std::path::Path;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
 use crate::artifact::{self, Artifact};
@@ -14,7 +14,7 @@ use crate::journal::{EffectPage, Journal, Record, Session};
 use crate::outcome::Outcome;
 use crate::policy::Policy;
 use crate::protection::Secrets;
-use crate::queue::{Queue, lock};
+use crate::queue::Queue;
 use crate::tools::Tool;
 use crate::tools::bash::Commands;
 use crate::walk::Walker;
@@ -60,7 +60,7 @@ impl Environment {
 
     /// Asking again for a session that is open returns it.
     pub fn open_session(&self, id: &str) -> Result<Session> {
-        let mut journal = lock(&self.journal);
+        let mut journal = self.journal.lock();
         if journal.session(id).is_err() && !journal.was_closed(id) {
             let session = Session { id: id.into(), created_at: now() };
             journal.append(vec![Record::SessionOpened(session)])?;
@@ -70,15 +70,15 @@ impl Environment {
     }
 
     pub fn session(&self, id: &str) -> Result<Session> {
-        lock(&self.journal).session(id).cloned()
+        self.journal.lock().session(id).cloned()
     }
 
     pub fn sessions(&self) -> Vec<Session> {
-        lock(&self.journal).sessions()
+        self.journal.lock().sessions()
     }
 
     pub fn close_session(&self, id: &str) -> Result<()> {
-        let mut journal = lock(&self.journal);
+        let mut journal = self.journal.lock();
         if journal.was_closed(id) {
             return journal.sync();
         }
@@ -87,7 +87,7 @@ impl Environment {
     }
 
     pub fn effects(&self, session: Option<&str>, cursor: u64) -> Result<EffectPage> {
-        lock(&self.journal).effects(session, cursor)
+        self.journal.lock().effects(session, cursor)
     }
 
     /// Waits for the call's turn, and runs it.
@@ -109,28 +109,28 @@ impl Environment {
     fn execute(&self, jobs: Vec<Job>) -> Vec<Outcome> {
         let runs_command = jobs.iter().any(|job| job.tool == Tool::Bash);
         let Self { workspace, policy, journal, ended, .. } = self;
-        let machinery = &mut lock(&self.machinery);
+        let machinery = &mut self.machinery.lock();
         let outcomes = Executor { workspace, policy, journal, ended, machinery }.run(jobs);
         if runs_command {
-            *lock(&self.last_command) = Instant::now();
+            *self.last_command.lock() = Instant::now();
         }
         outcomes
     }
 
     /// No call runs meanwhile, so the artifact shows one moment.
     pub fn export(&self) -> Result<Artifact> {
-        let _machinery = lock(&self.machinery);
+        let _machinery = self.machinery.lock();
         artifact::export(&self.workspace)
     }
 
     /// For how long its sandbox has been alive with nothing to do, if it has.
     pub fn idle_sandbox(&self) -> Option<Duration> {
-        let is_awake = self.machinery.try_lock().is_ok_and(|it| it.commands.is_awake());
-        is_awake.then(|| lock(&self.last_command).elapsed())
+        let is_awake = self.machinery.try_lock().is_some_and(|it| it.commands.is_awake());
+        is_awake.then(|| self.last_command.lock().elapsed())
     }
 
     pub fn rest(&self) {
-        if let Ok(mut machinery) = self.machinery.try_lock() {
+        if let Some(mut machinery) = self.machinery.try_lock() {
             machinery.commands.rest();
         }
     }
@@ -138,6 +138,6 @@ impl Environment {
     /// Stops the running call, refuses the waiting ones, and returns once no process is left.
     pub fn end(&self) {
         self.ended.cancel();
-        lock(&self.machinery).commands.rest();
+        self.machinery.lock().commands.rest();
     }
 }

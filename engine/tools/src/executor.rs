@@ -1,9 +1,9 @@
 //! Runs calls. Every interface ends here, so the policy and the journal hold for all of them.
 
-use std::sync::Mutex;
 use std::time::Instant;
 
 use chrono::{SecondsFormat, Utc};
+use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
 use crate::cancel::{Cancel, Limit};
@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::journal::{CallKey, Journal, Record, Start};
 use crate::outcome::{Effect, Outcome};
 use crate::policy::Policy;
-use crate::queue::lock;
 use crate::stamp::Hash;
 use crate::tools::bash::{Bash, Commands};
 use crate::tools::change::Replacement;
@@ -112,7 +111,7 @@ impl Executor<'_> {
         let milliseconds = self.policy.max_duration_ms;
         let limit = Limit { cancels: [&cancel, self.ended], started: Instant::now(), milliseconds };
         if tool.changes() {
-            let mut journal = lock(self.journal);
+            let mut journal = self.journal.lock();
             writes::settle(self.workspace, &mut journal)?;
             if let Some(first) = journal.earlier(&call)? {
                 return Ok(Step::Done(first));
@@ -147,14 +146,14 @@ impl Executor<'_> {
         }
         let effect = Effect { command: Some(bash.command.clone()), ..effect(&call, Tool::Bash) };
         let start = Start { call: call.clone(), effect: effect.clone(), rename: None };
-        lock(self.journal).commit(Record::Started(start))?;
+        self.journal.lock().commit(Record::Started(start))?;
         let ran = self.machinery.commands.run(bash, self.workspace, self.policy, limit, effect);
         self.finish(call, ran.unwrap_or_else(Outcome::from))
     }
 
     fn finish(&self, call: CallKey, mut outcome: Outcome) -> Result<Outcome> {
         outcome.id.clone_from(&call.id);
-        lock(self.journal).commit(Record::Finished { call, outcome: outcome.clone() })?;
+        self.journal.lock().commit(Record::Finished { call, outcome: outcome.clone() })?;
         Ok(outcome)
     }
 }

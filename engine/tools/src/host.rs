@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
 use crate::artifact::Artifact;
@@ -18,7 +19,6 @@ use crate::error::{Doing, Error, Result};
 use crate::journal::{EffectPage, Session};
 use crate::outcome::Outcome;
 use crate::protection::Secrets;
-use crate::queue::lock;
 use crate::request::*;
 
 const DESCRIPTION: &str = "environment.json";
@@ -76,7 +76,7 @@ impl Host {
             Ok(_) => return Err(Error::EnvironmentExists(description.id)),
             Err(error) => return Err(error),
         }
-        let _changing = lock(&self.changing);
+        let _changing = self.changing.lock();
         make_private_folder(&folder)?;
         let taken =
             Lock::take(&folder.join("lock"))?.filter(|_| !folder.join(DESCRIPTION).exists());
@@ -95,7 +95,7 @@ impl Host {
             sync_folder(&self.state.join("environments")).map(|()| held)
         });
         let held = made.inspect_err(|_| drop(remove_tree(&folder)))?;
-        lock(&self.open).insert(description.id.clone(), held);
+        self.open.lock().insert(description.id.clone(), held);
         Ok(description)
     }
 
@@ -153,7 +153,7 @@ impl Host {
     }
 
     fn find(&self, id: &str) -> Result<Arc<Held>> {
-        let open = || lock(&self.open).get(id).cloned();
+        let open = || self.open.lock().get(id).cloned();
         if let Some(held) = open().filter(|held| !held.description.has_expired()) {
             return Ok(held);
         }
@@ -162,13 +162,13 @@ impl Host {
             let _ = self.remove(id, Description::has_expired);
             return Err(Error::NoEnvironment(id.into()));
         }
-        let _changing = lock(&self.changing);
+        let _changing = self.changing.lock();
         if let Some(held) = open() {
             return Ok(held);
         }
         let taken = self.take(id)?;
         let held = self.load(self.stored(id)?, taken)?;
-        lock(&self.open).insert(id.into(), Arc::clone(&held));
+        self.open.lock().insert(id.into(), Arc::clone(&held));
         Ok(held)
     }
 
@@ -186,11 +186,11 @@ impl Host {
     /// `is_due` is asked under the lock, as the id may have been given to a new environment.
     fn remove(&self, id: &str, is_due: fn(&Description) -> bool) -> Result<()> {
         let (folder, removed) = (self.folder(id)?, self.state.join("removed").join(new_id()));
-        let changing = lock(&self.changing);
+        let changing = self.changing.lock();
         if !folder.exists() || self.stored(id).is_ok_and(|description| !is_due(&description)) {
             return Ok(());
         }
-        let held = lock(&self.open).remove(id);
+        let held = self.open.lock().remove(id);
         let _taken = if held.is_none() { Some(self.take(id)?) } else { None };
         held.iter().for_each(|held| held.environment.end());
         std::fs::rename(&folder, &removed).doing("remove", &folder)?;
@@ -219,7 +219,7 @@ impl Host {
     }
 
     fn held(&self) -> Vec<Arc<Held>> {
-        lock(&self.open).values().cloned().collect()
+        self.open.lock().values().cloned().collect()
     }
 
     fn take(&self, id: &str) -> Result<Lock> {

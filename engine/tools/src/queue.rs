@@ -5,7 +5,8 @@
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 const MAX_BATCH: usize = 64;
 
@@ -31,7 +32,7 @@ impl<Job, Output> Queue<Job, Output> {
 
     /// The turn, if nothing is running or waiting.
     pub fn try_turn(&self) -> Option<Turn<'_, Job, Output>> {
-        let was_busy = std::mem::replace(&mut lock(&self.0).is_busy, true);
+        let was_busy = std::mem::replace(&mut self.0.lock().is_busy, true);
         (!was_busy).then(|| Turn(self))
     }
 
@@ -43,7 +44,7 @@ impl<Job, Output> Queue<Job, Output> {
         can_share: impl Fn(&Job) -> bool,
         work: impl FnOnce(Vec<Job>) -> Vec<Output>,
     ) -> Option<Output> {
-        let mut line = lock(&self.0);
+        let mut line = self.0.lock();
         let job = if std::mem::replace(&mut line.is_busy, true) {
             let (wake, woken) = channel();
             line.waiting.push_back((job, wake));
@@ -52,7 +53,7 @@ impl<Job, Output> Queue<Job, Output> {
                 Wake::Done(output) => return Some(output),
                 Wake::YourTurn(job) => job,
             };
-            line = lock(&self.0);
+            line = self.0.lock();
             job
         } else {
             job
@@ -74,15 +75,10 @@ impl<Job, Output> Queue<Job, Output> {
 
 impl<Job, Output> Drop for Turn<'_, Job, Output> {
     fn drop(&mut self) {
-        let mut line = lock(&self.0.0);
+        let mut line = self.0.0.lock();
         match line.waiting.pop_front() {
             Some((job, wake)) => drop(wake.send(Wake::YourTurn(job))),
             None => line.is_busy = false,
         }
     }
-}
-
-/// One call's panic must not take its environment, or the host, down with it.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

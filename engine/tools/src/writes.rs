@@ -5,15 +5,14 @@
 //! the rename happened.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use cap_std::fs::MetadataExt;
+use parking_lot::Mutex;
 
 use crate::durable::{Draft, Folders, draft_name};
 use crate::error::{Error, Result};
 use crate::journal::{CallKey, Journal, Record, Rename, Start};
 use crate::outcome::{Effect, EffectKind, Outcome};
-use crate::queue::lock;
 use crate::stamp::Hash;
 use crate::tools::change::Replacement;
 use crate::workspace::{Workspace, shown};
@@ -71,10 +70,10 @@ fn try_store(
     batch: &[Planned],
 ) -> Result<Vec<Outcome>> {
     // The drafts' names go in first, so that a crash leaves none that `settle` doesn't know.
-    lock(journal).append(batch.iter().map(|it| Record::Started(it.start.clone())).collect())?;
+    journal.lock().append(batch.iter().map(|it| Record::Started(it.start.clone())).collect())?;
     let mut folders = Folders::default();
     let drafts: Vec<_> = batch.iter().map(|it| it.write_draft(workspace, &mut folders)).collect();
-    lock(journal).sync()?;
+    journal.lock().sync()?;
     let renamed: Vec<_> = sync_all(drafts).into_iter().map(|draft| draft?.commit()).collect();
     let all_renamed = renamed.iter().all(Result::is_ok);
     let folders_synced = folders.sync(&workspace.dir).map_err(substrate_kernel::Problem::from);
@@ -93,7 +92,7 @@ fn try_store(
         call: planned.start.call.clone(),
         outcome: outcome.clone(),
     });
-    let mut journal = lock(journal);
+    let mut journal = journal.lock();
     let recorded = journal.append(finished.collect());
     if !all_renamed || folders_synced.is_err() {
         recorded.and_then(|()| journal.sync())?;

@@ -6,7 +6,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::Space;
 
@@ -15,7 +16,7 @@ impl Space {
     pub fn local(&self, kind: &str) -> PathBuf {
         static CLEARED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
         let (local, folder) = (self.path().join("local"), self.local_unchecked(kind));
-        let mut cleared = CLEARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cleared = CLEARED.lock();
         if cleared.insert(folder.clone()) {
             // From the top down, so that nothing is ever removed through a link.
             let is_folder = |path: &Path| {

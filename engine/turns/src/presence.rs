@@ -6,9 +6,9 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use substrate_rooms::{Error, Listener, Name, Watch};
 
@@ -71,7 +71,7 @@ impl Board {
         file.lock_shared()?;
         // Readers stop at the end of the value, so a longer one before it need not be cut off.
         file.write_all_at(&serde_json::to_vec(activity)?, 0)?;
-        *self.held.lock().unwrap_or_else(PoisonError::into_inner) = Some(file);
+        *self.held.lock() = Some(file);
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use chrono::{DateTime, SecondsFormat, SubsecRound, TimeDelta, Utc};
 use serde::{Deserialize, Serialize, Serializer};
 use substrate_kernel::Problem;
+use substrate_text::quantity;
 
 pub(crate) const MAX_MILLISECONDS: u64 = 3650 * 24 * 60 * 60 * 1000;
 
@@ -42,20 +43,16 @@ impl Serialize for Time {
     }
 }
 
-/// `90s`, `5m`, `1h 30m`, or a bare number of seconds.
+/// As [`quantity::duration`], within what a room can store.
 pub fn parse_duration(typed: &str) -> Result<Duration, Problem> {
-    // In lower case, since humantime would take `5M` for five months.
-    let text = typed.trim().to_lowercase();
-    let length = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(&text).ok(),
-    };
-    length.filter(|length| length.as_millis() <= MAX_MILLISECONDS.into()).ok_or_else(|| {
-        let message = format!("`{typed}` is not a length of time of up to ten years.");
-        Problem::usage("bad_duration", message, "Write it like 90s, 5m or 1h30m.")
-    })
+    quantity::duration(typed)
+        .filter(|length| length.as_millis() <= MAX_MILLISECONDS.into())
+        .ok_or_else(|| {
+            let message = format!("`{typed}` is not a length of time of up to ten years.");
+            Problem::usage("bad_duration", message, "Write it like 90s, 5m or 1h30m.")
+        })
 }
 
 pub(crate) fn spell(milliseconds: u64) -> String {
-    humantime::format_duration(Duration::from_millis(milliseconds)).to_string()
+    quantity::spell(Duration::from_millis(milliseconds))
 }

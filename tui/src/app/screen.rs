@@ -2,12 +2,13 @@
 //! suspend.
 
 use std::io::{self, BufWriter, Stdout, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::thread;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::execute;
 use crossterm::terminal::{self, BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate};
+use parking_lot::Mutex;
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
@@ -34,10 +35,6 @@ struct Modes {
 
 /// Shared with the panic hook and the signal thread. Whoever writes to the terminal holds it.
 static MODES: Mutex<Modes> = Mutex::new(Modes { entered: false, mouse: true, stale: true });
-
-fn modes() -> MutexGuard<'static, Modes> {
-    MODES.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Modes {
     fn enter(&mut self) -> io::Result<()> {
@@ -87,20 +84,20 @@ impl Screen {
     }
 
     pub fn enter(&mut self) -> Outcome {
-        modes().enter().map_err(unusable)
+        MODES.lock().enter().map_err(unusable)
     }
 
     pub fn leave(&mut self) {
-        modes().leave();
+        MODES.lock().leave();
     }
 
     pub fn invalidate(&mut self) {
-        modes().stale = true;
+        MODES.lock().stale = true;
     }
 
     /// Returns whether the app now gets the mouse.
     pub fn toggle_mouse(&mut self) -> Result<bool, Problem> {
-        let mut modes = modes();
+        let mut modes = MODES.lock();
         modes.mouse = !modes.mouse;
         write(if modes.mouse { MOUSE_ON } else { MOUSE_OFF }).map_err(unusable)?;
         Ok(modes.mouse)
@@ -123,7 +120,7 @@ impl Screen {
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        let mut modes = modes();
+        let mut modes = MODES.lock();
         // Flushed at once: if drawing panics, what is still buffered would land on its message.
         execute!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
         if std::mem::take(&mut modes.stale) {
@@ -156,7 +153,7 @@ fn watch_signals(messages: mpsc::Sender<Message>) -> io::Result<()> {
                 let _ = messages.send(Message::Quit);
                 continue;
             }
-            let mut modes = modes();
+            let mut modes = MODES.lock();
             let was_entered = modes.entered;
             modes.leave();
             let _ = signal_hook::low_level::emulate_default_handler(signal);

@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 
+use parking_lot::Mutex;
 use ratatui::text::Line;
 use substrate_themes::{Role, Theme};
 use syntect::easy::ScopeRegionIterator;
@@ -95,7 +96,7 @@ impl Highlighter {
         std::thread::spawn(move || {
             for (key, language, code) in queue {
                 if let Some(tokens) = tokens(&language, &code) {
-                    results.blocks.lock().expect("no holder panics").insert(key, Some(tokens));
+                    results.blocks.lock().insert(key, Some(tokens));
                     results.count.fetch_add(1, Ordering::Release);
                     on_progress();
                 }
@@ -114,7 +115,7 @@ impl Highlighter {
     }
 
     fn ask(&self, language: &str, code: &str) -> Option<Arc<Tokens>> {
-        let mut blocks = self.done.blocks.lock().expect("no holder panics");
+        let mut blocks = self.done.blocks.lock();
         let key = blocks.hasher().hash_one((language, code));
         // Refusing more, where evicting would ask for the same blocks again and again.
         if !language.is_empty() && !blocks.contains_key(&key) && blocks.len() < MAX_KEPT_BLOCKS {

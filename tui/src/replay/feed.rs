@@ -2,9 +2,11 @@
 //! never waits for long.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::index::Seq;
 use super::story::{Progress, Story};
@@ -130,7 +132,7 @@ impl<S: Story + 'static> Feed<S> {
 impl<S: ?Sized> Feed<S> {
     pub fn lock(&self) -> MutexGuard<'_, Fed<S>> {
         self.shared.is_wanted.store(true, Ordering::Release);
-        self.shared.fed.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.fed.lock()
     }
 
     /// Has it look again now, for a new search or after a change that the user made.
@@ -147,7 +149,7 @@ fn work(shared: &Weak<Shared<impl Story>>, wake: impl Fn()) {
             thread::sleep(GIVING_WAY);
             continue;
         }
-        let progress = shared.fed.lock().unwrap_or_else(PoisonError::into_inner).step();
+        let progress = shared.fed.lock().step();
         drop(shared);
         has_news |= !matches!(progress, Progress::Rest(false, _));
         if has_news && (progress != Progress::More || reported.elapsed() > BETWEEN_REPORTS) {

@@ -1,9 +1,10 @@
 //! The list of the space's rooms, kept fresh by a thread that reads only the rooms that changed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use substrate_themes::{Role, Theme};
@@ -94,7 +95,7 @@ impl Rooms {
                 let listed = list(&space, &known);
                 if listed != known {
                     known.clone_from(&listed);
-                    *found.lock().expect("no holder panics") = Some(listed);
+                    *found.lock() = Some(listed);
                     waker.wake();
                 }
                 drop(found);
@@ -105,7 +106,7 @@ impl Rooms {
     }
 
     pub fn catch_up(&mut self, visit: &Visit) {
-        if let Some(listed) = self.found.lock().expect("no holder panics").take() {
+        if let Some(listed) = self.found.lock().take() {
             for room in &listed {
                 self.seen
                     .entry(room.name.clone())

@@ -1,11 +1,12 @@
 //! Follows a room on its own thread, so that a slow disk or a lost connection never holds up a key,
 //! and so that the screen is woken only by a real change.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Presence, Scope, Seat, Status, Subscription, Time};
 
@@ -43,8 +44,7 @@ impl Feed {
             loop {
                 let seen = seat.keep_time().and_then(|status| Ok((status, seat.presence()?)));
                 if seen != known {
-                    *news.lock().expect("no holder panics") =
-                        Some(seen.as_ref().map(drop).map_err(Clone::clone));
+                    *news.lock() = Some(seen.as_ref().map(drop).map_err(Clone::clone));
                     known = seen;
                     wake();
                 }
@@ -76,7 +76,7 @@ impl Feed {
 
     /// Whether the room has changed since the last call, or cannot be read.
     pub fn take(&self) -> Option<Result<(), Problem>> {
-        self.news.lock().expect("no holder panics").take()
+        self.news.lock().take()
     }
 
     pub fn announce(&self, activity: Activity) {

@@ -2,6 +2,7 @@
 
 use substrate_kernel::Problem;
 use substrate_text::did_you_mean;
+use substrate_text::quantity;
 use substrate_turns::{Act, Name, Status, parse_duration, parse_name};
 
 use super::Action;
@@ -202,9 +203,11 @@ fn budget(argument: &str) -> Result<Act, Problem> {
     for limit in argument.to_lowercase().split(", ").map(str::trim).filter(|limit| *limit != "off")
     {
         let (slot, value) = match limit.trim_end_matches('s') {
-            limit if let Some(count) = limit.strip_suffix("turn") => (&mut turns, count_of(count)),
+            limit if let Some(count) = limit.strip_suffix("turn") => {
+                (&mut turns, quantity::count(count))
+            }
             limit if let Some(count) = limit.strip_suffix("token") => {
-                (&mut tokens, count_of(count))
+                (&mut tokens, quantity::count(count))
             }
             // A bare number could mean any of the three.
             _ if limit.parse::<f64>().is_ok() => return Err(wrong()),
@@ -215,21 +218,6 @@ fn budget(argument: &str) -> Result<Act, Problem> {
         }
     }
     Ok(Act::Budget { turns, tokens, time_ms })
-}
-
-/// `50000`, `50,000`, `50k` or `1.5m`.
-fn count_of(typed: &str) -> Option<u64> {
-    let typed = typed.trim();
-    let digits = typed.trim_end_matches(['k', 'm']);
-    let unit = [("", 1.0), ("k", 1e3), ("m", 1e6)]
-        .into_iter()
-        .find(|(unit, _)| *unit == &typed[digits.len()..])?
-        .1;
-    // `1,5k` may mean one and a half thousand.
-    let has_groups_of_three = digits.split(',').skip(1).all(|group| group.len() == 3);
-    let count = digits.replace(',', "").parse::<f64>().ok().filter(|_| has_groups_of_three)? * unit;
-    (count.is_finite() && count >= 0.0 && (unit > 1.0 || !digits.contains('.')))
-        .then_some(count.round() as u64)
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! A running attendance as its owner sees it, and what its threads share.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use tokio::runtime::Runtime;
@@ -101,7 +102,7 @@ impl Attendance {
 
     /// The seats whose answers are under way, or waiting to be posted.
     pub fn writing(&self) -> Vec<Name> {
-        locked(&self.shared.writing).iter().cloned().collect()
+        self.shared.writing.lock().iter().cloned().collect()
     }
 
     pub fn stopper(&self) -> Stopper {
@@ -152,7 +153,7 @@ impl Shared {
 
     pub fn bell(&self, seat: Option<Name>) -> Bell {
         let bell = Bell::new();
-        locked(&self.ringers).insert(seat, bell.ringer());
+        self.ringers.lock().insert(seat, bell.ringer());
         bell
     }
 
@@ -162,11 +163,11 @@ impl Shared {
     }
 
     pub fn ring(&self, seat: &Name) {
-        locked(&self.ringers).get(&Some(seat.clone())).inspect(|ringer| ringer.ring());
+        self.ringers.lock().get(&Some(seat.clone())).inspect(|ringer| ringer.ring());
     }
 
     pub fn ring_all(&self) {
-        locked(&self.ringers).values().for_each(Ringer::ring);
+        self.ringers.lock().values().for_each(Ringer::ring);
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -178,10 +179,10 @@ impl Shared {
         struct Writing(Arc<Shared>, Name);
         impl Drop for Writing {
             fn drop(&mut self) {
-                locked(&self.0.writing).remove(&self.1);
+                self.0.writing.lock().remove(&self.1);
             }
         }
-        locked(&self.writing).insert(seat.clone());
+        self.writing.lock().insert(seat.clone());
         Writing(self.clone(), seat.clone())
     }
 
@@ -214,8 +215,4 @@ impl Shared {
         seat.announce(Activity::Failed { reason: format!("{} {}", problem.message, problem.hint) });
         self.warn(seat, problem);
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,12 +3,14 @@
 //! Both are one locked file under `local/`. The lock goes with the process; the note stays, so the
 //! next driver can take up a run that a crash cut short.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::BufReader;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use substrate_text::lock_within;
 use substrate_turns::{Name, Space};
 
 use crate::Error;
@@ -50,11 +52,8 @@ impl Claim {
         options.read(true).write(true).create(true).truncate(false);
         let file = fs::create_dir_all(&folder).and_then(|()| options.open(&path));
         let file = file.map_err(Error::file(&path))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Self { file, path }),
-            Err(TryLockError::WouldBlock) => Err(Error::AlreadyDriven(seat.clone())),
-            Err(TryLockError::Error(error)) => Err(Error::file(&path)(error)),
-        }
+        let is_ours = lock_within(&file, Duration::ZERO).map_err(Error::file(&path))?;
+        if is_ours { Ok(Self { file, path }) } else { Err(Error::AlreadyDriven(seat.clone())) }
     }
 
     /// What the driver before this one was doing.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use substrate_bus::{Outcome, Status};
 use substrate_kernel::Problem;
+use substrate_text::quantity;
 use substrate_turns::Act;
 
 use super::reply;
@@ -66,7 +67,7 @@ pub(super) fn answer(outcome: &Outcome, agent: &Agent, is_late: bool) -> Result<
     match (&outcome.failure, outcome.status) {
         (_, Status::Completed) => {}
         _ if is_late => {
-            let limit = humantime::format_duration(agent.time_limit);
+            let limit = quantity::spell(agent.time_limit);
             return Err(none(format!("It gave no answer within its time limit of {limit}."), ""));
         }
         (Some(failure), _) => {

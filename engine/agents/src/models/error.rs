@@ -64,7 +64,7 @@ impl Error {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let said = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
         let said = said.into_iter().find_map(Value::as_str).unwrap_or(body).trim();
-        let said: String = said.chars().take(LONGEST_REASON).collect();
+        let said = substrate_text::cut(said, LONGEST_REASON);
         let reason = match status {
             Some(status) if said.is_empty() => format!("HTTP {status}"),
             Some(status) => format!("{} (HTTP {status})", said.trim_end_matches('.')),

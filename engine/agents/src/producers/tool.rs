@@ -3,9 +3,10 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
@@ -29,7 +30,7 @@ impl Shared {
     }
 
     fn toolbox(&self, root: PathBuf, rights: Rights) -> Result<Arc<Toolbox>, Problem> {
-        let mut open = self.toolboxes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.toolboxes.lock();
         let key = (root, rights);
         if !open.contains_key(&key) {
             let toolbox = Toolbox::open(&key.0, rights)?;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
+use substrate_text::quantity;
 
 use crate::Rights;
 use crate::models::{Endpoint, Provider};
@@ -160,9 +161,9 @@ impl Definition {
 
     pub(crate) fn time_limit(&self) -> Result<Duration, Error> {
         let Some(typed) = &self.timeout else { return Ok(DEFAULT_TIME_LIMIT) };
-        let limit = humantime::parse_duration(&typed.to_lowercase()).ok();
+        let limit = quantity::duration(typed);
         limit.filter(|limit| !limit.is_zero() && *limit <= LONGEST_TIME_LIMIT).ok_or_else(|| {
-            let hint = "Write a time of up to a week with its unit, such as `90s` or `15m`.";
+            let hint = "Write a time of up to a week, such as `90s` or `15m`.";
             Error::definition(format!("`{typed}` is not a time limit"), hint)
         })
     }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::Serialize;
 use substrate_kernel::Actor;
+use substrate_text::shortened;
 
 use crate::{Body, Event, Record, Result, kind};
 
@@ -42,7 +43,7 @@ impl Parting {
         let from_there = |text: String| {
             format!(
                 "…{}",
-                super::shortened(&text.chars().skip(shared - 30).take(200).collect::<String>(), 90)
+                shortened(&text.chars().skip(shared - 30).take(200).collect::<String>(), 90)
             )
         };
         (left.kind() == right.kind() && shared > 70).then(|| texts.map(from_there))

@@ -1,8 +1,8 @@
 //! One event as one line of English. Nothing here loads a large payload.
 
 use substrate_kernel::{Message, Payload};
+use substrate_text::shortened;
 
-use super::shortened;
 use crate::{Body, Data, Event, Spent, Stop, kind};
 
 const WIDTH: usize = 100;

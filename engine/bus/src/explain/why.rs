@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 use substrate_kernel::Actor;
+use substrate_text::shortened;
 
-use super::{condition, narrate, shortened};
+use super::{condition, narrate};
 use crate::topology::plan::{Reads, Route};
 use crate::{Body, Event, Fold, Result, Seq, State, Timeline, ViewValue};
 

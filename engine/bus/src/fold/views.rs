@@ -2,11 +2,13 @@
 //! copies nothing.
 
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object, ObjectRepr, Serde};
+use parking_lot::RwLock;
+use substrate_text::shortened;
 
 use super::Landed;
 use crate::topology::plan::{Plan, ViewPlan};
@@ -185,14 +187,17 @@ impl ViewValue {
         let Some(list) = self.collected() else {
             return self.changed.map(|seq| (seq, self.json())).into_iter().take(limit).collect();
         };
-        let items = &list.items()[list.len.saturating_sub(limit)..list.len];
+        let items = &list.shared.read()[list.len.saturating_sub(limit)..list.len];
         items.iter().map(|(seq, item)| (*seq, json(item))).collect()
     }
 
     /// The same events, without their data.
     pub(crate) fn sources(&self, limit: usize) -> Vec<Seq> {
         let Some(list) = self.collected() else { return self.changed.into_iter().collect() };
-        list.items()[list.len.saturating_sub(limit)..list.len].iter().map(|(seq, _)| *seq).collect()
+        list.shared.read()[list.len.saturating_sub(limit)..list.len]
+            .iter()
+            .map(|(seq, _)| *seq)
+            .collect()
     }
 
     fn collected(&self) -> Option<&Collected> {
@@ -222,7 +227,7 @@ fn sum(total: &Value, item: Value) -> Result<Value, String> {
     let number =
         if item.is_number() { item.clone() } else { item.get_attr("value").unwrap_or_default() };
     if !number.is_number() {
-        let item = crate::explain::shortened(&item.to_string(), 80);
+        let item = shortened(&item.to_string(), 80);
         return Err(format!("{item} is not a number; name the field with `value`"));
     }
     let whole = |value: &Value| i128::try_from(value.clone()).ok().filter(|_| value.is_integer());
@@ -241,13 +246,9 @@ pub(crate) struct Collected {
 }
 
 impl Collected {
-    fn items(&self) -> RwLockReadGuard<'_, Vec<(Seq, Value)>> {
-        self.shared.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// A fold that goes over old ground finds its item already there.
     fn with(&self, seq: Seq, item: Value) -> Self {
-        let mut items = self.shared.write().unwrap_or_else(PoisonError::into_inner);
+        let mut items = self.shared.write();
         if items.len() == self.len {
             items.push((seq, item));
         }
@@ -261,7 +262,9 @@ impl Object for Collected {
     }
 
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        key.as_usize().filter(|index| *index < self.len).map(|index| self.items()[index].1.clone())
+        key.as_usize()
+            .filter(|index| *index < self.len)
+            .map(|index| self.shared.read()[index].1.clone())
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

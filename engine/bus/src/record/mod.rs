@@ -20,6 +20,8 @@ pub use store::{Store, new_run_id};
 pub use summary::Summary;
 pub(crate) use writer::Writer;
 
+use substrate_text::durable::folder_of;
+
 use crate::{Body, Error, Event, Header, Result, Seq, State};
 
 /// Names a record. It opens nothing until asked.
@@ -55,7 +57,7 @@ impl Record {
     }
 
     pub fn folder(&self) -> &Path {
-        writer::parent_of(self.path())
+        folder_of(self.path())
     }
 
     pub(crate) fn blobs(&self) -> PathBuf {

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use substrate_text::did_you_mean;
+use substrate_text::durable::folder_of;
 
 use super::{Record, Summary};
 use crate::topology::is_name;
@@ -32,7 +33,7 @@ impl Store {
 
     /// The folder that holds the store, where commands run.
     pub fn root(&self) -> &Path {
-        super::writer::parent_of(&self.folder)
+        folder_of(&self.folder)
     }
 
     pub fn record(&self, id: &str) -> Record {

@@ -1,12 +1,13 @@
 //! Appends frames to a record, and syncs them in groups. It holds the record's lock, which is how
 //! other processes tell that the run is live.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use substrate_text::durable::{self, Access};
+use substrate_text::durable::{self, Access, folder_of};
+use substrate_text::lock_within;
 
 use super::frame::Encoder;
 use super::{Position, Record};
@@ -31,7 +32,7 @@ impl Writer {
     /// Makes a run's folder, which appears with its first event already in it.
     pub fn create(record: &Record, first: &Event) -> Result<Self> {
         let folder = record.folder();
-        let parent = parent_of(folder);
+        let parent = folder_of(folder);
         let mut new_entries = make_folders(parent)?;
         let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(parent);
         let mut staging = staging.map_err(Error::io("write in", parent))?;
@@ -55,7 +56,7 @@ impl Writer {
         let path = record.path();
         let mut new_entries = if create { make_folders(record.folder())? } else { Vec::new() };
         // A process that was killed may never have synced these.
-        new_entries.extend([record.folder().into(), parent_of(record.folder()).into()]);
+        new_entries.extend([record.folder().into(), folder_of(record.folder()).into()]);
         let file = File::options().read(true).append(true).create(create).open(path);
         let file = file.map_err(Error::io("open", path))?;
         lock(&file, path)?;
@@ -125,28 +126,18 @@ impl Writer {
 /// Others hold the lock for an instant, so this tries again: a reader that asks whether the run is
 /// live, and a child that a killed writer had forked but not yet started.
 fn lock(file: &File, path: &Path) -> Result<()> {
-    for _ in 0..100 {
-        match file.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-            Err(TryLockError::Error(error)) => return Err(Error::io("lock", path)(error)),
-        }
-    }
-    Err(Error::Busy(path.into()))
+    let is_ours = lock_within(file, Duration::from_secs(1)).map_err(Error::io("lock", path))?;
+    if is_ours { Ok(()) } else { Err(Error::Busy(path.into())) }
 }
 
 /// Returns the folders that gained an entry.
 fn make_folders(folder: &Path) -> Result<Vec<PathBuf>> {
     let missing = folder.ancestors().take_while(|at| !at.as_os_str().is_empty() && !at.exists());
-    let changed: Vec<PathBuf> = missing.map(|made| parent_of(made).into()).collect();
+    let changed: Vec<PathBuf> = missing.map(|made| folder_of(made).into()).collect();
     if !changed.is_empty() {
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
     }
     Ok(changed)
-}
-
-pub(super) fn parent_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn sync_folder(folder: &Path) -> Result<()> {

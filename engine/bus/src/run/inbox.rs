@@ -2,8 +2,9 @@
 //! a busy one can't starve another.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use substrate_kernel::{Actor, Message, Payload, Target, Topic};
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
@@ -31,7 +32,7 @@ struct Queues {
 
 impl Inbox {
     pub fn put(&self, letter: Letter) {
-        let queues = &mut *self.queues();
+        let queues = &mut *self.queues.lock();
         let sender = &letter.message.sender;
         let queue = queues.letters.entry(sender.clone()).or_default();
         if queue.is_empty() {
@@ -52,7 +53,7 @@ impl Inbox {
     }
 
     fn next(&self) -> Option<Letter> {
-        let queues = &mut *self.queues();
+        let queues = &mut *self.queues.lock();
         let sender = queues.turns.pop_front()?;
         let queue = queues.letters.get_mut(&sender)?;
         let letter = queue.pop_front();
@@ -65,11 +66,7 @@ impl Inbox {
     }
 
     pub fn clear(&self) {
-        *self.queues() = Queues::default();
-    }
-
-    fn queues(&self) -> MutexGuard<'_, Queues> {
-        self.queues.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.queues.lock() = Queues::default();
     }
 }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use substrate_kernel::{Actor, Message, Payload, Target, Topic, Usage};
+use substrate_text::{cut, shortened};
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -53,7 +54,7 @@ struct Inner {
     answers: Inbox,
     one_question: Mutex<()>,
     /// The end of its streamed text, while that may be the start of an API key.
-    held: std::sync::Mutex<String>,
+    held: parking_lot::Mutex<String>,
     stopped: CancellationToken,
 }
 
@@ -142,13 +143,13 @@ impl Job {
 
     /// Streams a piece of text.
     pub async fn delta(&self, text: &str) -> Result<(), Failure> {
-        let clear = self.0.setting.secrets.blank_piece(&mut self.held(), text);
+        let clear = self.0.setting.secrets.blank_piece(&mut self.0.held.lock(), text);
         if clear.is_empty() { Ok(()) } else { self.emit(kind::DELTA, Text { text: &clear }).await }
     }
 
     /// Withdraws the text streamed so far, as before a second try.
     pub async fn retract(&self) -> Result<(), Failure> {
-        self.held().clear();
+        self.0.held.lock().clear();
         self.emit(kind::DELTA, json!({"text": "", "retract": true})).await
     }
 
@@ -231,7 +232,7 @@ impl Job {
 
     /// Reports how the producer returned.
     pub(super) fn done(&self, outcome: Result<(), Failure>) {
-        let blank = |text: &str| crate::explain::cut(&self.0.setting.secrets.blank(text), 8000);
+        let blank = |text: &str| cut(&self.0.setting.secrets.blank(text), 8000);
         let body = match outcome {
             Ok(()) => Body::Finished,
             Err(it) => Body::Failed(
@@ -244,7 +245,7 @@ impl Job {
 
     /// The stream has stopped there, so it was no key.
     fn release_held(&self) {
-        let text = std::mem::take(&mut *self.held());
+        let text = std::mem::take(&mut *self.0.held.lock());
         if !text.is_empty() {
             self.send_now(emission(
                 self.actor(),
@@ -252,10 +253,6 @@ impl Job {
                 Data::new(&Text { text: &text }),
             ));
         }
-    }
-
-    fn held(&self) -> std::sync::MutexGuard<'_, String> {
-        self.0.held.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     fn send_now(&self, body: Body) {
@@ -291,10 +288,7 @@ pub(crate) fn emission(instance: &Actor, kind: Arc<str>, data: Result<Data, Data
     match data {
         Ok(data) => Body::Emitted { kind, data },
         Err(error) => {
-            let (kind, message) = (
-                crate::explain::shortened(&kind, 128),
-                crate::explain::cut(&error.to_string(), 300),
-            );
+            let (kind, message) = (shortened(&kind, 128), cut(&error.to_string(), 300));
             Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
         }
     }

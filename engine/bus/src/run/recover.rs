@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use substrate_kernel::{Actor, Message};
+use substrate_text::shortened;
 
 use super::inbox::addressed;
 use super::machine::{Draft, Machine};
 use crate::data::Blob;
-use crate::explain::{narrate, shortened};
+use crate::explain::narrate;
 use crate::fold::run_variable;
 use crate::topology::plan::Plan;
 use crate::{

@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
+use substrate_text::quantity;
 
 use super::Mistake;
 use crate::Scope;
@@ -230,7 +231,7 @@ pub struct Span(pub Duration);
 
 impl fmt::Display for Span {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        humantime::format_duration(self.0).fmt(out)
+        out.pad(&quantity::spell(self.0))
     }
 }
 
@@ -245,7 +246,7 @@ impl<'de> Deserialize<'de> for Span {
         let written = Value::deserialize(written)?;
         let seconds =
             written.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let span = seconds.or_else(|| humantime::parse_duration(written.as_str()?).ok());
+        let span = seconds.or_else(|| quantity::duration(written.as_str()?));
         let expected =
             || D::Error::custom(format!("{written} is not a time such as `30s` or `5m`"));
         span.filter(|span| !span.is_zero()).map(Self).ok_or_else(expected)

@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Object, Serde, ValueKind};
 use minijinja::{Environment, Expression, UndefinedBehavior, Value};
+use substrate_text::shortened;
 
 use super::Mistake;
 use crate::data::{Fields, MAX_DATA_BYTES, MAX_DEPTH};
@@ -271,7 +272,7 @@ fn cause(error: minijinja::Error) -> String {
 
 fn failed(source: &str, cause: &str) -> String {
     let cause = cause.replace("undefined value", "it reads a field that is not there");
-    format!("`{}` failed: {cause}", crate::explain::shortened(source, 120))
+    format!("`{}` failed: {cause}", shortened(source, 120))
 }
 
 fn unreadable(error: minijinja::Error) -> Mistake {

@@ -1,6 +1,7 @@
 //! The declared type of an event or an input: a JSON Schema, or the short form `{field: type}`.
 
 use serde_json::{Value, json};
+use substrate_text::shortened;
 
 use super::Mistake;
 use crate::Data;
@@ -35,7 +36,7 @@ impl Type {
     pub fn check(&self, data: &Data) -> Result<(), String> {
         let value = data.value().map_err(|error| error.to_string())?;
         self.0.validate(&value).map_err(|error| {
-            let cause = crate::explain::shortened(&error.to_string(), 300);
+            let cause = shortened(&error.to_string(), 300);
             match error.instance_path().as_str() {
                 "" => cause,
                 path => format!("at {path}, {cause}"),

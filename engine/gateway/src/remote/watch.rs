@@ -1,9 +1,10 @@
 //! Follows a remote room with one held request after another, and remembers what it last heard, so
 //! that a front end can look at the room without waiting on the network.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Listener, Scope, Subscription};
 use tokio_util::task::AbortOnDropHandle;
@@ -43,7 +44,7 @@ impl Shared {
     }
 
     pub fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 
     /// What a watch last heard, if one is running.

@@ -1,9 +1,9 @@
 //! Someone who came with a good invite. It is checked anew for each request.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{LocalSeat, Query, Seat, transcript};
 
@@ -36,8 +36,7 @@ impl Tenures {
         token: &Token,
         head: u64,
     ) -> Result<bool, Problem> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let from = known().get(&token.hash()).copied().unwrap_or(invite.since);
+        let from = self.0.lock().get(&token.hash()).copied().unwrap_or(invite.since);
         if from >= head {
             return Ok(true);
         }
@@ -52,7 +51,7 @@ impl Tenures {
         let removal =
             if head - from > FEW_ENTRIES { blocking(removal) } else { removal() }.transpose()?;
         if removal.is_none() {
-            known().insert(token.hash(), head);
+            self.0.lock().insert(token.hash(), head);
         }
         Ok(removal.is_none())
     }

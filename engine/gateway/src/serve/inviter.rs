@@ -1,8 +1,8 @@
 //! Invites for a front end, whose URLs work even when nobody has started a server.
 
 use std::convert::Infallible;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Space};
 use tokio_util::task::AbortOnDropHandle;
@@ -25,7 +25,7 @@ impl Inviter {
     }
 
     pub fn invite(&self, room: &Name, seat: &Name) -> Result<Invitation, Problem> {
-        let mut serving = self.server.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut serving = self.server.lock();
         let mut invitation = invite(&self.space, room.as_str(), seat, None, DEFAULT_EXPIRY)?;
         if !invitation.served {
             let _runtime = background().enter();

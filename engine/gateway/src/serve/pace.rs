@@ -4,9 +4,10 @@
 //! asking again and again while nothing happens is.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -33,7 +34,7 @@ struct Account {
 
 impl Pace {
     pub fn admit(&self, invite: String, head: u64, now: Instant) -> Result<Ticket, Problem> {
-        let mut accounts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut accounts = self.0.lock();
         let account = accounts.entry(invite).or_insert_with(|| Account {
             requests: BURST,
             at: now,

@@ -5,8 +5,8 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
 use substrate_turns::{Kind, MAX_BODY_BYTES, Refusal, Seat};
@@ -84,7 +84,7 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
             "Add its text after text=.",
         ));
     }
-    let _alone = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = ONE_AT_A_TIME.lock();
     let all = parts_folder(&guest.desk.space, &guest.token.hash());
     let folder = all.join(format!("{}-{}", part.turn, part.of));
     let path = |number: u64| folder.join(number.to_string());

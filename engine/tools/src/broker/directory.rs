@@ -10,17 +10,17 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use tokio::sync::Notify;
 
 use super::{Answer, Order, Reply, Upstream};
 use crate::durable::make_private_folder;
 use crate::error::{Doing, Error, Result};
-use crate::queue::lock;
 use crate::request::{Create, MAX_REQUEST_BYTES, WorkspaceSpec, new_id};
 
 /// Finds the calls of a worker that died, and those that the watcher missed.
@@ -78,7 +78,7 @@ impl Worker {
     }
 
     fn claim(&self, path: &Path) -> Option<File> {
-        let (name, mut claimed) = (path.file_name()?, lock(&self.claimed));
+        let (name, mut claimed) = (path.file_name()?, self.claimed.lock());
         let is_call = path.extension()? == "json" && !name.as_encoded_bytes().starts_with(b".");
         if !is_call || claimed.contains(name) || claimed.len() >= MAX_IN_FLIGHT {
             return None;
@@ -98,7 +98,7 @@ impl Worker {
         if !is_settled {
             tokio::time::sleep(LOOK_EVERY * 2).await;
         }
-        lock(&self.claimed).remove(&name);
+        self.claimed.lock().remove(&name);
     }
 
     async fn reply(&self, file: &File) -> Reply {

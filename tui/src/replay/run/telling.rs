@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use substrate_bus::{Body, Event, Header, Result, explain, kind};
+use substrate_text::shortened;
 use substrate_themes::Role;
 
 use super::wording::{
@@ -35,11 +36,10 @@ impl RunStory {
         if let Some((_, stream)) = self.indexer.stream_at(seq).filter(|stream| stream.0 == seq) {
             let may_grow = self.is_live && self.indexer.is_flowing(seq);
             row.kind = "stream".into();
-            row.text = explain::shortened(&stream.opening, ROW_BYTES);
+            row.text = shortened(&stream.opening, ROW_BYTES);
             row.is_streaming = seq <= cursor && (cursor < stream.last || may_grow);
             if row.is_streaming {
-                row.text =
-                    explain::shortened(tail(&self.streamed(seq, cursor)?, ROW_BYTES), ROW_BYTES);
+                row.text = shortened(tail(&self.streamed(seq, cursor)?, ROW_BYTES), ROW_BYTES);
             }
         }
         Ok(row)

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use substrate_bus::{Data, Fold, Result, Spec, State, Timeline, explain, kind};
+use substrate_text::shortened;
 use substrate_themes::Role;
 
 use crate::replay::index::Seq;
@@ -50,9 +51,7 @@ pub fn views(timeline: &Timeline, state: &State) -> Result<Vec<Part>> {
             continue;
         }
         let items = timeline.recent(state, name, RECENT_ITEMS)?.into_iter().rev();
-        parts.extend(
-            items.map(|(seq, item)| Part::Link(seq as Seq, explain::shortened(&flat(&item), 160))),
-        );
+        parts.extend(items.map(|(seq, item)| Part::Link(seq as Seq, shortened(&flat(&item), 160))));
         let earlier = view.count.saturating_sub(RECENT_ITEMS as u64);
         parts.extend(
             (earlier > 0)
@@ -157,7 +156,7 @@ pub fn summary(data: &Data) -> String {
     if data.is_stored() {
         return format!("({})", size(data));
     }
-    explain::shortened(&flat(&data.value().unwrap_or_default()), 200)
+    shortened(&flat(&data.value().unwrap_or_default()), 200)
 }
 
 /// An object's text, or else its members with the short ones first.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use minijinja::Value;
 use substrate_kernel::Actor;
+use substrate_text::shortened;
 
 pub(super) use self::ending::over_budget;
 use self::ending::{Ending, failure_in};
@@ -150,7 +151,7 @@ impl Machine {
         let body = match &body {
             Body::Emitted { kind, data } => match self.objection(running.producer, kind, data) {
                 Some(message) => {
-                    let kind = crate::explain::shortened(kind, 128);
+                    let kind = shortened(kind, 128);
                     Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
                 }
                 None => body,
