@@ -22,3 +22,8 @@ fn needs_python_needs_sandbox_the_official_client_uses_the_tools_in_every_protoc
 fn a_missing_folder_is_named() {
     assert_eq!(project!().error(&["mcp", "--tools", "nowhere"], 2)["code"], "bad_workspace");
 }
+
+#[test]
+fn a_client_that_leaves_without_a_word_is_no_error() {
+    assert_eq!(project!().run(&["mcp", "--tools", "."]).ok(), "");
+}

@@ -5,7 +5,8 @@
 mod desk;
 pub mod host;
 mod invite;
-mod open_files;
+mod listening;
+mod mcp_stdio;
 mod private_file;
 mod remote;
 pub mod room_mcp;
@@ -15,7 +16,7 @@ mod waiting;
 mod wire;
 
 pub use invite::{DEFAULT_EXPIRY, Invitation, invite, revoke};
-pub use open_files::allow_many_open_files;
+pub use listening::allow_many_open_files;
 pub use remote::{PATIENCE, RemoteSeat, UNREACHABLE, is_invite};
 pub use serve::address::{DEFAULT_LISTEN, is_loopback};
 pub use serve::{Inviter, Server};

@@ -9,8 +9,8 @@ use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Space, markup};
@@ -37,16 +37,7 @@ pub(crate) enum RoomServer {
 
 /// Serves `name`'s seats in the space at or above `folder`, until standard input ends.
 pub async fn serve_stdio(folder: PathBuf, name: Name) -> Result<(), Problem> {
-    let server = RoomServer::Local { folder, name, space: OnceLock::new() };
-    let failed = |cause: String| {
-        let hint = "This command is for an MCP client to start; docs/mcp.md has the set-up.";
-        Problem::failed("mcp", format!("The MCP connection failed: {cause}."), hint)
-    };
-    match server.serve(rmcp::transport::io::stdio_pipes()).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(error.to_string())),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(failed(error.to_string())),
-    }
+    crate::mcp_stdio::serve(RoomServer::Local { folder, name, space: OnceLock::new() }).await
 }
 
 impl RoomServer {

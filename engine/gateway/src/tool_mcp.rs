@@ -1,6 +1,5 @@
 //! The tools as an MCP server on standard input and output.
 
-use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,11 +9,9 @@ use rmcp::model::{
     ToolAnnotations,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use substrate_kernel::{Problem, ToolCall};
 use substrate_tools::{Cancel, Outcome, Tool, Toolbox};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::unix::pipe;
 
 const INSTRUCTIONS: &str = "File and shell tools for one project, which they see as /workspace. \
     .git is read-only, secret files are hidden, and commands have no network.";
@@ -26,25 +23,7 @@ struct ToolServer {
 
 /// Serves until the client closes its end.
 pub async fn serve(toolbox: Toolbox) -> Result<(), Problem> {
-    let failed = |error: &dyn std::fmt::Display| {
-        let hint = "This command is for an MCP client to start.";
-        Problem::failed("mcp", format!("The MCP connection failed: {error}."), hint)
-    };
-    let server = ToolServer { toolbox: Arc::new(toolbox), calls: AtomicU64::new(0) };
-    let running = server.serve(standard_streams()).await.map_err(|error| failed(&error))?;
-    running.waiting().await.map(drop).map_err(|error| failed(&error))
-}
-
-/// Tokio's own standard streams hand every read and write to another thread. Pipes need not.
-fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>) {
-    let input =
-        std::io::stdin().as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd);
-    let output =
-        std::io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd);
-    (
-        if let Ok(pipe) = input { Box::new(pipe) } else { Box::new(tokio::io::stdin()) },
-        if let Ok(pipe) = output { Box::new(pipe) } else { Box::new(tokio::io::stdout()) },
-    )
+    crate::mcp_stdio::serve(ToolServer { toolbox: toolbox.into(), calls: AtomicU64::new(0) }).await
 }
 
 impl ToolServer {

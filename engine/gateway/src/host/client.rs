@@ -1,16 +1,16 @@
 //! A worker's client for its host.
 
-use std::net::IpAddr;
-use std::sync::RwLock;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use parking_lot::RwLock;
 use reqwest::{StatusCode, Url};
 use serde::Deserialize;
 use substrate_kernel::Problem;
 use substrate_tools::broker::{Reply, Upstream};
 
 use super::token;
+use crate::is_loopback;
 
 pub struct HostClient {
     http: reqwest::Client,
@@ -42,15 +42,12 @@ impl HostClient {
 
     /// A host on this machine has a new token after each restart.
     fn renew_token(&self) -> String {
-        let name = self.base.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = name == "localhost"
-            || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
+        let is_local = is_loopback(self.base.as_str())
+            || matches!(self.base.host_str(), Some("0.0.0.0" | "[::]"));
         let local =
             self.base.port_or_known_default().filter(|_| is_local).and_then(token::of_local);
         let token = local.or_else(token::given).unwrap_or_default();
-        if let Ok(mut kept) = self.token.write() {
-            kept.clone_from(&token);
-        }
+        self.token.write().clone_from(&token);
         token
     }
 
@@ -74,7 +71,7 @@ impl Upstream for HostClient {
         }
         Box::pin(async move {
             let (status, json) = loop {
-                let token = self.token.read().ok()?.clone();
+                let token = self.token.read().clone();
                 let answer = self.post(operation, body, &token).await;
                 // A host may also hang up on a wrong token, before it has read the whole request.
                 let is_accepted =

@@ -5,14 +5,13 @@ mod connections;
 mod openapi;
 mod token;
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::body::to_bytes;
-use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::body::{Body, to_bytes};
+use axum::http::{HeaderMap, Method, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
 use serde_json::json;
 use substrate_kernel::{Class, Problem};
 use substrate_tools::broker::Reply;
@@ -22,6 +21,7 @@ use substrate_tools::{Error, Host};
 
 pub use self::client::HostClient;
 use self::token::Token;
+use crate::listening;
 
 /// For how long a relay waits for a worker, in milliseconds.
 const WAIT_HEADER: &str = "substrate-wait-ms";
@@ -45,17 +45,15 @@ struct Api {
 }
 
 impl HostServer {
+    /// Must be called within a runtime.
     pub fn start(listen: &str, backend: Backend) -> Result<Self, Problem> {
-        let unusable = |error| {
-            let hint = "Give another ADDRESS:PORT with `--listen`; port 0 picks a free one.";
-            Problem::failed("listen", format!("Could not listen on {listen}: {error}."), hint)
-        };
-        let listener = TcpListener::bind(listen).map_err(unusable)?;
-        let address = listener.local_addr().map_err(unusable)?;
+        let (listener, address) = listening::listen(listen)?;
+        let listener = listener.into_std().expect("it was registered with this runtime");
+        listener.set_nonblocking(false).expect("it is an open socket");
+        listening::allow_many_open_files();
         let token = Token::given_or_new()?;
         let _token_file = token.publish(address.port())?;
-        let router = Router::new().fallback(answer).with_state(Arc::new(Api { backend, token }));
-        std::thread::spawn(move || connections::accept(&listener, &router));
+        std::thread::spawn(move || connections::accept(&listener, Api { backend, token }));
         Ok(Self { address, _token_file })
     }
 
@@ -64,16 +62,18 @@ impl HostServer {
     }
 }
 
-async fn answer(State(api): State<Arc<Api>>, request: Request) -> Response {
-    let (status, body) = match api.route(request).await {
-        Ok(json) => (StatusCode::OK, json),
-        Err(problem) => (status_of(&problem), json!({"error": problem}).to_string().into_bytes()),
-    };
-    (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
-}
-
 impl Api {
-    async fn route(&self, request: Request) -> Reply {
+    async fn answer(&self, request: Request<Incoming>) -> Response {
+        let (status, body) = match self.route(request).await {
+            Ok(json) => (StatusCode::OK, json),
+            Err(problem) => {
+                (status_of(&problem), json!({"error": problem}).to_string().into_bytes())
+            }
+        };
+        (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
+    }
+
+    async fn route(&self, request: Request<Incoming>) -> Reply {
         let (head, body) = request.into_parts();
         refuse_web_pages(&head.headers)?;
         if head.uri.path() == "/health" && matches!(head.method, Method::GET | Method::HEAD) {
@@ -96,7 +96,7 @@ impl Api {
         if number("content-length").is_some_and(|length| length > limit) {
             return Err(too_large().into());
         }
-        let body = to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| too_large())?;
+        let body = to_bytes(Body::new(body), MAX_REQUEST_BYTES).await.map_err(|_| too_large())?;
         match &self.backend {
             // Each connection has its own thread, so blocking holds up no one else.
             Backend::Local(host) => Ok(operation.run(host, &body)?),

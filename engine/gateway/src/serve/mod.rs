@@ -14,31 +14,23 @@ mod seat_api;
 
 use std::convert::Infallible;
 use std::fs::File;
-use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use substrate_kernel::Problem;
 use substrate_turns::Space;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use self::guest::Tenures;
 pub use self::inviter::Inviter;
 use self::pace::Pace;
+use crate::listening;
 use crate::room_mcp::RoomServer;
 
 const MAX_CONNECTIONS: usize = 10_000;
-/// For the request line and the headers together.
-const MAX_HEAD_BYTES: usize = 80 << 10;
-/// How long a connection may take to send its next request's head.
-const HEAD_PATIENCE: Duration = Duration::from_secs(75);
-const BACKLOG: u32 = 4096;
 
 pub struct Server {
     listener: TcpListener,
@@ -60,8 +52,7 @@ impl Server {
     /// Must be called within a runtime. `base_url` is where a tunnel or proxy makes it appear.
     pub fn bind(space: Space, listen: &str, base_url: Option<&str>) -> Result<Self, Problem> {
         let base_url = base_url.map(address::base_url).transpose()?;
-        let listener = listen_on(listen).map_err(|error| cannot_listen(listen, &error))?;
-        let bound = listener.local_addr().map_err(|error| cannot_listen(listen, &error))?;
+        let (listener, bound) = listening::listen(listen)?;
         let url = base_url.clone().unwrap_or_else(|| address::url_of(bound));
         // A space on a read-only disk can still be served.
         let _published = address::publish(&space, &url).ok();
@@ -109,46 +100,6 @@ impl Server {
     }
 }
 
-/// hyper is used directly, as axum's own loop would wait for a silent client for ever.
 async fn converse(site: Arc<Site>, stream: TcpStream) {
-    let _ = stream.set_nodelay(true);
-    let service = service_fn(|request| {
-        let site = site.clone();
-        Box::pin(async move { Ok::<_, Infallible>(routes::answer(&site, request).await) })
-    });
-    let _ = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEAD_PATIENCE)
-        .max_buf_size(MAX_HEAD_BYTES)
-        .serve_connection(TokioIo::new(stream), service)
-        .await;
-}
-
-fn listen_on(listen: &str) -> io::Result<TcpListener> {
-    let listen = match listen.trim().trim_start_matches(':').parse::<u16>() {
-        Ok(port) => format!("127.0.0.1:{port}"),
-        Err(_) => listen.trim().into(),
-    };
-    let address =
-        std::net::ToSocketAddrs::to_socket_addrs(&listen)?.min().ok_or(ErrorKind::InvalidInput)?;
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(BACKLOG)
-}
-
-fn cannot_listen(listen: &str, error: &io::Error) -> Problem {
-    let message = format!("Could not listen on {listen}: {error}.");
-    match error.kind() {
-        ErrorKind::AddrInUse => {
-            let hint =
-                "End the program that has the port, or pick another with `--listen 127.0.0.1:0`.";
-            Problem::failed("address_in_use", message, hint)
-        }
-        _ => Problem::usage(
-            "bad_address",
-            message,
-            "Give an address of this machine, such as 127.0.0.1:8484.",
-        ),
-    }
+    listening::converse(stream, |request| Box::pin(routes::answer(&site, request))).await;
 }
