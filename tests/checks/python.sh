@@ -1,1 +1,3 @@
-"$SUBSTRATE_TEST_PYTHON" -m ruff check --quiet .
+check_with python ruff "$SUBSTRATE_TEST_PYTHON" -m ruff check --quiet .
+check_with python mypy "$SUBSTRATE_TEST_PYTHON" -m mypy --strict --no-error-summary \
+    engine/clients/python/substrate

@@ -2,7 +2,8 @@
 # under the name `smollm2`.
 start_model() {
     local program=$SUBSTRATE_SHARED/bin/local-model port
-    [[ -x $program ]] && debian_package curl curl && "$program" setup >/dev/null || return
+    [[ -x $program ]] && debian_package curl curl && debian_package python3 python3-venv &&
+        "$program" setup >/dev/null || return
     port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
     in_background env PORT="$port" "$program" serve --threads 1 --log-disable
     export SUBSTRATE_TEST_MODEL_URL=http://127.0.0.1:$port

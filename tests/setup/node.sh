@@ -1,7 +1,7 @@
 # Node.js, with the compiler and linter that the TypeScript SDK pins.
 install_node_tools() (
-    debian_package npm npm && cd engine/clients/typescript || exit
+    recent_node && cd engine/clients/typescript || exit
     cmp -s package-lock.json node_modules/.installed && exit
     npm ci --silent --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/.installed
 )
-install_node_tools || absent node "Node.js or the TypeScript SDK's tools could not be installed"
+install_node_tools || absent node "Node.js 20 or the TypeScript SDK's tools could not be installed"
