@@ -28,13 +28,25 @@ impl Context {
         self.folder.clone().unwrap_or_else(|| ".".into())
     }
 
+    /// A mistyped `-C` must neither start a second space nor pass for a folder above it.
+    fn existing_folder(&self) -> Result<PathBuf, Problem> {
+        match &self.folder {
+            Some(folder) if !folder.is_dir() => Err(Problem::usage(
+                "no_folder",
+                format!("There is no folder {}.", folder.display()),
+                "Check the path after `-C`, or make the folder first.",
+            )),
+            _ => Ok(self.folder()),
+        }
+    }
+
     pub fn space(&self) -> Result<Space, Problem> {
-        Space::find(&self.folder())
+        Space::find(&self.existing_folder()?)
     }
 
     /// For commands that start something: makes the space when there is none yet.
     pub fn space_or_init(&self) -> Result<Space, Problem> {
-        Space::find_or_init(&self.folder())
+        Space::find_or_init(&self.existing_folder()?)
     }
 
     /// Never the login name, so that an agent can't post as the person who started it.

@@ -8,7 +8,7 @@ use clap::Subcommand;
 use serde::Serialize;
 use substrate_agents::{Roster, discover};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::{folders, harmless_line};
 use substrate_themes::{Background, Catalog, Depth};
 use substrate_tui::commands::Keymap;
 use substrate_turns::{Name, Space};
@@ -93,7 +93,7 @@ fn examine(context: &Context) -> Vec<Finding> {
         Finding::of("terminal", Verdict::Warning, terminal()),
         Finding::of("settings", Verdict::Broken, settings()),
         Finding::of("sandbox", Verdict::Warning, substrate_tools::check_sandbox()),
-        Finding::of("agents", Verdict::Ok, Ok(installed_agents())),
+        Finding::of("machine", Verdict::Ok, Ok(installed_agents())),
     ];
     match context.space() {
         Ok(space) => {
@@ -152,7 +152,8 @@ fn terminal() -> Result<String, Problem> {
 
 fn settings() -> Result<String, Problem> {
     Keymap::load()?;
-    let catalog = Catalog::for_stdout();
+    // Without colour, as in a pipe, the chosen theme would not even be read.
+    let catalog = Catalog::new(folders::config(), Depth::TRUE_COLOUR);
     let theme = catalog.chosen();
     catalog
         .load(&theme, Background::Unknown)
@@ -163,9 +164,9 @@ fn settings() -> Result<String, Problem> {
 fn installed_agents() -> String {
     let found: Vec<_> = discover().iter().map(|found| found.name.to_string()).collect();
     if found.is_empty() {
-        return "No coding agent or Ollama model is installed; `substrate agent add --help` has the other kinds.".into();
+        return "This machine has no coding agent or Ollama model. `substrate agent add --help` has the other kinds.".into();
     }
-    format!("Installed: {}.", found.join(", "))
+    format!("This machine has {}.", found.join(", "))
 }
 
 fn defined_agents(space: &Space) -> Vec<Finding> {
@@ -179,7 +180,7 @@ fn defined_agents(space: &Space) -> Vec<Finding> {
             .check_presence()
             .map_err(|problem| Problem { message: format!("{name}: {problem}"), ..problem })?;
         Ok(format!(
-            "{name} is ready: {}. `substrate agent check {name}` tries it.",
+            "{name} ({}) is approved. `substrate agent check {name}` shows whether it answers.",
             agent.summary()
         ))
     };
@@ -214,7 +215,7 @@ fn rooms(space: &Space) -> Vec<Finding> {
     let damage = names.iter().flatten().filter_map(|name| space.verify(name.as_str()).err());
     let mut outcomes: Vec<_> = damage.map(Err).collect();
     if outcomes.is_empty() {
-        outcomes.push(names.map(|names| format!("Verified: {}.", names.len())));
+        outcomes.push(names.map(|names| format!("{0} of {0} are intact.", names.len())));
     }
     outcomes.into_iter().map(|outcome| Finding::of("rooms", Verdict::Broken, outcome)).collect()
 }

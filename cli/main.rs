@@ -16,6 +16,7 @@ mod table;
 mod tools;
 mod tui;
 mod tui_host;
+mod values;
 
 use std::process::ExitCode;
 

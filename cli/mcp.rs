@@ -1,11 +1,14 @@
 //! `substrate mcp`: an MCP server on standard input and output.
 
+use std::path::PathBuf;
+
 use clap::Subcommand;
-use substrate_gateway::room_mcp;
+use substrate_gateway::{room_mcp, tool_mcp};
+use substrate_tools::{Rights, Toolbox};
 
 use crate::context::{self, Context};
 use crate::output::Outcome;
-use crate::tools::McpTools;
+use crate::tools::until_stopped;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -19,20 +22,32 @@ Examples:
   substrate -C ~/project mcp --as codex
   substrate mcp --tools . --rights write"
     )]
-    Mcp(McpTools),
+    Mcp {
+        /// Offer the file and shell tools on this folder, in place of rooms
+        #[arg(long, value_name = "DIR")]
+        tools: Option<PathBuf>,
+        /// What those tools may do: read, write or exec [default: exec]
+        #[arg(long, value_name = "RIGHTS", requires = "tools")]
+        rights: Option<Rights>,
+    },
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
-        let Self::Mcp(tools) = self;
-        if let Some(outcome) = tools.serve(context) {
-            return outcome;
+        let Self::Mcp { tools, rights } = self;
+        match tools {
+            Some(root) => until_stopped(false, async {
+                let root = context.folder().join(root);
+                tool_mcp::serve(Toolbox::open(&root, rights.unwrap_or(Rights::Exec))?).await
+            }),
+            None => {
+                let name = context.name()?.ok_or_else(substrate_turns::nameless)?;
+                let runtime = context::single_thread_runtime()?;
+                let outcome = runtime.block_on(room_mcp::serve_stdio(context.folder(), name));
+                // A thread may still be reading standard input, and would be waited for.
+                runtime.shutdown_background();
+                outcome
+            }
         }
-        let name = context.name()?.ok_or_else(substrate_turns::nameless)?;
-        let runtime = context::single_thread_runtime()?;
-        let outcome = runtime.block_on(room_mcp::serve_stdio(context.folder(), name));
-        // A thread may still be reading standard input, and would be waited for.
-        runtime.shutdown_background();
-        outcome
     }
 }

@@ -1,4 +1,4 @@
-//! The commands that serve tools to other programs.
+//! `substrate host` and `substrate worker`, which serve tools to other programs.
 
 use std::path::PathBuf;
 
@@ -6,8 +6,8 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use substrate_gateway::host::{Backend, HostClient, HostServer};
 use substrate_kernel::Problem;
+use substrate_tools::Host;
 use substrate_tools::broker::{directory, nats};
-use substrate_tools::{Host, Rights, Toolbox};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::context::{self, Context};
@@ -119,32 +119,9 @@ impl WorkerArguments {
     }
 }
 
-// The part of `substrate mcp` that offers tools in place of rooms.
-#[derive(Args)]
-pub struct McpTools {
-    /// Offer the file and shell tools on this folder, in place of rooms
-    #[arg(long, value_name = "DIR")]
-    tools: Option<PathBuf>,
-    /// What those tools may do: read, write or exec [default: exec]
-    #[arg(long, value_name = "RIGHTS", requires = "tools")]
-    rights: Option<Rights>,
-}
-
-impl McpTools {
-    /// `None` when `--tools` was not given.
-    pub fn serve(&self, context: &Context) -> Option<Outcome> {
-        let root = context.folder().join(self.tools.as_ref()?);
-        let serve = async {
-            let toolbox = Toolbox::open(&root, self.rights.unwrap_or(Rights::Exec))?;
-            substrate_gateway::tool_mcp::serve(toolbox).await
-        };
-        Some(until_stopped(false, serve))
-    }
-}
-
 /// A stop needs no winding down: the journal makes it as safe as a crash, and sandboxes end with
 /// this process.
-fn until_stopped(is_managed: bool, serve: impl Future<Output = Outcome>) -> Outcome {
+pub fn until_stopped(is_managed: bool, serve: impl Future<Output = Outcome>) -> Outcome {
     let runtime = context::single_thread_runtime()?;
     let outcome = runtime.block_on(async {
         let received = async |kind| match signal(kind) {

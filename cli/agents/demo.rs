@@ -6,11 +6,11 @@ use std::path::Path;
 use substrate_agents::demo::Part;
 use substrate_agents::{Attendance, Definition, Demo};
 use substrate_kernel::Problem;
-use substrate_text::harmless;
 use substrate_turns::{MAX_BODY_BYTES, Query, Seat, transcript};
 
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::rooms::Printer;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -72,18 +72,10 @@ impl Room {
 fn print_one_round(context: &Context, demo: &Demo) -> Outcome {
     let moderator = demo.space().seat(demo.room(), Some(demo.moderator().clone()))?;
     let _attendance = Attendance::start(demo.space(), demo.room(), |_| {})?;
-    let mut printed = 0;
+    let (mut printer, mut printed) = (Printer::new(context), 0);
     loop {
         let status = moderator.wait(Some(std::time::Duration::from_millis(100)))?;
-        for entry in transcript(&moderator, Query::range(printed + 1, status.head)) {
-            let entry = entry?;
-            if context.json {
-                output::json(&entry)?;
-            } else {
-                let heading = entry.headline().unwrap_or_else(|| format!("{}:", entry.author));
-                output::line(harmless(&format!("{heading}\n{}\n", entry.body)))?;
-            }
-        }
+        printer.entries(transcript(&moderator, Query::range(printed + 1, status.head)))?;
         printed = status.head;
         if status.your_turn || status.paused_at.is_some() {
             return Ok(());

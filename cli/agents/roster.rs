@@ -4,12 +4,14 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use substrate_agents::{Agent, Roster, Trial};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::{harmless_line, shortened};
 use substrate_turns::{Name, parse_name};
 
 use super::options::Options;
 use crate::context::{Context, runtime};
 use crate::output::{self, Outcome};
+use crate::progress::Progress;
+use crate::table::table;
 
 const ADD_EXAMPLES: &str = "\
 Examples:
@@ -109,8 +111,7 @@ fn list(context: &Context) -> Outcome {
             "There are no agents yet. `substrate agent add --help` shows how to add one.",
         );
     }
-    let width = names.iter().map(|name| name.as_str().chars().count()).max().unwrap_or(0);
-    names.iter().try_for_each(|name| {
+    let describe = |name: &Name| {
         let (json, kind, about) = match roster.agent(name) {
             Err(problem) => (json!({"name": name, "problem": problem}), "broken", problem.message),
             Ok(agent) => {
@@ -119,17 +120,24 @@ fn list(context: &Context) -> Outcome {
                 (as_json(&agent), agent.kind.name(), agent.summary() + &state.unwrap_or_default())
             }
         };
-        print(context, json, format!("{name:width$}  {kind:8}  {}", harmless_line(&about)))
-    })
+        (json, vec![name.to_string(), kind.into(), about])
+    };
+    let (objects, rows): (Vec<_>, _) = names.iter().map(describe).unzip();
+    if context.json {
+        return objects.iter().try_for_each(output::json);
+    }
+    table(&["AGENT", "KIND", "ABOUT"], rows)
 }
 
 fn check(context: &Context, name: &Name) -> Outcome {
     let space = context.space()?;
     let agent = Roster::load(&space)?.agent(name)?.if_approved()?;
-    let Trial { run, answer, usage, took } = runtime()?.block_on(Trial::of(&agent, &space))?;
+    let runtime = runtime()?;
+    let Trial { run, answer, usage, took } =
+        Progress::during("Waiting for its answer", || runtime.block_on(Trial::of(&agent, &space)))?;
     let tokens =
         if usage.total() > 0 { format!(", {} tokens", usage.total()) } else { String::new() };
-    let start: String = harmless_line(answer.trim()).chars().take(200).collect();
+    let start = shortened(&harmless_line(&answer), 200);
     let text = format!("{name} answered ({:.1} s{tokens}, run {run}): {start}", took.as_secs_f64());
     let duration_ms = took.as_millis() as u64;
     let json = json!({"name": name, "run": run, "answer": answer, "usage": usage, "duration_ms": duration_ms});

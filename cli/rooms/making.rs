@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use serde_json::json;
 use substrate_kernel::Problem;
@@ -15,6 +14,7 @@ use super::{input, show};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 use crate::progress::Progress;
+use crate::values;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -36,7 +36,7 @@ pub enum Command {
         /// The new room's name
         new: String,
         /// The last entry to copy [default: the room's last]
-        #[arg(long, value_name = "SEQ")]
+        #[arg(long, value_name = "SEQ", value_parser = values::seq)]
         at: Option<u64>,
     },
 }
@@ -69,15 +69,11 @@ pub struct New {
     #[arg(long, value_name = "D")]
     deadline: Option<String>,
     /// `rotate` changes who opens each round; `nominated` lets the holder pick who is next
-    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(["fixed", "rotate", "nominated"]).map(order))]
+    #[arg(long, ignore_case = true, value_parser = values::one_of::<Order>(&["fixed", "rotate", "nominated"]))]
     order: Option<Order>,
     /// Seats, roles, order and planned rounds: council, review, debate, or a YAML file
     #[arg(long, value_name = "NAME_OR_FILE")]
     template: Option<String>,
-}
-
-fn order(typed: String) -> Order {
-    serde_json::from_value(typed.to_lowercase().into()).expect("each possible value is an order")
 }
 
 impl Command {

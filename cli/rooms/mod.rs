@@ -12,6 +12,7 @@ mod speaking;
 
 use clap::{Parser, Subcommand};
 pub use diff::diff;
+pub use printer::Printer;
 use substrate_turns::{Request, Seat};
 
 use crate::context::Context;

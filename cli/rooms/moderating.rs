@@ -7,6 +7,7 @@ use substrate_turns::{Act, parse_duration, parse_name};
 use super::{Place, input, show};
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::values;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -77,7 +78,7 @@ Example:
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// The entries that it rests on
-        #[arg(long, value_name = "SEQ,SEQ", value_delimiter = ',', value_parser = cited)]
+        #[arg(long, value_name = "SEQ,SEQ", value_delimiter = ',', value_parser = values::seq)]
         cites: Vec<u64>,
     },
     /// Pause the room once it has used so many turns, tokens or minutes
@@ -85,7 +86,7 @@ Example:
         after_help = "It counts from now. Without a limit, it shows what is left and what was used.
 
 Examples:
-  substrate budget api --turns 20 --tokens 50000 --time 30m --as chair
+  substrate budget api --turns 20 --tokens 50k --time 30m --as chair
   substrate budget api"
     )]
     Budget {
@@ -94,8 +95,8 @@ Examples:
         /// How many turns may be taken
         #[arg(long, value_name = "N")]
         turns: Option<u64>,
-        /// How many tokens driven seats may use
-        #[arg(long, value_name = "N")]
+        /// How many tokens driven seats may use, such as 50k
+        #[arg(long, value_name = "N", value_parser = values::count)]
         tokens: Option<u64>,
         /// How long the room may be active, such as 30m
         #[arg(long, value_name = "D")]
@@ -131,11 +132,6 @@ pub struct Seated {
     place: Place,
     /// The seat's name
     name: String,
-}
-
-/// As a transcript shows it, or as a bare number.
-fn cited(typed: &str) -> Result<u64, std::num::ParseIntError> {
-    typed.trim().trim_start_matches('#').parse()
 }
 
 impl Command {

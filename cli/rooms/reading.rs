@@ -17,6 +17,7 @@ use super::printer::Printer;
 use super::show;
 use crate::context::Context;
 use crate::output::{self, Outcome};
+use crate::values;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -38,7 +39,7 @@ pub enum Command {
         /// A room's name, or an invite URL
         room: String,
         /// Only the entries after this one
-        #[arg(long, value_name = "SEQ")]
+        #[arg(long, value_name = "SEQ", value_parser = values::seq)]
         after: Option<u64>,
         /// Only the last N
         #[arg(long, value_name = "N")]
@@ -98,9 +99,7 @@ impl Command {
                 context,
                 &Search { text, room, author: input::name(author)?, reader: context.name()? },
             ),
-            Self::Decisions { room } => {
-                super::each_room(context, room, |room| decisions(context, &*context.seat(room)?))
-            }
+            Self::Decisions { room } => decisions(context, room),
         }
     }
 }
@@ -184,14 +183,29 @@ fn search(context: &Context, search: &Search) -> Outcome {
     Ok(())
 }
 
-fn decisions(context: &Context, seat: &dyn Seat) -> Outcome {
+fn decisions(context: &Context, room: Option<String>) -> Outcome {
+    let mut any = false;
+    super::each_room(context, room, |room| {
+        let seat = context.seat(room)?;
+        let status = seat.status()?;
+        any |= !status.decisions.is_empty();
+        decisions_of(context, &*seat, &status)
+    })?;
+    if !any && !context.json {
+        output::note(
+            "No decision has been recorded. The moderator does that with `substrate decide`.",
+        );
+    }
+    Ok(())
+}
+
+fn decisions_of(context: &Context, seat: &dyn Seat, status: &Status) -> Outcome {
     #[derive(Serialize)]
     struct InRoom<'a> {
         room: &'a Name,
         #[serde(flatten)]
         entry: Entry,
     }
-    let status = seat.status()?;
     let mut entries = status.decisions.iter().filter_map(|seq| seat.entry(*seq).transpose());
     if context.json {
         return entries.try_for_each(|entry: Result<_, Problem>| {

@@ -1,9 +1,8 @@
-//! Looking after the record: checking it, mending it, comparing it and handing it on.
+//! Looking after the record: checking it, mending it and handing it on.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use clap::Subcommand;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use substrate_agents::run_account;
 use substrate_gateway::is_invite;
 use substrate_kernel::Problem;
@@ -13,6 +12,7 @@ use substrate_turns::export::{self, Format};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 use crate::progress::Progress;
+use crate::values;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -25,7 +25,7 @@ pub enum Command {
         /// A room's name, or an invite URL
         room: String,
         /// `html` is one file that loads nothing from the network
-        #[arg(long, default_value = "md", ignore_case = true, value_parser = PossibleValuesParser::new(["md", "html", "jsonl"]).map(format))]
+        #[arg(long, default_value = "md", ignore_case = true, value_parser = values::one_of::<Format>(&["md", "html", "jsonl"]))]
         format: Format,
         /// Include the run behind each driven turn
         #[arg(long)]
@@ -48,10 +48,6 @@ Example:
         /// The room
         room: String,
     },
-}
-
-fn format(typed: String) -> Format {
-    serde_json::from_value(typed.to_lowercase().into()).expect("each possible value is a format")
 }
 
 impl Command {

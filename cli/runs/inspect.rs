@@ -12,17 +12,20 @@ use substrate_text::harmless_line;
 use super::setup;
 use crate::context::Context;
 use crate::output::{self, Outcome, unwritable};
+use crate::progress::Progress;
 use crate::table::table;
+use crate::values;
 
 /// A chain of causes can be as long as the run.
 const LINKS: usize = 60;
+const READING: &str = "Reading the record";
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A run's id, a unique start of one, or a record's path
     run: String,
     /// Walk back from this event along its causes
-    #[arg(long, value_name = "SEQ", group = "question")]
+    #[arg(long, value_name = "SEQ", group = "question", value_parser = values::seq)]
     why: Option<Seq>,
     /// Tell the run, one event a line
     #[arg(long, group = "question")]
@@ -75,7 +78,7 @@ pub fn narrate(context: &Context, record: &Record) -> Outcome {
 
 fn why(context: &Context, record: &Record, seq: Seq) -> Outcome {
     let mut timeline = Timeline::lean(record)?;
-    timeline.advance(seq.wrapping_sub(1), |_, _| {});
+    Progress::during(READING, || timeline.advance(seq.wrapping_sub(1), |_, _| {}));
     if timeline.damage().is_some() {
         return Err(timeline.into_damage().expect("it was just seen").into());
     }
@@ -95,7 +98,7 @@ fn why(context: &Context, record: &Record, seq: Seq) -> Outcome {
 }
 
 fn graph(context: &Context, record: &Record, language: Language) -> Outcome {
-    let graph = record.state()?.graph();
+    let graph = Progress::during(READING, || record.state())?.graph();
     let text = match language {
         Language::Mermaid => graph.mermaid(),
         Language::Dot => graph.dot(),
@@ -109,6 +112,7 @@ fn graph(context: &Context, record: &Record, language: Language) -> Outcome {
 fn usage(context: &Context, record: &Record) -> Outcome {
     type Sums = BTreeMap<String, (u64, Usage)>;
     let (mut producers, mut models) = (Sums::new(), Sums::new());
+    let progress = Progress::start(READING);
     record.fold(None, |event, _| {
         if let Some(Spent { model, usage }) =
             event.emitted(kind::USAGE).and_then(|data| data.parse())
@@ -122,6 +126,7 @@ fn usage(context: &Context, record: &Record) -> Outcome {
         }
         Ok::<_, Problem>(())
     })?;
+    drop(progress);
     let all = producers
         .values()
         .fold((0, Usage::ZERO), |all, (calls, usage)| (all.0 + calls, all.1 + *usage));
@@ -148,7 +153,7 @@ fn usage(context: &Context, record: &Record) -> Outcome {
 
 fn overview(context: &Context, record: &Record) -> Outcome {
     let live = record.is_live();
-    let state = record.state()?;
+    let state = Progress::during(READING, || record.state())?;
     let outcome = substrate_bus::Outcome { status: state.status_if(live), ..state.outcome(record) };
     let tallies = state.spec().producers.iter().zip(&state.tallies);
     if context.json {

@@ -1,13 +1,14 @@
 //! The commands about runs: starting them, replaying them and asking about them.
 
+mod commentary;
 pub mod demo;
+mod diff;
 mod inspect;
 mod list;
-mod progress;
-pub mod replay;
-pub mod run;
+mod replay;
+mod run;
 pub mod screen;
-pub mod setup;
+mod setup;
 mod topology;
 
 use clap::Subcommand;
@@ -76,7 +77,7 @@ impl Command {
             }
             Self::Inspect(arguments) => arguments.run(context),
             Self::Diff { left, right } => crate::rooms::diff(context, &left, &right)
-                .unwrap_or_else(|| list::diff(context, &left, &right)),
+                .unwrap_or_else(|| diff::diff(context, &left, &right)),
             Self::Topology(command) => command.run(context),
         }
     }

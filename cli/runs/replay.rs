@@ -11,10 +11,12 @@ use substrate_text::shortened;
 
 use super::run::wait;
 use super::setup::{self, Models};
-use super::{inspect, list, screen};
+use super::{diff, inspect, screen};
 use crate::confirm::{can_ask, confirm, not_confirmed};
 use crate::context::Context;
 use crate::output::{self, Outcome, note};
+use crate::progress::Progress;
+use crate::values;
 
 #[derive(clap::Args)]
 pub struct How {
@@ -22,7 +24,7 @@ pub struct How {
     #[arg(long, ignore_case = true)]
     level: Option<Level>,
     /// Open the screen at this event, or stop after it (levels 1, 2 and 3b)
-    #[arg(long, value_name = "SEQ")]
+    #[arg(long, value_name = "SEQ", value_parser = values::seq)]
     at: Option<Seq>,
     /// Write the new record here (levels 3a and 3b)
     #[arg(long, value_name = "FILE")]
@@ -71,14 +73,16 @@ impl How {
         let Some(level) = self.level.or(implied) else { return inspect::narrate(context, record) };
         self.fits(level)?;
         let replay = Replay::of(record).up_to(self.at);
-        let resolving = || {
-            Models::default().registry(context).map(|registry| replay.clone().registry(&registry))
-        };
+        let resolving = replay.clone().registry(&Models::default().registry(context)?);
         let (name, checked) = match level {
-            Level::Fold => return show_state(context, &replay.fold()?),
+            Level::Fold => {
+                return show_state(context, &Progress::during("Replaying", || replay.fold())?);
+            }
             Level::Live => return self.live(context, record),
-            Level::Decide => ("2", resolving()?.decide()?),
-            Level::Recorded => ("3b", resolving()?.run_again(self.out.as_deref())?),
+            Level::Decide => ("2", Progress::during("Checking", || resolving.decide())?),
+            Level::Recorded => {
+                ("3b", Progress::during("Replaying", || resolving.run_again(self.out.as_deref()))?)
+            }
         };
         let (events, decisions, computed) = (checked.events, checked.decisions, checked.computed);
         if context.json {
@@ -141,13 +145,13 @@ impl How {
         }
         let diff = explain::diff(record, &again)?;
         if context.json {
-            let mut found = list::diff_as_json(&diff);
+            let mut found = diff::as_json(&diff);
             let about = json!({"level": "3a", "run": outcome.run, "record": outcome.record, "repeats": header.run, "status": outcome.status, "uses": touches});
             found.extend(about.as_object().cloned().unwrap_or_default());
             return output::json(&found);
         }
         output::line(format!("Ran it again as {}: {}.", outcome.run, outcome.status))?;
-        list::show_diff(&diff, &header.run, &outcome.run)
+        diff::show(&diff, &header.run, &outcome.run)
     }
 
     /// A record can come from anyone, and names the commands and servers itself.

@@ -7,7 +7,7 @@ use substrate_kernel::Problem;
 use substrate_text::harmless;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::progress::Progress;
+use super::commentary::Commentary;
 use super::screen;
 use super::setup::{self, FOLDER, Models};
 use crate::context::{self, Context};
@@ -78,7 +78,7 @@ impl Arguments {
 }
 
 /// A run on record, ready to go on with the models and in the folder that it began with.
-pub fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run, Problem> {
+fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run, Problem> {
     let header = record.state()?.header;
     let topology = Topology::recorded(&header.topology, &models.registry_for(&header, context)?)?;
     let folder = setup::folder_of(&header, &setup::store(context)?);
@@ -117,13 +117,13 @@ impl Start {
 
 /// Runs until it ends or pauses. A signal to stop pauses it.
 pub fn wait(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Problem> {
-    let (run, progress) = Progress::of(context, run);
-    drive(run, progress, |_| {})
+    let (run, commentary) = Commentary::of(context, run);
+    drive(run, commentary, |_| {})
 }
 
 pub fn drive(
     run: Run,
-    progress: Progress,
+    commentary: Commentary,
     once_started: impl FnOnce(&RunHandle),
 ) -> Result<substrate_bus::Outcome, Problem> {
     context::single_thread_runtime()?.block_on(async {
@@ -142,14 +142,14 @@ pub fn drive(
                 outcome = &mut outcome => return Ok(outcome?),
                 _ = interrupt.recv() => control.pause("it was interrupted"),
                 _ = terminate.recv() => control.pause("it was asked to terminate"),
-                () = progress.show() => {}
+                () = commentary.show() => {}
             }
         }
     })
 }
 
 /// Prints the result, and fails unless the run completed or waits for a person.
-pub fn report(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
+fn report(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
     let substrate_bus::Outcome { run, reason, status, .. } = outcome;
     let inspect = format!("`substrate replay {run}` shows what happened.");
     let (code, verb, hint) = match status {

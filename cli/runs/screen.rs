@@ -14,7 +14,7 @@ use substrate_bus::{Record, Replay, Run, Seq, Topology};
 use substrate_kernel::Problem;
 use substrate_tui::{app, replay};
 
-use super::progress::Progress;
+use super::commentary::Commentary;
 use super::run::drive;
 use super::setup::Models;
 use crate::context::Context;
@@ -57,7 +57,7 @@ pub fn watch(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Prob
     let run =
         run.stay().observe(move |_, state| observed.store(state.is_waiting(), Ordering::Relaxed));
     std::thread::scope(|scope| {
-        drive(run, Progress::hidden(), |run| {
+        drive(run, Commentary::hidden(), |run| {
             let (record, control) = (run.record().clone(), run.control());
             scope.spawn(move || {
                 if let Err(problem) = open(context, record.clone(), Some(Seq::MAX)) {

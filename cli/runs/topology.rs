@@ -1,6 +1,7 @@
 //! `substrate topology`: the bundled topologies, and help with one's own.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use clap::Subcommand;
@@ -92,15 +93,14 @@ fn new(context: &Context, typed: &str) -> Outcome {
     let file = if has_ending { typed.into() } else { format!("{typed}.yaml") };
     let name = Path::new(&file).file_stem().unwrap_or_default().to_string_lossy();
     let text = format!("name: {}\n{STARTER}", json!(name));
-    std::fs::File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes())).map_err(
-        |error| {
-            Problem::failed(
-                "not_written",
-                format!("Could not create {file}: {error}."),
-                "Choose another name.",
-            )
-        },
-    )?;
+    let written = File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes()));
+    written.map_err(|error| {
+        let (message, hint) = match error.kind() {
+            ErrorKind::AlreadyExists => (format!("{file} exists already."), "Choose another name."),
+            _ => (format!("Could not create {file}: {error}."), "Check its folder, and the disk."),
+        };
+        Problem::failed("not_written", message, hint)
+    })?;
     if context.json {
         return output::json(&json!({"name": name, "path": file}));
     }

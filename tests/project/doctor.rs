@@ -36,3 +36,10 @@ fn doctor_names_the_cure_for_each_thing_that_is_broken() {
         "{hints}"
     );
 }
+
+#[test]
+fn doctor_finds_a_missing_theme_even_in_a_pipe() {
+    let ran = project!().command(&["doctor"]).env("SUBSTRATE_THEME", "drak").output().unwrap();
+    let printed = String::from_utf8_lossy(&ran.stdout);
+    assert!(ran.status.code() == Some(1) && printed.contains("✗ settings"), "{printed}");
+}

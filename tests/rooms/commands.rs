@@ -297,3 +297,21 @@ fn every_commonmark_example_comes_back_as_sent_needs_data() {
     }
     assert_eq!(floor(&project), ["chair", "a", "b"][examples.len() % 3]);
 }
+
+#[test]
+fn a_mistyped_folder_neither_finds_a_space_nor_makes_one() {
+    let project = api(&[]);
+    for command in [&["rooms"][..], &["runs"], &["new", "b", "--topic", "T", "--seats", "a"]] {
+        assert_eq!(project.error(&[&["-C", "typo"], command].concat(), 2)["code"], "no_folder");
+    }
+    assert!(!project.path().join("typo").exists());
+}
+
+#[test]
+fn numbers_are_taken_as_the_screen_takes_and_shows_them() {
+    let project = after_one_round();
+    let budget = project.json(&["budget", "api", "--tokens", "50k", "--as", "chair"]);
+    assert_eq!(budget["tokens"], 50_000);
+    assert_eq!(project.json(&["fork", "api", "early", "--at", "#2"])["head"], 2);
+    assert_eq!(project.json_lines(&["read", "api", "--after", "#3"]).len(), 2);
+}

@@ -1,4 +1,4 @@
-//! Shows a run's progress at a terminal: a line for each thing worth knowing, over one line that
+//! Tells of a live run at a terminal: a line for each thing worth knowing, over one line that
 //! says what is running. However fast the run goes, it draws ten times a second.
 
 use std::io::IsTerminal;
@@ -18,7 +18,13 @@ const LINES_PER_FRAME: usize = 6;
 /// With more producers than this, the line of running ones is not kept current at every event.
 const FEW_PRODUCERS: usize = 32;
 
-pub struct Progress(Option<(ProgressBar, Arc<Mutex<Seen>>, Instant)>);
+pub struct Commentary(Option<Shown>);
+
+struct Shown {
+    bar: ProgressBar,
+    seen: Arc<Mutex<Seen>>,
+    began: Instant,
+}
 
 #[derive(Default)]
 struct Seen {
@@ -29,7 +35,7 @@ struct Seen {
     tallies: Vec<Tally>,
 }
 
-impl Progress {
+impl Commentary {
     pub fn hidden() -> Self {
         Self(None)
     }
@@ -44,7 +50,7 @@ impl Progress {
         let shared = seen.clone();
         (
             run.observe(move |event, state| shared.lock().take(event, state)),
-            Self(Some((bar, seen, Instant::now()))),
+            Self(Some(Shown { bar, seen, began: Instant::now() })),
         )
     }
 
@@ -58,7 +64,7 @@ impl Progress {
     }
 
     fn draw(&self) {
-        let Some((bar, seen, _)) = &self.0 else { return };
+        let Some(Shown { bar, seen, .. }) = &self.0 else { return };
         let (notable, status) = {
             let mut seen = seen.lock();
             (std::mem::take(&mut seen.notable), seen.status())
@@ -71,13 +77,13 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Commentary {
     fn drop(&mut self) {
         // A run that was over at once needs no account of its progress.
-        if self.0.as_ref().is_some_and(|(.., began)| began.elapsed() > FRAME) {
+        if self.0.as_ref().is_some_and(|shown| shown.began.elapsed() > FRAME) {
             self.draw();
         }
-        self.0.iter().for_each(|(bar, ..)| bar.finish_and_clear());
+        self.0.iter().for_each(|shown| shown.bar.finish_and_clear());
     }
 }
 
