@@ -1,17 +1,10 @@
 //! The manual's pages on MCP and invites are true.
 
-use std::path::Path;
-use std::process::Command;
-
 use serde_json::{Value, json};
-use substrate_test_support::{eventually, hold_page, project};
+use substrate_test_support::{eventually, hold_page, project, read_source};
 
 use crate::clients::mcp::Client;
 use crate::{Room, Running, text};
-
-fn page(name: &str) -> std::path::PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name)
-}
 
 #[test]
 fn the_reference_lists_every_tool() {
@@ -35,13 +28,13 @@ fn the_reference_lists_every_tool() {
                 &format!("| `{name}{}` | {kind} | {about} |\n", if is_required { "" } else { "?" });
         }
     }
-    hold_page(page("mcp.md"), &reference);
+    hold_page("docs/mcp.md", &reference);
 }
 
 #[test]
 #[ignore = "needs curl and jq"]
 fn each_recipe_takes_a_turn_needs_shell_tools() {
-    let invites = std::fs::read_to_string(page("invites.md")).unwrap();
+    let invites = read_source("docs/invites.md");
     let blocks = invites.split("```bash\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let recipes: Vec<_> =
         blocks.filter(|block| block.contains("\"$URL") && !block.contains("tui")).collect();
@@ -50,14 +43,7 @@ fn each_recipe_takes_a_turn_needs_shell_tools() {
         let (room, away) = (Room::with(&["--seats", "critic"]), project!());
         let _server = room.serve();
         room.speak("Views?");
-        let path = format!(
-            "{}:{}",
-            room.binary.parent().unwrap().display(),
-            std::env::var("PATH").unwrap()
-        );
-        let mut bash = Command::new("bash");
-        bash.args(["-ec", recipe]).current_dir(away.path()).env_clear().envs(away.environment());
-        let guest = Running::start(bash.env("PATH", path).env("URL", room.invite("critic")));
+        let guest = Running::start(away.shell(recipe).env("URL", room.invite("critic")));
         eventually(recipe, || (room.head() == 3).then_some(()));
         let said = room.last().body;
         assert!(said == "Two clients still send XML." || said.starts_with("I was told"), "{said}");

@@ -79,8 +79,8 @@ fn libraries_do_not_print() {
 
 #[test]
 fn only_the_themes_name_a_colour() {
-    assert!(!files_with(&["Color::"]).is_empty());
-    assert_only_in(&["themes"], &["Color::"]);
+    assert!(!files_with(&["Color"]).is_empty());
+    assert_only_in(&["themes"], &["Color"]);
 }
 
 /// Else `tests/run` would run it, and it would fail, on a machine that lacks the thing.

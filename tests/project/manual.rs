@@ -1,17 +1,17 @@
 //! The manual is true of the binary. A page's `sh` blocks are run in order; its `bash` blocks need
 //! a terminal, a key or a server, so they are only parsed. UPDATE_DOCS=1 writes generated pages.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-use substrate_test_support::{Project, Ran, hold_page, project};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use substrate_test_support::{Project, Ran, hold_page, project, read_source, source};
 
-use crate::{ROOT, files};
+use crate::files;
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
-    let paths = files("docs", "md").into_iter().chain([Path::new(ROOT).join("README.md")]);
-    paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+    let paths = files("docs", "md").into_iter().chain([source("README.md")]);
+    paths.map(|path| (path.clone(), read_source(path)))
 }
 
 fn blocks(page: &str, language: &str) -> String {
@@ -30,7 +30,7 @@ fn blocks(page: &str, language: &str) -> String {
 
 #[test]
 fn the_command_reference_is_current() {
-    hold_page(Path::new(ROOT).join("docs/commands.md"), &project!().run(&["reference"]).ok());
+    hold_page("docs/commands.md", &project!().run(&["reference"]).ok());
 }
 
 #[test]
@@ -39,16 +39,7 @@ fn the_commands_on_each_page_work_needs_shell_tools() {
     let mut scripts = 0;
     for (path, page) in pages() {
         let (project, script) = (project!(), blocks(&page, "sh"));
-        let search_path = format!(
-            "{}:{}",
-            project.binary.parent().unwrap().display(),
-            std::env::var("PATH").unwrap()
-        );
-        let mut bash = Command::new("bash");
-        bash.args(["-exc", &script]).current_dir(project.path()).stdin(Stdio::null());
-        let ran = Ran::from(
-            bash.env_clear().envs(project.environment()).env("PATH", search_path).output().unwrap(),
-        );
+        let ran = Ran::from(project.shell(&format!("set -x\n{script}")).output().unwrap());
         assert_eq!(ran.status, Some(0), "{}:\n{}", path.display(), ran.stderr);
         scripts += usize::from(!script.is_empty());
     }
@@ -57,7 +48,7 @@ fn the_commands_on_each_page_work_needs_shell_tools() {
 
 /// With `--help` last, a command stops there, having refused any subcommand or option before it
 /// that does not exist.
-fn assert_known(project: &Project, part: &str, source: &Path) {
+fn assert_known(project: &Project, part: &str, place: &Path) {
     let part = part.trim_start().trim_start_matches("while ").trim_start_matches("do ");
     // Two spaces set off a remark, in the examples of the help.
     let command = part.strip_prefix("substrate ").and_then(|command| command.split("  ").next());
@@ -70,7 +61,7 @@ fn assert_known(project: &Project, part: &str, source: &Path) {
     let ran = project.run(&words);
     let unknown = ran.stderr.contains("unexpected argument")
         || ran.stderr.contains("unrecognized subcommand");
-    assert!(!unknown, "{}: {part}\n{}", source.display(), ran.stderr);
+    assert!(!unknown, "{}: {part}\n{}", place.display(), ran.stderr);
 }
 
 #[test]
@@ -91,6 +82,49 @@ fn the_commands_that_cannot_run_here_exist() {
     }
 }
 
+/// In the manual's sentences, and in the program's own hints.
+#[test]
+fn the_commands_that_are_named_in_passing_exist() {
+    let code = ["cli", "rooms/src", "tui/src", "engine"].into_iter().flat_map(|it| files(it, "rs"));
+    let mut named = BTreeMap::new();
+    for (path, text) in pages().chain(code.map(|path| (path.clone(), read_source(path)))) {
+        for rest in text.split("`substrate ").skip(1) {
+            let command = rest
+                .split(['`', '|', '"', '\\', '\n'])
+                .next()
+                .unwrap()
+                .replace(['[', ']', '…'], "");
+            // A blank in the place of the command's name could be any.
+            if !command.starts_with('{') && command != "help COMMAND" {
+                named.insert(format!("substrate {command}"), path.clone());
+            }
+        }
+    }
+    let project = project!();
+    assert!(named.len() > 50);
+    named.iter().for_each(|(command, path)| assert_known(&project, command, path));
+}
+
+/// The headings of a page, as links name them.
+fn anchors(page: &str) -> Vec<String> {
+    let (mut headings, mut inside) = (Vec::<String>::new(), false);
+    for event in Parser::new(page) {
+        match event {
+            Event::Start(Tag::Heading { .. }) => {
+                inside = true;
+                headings.push(String::new());
+            }
+            Event::End(TagEnd::Heading(_)) => inside = false,
+            Event::Text(text) | Event::Code(text) if inside => {
+                *headings.last_mut().unwrap() += &text
+            }
+            _ => {}
+        }
+    }
+    let is_dropped = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
+    headings.iter().map(|it| it.to_lowercase().replace(' ', "-").replace(is_dropped, "")).collect()
+}
+
 #[test]
 fn every_link_leads_somewhere_and_every_page_is_linked() {
     let mut linked = Vec::new();
@@ -100,12 +134,15 @@ fn every_link_leads_somewhere_and_every_page_is_linked() {
             else {
                 continue;
             };
-            let file = dest_url.split('#').next().unwrap();
-            if !file.is_empty() && !file.contains("://") {
-                let target = path.with_file_name(file).canonicalize();
-                linked
-                    .push(target.unwrap_or_else(|_| panic!("{} links to {file}", path.display())));
+            if dest_url.contains("://") {
+                continue;
             }
+            let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let is_there = target.exists()
+                && (anchor.is_empty() || anchors(&read_source(&target)).contains(&anchor.into()));
+            assert!(is_there, "{} links to {dest_url}", path.display());
+            linked.extend((!file.is_empty()).then(|| target.canonicalize().unwrap()));
         }
     }
     for page in files("docs", "md") {

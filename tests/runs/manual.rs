@@ -2,12 +2,12 @@
 //! print the lines under it in order, where `…` stands for any text. A `yaml` block that opens with
 //! `# FILE` is saved as that file first, and `RUN` is the newest run.
 
-use substrate_test_support::{Project, project};
+use substrate_test_support::{Project, project, read_source, source};
 
 use crate::text;
 
 fn page(name: &str) -> String {
-    std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    read_source(format!("docs/{name}"))
 }
 
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -67,8 +67,7 @@ fn the_tutorials_program_is_the_tested_example() {
 
 #[test]
 fn each_conformance_test_is_listed() {
-    let tests =
-        std::fs::read_dir(format!("{}/engine/bus/tests/conformance", env!("CARGO_MANIFEST_DIR")));
+    let tests = std::fs::read_dir(source("engine/bus/tests/conformance"));
     let sources: String =
         tests.unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     let listed = page("run-format.md");

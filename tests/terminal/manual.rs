@@ -1,24 +1,17 @@
 //! The references in the manual are made from the tables that the app itself uses.
 
-use std::path::Path;
-
 use substrate_test_support::hold_page;
 use substrate_themes::Role;
 
-#[track_caller]
-fn hold(page: &str, generated: &str) {
-    hold_page(Path::new(env!("CARGO_MANIFEST_DIR")).join(page), generated);
-}
-
 #[test]
 fn the_keys_page_lists_every_command() {
-    hold("docs/keys.md", &substrate_tui::commands::reference());
+    hold_page("docs/keys.md", &substrate_tui::commands::reference());
 }
 
 #[test]
 fn the_themes_page_lists_every_role() {
     let rows = Role::ALL.iter().map(|role| format!("| `{}` | {} |\n", role.name(), role.purpose()));
-    hold(
+    hold_page(
         "docs/themes.md",
         &format!("\n| Role | Styles |\n|---|---|\n{}", rows.collect::<String>()),
     );

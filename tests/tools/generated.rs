@@ -3,36 +3,17 @@
 use std::fmt::Write;
 
 use serde_json::{Value, json};
+use substrate_test_support::{hold_file, hold_page};
 use substrate_tools::Tool;
 use substrate_tools::request::OPERATIONS;
-
-use crate::rig::source;
-
-#[track_caller]
-fn holds(path: &str, expected: &str) {
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(source(path), expected).unwrap();
-    }
-    let actual = std::fs::read_to_string(source(path)).unwrap();
-    assert!(actual == expected, "{path} is out of date; run this test with UPDATE_DOCS=1");
-}
-
-/// For a page of which only the part between two marks is generated.
-#[track_caller]
-fn holds_section(path: &str, section: &str) {
-    let page = std::fs::read_to_string(source(path)).unwrap();
-    let (start, end) = ("<!-- generated -->\n", "<!-- end of generated -->\n");
-    let (before, after) = (page.split_once(start).unwrap().0, page.split_once(end).unwrap().1);
-    holds(path, &format!("{before}{start}{section}{end}{after}"));
-}
 
 #[test]
 fn the_sdks_carry_the_tools_schemas() {
     let describe = |tool: &Tool| json!({"name": tool.name(), "description": tool.description(), "input_schema": tool.schema()});
     let tools: Value = Tool::ALL.iter().map(describe).collect();
-    holds("engine/clients/python/substrate/tools.json", &format!("{tools:#}\n"));
+    hold_file("engine/clients/python/substrate/tools.json", &format!("{tools:#}\n"));
     let note = "// Generated from the tools' table by tests/tools/generated.rs.";
-    holds(
+    hold_file(
         "engine/clients/typescript/src/tools.ts",
         &format!("{note}\n\nexport const TOOLS: unknown = {tools:#};\n"),
     );
@@ -56,10 +37,10 @@ fn the_manual_lists_every_tool_and_operation() {
         }
         tools += "\n";
     }
-    holds_section("docs/tools.md", &tools);
+    hold_page("docs/tools.md", &tools);
 
     let rows = OPERATIONS.iter().map(|it| format!("| `{}` | {} |\n", it.name, it.description));
-    holds_section(
+    hold_page(
         "docs/tool-host.md",
         &format!("| Operation | |\n|---|---|\n{}\n", rows.collect::<String>()),
     );

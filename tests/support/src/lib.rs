@@ -5,7 +5,7 @@ mod project;
 mod stored;
 mod terminal;
 
-pub use manual::hold_page;
+pub use manual::{hold_file, hold_page, read_source, source};
 pub use project::{Project, Ran, eventually, shared};
 pub use stored::stored_formats;
 pub use terminal::Terminal;

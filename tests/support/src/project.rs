@@ -1,5 +1,6 @@
 //! A scratch project with its own home folder, so that no test sees the user's settings.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -48,10 +49,25 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.args(arguments).current_dir(self.path()).env_clear().envs(self.environment());
-        command.stdin(Stdio::null());
+        let mut command = self.program(&self.binary);
+        command.args(arguments);
         command
+    }
+
+    /// Another program, in the project and with its environment.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path()).env_clear().envs(self.environment()).stdin(Stdio::null());
+        command
+    }
+
+    /// A Bash script that finds `substrate` on its PATH, and stops at its first failure.
+    pub fn shell(&self, script: &str) -> Command {
+        let folder = self.binary.parent().unwrap().display();
+        let mut bash = self.program("bash");
+        bash.args(["-ec", script])
+            .env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+        bash
     }
 
     pub fn run(&self, arguments: &[&str]) -> Ran {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::Project;
+use crate::{Project, source};
 
 /// One folder for each format.
 pub fn stored_formats() -> Vec<PathBuf> {
-    let items = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../stored")).unwrap();
+    let items = std::fs::read_dir(source("tests/stored")).unwrap();
     let folders: Vec<_> =
         items.map(|item| item.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!folders.is_empty());
