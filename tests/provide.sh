@@ -60,6 +60,10 @@ recent_node() {
     debian_package npm npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'
 }
 
+working_bubblewrap() {
+    debian_package bwrap bubblewrap && bwrap --unshare-all --ro-bind / / --proc /proc true
+}
+
 # in_background COMMAND...: runs it until the tests end.
 in_background() {
     "$@" &

@@ -4,7 +4,7 @@ install_coding_agents() {
     local packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0)
     export SUBSTRATE_TEST_CODING_AGENTS=$folder/bin
     # Their sandboxes need these two.
-    debian_package bwrap bubblewrap && debian_package socat socat && recent_node || return
+    working_bubblewrap && debian_package socat socat && recent_node || return
     [[ $(cat "$folder/installed" 2>/dev/null) == "${packages[*]}" ]] && return
     mkdir -p "$folder/bin" &&
         npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$folder" "${packages[@]}" &&
@@ -13,4 +13,4 @@ install_coding_agents() {
             "$folder/bin/" &&
         echo "${packages[*]}" >"$folder/installed"
 }
-install_coding_agents || absent coding_agents "the coding agents, or the Node.js 20 that they need, could not be installed"
+install_coding_agents || absent coding_agents "they need Node.js 20 and a working bubblewrap, or npm could not install them"

@@ -4,4 +4,4 @@ install_node_tools() (
     cmp -s package-lock.json node_modules/.installed && exit
     npm ci --silent --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/.installed
 )
-install_node_tools || absent node "Node.js 20 or the TypeScript SDK's tools could not be installed"
+install_node_tools || absent node "there is no Node.js 20 or later, or npm could not install the SDK's tools"

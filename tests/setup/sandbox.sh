@@ -1,3 +1,2 @@
 # bubblewrap, and a system that lets it make namespaces.
-debian_package bwrap bubblewrap && bwrap --unshare-all --ro-bind / / --proc /proc true ||
-    absent sandbox "bubblewrap is missing, or may not make namespaces here"
+working_bubblewrap || absent sandbox "bubblewrap is missing, or may not make namespaces here"
