@@ -18,8 +18,8 @@ use crate::output::{Outcome, unwritable};
 /// Only a heading starts at the margin, so no body can pass for another entry.
 const INDENT: &str = "  ";
 const WIDEST_TEXT: usize = 120;
-/// How much of a long line a search shows before its match, and in all.
-const MATCH_CONTEXT: (usize, usize) = (60, 200);
+/// How much of a long line a search shows before its match, and after.
+const MATCH_CONTEXT: (usize, usize) = (60, 130);
 
 pub struct Printer {
     out: BufWriter<Stdout>,
@@ -70,18 +70,14 @@ impl Printer {
         if self.json {
             return self.json(found).and_then(|()| self.text("\n"));
         }
-        let Found { room, entry, line, span } = found;
-        let start = line.ceil_char_boundary(span.start.saturating_sub(MATCH_CONTEXT.0));
-        let end = line.floor_char_boundary((start + MATCH_CONTEXT.1).max(span.end));
+        let [before, matched, after] = found.excerpt(MATCH_CONTEXT.0, MATCH_CONTEXT.1);
         let text = format!(
-            "{} {}: {}{}{}{}{}\n",
-            self.paint(Role::EntryDetail, &format!("{room} #{}", entry.seq)),
-            self.paint(Role::EntryAuthor, entry.author.as_str()),
-            if start > 0 { "…" } else { "" },
-            harmless_line(&line[start..span.start]),
-            self.paint(Role::Match, &line[span.clone()]),
-            harmless_line(&line[span.end..end]),
-            if end < line.len() { "…" } else { "" },
+            "{} {}: {}{}{}\n",
+            self.paint(Role::EntryDetail, &format!("{} #{}", found.room, found.entry.seq)),
+            self.paint(Role::EntryAuthor, found.entry.author.as_str()),
+            harmless_line(&before),
+            self.paint(Role::Match, &matched),
+            harmless_line(&after),
         );
         self.text(&text)
     }

@@ -2,7 +2,7 @@
 
 use substrate_kernel::Usage;
 use substrate_text::harmless_line;
-use substrate_turns::{Activity, Entry, Kind, Phase, Presence, Status, Time};
+use substrate_turns::{Activity, Entry, Phase, Presence, Status, Time};
 
 use crate::table::columns;
 
@@ -44,8 +44,8 @@ pub fn prompt(status: &Status, by_invite: bool) -> String {
     } else {
         (status.room.as_str(), format!(" --as {}", status.floor))
     };
-    let voting = status.may(&status.floor, Kind::Vote).is_ok();
-    let answer = if voting { format!("vote {room} OPTION") } else { format!("say {room} TEXT") };
+    let answer =
+        if status.is_voting() { format!("vote {room} OPTION") } else { format!("say {room} TEXT") };
     let mut lines = circumstances(status);
     lines.push(format!(
         "It is your turn. Answer with `substrate {answer}{you} --turn {}`, or `pass`.",
@@ -73,8 +73,7 @@ fn circumstances(status: &Status) -> Vec<String> {
 }
 
 pub fn budget(status: &Status) -> Option<String> {
-    let now = status.paused_at.unwrap_or_else(Time::now);
-    status.budget.as_ref().map(|budget| format!("Left of the budget: {}.", budget.left(now)))
+    status.budget_left().map(|left| format!("Left of the budget: {left}."))
 }
 
 pub fn tokens(usage: Usage) -> String {

@@ -1,3 +1,5 @@
+//! `substrate doctor`.
+
 use serde_json::Value;
 use substrate_test_support::{Project, project};
 

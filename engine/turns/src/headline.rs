@@ -6,7 +6,7 @@
 use std::fmt;
 
 use crate::refusal::list;
-use crate::{Budget, Entry, Kind, Origin, Stage, Tally, Time, time};
+use crate::{Budget, Entry, Kind, Meeting, Origin, Stage, Tally, Time, time};
 
 impl Entry {
     /// What the author did, as a sentence without its full stop. `None` for a message, which speaks
@@ -101,10 +101,12 @@ fn limits(turns: Option<u64>, tokens: Option<u64>, time_ms: Option<u64>) -> Stri
     list(&limits.into_iter().flatten().collect::<Vec<_>>())
 }
 
-impl Budget {
-    /// What is left at `now`, such as `3 turns, 4m 10s`. In a paused room, `now` is `paused_at`.
-    pub fn left(&self, now: Time) -> String {
-        limits(self.turns, self.tokens, self.until.map(|until| until.since(now).as_secs() * 1000))
+impl Meeting {
+    /// Such as `3 turns, 4m 10s`, if there is a budget. Its clock stands still during a pause.
+    pub fn budget_left(&self) -> Option<String> {
+        let Budget { turns, tokens, until } = self.budget.as_ref()?;
+        let now = self.paused_at.unwrap_or_else(Time::now);
+        Some(limits(*turns, *tokens, until.map(|until| until.since(now).as_secs() * 1000)))
     }
 }
 

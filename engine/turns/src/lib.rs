@@ -9,6 +9,7 @@ pub mod export;
 mod floor;
 mod fork;
 mod headline;
+mod input;
 mod local;
 mod local_folder;
 mod loop_guard;

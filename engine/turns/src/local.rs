@@ -107,7 +107,7 @@ fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
         && (&a.to, &a.topic, &a.add, &a.remove) == (&b.to, &b.topic, &b.add, &b.remove)
         && (&a.options, &a.cites, a.reverts) == (&b.options, &b.cites, b.reverts)
         && (a.turns, a.tokens, a.time_ms) == (b.turns, b.tokens, b.time_ms)
-        && crate::act::same_option(&option(a), &option(b))
+        && crate::input::same_option(&option(a), &option(b))
 }
 
 /// What time alone has made due.

@@ -8,7 +8,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::act::at_most;
+use crate::input::at_most;
 use crate::refusal::file_problem;
 use crate::{Entry, Space, store};
 
@@ -36,6 +36,22 @@ pub struct Found {
     /// The bytes of `line` that match.
     #[serde(skip)]
     pub span: Range<usize>,
+}
+
+impl Found {
+    /// The match, between about so many bytes of what comes before and after it on its line. An
+    /// ellipsis marks where more is left out.
+    pub fn excerpt(&self, before: usize, after: usize) -> [String; 3] {
+        let Self { line, span, .. } = self;
+        let start = line.floor_char_boundary(span.start.saturating_sub(before));
+        let end = line.floor_char_boundary(span.end + after);
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        [
+            [mark(start > 0), line[start..span.start].trim_start()].concat(),
+            line[span.clone()].into(),
+            [line[span.end..end].trim_end(), mark(end < line.len())].concat(),
+        ]
+    }
 }
 
 impl Space {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use substrate_kernel::Problem;
 use substrate_rooms::Name;
 
-use crate::act::{clean_body, line};
+use crate::input::{clean_body, line};
 use crate::refusal::file_problem;
 use crate::{Entry, Kind, Order, State, Template, Time};
 

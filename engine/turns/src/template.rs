@@ -8,7 +8,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::Name;
 use substrate_text::{did_you_mean, yaml};
 
-use crate::act::{at_most, line, poll_options};
+use crate::input::{at_most, line, poll_options};
 use crate::{Order, Role, Stage};
 
 const BUNDLED: [(&str, &str); 3] = [

@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
-use substrate_turns::{Phase, Time};
+use substrate_turns::Phase;
 
 use super::floor::dotted;
 use crate::fit;
@@ -33,10 +33,7 @@ pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
     } else {
         String::new()
     };
-    let budget = status
-        .budget
-        .as_ref()
-        .map(|budget| budget.left(status.paused_at.unwrap_or_else(Time::now)));
+    let budget = status.budget_left();
     let tokens = status.usage.map(|usage| usage.total()).filter(|total| *total > 0);
     let words = [
         phase,

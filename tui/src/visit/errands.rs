@@ -119,10 +119,8 @@ pub fn how_many(matches: &[Found]) -> String {
 }
 
 /// The part of a match's line that is worth a row.
-pub fn excerpt(Found { line, span, .. }: &Found) -> String {
-    let start = line.floor_char_boundary(span.start.saturating_sub(CONTEXT_BYTES.0));
-    let part = &line[start..line.floor_char_boundary(span.end + CONTEXT_BYTES.1)];
-    format!("{}{}", if start > 0 { "…" } else { "" }, part.trim())
+pub fn excerpt(found: &Found) -> String {
+    found.excerpt(CONTEXT_BYTES.0, CONTEXT_BYTES.1).concat()
 }
 
 fn search(place: &Place, first: &Name, reader: &Name, text: &str) -> Result<Vec<Found>, Problem> {

@@ -216,3 +216,17 @@ async fn deep_and_wide_topologies_run() {
     let wide = Bench::new().run(&parsed(crate::bench::TALLY), json!({"width": 10_000})).await;
     assert_eq!(wide.outcome.result["sum"], (0..10_000_u64).map(|n| n * n).sum::<u64>());
 }
+
+#[tokio::test]
+async fn a_route_can_be_a_function() {
+    let route = |scope: &substrate_bus::Scope| json!({"twice": 2 * scope.data::<u64>().unwrap()});
+    let topology = Topology::builder("doubling")
+        .declared("one", json!({"emit": {"kind": "number", "data": 21}}))
+        .declared("two", json!({"emit": {"kind": "doubled", "data": "{{ input.twice }}"}}))
+        .start(Launch::of("one"))
+        .trigger(Trigger::after("number").start("two").input_fn(route))
+        .build()
+        .unwrap();
+    let ran = Bench::new().run(&topology, Value::Null).await;
+    assert_eq!(ran.of("doubled")[0].data().parse(), Some(42));
+}

@@ -59,14 +59,13 @@ impl Teller<'_> {
             };
             format!("{name} {activity}{}", if *hand { " (hand raised)" } else { "" })
         });
-        let now = status.paused_at.unwrap_or_else(Time::now);
         let lines = [
             Some(format!("Entries: {}. Decisions: {}.", status.head, status.decisions.len())),
             Some(format!("Present: {}.", there.collect::<Vec<_>>().join(", "))),
             status.stage.as_ref().map(ToString::to_string),
             status.tally.as_ref().map(ToString::to_string),
             status.usage.map(|usage| format!("Tokens used: {}.", usage.total())),
-            status.budget.as_ref().map(|budget| format!("Budget left: {}.", budget.left(now))),
+            status.budget_left().map(|left| format!("Budget left: {left}.")),
         ];
         lines.into_iter().flatten().map(|words| line(&words) + "\n").collect()
     }
@@ -92,7 +91,7 @@ impl Teller<'_> {
         let status = self.status;
         let summary = "Write a summary that can stand in for all that was said so far.";
         let tasks = [
-            status.stage.as_ref().filter(|_| !status.extra).map(|stage| line(&stage.to_string())),
+            status.stage_of_turn().map(|stage| line(&stage.to_string())),
             status.summarizing.then(|| summary.into()),
             status.question.map(|seq| format!("Answer the question in entry {seq}.")),
         ];
@@ -113,7 +112,7 @@ impl Teller<'_> {
             ));
         }
 
-        let is_poll = status.poll().is_some() && !status.extra;
+        let is_poll = status.is_voting();
         let (answer, otherwise) = match is_poll {
             true => (self.step(Call::Vote, &[turn, ("option", &BLANK)]), "abstain"),
             false => (self.step(Call::Say, &[turn, ("text", &BLANK)]), "pass"),

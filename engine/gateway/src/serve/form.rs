@@ -109,7 +109,7 @@ fn render(guest: &Guest, status: &Status, view: View) -> Result<Response, Proble
     };
     let may = |kind| status.may(you, kind).is_ok();
     let earlier = page.entries.first().map(|first| first.entry.seq - 1).filter(|seq| *seq > 0);
-    let stage = status.stage.as_ref().filter(|_| !status.extra);
+    let stage = status.stage_of_turn();
     let values = context! {
         style => html::STYLE,
         home => view.home,

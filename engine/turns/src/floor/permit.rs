@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use substrate_rooms::Name;
 
-use crate::{Entry, Kind, Meeting, Order, Phase, Refusal};
+use crate::{Entry, Kind, Meeting, Order, Phase, Refusal, Stage};
 
 pub(crate) const MAX_SEATS: usize = 500;
 pub(crate) const MAX_DECISIONS: usize = 10_000;
@@ -58,7 +58,7 @@ impl Meeting {
         if kind.is_answer() || kind == Kind::Poll {
             require(*author == self.floor, || Refusal::NotYourTurn(author.clone()))?;
         }
-        let voting = self.poll().is_some() && !self.extra;
+        let voting = self.is_voting();
         match kind {
             Kind::Message => require(!voting, || Refusal::PollOpen),
             Kind::Vote => require(voting, || Refusal::NoPoll),
@@ -96,7 +96,7 @@ impl Meeting {
         }
         if let Some(option) = &mut details.option {
             let options = self.poll().map_or(&[][..], |poll| &poll.options);
-            let known = options.iter().find(|known| crate::act::same_option(known, option));
+            let known = options.iter().find(|known| crate::input::same_option(known, option));
             *option = known.ok_or_else(|| Refusal::UnknownOption(option.clone()))?.clone();
         }
         let missing =
@@ -107,6 +107,16 @@ impl Meeting {
             entry.author = spelt.clone();
         }
         Ok(())
+    }
+
+    /// What the round asks of the turn under way. An extra turn is no part of the round.
+    pub fn stage_of_turn(&self) -> Option<&Stage> {
+        self.stage.as_ref().filter(|_| !self.extra)
+    }
+
+    /// Whether the turn under way takes a vote in place of a message.
+    pub fn is_voting(&self) -> bool {
+        self.poll().is_some() && !self.extra
     }
 
     /// Whom the holder can name as next: the seats that have not had their turn in this round.

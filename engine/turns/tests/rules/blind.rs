@@ -1,3 +1,5 @@
+//! Blind rounds and polls: who sees an answer, and when.
+
 use substrate_turns::{Act, Query, Seat};
 
 use crate::{Fixture, name, redirect, room};

@@ -1,3 +1,5 @@
+//! How the floor moves, and what a repeated act does.
+
 use substrate_turns::{Act, Kind, MAX_BODY_BYTES, Phase, Query};
 
 use crate::{name, redirect, room, room_with};

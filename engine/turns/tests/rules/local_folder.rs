@@ -1,3 +1,5 @@
+//! The folder of what belongs to one machine.
+
 use std::fs;
 use std::os::unix::fs::symlink;
 

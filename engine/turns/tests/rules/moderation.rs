@@ -1,3 +1,5 @@
+//! Orders, budgets, the loop guard, decisions, templates and forks.
+
 use substrate_kernel::Usage;
 use substrate_turns::{Act, Order, Parting, Phase, Request, Seat, Template, Work};
 

@@ -1,3 +1,5 @@
+//! Pages, what a seat missed, and search.
+
 use std::ops::ControlFlow;
 
 use substrate_turns::{Act, Query, Search, Seat};

@@ -1,3 +1,5 @@
+//! Waiting for a turn, the clocks that waiters keep, and presence.
+
 use std::time::Duration;
 
 use substrate_turns::{Act, Activity, Entry, Phase, Seat, State, Time};
