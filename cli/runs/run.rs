@@ -1,7 +1,6 @@
 //! `substrate run`: starts or resumes a run, sees it through, and reports how it ended.
 
 use serde_json::Value;
-use substrate_agents::bundled;
 use substrate_bus::{Delivery, Error, Record, Run, RunHandle, Status, Store, Topology};
 use substrate_kernel::Problem;
 use substrate_text::harmless;
@@ -16,7 +15,7 @@ use crate::output::{self, Outcome, note};
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").required(true).args(["topology", "resume", "cancel"])))]
 pub struct Arguments {
-    /// A topology file, or the name of a bundled topology
+    /// A topology file, a bundled topology, or one in .substrate/topologies
     #[arg(value_name = "NAME_OR_FILE")]
     topology: Option<String>,
     #[command(flatten)]
@@ -35,7 +34,7 @@ pub struct Arguments {
 // What `run` and `demo run` both take.
 #[derive(clap::Args)]
 pub struct Start {
-    /// Set one field of the run's input; the value is read as YAML
+    /// Set one field of the run's input; the value is YAML, unless its default is text
     #[arg(long, value_name = "NAME=VALUE")]
     input: Vec<String>,
     #[command(flatten)]
@@ -59,7 +58,7 @@ impl Arguments {
             return self.resume(context, setup::store(context)?.find(typed)?);
         }
         let typed = self.topology.as_deref().expect("clap requires one of the three");
-        let topology = bundled::load(typed, &self.start.models.registry(context)?)?;
+        let topology = setup::topology(context, typed, &self.start.models)?;
         self.start.models.suffice_for(&topology, typed)?;
         self.start.see_through(context, self.start.prepare(context, topology)?)
     }

@@ -1,4 +1,5 @@
-//! From the command line to what a run needs: a record, a registry, an input and a folder.
+//! From the command line to what a run needs: a topology or a record, a registry, an input and
+//! a folder.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -117,6 +118,21 @@ pub fn find(context: &Context, typed: &str) -> Result<Record, Problem> {
     }
 }
 
+/// A bundled topology, a file, or else one that the space keeps. The space comes last, so that a
+/// cloned project cannot put its own commands behind a bundled name.
+pub fn topology(context: &Context, typed: &str, models: &Models) -> Result<Topology, Problem> {
+    let registry = models.registry(context)?;
+    bundled::load(typed, &registry).or_else(|problem| {
+        let kept = context.space().map(|it| it.path().join(format!("topologies/{typed}.yaml")));
+        match kept {
+            Ok(path) if problem.code == "no_such_topology" && path.is_file() => {
+                Ok(Topology::load(&path, &registry).map_err(Error::from)?)
+            }
+            _ => Err(problem),
+        }
+    })
+}
+
 /// Where a recorded run's commands ran.
 pub fn folder_of(header: &Header, store: &Store) -> PathBuf {
     store.root().join(header.options.get(FOLDER).map_or("", String::as_str))
@@ -145,7 +161,13 @@ pub fn input(pairs: &[String], topology: &Topology) -> Result<Map<String, Value>
                 hint,
             ));
         }
-        Ok((name.to_owned(), substrate_bus::parse_input(value)?))
+        let wants_text = topology.spec().input.get(name).is_some_and(Value::is_string);
+        let value = match substrate_bus::parse_input(value) {
+            // As YAML, the version 1.10 would become 1.1, and a file of JSON a map.
+            read if wants_text => read.ok().filter(Value::is_string).unwrap_or(value.into()),
+            read => read?,
+        };
+        Ok((name.to_owned(), value))
     });
     read.collect()
 }

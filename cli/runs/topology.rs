@@ -32,7 +32,7 @@ pub enum Command {
     /// Look for mistakes in a topology, without running it
     #[command(after_help = "Example:\n  substrate topology check tally.yaml")]
     Check {
-        /// A topology file, or the name of a bundled topology
+        /// A topology file, a bundled topology, or one in .substrate/topologies
         file: String,
         /// A field of the input that the file gives no default for
         #[arg(long, value_name = "NAME=VALUE")]
@@ -69,7 +69,7 @@ impl Command {
 }
 
 fn check(context: &Context, file: &str, input: &[String]) -> Outcome {
-    let topology = bundled::load(file, &Models::default().registry(context)?)?;
+    let topology = setup::topology(context, file, &Models::default())?;
     let mut input = setup::input(input, &topology)?;
     // A seat gives this to every topology that holds it.
     input.entry("briefing").or_insert("".into());
@@ -92,6 +92,10 @@ fn new(context: &Context, typed: &str) -> Outcome {
     let has_ending = typed.ends_with(".yaml") || typed.ends_with(".yml");
     let file = if has_ending { typed.into() } else { format!("{typed}.yaml") };
     let name = Path::new(&file).file_stem().unwrap_or_default().to_string_lossy();
+    if name.starts_with('.') {
+        let hint = "Give one such as `triage`.";
+        return Err(Problem::usage("bad_name", "The topology needs a name.", hint));
+    }
     let text = format!("name: {}\n{STARTER}", json!(name));
     let written = File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes()));
     written.map_err(|error| {

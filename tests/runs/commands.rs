@@ -172,3 +172,34 @@ fn a_terminal_shows_progress_and_no_output_commands_it() {
     assert!(!terminal.output().contains("\x1b[2J"));
     assert!(!project.run(&["replay", text(&project.json(&["runs"])["run"])]).ok().contains('\x1b'));
 }
+
+#[test]
+fn an_input_whose_default_is_text_stays_as_it_was_typed() {
+    let project = project!();
+    let echo = "producers: {p: {emit: {kind: k, data: '{{ input }}'}}}\nstart: p";
+    project.write("t.yaml", format!("input: {{version: v1, rate: 1}}\n{echo}"));
+    for (typed, taken) in
+        [("1.10", "1.10"), ("{\"a\": 1}", "{\"a\": 1}"), ("[x", "[x"), ("'3'", "3")]
+    {
+        let ran = project.json(&[
+            "run",
+            "t",
+            "--input",
+            &format!("version={typed}"),
+            "--input=rate=0.50",
+        ]);
+        assert_eq!(ran["result"], json!({"version": taken, "rate": 0.5}));
+    }
+}
+
+#[test]
+fn a_topology_that_the_space_keeps_runs_by_name_but_hides_no_bundled_one() {
+    let project = project!();
+    project.json(&["init"]);
+    for name in ["kept", "debate"] {
+        let plan = "{producers: {p: {emit: {kind: k, data: ours}}}, start: p}";
+        project.write(&format!(".substrate/topologies/{name}.yaml"), plan);
+    }
+    assert_eq!(project.json(&["run", "kept"])["result"], "ours");
+    assert_eq!(project.error(&["run", "debate"], 2)["code"], "no_model");
+}
