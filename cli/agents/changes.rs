@@ -92,7 +92,7 @@ impl Revert {
         let entry = changes.toggle(&seat)?;
         if context.json {
             return output::json(
-                &json!({"files": preview.files, "reverted": !self.undo, "entry": entry}),
+                &json!({"files": preview.files, "left": preview.left, "reverted": !self.undo, "entry": entry}),
             );
         }
         let paths: Vec<_> = preview.files.iter().map(|file| harmless_line(&file.path)).collect();

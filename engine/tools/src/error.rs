@@ -43,6 +43,10 @@ pub enum Error {
     TimedOut(u64),
     #[error("The command printed far past the output limit, and was stopped.")]
     Flooded,
+    #[error("The command used more than {} MiB of memory, and was stopped.", .0 >> 20)]
+    TooMuchMemory(u64),
+    #[error("The command had more than {0} processes at once, and was stopped.")]
+    TooManyProcesses(u64),
     #[error("The call was cancelled.")]
     Cancelled,
     #[error("The command made `{made}`, which is refused; it was renamed to `{renamed}`.")]
@@ -67,8 +71,10 @@ pub enum Error {
     Damaged { path: String, cause: String },
     #[error("No changes are stored for `{0}`.")]
     NoChanges(String),
-    #[error("These files have been touched since, or were too large to keep: {}.", .0.join(", "))]
+    #[error("These files have been touched since: {}.", .0.join(", "))]
     Touched(Vec<String>),
+    #[error("These files were too large to keep, or are ignored and have changed since: {}.", .0.join(", "))]
+    NotKept(Vec<String>),
     #[error("{0}")]
     WrongDirection(&'static str),
     #[error("A turn is changing the workspace now.")]
@@ -114,6 +120,8 @@ impl From<Error> for Problem {
             Error::Exited(_) => (Failed, "command_failed", "See its output."),
             Error::TimedOut(_) => (TimedOut, "timed_out", "Raise `timeoutMs` or the policy's `maxDurationMs`, or do less at once."),
             Error::Flooded => (Failed, "output_flood", "Send the output to a file, or filter it."),
+            Error::TooMuchMemory(_) => (Failed, "too_much_memory", "Do less at once, or raise the policy's `process.maxMemoryBytes`."),
+            Error::TooManyProcesses(_) => (Failed, "too_many_processes", "Do less at once, or raise the policy's `process.maxProcesses`."),
             Error::Cancelled => (Failed, "cancelled", "Look at the workspace before trying again."),
             Error::MadeProtected { .. } => (Refused, "read_only_path", "Leave `.git` and `.substrate` to a person."),
             Error::Interrupted => (Failed, "interrupted", "It may have done part of its work. Look, then send it with a new id."),
@@ -125,8 +133,9 @@ impl From<Error> for Problem {
             Error::BadArtifact(_) => (Damaged, "bad_artifact", "Export the workspace again, and pass the artifact on unchanged."),
             Error::TargetInUse(_) => (Refused, "target_in_use", "Name a new or empty folder."),
             Error::Damaged { .. } => (Damaged, "damaged", "Restore the file from a backup, or move it away."),
-            Error::NoChanges(_) => (Failed, "no_changes", "Changes are kept only on the machine where the turn ran."),
+            Error::NoChanges(_) => (Failed, "no_changes", "Changes are kept only on the machine where the turn ran, and old ones make room for new."),
             Error::Touched(_) => (Refused, "files_touched", "Revert the later turns first, or change these files by hand."),
+            Error::NotKept(_) => (Refused, "files_touched", "Restore them from Git or a backup."),
             Error::WrongDirection(_) => (Refused, "nothing_to_do", "Look at the turn's diff to see where it stands."),
             Error::TurnUnderWay => (Refused, "turn_under_way", "Wait for that turn to end, or skip it."),
             Error::Broker(_) => (Failed, "broker", "Check the broker's address and credentials, and that NATS runs with JetStream (`nats-server -js`)."),

@@ -37,6 +37,7 @@ pub use history::{Direction, FileChange, History, Preview, WritingTurn};
 pub use host::Host;
 pub use outcome::{Effect, EffectKind, Outcome, ProblemSchema};
 pub use policy::{Network, Policy, Process, Rights};
-pub use protection::{SECRET_PATTERNS, is_closed};
+pub use protection::{SECRET_PATTERNS, credentials, is_closed};
+pub use sandbox::{enclosure, read_only_enclosure};
 pub use toolbox::{Toolbox, check_sandbox};
 pub use tools::Tool;

@@ -13,6 +13,8 @@ pub const WORKSPACE: &str = "/workspace";
 
 const MAX_DURATION_MS: u64 = 24 * 60 * 60 * 1000;
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// Half of what the sandbox has the kernel allow, which counts threads too.
+const MAX_PROCESSES: u64 = 16_384;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -44,6 +46,12 @@ pub struct Process {
     /// When present, every command in a line must begin with the words of one of these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_commands: Option<Vec<String>>,
+    /// The most memory that a command's processes may use together. By default, half the machine's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_memory_bytes: Option<u64>,
+    /// The most processes that a command may have at once. By default, 2,048.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_processes: Option<u64>,
 }
 
 impl Default for Policy {
@@ -66,6 +74,8 @@ impl Policy {
         for (key, value, most) in [
             ("maxDurationMs", self.max_duration_ms, MAX_DURATION_MS),
             ("maxOutputBytes", self.max_output_bytes, MAX_OUTPUT_BYTES),
+            ("process.maxMemoryBytes", self.process.max_memory_bytes.unwrap_or(1), 1 << 53),
+            ("process.maxProcesses", self.process.max_processes.unwrap_or(1), MAX_PROCESSES),
         ] {
             if !(1..=most).contains(&value) {
                 let cure = format!("Give a number from 1 to {most}.");

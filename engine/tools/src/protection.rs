@@ -25,6 +25,16 @@ pub const SECRET_PATTERNS: &[&str] = &[
     ".git-credentials",
 ];
 
+/// Where tools keep their logins in the home folder, under names that are no secret elsewhere.
+const LOGINS: &[&str] = &[
+    ".azure",
+    ".cargo/credentials.toml",
+    ".config/gh",
+    ".docker/config.json",
+    ".kube",
+    ".password-store",
+];
+
 /// Python's HTTP libraries load this list of public certificates when they are imported.
 const NOT_SECRET: &str = "cacert.pem";
 
@@ -69,7 +79,7 @@ pub fn reserved(name: &OsStr) -> Option<Protection> {
     name.eq_ignore_ascii_case(".substrate").then_some(Protection::Hidden)
 }
 
-fn is_secret(name: &OsStr) -> bool {
+pub fn is_secret(name: &OsStr) -> bool {
     let name = name.as_bytes();
     let matches = |pattern: &&str| {
         let text = pattern.trim_matches('*').as_bytes();
@@ -86,4 +96,13 @@ fn is_secret(name: &OsStr) -> bool {
 /// Whether a seat must leave a file or folder of this name alone: a secret, `.git` or `.substrate`.
 pub fn is_closed(name: &OsStr) -> bool {
     reserved(name).is_some() || is_secret(name)
+}
+
+/// The user's keys and logins that exist outside any project, and Substrate's own state folder.
+pub fn credentials() -> Vec<PathBuf> {
+    let Some(home) = std::env::home_dir() else { return Vec::new() };
+    let entries = home.read_dir().into_iter().flatten().flatten();
+    let secrets = entries.filter(|entry| is_secret(&entry.file_name())).map(|entry| entry.path());
+    let logins = LOGINS.iter().map(|name| home.join(name));
+    secrets.chain(logins).chain(substrate_text::folders::state()).filter(|it| it.exists()).collect()
 }

@@ -20,6 +20,8 @@ class NetworkPolicy(TypedDict, total=False):
 class ProcessPolicy(TypedDict, total=False):
     allowExec: bool
     allowedCommands: list[str]
+    maxMemoryBytes: int
+    maxProcesses: int
 
 
 class Policy(TypedDict, total=False):

@@ -6,7 +6,12 @@ export interface Policy {
   readRoots?: string[];
   writeRoots?: string[];
   network?: { enabled?: boolean };
-  process?: { allowExec?: boolean; allowedCommands?: string[] };
+  process?: {
+    allowExec?: boolean;
+    allowedCommands?: string[];
+    maxMemoryBytes?: number;
+    maxProcesses?: number;
+  };
   maxDurationMs?: number;
   maxOutputBytes?: number;
 }

@@ -1,6 +1,7 @@
 //! Describes changed files, as a list and as a unified diff.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use similar::{ChangeTag, TextDiff};
@@ -9,6 +10,7 @@ use super::store::{Store, Version};
 use super::{FileChange, Versions};
 use crate::error::Result;
 use crate::outcome::EffectKind;
+use crate::protection::is_secret;
 use crate::tools::read::not_text;
 
 /// After this, the diffs that are left are still right, but no longer the shortest.
@@ -34,6 +36,9 @@ pub fn describe(
         text += &format!("diff --git a/{name} b/{name}\n{}", modes(old, new));
         let (mut added, mut removed) = (0, 0);
         match as_text(store, old)?.zip(as_text(store, new)?) {
+            _ if Path::new(path).iter().any(is_secret) => {
+                text += &format!("Secret files {} and {} differ\n", side("a", old), side("b", new))
+            }
             Some((before, after)) => {
                 let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
                 for line in diff.iter_all_changes() {

@@ -1,9 +1,11 @@
 //! What each writing turn changed in a workspace, kept so that it can be shown and reverted.
 //!
 //! A turn is compared with a snapshot from its start, so it does not matter which program made
-//! the changes. As in Git, ignored files are left out; so are secret and protected ones.
+//! the changes. `.git`, `.substrate` and the bulk of what Git ignores are left out.
 
 mod diff;
+mod ignored;
+mod prune;
 mod revert;
 mod snapshot;
 mod store;
@@ -27,6 +29,7 @@ use crate::workspace::Workspace;
 pub struct History {
     root: PathBuf,
     folder: PathBuf,
+    kept_bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -49,6 +52,9 @@ struct Turn {
     is_reverted: bool,
     /// A revert or undo began and has not ended, so each file may be in either state.
     is_midway: bool,
+    /// The end of the contents when it was recorded, which orders turns whatever the clock does.
+    #[serde(default)]
+    stored_until: u64,
 }
 
 /// Holds the workspace's one lock for writing turns, until it is finished or dropped.
@@ -62,7 +68,12 @@ pub struct WritingTurn {
 impl History {
     /// `folder` keeps the snapshots of the workspace `root`. Neither is touched yet.
     pub fn new(root: impl Into<PathBuf>, folder: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), folder: folder.into() }
+        Self { root: root.into(), folder: folder.into(), kept_bytes: prune::KEPT_BYTES }
+    }
+
+    /// Keeps this much for the latest turns when it prunes.
+    pub fn keeping(self, kept_bytes: u64) -> Self {
+        Self { kept_bytes, ..self }
     }
 
     /// Takes the lock and a snapshot, or returns `None` while another turn has the lock. Beginning
@@ -78,7 +89,8 @@ impl History {
                 record(&store, abandoned, &before, &now)?;
                 now = now.retake(&self.workspace()?, &store)?;
             }
-            before = Snapshot { open_turn: Some(name.into()), ..now };
+            before = now;
+            before.open_turn = Some(name.into());
             store.save_snapshot(&before)?;
         }
         Ok(Some(WritingTurn { history: self.clone(), name: name.into(), before, _lock: lock }))
@@ -111,7 +123,7 @@ impl History {
     }
 
     fn workspace(&self) -> Result<Workspace> {
-        Workspace::open(&self.root, &Policy::default(), Secrets::Hidden, &self.folder)
+        Workspace::open(&self.root, &Policy::default(), Secrets::Visible, &self.folder)
     }
 
     fn lock(&self) -> Result<Option<Lock>> {
@@ -123,11 +135,14 @@ impl History {
 impl WritingTurn {
     /// Records what changed since the snapshot, and gives up the lock.
     pub fn finish(self) -> Result<Vec<FileChange>> {
-        let store = self.history.store()?;
+        let mut store = self.history.store()?;
         let now = self.before.retake(&self.history.workspace()?, &store)?;
         let turn = record(&store, &self.name, &self.before, &now)?;
         store.save_snapshot(&now)?;
-        Ok(diff::describe(&store, &turn.files)?.0)
+        let (changes, _) = diff::describe(&store, &turn.files)?;
+        // The turn is recorded whether or not this works, and the next one tries again.
+        let _ = prune::prune(&mut store, now, &self.name, self.history.kept_bytes);
+        Ok(changes)
     }
 }
 
@@ -137,6 +152,7 @@ fn record(store: &Store, name: &str, before: &Snapshot, now: &Snapshot) -> Resul
         turn.files.entry(path).or_insert((old, None)).1 = new;
     }
     turn.files.retain(|_, (old, new)| !Version::same(old.as_ref(), new.as_ref()));
+    turn.stored_until = store.end();
     store.save_turn(name, &turn)?;
     Ok(turn)
 }

@@ -1,5 +1,8 @@
 //! Takes a turn's changes back, or puts them back again. Either is refused as a whole when one of
 //! the files is not as the turn, or the revert, left it.
+//!
+//! Two kinds of file are left as they are instead: those too large to have been kept, and ignored
+//! ones that have moved on, as logs and build output do all the time.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -31,6 +34,8 @@ pub struct Preview {
     pub diff: String,
     /// The files that stand in its way. It is refused unless this is empty.
     pub touched: Vec<String>,
+    /// The files that it would leave as they are.
+    pub left: Vec<String>,
 }
 
 /// For each path, what must be there now and what is to be there.
@@ -39,21 +44,32 @@ type Plan = BTreeMap<String, Versions>;
 impl History {
     pub fn preview(&self, name: &str, direction: Direction) -> Result<Preview> {
         let (store, turn) = self.turn(name)?;
-        let plan = plan(&turn, direction)?;
+        let mut plan = plan(&turn, direction)?;
+        let (left, touched) = narrow(&self.workspace()?, &mut plan, turn.is_midway);
         let (files, diff) = diff::describe(&store, &plan)?;
-        Ok(Preview { files, diff, touched: touched(&self.workspace()?, &plan, turn.is_midway) })
+        let note = |path: &String| {
+            let path = substrate_text::harmless_line(path);
+            format!(
+                "Left as it is, being too large to keep, or ignored and changed since: {path}\n"
+            )
+        };
+        let diff = left.iter().map(note).collect::<String>() + &diff;
+        Ok(Preview { files, diff, touched, left })
     }
 
     /// One that a crash cut short is completed by asking for it again.
     pub fn apply(&self, name: &str, direction: Direction) -> Result<Vec<FileChange>> {
         let _lock = self.lock()?.ok_or(Error::TurnUnderWay)?;
         let (workspace, (store, mut turn)) = (self.workspace()?, self.turn(name)?);
-        let plan = plan(&turn, direction)?;
+        let mut plan = plan(&turn, direction)?;
+        let (left, touched) = narrow(&workspace, &mut plan, turn.is_midway);
         // This also reads and checks every stored version, before anything changes.
         let (files, _) = diff::describe(&store, &plan)?;
-        let touched = touched(&workspace, &plan, turn.is_midway);
         if !touched.is_empty() {
             return Err(Error::Touched(touched));
+        }
+        if plan.is_empty() {
+            return Err(Error::NotKept(left));
         }
         turn.is_midway = true;
         store.save_turn(name, &turn)?;
@@ -74,6 +90,25 @@ fn plan(turn: &Turn, direction: Direction) -> Result<Plan> {
         (Direction::Undo, false, false) => Err(Error::WrongDirection("That turn is not reverted.")),
         (Direction::Undo, ..) => Ok(files),
         _ => Ok(files.into_iter().map(|(path, (old, new))| (path, (new, old))).collect()),
+    }
+}
+
+/// Takes the files that are to be left out of the plan. Returns them, and those in its way.
+fn narrow(workspace: &Workspace, plan: &mut Plan, is_midway: bool) -> (Vec<String>, Vec<String>) {
+    let mut left = Vec::new();
+    loop {
+        let may_be_left = |path: &String| {
+            let (from, to) = &plan[path];
+            from.iter().chain(to).any(|version| version.is_ignored || version.place.is_none())
+        };
+        let (spared, touched): (Vec<_>, _) =
+            touched(workspace, plan, is_midway).into_iter().partition(may_be_left);
+        if spared.is_empty() {
+            return (left, touched);
+        }
+        // One that stays may now be in the way of another.
+        spared.iter().for_each(|path| drop(plan.remove(path)));
+        left.extend(spared);
     }
 }
 

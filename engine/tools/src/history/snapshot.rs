@@ -7,16 +7,18 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Versions;
+use super::ignored::{CACHES, files_under};
 use super::store::{Store, Version};
 use crate::error::Result;
+use crate::protection::is_secret;
 use crate::stamp::{Hash, Stamp};
 use crate::walk::{Git, Kind, Next, Walker};
 use crate::workspace::{Access, Workspace, shown};
 
 pub const MAX_KEPT_BYTES: u64 = 16 << 20;
 
-/// These tools keep their caches out of Git by rules of their own, and rewrite them at every run.
-const CACHES: &[&str] = &[".mypy_cache", ".pytest_cache", ".ruff_cache"];
+/// The most that one snapshot adds of files that Git ignores. The rest are known by their stamps.
+const MAX_IGNORED_BYTES: u64 = 256 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -27,45 +29,80 @@ pub struct Snapshot {
     /// The ignore rules. A turn is judged by those at its start, so it can hide nothing with its own.
     #[serde(default)]
     pub rules: BTreeMap<String, String>,
+    /// The ignored folders that were too full to look through. `None` in a snapshot of format 1,
+    /// which holds no ignored or secret file at all.
+    #[serde(default)]
+    passed_over: Option<BTreeSet<String>>,
 }
 
 impl Snapshot {
-    /// The files that count, by this snapshot's rules while its turn is open, and those rules.
-    fn paths(&self, workspace: &Workspace) -> Result<(BTreeSet<String>, BTreeMap<String, String>)> {
+    /// The files that count, each with whether Git ignores it. While this snapshot's turn is open,
+    /// nothing counts that it left out, which would otherwise look new.
+    fn paths(&self, workspace: &Workspace, next: &mut Self) -> Result<BTreeMap<String, bool>> {
         let in_turn = self.open_turn.is_some();
+        let was_left_out = |path: &str, git| match &self.passed_over {
+            _ if !in_turn => false,
+            Some(folders) => folders.contains(path),
+            None => git == Git::Ignores || Path::new(path).iter().any(is_secret),
+        };
         let mut walker =
             if in_turn { Walker::with_rules(self.rules.clone()) } else { Walker::default() };
-        let (mut paths, mut ignores_some) = (BTreeSet::new(), false);
+        let (mut paths, mut passed_over, mut ignores_some) =
+            (BTreeMap::new(), BTreeSet::new(), false);
         walker.walk(workspace, Path::new(""), |entry, git| {
             let Some(path) = entry.path.to_str() else { return Next::Pass };
             let is_cache =
                 entry.kind == Kind::Folder && CACHES.iter().any(|it| entry.path.ends_with(it));
-            if is_cache || (git == Git::Ignores && !entry.path.ends_with(".gitignore")) {
-                ignores_some = true;
-                return Next::Pass;
+            let is_ignored = git == Git::Ignores && !entry.path.ends_with(".gitignore");
+            ignores_some |= is_cache || is_ignored;
+            match entry.kind {
+                _ if is_cache || was_left_out(path, git) => {}
+                Kind::Folder if !is_ignored => return Next::Enter,
+                Kind::Folder => match files_under(workspace, &entry.path) {
+                    Some(files) => paths
+                        .extend(files.iter().filter_map(|it| Some((it.to_str()?.into(), true)))),
+                    None => drop(passed_over.insert(path.to_owned())),
+                },
+                Kind::File | Kind::Link => drop(paths.insert(path.to_owned(), is_ignored)),
+                Kind::Other => {}
             }
-            paths.extend(matches!(entry.kind, Kind::File | Kind::Link).then(|| path.to_owned()));
-            Next::Enter
+            Next::Pass
         })?;
-        let more = match (in_turn, ignores_some) {
+        let known: Vec<_> = match (in_turn, ignores_some) {
             (_, false) => Vec::new(),
-            (true, true) => self.files.keys().filter(|it| !paths.contains(*it)).cloned().collect(),
-            (false, true) => tracked_though_ignored(workspace),
+            (true, true) => {
+                let files = self.files.iter().map(|(path, it)| (path, it.0.is_ignored));
+                let differing = files.filter(|(path, ignored)| paths.get(*path) != Some(ignored));
+                differing.map(|(path, ignored)| (path.clone(), ignored)).collect()
+            }
+            (false, true) => {
+                tracked_though_ignored(workspace).into_iter().map(|it| (it, false)).collect()
+            }
         };
-        paths.extend(more.into_iter().filter(|path| is_plain_file(workspace, path.as_ref())));
-        Ok((paths, walker.rule_texts))
+        paths.extend(known.into_iter().filter(|(path, _)| is_plain_file(workspace, path.as_ref())));
+        (next.rules, next.passed_over) = (walker.rule_texts, Some(passed_over));
+        Ok(paths)
     }
 
     pub fn retake(&self, workspace: &Workspace, store: &Store) -> Result<Self> {
-        let (paths, rules) = self.paths(workspace)?;
-        let mut next = Self { rules, ..Self::default() };
-        for path in paths {
-            let Some(stamp) = Stamp::of(workspace, path.as_ref()) else { continue };
+        let (mut next, mut ignored_bytes) = (Self::default(), 0);
+        let paths = self.paths(workspace, &mut next)?.into_iter();
+        let mut files: Vec<_> = paths
+            .filter_map(|(path, ignored)| {
+                Some((Stamp::of(workspace, path.as_ref())?, path, ignored))
+            })
+            .collect();
+        // Of the ignored files, the small ones are kept first.
+        files.sort_by_key(|(stamp, _, is_ignored)| is_ignored.then_some(stamp.bytes));
+        for (stamp, path, is_ignored) in files {
             let settled = stamp.is_settled().then_some(stamp);
             let version = match self.files.get(&path) {
                 Some((version, known)) if *known == Some(stamp) => version.clone(),
+                Some((version, _)) if version.hash == unkept(stamp).hash => version.clone(),
+                _ if is_ignored && ignored_bytes + stamp.bytes > MAX_IGNORED_BYTES => unkept(stamp),
                 old => {
                     let (mut version, contents) = look(workspace, path.as_ref(), stamp);
+                    ignored_bytes += if is_ignored && contents.is_some() { stamp.bytes } else { 0 };
                     version.place = match old.filter(|(old, _)| old.hash == version.hash) {
                         Some((old, _)) => old.place,
                         None => contents.map(|bytes| store.keep(&bytes)).transpose()?,
@@ -73,7 +110,7 @@ impl Snapshot {
                     version
                 }
             };
-            next.files.insert(path, (version, settled));
+            next.files.insert(path, (Version { is_ignored, ..version }, settled));
         }
         store.sync()?;
         Ok(next)
@@ -98,7 +135,8 @@ fn tracked_though_ignored(workspace: &Workspace) -> Vec<String> {
     let mut git = std::process::Command::new("git");
     git.args(["-c", "core.fsmonitor=false", "ls-files", "-zci", "--exclude-standard"]);
     let listed = git.current_dir(&workspace.root).output().map(|it| it.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&listed).split_terminator('\0').map(String::from).collect()
+    let listed = String::from_utf8_lossy(&listed);
+    listed.split_terminator('\0').map(String::from).collect()
 }
 
 /// Whether a walk could have come to it: not protected, and not behind a link.
@@ -118,7 +156,14 @@ pub fn look(workspace: &Workspace, path: &Path, stamp: Stamp) -> (Version, Optio
         let bytes = (stamp.bytes <= MAX_KEPT_BYTES).then(|| workspace.read_file(path).ok());
         bytes.flatten().filter(|bytes| bytes.len() as u64 <= MAX_KEPT_BYTES)
     };
-    let hash =
-        contents.as_deref().map_or_else(|| Hash::of(format!("{stamp:?}").as_bytes()), Hash::of);
-    (Version { hash: hash.to_string(), mode: stamp.mode, place: None }, contents)
+    let mut version = unkept(stamp);
+    if let Some(contents) = &contents {
+        version.hash = Hash::of(contents).to_string();
+    }
+    (version, contents)
+}
+
+fn unkept(stamp: Stamp) -> Version {
+    let hash = Hash::of(format!("{stamp:?}").as_bytes()).to_string();
+    Version { hash, mode: stamp.mode, place: None, is_ignored: false }
 }

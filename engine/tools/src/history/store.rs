@@ -1,6 +1,10 @@
-//! The files of a history: `contents`, to which each new version of a file is appended once;
+//! The files of a history: the contents, to which each new version of a file is appended once;
 //! `snapshot.json`, the latest snapshot; and one record for each turn.
+//!
+//! The contents are one run of bytes in segments, `contents` and `contents-OFFSET`. Pruning begins
+//! a new segment and removes the older ones, so an offset is never used twice.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::unix::fs::FileExt;
@@ -20,8 +24,10 @@ pub struct Version {
     /// Of the contents, or of the stamp when the contents were not kept.
     pub hash: String,
     pub mode: u32,
-    /// The offset and length in `contents`. `None` for a file too large to keep, or unreadable.
+    /// The offset and length in the contents. `None` for a file too large to keep, or unreadable.
     pub place: Option<(u64, u64)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ignored: bool,
 }
 
 impl Version {
@@ -36,35 +42,92 @@ impl Version {
 
 pub struct Store {
     folder: PathBuf,
-    contents: File,
+    /// By the offset at which each begins. There is always one.
+    segments: BTreeMap<u64, File>,
 }
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join("contents");
-        let contents = File::options().read(true).append(true).create(true).open(&path);
-        Ok(Self { folder: folder.into(), contents: contents.doing("open", path)? })
+        let mut store = Self { folder: folder.into(), segments: BTreeMap::new() };
+        let start = |name: String| match name.strip_prefix("contents")? {
+            "" => Some(0),
+            rest => rest.strip_prefix('-')?.parse().ok(),
+        };
+        let starts: Vec<u64> = store.names().filter_map(start).collect();
+        for start in if starts.is_empty() { vec![0] } else { starts } {
+            store.open_segment(start)?;
+        }
+        Ok(store)
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> + use<> {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok())
+    }
+
+    fn segment_path(&self, start: u64) -> PathBuf {
+        self.folder.join(if start == 0 { "contents".into() } else { format!("contents-{start}") })
+    }
+
+    fn open_segment(&mut self, start: u64) -> Result<()> {
+        let path = self.segment_path(start);
+        let file = File::options().read(true).append(true).create(true).open(&path);
+        self.segments.insert(start, file.doing("open", path)?);
+        Ok(())
+    }
+
+    fn last(&self) -> (u64, &File) {
+        let (start, file) = self.segments.last_key_value().expect("there is always a segment");
+        (*start, file)
+    }
+
+    /// The offset at which the next version will be kept.
+    pub fn end(&self) -> u64 {
+        let (start, file) = self.last();
+        start.saturating_add(length(file))
+    }
+
+    /// How much the contents take on disk.
+    pub fn bytes(&self) -> u64 {
+        self.segments.values().map(length).sum()
+    }
+
+    pub fn begin_segment(&mut self) -> Result<()> {
+        self.open_segment(self.end())
+    }
+
+    pub fn remove_old_segments(&self) -> Result<()> {
+        let mut old = self.segments.keys().rev().skip(1);
+        old.try_for_each(|start| self.remove(&self.segment_path(*start)))
+    }
+
+    pub fn remove(&self, path: &Path) -> Result<()> {
+        std::fs::remove_file(path).doing("remove", path)
     }
 
     /// Only the holder of the lock may call this.
     pub fn keep(&self, bytes: &[u8]) -> Result<(u64, u64)> {
-        let mut file = &self.contents;
+        let (start, mut file) = self.last();
         let end = file.seek(std::io::SeekFrom::End(0));
-        let written = end.and_then(|end| file.write_all(bytes).map(|()| (end, bytes.len() as u64)));
-        written.doing("write", self.folder.join("contents"))
+        let place = |end: u64| (start.saturating_add(end), bytes.len() as u64);
+        let written = end.and_then(|end| file.write_all(bytes).map(|()| place(end)));
+        written.doing("write", self.segment_path(start))
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.contents.sync_data().doing("sync", self.folder.join("contents"))
+        let (start, file) = self.last();
+        file.sync_data().doing("sync", self.segment_path(start))
     }
 
     pub fn read(&self, version: &Version) -> Result<Option<Vec<u8>>> {
         let Some((offset, length)) = version.place else { return Ok(None) };
         let mut bytes = vec![0; length.min(super::snapshot::MAX_KEPT_BYTES) as usize];
-        let read = self.contents.read_exact_at(&mut bytes, offset);
-        if read.is_err() || Hash::of(&bytes).to_string() != version.hash {
-            let cause = format!("the file at byte {offset} fails its check");
-            return Err(Error::damaged(&self.folder.join("contents"), cause));
+        let segment = self.segments.range(..=offset).next_back();
+        let is_read = segment
+            .is_some_and(|(start, file)| file.read_exact_at(&mut bytes, offset - start).is_ok());
+        if !is_read || Hash::of(&bytes).to_string() != version.hash {
+            let cause = format!("the file at byte {offset} of its contents fails its check");
+            return Err(Error::damaged(&self.folder, cause));
         }
         Ok(Some(bytes))
     }
@@ -72,9 +135,18 @@ impl Store {
     /// A snapshot that is lost, or has lost its contents, is simply taken afresh.
     pub fn load_snapshot(&self) -> Snapshot {
         let bytes = std::fs::read(self.folder.join("snapshot.json")).unwrap_or_default();
-        let length = self.contents.metadata().map_or(0, |metadata| metadata.len());
         let snapshot: Snapshot = serde_json::from_slice(&bytes).unwrap_or_default();
-        if snapshot.contents_end() <= length { snapshot } else { Snapshot::default() }
+        if snapshot.contents_end() <= self.end() { snapshot } else { Snapshot::default() }
+    }
+
+    /// Every turn that can be read, with its file.
+    pub fn turns(&self) -> Vec<(PathBuf, Turn)> {
+        let load = |name: String| {
+            let path = self.folder.join(name);
+            let turn = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+            Some((path, turn))
+        };
+        self.names().filter(|name| name.starts_with("turn-")).filter_map(load).collect()
     }
 
     pub fn save_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
@@ -97,12 +169,16 @@ impl Store {
     }
 
     /// Names come from entries, which anyone may have written, so they never form a path.
-    fn turn_path(&self, name: &str) -> PathBuf {
+    pub fn turn_path(&self, name: &str) -> PathBuf {
         let hash = Hash::of(name.as_bytes()).to_string();
         self.folder.join(format!("turn-{}.json", &hash[hash.len() - 32..]))
     }
 }
 
-fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
     save(path, &serde_json::to_vec(value).expect("stored values have string keys"))
+}
+
+fn length(file: &File) -> u64 {
+    file.metadata().map_or(0, |metadata| metadata.len())
 }

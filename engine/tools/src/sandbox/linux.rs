@@ -1,13 +1,14 @@
 //! The sandbox on Linux: bubblewrap, with new namespaces, no capabilities and a seccomp filter.
 //! It starts from an empty file system, and sees only what is mounted here.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::enclosure::Rule;
 use super::{View, seccomp, toolchains};
 use crate::durable::{make_private_folder, remove_tree};
 use crate::error::{Doing, Error, Result};
@@ -59,9 +60,12 @@ const NESTED_SETTINGS: &[&str] = &[
 ];
 
 /// `kill -1` reaches only the sandbox's own PID namespace, which the first line makes sure of.
-/// Opening the outputs afresh keeps one command's `O_NONBLOCK` from the next.
+/// Opening the outputs afresh keeps one command's `O_NONBLOCK` from the next. The last two
+/// settings hold between two checks of the caps: the kernel ends a flood of forks, and when memory
+/// runs out it kills a command first.
 const LOOP: &str = r#"[ $$ = 1 ] || exit
 exec 3>&1 4>&2 >/dev/null 2>&1
+ulimit -u 32768; echo 1000 >/proc/self/oom_score_adj
 status=0
 while echo $status >&0; do
     bash --norc -c "$0" bash >/proc/1/fd/3 2>/proc/1/fd/4 3>&- 4>&-
@@ -126,7 +130,7 @@ pub fn command(view: &View) -> Result<Command> {
     options.words(&["--remount-ro", "/", "--chdir", WORKSPACE]);
 
     let filter = seccomp::filter(view.network).map_err(|error| unavailable(&error.to_string()))?;
-    for (name, contents) in [("options", options.0), ("filter", filter)] {
+    for (name, contents) in [("options", options.each_ended_by_nul()), ("filter", filter)] {
         let path = view.scratch.join(name);
         std::fs::write(&path, contents).doing("write", &path)?;
     }
@@ -195,26 +199,48 @@ fn mount_workspace(view: &View, options: &mut Options) -> Result<()> {
         let target = inside(path);
         match guard.protection {
             Protection::ReadOnly => options.mount("--ro-bind", &workspace.root.join(path), &target),
-            Protection::Hidden if guard.kind.is_dir() => {
-                options.at("--tmpfs", &target);
-                options.at("--remount-ro", &target);
-            }
-            // Devices don't open through this kind of mount, so reading fails too.
-            Protection::Hidden => options.mount("--ro-bind", "/dev/null".as_ref(), &target),
+            Protection::Hidden => options.hide(&target, guard.kind.is_dir()),
         }
     }
     Ok(())
 }
 
-/// Bubblewrap's options, each ended by a NUL.
+pub fn enclosure(rules: &[Rule]) -> Vec<OsString> {
+    let mut options = Options::default();
+    options.words(&["bwrap", "--unshare-user", "--unshare-pid", "--cap-drop", "ALL"]);
+    options.words(&["--die-with-parent", "--new-session", "--ro-bind", "/", "/"]);
+    for (path, protection) in rules {
+        match protection {
+            None => options.mount("--bind", path, path),
+            Some(Protection::ReadOnly) => options.mount("--ro-bind", path, path),
+            Some(Protection::Hidden) => options.hide(path, path.is_dir()),
+        }
+    }
+    // In the host's /proc, another process's `root` would lead around the mounts.
+    options.words(&["--proc", "/proc", "--dev-bind", "/dev", "/dev", "--"]);
+    options.0
+}
+
+/// Bubblewrap's options.
 #[derive(Default)]
-struct Options(Vec<u8>);
+struct Options(Vec<OsString>);
 
 impl Options {
     fn words(&mut self, words: &[impl AsRef<OsStr>]) {
-        for word in words {
-            self.0.extend(word.as_ref().as_bytes());
-            self.0.push(0);
+        self.0.extend(words.iter().map(OsString::from));
+    }
+
+    fn each_ended_by_nul(&self) -> Vec<u8> {
+        self.0.iter().flat_map(|word| word.as_bytes().iter().chain(&[0])).copied().collect()
+    }
+
+    fn hide(&mut self, target: &Path, is_folder: bool) {
+        if is_folder {
+            self.at("--tmpfs", target);
+            self.at("--remount-ro", target);
+        } else {
+            // Devices don't open through this kind of mount, so reading fails too.
+            self.mount("--ro-bind", "/dev/null".as_ref(), target);
         }
     }
 
@@ -227,12 +253,20 @@ impl Options {
     }
 }
 
-/// The end of a namespace's first process ends all the others, and bubblewrap exits only then.
-pub fn kill(bubblewrap: &mut Child, scratch: &Path) {
+fn first_process(scratch: &Path) -> Option<Pid> {
     let report = std::fs::read(scratch.join("started")).unwrap_or_default();
     let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();
-    let first = report["child-pid"].as_i64().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
-    if first.is_none_or(|first| kill_process(first, Signal::KILL).is_err()) {
+    Pid::from_raw(report["child-pid"].as_i64()?.try_into().ok()?)
+}
+
+/// The sandbox's own `/proc`.
+pub fn processes(scratch: &Path) -> Option<PathBuf> {
+    Some(format!("/proc/{}/root/proc", first_process(scratch)?.as_raw_nonzero()).into())
+}
+
+/// The end of a namespace's first process ends all the others, and bubblewrap exits only then.
+pub fn kill(bubblewrap: &mut Child, scratch: &Path) {
+    if first_process(scratch).is_none_or(|first| kill_process(first, Signal::KILL).is_err()) {
         let _ = bubblewrap.kill();
     }
 }

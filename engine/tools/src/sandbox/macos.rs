@@ -3,11 +3,13 @@
 //! There are no mounts, so commands see the workspace at its real path. There is no PID namespace
 //! either, so each command gets its own sandbox, which ends as one process group.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::enclosure::Rule;
 use super::{View, toolchains};
 use crate::durable::make_private_folder;
 use crate::error::{Doing, Error, Result};
@@ -89,6 +91,29 @@ pub fn command(view: &View) -> Result<Command> {
     command.current_dir(&workspace.root).env_clear().envs(toolchains.variables);
     command.env("HOME", temporary.join(".home")).env("TMPDIR", temporary);
     Ok(command)
+}
+
+pub fn enclosure(rules: &[Rule]) -> Vec<OsString> {
+    let mut profile =
+        r#"(version 1)(allow default)(deny file-write*)(allow file-write* (subpath "/dev"))"#
+            .to_owned();
+    let mut words = vec![OsString::from("/usr/bin/sandbox-exec")];
+    for (number, (path, protection)) in rules.iter().enumerate() {
+        let action = match protection {
+            None => "allow file-write*",
+            Some(Protection::ReadOnly) => "deny file-write*",
+            Some(Protection::Hidden) => "deny file-read* file-write*",
+        };
+        profile += &format!("({action} (subpath (param \"P{number}\")))");
+        words.extend(["-D".into(), format!("P{number}={}", path.display()).into()]);
+    }
+    words.extend(["-p".into(), profile.into()]);
+    words
+}
+
+/// There is no `/proc` to count them in.
+pub fn processes(_scratch: &Path) -> Option<PathBuf> {
+    None
 }
 
 pub fn kill(child: &mut Child, _scratch: &Path) {

@@ -4,7 +4,9 @@
 //! command on a socket, kills whatever that command left running, and reports the exit status on
 //! the same socket. To stop a command, the whole sandbox is killed.
 
+mod caps;
 mod capture;
+mod enclosure;
 #[cfg(target_os = "linux")]
 mod seccomp;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
@@ -19,11 +21,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+pub use self::caps::Caps;
 use self::capture::Capture;
+pub use self::enclosure::{enclosure, read_only_enclosure};
 use crate::cancel::{Cancel, Limit};
 use crate::durable::make_private_folder;
 use crate::error::{Doing, Error, Result};
@@ -33,6 +37,7 @@ use crate::workspace::Workspace;
 /// Output this far past the limit is taken to be without end.
 const FLOOD_BYTES: u64 = 8 << 20;
 const START_MS: u64 = 60_000;
+const BETWEEN_CAP_CHECKS: Duration = Duration::from_millis(100);
 /// How long a cancel or a time-out can go unnoticed.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
@@ -41,6 +46,7 @@ pub struct View<'a> {
     pub workspace: &'a Workspace,
     pub guards: &'a Guards,
     pub network: bool,
+    pub caps: Caps,
     /// A folder of ours, outside the workspace. Its `tmp` is the commands' temporary folder.
     pub scratch: &'a Path,
 }
@@ -51,6 +57,8 @@ pub struct Sandbox {
     /// Standard output and standard error.
     outputs: [OwnedFd; 2],
     scratch: PathBuf,
+    /// `None` while it starts, when it still sees the host's processes.
+    caps: Option<Caps>,
 }
 
 pub struct Ran {
@@ -75,7 +83,8 @@ impl Sandbox {
         let piped = "both outputs were piped above";
         let outputs =
             [child.stdout.take().expect(piped).into(), child.stderr.take().expect(piped).into()];
-        let mut sandbox = Self { child, control, outputs, scratch: view.scratch.into() };
+        let (scratch, caps) = (view.scratch.into(), None);
+        let mut sandbox = Self { child, control, outputs, scratch, caps };
         for output in &sandbox.outputs {
             rustix::io::ioctl_fionbio(output, true).doing("start a sandbox in", view.scratch)?;
         }
@@ -83,7 +92,10 @@ impl Sandbox {
         let never = Cancel::default();
         let limit = Limit { cancels: [&never; 2], started: Instant::now(), milliseconds: START_MS };
         match sandbox.wait(&limit, 4096) {
-            Ran { status: Ok(_), .. } => Ok(sandbox),
+            Ran { status: Ok(_), .. } => {
+                sandbox.caps = Some(view.caps);
+                Ok(sandbox)
+            }
             Ran { stderr, .. } => Err(system::unavailable(stderr.trim())),
         }
     }
@@ -102,6 +114,7 @@ impl Sandbox {
 
     fn wait(&mut self, limit: &Limit, max_bytes: u64) -> Ran {
         let mut captures = [Capture::new(max_bytes), Capture::new(max_bytes)];
+        let mut next_check = Instant::now() + BETWEEN_CAP_CHECKS;
         let status = loop {
             let [out, err] = &self.outputs;
             let control = PollFd::new(&self.control, PollFlags::IN);
@@ -119,6 +132,13 @@ impl Sandbox {
             }
             if let Err(stopped) = limit.check() {
                 break Err(stopped);
+            }
+            if Instant::now() >= next_check {
+                let watched = self.caps.zip(system::processes(&self.scratch));
+                if let Some(Err(over)) = watched.map(|(caps, proc)| caps.check(&proc)) {
+                    break Err(over);
+                }
+                next_check = Instant::now() + BETWEEN_CAP_CHECKS;
             }
         };
         if status.is_err() {

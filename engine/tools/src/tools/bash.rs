@@ -15,7 +15,7 @@ use crate::error::{Doing, Error, Result};
 use crate::outcome::{Effect, Outcome};
 use crate::policy::Policy;
 use crate::protection::reserved;
-use crate::sandbox::{Sandbox, View};
+use crate::sandbox::{Caps, Sandbox, View};
 use crate::stamp::Hash;
 use crate::tracker::{Change, Guard, Guards, Tracker};
 use crate::workspace::{Workspace, dotted, shown};
@@ -89,8 +89,8 @@ impl Commands {
         let (mut sandbox, guards) = match alive {
             Some(alive) => alive,
             None => {
-                let network = policy.network.enabled;
-                let view = View { workspace, guards, network, scratch: &self.scratch };
+                let (network, caps) = (policy.network.enabled, Caps::of(&policy.process));
+                let view = View { workspace, guards, network, caps, scratch: &self.scratch };
                 (Sandbox::start(&view)?, guards.clone())
             }
         };

@@ -51,7 +51,7 @@ fn a_turn_lists_its_changes_and_shows_their_diff() {
             .for_each(|path| put(root, path, "x\n"));
     });
     let listed: Vec<_> = changes.iter().map(|it| (&*it.path, it.added, it.removed)).collect();
-    assert_eq!(listed, [("a", 2, 1), ("new/b", 1, 0)]);
+    assert_eq!(listed, [(".env", 0, 0), ("a", 2, 1), ("new/b", 1, 0)]);
     assert!(history.diff("1").unwrap().contains("+++ b/a\n@@ -1,2 +1,3 @@\n one\n-two\n+2\n+3\n"));
     assert!(history.preview("1", Direction::Revert).unwrap().diff.contains("-2\n-3\n+two\n"));
     assert!(matches!(history.diff("2"), Err(Error::NoChanges(_))));
@@ -158,17 +158,16 @@ fn a_turn_hides_nothing_with_ignore_rules_of_its_own() {
         put(root, ".pytest_cache/state", "");
     });
     assert_eq!(changes.iter().map(|it| &*it.path).collect::<Vec<_>>(), written.map(|it| it.0));
-    assert!(turn(&history, "2", || put(root, "pkg/later", "")).is_empty());
 }
 
 #[test]
 fn a_file_that_git_tracks_counts_although_a_rule_matches_it() {
     let (root, history) = project();
     let root = root.path();
-    [(".gitignore", "dist"), ("dist/tracked", "old"), ("dist/.env", "old")]
+    [(".gitignore", "target"), ("target/tracked", "old")]
         .iter()
         .for_each(|it| put(root, it.0, it.1));
-    for words in [&["init", "-q"][..], &["add", "-f", "dist"]] {
+    for words in [&["init", "-q"][..], &["add", "-f", "target"]] {
         assert!(
             std::process::Command::new("git")
                 .args(words)
@@ -179,9 +178,79 @@ fn a_file_that_git_tracks_counts_although_a_rule_matches_it() {
         );
     }
     let changes = turn(&history, "1", || {
-        ["dist/tracked", "dist/.env", "dist/made"].iter().for_each(|it| put(root, it, "new"))
+        ["target/tracked", "target/made"].iter().for_each(|it| put(root, it, "new"))
     });
-    assert_eq!(changes.iter().map(|it| &*it.path).collect::<Vec<_>>(), ["dist/tracked"]);
+    assert_eq!(changes.iter().map(|it| &*it.path).collect::<Vec<_>>(), ["target/tracked"]);
     history.apply("1", Direction::Revert).unwrap();
-    assert_eq!(std::fs::read(root.join("dist/tracked")).unwrap(), b"old");
+    assert_eq!(std::fs::read(root.join("target/tracked")).unwrap(), b"old");
+}
+
+#[test]
+fn ignored_and_secret_files_come_back_and_no_diff_shows_a_secret() {
+    let (root, history) = project();
+    let root = root.path();
+    let files =
+        [(".gitignore", "data\n.env\n"), ("data/a/results", "1\n"), (".env", "KEY=Pelican")];
+    files.iter().for_each(|it| put(root, it.0, it.1));
+    let before = tree(root);
+    let changes = turn(&history, "1", || {
+        std::fs::remove_dir_all(root.join("data")).unwrap();
+        put(root, ".env", "KEY=Pelicans");
+    });
+    assert_eq!(changes.iter().map(|it| &*it.path).collect::<Vec<_>>(), [".env", "data/a/results"]);
+    let shown = history.diff("1").unwrap() + &history.preview("1", Direction::Revert).unwrap().diff;
+    assert!(!shown.contains("Pelican") && shown.contains("Secret files a/.env"), "{shown}");
+    history.apply("1", Direction::Revert).unwrap();
+    assert_eq!(tree(root), before);
+}
+
+#[test]
+fn an_ignored_file_that_has_moved_on_is_left_and_blocks_no_revert() {
+    let (root, history) = project();
+    let root = root.path();
+    put(root, ".gitignore", "*.log");
+    turn(&history, "1", || ["code", "server.log"].iter().for_each(|path| put(root, path, "agent")));
+    put(root, "server.log", "later");
+    assert_eq!(history.preview("1", Direction::Revert).unwrap().left, ["server.log"]);
+    history.apply("1", Direction::Revert).unwrap();
+    assert!(!root.join("code").exists());
+    assert_eq!(std::fs::read(root.join("server.log")).unwrap(), b"later");
+}
+
+#[test]
+fn a_turn_that_began_under_format_1_takes_no_ignored_file_for_new() {
+    let (root, history) = project();
+    let root = root.path();
+    put(root, ".gitignore", "data");
+    drop(history.begin("1"));
+    let path = root.join(".substrate/changes/snapshot.json");
+    let snapshot = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(&path, snapshot.replace(r#","passed_over":[]"#, "")).unwrap();
+    ["data/mine", ".env"].iter().for_each(|path| put(root, path, "from before"));
+    assert_eq!(turn(&history, "1", || put(root, "code", "")).len(), 1);
+}
+
+#[test]
+fn the_oldest_turns_make_room_and_the_latest_still_revert() {
+    let (root, history) = project();
+    let (root, history) = (root.path(), history.keeping(5000));
+    let stored = || {
+        let files = tree(&root.join(".substrate/changes")).into_iter();
+        let contents = files.filter(|(path, _)| path.to_string_lossy().contains("/contents"));
+        contents.map(|(_, (_, bytes))| bytes.len()).sum::<usize>()
+    };
+    put(root, "steady", "never changed");
+    for name in 0..40 {
+        turn(&history, &name.to_string(), || put(root, "a", [name; 1000]));
+        assert!(stored() < 12_000, "{} bytes after turn {name}", stored());
+    }
+    assert!(matches!(history.diff("20"), Err(Error::NoChanges(_))));
+    for name in (36..40).rev() {
+        history.apply(&name.to_string(), Direction::Revert).unwrap();
+        assert_eq!(std::fs::read(root.join("a")).unwrap(), [name - 1; 1000]);
+    }
+    turn(&history, "large", || ["b", "steady"].iter().for_each(|it| put(root, it, [7; 20_000])));
+    turn(&history, "larger", || ["b", "steady"].iter().for_each(|it| put(root, it, [8; 20_000])));
+    history.apply("larger", Direction::Revert).unwrap();
+    assert_eq!(std::fs::read(root.join("steady")).unwrap(), [7; 20_000]);
 }
