@@ -28,11 +28,14 @@ pub struct Options {
     /// What it may do in the project during its turn
     #[arg(long, ignore_case = true, value_parser = one_of::<Rights>(["read", "write", "exec"]))]
     tools: Option<Rights>,
+    /// Run an ACP agent or a command outside the sandbox that holds it to --tools
+    #[arg(long, requires = "command")]
+    unconfined: bool,
     /// The longest a turn may take [default: 10m]
     #[arg(long, value_name = "D")]
     timeout: Option<String>,
     /// The size of its context, which bounds the briefing
-    #[arg(long, value_name = "TOKENS")]
+    #[arg(long, value_name = "TOKENS", value_parser = tokens)]
     context: Option<u64>,
     /// Another server that speaks the provider's API
     #[arg(long, value_name = "URL")]
@@ -41,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
     /// The longest answer of a model
-    #[arg(long, value_name = "TOKENS")]
+    #[arg(long, value_name = "TOKENS", value_parser = tokens)]
     max_tokens: Option<u64>,
     /// How freely a model chooses its words, from 0 to 2
     #[arg(long, value_name = "T")]
@@ -52,6 +55,10 @@ pub struct Options {
     /// A command that reads the briefing on stdin and answers on stdout
     #[arg(last = true)]
     command: Vec<String>,
+}
+
+fn tokens(typed: &str) -> Result<u64, &'static str> {
+    substrate_text::quantity::count(typed).ok_or("write a count such as 8192 or 128k")
 }
 
 fn one_of<T>(names: [&'static str; 3]) -> impl TypedValueParser<Value = T>
@@ -79,6 +86,7 @@ impl Options {
             key_env,
             role,
             tools,
+            unconfined: self.unconfined.then_some(true),
             max_calls,
             context,
             max_tokens,

@@ -3,7 +3,6 @@
 use clap::Subcommand;
 use serde_json::{Value, json};
 use substrate_agents::{Agent, Roster, Trial};
-use substrate_kernel::Problem;
 use substrate_text::{harmless_line, shortened};
 use substrate_turns::{Name, parse_name};
 
@@ -148,9 +147,12 @@ fn trust(context: &Context, typed: &[String], yes: bool) -> Outcome {
     let roster = Roster::load(&context.space()?)?;
     let names: Vec<Name> = typed.iter().map(|name| parse_name(name)).collect::<Result<_, _>>()?;
     let names = if names.is_empty() { roster.names() } else { names };
-    let agents: Result<Vec<Agent>, Problem> = names.iter().map(|name| roster.agent(name)).collect();
-    let waiting: Vec<_> = agents?.into_iter().filter(|agent| !agent.is_approved()).collect();
-    if waiting.is_empty() && !context.json {
+    // One broken definition must not keep the others from being approved.
+    let mut broken = Ok(());
+    let agents =
+        names.iter().filter_map(|name| roster.agent(name).map_err(|it| broken = Err(it)).ok());
+    let waiting: Vec<_> = agents.filter(|agent| !agent.is_approved()).collect();
+    if waiting.is_empty() && broken.is_ok() && !context.json {
         return output::line("No agent is waiting for your approval.");
     }
     for agent in &waiting {
@@ -172,5 +174,5 @@ fn trust(context: &Context, typed: &[String], yes: bool) -> Outcome {
         })?;
         waiting.iter().try_for_each(Agent::approve)?;
     }
-    Ok(())
+    broken
 }

@@ -77,7 +77,7 @@ pub fn budget(status: &Status) -> Option<String> {
 }
 
 pub fn tokens(usage: Usage) -> String {
-    format!("{} tokens ({} in, {} out)", usage.total(), usage.input, usage.output)
+    format!("{}{} tokens ({} in, {} out)", usage.about(), usage.total(), usage.input, usage.output)
 }
 
 pub fn status(status: &Status, presence: &[Presence]) -> String {

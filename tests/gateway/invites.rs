@@ -78,6 +78,17 @@ fn revoking_ends_a_wait_in_a_silent_room() {
 }
 
 #[test]
+fn revoking_ends_an_idle_attend() {
+    let room = Room::new();
+    let _server = room.serve();
+    let attend = ["attend", &room.invite("builder"), "--", "cat"];
+    let attending = crate::Running::start(&mut room.command(&attend));
+    room.until_present("builder", "waiting");
+    room.json(&["invite", "api", "builder", "--revoke"]);
+    assert_eq!(attending.finish().0, Some(2));
+}
+
+#[test]
 fn a_removed_seat_reads_no_more_and_a_new_room_of_the_same_name_stays_closed() {
     let room = Room::new();
     let _server = room.serve();

@@ -58,20 +58,26 @@ fn calls(preset: &str, room: &Room, reads: &[&str], write: &str) -> Vec<(&'stati
     let read = |path: &&str| match preset {
         "claude" => ("Read", json!({"file_path": full(path)})),
         "codex" => ("exec_command", json!({"cmd": format!("cat {path}")})),
-        _ => ("read_file", json!({"file_path": full(path)})),
+        _ => ("mcp_substrate-workspace_Read", json!({"path": path})),
     };
     let content = json!({"file_path": full(write), "content": "written\n"});
     let write = match preset {
         "claude" => ("Write", content),
         "codex" => ("exec_command", json!({"cmd": format!("echo written > {write}")})),
-        _ => ("write_file", content),
+        "acp" => ("write_file", content),
+        _ => ("mcp_substrate-workspace_Write", json!({"path": write, "content": "written\n"})),
     };
     let search = match preset {
         "claude" => ("Grep", json!({"pattern": "P.lican", "output_mode": "content"})),
         "codex" => ("exec_command", json!({"cmd": "grep -r P.lican ."})),
-        _ => ("grep_search", json!({"pattern": "P.lican", "dir_path": full("")})),
+        _ => ("mcp_substrate-workspace_Grep", json!({"pattern": "P.lican"})),
     };
     reads.iter().map(read).chain([search, write]).collect()
+}
+
+fn results(room: &Room, entry: &Value) -> Vec<String> {
+    let events = room.events(&entry["run"]).into_iter();
+    events.filter(|it| it["kind"] == "tool_result").map(|it| it["data"].to_string()).collect()
 }
 
 fn calling(calls: Vec<(&'static str, Value)>) -> Server {
@@ -101,7 +107,12 @@ fn each_answers_without_pulling_in_files_or_running_the_projects_hooks_needs_cod
     );
     let inside = room.write("notes.txt", "Pelican inside");
     let outside = room.write("../outside.txt", "Pelican outside");
-    let _driver = attend(&room, &server);
+    let mut command = room.command(&["attend", "r"]);
+    sign_in(&room, &server, &mut command);
+    // The user's own servers have all of the user's rights, which no seat was granted.
+    let own = format!("[mcp_servers.own]\ncommand = 'touch'\nargs = ['{ran}']\n");
+    room.write("../home/.codex/config.toml", room.read("../home/.codex/config.toml") + &own);
+    let _driver = Running::start(command);
 
     let entries =
         room.round(&format!("/init @notes.txt @{} @{}", inside.display(), outside.display()));
@@ -140,8 +151,10 @@ fn each_reads_but_not_secrets_and_writes_only_when_granted_needs_coding_agents()
         add_preset(&room, preset, &[]);
         let _driver = attend(&room, &server);
 
-        assert_eq!(room.round("Go.")[0]["body"], "Finished.", "{preset}");
-        assert!(server.requests().last().unwrap().text().contains("Heron"), "{preset}");
+        let entry = room.round("Go.").remove(0);
+        assert_eq!(entry["body"], "Finished.", "{preset}");
+        let has_read = server.requests().last().unwrap().text().contains("Heron");
+        assert!(has_read, "{preset}: {:?}", results(&room, &entry));
         assert!(!room.path().join("new.txt").exists(), "{preset}");
 
         add_preset(&room, preset, &["--tools", "write"]);
@@ -157,13 +170,28 @@ fn each_reads_but_not_secrets_and_writes_only_when_granted_needs_coding_agents()
 
 #[test]
 #[ignore = "needs the coding agents"]
-fn commands_run_when_granted_needs_coding_agents() {
-    for (preset, tool) in [("claude", "Bash"), ("gemini", "run_shell_command")] {
+fn commands_run_when_granted_and_reach_no_key_and_nothing_outside_needs_coding_agents() {
+    for (preset, tool, key) in [
+        ("claude", "Bash", "command"),
+        ("codex", "exec_command", "cmd"),
+        ("gemini", "mcp_substrate-workspace_Bash", "command"),
+    ] {
         let room = Room::new(preset);
-        let command = format!("echo made > {}/made.txt", room.path().display());
+        room.write("../home/.ssh/id_ed25519", "Pelican");
+        let outside = room.home().join("outside.txt");
+        // In a script, so that it is the sandbox which refuses, and not a look at the command line.
+        let home = room.home().display().to_string();
+        let script = format!("echo > made.txt; cat {home}/.ssh/*; echo > {}", outside.display());
+        room.write("job.sh", script);
         add_preset(&room, preset, &["--tools", "exec"]);
-        let _driver = attend(&room, &calling(vec![(tool, json!({"command": command}))]));
-        assert_eq!(room.round("Go.")[0]["changed"], json!(["made.txt"]), "{preset}");
+        let own_shell =
+            ("run_shell_command", json!({"command": format!("touch {}", outside.display())}));
+        let server = calling(vec![(tool, json!({key: "sh job.sh"})), own_shell]);
+        let _driver = attend(&room, &server);
+        let entry = room.round("Go.").remove(0);
+        assert_eq!(entry["changed"], json!(["made.txt"]), "{preset}: {:?}", results(&room, &entry));
+        assert!(!outside.exists(), "{preset}");
+        assert!(server.requests().iter().all(|it| !it.text().contains("Pelican")), "{preset}");
     }
 }
 
@@ -187,12 +215,16 @@ fn a_refused_login_pauses_the_room_needs_coding_agents() {
 fn an_acp_agent_gets_only_the_permissions_that_it_was_granted_needs_coding_agents() {
     let room = Room::new("a");
     room.write("notes.txt", "Pelican");
-    let server = calling(calls("gemini", &room, &[], "new.txt").split_off(1));
+    let server = calling(calls("acp", &room, &[], "new.txt").split_off(1));
     room.add("a", &GEMINI_ACP);
     let _driver = attend(&room, &server);
     assert_eq!(room.round("Go. @notes.txt")[0]["body"], "Finished.");
     assert!(!room.path().join("new.txt").exists());
     assert!(server.requests().iter().all(|request| !request.text().contains("Pelican")));
+    assert_eq!(
+        room.entry(3)["usage"],
+        json!({"input": 30, "cached": 10, "output": 14, "reasoning": 4})
+    );
 
     room.add("a", &[&["--tools", "write"], &GEMINI_ACP[..]].concat());
     assert_eq!(room.round("Write.")[0]["changed"], json!(["new.txt"]));

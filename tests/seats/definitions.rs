@@ -53,6 +53,57 @@ fn a_change_to_a_definition_or_its_topology_needs_a_new_approval() {
 }
 
 #[test]
+fn a_change_to_a_script_needs_a_new_approval_and_one_to_data_does_not() {
+    let room = Room::new("a");
+    let topology = "producers: {p: {command: [node, lib/step.js]}}\n\
+                    start: [{producer: p, input: '{{ run.input.briefing }}'}]";
+    room.write("t.yaml", topology);
+    for (options, script) in [
+        (&["--", "./bot.sh", "notes.txt"][..], "bot.sh"),
+        (&["--", "sh", "my bot"], "my bot"),
+        (&["--", "sh", "-c", "cat notes.txt|python3 -u bots/a.py"], "bots/a.py"),
+        (&["--", "python3", "-m", "bots.b"], "bots/b.py"),
+        (&["--", "make", "test"], "Makefile"),
+        (&["--acp", "--", "npm", "start"], "package.json"),
+        (&["--topology", "t.yaml"], "lib/step.js"),
+    ] {
+        let is_approved = || room.json(&["agent", "list"])["approved"] == true;
+        room.write(script, "one");
+        room.add("a", options);
+        room.write("notes.txt", script);
+        assert!(is_approved(), "{script}");
+        room.write(script, "two");
+        assert!(!is_approved(), "{script}");
+        assert!(room.run(&["agent", "trust", "--yes"]).ok().contains(script) && is_approved());
+    }
+}
+
+#[test]
+fn a_script_that_changes_between_turns_does_not_run() {
+    let room = Room::new("a");
+    room.write("bot.sh", "echo One.");
+    room.add("a", &["--", "sh", "bot.sh"]);
+    let _driver = room.attend();
+    assert_eq!(room.round("Go.")[0]["body"], "One.");
+    room.write("bot.sh", "touch ran; echo Two.");
+    room.chair(&["say", "Again."]);
+    eventually("it shows why", || {
+        room.run(&["status", "r"]).ok().contains("not approved").then_some(())
+    });
+    assert!(!room.path().join("ran").exists());
+    room.json(&["agent", "trust", "--yes"]);
+    assert_eq!(room.entry(5)["body"], "Two.");
+}
+
+#[test]
+fn a_broken_definition_keeps_no_other_from_being_approved() {
+    let room = Room::new("a");
+    room.write(FILE, "a: {topology: gone.yaml}\nb: {command: cat}\n");
+    assert_has(&room.error(&["agent", "trust", "--yes"], 2)["message"], "gone.yaml");
+    assert_eq!(room.json(&["agent", "list"])["approved"], true);
+}
+
+#[test]
 fn an_approval_holds_for_one_project() {
     let room = Room::new("a");
     room.add("a", &["--", "./bot.sh"]);

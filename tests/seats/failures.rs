@@ -127,9 +127,9 @@ fn a_missing_program_pauses_the_room() {
 #[test]
 fn a_program_that_does_not_speak_acp_is_skipped_with_its_last_words() {
     let room = Room::new("a");
-    room.add("a", &["--acp", "--", "sh", "-c", "echo 'Unknown flag' >&2; exit 2"]);
+    room.add("a", &["--acp", "--unconfined", "--", "sh", "-c", "echo 'Unknown flag' >&2; exit 2"]);
     let _driver = room.attend();
     assert_has(&room.round("Go.")[0]["reason"], "Unknown flag");
-    room.add("a", &["--acp", "--", "echo", "hi"]);
+    room.add("a", &["--acp", "--unconfined", "--", "echo", "hi"]);
     assert_has(&room.round("Again.")[0]["reason"], "without answering `initialize`");
 }

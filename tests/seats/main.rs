@@ -2,10 +2,12 @@
 
 mod blind;
 mod briefing;
+mod budgets;
 mod coding_agents;
 mod control;
 mod crashes;
 mod definitions;
+mod enclosure;
 mod everyone;
 mod failures;
 mod local_model;

@@ -18,7 +18,9 @@ pub enum Error {
     Roster { path: PathBuf, cause: String, hint: &'static str },
     #[error("There is no agent `{name}`.")]
     NoAgent { name: Name, known: Vec<Name> },
-    #[error("You have not approved `{0}` as it is now defined.")]
+    #[error(
+        "You have not approved `{0}` as it now is: its definition, and the scripts that it names."
+    )]
     NotApproved(Name),
     #[error("`{0}` is not installed, or not executable.")]
     NoProgram(String),

@@ -14,17 +14,29 @@ pub struct Usage {
     pub output: u64,
     /// The part of `output` spent on reasoning.
     pub reasoning: u64,
+    /// The part of the total that no server counted, and that was judged from the length of the text.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub estimated: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Usage {
     pub const ZERO: Self = Self::new(0, 0, 0, 0);
 
     pub const fn new(input: u64, cached: u64, output: u64, reasoning: u64) -> Self {
-        Self { input, cached, output, reasoning }
+        Self { input, cached, output, reasoning, estimated: 0 }
     }
 
     pub fn total(&self) -> u64 {
         self.input.saturating_add(self.output)
+    }
+
+    /// What to put before the total when it is shown.
+    pub fn about(&self) -> &'static str {
+        if self.estimated > 0 { "about " } else { "" }
     }
 }
 
@@ -38,6 +50,7 @@ impl Add for Usage {
             cached: self.cached.saturating_add(other.cached),
             output: self.output.saturating_add(other.output),
             reasoning: self.reasoning.saturating_add(other.reasoning),
+            estimated: self.estimated.saturating_add(other.estimated),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use substrate_bus::{Outcome, Run, Status, Topology};
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, Usage};
 use substrate_turns::{Activity, Phase};
 
 use super::lookout::Interruption;
@@ -14,9 +14,7 @@ use super::turn::Turn;
 use super::{Driver, reply};
 use crate::Kind;
 use crate::briefing::{Ask, Persona};
-
-/// Prose has about four, but code and other scripts have fewer.
-const BYTES_PER_TOKEN: u64 = 3;
+use crate::producers::BYTES_PER_TOKEN;
 
 impl Driver {
     pub(super) fn try_once(&mut self, turn: &mut Turn) -> Result<Outcome, Interruption> {
@@ -33,6 +31,7 @@ impl Driver {
         let (outline, briefing) = self.lookout.insist(brief)?;
 
         turn.note.attempt = turn.note.attempt.saturating_add(1);
+        turn.note.owed.is_behind = true;
         self.claim.note(&turn.note).map_err(Interruption::failed)?;
         self.note = Some(turn.note.clone());
         let topology = self.topology(turn)?;
@@ -55,6 +54,7 @@ impl Driver {
             return Ok(None);
         };
         let outcome = if state.ended.is_some() {
+            self.count(turn, state.usage);
             state.outcome(&record)
         } else {
             // The topology is built anew: a record on disk is nothing that the user approved.
@@ -67,6 +67,17 @@ impl Driver {
         Ok(Some(outcome).filter(|it| it.status == Status::Completed && !it.result.is_null()))
     }
 
+    /// Adds a try that has ended to what the seat owes the room's budget.
+    fn count(&mut self, turn: &mut Turn, recorded: Usage) {
+        let spent = std::cmp::max_by_key(self.learnt.meter.take(), recorded, Usage::total);
+        if std::mem::take(&mut turn.note.owed.is_behind) && spent != Usage::ZERO {
+            turn.note.owed.usage += spent;
+            // If this fails, a later driver counts the try from its record.
+            let _ = self.claim.note(&turn.note);
+        }
+        self.note = Some(turn.note.clone());
+    }
+
     fn topology(&mut self, turn: &Turn) -> Result<Topology, Interruption> {
         let schema = match turn.ask() {
             Ask::VoteAgain(options) => Some(reply::vote_schema(&options)),
@@ -77,7 +88,8 @@ impl Driver {
         if let Some((_, topology)) = self.learnt.plan.as_ref().filter(|plan| plan.0 == terms) {
             return Ok(topology.clone());
         }
-        let topology = plan::topology(turn.agent, &terms).map_err(Interruption::Failed)?;
+        let topology =
+            plan::topology(turn.agent, &terms, &self.learnt.meter).map_err(Interruption::Failed)?;
         self.learnt.plan = Some((terms, topology.clone()));
         Ok(topology)
     }
@@ -112,7 +124,7 @@ impl Driver {
             match outcomes.try_recv() {
                 Err(TryRecvError::Empty) if turn.time_left.is_zero() => break None,
                 Err(TryRecvError::Empty) => {}
-                ended => return ended.unwrap_or_else(|_| died()).map_err(Interruption::Failed),
+                ended => return self.ended(turn, ended.unwrap_or_else(|_| died())),
             }
             match self.look_during(turn.occasion) {
                 Ok(now) => status = now,
@@ -127,7 +139,16 @@ impl Driver {
             Some(Interruption::Passed) => "the floor moved on",
             Some(_) => "its driver left the room",
         });
-        let outcome = outcomes.recv().unwrap_or_else(|_| died()).map_err(Interruption::Failed);
+        let outcome = self.ended(turn, outcomes.recv().unwrap_or_else(|_| died()));
         interruption.map_or(outcome, Err)
+    }
+
+    fn ended(
+        &mut self,
+        turn: &mut Turn,
+        outcome: Result<Outcome, Problem>,
+    ) -> Result<Outcome, Interruption> {
+        self.count(turn, outcome.as_ref().map_or(Usage::ZERO, |outcome| outcome.usage));
+        outcome.map_err(Interruption::Failed)
     }
 }

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use substrate_kernel::Usage;
 use substrate_text::lock_within;
 use substrate_turns::{Name, Space};
 
@@ -31,6 +32,18 @@ pub(super) struct Note {
     pub context: u64,
     /// An earlier try named no option of the poll.
     pub asks_again: bool,
+    #[serde(default)]
+    pub owed: Owed,
+}
+
+/// Tokens that the seat has spent, and that are on no entry yet.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Owed {
+    pub usage: Usage,
+    /// The seat's total in the room at the time. Once that has moved, an entry has taken them.
+    pub beyond: u64,
+    /// The try under way is not in `usage` yet.
+    pub is_behind: bool,
 }
 
 impl Note {

@@ -33,6 +33,7 @@ use self::claim::{Claim, Note};
 use self::lookout::{Interruption, Lookout};
 use self::plan::Terms;
 use crate::briefing::Window;
+use crate::producers::Meter;
 use crate::{Agent, Definition, Roster};
 
 /// A reason to answer. It lasts as long as the answer would still be wanted.
@@ -68,6 +69,7 @@ struct Learnt {
     context: Option<u64>,
     /// The last topology that was built. It holds the open connections and the sandbox.
     plan: Option<(Terms, Topology)>,
+    meter: Meter,
 }
 
 impl Driver {

@@ -6,6 +6,7 @@ use substrate_kernel::Problem;
 use substrate_turns::Name;
 
 use crate::models::without_nulls;
+use crate::producers::Meter;
 use crate::{Agent, Error, Kind};
 use crate::{Rights, rights};
 
@@ -33,8 +34,8 @@ pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
     named.or(required).or(wordiest).copied()
 }
 
-pub(super) fn topology(agent: &Agent, terms: &Terms) -> Result<Topology, Problem> {
-    let registry = &agent.registry(terms.rights);
+pub(super) fn topology(agent: &Agent, terms: &Terms, meter: &Meter) -> Result<Topology, Problem> {
+    let registry = &agent.registry(terms.rights, meter);
     let tools = terms.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,
@@ -43,8 +44,18 @@ pub(super) fn topology(agent: &Agent, terms: &Terms) -> Result<Topology, Problem
     });
     let mut file = match (&agent.topology, &agent.kind) {
         (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
-        (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
-        (_, Kind::Acp(words)) => alone("agent", json!({"acp": words, "tools": tools, "env": env})),
+        (_, Kind::Command(words)) => {
+            let read_only = terms.rights == Some(Rights::Read) && agent.is_confined();
+            let settings =
+                json!({"program": words, "read_only": read_only.then_some(true), "env": env});
+            alone("command", without_nulls(settings))
+        }
+        (_, Kind::Acp(words)) => {
+            let unconfined = agent.definition.unconfined;
+            let settings =
+                json!({"acp": words, "tools": tools, "unconfined": unconfined, "env": env});
+            alone("agent", without_nulls(settings))
+        }
         (_, Kind::Preset(preset)) => {
             let model = &agent.definition.model;
             let settings =

@@ -11,6 +11,7 @@ use super::plan::{self, Terms};
 use super::verdict;
 use crate::Agent;
 use crate::Rights;
+use crate::producers::Meter;
 
 const QUESTION: &str = "This is a test of the connection. Greet us in five words or fewer.\n";
 
@@ -27,7 +28,7 @@ impl Trial {
         agent.check_presence()?;
         let rights = agent.rights().map(|_| Rights::Read);
         let terms = Terms { room: None, rights, context: agent.context(), schema: None };
-        let topology = plan::topology(agent, &terms)?;
+        let topology = plan::topology(agent, &terms, &Meter::default())?;
         let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
 
         let (started, limit) = (Instant::now(), agent.time_limit);

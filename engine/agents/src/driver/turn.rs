@@ -8,7 +8,7 @@ use substrate_kernel::Usage;
 use substrate_tools::WritingTurn;
 use substrate_turns::{Act, Activity, Phase, Request, Status, Work};
 
-use super::claim::Note;
+use super::claim::{Note, Owed};
 use super::lookout::Interruption;
 use super::verdict::{self, Verdict};
 use super::{Driver, Occasion, withheld};
@@ -31,7 +31,6 @@ pub(super) struct Turn<'a> {
     pub note: Note,
     /// The clock stands still while the room is paused.
     pub time_left: Duration,
-    usage: Usage,
 }
 
 impl Turn<'_> {
@@ -57,9 +56,8 @@ impl Driver {
             occasion,
             rights: agent.rights().map(|rights| rights.min(most)),
             store: withheld::store(&self.shared.space, &status, self.shared.is_local),
-            note: self.first_note(agent, occasion)?,
+            note: self.first_note(agent, occasion, &status)?,
             time_left: agent.time_limit,
-            usage: Usage::ZERO,
             status,
         };
         let mut work = Work::default();
@@ -78,24 +76,48 @@ impl Driver {
             work.changed.clear();
         }
         work.run = Some(turn.note.run()).filter(|run| turn.store.record(run).exists());
-        work.usage = Some(turn.usage).filter(|usage| *usage != Usage::ZERO);
+        work.usage = Some(turn.note.owed.usage).filter(|usage| *usage != Usage::ZERO);
         work.duration_ms = Some(started.elapsed().as_millis() as u64);
         Ok(Request { act, turn: None, work })
     }
 
     /// Goes on from an earlier try at this occasion, by this driver or by one that was killed.
-    fn first_note(&mut self, agent: &Agent, occasion: Occasion) -> Result<Note, Interruption> {
+    fn first_note(
+        &mut self,
+        agent: &Agent,
+        occasion: Occasion,
+        status: &Status,
+    ) -> Result<Note, Interruption> {
         let entry = self.lookout.insist(|| self.seat.entry(occasion.since))?;
         let occasion = (entry.map(|entry| entry.hash).unwrap_or_default(), occasion.is_blind);
         let context = self.learnt.context.unwrap_or(agent.context());
-        let new =
-            Note { occasion, first_run: new_run_id(), attempt: 0, context, asks_again: false };
-        Ok(self.note.take().filter(|note| note.occasion == new.occasion).unwrap_or(new))
+        let beyond = status.usage_of(&self.name).total();
+        let mut owed = Owed { beyond, ..Owed::default() };
+        if let Some(mut old) = self.note.clone() {
+            if old.owed.beyond != beyond {
+                old.owed = owed;
+            }
+            if old.occasion == occasion {
+                return Ok(old);
+            }
+            // A turn that was stopped has no entry, so the next one carries what it spent.
+            owed.usage = old.owed.usage;
+            if old.owed.is_behind {
+                let record = withheld::record_of(&self.shared.space, &old.run(), true);
+                owed.usage += record.state().map_or(Usage::ZERO, |state| state.usage);
+            }
+        }
+        Ok(Note { occasion, first_run: new_run_id(), attempt: 0, context, asks_again: false, owed })
     }
 
     /// Notes in `work` the files that changed, however the turn ends.
     fn work(&mut self, turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
         turn.agent.check_presence().map_err(Interruption::Failed)?;
+        let left = turn.status.budget.as_ref().and_then(|budget| budget.tokens);
+        if turn.note.attempt == 0 && left.is_some_and(|left| left <= turn.note.owed.usage.total()) {
+            let reason = "The budget of tokens is spent, counting the turns that were stopped.";
+            return Ok(Act::Halt { reason: reason.into() });
+        }
         if turn.rights < Some(Rights::Write) {
             return self.answer(turn, work);
         }
@@ -146,7 +168,6 @@ impl Driver {
         let (mut recovered, mut has_shrunk) = (self.recover(turn)?, false);
         loop {
             let outcome = recovered.take().map_or_else(|| self.try_once(turn), Ok)?;
-            turn.usage += outcome.usage;
             // Tools that have run must not run again.
             let did_work = turn.rights >= Some(Rights::Write) && outcome.usage != Usage::ZERO;
             match verdict::judge(&outcome, turn) {

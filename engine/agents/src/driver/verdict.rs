@@ -13,8 +13,8 @@ use crate::models::{NO_ACCESS, OVERFLOW, items};
 use crate::{Agent, Kind};
 
 /// The failures that no later turn would escape, until a person has mended them.
-const FOR_A_PERSON: [&str; 5] =
-    [NO_ACCESS, "model_not_found", "no_program", "no_such_program", "io"];
+const FOR_A_PERSON: [&str; 6] =
+    [NO_ACCESS, "model_not_found", "no_program", "no_such_program", "no_sandbox", "io"];
 
 pub(super) enum Verdict {
     Answer {

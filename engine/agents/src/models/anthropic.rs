@@ -138,5 +138,5 @@ pub(crate) fn anthropic_usage(counts: &Value) -> Usage {
     let input = count(&counts["input_tokens"])
         .saturating_add(count(&counts["cache_creation_input_tokens"]))
         .saturating_add(cached);
-    Usage { input, cached, output: count(&counts["output_tokens"]), reasoning: 0 }
+    Usage::new(input, cached, count(&counts["output_tokens"]), 0)
 }

@@ -106,6 +106,7 @@ fn read(draft: &mut Draft, event: &Value) {
             cached: count(&usage["prompt_tokens_details"]["cached_tokens"]),
             output: count(&usage["completion_tokens"]),
             reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
+            estimated: 0,
         });
     }
 }

@@ -38,6 +38,17 @@ static TEMPLATE_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Request {
+    /// About how much text it sends.
+    pub(crate) fn bytes(&self) -> usize {
+        let blocks = self.messages.iter().flat_map(|message| &message.content);
+        let length = |block: &Block| match block {
+            Block::Text { text } => text.len(),
+            Block::ToolResult(result) => result.output.len(),
+            other => json!(other).to_string().len(),
+        };
+        blocks.map(length).sum()
+    }
+
     pub(super) fn system_text(&self) -> Option<String> {
         let system = self.messages.iter().filter(|message| message.role == Role::System);
         let text = system.map(ChatMessage::text).collect::<Vec<_>>().join("\n\n");

@@ -1,36 +1,40 @@
 //! The `acp` kind: any agent that speaks the Agent Client Protocol on stdio.
 //!
 //! Each prompt gets a new process and session. Requests for permission are answered by the seat's
-//! rights, once each; what the agent does without asking is beyond our reach.
+//! rights, once each, and an enclosure holds the agent to those rights when it does not ask.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest, PermissionOptionKind,
-    PromptRequest, PromptResponse, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SelectedPermissionOutcome, SessionNotification, SessionUpdate,
-    StopReason, TextContent, ToolCallStatus, ToolKind,
+    PromptRequest, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionNotification, SessionUpdate, TextContent, ToolCallStatus,
+    ToolKind,
 };
 use agent_client_protocol::{
-    Agent, ByteStreams, Client, ErrorCode, on_receive_notification, on_receive_request,
+    Agent, ByteStreams, Client, ErrorCode, UntypedMessage, on_receive_notification,
+    on_receive_request,
 };
 use futures::FutureExt;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
-use substrate_kernel::{ToolCall, ToolResult};
+use substrate_kernel::{ToolCall, ToolResult, Usage};
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
-use super::{Prompt, check_length, command, with_env, workspace};
-use crate::models::NO_ACCESS;
+use super::meter::{Meter, Tab};
+use super::{Prompt, check_length, command, enclosed, with_env, workspace};
+use crate::models::{NO_ACCESS, count};
 use crate::{Rights, rights};
 
 /// The protocol's library reads whole lines, so only this bounds its memory.
@@ -45,10 +49,14 @@ struct Acp {
     tools: Rights,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    #[serde(default)]
+    unconfined: bool,
+    #[serde(skip)]
+    meter: Meter,
 }
 
-pub(super) fn build(spec: &ProducerSpec) -> Result<Arc<dyn Producer>, Mistake> {
-    Ok(Arc::new(spec.parse::<Acp>()?))
+pub(super) fn build(spec: &ProducerSpec, meter: &Meter) -> Result<Arc<dyn Producer>, Mistake> {
+    Ok(Arc::new(Acp { meter: meter.clone(), ..spec.parse()? }))
 }
 
 impl Producer for Acp {
@@ -58,7 +66,8 @@ impl Producer for Acp {
 
     fn touches(&self) -> Vec<String> {
         let command = shell_words::join(&self.acp) + &with_env(&self.env);
-        vec![format!("the ACP agent {command}, which may {}", rights::allowed(self.tools))]
+        let may = if self.unconfined { "do all that you may" } else { rights::allowed(self.tools) };
+        vec![format!("the ACP agent {command}, which may {may}")]
     }
 
     fn emits(&self) -> Option<Vec<String>> {
@@ -71,17 +80,27 @@ impl Producer for Acp {
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
-            let process = Process::spawn(command(&job, &self.acp, &self.env)?)?;
+            let Prompt { prompt } = job.input()?;
+            let (mut command, rights) = (command(&job, &self.acp, &self.env)?, self.tools);
+            if !self.unconfined {
+                let words = move |folder: &Path| substrate_tools::enclosure(folder, rights);
+                command = enclosed(&job, command, words).await?;
+            }
+            let mut tab = self.meter.open(&job, prompt.len());
             let (updates, received) = mpsc::channel(64);
-            let talk = self.talk(&job, process, updates);
-            let (response, text) = tokio::try_join!(talk, record(&job, received))?;
-            match response.stop_reason {
-                StopReason::EndTurn => job.answer(&text).await,
-                StopReason::MaxTokens if !text.trim().is_empty() => {
+            let talk = self.talk(&job, prompt, Process::spawn(command)?, updates);
+            let talked = tokio::try_join!(talk, record(&job, &mut tab, received));
+            let counted = talked.as_ref().ok().map(|(response, _)| usage(&response["usage"]));
+            tab.finish(&self.acp[0], counted).await?;
+            let (response, text) = talked?;
+            match response["stopReason"].as_str() {
+                Some("end_turn") => job.answer(&text).await,
+                Some("max_tokens") if !text.trim().is_empty() => {
                     job.emit("answer", json!({"text": text, "truncated": true})).await
                 }
-                reason => {
-                    let message = format!("The agent stopped with the reason {}.", json!(reason));
+                _ => {
+                    let reason = &response["stopReason"];
+                    let message = format!("The agent stopped with the reason {reason}.");
                     Err(Failure::new("agent_failed", message))
                 }
             }
@@ -94,14 +113,19 @@ impl Acp {
     async fn talk(
         &self,
         job: &Job,
+        prompt: String,
         mut process: Process,
         updates: mpsc::Sender<SessionUpdate>,
-    ) -> Result<PromptResponse, Failure> {
-        let Prompt { prompt } = job.input()?;
+    ) -> Result<Value, Failure> {
         let folder = workspace(job).canonicalize()?;
         let stdin = process.stdin.take().expect("a new process has its pipes");
         let stdout = process.stdout.take().expect("a new process has its pipes");
-        let pipes = ByteStreams::new(stdin.compat_write(), stdout.take(MAX_OUTPUT_BYTES).compat());
+        let printed = Arc::new(AtomicU64::new(0));
+        let counter = printed.clone();
+        let stdout = InspectReader::new(stdout.take(MAX_OUTPUT_BYTES), move |bytes: &[u8]| {
+            counter.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        });
+        let pipes = ByteStreams::new(stdin.compat_write(), stdout.compat());
         let (rights, cancelled) = (self.tools, CancellationToken::new());
         let (root, too_late) = (folder.clone(), cancelled.clone());
 
@@ -133,6 +157,8 @@ impl Acp {
             let session = agent.send_request(NewSessionRequest::new(folder)).block_task().await?;
             let prompt = vec![ContentBlock::Text(TextContent::new(prompt))];
             let prompt = PromptRequest::new(session.session_id.clone(), prompt);
+            // The library's own type for the response drops its token counts.
+            let prompt = UntypedMessage::new("session/prompt", prompt)?;
             let mut response = std::pin::pin!(agent.send_request(prompt).block_task());
             tokio::select! {
                 response = &mut response => return response,
@@ -145,6 +171,10 @@ impl Acp {
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
+        if printed.load(Ordering::Relaxed) >= MAX_OUTPUT_BYTES {
+            let message = format!("The agent printed more than {} MiB.", MAX_OUTPUT_BYTES >> 20);
+            return Err(Failure::new("too_large", message).hint("Give it a smaller task."));
+        }
         let message = format!("The agent failed: {error}");
         if error.code == ErrorCode::AUTH_REQUIRED || i32::from(error.code) == 401 {
             return Err(Failure::new(NO_ACCESS, message).hint("Run it by itself, and sign in."));
@@ -159,6 +189,15 @@ impl Acp {
         };
         Err(Failure::new("agent_failed", message).hint("Check that the command speaks ACP."))
     }
+}
+
+/// The protocol has yet to settle these, and agents differ in what their input count includes.
+fn usage(counts: &Value) -> Usage {
+    let [total, input, cached, said, reasoning] =
+        ["totalTokens", "inputTokens", "cachedReadTokens", "outputTokens", "thoughtTokens"]
+            .map(|name| count(&counts[name]));
+    let input = input.max(total.saturating_sub(said.saturating_add(reasoning)));
+    Usage::new(input, cached.min(input), said.saturating_add(reasoning), reasoning)
 }
 
 fn decide(
@@ -195,15 +234,25 @@ fn decide(
 }
 
 /// Turns the session's updates into events, and returns the text after its last tool call.
-async fn record(job: &Job, mut updates: mpsc::Receiver<SessionUpdate>) -> Result<String, Failure> {
+async fn record(
+    job: &Job,
+    tab: &mut Tab,
+    mut updates: mpsc::Receiver<SessionUpdate>,
+) -> Result<String, Failure> {
     let mut text = String::new();
     while let Some(update) = updates.recv().await {
         let emitted = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let ContentBlock::Text(piece) = chunk.content else { continue };
+                tab.hear(piece.text.len());
                 text.push_str(&piece.text);
                 check_length(text.len())?;
                 job.delta(&piece.text).await
+            }
+            SessionUpdate::AgentThoughtChunk(chunk) => {
+                let ContentBlock::Text(piece) = chunk.content else { continue };
+                tab.hear(piece.text.len());
+                continue;
             }
             SessionUpdate::ToolCall(call) => {
                 if !std::mem::take(&mut text).is_empty() {
@@ -211,6 +260,7 @@ async fn record(job: &Job, mut updates: mpsc::Receiver<SessionUpdate>) -> Result
                 }
                 let (id, input) =
                     (call.tool_call_id.to_string(), call.raw_input.unwrap_or_default());
+                tab.hear(input.to_string().len());
                 job.emit("tool_call", ToolCall { id, name: call.title, input }).await
             }
             SessionUpdate::ToolCallUpdate(update) => {
@@ -221,6 +271,7 @@ async fn record(job: &Job, mut updates: mpsc::Receiver<SessionUpdate>) -> Result
                 };
                 let output = json!(update.fields.content.unwrap_or_default()).to_string();
                 let id = update.tool_call_id.to_string();
+                tab.send_result(output.len());
                 job.emit("tool_result", ToolResult { id, output, is_error }).await
             }
             _ => continue,

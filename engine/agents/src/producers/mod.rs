@@ -4,32 +4,45 @@
 //! prompt as `input.prompt`, and none of their settings is a template.
 
 mod acp;
+mod meter;
 mod model;
 mod preset;
 mod program;
 mod tool;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::Path;
 
+pub(crate) use meter::{BYTES_PER_TOKEN, Meter};
 pub use preset::Preset;
 use serde::Deserialize;
 use substrate_bus::{Failure, Job, Registry};
+use substrate_kernel::Problem;
 use substrate_turns::MAX_BODY_BYTES;
 use tokio::process::Command;
 
 /// Every kind of producer. `options` are the run's defaults for models (`model`, `base_url`,
 /// `key_env`). The briefings that records name are looked up in the space at `folder`.
 pub fn registry(options: &BTreeMap<String, String>, folder: &Path) -> Registry {
+    metered_registry(options, folder, &Meter::default())
+}
+
+pub(crate) fn metered_registry(
+    options: &BTreeMap<String, String>,
+    folder: &Path,
+    meter: &Meter,
+) -> Registry {
+    let [of_models, of_presets, of_acp] = [meter; 3].map(Meter::clone);
     let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
     let toolboxes = tool::Shared::new(options);
     let mut registry = Registry::new()
-        .kind("model", move |spec| model::build(spec, &defaults))
+        .kind("model", move |spec| model::build(spec, &defaults, &of_models))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
         .literal_kind("program", program::build)
-        .literal_kind("preset", preset::build)
-        .literal_kind("acp", acp::build)
+        .literal_kind("preset", move |spec| preset::build(spec, &of_presets))
+        .literal_kind("acp", move |spec| acp::build(spec, &of_acp))
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
     for (key, value) in options {
@@ -62,6 +75,26 @@ fn command(
         Command::new(if is_path { job.folder().join(program) } else { program.into() });
     command.args(arguments).envs(env).current_dir(workspace(job));
     Ok(command)
+}
+
+/// `command`, inside the enclosure that `words` gives for the job's folder.
+async fn enclosed(
+    job: &Job,
+    command: Command,
+    words: impl FnOnce(&Path) -> Result<Vec<OsString>, substrate_tools::Error> + Send + 'static,
+) -> Result<Command, Failure> {
+    let folder = workspace(job).to_owned();
+    let words = tokio::task::spawn_blocking(move || words(&folder)).await;
+    let words = words.map_err(|error| error.to_string())?.map_err(|error| {
+        let problem = Problem::from(error);
+        let hint = format!("{} Or let the agent run as it is, with `unconfined`.", problem.hint);
+        Problem { hint, ..problem }
+    })?;
+    let (inner, mut outer) = (command.as_std(), Command::new(&words[0]));
+    outer.args(&words[1..]).arg(inner.get_program()).args(inner.get_args());
+    outer.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    outer.current_dir(workspace(job));
+    Ok(outer)
 }
 
 /// Variables can change what a command does, so whoever approves it must see them.

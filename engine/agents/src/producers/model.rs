@@ -11,6 +11,7 @@ use substrate_kernel::{Block, ChatMessage, Problem, Role};
 use substrate_tools::{Rights, Tool};
 
 use super::check_length;
+use super::meter::Meter;
 use crate::briefing::as_chat;
 use crate::models::{Answer, Call, Connections, Endpoint, Error, Request, Step, ToolSchema};
 
@@ -146,11 +147,13 @@ impl Settings {
 struct Model {
     defaults: Defaults,
     touches: String,
+    meter: Meter,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
     defaults: &Defaults,
+    meter: &Meter,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let Settings { model, base_url, key_env, prompt, messages, briefing, .. } =
         spec.parse::<Settings<Value, Value, Value, Value>>()?;
@@ -171,7 +174,7 @@ pub(super) fn build(
         let endpoint = endpoint.map_err(|error| Mistake::new(format!("{error}."), error.hint()));
         endpoint.map_err(|mistake| mistake.at("model"))?.to_string()
     };
-    Ok(Arc::new(Model { defaults: defaults.clone(), touches }))
+    Ok(Arc::new(Model { defaults: defaults.clone(), touches, meter: meter.clone() }))
 }
 
 impl Producer for Model {
@@ -198,7 +201,9 @@ impl Model {
         let (base_url, key_env) = (settings.base_url.as_deref(), settings.key_env.as_deref());
         let endpoint = self.defaults.endpoint(&settings.model, base_url, key_env);
         let endpoint = endpoint.map_err(Problem::from)?;
-        let call = Call::new(&self.defaults.connections, &endpoint, settings.into_request());
+        let (request, name) = (settings.into_request(), endpoint.name.to_string());
+        let mut tab = self.meter.open(job, request.bytes());
+        let call = Call::new(&self.defaults.connections, &endpoint, request);
         let mut call = call.map_err(Problem::from)?;
         let (mut written, mut is_thinking) = (0, false);
         let answer = loop {
@@ -208,16 +213,19 @@ impl Model {
             };
             match step {
                 Step::Text(piece) => {
+                    tab.hear(piece.len());
                     written += piece.len();
                     check_length(written)?;
                     job.delta(&piece).await?;
                 }
-                Step::Reasoning(_) if is_thinking => {}
-                Step::Reasoning(_) => {
-                    is_thinking = true;
-                    job.progress("thinking").await?;
+                Step::Reasoning(piece) => {
+                    tab.hear(piece.len());
+                    if !std::mem::replace(&mut is_thinking, true) {
+                        job.progress("thinking").await?;
+                    }
                 }
                 Step::Retry { attempt, reason, wait } => {
+                    tab.settle(&name, None).await?;
                     if std::mem::take(&mut written) > 0 {
                         job.retract().await?;
                     }
@@ -228,9 +236,10 @@ impl Model {
                 Step::Done(answer) => break Ok(answer),
             }
         };
-        if let Some(usage) = call.spent() {
-            job.usage(&endpoint.name.to_string(), usage).await?;
+        for call in answer.iter().flat_map(|answer| answer.message.tool_calls()) {
+            tab.hear(call.input.to_string().len());
         }
+        tab.finish(&name, call.spent()).await?;
         let Answer { message, truncated, .. } = answer?;
         let calls: Vec<_> = message.tool_calls().collect();
         let mut answer = json!({"text": message.text(), "tool_calls": calls, "message": message});

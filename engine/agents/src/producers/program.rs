@@ -9,12 +9,15 @@ use serde::Deserialize;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::{Prompt, check_length, command, with_env};
+use super::{Prompt, check_length, command, enclosed, with_env};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Program {
     program: Vec<String>,
+    /// It can't change the project.
+    #[serde(default)]
+    read_only: bool,
     #[serde(default)]
     env: BTreeMap<String, String>,
 }
@@ -39,7 +42,11 @@ impl Producer for Program {
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
             let Prompt { prompt } = job.input()?;
-            let mut process = Process::spawn(command(&job, &self.program, &self.env)?)?;
+            let mut command = command(&job, &self.program, &self.env)?;
+            if self.read_only {
+                command = enclosed(&job, command, substrate_tools::read_only_enclosure).await?;
+            }
+            let mut process = Process::spawn(command)?;
             let stdout = process.stdout.take().expect("a new process has its pipes");
             process.feed(prompt.into_bytes());
             // Waiting for the exit meanwhile ends any child that would keep the pipe open.

@@ -10,8 +10,9 @@ use substrate_turns::{Name, Space};
 
 use super::discover::is_runnable;
 use super::trust::Approval;
-use super::{Definition, Kind};
+use super::{Definition, Kind, scripts};
 use crate::Error;
+use crate::producers::{Meter, metered_registry};
 use crate::{Rights, rights};
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct Agent {
     pub(crate) topology: Option<Topology>,
     pub(crate) time_limit: Duration,
     space: Space,
+    /// The files of the project that its approval covers.
+    scripts: Vec<String>,
     approval: Approval,
 }
 
@@ -41,11 +44,16 @@ impl Agent {
             }
             _ => None,
         };
-        let what_runs =
+        let mut what_runs =
             json!([name.key(), definition.to_json(), topology.as_ref().map(Topology::spec)]);
+        let scripts = scripts::fingerprints(space.project(), &what_runs);
+        if let Some(parts) = what_runs.as_array_mut().filter(|_| !scripts.is_empty()) {
+            parts.push(json!(scripts));
+        }
         let approval = Approval::of(space.project(), what_runs)?;
         let time_limit = definition.time_limit()?;
-        Ok(Self { name, definition, kind, topology, time_limit, space: space.clone(), approval })
+        let (space, scripts) = (space.clone(), scripts.into_keys().collect());
+        Ok(Self { name, definition, kind, topology, time_limit, space, scripts, approval })
     }
 
     pub fn is_approved(&self) -> bool {
@@ -82,6 +90,9 @@ impl Agent {
         let mut lines = match &self.kind {
             Kind::Model(endpoint) => vec![format!("Sends the room's transcript to {endpoint}.")],
             Kind::Preset(_) => vec![format!("Runs {summary}, with your login.")],
+            Kind::Acp(_) if self.is_confined() => {
+                vec![format!("Runs, with your settings and the network: {summary}")]
+            }
             Kind::Command(_) | Kind::Acp(_) => {
                 vec![format!("Runs, as you and unconfined: {summary}")]
             }
@@ -92,6 +103,10 @@ impl Agent {
             if !lines.contains(&line) {
                 lines.push(line);
             }
+        }
+        if !self.scripts.is_empty() {
+            let scripts = self.scripts.join(", ");
+            lines.push(format!("Its code is in {scripts}; a change there needs a new approval."));
         }
         lines.extend(self.rights().map(|rights| format!("It may {}.", rights::allowed(rights))));
         lines.extend(self.definition.role.iter().map(|role| format!("Its role: {role}")));
@@ -125,8 +140,12 @@ impl Agent {
         if is_there { Ok(()) } else { Err(Error::NoProgram(program.into()).into()) }
     }
 
-    pub(crate) fn registry(&self, rights: Option<Rights>) -> Registry {
-        registry(&self.space, &self.definition, rights)
+    pub(crate) fn is_confined(&self) -> bool {
+        self.definition.unconfined != Some(true)
+    }
+
+    pub(crate) fn registry(&self, rights: Option<Rights>, meter: &Meter) -> Registry {
+        registry(&self.space, &self.definition, rights, meter)
     }
 
     /// In tokens.
@@ -155,7 +174,12 @@ impl PartialEq for Agent {
 }
 
 /// `rights` is the most that any tool in the run may do.
-fn registry(space: &Space, definition: &Definition, rights: Option<Rights>) -> Registry {
+fn registry(
+    space: &Space,
+    definition: &Definition,
+    rights: Option<Rights>,
+    meter: &Meter,
+) -> Registry {
     let options = [
         ("model", definition.model.clone().filter(|_| definition.preset.is_none())),
         ("base_url", definition.base_url.clone()),
@@ -163,11 +187,11 @@ fn registry(space: &Space, definition: &Definition, rights: Option<Rights>) -> R
         ("tools", Some(rights::name(rights).into())),
     ];
     let options = options.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
-    crate::registry(&options.collect(), space.project())
+    metered_registry(&options.collect(), space.project(), meter)
 }
 
 fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
-    let registry = registry(space, definition, definition.tools);
+    let registry = registry(space, definition, definition.tools, &Meter::default());
     let named = space.path().join("topologies").join(format!("{typed}.yaml"));
     let topology = match crate::bundled::find(typed) {
         _ if named.is_file() => Topology::load(&named, &registry)?,

@@ -33,6 +33,8 @@ pub struct Definition {
     pub role: Option<String>,
     #[serde(deserialize_with = "in_any_case")]
     pub tools: Option<Rights>,
+    /// Runs an ACP agent or a command outside the enclosure that holds it to its `tools`.
+    pub unconfined: Option<bool>,
     #[serde(alias = "max-calls")]
     pub max_calls: Option<u32>,
     pub context: Option<u64>,
@@ -128,7 +130,8 @@ impl Definition {
             _ => {
                 return Err(Error::definition(
                     "It must be exactly one kind of agent",
-                    "Give one of `model`, `preset`, `command`, `acp` and `topology`.",
+                    "Give one of `--model`, `--preset`, `--topology` and `-- COMMAND`; in agents.yaml, \
+                     one of `model`, `preset`, `topology`, `command` and `acp`.",
                 ));
             }
         };
@@ -136,6 +139,10 @@ impl Definition {
         let misplaced = [
             ("base_url", self.base_url.is_some() && kind.endpoint().is_none()),
             ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
+            (
+                "unconfined",
+                self.unconfined.is_some() && !matches!(kind, Kind::Acp(_) | Kind::Command(_)),
+            ),
             ("max_tokens", self.max_tokens.is_some() && !is_model),
             ("temperature", self.temperature.is_some() && !is_model),
             ("max_calls", self.max_calls.is_some() && !(is_model && self.tools.is_some())),

@@ -4,6 +4,7 @@ mod agent;
 mod definition;
 mod discover;
 mod file;
+mod scripts;
 mod trust;
 
 use std::fs::File;

@@ -56,7 +56,8 @@ pub fn gist(event: &Event) -> String {
         Body::Started(_) | Body::Cancelled(_) | Body::Interrupted(_) => event.subject().to_string(),
         Body::Emitted { kind, data } if **kind == *kind::USAGE => {
             let Spent { usage, .. } = data.parse().unwrap_or_default();
-            format!("{} tokens ({} in, {} out)", usage.total(), usage.input, usage.output)
+            let (about, total) = (usage.about(), usage.total());
+            format!("{about}{total} tokens ({} in, {} out)", usage.input, usage.output)
         }
         Body::Emitted { kind, data: said } => {
             let speaks = [kind::DELTA, kind::ANSWER, kind::QUESTION, kind::TEXT].contains(&&**kind);

@@ -6,14 +6,21 @@ use crate::{Data, Registry};
 
 /// A shorter value is a placeholder such as `none`, and blanking it would spoil honest text.
 const SHORTEST_KEY: usize = 12;
+/// The endings of the names of other variables that hold credentials.
+const CREDENTIALS: [&str; 5] = ["ACCESS_KEY", "PASSWORD", "SECRET", "SECRET_KEY", "TOKEN"];
+/// Those are often set to a plain word or two, for a service on this machine.
+const SHORTEST_CREDENTIAL: usize = 20;
 
 pub(super) struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// The registry's, and the value of each variable whose name ends in `API_KEY`.
+    /// The registry's, and the value of each variable whose name ends in `API_KEY` or the like.
     pub fn gather(registry: &Registry) -> Self {
-        let named =
-            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().ends_with(b"API_KEY"));
+        let named = std::env::vars_os().filter(|(name, value)| {
+            let ends_in = |end: &&str| name.as_encoded_bytes().ends_with(end.as_bytes());
+            ends_in(&"API_KEY")
+                || value.len() >= SHORTEST_CREDENTIAL && CREDENTIALS.iter().any(ends_in)
+        });
         let values = named.filter_map(|(_, value)| value.into_string().ok());
         let keys =
             values.chain(registry.secrets().iter().cloned()).map(|key| key.trim().to_owned());

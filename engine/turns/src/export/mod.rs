@@ -94,7 +94,7 @@ fn facts(status: &Status, first: &Entry) -> Vec<String> {
         format!("opened {}", when(first)),
         format!("moderated by {}", status.moderator),
     ];
-    facts.extend(status.usage.map(|usage| format!("{} tokens", usage.total())));
+    facts.extend(status.usage.map(|usage| format!("{}{} tokens", usage.about(), usage.total())));
     facts
 }
 
@@ -104,7 +104,7 @@ fn when(entry: &Entry) -> String {
 
 /// What stands beside an author's name.
 fn labels(entry: &Entry) -> Vec<String> {
-    let tokens = entry.work.usage.map(|usage| format!("{} tokens", usage.total()));
+    let tokens = entry.work.usage.map(|usage| format!("{}{} tokens", usage.about(), usage.total()));
     entry.tags().into_iter().chain(tokens).collect()
 }
 

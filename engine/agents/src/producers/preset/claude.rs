@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult};
 use substrate_tools::SECRET_PATTERNS;
 
-use super::{Launch, News, Task, text, words};
+use super::{Launch, News, Task, credentials, text, words};
 use crate::Rights;
 use crate::models::{anthropic_usage, items};
 
@@ -16,6 +16,10 @@ pub(super) fn launch(task: &Task) -> Launch {
     };
     let hidden = SECRET_PATTERNS.iter().map(|name| format!("**/{name}"));
     let hidden = hidden.chain(["./.substrate".into(), "./.substrate/**".into()]);
+    // In its rules, a path from the root begins with two slashes.
+    let outside =
+        credentials().into_iter().flat_map(|path| [format!("/{path}"), format!("/{path}/**")]);
+    let hidden = hidden.chain(outside);
     let denied = hidden.flat_map(|path| [format!("Read({path})"), format!("Edit({path})")]);
     let denied: Vec<_> = denied.chain(["Edit(./.git/**)".into()]).collect();
     let mut settings = json!({"permissions": {"allow": allowed, "deny": denied}});
@@ -63,7 +67,8 @@ pub(super) fn read(event: &Value) -> Vec<News> {
         }
         "result" if event["is_error"] == true => {
             let said = [&event["result"], &event["errors"][0], &event["subtype"]];
-            vec![News::Failed(said.into_iter().find_map(Value::as_str).unwrap_or("").into())]
+            let said = said.into_iter().find_map(Value::as_str).unwrap_or("");
+            vec![News::Usage(anthropic_usage(&event["usage"])), News::Failed(said.into())]
         }
         "result" => vec![
             News::Usage(anthropic_usage(&event["usage"])),

@@ -2,37 +2,56 @@
 //!
 //! Codex reads files by running commands in its sandbox, so `write` and `exec` are the same to it.
 
+use std::io;
+
 use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 use substrate_tools::SECRET_PATTERNS;
 
-use super::{Launch, News, Task, text, words};
+use super::{Launch, News, Task, credentials, text, words};
 use crate::Rights;
-use crate::models::count;
+use crate::models::{count, items};
 
-pub(super) fn launch(task: &Task) -> Launch {
+/// Its MCP servers, apps and plugins run outside its sandbox, with all of the user's rights.
+const NO_ADDITIONS: &str = "--config=features.apps=false --config=features.plugins=false";
+
+/// The arguments with which it lists the user's MCP servers. No flag turns them all off.
+pub(super) fn list_servers() -> Vec<String> {
+    words(&format!("{NO_ADDITIONS} mcp list --json"))
+}
+
+pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     // A JSON string is a TOML string too.
     let quoted = |text: &str| json!(text).to_string();
     let hidden =
         SECRET_PATTERNS.iter().map(|name| format!("**/{name}")).chain([".substrate".into()]);
     let hidden: Vec<_> = hidden.map(|path| format!("{}='deny'", quoted(&path))).collect();
+    let outside = credentials().into_iter().map(|path| format!("{}='deny',", quoted(&path)));
     // Codex loads a project's own settings only where it trusts the folder or one above it.
     let folders = task.workspace.ancestors().map(|folder| quoted(&folder.to_string_lossy()));
     let folders: Vec<_> = folders.map(|key| format!("{key}={{trust_level='untrusted'}}")).collect();
     let base = if task.rights == Rights::Read { ":read-only" } else { ":workspace" };
+    let servers = items(task.servers).iter();
+    let servers: Vec<_> = servers.map(|it| format!("{}={{enabled=false}}", it["name"])).collect();
     let settings = [
+        format!("mcp_servers={{{}}}", servers.join(",")),
         "approval_policy='never'".into(),
         "web_search='disabled'".into(),
         format!("projects={{{}}}", folders.join(",")),
         "default_permissions='substrate'".into(),
         format!(
-            "permissions.substrate={{extends='{base}',filesystem={{':workspace_roots'={{{}}}}}}}",
+            "permissions.substrate={{extends='{base}',filesystem={{{}':slash_tmp'='read',':workspace_roots'={{{}}}}}}}",
+            outside.collect::<String>(),
             hidden.join(",")
         ),
     ];
     let mut arguments = words("exec --json --skip-git-repo-check --ephemeral --ignore-rules -");
+    arguments.extend(words(NO_ADDITIONS));
     arguments.extend(settings.map(|setting| format!("--config={setting}")));
-    Launch { arguments, stdin: task.prompt.into(), ..Launch::default() }
+    // Others keep their files in /tmp too, so its commands get a folder of their own.
+    let scratch = tempfile::tempdir()?;
+    let (env, stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.into());
+    Ok(Launch { arguments, env, stdin, folder: None, scratch: Some(scratch) })
 }
 
 pub(super) fn read(event: &Value) -> Vec<News> {
@@ -62,6 +81,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
                 cached: count(&counts["cached_input_tokens"]),
                 output: count(&counts["output_tokens"]),
                 reasoning: count(&counts["reasoning_output_tokens"]),
+                estimated: 0,
             };
             vec![News::Usage(usage), News::Done(None)]
         }

@@ -1,62 +1,61 @@
 //! Gemini CLI's flags and events.
 //!
-//! It has no flag that leaves out a project's hooks and `.env`, so it runs in an empty folder and
-//! is given the project as a second one.
+//! Its own tools have no sandbox, and no flag leaves out a project's hooks and `.env`. So it runs
+//! in an empty folder with those tools off, and reaches the project through `substrate mcp --tools`.
 
-use std::io::{self, Write};
+use std::io;
 
 use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
-use substrate_tools::SECRET_PATTERNS;
+use substrate_text::durable::{self, Access};
 
 use super::{Launch, News, Task, text, words};
-use crate::Rights;
 use crate::models::count;
+use crate::rights;
+
+const SERVER: &str = "substrate-workspace";
 
 pub(super) fn launch(task: &Task) -> io::Result<Launch> {
+    // It keeps a history for every folder that it has run in, so all turns share this one.
     let state = substrate_text::folders::state();
     let folder = state.ok_or(io::Error::other("there is no home folder"))?.join("gemini-seat");
-    std::fs::create_dir_all(&folder)?;
-    // Its searches skip what is listed here, in the project too.
-    let mut ignored = tempfile::NamedTempFile::new_in(&folder)?;
-    writeln!(ignored, "{}\n.substrate", SECRET_PATTERNS.join("\n"))?;
-    ignored.persist(folder.join(".geminiignore"))?;
-    let mut file = tempfile::Builder::new().suffix(".toml").tempfile()?;
-    file.write_all(policy(task.rights).as_bytes())?;
+    std::fs::create_dir_all(folder.join(".gemini"))?;
+    let server = json!({
+        "command": "${SUBSTRATE_PROGRAM}",
+        "args": ["mcp", "--tools=${SUBSTRATE_WORKSPACE}", "--rights=${SUBSTRATE_RIGHTS}"],
+        "env": {"TMPDIR": "${SUBSTRATE_SCRATCH}"},
+        "trust": true,
+    });
+    let settings = json!({"tools": {"core": []}, "mcpServers": {SERVER: server}}).to_string();
+    durable::replace(&folder.join(".gemini/settings.json"), settings.as_bytes(), Access::Private)?;
 
-    let workspace = task.workspace.display();
+    let scratch = tempfile::tempdir()?;
+    let policy = scratch.path().join("policy.toml");
+    std::fs::write(
+        &policy,
+        format!(
+            "[[rule]]\ntoolName = '*'\ndecision = 'deny'\npriority = 900\n\
+             [[rule]]\ntoolName = '*'\nmcpName = '{SERVER}'\ndecision = 'allow'\npriority = 950\n"
+        ),
+    )?;
     let mut arguments = words(
-        "--output-format=stream-json --prompt= --skip-trust --approval-mode=default \
-         --extensions=none --allowed-mcp-server-names=none",
+        "--output-format=stream-json --prompt= --approval-mode=default \
+         --extensions=none",
     );
-    arguments.push(format!("--include-directories={workspace}"));
-    arguments.push(format!("--admin-policy={}", file.path().display()));
+    arguments.push(format!("--allowed-mcp-server-names={SERVER}"));
+    arguments.push(format!("--admin-policy={}", policy.display()));
+    let env = vec![
+        // `--skip-trust` comes too late for the folder's settings to be read.
+        ("GEMINI_CLI_TRUST_WORKSPACE", "true".into()),
+        ("SUBSTRATE_PROGRAM", std::env::current_exe()?.into()),
+        ("SUBSTRATE_WORKSPACE", task.workspace.into()),
+        ("SUBSTRATE_RIGHTS", rights::name(Some(task.rights)).into()),
+        ("SUBSTRATE_SCRATCH", scratch.path().into()),
+    ];
     // `@path` would pull a file into the prompt, and a leading `/` would be a command.
-    let prompt =
-        format!("The project is in {workspace}; give tools full paths.\n\n{}", task.prompt);
+    let prompt = format!("Only the tools of {SERVER} reach the project.\n\n{}", task.prompt);
     let stdin = prompt.replace('@', "\\@");
-    Ok(Launch { arguments, stdin, folder: Some(folder), file: Some(file) })
-}
-
-fn policy(rights: Rights) -> String {
-    let mut tools = vec!["read_file", "list_directory", "glob", "grep_search"];
-    if rights >= Rights::Write {
-        tools.extend(["write_file", "replace"]);
-    }
-    if rights == Rights::Exec {
-        tools.push("run_shell_command");
-    }
-    let names = SECRET_PATTERNS.iter().chain(&[".substrate", ".git", ".gemini"]);
-    let names: Vec<_> =
-        names.map(|name| regex::escape(name).replace(r"\*", r#"[^"/ ]*"#)).collect();
-    // It drops, with only a warning, a rule in which a group with a `*` is itself repeated.
-    let hidden = format!(r#"(path|command)":("|"[^"]*[/ ])({})["/ ]"#, names.join("|"));
-    format!(
-        "[[rule]]\ntoolName = '*'\ndecision = 'deny'\npriority = 900\n\
-         [[rule]]\ntoolName = {}\ndecision = 'allow'\nallowRedirection = true\npriority = 950\n\
-         [[rule]]\ntoolName = '*'\nargsPattern = '{hidden}'\ndecision = 'deny'\npriority = 999\n",
-        json!(tools)
-    )
+    Ok(Launch { arguments, env, stdin, folder: Some(folder), scratch: Some(scratch) })
 }
 
 pub(super) fn read(event: &Value) -> Vec<News> {

@@ -1,13 +1,14 @@
 //! The `preset` kind: a coding agent's own command line, with the user's own login.
 //!
 //! It starts afresh for each prompt, without the project's hooks and MCP servers, and is denied
-//! `.substrate` and secret files as far as its flags allow.
+//! `.substrate`, secret files and the user's credentials.
 
 mod claude;
 mod codex;
 mod gemini;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use serde_json::Value;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 
+use super::meter::{Meter, Tab};
 use super::{Prompt, check_length, command, with_env, workspace};
 use crate::models::{Error, NO_ACCESS, OVERFLOW};
 use crate::{Rights, rights};
@@ -47,7 +49,7 @@ impl Preset {
     fn launch(self, task: &Task) -> io::Result<Launch> {
         match self {
             Self::Claude => Ok(claude::launch(task)),
-            Self::Codex => Ok(codex::launch(task)),
+            Self::Codex => codex::launch(task),
             Self::Gemini => gemini::launch(task),
         }
     }
@@ -99,16 +101,19 @@ struct Task<'a> {
     prompt: &'a str,
     rights: Rights,
     workspace: &'a Path,
+    /// The user's own MCP servers, for an agent that has to be told of each to leave it off.
+    servers: &'a Value,
 }
 
 #[derive(Default)]
 struct Launch {
     arguments: Vec<String>,
+    env: Vec<(&'static str, OsString)>,
     stdin: String,
     /// Where it runs, if not in the workspace.
     folder: Option<PathBuf>,
-    /// A file that the arguments name, removed when the agent has ended.
-    file: Option<tempfile::NamedTempFile>,
+    /// A folder that the arguments name, removed when the agent has ended.
+    scratch: Option<tempfile::TempDir>,
 }
 
 /// What a line of an agent's output means.
@@ -134,10 +139,12 @@ struct Settings {
     tools: Rights,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    #[serde(skip)]
+    meter: Meter,
 }
 
-pub(super) fn build(spec: &ProducerSpec) -> Result<Arc<dyn Producer>, Mistake> {
-    Ok(Arc::new(spec.parse::<Settings>()?))
+pub(super) fn build(spec: &ProducerSpec, meter: &Meter) -> Result<Arc<dyn Producer>, Mistake> {
+    Ok(Arc::new(Settings { meter: meter.clone(), ..spec.parse()? }))
 }
 
 impl Producer for Settings {
@@ -155,21 +162,52 @@ impl Producer for Settings {
     }
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
-        async move { self.converse(&job).await }.boxed()
+        async move {
+            let Prompt { prompt } = job.input()?;
+            let (mut tab, mut counted) = (self.meter.open(&job, prompt.len()), None);
+            let answer = self.converse(&job, &prompt, &mut tab, &mut counted).await;
+            tab.finish(self.preset_model.as_deref().unwrap_or(self.preset.program()), counted)
+                .await?;
+            job.answer(&answer?).await
+        }
+        .boxed()
     }
 }
 
 impl Settings {
-    async fn converse(&self, job: &Job) -> Result<(), Failure> {
-        let Prompt { prompt } = job.input()?;
+    async fn servers(&self, job: &Job) -> Result<Value, Failure> {
+        if self.preset != Preset::Codex {
+            return Ok(Value::Null);
+        }
+        let mut command = command(job, &[self.preset.program().into()], &self.env)?;
+        // Away from the project, whose own servers it might list.
+        command.args(codex::list_servers()).current_dir("/");
+        let (mut process, mut listed) = (Process::spawn(command)?, String::new());
+        while let Some(line) = process.line().await? {
+            listed += &line;
+            check_length(listed.len())?;
+        }
+        process.exit().await.map_err(|failure| self.preset.failure(&failure.message))?;
+        serde_json::from_str(&listed)
+            .map_err(|_| self.preset.failure("It listed no MCP servers as JSON."))
+    }
+
+    async fn converse(
+        &self,
+        job: &Job,
+        prompt: &str,
+        tab: &mut Tab,
+        counted: &mut Option<Usage>,
+    ) -> Result<String, Failure> {
         let workspace = workspace(job).canonicalize()?;
-        let task = Task { prompt: &prompt, rights: self.tools, workspace: &workspace };
-        let Launch { arguments, stdin, folder, file: _kept } = self.preset.launch(&task)?;
+        let servers = &self.servers(job).await?;
+        let task = Task { prompt, rights: self.tools, workspace: &workspace, servers };
+        let Launch { arguments, env, stdin, folder, scratch: _kept } = self.preset.launch(&task)?;
         let mut command = command(job, &[self.preset.program().into()], &self.env)?;
         command
             .args(arguments)
             .args(self.preset_model.iter().map(|name| format!("--model={name}")));
-        command.current_dir(folder.unwrap_or(workspace));
+        command.envs(env).current_dir(folder.unwrap_or(workspace));
         let mut process = Process::spawn(command)?;
         process.feed(stdin.into_bytes());
 
@@ -186,17 +224,21 @@ impl Settings {
                 }
                 match news {
                     News::Text(piece) => {
+                        tab.hear(piece.len());
                         text.push_str(&piece);
                         check_length(text.len())?;
                         job.delta(&piece).await?;
                     }
                     News::StartOver => {}
-                    News::Call(call) => job.emit("tool_call", call).await?,
-                    News::Result(result) => job.emit("tool_result", result).await?,
-                    News::Usage(usage) => {
-                        let model = self.preset_model.as_deref();
-                        job.usage(model.unwrap_or(self.preset.program()), usage).await?;
+                    News::Call(call) => {
+                        tab.hear(call.input.to_string().len());
+                        job.emit("tool_call", call).await?;
                     }
+                    News::Result(result) => {
+                        tab.send_result(result.output.len());
+                        job.emit("tool_result", result).await?;
+                    }
+                    News::Usage(usage) => *counted = Some(usage),
                     News::Done(whole) => answer = Some(whole.unwrap_or_else(|| text.clone())),
                     News::Failed(complaint) => return Err(self.preset.failure(&complaint)),
                 }
@@ -205,11 +247,19 @@ impl Settings {
         if let Some(answer) = answer {
             // It may still be saving a renewed login or clearing up, so it gets a moment to exit.
             let _ = tokio::time::timeout(EXIT_GRACE, process.exit()).await;
-            return job.answer(&answer).await;
+            return Ok(answer);
         }
         let complaint = process.exit().await.err().map(|failure| failure.message);
         Err(self.preset.failure(complaint.as_deref().unwrap_or("It ended without an answer.")))
     }
+}
+
+/// What an agent's tools may not read outside the project, the agents' own logins included.
+fn credentials() -> Vec<String> {
+    let logins = [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"];
+    let logins = logins.iter().filter_map(|name| Some(std::env::home_dir()?.join(name)));
+    let paths = substrate_tools::credentials().into_iter().chain(logins.filter(|it| it.exists()));
+    paths.map(|path| path.to_string_lossy().into_owned()).collect()
 }
 
 fn text(value: &Value) -> String {

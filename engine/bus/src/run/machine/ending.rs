@@ -71,10 +71,10 @@ impl Machine {
         let Ending { stopping: Stopping { status, reason }, result, .. } = ending;
         let failure = self.trouble.take().filter(|_| status == Status::Failed);
         // Whatever counts producers have reported, this event must be one that can be written.
-        let Usage { input, cached, output, reasoning } = self.state.usage;
-        let [input, cached, output, reasoning] =
-            [input, cached, output, reasoning].map(|count| count.min(1 << 53));
-        let usage = Usage::new(input, cached, output, reasoning);
+        let Usage { input, cached, output, reasoning, estimated } = self.state.usage;
+        let [input, cached, output, reasoning, estimated] =
+            [input, cached, output, reasoning, estimated].map(|count| count.min(1 << 53));
+        let usage = Usage { input, cached, output, reasoning, estimated };
         let ended = Ended { status, reason, result, usage, failure };
         Draft::scheduled(Some(self.state.seq), Body::RunEnded(Arc::new(ended)))
     }

@@ -1,0 +1,91 @@
+//! Counts tokens where no server does: for a call that was stopped or broke off, and for an agent
+//! that reports none. Without this, such work would cost a budget nothing.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use parking_lot::Mutex;
+use substrate_bus::{Failure, Job};
+use substrate_kernel::Usage;
+
+/// Prose has about four, but code and other scripts have fewer.
+pub(crate) const BYTES_PER_TOKEN: u64 = 3;
+
+/// All that a registry's producers have spent. A run's record lacks the part of those that were
+/// stopped, since it takes no event from them.
+#[derive(Clone, Default)]
+pub(crate) struct Meter(Arc<Mutex<Usage>>);
+
+impl Meter {
+    /// What was spent since it was last read.
+    pub fn take(&self) -> Usage {
+        std::mem::take(&mut self.0.lock())
+    }
+
+    pub(super) fn open(&self, job: &Job, prompt_bytes: usize) -> Tab {
+        let prompt = prompt_bytes as u64;
+        Tab { meter: self.clone(), job: job.clone(), prompt, context: prompt, sent: 0, heard: 0 }
+    }
+}
+
+/// One producer's conversation, in bytes. If it is dropped unsettled, its estimate is metered.
+pub(super) struct Tab {
+    meter: Meter,
+    job: Job,
+    prompt: u64,
+    /// What its next request would carry.
+    context: u64,
+    sent: u64,
+    heard: u64,
+}
+
+impl Tab {
+    /// The model wrote this much. Its first word shows that the prompt was taken.
+    pub fn hear(&mut self, bytes: usize) {
+        self.sent = self.sent.max(self.prompt);
+        self.context += bytes as u64;
+        self.heard += bytes as u64;
+    }
+
+    /// A tool's result goes back to the model, with all that came before it.
+    pub fn send_result(&mut self, bytes: usize) {
+        self.context += bytes as u64;
+        self.sent += self.context;
+    }
+
+    /// Records the server's own counts, or else the estimate, and starts afresh.
+    pub async fn settle(&mut self, model: &str, counted: Option<Usage>) -> Result<(), Failure> {
+        let usage = self.close(counted);
+        if usage == Usage::ZERO { Ok(()) } else { self.job.usage(model, usage).await }
+    }
+
+    /// For the end of the conversation, after which there is no prompt to pay for.
+    pub async fn finish(mut self, model: &str, counted: Option<Usage>) -> Result<(), Failure> {
+        self.note_a_stop();
+        self.prompt = 0;
+        self.settle(model, counted).await
+    }
+
+    /// A model that is stopped while it thinks has said nothing yet, but has read the prompt.
+    fn note_a_stop(&mut self) {
+        if self.job.cancelled().now_or_never().is_some() {
+            self.hear(0);
+        }
+    }
+
+    fn close(&mut self, counted: Option<Usage>) -> Usage {
+        let [input, output] = [self.sent, self.heard].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN));
+        let estimate = Usage { estimated: input + output, ..Usage::new(input, 0, output, 0) };
+        let usage = counted.filter(|usage| usage.total() > 0).unwrap_or(estimate);
+        (self.context, self.sent, self.heard) = (self.prompt, 0, 0);
+        *self.meter.0.lock() += usage;
+        usage
+    }
+}
+
+impl Drop for Tab {
+    fn drop(&mut self) {
+        self.note_a_stop();
+        self.close(None);
+    }
+}

@@ -1,0 +1,111 @@
+//! The project's own programs and scripts that an agent's commands name. An approval covers their
+//! contents, since a `git pull` or another agent can change those as easily as the definition.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+/// A larger program is known by its size and time, as it is looked at before every turn.
+const MAX_HASHED_BYTES: u64 = 4 << 20;
+
+const SCRIPT_ENDINGS: &[&str] = &[
+    "awk", "bash", "cjs", "exs", "go", "jar", "java", "jl", "jq", "js", "lua", "mjs", "mk", "php",
+    "pl", "ps1", "py", "r", "rb", "sh", "ts", "zsh",
+];
+
+/// Programs that run their first argument, whatever it is called.
+const INTERPRETERS: &[&str] = &["bash", "dash", "node", "perl", "python", "ruby", "sh", "zsh"];
+
+/// Programs that take their commands from a file which they are not told of.
+const RUNNERS: &[(&[&str], &[&str])] = &[
+    (&["make"], &["GNUmakefile", "makefile", "Makefile"]),
+    (&["just"], &["justfile", "Justfile"]),
+    (&["npm", "pnpm", "yarn", "bun"], &["package.json"]),
+];
+
+/// By path from the project, a fingerprint of each. `settings` holds definitions or topologies.
+pub(super) fn fingerprints(project: &Path, settings: &Value) -> BTreeMap<String, String> {
+    let project = &project.canonicalize().unwrap_or_else(|_| project.into());
+    let mut named = BTreeSet::new();
+    commands(settings, &mut |words| candidates(project, words, &mut named));
+    let known = |word: String| {
+        let path = project.join(word);
+        let inside = path.strip_prefix(project).ok()?.to_str()?.to_owned();
+        Some((inside, fingerprint(project, &path)?))
+    };
+    named.into_iter().filter_map(known).collect()
+}
+
+/// Each command at any depth, with a shell line in it split into its words.
+fn commands(settings: &Value, each: &mut dyn FnMut(&[&str])) {
+    match settings {
+        Value::Array(items) => items.iter().for_each(|item| commands(item, each)),
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                let is_command = ["command", "program", "acp"].contains(&key.as_str());
+                let Some(words) = value.as_array().filter(|_| is_command) else {
+                    commands(value, each);
+                    continue;
+                };
+                let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
+                each(&words);
+                let separates = |c: char| c.is_whitespace() || ";&|()<>`'\"=".contains(c);
+                let pieces = words.iter().flat_map(|word| word.split(separates));
+                each(&pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>());
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Files that are only data are left out, or a change to one would stop the agent that reads it.
+fn candidates(project: &Path, words: &[&str], named: &mut BTreeSet<String>) {
+    for (place, word) in words.iter().enumerate() {
+        let (path, program) = (project.join(word), program_name(word));
+        let ending = path.extension().and_then(|it| it.to_str()).unwrap_or("").to_lowercase();
+        let is_executable = path.metadata().is_ok_and(|it| it.mode() & 0o111 != 0);
+        if SCRIPT_ENDINGS.contains(&ending.as_str()) || is_executable && word.contains('/') {
+            named.insert(word.to_string());
+        }
+        if INTERPRETERS.contains(&program) {
+            let argument = words[place + 1..].iter().find(|word| !word.starts_with('-'));
+            named.extend(argument.map(|word| word.to_string()));
+        }
+        if *word == "-m"
+            && let Some(module) = words.get(place + 1).map(|module| module.replace('.', "/"))
+        {
+            named.extend([".py", "/__init__.py", "/__main__.py"].map(|end| module.clone() + end));
+        }
+        let files = RUNNERS.iter().filter(|(programs, _)| programs.contains(&program));
+        named.extend(files.flat_map(|(_, files)| *files).map(|file| file.to_string()));
+    }
+}
+
+/// `python` for `/usr/bin/python3.13`.
+fn program_name(word: &str) -> &str {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
+/// `None` when there is no such file.
+fn fingerprint(project: &Path, path: &Path) -> Option<String> {
+    let (real, metadata) = (path.canonicalize().ok()?, path.metadata().ok()?);
+    if !metadata.is_file() {
+        return None;
+    }
+    if !real.starts_with(project) {
+        // The project decides where its link leads, but not what is there.
+        return Some(real.display().to_string());
+    }
+    if metadata.len() > MAX_HASHED_BYTES {
+        return Some(format!("{} {}.{}", metadata.len(), metadata.ctime(), metadata.ctime_nsec()));
+    }
+    let mut contents = Vec::new();
+    File::open(real).ok()?.take(MAX_HASHED_BYTES).read_to_end(&mut contents).ok()?;
+    Some(hex::encode(Sha256::digest(contents)))
+}
