@@ -235,3 +235,15 @@ fn a_capital_m_in_a_time_limit_means_minutes() {
     let opening = &crate::events(run["record"].as_str().unwrap())[0];
     assert_eq!(opening["data"]["topology"]["stop"]["max_time"], "5m");
 }
+
+#[test]
+fn a_command_gets_its_words_as_written_or_is_refused() {
+    let project = project!();
+    let with = |words| format!("{{producers: {{p: {{command: [echo, {words}]}}}}, start: p}}");
+    for word in ["3.10", "1e3", "0x1F", "+1", "True"] {
+        project.write("t.yaml", with(word));
+        assert_eq!(project.error(&["run", "t"], 2)["hint"], "Put quotes around it.", "{word}");
+    }
+    project.write("t.yaml", with("'3.10', 0.5, 0755, -1, true"));
+    assert_eq!(project.json(&["run", "t"])["result"]["text"], "3.10 0.5 0755 -1 true");
+}

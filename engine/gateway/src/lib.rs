@@ -17,6 +17,6 @@ mod wire;
 
 pub use invite::{DEFAULT_EXPIRY, Invitation, invite, revoke};
 pub use listening::allow_many_open_files;
-pub use remote::{PATIENCE, RemoteSeat, UNREACHABLE, is_invite};
+pub use remote::{PATIENCE, RemoteSeat, is_invite};
 pub use serve::address::{DEFAULT_LISTEN, is_loopback};
 pub use serve::{Inviter, Server};

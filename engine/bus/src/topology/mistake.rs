@@ -96,7 +96,8 @@ enum Open {
 }
 
 impl Lines {
-    /// Refuses what reading would silently change: a key that stands twice, or an inexact number.
+    /// Refuses what reading would silently change: a key that stands twice, an inexact number, or
+    /// a command's word that YAML spells anew.
     pub fn of(text: &str) -> Result<Self, (Mistake, usize)> {
         let mut lines = HashMap::new();
         let mut open: Vec<Open> = Vec::new();
@@ -134,7 +135,8 @@ impl Lines {
                 }
             };
             if let Event::Scalar(text, ScalarStyle::Plain, ..) = &event {
-                refuse_inexact(text).map_err(|mistake| (mistake.at(&place), line))?;
+                let checked = refuse_inexact(text).and_then(|()| refuse_respelt(&place, text));
+                checked.map_err(|mistake| (mistake.at(&place), line))?;
             }
             lines.entry(place.clone()).or_insert(line);
             match event {
@@ -156,6 +158,20 @@ impl Lines {
             }
             place = &place[..place.rfind(['.', '['])?];
         }
+    }
+}
+
+/// `[python, 3.10]` would run `python 3.1`.
+fn refuse_respelt(place: &str, scalar: &str) -> Result<(), Mistake> {
+    let mut keys = place.rsplit('.');
+    let is_word = keys.next().is_some_and(|key| key.starts_with("command["))
+        && keys.nth(1) == Some("producers");
+    let read = is_word.then(|| substrate_text::yaml::parse::<Value>(scalar).ok()).flatten();
+    match read.filter(|it| it.is_number() || it.is_boolean()).map(|it| it.to_string()) {
+        Some(read) if read != scalar => {
+            Err(Mistake::new(format!("YAML reads `{scalar}` as `{read}`"), "Put quotes around it."))
+        }
+        _ => Ok(()),
     }
 }
 

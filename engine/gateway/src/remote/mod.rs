@@ -16,8 +16,8 @@ use substrate_turns::{
     Status, Subscription, transcript,
 };
 
-use self::link::Link;
-pub use self::link::{UNREACHABLE, is_invite};
+pub use self::link::is_invite;
+use self::link::{Link, UNREACHABLE};
 use self::watch::Shared;
 use crate::waiting::background;
 use crate::wire::{Ask, HOLD_MS, Matches, Snapshot};
