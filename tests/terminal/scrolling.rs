@@ -33,6 +33,32 @@ fn both_ends_of_an_entry_of_70_000_lines_can_be_reached() {
 }
 
 #[test]
+fn a_long_entry_is_paged_through_and_searched_across_its_sections() {
+    let project = meeting();
+    let lines: String = (1..=900).map(|line| format!("L{line}. {}\n", "x".repeat(90))).collect();
+    speak(&project, &format!("```\n{lines}```"));
+    let mut critic = join(&project, "critic", (110, 100));
+    critic.wait_for("L900.");
+    let numbers = |screen: &str| -> Vec<usize> {
+        screen
+            .lines()
+            .filter_map(|row| row.split_once("▎  L")?.1.split_once('.')?.0.parse().ok())
+            .collect()
+    };
+    let mut first = numbers(&critic.text())[0];
+    while first > 1 {
+        critic.press("pageup");
+        let shown = numbers(&critic.wait_for(&format!(" L{}.", first - 1)));
+        assert!(shown.windows(2).all(|pair| pair[1] == pair[0] + 1), "{shown:?}");
+        first = shown[0];
+    }
+    critic.submit("/search L555.");
+    critic.wait_for("api #2 chair");
+    critic.press("enter");
+    critic.wait_for("L556.");
+}
+
+#[test]
 fn the_readers_place_stays_through_new_entries_and_a_resize() {
     let project = numbered(60);
     let mut chair = join(&project, "chair", SMALL);

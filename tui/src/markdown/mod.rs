@@ -6,11 +6,13 @@
 mod ansi;
 mod blocks;
 mod highlight;
+mod sections;
 mod table;
 
 pub use ansi::to_ansi;
 pub use highlight::Highlighter;
 use ratatui::text::Line;
+pub use sections::{Section, sections};
 use substrate_themes::Theme;
 
 /// Leaves code unhighlighted, so it never waits. `Highlighter::render` adds the colours.

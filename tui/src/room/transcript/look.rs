@@ -9,19 +9,20 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::{Entry, Kind, Tally, Time};
 
 use crate::fit;
-use crate::markdown::Highlighter;
+use crate::markdown::{Highlighter, Section};
 use crate::room::authors::Authors;
 
 /// The cells before each row: the author's bar and a space.
 pub(super) const GUTTER: u16 = 2;
 const MAX_FILES_NAMED: usize = 8;
 
-/// An entry as rows. The first is blank and the second is its heading.
+/// An entry, or one section of a long one, as rows. An entry's first row is blank, and its second is
+/// the heading.
 #[derive(Default, PartialEq)]
 pub struct Block {
     pub rows: Vec<Line<'static>>,
-    /// The bar runs beside these many rows from the heading on. It marks them as the author's
-    /// own, so that no body can pass for another's entry.
+    /// The bar runs from the heading down to this row. It marks the rows as the author's own, so
+    /// that no body can pass for another's entry.
     pub bar: (usize, Style),
 }
 
@@ -37,37 +38,46 @@ impl Look<'_> {
         fit::wrap(vec![self.theme.span(role, harmless_line(text))], self.width)
     }
 
-    pub(super) fn entry(&mut self, entry: &Entry) -> Block {
-        let (theme, mut rows) = (self.theme, vec![Line::default()]);
-        let mut colour = self.authors.colour(&entry.author, theme);
-        let headline = entry.headline().unwrap_or_default();
+    pub(super) fn entry(&mut self, entry: &Entry, sections: &[Section], index: usize) -> Block {
+        let (theme, section) = (self.theme, &sections[index]);
         let has_bar = !entry.body.is_empty() || matches!(entry.kind, Kind::Message | Kind::Vote);
-        if has_bar {
-            let deed =
-                harmless_line(headline.strip_prefix(entry.author.as_str()).unwrap_or_default());
-            let role =
-                if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
-            if entry.kind == Kind::Decision {
-                colour = theme.style(role);
-            }
-            let name = self.authors.name(&entry.author, theme);
-            rows.extend(self.heading(vec![name, theme.span(role, deed)], entry));
-            if !entry.body.is_empty() {
-                // A heading of several rows would run into the body.
-                rows.extend((rows.len() > 2).then(Line::default));
-                rows.extend(self.highlighter.render(&entry.body, self.width, theme));
-            }
-        } else {
-            let role = if entry.author.is_system() { Role::Warning } else { Role::EntryAct };
-            rows.extend(self.heading(
-                vec![theme.span(Role::Faint, "── "), theme.span(role, harmless_line(&headline))],
-                entry,
-            ));
+        let mut rows = Vec::from_iter((index == 0 || section.follows_gap).then(Line::default));
+        if index == 0 {
+            let start = self.who_did_what(entry, has_bar);
+            rows.extend(self.heading(start, entry));
         }
-        rows.extend(self.changed_files(entry));
-        let bar = (if has_bar { rows.len() - 1 } else { 0 }, colour);
-        rows.extend(self.notes(entry));
+        if !entry.body.is_empty() {
+            // A heading of several rows would run into the body.
+            rows.extend((rows.len() > 2).then(Line::default));
+            rows.extend(self.highlighter.render(&section.markdown(&entry.body), self.width, theme));
+        }
+        let is_last = index + 1 == sections.len();
+        if is_last {
+            rows.extend(self.changed_files(entry));
+        }
+        let colour = match entry.kind {
+            Kind::Decision => theme.style(Role::EntryDecision),
+            _ => self.authors.colour(&entry.author, theme),
+        };
+        let bar = (if has_bar { rows.len().saturating_sub(1) } else { 0 }, colour);
+        if is_last {
+            rows.extend(self.notes(entry));
+        }
         Block { rows, bar }
+    }
+
+    fn who_did_what(&mut self, entry: &Entry, has_bar: bool) -> Vec<Span<'static>> {
+        let (theme, headline) = (self.theme, entry.headline().unwrap_or_default());
+        if !has_bar {
+            let role = if entry.author.is_system() { Role::Warning } else { Role::EntryAct };
+            return vec![
+                theme.span(Role::Faint, "── "),
+                theme.span(role, harmless_line(&headline)),
+            ];
+        }
+        let deed = harmless_line(headline.strip_prefix(entry.author.as_str()).unwrap_or_default());
+        let role = if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
+        vec![self.authors.name(&entry.author, theme), theme.span(role, deed)]
     }
 
     /// `start`, then the time and number, and at the right edge what ran behind the entry.

@@ -1,5 +1,5 @@
-//! The scrolling transcript. The reader's place is an entry and a row within it, and only what is
-//! on screen is read and laid out, so a frame costs the same in a room of any length.
+//! The scrolling transcript. The reader's place is an entry, a section of it and a row, and only what
+//! is on screen is read and laid out, so a frame costs the same however long the room or the entry.
 //!
 //! After the last entry comes the tail, which shows the turn under way. It has the number that the
 //! next entry will get, so a streamed answer keeps its place when it is committed.
@@ -27,7 +27,26 @@ use crate::markdown::Highlighter;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Spot {
     seq: u64,
+    section: usize,
     row: usize,
+}
+
+impl Spot {
+    fn start_of(seq: u64) -> Self {
+        Self { seq, section: 0, row: 0 }
+    }
+
+    fn heading_of(seq: u64) -> Self {
+        Self { seq, section: 0, row: 1 }
+    }
+
+    fn block(self) -> (u64, usize) {
+        (self.seq, self.section)
+    }
+
+    fn is_in_body(&self) -> bool {
+        *self > Self::heading_of(self.seq)
+    }
 }
 
 #[derive(PartialEq)]
@@ -44,14 +63,14 @@ pub(super) struct Transcript {
     shows_passes: bool,
     /// The first row on screen; `None` follows the end.
     top: Option<Spot>,
-    /// How many letters of its entry come before `top`. Unlike a row, that survives a resize.
+    /// How many letters of its section come before `top`. Unlike a row, that survives a resize.
     letters_above: Option<usize>,
     /// The last entry when the reader left the end.
     head_when_left: u64,
     pub selected: Option<u64>,
     tail: Rc<Block>,
     /// Laid out for `area`, `theme` and the highlighter's `progress`.
-    blocks: BTreeMap<u64, Rc<Block>>,
+    blocks: BTreeMap<(u64, usize), Rc<Block>>,
     area: Rect,
     theme: Rc<Theme>,
     progress: u64,
@@ -95,7 +114,7 @@ impl Transcript {
         }
         self.head = head;
         self.store.retry();
-        self.blocks.retain(|seq, _| self.store.peek(*seq).is_some());
+        self.blocks.retain(|(seq, _), _| self.store.peek(*seq).is_some());
         history
     }
 
@@ -117,7 +136,7 @@ impl Transcript {
 
     /// The entry whose heading has scrolled off the top.
     pub fn entry_cut_off(&self) -> Option<&Entry> {
-        self.store.peek(self.drawn.first().filter(|spot| spot.row > 1)?.seq)
+        self.store.peek(self.drawn.first().filter(|spot| spot.is_in_body())?.seq)
     }
 
     pub fn entry_at(&self, position: Position) -> Option<u64> {
@@ -140,11 +159,21 @@ impl Transcript {
         }
     }
 
-    fn block(&mut self, seq: u64, towards: Towards) -> Rc<Block> {
+    /// How many sections an entry has.
+    fn sections(&mut self, seq: u64, towards: Towards) -> usize {
+        match (seq <= self.head).then(|| self.store.get(seq, self.head, towards)) {
+            Some(Slot::Entry(_, sections)) => sections.len(),
+            _ => 1,
+        }
+    }
+
+    /// The block that holds `spot`.
+    fn block(&mut self, spot: Spot, towards: Towards) -> Rc<Block> {
+        let Spot { seq, section, .. } = spot;
         if seq > self.head {
             return self.tail.clone();
         }
-        if let Some(block) = self.blocks.get(&seq) {
+        if let Some(block) = self.blocks.get(&spot.block()) {
             return block.clone();
         }
         let width = self.look().width;
@@ -155,26 +184,29 @@ impl Transcript {
             highlighter: &self.highlighter,
         };
         let block = Rc::new(match self.store.get(seq, self.head, towards) {
-            Slot::Entry(entry)
-                if self.shows_passes || entry.is_visible() || self.selected == Some(seq) =>
+            Slot::Entry(entry, sections)
+                if section < sections.len()
+                    && (self.shows_passes || entry.is_visible() || self.selected == Some(seq)) =>
             {
-                look.entry(entry)
+                look.entry(entry, sections, section)
             }
-            Slot::Entry(_) | Slot::Unknown => Block::default(),
-            Slot::Sealed => look.sealed(seq),
-            Slot::Unreadable(problem) => look.unreadable(problem),
+            Slot::Sealed if section == 0 => look.sealed(seq),
+            Slot::Unreadable(problem) if section == 0 => look.unreadable(problem),
+            _ => Block::default(),
         });
-        self.blocks.insert(seq, block.clone());
+        self.blocks.insert(spot.block(), block.clone());
         block
     }
 
     fn back(&mut self, mut spot: Spot, mut rows: usize) -> Spot {
-        while rows > spot.row && spot.seq > 1 {
+        while rows > spot.row && spot.block() > (1, 0) {
             rows -= spot.row;
-            spot = Spot {
-                seq: spot.seq - 1,
-                row: self.block(spot.seq - 1, Towards::Start).rows.len(),
-            };
+            if spot.section == 0 {
+                spot.seq -= 1;
+                spot.section = self.sections(spot.seq, Towards::Start);
+            }
+            spot.section -= 1;
+            spot.row = self.block(spot, Towards::Start).rows.len();
         }
         Spot { row: spot.row.saturating_sub(rows), ..spot }
     }
@@ -182,18 +214,20 @@ impl Transcript {
     fn forward(&mut self, mut spot: Spot, rows: usize) -> Spot {
         spot.row += rows;
         while spot.seq <= self.head {
-            let Some(beyond) = spot.row.checked_sub(self.block(spot.seq, Towards::End).rows.len())
-            else {
+            let Some(row) = spot.row.checked_sub(self.block(spot, Towards::End).rows.len()) else {
                 break;
             };
-            spot = Spot { seq: spot.seq + 1, row: beyond };
+            spot = match spot.section + 1 < self.sections(spot.seq, Towards::End) {
+                true => Spot { section: spot.section + 1, row, ..spot },
+                false => Spot { row, ..Spot::start_of(spot.seq + 1) },
+            };
         }
         spot
     }
 
     /// The first row on screen when the last is the end.
     fn bottom(&mut self) -> Spot {
-        self.back(Spot { seq: self.head + 2, row: 0 }, self.area.height.into())
+        self.back(Spot::start_of(self.head + 2), self.area.height.into())
     }
 
     fn current(&mut self) -> Spot {
@@ -230,15 +264,20 @@ impl Transcript {
     /// Selects an entry and brings it into view, at the row that holds `text` if one does.
     pub fn jump(&mut self, seq: u64, text: &str) {
         self.selected = Some(seq);
-        self.blocks.remove(&seq);
-        let text = text.to_lowercase();
-        let block = self.block(seq, Towards::End);
-        let row = block
-            .rows
-            .iter()
-            .position(|row| row.to_string().to_lowercase().contains(&text))
-            .unwrap_or(0);
-        self.go_to(Spot { seq, row: row.saturating_sub(usize::from(self.area.height / 2)) });
+        self.blocks.retain(|(of, _), _| *of != seq);
+        let (start, text) = (Spot::start_of(seq), text.to_lowercase());
+        let holds = |words: &str| words.to_lowercase().contains(&text);
+        let section = match self.store.get(seq, self.head, Towards::End) {
+            Slot::Entry(entry, sections) => {
+                sections.iter().position(|section| holds(&section.markdown(&entry.body)))
+            }
+            _ => None,
+        };
+        let mut spot = Spot { section: section.unwrap_or(0), ..start };
+        let block = self.block(spot, Towards::End);
+        spot.row = block.rows.iter().position(|row| holds(&row.to_string())).unwrap_or(0);
+        let top = self.back(spot, usize::from(self.area.height / 2)).max(start);
+        self.go_to(top);
     }
 
     /// Selects the next entry or the one before, after scrolling through the rest of a long one.
@@ -248,18 +287,18 @@ impl Transcript {
         let towards = if forwards { Towards::End } else { Towards::Start };
         let (height, top) = (usize::from(self.area.height), self.current());
         let below = self.forward(top, height);
-        let goes_on = if forwards { below.seq <= seq } else { top > Spot { seq, row: 1 } };
+        let goes_on = if forwards { below.seq <= seq } else { top > Spot::heading_of(seq) };
         let mut others: Box<dyn Iterator<Item = u64>> =
             if forwards { Box::new(seq + 1..=self.head) } else { Box::new((1..seq).rev()) };
         let next = if goes_on {
             None
         } else {
-            others.find(|seq| !self.block(*seq, towards).rows.is_empty())
+            others.find(|seq| !self.block(Spot::start_of(*seq), towards).rows.is_empty())
         };
         let Some(next) = next else { return self.scroll(if forwards { LINES } else { -LINES }) };
         self.selected = Some(next);
-        let start = Spot { seq: next, row: 0 };
-        let with_end_in_view = self.back(Spot { seq: next + 1, row: 0 }, height);
+        let start = Spot::start_of(next);
+        let with_end_in_view = self.back(Spot::start_of(next + 1), height);
         self.go_to(top.clamp(start.min(with_end_in_view), start.max(with_end_in_view)));
     }
 
@@ -267,10 +306,10 @@ impl Transcript {
     pub fn fit(&mut self, area: Rect, theme: &Rc<Theme>) {
         let (old, progress) = (self.area, self.highlighter.progress());
         let is_rewrapped = area.width != old.width;
-        let place = self.top.filter(|top| is_rewrapped && top.row > 1).map(|top| {
-            let block = self.block(top.seq, Towards::End);
+        let place = self.top.filter(|top| is_rewrapped && top.is_in_body()).map(|top| {
+            let block = self.block(top, Towards::End);
             (
-                top.seq,
+                top,
                 *self
                     .letters_above
                     .get_or_insert_with(|| block.rows.iter().take(top.row).map(letters).sum()),
@@ -280,16 +319,16 @@ impl Transcript {
             self.blocks.clear();
         } else if progress != self.progress {
             let has_code = |entry: &Entry| entry.body.contains("```") || entry.body.contains("~~~");
-            self.blocks.retain(|seq, _| !self.store.peek(*seq).is_some_and(has_code));
+            self.blocks.retain(|(seq, _), _| !self.store.peek(*seq).is_some_and(has_code));
         }
         (self.area, self.theme, self.progress) = (area, theme.clone(), progress);
-        if let Some((seq, above)) = place {
-            let (block, mut passed) = (self.block(seq, Towards::End), 0);
+        if let Some((top, above)) = place {
+            let (block, mut passed) = (self.block(top, Towards::End), 0);
             let row = block.rows.iter().position(|row| {
                 passed += letters(row);
                 passed > above
             });
-            self.top = Some(Spot { seq, row: row.unwrap_or(block.rows.len()) });
+            self.top = Some(Spot { row: row.unwrap_or(block.rows.len()), ..top });
         }
     }
 
@@ -304,7 +343,7 @@ impl Transcript {
         let mut spot = self.forward(self.top.unwrap_or(bottom), 0);
         self.drawn.clear();
         while self.drawn.len() < self.area.height.into()
-            && spot.row < self.block(spot.seq, Towards::End).rows.len()
+            && spot.row < self.block(spot, Towards::End).rows.len()
         {
             self.drawn.push(spot);
             spot = self.forward(spot, 1);
@@ -321,31 +360,33 @@ impl Transcript {
         }
 
         let mut share = |spot: Spot| {
-            let rows = self.block(spot.seq, Towards::End).rows.len().max(1);
-            ((spot.seq - 1) as f64 + spot.row as f64 / rows as f64) / self.head as f64
+            let rows = self.block(spot, Towards::End).rows.len().max(1);
+            let sections = spot.section as f64 + spot.row as f64 / rows as f64;
+            let of_entry = sections / self.sections(spot.seq, Towards::End) as f64;
+            ((spot.seq - 1) as f64 + of_entry) / self.head as f64
         };
         let shares = (share(first).min(0.999), share(spot).min(1.0));
-        let in_use = [first.seq..=spot.seq, bottom.seq..=self.head];
-        self.blocks.retain(|seq, _| in_use.iter().any(|range| range.contains(seq)));
-        self.store.trim(in_use);
+        let in_view = first.block()..=spot.block();
+        self.blocks.retain(|block, _| in_view.contains(block) || *block >= bottom.block());
+        self.store.trim([first.seq..=spot.seq, bottom.seq..=self.head]);
         shares
     }
 
     fn draw_row(&mut self, frame: &mut Frame, place: Rect, spot: Spot) {
-        let block = self.block(spot.seq, Towards::End);
-        let is_selected = self.selected == Some(spot.seq) && spot.row > 0;
+        let (block, heading) = (self.block(spot, Towards::End), Spot::heading_of(spot.seq));
+        let is_selected = self.selected == Some(spot.seq);
         let text = Rect { x: place.x + GUTTER, ..place }.intersection(place);
         frame.render_widget(&block.rows[spot.row], text);
         let (bar_rows, colour) = block.bar;
-        if (1..=bar_rows).contains(&spot.row) {
+        if spot >= heading && spot.row <= bar_rows {
             frame.render_widget(
                 ratatui::text::Span::styled(if is_selected { "▌" } else { "▎" }, colour),
                 place,
             );
-        } else if is_selected && spot.row == 1 {
+        } else if is_selected && spot == heading {
             frame.render_widget(self.theme.span(Role::Accent, "▸"), place);
         }
-        if is_selected && spot.row == 1 {
+        if is_selected && spot == heading {
             let heading = Rect { x: place.x + 1, ..place }.intersection(place);
             frame.buffer_mut().set_style(heading, self.theme.style(Role::Selection));
         }

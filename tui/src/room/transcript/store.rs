@@ -7,12 +7,14 @@ use std::sync::Arc;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{Entry, Query, Seat};
 
+use crate::markdown::{self, Section};
+
 const BATCH: u64 = 24;
 const MAX_KEPT: usize = 256;
 const MAX_KEPT_BYTES: usize = 4 << 20;
 
 pub(super) enum Slot {
-    Entry(Box<Entry>),
+    Entry(Box<Entry>, Vec<Section>),
     /// Withheld until a blind round is over.
     Sealed,
     Unreadable(Problem),
@@ -38,7 +40,7 @@ impl Store {
 
     pub fn peek(&self, seq: u64) -> Option<&Entry> {
         match self.slots.get(&seq)? {
-            Slot::Entry(entry) => Some(entry),
+            Slot::Entry(entry, _) => Some(entry),
             _ => None,
         }
     }
@@ -68,9 +70,10 @@ impl Store {
                     _ => {}
                 }
                 self.slots.extend((first..=last).map(|seq| (seq, Slot::Sealed)));
-                self.slots.extend(
-                    page.entries.into_iter().map(|entry| (entry.seq, Slot::Entry(entry.into()))),
-                );
+                for entry in page.entries {
+                    let sections = markdown::sections(&entry.body);
+                    self.slots.insert(entry.seq, Slot::Entry(entry.into(), sections));
+                }
             }
             Err(problem) => {
                 // Damage is to one entry. Any other failure would only come again for the next.
@@ -93,7 +96,7 @@ impl Store {
 
     /// Forgets what was sealed or unreadable, so that it is asked for again.
     pub fn retry(&mut self) {
-        self.slots.retain(|_, slot| matches!(slot, Slot::Entry(_)));
+        self.slots.retain(|_, slot| matches!(slot, Slot::Entry(..)));
     }
 
     pub fn clear(&mut self) {

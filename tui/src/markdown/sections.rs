@@ -1,0 +1,165 @@
+//! Cuts a long text into sections that can be rendered one by one, so that showing its end, or any
+//! other part, costs no more than a short text does.
+//!
+//! Cuts are found by looking at lines, without parsing. They fall between blocks where they can. A
+//! section that begins inside a code fence or a table opens it again.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// A text of up to this many bytes is one section.
+const WHOLE_BYTES: usize = 64 << 10;
+/// A section ends at the first gap between blocks after this many bytes. Failing that, it ends at a
+/// line's end after twice as many, and a longer line is broken.
+const SECTION_BYTES: usize = 8 << 10;
+const LONGEST_OPENING: usize = 4 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Section {
+    /// The line that opened its code fence, or the two that head its table.
+    opening: Range<usize>,
+    range: Range<usize>,
+    /// A blank row belongs between it and the section before.
+    pub follows_gap: bool,
+}
+
+impl Section {
+    /// `text` is the one that was cut.
+    pub fn markdown<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match &text[self.opening.clone()] {
+            "" => text[self.range.clone()].into(),
+            opening => [opening, &text[self.range.clone()]].concat().into(),
+        }
+    }
+}
+
+/// The block that a line is in, with the lines that opened it.
+enum Inside {
+    Prose,
+    Fence(Range<usize>),
+    Table(Range<usize>),
+}
+
+/// At least one section. Together they hold all of `text`.
+pub fn sections(text: &str) -> Vec<Section> {
+    let mut sections = vec![Section { range: 0..text.len(), ..Section::default() }];
+    if text.len() <= WHOLE_BYTES {
+        return sections;
+    }
+    let (mut inside, mut before) = (Inside::Prose, 0..0);
+    for line in lines(text) {
+        let (words, last) = (&text[line.clone()], sections.last_mut().expect("there is a first"));
+        let (opening, follows_gap) = match &inside {
+            Inside::Prose => (0..0, text[before.clone()].trim_ascii().is_empty()),
+            Inside::Fence(opening) | Inside::Table(opening) => (opening.clone(), false),
+        };
+        let begins_block = follows_gap && !words.starts_with(char::is_whitespace);
+        let enough = if begins_block { SECTION_BYTES } else { 2 * SECTION_BYTES };
+        if line.start - last.range.start >= enough && text.len() - line.start >= SECTION_BYTES {
+            last.range.end = line.start;
+            let opening = if opening.len() <= LONGEST_OPENING { opening } else { 0..0 };
+            sections.push(Section { opening, range: line.start..text.len(), follows_gap });
+        }
+        inside = match inside {
+            Inside::Fence(opening) if closes(&text[opening.clone()], words) => Inside::Prose,
+            Inside::Fence(_) => inside,
+            _ if fence(words).is_some() => Inside::Fence(line.clone()),
+            Inside::Table(_) if words.trim_ascii().is_empty() => Inside::Prose,
+            Inside::Prose if is_table_rule(words) && text[before.clone()].contains('|') => {
+                Inside::Table(before.start..line.end)
+            }
+            _ => inside,
+        };
+        before = line;
+    }
+    sections
+}
+
+/// Each line with its end. A very long one comes in pieces, broken after a space where it has one.
+fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = &text[start..];
+        let near = &rest[..rest.floor_char_boundary(2 * SECTION_BYTES)];
+        let space = || near.rfind(' ').filter(|_| near.len() < rest.len());
+        let length = near.find('\n').or_else(space).map_or(near.len(), |at| at + 1);
+        start += length;
+        (length > 0).then(|| start - length..start)
+    })
+}
+
+/// The marks with which a line opens a code fence. An indented fence is part of some other block.
+fn fence(line: &str) -> Option<&str> {
+    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let (marks, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+    (marks.len() >= 3 && !(mark == '`' && info.contains('`'))).then_some(marks)
+}
+
+fn closes(opening: &str, line: &str) -> bool {
+    let (marks, bare) = (fence(opening).unwrap_or_default(), line.trim_ascii());
+    !line.starts_with("    ") && bare.starts_with(marks) && fence(bare) == Some(bare)
+}
+
+fn is_table_rule(line: &str) -> bool {
+    line.bytes().all(|byte| b"|-: \r\n".contains(&byte)) && line.contains('-') && line.contains('|')
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use substrate_themes::Theme;
+
+    use super::*;
+    use crate::markdown::render;
+
+    fn rows(markdown: &str) -> Vec<String> {
+        let rows = render(markdown, 60, &Theme::default());
+        rows.iter().map(|row| row.to_string().trim_end().to_owned()).collect()
+    }
+
+    fn rows_by_section(text: &str) -> Vec<String> {
+        assert!(sections(text).len() > 3);
+        let shown = |section: Section| {
+            section.follows_gap.then(String::new).into_iter().chain(rows(&section.markdown(text)))
+        };
+        sections(text).into_iter().flat_map(shown).collect()
+    }
+
+    #[test]
+    fn sections_look_as_the_whole_does() {
+        let numbered: String = (1..9_000).map(|number| format!("{number}. item\n")).collect();
+        for text in [
+            "## Part\n\nSome *words*.\n\n```sh\n# no heading\n\nls\n```\n\n- a\n\n  b\n\n"
+                .repeat(2_000),
+            format!("````md\n{}````\n*after*", "# no heading\n```\n\n".repeat(6_000)),
+            "*one* line\r\n".repeat(9_000),
+            "> quoted\n".repeat(9_000),
+            numbered,
+        ] {
+            assert!(rows_by_section(&text) == rows(&text), "{}", &text[..40]);
+        }
+    }
+
+    #[test]
+    fn each_section_of_a_table_has_its_heading() {
+        let text = format!("| Who | Share |\n|---|--:|\n{}", "| app | 2% |\n".repeat(9_000));
+        let rows = rows_by_section(&text);
+        let count = |wanted: &str| rows.iter().filter(|row| *row == wanted).count();
+        assert_eq!((count("app │    2%"), count("Who │ Share")), (9_000, sections(&text).len()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
+
+        #[test]
+        fn sections_are_short_and_hold_all_of_any_text(
+            piece in "(\n|\n\n|```|~~~|\\|a\\|\n\\|-\\|\n|[|` -]|日本|.){1,12}",
+        ) {
+            let text = piece.repeat(2 * WHOLE_BYTES / piece.len());
+            let sections = sections(&text);
+            prop_assert!(sections.iter().all(|it| it.markdown(&text).len() < WHOLE_BYTES));
+            prop_assert!(sections.iter().map(|it| &text[it.range.clone()]).collect::<String>() == text);
+        }
+    }
+}
