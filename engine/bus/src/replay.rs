@@ -104,14 +104,14 @@ impl Replay {
         let plan = self.topology.as_ref().map(|topology| &topology.plan);
         let mut reader = self.record.reader()?;
         let first = reader.read()?.ok_or_else(|| Error::Empty(self.record.path().into()))?;
-        let mut machine = restart(&first, plan, None, &self.registry)?;
+        let mut machine = restart(&first, plan, Default::default(), &self.registry)?;
         each(&first)?;
         let (mut decisions, mut computed) = (0, 0);
         let mut due: BTreeMap<Seq, VecDeque<Body>> = BTreeMap::new();
         while self.last != Some(machine.state.seq) {
             let Some(event) = reader.read()? else { break };
             if machine.state.ended.is_some() {
-                machine = restart(&event, plan, Some(&machine.state), &self.registry)?;
+                machine = restart(&event, plan, machine.state.carried(), &self.registry)?;
                 each(&event)?;
                 continue;
             }

@@ -52,7 +52,7 @@ impl Object for Fields {
 }
 
 /// JSON, read with `Fields` for its objects.
-pub(super) struct Parsed(pub Value);
+pub(crate) struct Parsed(pub Value);
 
 impl<'de> Deserialize<'de> for Parsed {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {

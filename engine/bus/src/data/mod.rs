@@ -10,8 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use canonical::DataError;
 pub(crate) use canonical::{MAX_DEPTH, survives};
-pub(crate) use fields::Fields;
-use fields::Parsed;
+pub(crate) use fields::{Fields, Parsed};
 use minijinja::value::Serde;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

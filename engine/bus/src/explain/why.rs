@@ -6,7 +6,7 @@ use substrate_text::shortened;
 
 use super::{condition, narrate};
 use crate::topology::plan::{Reads, Route};
-use crate::{Body, Event, Fold, Result, Seq, State, Timeline, ViewValue};
+use crate::{Body, Event, Fold, Result, Seq, Timeline, ViewValue};
 
 /// How many of the events behind a view are named.
 const SOURCES: usize = 8;
@@ -52,20 +52,23 @@ fn reason(timeline: &Timeline, event: &Event) -> Result<Reason> {
     let Some(cause) = cause else { return Ok(reason) };
     match &event.body {
         Body::Trigger(fired) => {
-            let state = timeline.state_at(cause)?;
-            let Some(&index) = state.plan.trigger_names.get(&fired.name) else { return Ok(reason) };
-            let trigger = &state.spec().triggers[index];
+            let plan = timeline.plan_at(cause)?;
+            let Some(&index) = plan.trigger_names.get(&fired.name) else { return Ok(reason) };
+            let trigger = &plan.spec.triggers[index];
             let once = if trigger.once { " once," } else { "" };
             let rust = if trigger.rust { ", and is partly in Rust" } else { "" };
             let condition = condition(&trigger.after, &trigger.from, trigger.when.as_deref());
             reason.details.push(format!("it fires{once} {condition}{rust}"));
-            reason.details.extend(readings(&state, &state.plan.triggers[index].condition.reads));
+            reason.details.extend(readings(
+                timeline,
+                cause,
+                &plan.triggers[index].condition.reads,
+            )?);
         }
         Body::Stopping(_) => {
-            let state = timeline.state_at(cause)?;
-            reason
-                .details
-                .extend(state.plan.stop.iter().flat_map(|stop| readings(&state, &stop.reads)));
+            if let Some(stop) = &timeline.plan_at(cause)?.stop {
+                reason.details.extend(readings(timeline, cause, &stop.reads)?);
+            }
         }
         Body::Started(_) | Body::Cancelled(_) => {
             by_decision(timeline, event, &timeline.event(cause)?, &mut reason)?
@@ -90,13 +93,12 @@ fn by_decision(
     };
     let verb = if matches!(event.body, Body::Started(_)) { "started" } else { "was cancelled" };
     reason.text = format!("{} {verb} because `{}` held at {held}", event.subject(), fired.name);
-    let state = timeline.state_at(held)?;
-    let route =
-        state.plan.trigger_names.get(&fired.name).map(|index| &state.plan.triggers[*index].route);
+    let plan = timeline.plan_at(held)?;
+    let route = plan.trigger_names.get(&fired.name).map(|index| &plan.triggers[*index].route);
     let Some(route) = route.filter(|_| matches!(event.body, Body::Started(_))) else {
         return Ok(());
     };
-    let (sources, more) = sources(&state, route, held);
+    let (sources, more) = sources(&views_read(timeline, held, &route.reads)?, route, held);
     let named = sources.iter().map(|seq| Ok(format!("{seq} {}", timeline.event(*seq)?.subject())));
     let named = named.collect::<Result<Vec<_>>>()?.join(", ");
     if !named.is_empty() {
@@ -109,8 +111,8 @@ fn by_decision(
 }
 
 /// The events that a route read, and whether there were more.
-fn sources(state: &State, route: &Route, held: Seq) -> (Vec<Seq>, bool) {
-    let views = || route.reads.views.iter().map(|index| &state.views.values[*index]);
+fn sources(views: &[(String, ViewValue)], route: &Route, held: Seq) -> (Vec<Seq>, bool) {
+    let views = || views.iter().map(|(_, view)| view);
     let mut sources: Vec<Seq> = views().flat_map(|view| view.sources(SOURCES)).collect();
     let more = views()
         .any(|view| view.fold != Fold::Last && view.count as usize > view.sources(SOURCES).len());
@@ -120,12 +122,21 @@ fn sources(state: &State, route: &Route, held: Seq) -> (Vec<Seq>, bool) {
     (sources, more)
 }
 
-fn readings(state: &State, reads: &Reads) -> Vec<String> {
+/// Rebuilding a state is the costly part of an answer, and most decisions read no view.
+fn views_read(timeline: &Timeline, seq: Seq, reads: &Reads) -> Result<Vec<(String, ViewValue)>> {
+    if reads.views.is_empty() {
+        return Ok(Vec::new());
+    }
+    let state = timeline.state_at(seq)?;
     let views: Vec<(&str, &ViewValue)> = state.views().collect();
-    let reading = |(name, view): (&str, &ViewValue)| match (view.fold, view.count) {
+    Ok(reads.views.iter().map(|index| (views[*index].0.into(), views[*index].1.clone())).collect())
+}
+
+fn readings(timeline: &Timeline, seq: Seq, reads: &Reads) -> Result<Vec<String>> {
+    let reading = |(name, view): (String, ViewValue)| match (view.fold, view.count) {
         (Fold::Collect, 1) => format!("views.{name} held 1 item"),
         (Fold::Collect, count) => format!("views.{name} held {count} items"),
         _ => format!("views.{name} was {}", shortened(&view.json().to_string(), 100)),
     };
-    reads.views.iter().map(|index| reading(views[*index])).collect()
+    Ok(views_read(timeline, seq, reads)?.into_iter().map(reading).collect())
 }

@@ -1,6 +1,7 @@
 //! The one fold. A live run, a resume, every replay level and the replay screen all get their
 //! state by applying events to a `State`. It runs nothing and decides nothing.
 
+mod carried;
 mod outcome;
 mod scope;
 mod timeline;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use carried::{Carried, KeptView};
 use chrono::{DateTime, Utc};
 use minijinja::Value;
 use minijinja::value::Serde;
@@ -105,27 +107,20 @@ impl Tally {
 impl State {
     /// The state after a record's first event.
     pub fn new(first: &Event) -> Result<Self> {
-        Self::open(first, None, None)
+        Self::open(first, None, Carried::default())
     }
 
-    /// `plan` saves compiling the header's topology. `before` is the end of the last run on the bus.
-    pub(crate) fn open(
-        first: &Event,
-        plan: Option<Arc<Plan>>,
-        before: Option<&Self>,
-    ) -> Result<Self> {
+    /// `plan` saves compiling the header's topology.
+    pub(crate) fn open(first: &Event, plan: Option<Arc<Plan>>, carried: Carried) -> Result<Self> {
         let Body::RunStarted(header) = &first.body else {
             return Err(unexplained(first, "the start of a run"));
         };
-        let same = || Some(before?.plan.clone()).filter(|plan| plan.spec == header.topology);
+        let Carried { runs, views: mut dormant, plan: earlier } = carried;
+        let same = || earlier.filter(|plan| plan.spec == header.topology);
         let plan = match plan.or_else(same) {
             Some(plan) => plan,
             None => Arc::new(Plan::compile(header.topology.clone())?),
         };
-        let mut dormant = before.map(|before| (*before.dormant).clone()).unwrap_or_default();
-        dormant.extend(
-            before.into_iter().flat_map(Self::views).map(|(name, it)| (name.into(), it.clone())),
-        );
         let views =
             Views::new(&plan, |view| dormant.remove(&view.name).filter(|it| it.fold == view.fold));
         let mut state = Self {
@@ -134,7 +129,7 @@ impl State {
             header: header.clone(),
             first: first.seq,
             started_at: first.at,
-            runs: before.map_or(0, |before| before.runs) + 1,
+            runs: runs + 1,
             elapsed: Duration::ZERO,
             usage: Usage::ZERO,
             tallies: vec![Tally::default(); plan.producers.len()],
@@ -180,7 +175,7 @@ impl State {
     pub fn apply(&mut self, event: &Event) -> Result<()> {
         match (&event.body, &self.ended) {
             (Body::RunStarted(_), Some(_)) => {
-                return Self::open(event, None, Some(self)).map(|next| *self = next);
+                return Self::open(event, None, self.carried()).map(|next| *self = next);
             }
             (Body::RunStarted(_), None) => {
                 return Err(unexplained(event, "the end of the run before"));

@@ -4,6 +4,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use crate::topology::plan::Plan;
 use crate::{Error, Event, Position, Reader, Record, Result, Seq, State};
 
 /// A seek reads about this many events, and more only where the state is large.
@@ -14,6 +15,8 @@ const TEXT_BYTES: usize = 8 << 10;
 pub struct Timeline {
     record: Record,
     reader: Reader,
+    /// It holds the topology, so it may be large, and it is the cause of many.
+    first: Event,
     head: State,
     /// The place before every `STRIDE`th event.
     positions: Vec<Position>,
@@ -34,6 +37,7 @@ impl Timeline {
         Ok(Self {
             record,
             reader,
+            first,
             head,
             positions,
             checkpoints,
@@ -153,8 +157,16 @@ impl Timeline {
         Ok(state)
     }
 
+    /// The topology of the run that holds event `seq`.
+    pub(crate) fn plan_at(&self, seq: Seq) -> Result<Arc<Plan>> {
+        Ok(if seq >= self.head.first { self.head.plan.clone() } else { self.state_at(seq)?.plan })
+    }
+
     pub fn event(&self, seq: Seq) -> Result<Event> {
         self.check(seq)?;
+        if seq == 1 {
+            return Ok(self.first.clone());
+        }
         self.events(seq..=seq)?.pop().ok_or(Error::NoSuchEvent { seq, last: seq - 1 })
     }
 

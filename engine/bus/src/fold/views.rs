@@ -153,7 +153,7 @@ pub struct ViewValue {
     pub changed: Option<Seq>,
     pub(crate) value: Value,
     /// It is a collection without its items. See `Timeline::lean`.
-    is_lean: bool,
+    pub(super) is_lean: bool,
 }
 
 impl PartialEq for ViewValue {
@@ -253,6 +253,13 @@ impl Collected {
             items.push((seq, item));
         }
         Self { shared: self.shared.clone(), len: self.len + 1 }
+    }
+}
+
+impl FromIterator<(Seq, Value)> for Collected {
+    fn from_iter<I: IntoIterator<Item = (Seq, Value)>>(items: I) -> Self {
+        let items = Vec::from_iter(items);
+        Self { len: items.len(), shared: Arc::new(items.into()) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A run's record on disk: `record.jsonl`, with large payloads in `blobs/` and the records of
 //! composed runs in `children/`.
 
+mod bookmark;
 pub(crate) mod frame;
 mod reader;
 mod request;
@@ -12,6 +13,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use bookmark::LastRun;
 pub use reader::{Position, Reader};
 pub use request::Delivery;
 pub(crate) use request::Request;
@@ -108,9 +110,9 @@ impl Record {
         }
     }
 
-    /// The fold of the whole record.
+    /// The state after the last event. On a persistent bus, earlier runs may go unread.
     pub fn state(&self) -> Result<State> {
-        self.fold(None, |_, _| Ok(()))
+        LastRun::find(self)?.state.ok_or_else(|| Error::Empty(self.path().into()))
     }
 
     /// Folds up to event `last`, or to the end, and shows `each` every event with the state after it.

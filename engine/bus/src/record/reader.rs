@@ -5,6 +5,8 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::frame::{self, Flaw};
 use super::{Record, Source};
 use crate::data::MAX_DATA_BYTES;
@@ -13,7 +15,7 @@ use crate::{Body, Error, Event, Result, Seq};
 const CHUNK: usize = 64 << 10;
 
 /// A place between two events.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
     pub offset: u64,
     /// The event before it; 0 at the start.

@@ -7,12 +7,12 @@ use serde_json::{Map, Value};
 
 use super::clock::Clock;
 use super::machine::{Draft, Machine};
-use super::recover::{self, LastRun, Past};
+use super::recover::{self, Past};
 use super::secrets::Secrets;
 use super::{Place, Run};
 use crate::data::Blob;
 use crate::event::{FORMAT, Reference, Stopping};
-use crate::record::{Writer, check_name};
+use crate::record::{LastRun, Writer, check_name};
 use crate::{Body, Data, Error, Event, Header, Record, Result, Seq, State, Status, Store};
 
 pub(super) struct Opened {
@@ -39,14 +39,16 @@ impl Run {
         let record = store.bus(name);
         // A run that is refused must not leave an empty bus behind.
         self.header(name.into(), secrets)?;
-        let (mut writer, LastRun { state: before, .. }) = take_over(&record, true)?;
-        if before.as_ref().is_some_and(|before| before.ended.is_none()) {
+        let (mut writer, last) = take_over(&record, true)?;
+        let before = last.state.as_ref();
+        if before.is_some_and(|before| before.ended.is_none()) {
             return Err(Error::Unfinished(name.into()));
         }
-        let id = format!("{name}@{}", before.as_ref().map_or(0, |before| before.runs) + 1);
-        let (first, machine) = self.begin(id, before.as_ref(), secrets)?;
+        let id = format!("{name}@{}", before.map_or(0, |before| before.runs) + 1);
+        let (first, machine) = self.begin(id, before, secrets)?;
         writer.append(&first)?;
         writer.flush()?;
+        last.move_bookmark(&record, &first);
         Ok(Opened { record, writer, machine, past: None })
     }
 
@@ -71,7 +73,8 @@ impl Run {
         let at = Clock::not_before(before.map(|before| before.at).unwrap_or_default()).now();
         let seq = before.map_or(0, |before| before.seq) + 1;
         let first = Draft::scheduled(None, Body::RunStarted(header.into())).numbered(seq, at);
-        let machine = recover::start(&first, Some(self.topology.plan.clone()), before, named)?;
+        let carried = before.map(State::carried).unwrap_or_default();
+        let machine = recover::start(&first, Some(self.topology.plan.clone()), carried, named)?;
         Ok((first, machine))
     }
 

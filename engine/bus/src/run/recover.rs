@@ -11,11 +11,10 @@ use super::inbox::addressed;
 use super::machine::{Draft, Machine};
 use crate::data::Blob;
 use crate::explain::narrate;
-use crate::fold::run_variable;
+use crate::fold::{Carried, run_variable};
+use crate::record::LastRun;
 use crate::topology::plan::Plan;
-use crate::{
-    Body, Data, Effect, Error, Event, Header, Position, Record, Registry, Result, Seq, State, kind,
-};
+use crate::{Body, Data, Effect, Error, Event, Header, Record, Registry, Result, Seq, State, kind};
 
 /// What an unfinished instance had sent and been sent.
 #[derive(Default)]
@@ -53,10 +52,10 @@ pub(super) fn resolve(header: &Header, registry: &Registry) -> Result<Vec<(Strin
 pub(super) fn start(
     first: &Event,
     plan: Option<Arc<Plan>>,
-    before: Option<&State>,
+    carried: Carried,
     named: Vec<(String, Data)>,
 ) -> Result<Machine> {
-    let mut state = State::open(first, plan, before)?;
+    let mut state = State::open(first, plan, carried)?;
     let lost = |it: &&crate::Trigger| {
         it.rust && it.functions.predicate.is_none() && it.functions.route.is_none()
     };
@@ -75,7 +74,7 @@ pub(super) fn start(
 pub(crate) fn restart(
     first: &Event,
     plan: Option<&Arc<Plan>>,
-    before: Option<&State>,
+    carried: Carried,
     registry: &Registry,
 ) -> Result<Machine> {
     let Body::RunStarted(header) = &first.body else {
@@ -85,7 +84,7 @@ pub(crate) fn restart(
         let (expected, found) = ("the given topology".into(), "another".into());
         return Err(Error::Unexplained { seq: first.seq, expected, found });
     }
-    start(first, plan.cloned(), before, resolve(header, registry)?)
+    start(first, plan.cloned(), carried, resolve(header, registry)?)
 }
 
 /// Checks that `event` may come next, and applies it. Returns the machine's own version of it, if
@@ -132,42 +131,17 @@ fn comes_from_outside(machine: &Machine, event: &Event) -> bool {
     }
 }
 
-/// The last run of a record: on a persistent bus, others come before it.
-pub(super) struct LastRun {
-    before: Option<State>,
-    position: Position,
-    pub state: Option<State>,
-    pub end: Position,
-}
-
 impl LastRun {
-    pub fn find(record: &Record) -> Result<Self> {
-        let mut reader = record.reader()?;
-        let mut last =
-            Self { before: None, position: reader.position(), state: None, end: reader.position() };
-        while let Some(event) = reader.read()? {
-            if let Body::RunStarted(_) = event.body {
-                (last.before, last.position) = (last.state.clone(), last.end);
-            }
-            match &mut last.state {
-                Some(state) => state.apply(&event)?,
-                None => last.state = Some(State::new(&event)?),
-            }
-            last.end = reader.position();
-        }
-        Ok(last)
-    }
-
     /// The machine as it was at the last event, and the past of each instance that starts over.
-    pub fn recover(
+    pub(super) fn recover(
         &self,
         record: &Record,
         plan: &Arc<Plan>,
         registry: &Registry,
     ) -> Result<(Machine, BTreeMap<Seq, Past>)> {
-        let mut reader = record.reader()?.at(self.position);
+        let mut reader = record.reader()?.at(self.start);
         let first = reader.read()?.ok_or_else(|| Error::Empty(record.path().into()))?;
-        let mut machine = restart(&first, Some(plan), self.before.as_ref(), registry)?;
+        let mut machine = restart(&first, Some(plan), self.carried.clone(), registry)?;
         let mut pasts: BTreeMap<Seq, Past> = BTreeMap::new();
         while let Some(event) = reader.read()? {
             follow(&mut machine, &event)?;

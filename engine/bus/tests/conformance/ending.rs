@@ -205,6 +205,62 @@ async fn c18_a_persistent_bus_carries_views_and_has_one_writer() {
     assert_eq!(Replay::of(&record).run_again(None).unwrap().state.runs, 4);
 }
 
+/// Seven hundred steps, and then it waits for a person if `ask` is set.
+const LEDGER: &str = r#"
+input: {ask: false, times: 1}
+producers: {p: {emit: {kind: n, data: {n: "{{ input }}"}}}, owner: {human: Well?}}
+views:
+  all: {collect: n}
+  mean: {fold: n, initial: 0, value: "{{ (view + 2.0 * event.data.n) / 2 }}"}
+  large: {sum: n, value: "{{ run.input.times * 1000000000000 }}"}
+start: {producer: p, each: "{{ range(700) }}"}
+triggers: [{when: "views.all | length % 700 == 0 and run.input.ask", start: owner}]
+stop: {result: "{{ views.all | length }} {{ views.all[-701:][0] }} {{ views.mean }} {{ views.large }}"}
+"#;
+
+#[tokio::test]
+async fn a_long_bus_is_read_from_its_bookmark_to_the_same_state() {
+    let (bench, ledger, other) =
+        (Bench::new(), parsed(LEDGER), parsed("{producers: {p: {emit: {kind: n}}}, start: p}"));
+    let record = bench.store.bus("ledger");
+    let bookmark = record.folder().join("record.bookmark");
+    // `finish` also makes each record again from its first event.
+    let run = async |topology: &Topology, input: Value| {
+        let ran =
+            finish(Run::on_bus(&bench.store, "ledger", topology.clone()).input(input), topology);
+        let outcome = ran.await.outcome;
+        assert_eq!(record.state().unwrap(), Replay::of(&record).fold().unwrap());
+        outcome
+    };
+    run(&ledger, Value::Null).await;
+    assert_eq!(run(&ledger, json!({"ask": true})).await.status, Status::Waiting);
+    let early = std::fs::read_to_string(&bookmark).unwrap();
+    finish(Run::resume(record.clone(), &Registry::new()).unwrap().answer("yes"), &ledger).await;
+
+    // A sum that JSON would round leaves the bookmark where it is.
+    run(&ledger, json!({"times": 1_000_003})).await;
+    let kept = std::fs::read_to_string(&bookmark).unwrap();
+    assert_ne!(kept, early);
+    let last = run(&ledger, Value::Null).await;
+    assert_eq!(std::fs::read_to_string(&bookmark).unwrap(), kept);
+    assert_eq!(last.run, "ledger@4");
+
+    let whole = record.state().unwrap();
+    for text in [&early, &kept.replace("\"runs\":2", "\"runs\":7"), &kept[..99], ""] {
+        std::fs::write(&bookmark, text).unwrap();
+        let state = record.state().unwrap();
+        assert_eq!((state.runs, &state), (4, &whole));
+    }
+
+    // What lies before the bookmark is not read, and one of another history is passed over.
+    std::fs::write(&bookmark, &kept).unwrap();
+    let damaged = std::fs::read_to_string(record.path()).unwrap().replacen("started", "STARTED", 1);
+    std::fs::write(record.path(), damaged).unwrap();
+    assert!(record.state().is_ok() && Replay::of(&record).fold().is_err());
+    std::fs::remove_file(record.path()).unwrap();
+    assert_eq!(run(&other, Value::Null).await.run, "ledger@1");
+}
+
 #[tokio::test]
 async fn text_that_a_model_streams_again_after_a_resume_counts_once() {
     let tries = Arc::new(AtomicU32::new(0));
