@@ -174,10 +174,7 @@ impl Player {
         let mut moment = self.feed.lock().story.index().moment(self.cursor);
         moment.chosen = chosen;
         let title = if self.heading.is_room { "Floor" } else { "Topology" };
-        let aside = match self.graph.undrawn() {
-            0 => Vec::new(),
-            count => vec![theme.span(Role::Warning, format!("{count} of its edges not drawn"))],
-        };
+        let aside = Vec::from_iter(self.graph.remark().map(|it| theme.span(Role::Muted, it)));
         let mut block = pane::block(title, chosen.is_some(), theme);
         if let Some(caption) = self.caption().filter(|_| moment.last.is_some()) {
             let caption = fit::cut(

@@ -20,6 +20,8 @@ use super::story::{Heading, Part, Progress, Row, Story, Tab, grouped, opening, s
 
 /// Entries between checkpoints, and in one slice of work.
 const STRIDE: Seq = 64;
+/// Where entries are long, a checkpoint comes after this much text.
+const STRIDE_BYTES: usize = 256 << 10;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 /// Entries are spaced evenly, since a room may stand still for days.
 const PACE: Duration = Duration::from_secs(1);
@@ -33,8 +35,9 @@ pub struct RoomStory {
     find_run: FindRun,
     index: Index,
     head: Option<State>,
-    /// The state after entry 1, and after each `STRIDE` more.
+    /// The state after entry 1, and after each stride more.
     checkpoints: Vec<State>,
+    bytes_in_stride: usize,
     notice: Option<(Role, String)>,
     /// Entries that were shown lately, with long bodies cut.
     shown: HashMap<Seq, Entry>,
@@ -43,8 +46,8 @@ pub struct RoomStory {
 impl RoomStory {
     pub fn open(seat: Arc<dyn Seat>, find_run: FindRun) -> Result<Self, Problem> {
         let name = seat.status()?.room;
-        let (index, head, checkpoints, notice, shown) = Default::default();
-        Ok(Self { seat, name, find_run, index, head, checkpoints, notice, shown })
+        let (index, head, checkpoints, bytes_in_stride, notice, shown) = Default::default();
+        Ok(Self { seat, name, find_run, index, head, checkpoints, bytes_in_stride, notice, shown })
     }
 
     fn entries(&self, first: Seq, last: Seq) -> impl Iterator<Item = Result<Entry, Problem>> {
@@ -71,7 +74,8 @@ impl RoomStory {
     }
 
     pub fn state_at(&self, seq: Seq) -> Result<State, Problem> {
-        let checkpoint = self.checkpoints.get((seq.saturating_sub(1) / STRIDE) as usize);
+        let reached = self.checkpoints.partition_point(|it| it.meeting().head <= seq.max(1).into());
+        let checkpoint = self.checkpoints[..reached].last();
         let mut state = checkpoint.ok_or_else(|| broken(seq.into()))?.clone();
         for entry in self.entries(state.meeting().head as Seq + 1, seq) {
             let mut entry = entry?;
@@ -132,7 +136,9 @@ impl RoomStory {
             let from = if entry.details.to.is_some() { author } else { holder };
             next.map(|node| index.begin(node, None, from.filter(|from| *from != node)));
         }
-        if (index.last() - 1).is_multiple_of(STRIDE) {
+        self.bytes_in_stride += entry.body.len();
+        if (index.last() - 1).is_multiple_of(STRIDE) || self.bytes_in_stride >= STRIDE_BYTES {
+            self.bytes_in_stride = 0;
             self.checkpoints.push(state.clone());
         }
         Ok(())

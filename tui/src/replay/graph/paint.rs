@@ -10,7 +10,7 @@ use substrate_themes::{Role, Theme};
 
 use super::place::Form;
 use super::route::{Heading, Path};
-use super::{Drawing, Edge, Graph, Node, Shape};
+use super::{Drawing, Edge, Graph, Layout, Node, Shape};
 use crate::replay::index::Sign;
 use crate::{fit, pane};
 
@@ -37,17 +37,51 @@ pub struct Moment {
     pub chosen: Option<usize>,
 }
 
+impl Moment {
+    /// `index` is the edge's place in the shape.
+    pub(super) fn level(&self, index: usize, edge: Edge) -> Level {
+        match self.taken.get(index) {
+            _ if self.last == Some(edge) => Level::Last,
+            Some(true) => Level::Taken,
+            _ => Level::Idle,
+        }
+    }
+}
+
+/// How much an edge stands out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Idle,
+    Taken,
+    Last,
+}
+
+impl Level {
+    pub fn style(self, theme: &Theme) -> Style {
+        theme.style([Role::GraphEdge, Role::Muted, Role::GraphEdgeActive][self as usize])
+    }
+
+    pub fn tip(self, heading: Heading) -> char {
+        let tips = if self == Self::Idle {
+            ['△', '▷', '▽', '◁']
+        } else {
+            ['▲', '▶', '▼', '◀']
+        };
+        tips[heading as usize]
+    }
+}
+
 /// By the sides that a line passes through: up, right, down and left are 1, 2, 4 and 8.
-const LINES: [char; 16] =
+pub const LINES: [char; 16] =
     [' ', '│', '─', '╰', '│', '│', '╭', '├', '─', '╯', '─', '┴', '╮', '┤', '┬', '┼'];
 
 /// The part of the buffer that shows part of the grid.
-struct Canvas<'a> {
+pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
-    area: Rect,
+    pub area: Rect,
     /// What takes a cell of the grid to the screen.
     shift: (i32, i32),
-    theme: &'a Theme,
+    pub theme: &'a Theme,
 }
 
 impl Canvas<'_> {
@@ -57,14 +91,14 @@ impl Canvas<'_> {
         Some(Position::new(x, y)).filter(|at| self.area.contains(*at))
     }
 
-    fn put(&mut self, at: Position, symbol: char, style: Style) {
+    pub fn put(&mut self, at: Position, symbol: char, style: Style) {
         if let Some(cell) = self.on_screen(at).and_then(|at| self.buffer.cell_mut(at)) {
             cell.set_char(symbol).set_style(style);
         }
     }
 
     /// Returns the cells that it took.
-    fn write(&mut self, x: u16, y: u16, spans: Vec<Span<'static>>, limit: u16) -> u16 {
+    pub fn write(&mut self, x: u16, y: u16, spans: Vec<Span<'static>>, limit: u16) -> u16 {
         let line = fit::cut(spans, limit.into());
         if let Some(at) = self.on_screen(Position::new(x, y)) {
             self.buffer.set_line(at.x, at.y, &line, self.area.right() - at.x);
@@ -72,8 +106,17 @@ impl Canvas<'_> {
         fit::line_width(&line.spans) as u16
     }
 
+    /// Shows at the right edge that there is more above the screen's row `top`, or below the area.
+    pub fn mark_more(&mut self, top: u16, above: bool, below: bool) {
+        let beyond = [(above, top, '↑'), (below, self.area.bottom().saturating_sub(1), '↓')];
+        for (_, y, arrow) in beyond.into_iter().filter(|more| more.0 && !self.area.is_empty()) {
+            let cell = &mut self.buffer[(self.area.right() - 1, y)];
+            cell.set_char(arrow).set_style(self.theme.style(Role::Muted));
+        }
+    }
+
     /// Returns the column after the last one that the node's first row uses.
-    fn node(
+    pub fn node(
         &mut self,
         node: &Node,
         place: Rect,
@@ -192,7 +235,14 @@ fn short(number: u64) -> String {
 impl Graph {
     /// Draws what `fit` laid out, in the middle of `area` if it is smaller.
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment, theme: &Theme) {
-        let Some((shape, _, drawing)) = &self.laid_out else { return };
+        let (shape, drawing) = match &self.laid_out {
+            None => return,
+            Some((shape, _, Layout::Whole(drawing))) => (shape, drawing),
+            Some((shape, _, Layout::Nearby(nearby))) => {
+                let mut canvas = Canvas { buffer, area, shift: (0, 0), theme };
+                return self.shown = nearby.draw(&mut canvas, shape, moment, &mut self.top);
+            }
+        };
         let bounds = drawing.bounds;
         if let Some(place) = moment.chosen.or(moment.current).and_then(|it| drawing.places.get(it))
         {
@@ -210,17 +260,9 @@ impl Graph {
             let corner = canvas.on_screen(place.as_position());
             corner.map_or(Rect::ZERO, |at| Rect { x: at.x, y: at.y, ..*place })
         };
-        self.shown = drawing.places.iter().map(shown).collect();
+        self.shown = drawing.places.iter().map(shown).enumerate().collect();
         paint(&mut canvas, shape, drawing, moment);
-
-        let beyond = [
-            (self.top > 0, area.y, '↑'),
-            (self.top + area.height < bounds.height, area.bottom(), '↓'),
-        ];
-        for (_, y, arrow) in beyond.into_iter().filter(|more| more.0 && !area.is_empty()) {
-            let at = (area.right() - 1, y.min(area.bottom() - 1));
-            buffer[at].set_char(arrow).set_style(theme.style(Role::Muted));
-        }
+        canvas.mark_more(area.y, self.top > 0, self.top + area.height < bounds.height);
     }
 }
 
@@ -241,16 +283,14 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
     let passing = moment.last.filter(|edge| !shape.edges.contains(edge)).and_then(|edge| {
         let mut drawing = drawing.clone();
         drawing.router.confine(drawing.bounds);
-        (edge.from.max(edge.to) < ends.len()).then(|| (edge, drawing.route(edge, 0)))
+        (edge.from.max(edge.to) < ends.len()).then(|| (edge, drawing.route(edge)))
     });
-    let level = |index: usize, edge: Edge| match moment.taken.get(index) {
-        _ if moment.last == Some(edge) => 2,
-        taken => usize::from(taken == Some(&true)),
-    };
     let edges =
         shape.edges.iter().zip(&drawing.paths).chain(passing.iter().map(|it| (&it.0, &it.1)));
-    let mut lines: Vec<(usize, Edge, &Path)> =
-        edges.enumerate().map(|(index, (edge, path))| (level(index, *edge), *edge, path)).collect();
+    let mut lines: Vec<(Level, Edge, &Path)> = edges
+        .enumerate()
+        .map(|(index, (edge, path))| (moment.level(index, *edge), *edge, path))
+        .collect();
     lines.sort_by_key(|line| line.0);
 
     // Whether any line turns in a cell tells a junction from a crossing.
@@ -262,7 +302,7 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
         *cell = (cell.0 | links, cell.1 || !matches!(links, 0b0101 | 0b1010));
     }
     for (level, edge, path) in lines {
-        let style = theme.style([Role::GraphEdge, Role::Muted, Role::GraphEdgeActive][level]);
+        let style = level.style(theme);
         for at in &path.cells {
             let Some(&(links, turns)) = canvas.on_screen(*at).and_then(|_| cells.get(at)) else {
                 continue;
@@ -275,8 +315,6 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
         }
         let (Some(&first), Some(&last)) = (path.cells.first(), path.cells.last()) else { continue };
         let (leaving, entering) = (path.headings[0], path.headings[path.cells.len() - 1]);
-        let tips =
-            if level == 0 { ['△', '▷', '▽', '◁'] } else { ['▲', '▶', '▼', '◀'] };
         let Edge { from, to } = edge;
         canvas.attach(first, leaving, drawing.places[from], ends[from], None, style);
         canvas.attach(
@@ -284,7 +322,7 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
             entering.back(),
             drawing.places[to],
             ends[to],
-            Some(tips[entering as usize]),
+            Some(level.tip(entering)),
             style,
         );
     }

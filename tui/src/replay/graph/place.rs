@@ -11,7 +11,7 @@ use crate::fit;
 pub const MARGIN: u16 = 10;
 /// Columns for the edges that lead from one band to the next.
 const TURNING: i64 = 6;
-const LONGEST_NAME: usize = 24;
+pub const LONGEST_NAME: usize = 24;
 /// In a narrower pane, the start is left out.
 const ROOM_FOR_START: u16 = 36;
 

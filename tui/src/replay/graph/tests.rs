@@ -63,7 +63,7 @@ fn common_shapes_read_clearly_in_panes_of_every_size() {
             let mut graph = Graph::default();
             pictures +=
                 &format!("{chains} {size:?}\n{}\n", picture(&mut graph, &shape(chains), size));
-            assert_eq!(graph.undrawn(), 0, "{pictures}");
+            assert_eq!(graph.remark(), None, "{pictures}");
         }
     }
     insta::assert_snapshot!(pictures);
@@ -78,8 +78,41 @@ fn an_edge_that_the_record_reveals_moves_no_node() {
     let places = graph.shown.clone();
     shape.edges.extend([(1, 2), (2, 3), (3, 1)].map(|(from, to)| Edge { from, to }));
     let after = picture(&mut graph, &shape, (78, 12));
-    assert_eq!((&graph.shown, graph.undrawn()), (&places, 0), "{after}");
+    assert_eq!((&graph.shown, graph.remark()), (&places, None), "{after}");
     assert_eq!([&before, &after].map(|it| it.matches(['▶', '▼', '▲']).count()), [1, 4], "{after}");
+}
+
+/// Forty nodes and a hundred edges.
+fn web() -> Shape {
+    let chain = (0..40).map(|n| format!("n{n}")).collect::<Vec<_>>().join(" ");
+    let across = (0..61).map(|n| format!(", n{} n{}", n * n % 37, (n * 7 + 3) % 40));
+    shape(&(chain + &across.collect::<String>()))
+}
+
+#[test]
+fn a_graph_too_tangled_to_read_shows_one_node_with_its_neighbours() {
+    let complete: Vec<_> = (0..64).map(|n| format!("n{} n{}", n / 8, n % 8)).collect();
+    let mut pictures = String::new();
+    for shape in [web(), shape(&complete.join(","))] {
+        for size in [(78, 16), (78, 6), (28, 6)] {
+            let mut graph = Graph::default();
+            pictures += &format!("{size:?}\n{}\n", picture(&mut graph, &shape, size));
+            assert!(graph.remark().is_some_and(|it| it.ends_with("with its neighbours")));
+            assert!(
+                graph.shown.iter().all(|(node, at)| graph.node_at(at.as_position()) == Some(*node))
+            );
+        }
+    }
+    insta::assert_snapshot!(pictures);
+}
+
+#[test]
+fn neighbours_fit_a_pane_of_any_size() {
+    for size in
+        [0, 1, 3, 11, 53, 54, 200].map(|width| [0, 1, 2, 8, 60].map(|it| (width, it))).concat()
+    {
+        assert!(picture(&mut Graph::default(), &web(), size).lines().count() <= size.1.into());
+    }
 }
 
 proptest! {
@@ -94,7 +127,7 @@ proptest! {
         let shape = shape(&chains.join(","));
         let mut graph = Graph::default();
         picture(&mut graph, &shape, size);
-        let (_, _, drawing) = graph.laid_out.unwrap();
+        let Some((_, _, Layout::Whole(drawing))) = graph.laid_out else { return Ok(()) };
         let lines = shape.edges.iter().zip(&drawing.paths);
         let cells: Vec<_> = lines.flat_map(|(edge, path)| path.links().map(move |cell| (edge, cell))).collect();
         for (edge, (at, links)) in &cells {

@@ -1,6 +1,6 @@
 //! Fills the index from a run's events.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -34,13 +34,15 @@ pub struct Indexer {
     /// The row of each lane's stream that may still grow.
     flowing: HashMap<u32, Seq>,
     was_waiting: bool,
+    /// Those of the shape.
+    edges: HashSet<Edge>,
 }
 
 impl Indexer {
     pub fn new(first: &Event, state: &State) -> Self {
-        let (index, streams, flowing, was_waiting) = Default::default();
+        let (index, streams, flowing, was_waiting, edges) = Default::default();
         let mut indexer =
-            Self { index, began: first.at, at: first.at, streams, flowing, was_waiting };
+            Self { index, began: first.at, at: first.at, streams, flowing, was_waiting, edges };
         indexer.take(first, state);
         indexer
     }
@@ -77,14 +79,13 @@ impl Indexer {
         index.push(gap, weight, lane);
 
         match (&event.body, lane) {
-            (Body::RunStarted(_), _) => plan(index, state),
+            (Body::RunStarted(_), _) => plan(index, &mut self.edges, state),
             (Body::Started(started), _) => {
                 let node = index.node_named(started.instance.kind()).unwrap_or(START);
                 let from = caused_by.map_or(START, |lane| index.lanes[lane as usize].node as usize);
                 let number = started.instance.key().and_then(|key| key.parse().ok());
                 let edge = index.begin(node, number, Some(from));
-                let edges = &mut index.shape.edges;
-                edges.extend(edge.filter(|edge| !edges.contains(edge)));
+                index.shape.edges.extend(edge.filter(|edge| self.edges.insert(*edge)));
             }
             (Body::Finished, Some(lane)) => index.end(lane, Sign::Done),
             (Body::Cancelled(_), Some(lane)) => index.end(lane, Sign::Cancelled),
@@ -138,7 +139,7 @@ impl Indexer {
 
 /// Adds a run's producers, and the edges by which they start each other. On a persistent bus, a
 /// later run may bring more.
-fn plan(index: &mut Index, state: &State) {
+fn plan(index: &mut Index, edges: &mut HashSet<Edge>, state: &State) {
     let (graph, spec, known) = (state.graph(), state.spec(), index.shape.nodes.len());
     let nodes = graph.nodes.iter().enumerate().map(|(at, it)| {
         let node = || Node {
@@ -171,10 +172,10 @@ fn plan(index: &mut Index, state: &State) {
             let declared_before = group.iter().rfind(|it| it.from < it.to);
             shape.guesses.extend(edge(declared_before.unwrap_or(&group[group.len() - 1])));
         } else {
-            shape.edges.extend(group.iter().filter_map(|it| edge(it)));
+            shape
+                .edges
+                .extend(group.iter().filter_map(|it| edge(it)).filter(|it| edges.insert(*it)));
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    shape.edges.retain(|edge| seen.insert(*edge));
     shape.planned = shape.edges.len();
 }

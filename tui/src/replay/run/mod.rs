@@ -73,10 +73,11 @@ impl RunStory {
     fn event(&mut self, seq: Seq) -> Result<Event, Error> {
         let find =
             |block: &[Event]| block.iter().find(|event| event.seq == u64::from(seq)).cloned();
-        if find(&self.block).is_none() {
+        // The first event holds the whole topology, and the timeline keeps it.
+        if seq > 1 && find(&self.block).is_none() {
             // Its neighbours will be wanted next, and cost next to nothing now.
-            let block =
-                self.timeline.events_from(u64::from(seq - seq % BLOCK)).take(BLOCK as usize);
+            let first = (seq - seq % BLOCK).max(2);
+            let block = self.timeline.events_from(first.into()).take(BLOCK as usize);
             self.block = block.map_while(Result::ok).collect();
         }
         find(&self.block).map_or_else(|| self.timeline.event(seq.into()), Ok)
@@ -100,7 +101,8 @@ impl RunStory {
         let now = modified(self.timeline.record());
         let was_written = std::mem::replace(&mut self.checked, (Instant::now(), now)).1 != now;
         let head = self.timeline.head();
-        let holds = |seq, at| self.timeline.event(seq).is_ok_and(|event| event.at == at);
+        let on_disk = |seq| self.timeline.events_from(seq).next()?.ok();
+        let holds = |seq, at| on_disk(seq).is_some_and(|event| event.at == at);
         let is_intact = || {
             holds(1, self.indexer.began)
                 && holds(head.seq, head.at)
