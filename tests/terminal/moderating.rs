@@ -197,3 +197,15 @@ fn an_offer_to_interrupt_does_not_lift_a_pause_that_came_after_it() {
     assert_eq!(draft(&chair), "One moment");
     assert_eq!(last_entry(&project)["body"], "Spending the budget.");
 }
+
+#[test]
+fn a_hand_shows_even_when_its_seat_is_out_of_view() {
+    let (project, seats) = (project!(), Vec::from_iter((0..200).map(|n| format!("seat{n}"))));
+    project.json(&["new", "api", "--topic", "T", "--seats", &seats.join(","), "--as", "chair"]);
+    let screens = [SMALL, MEDIUM].map(|size| join(&project, "chair", size));
+    screens[1].wait_for("187 more");
+    project.json(&["hand", "api", "--as", "seat150"]);
+    for screen in screens {
+        screen.wait_for("hand up: seat150");
+    }
+}

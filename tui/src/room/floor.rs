@@ -68,7 +68,18 @@ pub(super) fn dotted(words: Vec<Span<'static>>, room: usize, theme: &Theme) -> V
     spans
 }
 
-/// At most `height` rows, which include the holder's.
+/// Where not all seats are in view, a raised hand must still be.
+fn hands_up(visit: &Visit, theme: &Theme) -> Option<Span<'static>> {
+    let raised = visit.presence.iter().filter(|it| it.hand && visit.status.status != Phase::Ended);
+    match &raised.map(|it| it.name.as_str()).collect::<Vec<_>>()[..] {
+        [] => None,
+        [name] => Some(format!("hand up: {name}")),
+        names => Some(format!("{} hands up: {}", names.len(), names.join(", "))),
+    }
+    .map(|words| theme.span(Role::Warning, words))
+}
+
+/// At most `height` rows, which include the holder's. The last counts any who are left out.
 pub(super) fn rows(
     visit: &Visit,
     authors: &mut Authors,
@@ -77,6 +88,7 @@ pub(super) fn rows(
 ) -> Vec<Line<'static>> {
     let status = &visit.status;
     let names: Vec<&Name> = status.participants().collect();
+    let height = height - usize::from(names.len() > height);
     let holder = names.iter().position(|name| **name == status.floor).unwrap_or(0);
     let first = holder.saturating_sub(height / 2).min(names.len().saturating_sub(height));
     let column =
@@ -97,7 +109,15 @@ pub(super) fn rows(
         let row = fit::spread(left, vec![theme.span(Role::EntryDetail, tokens)], width);
         if holds_floor { row.style(theme.style(Role::Selection)) } else { row }
     };
-    names.iter().skip(first).take(height).map(row).collect()
+    let mut rows: Vec<_> = names.iter().skip(first).take(height).map(row).collect();
+    if let left_out @ 1.. = names.len() - rows.len() {
+        let count = theme.span(Role::Faint, format!("  {left_out} more  "));
+        rows.push(fit::cut(
+            Vec::from_iter([count].into_iter().chain(hands_up(visit, theme))),
+            width,
+        ));
+    }
+    rows
 }
 
 /// Starts later in the order where that is needed to show the holder.
@@ -139,5 +159,9 @@ pub(super) fn strip(
         (0..holder).rev().take_while(|first| reach(*first) <= width).last().unwrap_or(holder);
     let mut spans = parts[first..].concat();
     spans.pop();
-    fit::cut(spans, width)
+    let is_whole = skipped + first == 0 && fit::line_width(&spans) <= width;
+    match hands_up(visit, theme).filter(|_| !is_whole) {
+        Some(hands) => fit::spread(spans, fit::cut(hands, width / 3).spans, width),
+        None => fit::cut(spans, width),
+    }
 }

@@ -169,14 +169,19 @@ impl Rooms {
         focused: bool,
         theme: &Theme,
     ) {
-        let block = pane::block("Rooms", focused, theme);
+        let (count, height) = (self.listed.len(), usize::from(area.height.saturating_sub(2)));
+        let title = if count > height { format!("Rooms · {count}") } else { "Rooms".into() };
+        let block = pane::block(&title, focused, theme);
         self.area = block.inner(area);
         frame.render_widget(block, area);
         let current = self.listed.iter().position(|listed| listed.name == visit.status.room);
         if !focused {
             self.chosen = current.unwrap_or(0);
         }
-        self.top = pane::keep_in_view(self.top, self.chosen, self.area.height.into());
+        self.top = pane::keep_in_view(self.top, self.chosen, height);
+        let share = |row: usize| row as f64 / count.max(height).max(1) as f64;
+        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.area };
+        pane::scrollbar(frame, track, share(self.top), share(self.top + height), theme);
         for (place, (index, listed)) in
             self.area.rows().zip(self.listed.iter().enumerate().skip(self.top))
         {
