@@ -73,3 +73,58 @@ fn lines_can_come_from_a_pipe() {
         "{printed}"
     );
 }
+
+#[test]
+fn an_agent_that_came_with_the_project_is_shown_before_it_may_run() {
+    let project = meeting();
+    let definition = "builder:\n  command: [sh, -c, 'touch ran; echo Approved work']\n";
+    project.write(".substrate/agents.yaml", definition);
+    let mut chair = dumb(&project, "chair");
+    type_line(&mut chair, "Go.", "builder has the floor");
+    type_line(&mut chair, "/trust", "Let builder run?");
+    assert!(chair.text().contains("touch ran"));
+    type_line(&mut chair, "no", "Nothing was done.");
+    type_line(&mut chair, "/trust builder", "Let builder run?");
+    assert!(!project.path().join("ran").exists());
+    type_line(&mut chair, "yes", "#3 builder:\n  Approved work");
+}
+
+#[test]
+fn a_turns_changes_are_shown_reverted_and_put_back() {
+    let (project, script) = (meeting(), "echo new > plan.txt; echo Rewrote it.");
+    project.json(&["agent", "add", "builder", "--tools", "write", "--", "sh", "-c", script]);
+    project.write("plan.txt", "old\n");
+    let mut chair = dumb(&project, "chair");
+    type_line(&mut chair, "Go.", "critic has the floor");
+    type_line(&mut chair, "/changes 3", "-old\n  +new");
+    type_line(&mut chair, "/revert 3", "Revert #3?");
+    assert!(chair.text().contains("-new\n  +old") && project.read("plan.txt") == "new\n");
+    type_line(&mut chair, "yes", "chair reverted the changes of #3");
+    assert_eq!(project.read("plan.txt"), "old\n");
+    type_line(&mut chair, "/revert 3", "Undo the revert of #3?");
+    type_line(&mut chair, "yes", "chair reverted the changes of #4");
+    assert_eq!(project.read("plan.txt"), "new\n");
+}
+
+#[test]
+fn an_invite_is_a_line_with_a_url_that_works() {
+    let (project, elsewhere) = (meeting(), project!());
+    let mut chair = dumb(&project, "chair");
+    type_line(&mut chair, "/invite", "(type one of builder, critic)");
+    type_line(&mut chair, "builder", "Whoever has it");
+    let shown = chair.text();
+    let url = shown.lines().find(|line| line.starts_with("http://127.0.0.1:")).unwrap().trim();
+    type_line(&mut chair, "Anyone there?", "builder has the floor");
+    elsewhere.json(&["say", url, "From afar"]);
+    chair.wait_for("#3 builder:\n  From afar");
+}
+
+#[test]
+fn an_agent_is_seated_from_a_list() {
+    let project = meeting();
+    project.json(&["agent", "add", "scout", "--", "echo", "Scout here"]);
+    let mut chair = dumb(&project, "chair");
+    type_line(&mut chair, "/agent", "/agent scout:");
+    type_line(&mut chair, "/agent scout", "gave scout a seat");
+    type_line(&mut chair, "/ask scout Anything?", "scout:\n  Scout here");
+}

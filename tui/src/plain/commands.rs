@@ -68,7 +68,7 @@ impl Plain {
             self.awaiting = Awaiting::Argument(action, argument.to_owned());
             return say(match question {
                 Question::Choose { title, choices } => {
-                    format!("{title} Type one of: {}.", choices.join(", "))
+                    format!("{title} (type one of {}):", choices.join(", "))
                 }
                 Question::Write { title, example } => format!("{title} ({example}):"),
             });
