@@ -1,14 +1,17 @@
 //! A workspace as one value: a tar archive with its checksum, which any host can unpack.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use base64::engine::GeneralPurpose;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::write::EncoderStringWriter;
 use cap_std::fs::{Dir, MetadataExt, Permissions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tar::{EntryType, Header};
 
 use crate::durable::{remove_tree, sync_file_system};
@@ -33,7 +36,7 @@ pub struct Artifact {
 
 /// Takes all that tools may read, ignored files included. Equal trees give equal archives.
 pub(crate) fn export(workspace: &Workspace) -> Result<Artifact> {
-    let mut archive = tar::Builder::new(Vec::new());
+    let mut archive = tar::Builder::new(Packer::new());
     let mut ahead = vec![PathBuf::new()];
     while let Some(folder) = ahead.pop() {
         let mut entries = list(workspace, &folder)?;
@@ -45,7 +48,7 @@ pub(crate) fn export(workspace: &Workspace) -> Result<Artifact> {
             }
             let metadata =
                 workspace.dir.symlink_metadata(&entry.path).doing("read", &entry.path)?;
-            if archive.get_ref().len() as u64 + metadata.len() > MAX_ARTIFACT_BYTES {
+            if archive.get_ref().bytes + metadata.len() > MAX_ARTIFACT_BYTES {
                 let what = "The workspace".into();
                 return Err(Error::TooLarge { what, limit: MAX_ARTIFACT_BYTES });
             }
@@ -53,12 +56,45 @@ pub(crate) fn export(workspace: &Workspace) -> Result<Artifact> {
             ahead.extend((entry.kind == Kind::Folder).then_some(entry.path));
         }
     }
-    let bytes = archive.into_inner().doing("export", &workspace.root)?;
-    Ok(Artifact::of(&bytes))
+    Ok(archive.into_inner().doing("export", &workspace.root)?.finish())
+}
+
+/// Hashes and encodes an archive as it is written, so that it is never held twice.
+struct Packer {
+    hasher: Sha256,
+    encoder: EncoderStringWriter<'static, GeneralPurpose, String>,
+    bytes: u64,
+}
+
+impl Packer {
+    fn new() -> Self {
+        Self {
+            hasher: Sha256::new(),
+            encoder: EncoderStringWriter::new(&BASE64_STANDARD),
+            bytes: 0,
+        }
+    }
+
+    fn finish(self) -> Artifact {
+        let checksum = Hash::from(self.hasher).to_string();
+        Artifact { checksum, bytes: self.bytes, data: self.encoder.into_inner() }
+    }
+}
+
+impl Write for Packer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hasher.update(bytes);
+        self.bytes += bytes.len() as u64;
+        self.encoder.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn append(
-    archive: &mut tar::Builder<Vec<u8>>,
+    archive: &mut tar::Builder<Packer>,
     workspace: &Workspace,
     path: &Path,
     metadata: &cap_std::fs::Metadata,
@@ -94,11 +130,9 @@ enum Contents<'a> {
 
 impl Artifact {
     pub fn of(archive: &[u8]) -> Self {
-        Self {
-            checksum: Hash::of(archive).to_string(),
-            bytes: archive.len() as u64,
-            data: BASE64_STANDARD.encode(archive),
-        }
+        let mut packer = Packer::new();
+        packer.write_all(archive).expect("it writes to memory");
+        packer.finish()
     }
 
     /// Unpacks into a new or empty folder. The whole archive is checked before anything is written.

@@ -64,7 +64,7 @@ impl Hash {
         let (mut hasher, mut buffer) = (Sha256::new(), [0; 16 << 10]);
         loop {
             match stream.read(&mut buffer)? {
-                0 => return Ok(Self(hasher.finalize().into())),
+                0 => return Ok(hasher.into()),
                 length => hasher.update(&buffer[..length]),
             }
         }
@@ -73,6 +73,12 @@ impl Hash {
     /// `None` when no regular file can be read there.
     pub fn of_file(workspace: &Workspace, path: &Path) -> Option<Self> {
         Self::of_stream(workspace.open_file(path).ok()?.0).ok()
+    }
+}
+
+impl From<Sha256> for Hash {
+    fn from(hasher: Sha256) -> Self {
+        Self(hasher.finalize().into())
     }
 }
 

@@ -8,9 +8,10 @@ mod token;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use hyper::body::Incoming;
 use serde_json::json;
 use substrate_kernel::{Class, Problem};
@@ -96,7 +97,12 @@ impl Api {
         if number("content-length").is_some_and(|length| length > limit) {
             return Err(too_large().into());
         }
-        let body = to_bytes(Body::new(body), MAX_REQUEST_BYTES).await.map_err(|_| too_large())?;
+        // Unlike `to_bytes`, this does not hold a large request twice.
+        let (mut pieces, mut body) = (Body::new(body).into_data_stream(), Vec::new());
+        while let Some(piece) = pieces.next().await {
+            let fits = |piece: &Bytes| body.len() + piece.len() <= MAX_REQUEST_BYTES;
+            body.extend_from_slice(&piece.ok().filter(fits).ok_or_else(too_large)?);
+        }
         match &self.backend {
             // Each connection has its own thread, so blocking holds up no one else.
             Backend::Local(host) => Ok(operation.run(host, &body)?),
