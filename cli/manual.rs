@@ -185,6 +185,17 @@ mod tests {
         }
     }
 
+    #[test]
+    fn every_argument_has_help() {
+        let mut commands = vec![built()];
+        while let Some(command) = commands.pop() {
+            for argument in command.get_arguments() {
+                assert!(argument.get_help().is_some(), "{} {argument}", command.get_name());
+            }
+            commands.extend(command.get_subcommands().filter(|it| !it.is_hide_set()).cloned());
+        }
+    }
+
     fn has_example(command: &clap::Command) -> bool {
         let help = command.get_after_help().unwrap_or_default().to_string();
         let mut inner = command.get_subcommands().filter(|inner| !inner.is_hide_set());

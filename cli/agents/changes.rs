@@ -21,6 +21,7 @@ const RUN_ID_LENGTH: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Turn {
+    /// The room
     room: String,
     /// The turn's entry, or the run of a turn that was stopped before it had one
     #[arg(value_name = "SEQ_OR_RUN")]

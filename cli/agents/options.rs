@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde::de::DeserializeOwned;
 use substrate_agents::{Definition, Preset, Rights, Words};
 use substrate_turns::Space;
+
+use crate::values;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -14,7 +14,7 @@ pub struct Options {
     #[arg(long, value_name = "MODEL")]
     model: Option<String>,
     /// A coding agent, run with your own login
-    #[arg(long, ignore_case = true, value_parser = one_of::<Preset>(["claude", "codex", "gemini"]))]
+    #[arg(long, ignore_case = true, value_parser = values::one_of::<Preset>(&["claude", "codex", "gemini"]))]
     preset: Option<Preset>,
     /// COMMAND speaks the Agent Client Protocol
     #[arg(long, requires = "command")]
@@ -26,7 +26,7 @@ pub struct Options {
     #[arg(long, value_name = "TEXT")]
     role: Option<String>,
     /// What it may do in the project during its turn
-    #[arg(long, ignore_case = true, value_parser = one_of::<Rights>(["read", "write", "exec"]))]
+    #[arg(long, ignore_case = true, value_parser = values::one_of::<Rights>(&["read", "write", "exec"]))]
     tools: Option<Rights>,
     /// Run an ACP agent or a command outside the sandbox that holds it to --tools
     #[arg(long, requires = "command")]
@@ -35,7 +35,7 @@ pub struct Options {
     #[arg(long, value_name = "D")]
     timeout: Option<String>,
     /// The size of its context, which bounds the briefing
-    #[arg(long, value_name = "TOKENS", value_parser = tokens)]
+    #[arg(long, value_name = "TOKENS", value_parser = values::count)]
     context: Option<u64>,
     /// Another server that speaks the provider's API
     #[arg(long, value_name = "URL")]
@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
     /// The longest answer of a model
-    #[arg(long, value_name = "TOKENS", value_parser = tokens)]
+    #[arg(long, value_name = "TOKENS", value_parser = values::count)]
     max_tokens: Option<u64>,
     /// How freely a model chooses its words, from 0 to 2
     #[arg(long, value_name = "T")]
@@ -55,18 +55,6 @@ pub struct Options {
     /// A command that reads the briefing on stdin and answers on stdout
     #[arg(last = true)]
     command: Vec<String>,
-}
-
-fn tokens(typed: &str) -> Result<u64, &'static str> {
-    substrate_text::quantity::count(typed).ok_or("write a count such as 8192 or 128k")
-}
-
-fn one_of<T>(names: [&'static str; 3]) -> impl TypedValueParser<Value = T>
-where
-    T: DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names)
-        .try_map(|name| serde_json::from_value(name.to_lowercase().into()))
 }
 
 impl Options {

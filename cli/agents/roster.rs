@@ -27,6 +27,7 @@ pub enum Command {
     /// Define an agent for the seats of that name, and approve it
     #[command(after_help = ADD_EXAMPLES)]
     Add {
+        /// It takes the turns of the seat of this name, in every room
         name: String,
         #[command(flatten)]
         options: Box<Options>,
@@ -36,10 +37,16 @@ pub enum Command {
     List,
     /// Remove an agent's definition; its seats stay
     #[command(after_help = "Example:\n  substrate agent remove critic")]
-    Remove { name: String },
+    Remove {
+        /// The agent
+        name: String,
+    },
     /// Ask an agent one small question, to see that it works
     #[command(after_help = "Example:\n  substrate agent check critic")]
-    Check { name: String },
+    Check {
+        /// The agent
+        name: String,
+    },
     /// Show the definitions that you have not approved, and approve them
     #[command(
         after_help = "Examples:\n  substrate agent trust\n  substrate agent trust critic --yes"
