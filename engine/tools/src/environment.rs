@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
 use crate::artifact::{self, Artifact};
+use crate::baseline::Baseline;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::executor::{Executor, Job, Machinery, now};
@@ -36,6 +37,8 @@ pub(crate) struct Places<'a> {
     pub workspace: &'a Path,
     /// For the journal and the sandbox's own files.
     pub folder: &'a Path,
+    /// Whether `folder` outlives this process.
+    pub lasts: bool,
     /// Hidden, should it lie inside the workspace.
     pub private: &'a Path,
 }
@@ -45,8 +48,9 @@ impl Environment {
         policy.check()?;
         let workspace = Workspace::open(places.workspace, &policy, secrets, places.private)?;
         let mut journal = Journal::open(&places.folder.join("journal.jsonl"))?;
-        writes::settle(&workspace, &mut journal)?;
-        let commands = Commands::new(places.folder.join("sandbox"));
+        let baseline = places.lasts.then(|| Baseline::at(places.folder.join("baseline")));
+        let commands = Commands::new(places.folder.join("sandbox"), baseline);
+        writes::settle(&workspace, &mut journal, &commands)?;
         Ok(Self {
             workspace,
             policy,

@@ -112,7 +112,7 @@ impl Executor<'_> {
         let limit = Limit { cancels: [&cancel, self.ended], started: Instant::now(), milliseconds };
         if tool.changes() {
             let mut journal = self.journal.lock();
-            writes::settle(self.workspace, &mut journal)?;
+            writes::settle(self.workspace, &mut journal, &self.machinery.commands)?;
             if let Some(first) = journal.earlier(&call)? {
                 return Ok(Step::Done(first));
             }
@@ -146,6 +146,7 @@ impl Executor<'_> {
         }
         let effect = Effect { command: Some(bash.command.clone()), ..effect(&call, Tool::Bash) };
         let start = Start { call: call.clone(), effect: effect.clone(), rename: None };
+        self.machinery.commands.prepare(self.workspace, &effect)?;
         self.journal.lock().commit(Record::Started(start))?;
         let ran = self.machinery.commands.run(bash, self.workspace, self.policy, limit, effect);
         self.finish(call, ran.unwrap_or_else(Outcome::from))

@@ -178,7 +178,8 @@ impl Host {
             WorkspaceSpec::New {} => folder.join("workspace"),
             WorkspaceSpec::Existing { root } => root.clone(),
         };
-        let places = Places { workspace: &workspace, folder: &folder, private: &self.state };
+        let places =
+            Places { workspace: &workspace, folder: &folder, lasts: true, private: &self.state };
         let environment = Environment::open(places, description.policy.clone(), Secrets::Visible)?;
         Ok(Arc::new(Held { description, environment, _lock }))
     }

@@ -6,6 +6,7 @@
 
 mod allowlist;
 mod artifact;
+mod baseline;
 pub mod broker;
 mod cancel;
 mod durable;

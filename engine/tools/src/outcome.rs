@@ -110,6 +110,6 @@ pub enum EffectKind {
     Created,
     Modified,
     Deleted,
-    /// A crash cut the call short, so what it did is not known.
+    /// A crash cut the call short. A command's changes to files follow as effects of their own.
     Interrupted,
 }

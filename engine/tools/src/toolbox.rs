@@ -38,7 +38,8 @@ impl Toolbox {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("substrate-").permissions(private).tempdir();
         let folder = folder.doing("make a folder in", std::env::temp_dir())?;
-        let places = Places { workspace: root, folder: folder.path(), private: folder.path() };
+        let places =
+            Places { workspace: root, folder: folder.path(), lasts: false, private: folder.path() };
         Ok(Self {
             environment: Environment::open(places, policy, Secrets::Hidden)?,
             rights,

@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::FileType;
+use serde::{Deserialize, Serialize};
 
 use crate::outcome::EffectKind;
 use crate::protection::Protection;
@@ -36,19 +37,31 @@ pub struct Change {
     pub after: Option<Hash>,
 }
 
-struct Known {
+pub type Files = BTreeMap<OsString, Known>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Known {
     stamp: Stamp,
     hash: Option<Hash>,
 }
 
 #[derive(Default)]
 pub struct Tracker {
-    files: BTreeMap<OsString, Known>,
+    files: Files,
     guards: Guards,
     watch: Option<Watch>,
 }
 
 impl Tracker {
+    /// Its first `refresh` gives what differs from these.
+    pub fn knowing(files: Files) -> Self {
+        Self { files, ..Self::default() }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
     pub fn guards(&self) -> &Guards {
         &self.guards
     }

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::journal::{CallKey, Journal, Record, Rename, Start};
 use crate::outcome::{Effect, EffectKind, Outcome};
 use crate::stamp::Hash;
+use crate::tools::bash::Commands;
 use crate::tools::change::Replacement;
 use crate::workspace::{Workspace, shown};
 
@@ -126,13 +127,18 @@ fn success(start: &Start) -> Outcome {
 
 /// Gives an end to each call that started and has none, after a crash or a failed write to the
 /// journal. Nothing is run again.
-pub fn settle(workspace: &Workspace, journal: &mut Journal) -> Result<()> {
+pub fn settle(workspace: &Workspace, journal: &mut Journal, commands: &Commands) -> Result<()> {
     for start in journal.unfinished() {
         let outcome = if was_renamed(workspace, &start)? {
             success(&start)
         } else {
             let effect = Effect { kind: EffectKind::Interrupted, after: None, ..start.effect };
-            Outcome { effects: vec![effect], ..Error::Interrupted.into() }
+            let mut outcome = Outcome::from(Error::Interrupted);
+            match start.rename {
+                Some(_) => outcome.effects.push(effect),
+                None => commands.account_for(workspace, effect, &mut outcome)?,
+            }
+            outcome
         };
         let outcome = Outcome { id: start.call.id.clone(), ..outcome };
         journal.commit(Record::Finished { call: start.call, outcome })?;

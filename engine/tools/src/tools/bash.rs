@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::allowlist;
+use crate::baseline::Baseline;
 use crate::cancel::Limit;
 use crate::durable::{Folders, sync_file_system};
 use crate::error::{Doing, Error, Result};
@@ -54,13 +55,15 @@ impl Bash {
 pub struct Commands {
     scratch: PathBuf,
     tracker: Tracker,
+    /// `None` where no later process will ask.
+    baseline: Option<Baseline>,
     /// With the guards that were mounted when it started.
     sandbox: Option<(Sandbox, Guards)>,
 }
 
 impl Commands {
-    pub fn new(scratch: PathBuf) -> Self {
-        Self { scratch, tracker: Tracker::default(), sandbox: None }
+    pub fn new(scratch: PathBuf, baseline: Option<Baseline>) -> Self {
+        Self { scratch, tracker: Tracker::default(), baseline, sandbox: None }
     }
 
     pub fn is_awake(&self) -> bool {
@@ -73,6 +76,37 @@ impl Commands {
         self.tracker.rest();
     }
 
+    /// Call it before the command's start is journalled, and `run` after that.
+    pub fn prepare(&mut self, workspace: &Workspace, effect: &Effect) -> Result<()> {
+        // What changed since the last command was someone else's doing.
+        self.refresh(workspace);
+        self.baseline.as_mut().map_or(Ok(()), |it| it.save(self.tracker.files(), effect))
+    }
+
+    fn refresh(&mut self, workspace: &Workspace) -> Vec<Change> {
+        let changes = self.tracker.refresh(workspace);
+        self.baseline.iter_mut().for_each(|baseline| baseline.note(&changes));
+        changes
+    }
+
+    /// Adds the effects of a command that was journalled, but whose end was not.
+    pub fn account_for(
+        &self,
+        workspace: &Workspace,
+        cut: Effect,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let Some(before) = self.baseline.as_ref().and_then(|it| it.before(&cut)) else {
+            outcome.say("[Which files it changed is not known.]");
+            outcome.effects.push(cut);
+            return Ok(());
+        };
+        let changes = Tracker::knowing(before).refresh(workspace);
+        sync(workspace, &changes)?;
+        record(cut, changes, outcome);
+        Ok(())
+    }
+
     /// `effect` says who is calling; the outcome has a copy for each changed file.
     pub fn run(
         &mut self,
@@ -82,8 +116,6 @@ impl Commands {
         mut limit: Limit,
         effect: Effect,
     ) -> Result<Outcome> {
-        // What changed since the last command was someone else's doing.
-        self.tracker.refresh(workspace);
         let guards = self.tracker.guards();
         let alive = self.sandbox.take().filter(|(sandbox, old)| old == guards && sandbox.is_idle());
         let (mut sandbox, guards) = match alive {
@@ -135,7 +167,7 @@ impl Commands {
     ) -> Vec<Change> {
         let mut changes = Vec::new();
         loop {
-            changes.extend(self.tracker.refresh(workspace));
+            changes.extend(self.refresh(workspace));
             let is_new = |(path, guard): &(&PathBuf, &Guard)| {
                 path.file_name().and_then(reserved).is_some()
                     && !old.values().any(|it| it == *guard)
