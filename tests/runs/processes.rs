@@ -68,6 +68,19 @@ fn a_cancel_from_another_process_kills_even_what_left_the_group() {
 }
 
 #[test]
+fn a_killed_run_takes_along_even_a_daemon() {
+    let project = project!();
+    let daemon = "(setsid sh -c \"echo \\$\\$ > pids; echo ready; exec sleep 600\" &); sleep 600";
+    let (mut child, _) = hanging(
+        &project,
+        &format!("{{producers: {{p: {{command: [sh, -c, '{daemon}']}}}}, start: p}}"),
+    );
+    child.kill().unwrap();
+    child.wait().unwrap();
+    wait_until_gone(&project);
+}
+
+#[test]
 fn ctrl_c_pauses_a_run() {
     let project = project!();
     let (mut child, record) = hanging(&project, HANGS);

@@ -17,6 +17,17 @@ use crate::Failure;
 use crate::data::MAX_DATA_BYTES;
 
 const STDERR_BYTES: usize = 2000;
+/// Descendants inherit this variable, whichever group or parent they then move to.
+const MARK: &str = "SUBSTRATE_PROCESS";
+/// `$0` is the mark with its value. The search takes a moment, so the group is first asked to end.
+/// It is repeated for those that were forked meanwhile, and finds nothing without `/proc`.
+const GUARD: &str = r#"trap '' HUP INT TERM; read _; kill -s TERM 0
+for _ in 1 2 3 4 5 6 7 8; do
+    found=$(grep -lszxF "$0" /proc/[0-9]*/environ)
+    [ -n "$found" ] || break
+    for path in $found; do path=${path%/*}; kill -s KILL "${path##*/}"; done
+done
+kill -s KILL 0"#;
 
 pub struct Process {
     pub stdin: Option<ChildStdin>,
@@ -27,9 +38,9 @@ pub struct Process {
 }
 
 struct Tree {
-    /// Leads the group. It waits on a pipe that only this program holds, and kills the group when
-    /// that closes, which even `kill -9` brings about. While it is held here, the group's id can't
-    /// pass to anyone else.
+    /// Leads the group. It waits on a pipe that only this program holds, and kills the group and
+    /// all who bear the mark when that closes, which even `kill -9` brings about. While it is held
+    /// here, the group's id can't pass to anyone else.
     guard: Child,
     child: Option<Pid>,
     reaped: AtomicBool,
@@ -46,11 +57,10 @@ impl Process {
             }
             _ => Failure::new("not_started", format!("`{program}` could not be started: {error}")),
         };
+        let mark = uuid::Uuid::new_v4().to_string();
+        command.env(MARK, &mark);
         let mut guard = Command::new("/bin/sh");
-        guard
-            .args(["-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"])
-            .env_clear()
-            .process_group(0);
+        guard.args(["-c", GUARD, &format!("{MARK}={mark}")]).env_clear().process_group(0);
         let guard = guard
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
