@@ -58,7 +58,7 @@ impl Producer for Composed {
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         Box::pin(async move {
             // After a resume, the job is handed its earlier answers again. The inner run has them.
-            for _ in 0..answers_taken(&job)? {
+            for _ in 0..unless_disk_failed(&job, answers_taken(&job)).await? {
                 job.ask("").await?;
             }
             let mut outcome = self.go_on(&job, None).await?;
@@ -90,11 +90,12 @@ impl Producer for Composed {
 impl Composed {
     async fn go_on(&self, job: &Job, answer: Option<String>) -> Result<Outcome, Failure> {
         let run = Run::inside(job, self.0.clone()).input(job.input()?);
-        let run = answer.into_iter().fold(run, Run::answer).start()?;
+        let run = answer.into_iter().fold(run, Run::answer).start();
+        let run = unless_disk_failed(job, run).await?;
         let control = run.control();
         let mut outcome = std::pin::pin!(run.wait());
         tokio::select! {
-            outcome = &mut outcome => return Ok(outcome?),
+            outcome = &mut outcome => return unless_disk_failed(job, outcome).await,
             () = job.cancelled() => {}
         }
         if job.is_pausing() {
@@ -103,6 +104,17 @@ impl Composed {
             control.cancel("the outer run stopped it");
         }
         Ok(outcome.await?)
+    }
+}
+
+/// A full disk may be mended, so it must not go on record as the inner run's failure.
+async fn unless_disk_failed<T>(job: &Job, result: Result<T, Error>) -> Result<T, Failure> {
+    match result {
+        Err(error @ Error::Io { .. }) => {
+            job.break_off(error).await;
+            Err("the run broke off".into())
+        }
+        result => Ok(result?),
     }
 }
 

@@ -122,6 +122,9 @@ pub fn checked(line: &[u8]) -> Result<&[u8], &'static str> {
         && line.starts_with(OPENING)
         && line[CRC.end..EVENT] == *MIDDLE
         && line.ends_with(b"}");
+    if line.starts_with(b"<<<<<<<") {
+        return Err("it holds a merge conflict, and only one side's record can be kept");
+    }
     if !framed {
         return Err("it is not a frame");
     }

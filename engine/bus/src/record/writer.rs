@@ -68,6 +68,9 @@ impl Writer {
     pub fn keep(&mut self, end: Position) -> Result<()> {
         let path = self.record.path();
         self.file.set_len(end.offset).map_err(Error::io("write", path))?;
+        // The last writer may have been killed before it synced.
+        self.unsynced = true;
+        self.new_entries.extend(Some(self.record.blobs()).filter(|blobs| blobs.exists()));
         let mut last = [b'\n'];
         if let Some(offset) = end.offset.checked_sub(1) {
             self.file.read_exact_at(&mut last, offset).map_err(Error::io("read", path))?;

@@ -141,6 +141,12 @@ impl Job {
         self.offer(emission(self.actor(), kind.into(), data), size).await
     }
 
+    /// Stops the whole run as a failure of its own record would: where it can be resumed.
+    pub(crate) async fn break_off(&self, error: crate::Error) {
+        let _ = self.0.setting.signals.send(Signal::BreakOff(error));
+        self.cancelled().await;
+    }
+
     /// Streams a piece of text.
     pub async fn delta(&self, text: &str) -> Result<(), Failure> {
         let clear = self.0.setting.secrets.blank_piece(&mut self.0.held.lock(), text);

@@ -29,11 +29,17 @@ const BATCH: usize = 512;
 const WIND_DOWN: Duration = Duration::from_secs(3);
 
 pub(super) enum Signal {
-    Offer { start: Seq, body: Body, share: Option<OwnedSemaphorePermit> },
+    Offer {
+        start: Seq,
+        body: Body,
+        share: Option<OwnedSemaphorePermit>,
+    },
     Cancel(String),
     Pause(String),
     Hold(bool),
     Answer(String),
+    /// The disk failed a run inside this one.
+    BreakOff(crate::Error),
 }
 
 /// The choices of whoever started the run.

@@ -68,6 +68,7 @@ impl Sequencer {
             Signal::Offer { start, body, share } => self.offer(start, body, share),
             Signal::Cancel(reason) => self.stop(Status::Cancelled, reason),
             Signal::Answer(text) => self.answer(&text),
+            Signal::BreakOff(error) => Err(error),
             Signal::Hold(held) => {
                 self.held = held;
                 Ok(())
