@@ -3,6 +3,7 @@
 use serde::Serialize;
 use substrate_kernel::{Class, Problem};
 use substrate_rooms::{Divergence, EntryFile, Error, Name, Room};
+use substrate_text::durable;
 
 use crate::refusal::file_problem;
 use crate::{Entry, Origin, Query, Refusal, Seat, Space, Status, Time, reading, store, transcript};
@@ -59,10 +60,27 @@ impl Space {
             let history =
                 room.entries(1, divergence.common).chain(divergence.theirs.iter().cloned().map(Ok));
             match self.copy(room, &name, divergence.common, history) {
+                Err(Error::RoomExists { .. }) if self.has_theirs(&name, room, divergence) => {
+                    return Ok(name);
+                }
                 Err(Error::RoomExists { .. }) => attempt += 1,
                 copied => return copied.map(|()| name),
             }
         }
+    }
+
+    /// Whether `fork` is what an earlier repair made before it was cut short.
+    fn has_theirs(&self, fork: &Name, room: &Room, divergence: &Divergence) -> bool {
+        let Ok(fork) = self.files.room(fork) else { return false };
+        let origin = store::current(&fork).ok().and_then(|state| state.meeting.origin);
+        let is_copied = |theirs: &EntryFile| {
+            let copy = fork.unchecked_entry(theirs.seq());
+            copy.is_ok_and(|copy| (&copy.fields, &copy.body) == (&theirs.fields, &theirs.body))
+        };
+        origin
+            .is_some_and(|origin| room.hash_at(divergence.common).is_ok_and(|it| it == origin.hash))
+            && divergence.theirs.iter().all(is_copied)
+            && durable::sync(durable::folder_of(fork.path())).is_ok()
     }
 
     /// The first entry gains the origin, so the chain is made anew from there.
