@@ -64,10 +64,7 @@ pub(crate) fn to_fields(state: &State) -> Fields {
 
 /// `None` when the checkpoint is of another history, as after a merge.
 fn borne_out(room: &Room, fields: &Fields) -> Result<Option<State>, Error> {
-    let saved = State::deserialize(fields).ok().filter(|state| {
-        let meeting = &state.meeting;
-        meeting.head > 0 && meeting.round > 0 && meeting.rounds > 0 && !meeting.seats.is_empty()
-    });
+    let saved = State::deserialize(fields).ok().filter(State::is_plausible);
     let Some(saved) = saved else { return Ok(None) };
     let head = saved.meeting.head;
     let last = room.hash_at(head - 1).and_then(|previous| room.entry(head, &previous));

@@ -52,6 +52,21 @@ struct Progress {
 }
 
 impl State {
+    /// Whether some history could have led here. Anyone can give a checkpoint a sound digest.
+    pub(crate) fn is_plausible(&self) -> bool {
+        let meeting = &self.meeting;
+        let recent = self.marks.iter().flat_map(|mark| &mark.recent);
+        let named =
+            [&meeting.question, &meeting.blind_since, &meeting.summary].into_iter().flatten();
+        let mut numbers = named.chain(&meeting.decisions).chain(recent).chain([&meeting.turn]);
+        numbers.all(|number| (1..=meeting.head).contains(number))
+            && self.marks.iter().all(|mark| mark.seen <= meeting.head)
+            && u64::from(self.progress.stale_rounds) <= meeting.head
+            && (1..=meeting.head.saturating_mul(2)).contains(&meeting.round)
+            && meeting.rounds > 0
+            && !meeting.seats.is_empty()
+    }
+
     /// The state after a room's first entry.
     pub fn open(entry: &Entry) -> Result<Self, Refusal> {
         permit::opening(entry)?;
