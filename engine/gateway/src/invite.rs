@@ -80,9 +80,18 @@ pub(crate) fn parts_folder(space: &Space, hash: &str) -> PathBuf {
 }
 
 impl Invite {
-    /// `None` for a token that is wrong, expired or revoked, with nothing to tell them apart.
-    pub fn find(space: &Space, token: &Token) -> Option<Self> {
-        Self::read(&folder(space).join(token.hash())).filter(|invite| !invite.has_expired())
+    /// Nothing tells a token that is wrong from one that is expired or revoked. A disk that fails
+    /// is another matter, since a guest who hears that the invite has ended gives up.
+    pub fn find(space: &Space, token: &Token) -> Result<Self, Problem> {
+        match fs::read(folder(space).join(token.hash())) {
+            Ok(json) => serde_json::from_slice(&json).ok().filter(|it: &Self| !it.has_expired()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            Err(error) => {
+                let message = format!("The server could not read its invites: {error}.");
+                return Err(Problem::failed("io", message, "Try again, or tell the room's host."));
+            }
+        }
+        .ok_or_else(crate::serve::no_invite)
     }
 
     pub fn forget(space: &Space, token: &Token) {

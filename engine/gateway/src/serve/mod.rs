@@ -27,6 +27,7 @@ use tokio::task::JoinSet;
 use self::guest::Tenures;
 pub use self::inviter::Inviter;
 use self::pace::Pace;
+pub(crate) use self::response::no_invite;
 use crate::listening;
 use crate::room_mcp::RoomServer;
 

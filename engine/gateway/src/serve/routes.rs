@@ -32,10 +32,14 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
     let (head, body) = request.into_parts();
     let (manner, is_fetch) = (request::manner(&head.headers), head.method == Method::GET);
     let fail = |problem| response::failure(problem, manner, is_fetch);
-    let invited = request::place(head.uri.path()).and_then(|(token, route)| {
-        Some((Invite::find(&site.space, &token)?, token, route.to_owned()))
-    });
-    let Some((invite, token, route)) = invited else { return response::guarded(fail(no_invite())) };
+    let invited =
+        request::place(head.uri.path()).ok_or_else(no_invite).and_then(|(token, route)| {
+            Ok((Invite::find(&site.space, &token)?, token, route.to_owned()))
+        });
+    let (invite, token, route) = match invited {
+        Ok(invited) => invited,
+        Err(problem) => return response::guarded(fail(problem)),
+    };
 
     let base = invite.base_url.as_ref().or(site.base_url.as_ref());
     let url = base.cloned().unwrap_or_else(|| request::origin(&head.headers)) + &token.path();
@@ -50,7 +54,7 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
         invite: Some((invite.room.clone(), token.clone())),
         way,
     };
-    let check = || Invite::find(&site.space, &token).ok_or_else(no_invite);
+    let check = || Invite::find(&site.space, &token);
     let until_revoked = async {
         loop {
             tokio::time::sleep(RECHECK).await;
