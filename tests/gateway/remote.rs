@@ -1,10 +1,5 @@
 //! Taking part from another machine, over a link that fails.
 
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use serde_json::Value;
 use substrate_gateway::{Inviter, RemoteSeat};
 use substrate_test_support::{eventually, project};
@@ -81,86 +76,6 @@ fn the_room_goes_on_when_a_killed_server_is_back() {
     room.act("chair", Act::End);
     assert_eq!(follower.finish().1, room.run(&["--json", "read", "api"]).ok());
     assert_eq!(room.story(), ["chair message Views?", "builder message In mid-turn.", "chair end"]);
-}
-
-#[test]
-fn killing_the_server_again_and_again_loses_and_doubles_nothing() {
-    const TURNS: u64 = 150;
-    let room = Room::with(&["--seats", "builder"]);
-    let mut server = room.serve();
-    let players = ["chair", "builder"].map(|name| {
-        let seat = RemoteSeat::reach(&room.invite(name), None, |_| {}).unwrap();
-        std::thread::spawn(move || {
-            for _ in 0..TURNS / 2 {
-                let turn = seat.wait(None).unwrap().turn;
-                assert_eq!(
-                    seat.act(Act::say(turn.to_string()).in_turn(turn)).unwrap().seq,
-                    turn + 1
-                );
-            }
-        })
-    });
-    for reached in (2..TURNS).step_by(5) {
-        eventually("the room moves on", || (room.head() >= reached).then_some(()));
-        let address = server.url.clone();
-        drop(server);
-        server = room.serve_at(&address);
-    }
-    players.into_iter().for_each(|player| player.join().unwrap());
-    let bodies: Vec<u64> =
-        room.story().iter().map(|told| told.rsplit(' ').next().unwrap().parse().unwrap()).collect();
-    assert_eq!(bodies, Vec::from_iter(1..=TURNS));
-}
-
-/// A relay to `server` that loses the answer to every act, and counts those that it lost.
-fn lossy_relay(server: &str) -> (String, Arc<AtomicUsize>) {
-    let (relay, server) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), server["http://".len()..].to_owned());
-    let (url, acts) =
-        (format!("http://{}", relay.local_addr().unwrap()), Arc::new(AtomicUsize::new(0)));
-    let counted = acts.clone();
-    std::thread::spawn(move || {
-        for mut near in relay.incoming().flatten() {
-            let mut far = TcpStream::connect(&server).unwrap();
-            let (mut to_far, mut from_near) = (far.try_clone().unwrap(), near.try_clone().unwrap());
-            std::thread::spawn(move || std::io::copy(&mut from_near, &mut to_far));
-            let (counted, mut buffer) = (counted.clone(), vec![0; 1 << 16]);
-            std::thread::spawn(move || {
-                while let Ok(length @ 1..) = far.read(&mut buffer) {
-                    let is_entry =
-                        String::from_utf8_lossy(&buffer[..length]).contains("\r\n\r\n{\"seq\"");
-                    if is_entry {
-                        counted.fetch_add(1, Ordering::SeqCst);
-                        break;
-                    }
-                    let _ = near.write_all(&buffer[..length]);
-                }
-                near.shutdown(Shutdown::Both)
-            });
-        }
-    });
-    (url, acts)
-}
-
-#[test]
-fn an_act_whose_answer_was_lost_is_recorded_once() {
-    let room = Room::new();
-    let server = room.serve();
-    let (relay, lost) = lossy_relay(&server.url);
-    let chair = room.invite("chair").replace(&server.url, &relay);
-    let commands = [
-        &["blind"][..],
-        &["budget", "--turns", "9"],
-        &["pause"],
-        &["resume"],
-        &["pass"],
-        &["skip"],
-        &["end"],
-    ];
-    for (command, seq) in commands.iter().zip(2..) {
-        assert_eq!(room.json(&[command, &[chair.as_str()][..]].concat())["seq"], seq);
-    }
-    assert_eq!((room.story().len(), lost.load(Ordering::SeqCst)), (7, 7));
 }
 
 #[test]

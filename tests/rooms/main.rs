@@ -1,11 +1,9 @@
 //! Rooms through the real binary.
 
 mod commands;
-mod crashes;
 mod damage;
 mod export;
-mod faults;
-mod merging;
+mod races;
 mod saved_files;
 
 use serde_json::Value;

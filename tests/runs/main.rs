@@ -2,7 +2,6 @@
 
 mod bundled;
 mod commands;
-mod faults;
 mod manual;
 mod mistakes;
 mod models;

@@ -5,7 +5,6 @@ mod briefing;
 mod budgets;
 mod coding_agents;
 mod control;
-mod crashes;
 mod definitions;
 mod enclosure;
 mod everyone;

@@ -27,11 +27,6 @@ impl Running {
         Self(command.stdout(Stdio::null()).spawn().unwrap())
     }
 
-    pub fn signal(&self, name: &str) {
-        let sent = Command::new("kill").args(["-s", name, &self.0.id().to_string()]).status();
-        assert!(sent.unwrap().success());
-    }
-
     pub fn succeeds(&mut self) -> bool {
         eventually("the process exits", || self.0.try_wait().unwrap()).success()
     }

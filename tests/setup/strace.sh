@@ -1,2 +1,2 @@
-# strace shows the order of syncs, and makes any system call fail or kill its caller.
+# strace shows the order of syncs and acknowledgements.
 debian_package strace strace && strace -o /dev/null true || absent strace "strace cannot run here"

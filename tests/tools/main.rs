@@ -3,7 +3,6 @@
 mod brokers;
 #[cfg(target_os = "linux")]
 mod confinement;
-mod disk_faults;
 mod generated;
 mod host;
 mod mcp;

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
-use proptest::prelude::*;
 use serde_json::{Value, json};
 use substrate_bus::explain::diff;
 use substrate_bus::{
@@ -207,81 +206,6 @@ async fn a_record_reads_the_same_after_git_or_an_editor_has_saved_it() {
         fs::write(ran.record.path(), saved).unwrap();
         assert_eq!(Replay::of(&ran.record).run_again(None).unwrap().events, ran.outcome.events);
     }
-}
-
-/// `SUBSTRATE_FAULTS` asks for a longer run.
-fn cases(quick: u32) -> u32 {
-    std::env::var("SUBSTRATE_FAULTS").map_or(quick, |many| quick.max(many.parse().unwrap()))
-}
-
-fn seeded(cases: u32) -> ProptestConfig {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(19);
-    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
-}
-
-/// Replaces words and numbers of `text`, which gets further than changing bytes at random does.
-fn mutated(text: &str, changes: &[(prop::sample::Index, &str)]) -> String {
-    let mut words: Vec<&str> =
-        text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    let mut replaced = Vec::new();
-    for (at, with) in changes {
-        let at = at.index(words.len());
-        replaced.push((
-            at,
-            format!(
-                "{with}{}",
-                words[at].trim_start_matches(|c: char| c.is_alphanumeric() || c == '_')
-            ),
-        ));
-    }
-    replaced.iter().for_each(|(at, with)| words[*at] = with);
-    words.concat()
-}
-
-fn changes() -> impl Strategy<Value = Vec<(prop::sample::Index, &'static str)>> {
-    const WORDS: &str = "0 1 2 7 99999999999999999999 -1 null true square report squares squared total started finished \
-        cancelled trigger resumed stopping run_started run_ended message paused answer user runtime emit human topology \
-        sum last fold once cancel each when from views event item é {{ }} {% %} [ ] { } \" ' | . * # ~ \\ ";
-    let words: Vec<&str> = WORDS.split(' ').collect();
-    prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(words)), 1..4)
-}
-
-#[test]
-fn no_record_makes_a_reader_panic() {
-    let bench = Bench::new();
-    let ran = tokio::runtime::Runtime::new().unwrap().block_on(bench.yaml(TALLY));
-    let text = fs::read_to_string(ran.record.path()).unwrap();
-    let events: Vec<&str> = text.lines().map(|line| &line[26..line.len() - 1]).collect();
-    let copy = Record::at(bench.folder.path().join("fuzzed.jsonl"));
-    proptest!(seeded(cases(600)), |(changes in changes())| {
-        fs::write(copy.path(), mutated(&events.join("\n"), &changes).lines().map(framed).collect::<String>()).unwrap();
-        let _ = (Replay::of(&copy).run_again(None), diff(&copy, &ran.record), copy.cancel("fuzzed"));
-        if let Ok(timeline) = Timeline::whole(&copy) {
-            timeline.head().graph().dot();
-            substrate_bus::explain::why(&timeline, timeline.last(), 20).unwrap();
-        }
-    });
-}
-
-#[test]
-fn no_topology_file_makes_the_bus_panic() {
-    let (bench, runtime) = (Bench::new(), tokio::runtime::Runtime::new().unwrap());
-    // Nothing that a mutation could turn into another command.
-    let pure = TALLY
-        .replace("command: [cat]", r#"emit: {kind: "{{ input.kind }}", data: "{{ input.data }}"}"#);
-    let ran = AtomicU32::new(0);
-    proptest!(seeded(cases(2000)), |(changes in changes())| {
-        let text = mutated(&pure, &changes);
-        if let Ok(topology) = Topology::parse(&text, &Registry::new())
-            && let Ok(()) = topology.check_input(&Default::default())
-        {
-            let stop = substrate_bus::Stop { max_events: 500, ..topology.spec().stop.clone() };
-            let spec = substrate_bus::Spec { stop, ..topology.spec().clone() };
-            runtime.block_on(bench.run(&Topology::recorded(&spec, &Registry::new()).unwrap(), Value::Null));
-            ran.fetch_add(1, SeqCst);
-        }
-    });
-    assert!(ran.load(SeqCst) > 50);
 }
 
 #[tokio::test]

@@ -1,14 +1,17 @@
 //! A driver or a model server that dies in mid-turn loses nothing and doubles nothing.
 
-use std::time::Duration;
+use std::process::Stdio;
 
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use substrate_test_support::eventually;
 
+use crate::injector::{Fault, Injector};
+use crate::rig::Running;
 use crate::room::{Room, until, wait_for_death};
 use crate::server::{Reply, Server, text};
+use crate::trial::{Trial, exactly_once};
 
 #[test]
 fn an_answer_that_was_recorded_is_posted_without_asking_again() {
@@ -33,14 +36,14 @@ fn an_answer_that_was_recorded_is_posted_without_asking_again() {
 
 #[test]
 fn a_killed_driver_takes_its_command_along_and_the_next_one_answers() {
-    for signal in ["KILL", "TERM"] {
+    for signal in [Signal::KILL, Signal::TERM] {
         let room = Room::new("a");
         room.add_script("a", "[ -e pid ] || { echo $$ > pid; sleep 600; }; echo Second try.");
         let mut driver = room.attend();
         room.chair(&["say", "Go."]);
         let command = room.file("pid");
-        driver.signal(signal);
-        assert_eq!(driver.succeeds(), signal == "TERM");
+        kill_process(Pid::from_child(&driver.0), signal).unwrap();
+        assert_eq!(driver.succeeds(), signal == Signal::TERM);
         wait_for_death(&command);
 
         let _driver = room.attend();
@@ -71,23 +74,30 @@ fn a_driver_killed_in_mid_stream_goes_on_in_the_same_run() {
 
 #[test]
 fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
-    let server = Server::start(|request| {
-        text(format!("Answer {:x}", (request.number as u64 + 1) * 0x9e37_79b9))
-    });
+    let answer = |number: usize| format!("Answer {:x}", (number as u64 + 1) * 0x9e37_79b9);
+    let server = Server::start(move |request| text(answer(request.number)));
     let room = Room::with(&["--seats", "a,b", "--rounds", "100000"]);
     room.add_model("a", "openai", &server, &[]);
     room.add_script("b", "cksum");
     room.chair(&["say", "Go."]);
-    let mut random = StdRng::seed_from_u64(5);
-    for _ in 0..25 {
-        let _driver = room.attend();
-        room.entry(room.status()["head"].as_u64().unwrap() + 1);
-        std::thread::sleep(Duration::from_micros(random.random_range(0..20_000)));
+    let mut trial = Trial::scaled("rooms", "kill -9, driven seats", 25, 0.5);
+    let mut injector = Injector::new(Fault::Kill);
+    while trial.goes_on() {
+        let (mut attend, nth) = (room.command(&["attend", "r"]), trial.random.random_range(0..80));
+        attend.stdout(Stdio::null()).stderr(Stdio::null());
+        injector.arm_when(&mut trial, move |passed| passed >= nth);
+        let mut driver = Running(injector.spawn(attend));
+        let ended = eventually("the driver is killed", || driver.0.try_wait().unwrap());
+        assert!(injector.heal(&mut trial).is_some(), "{ended}");
     }
     let entries = room.entries().split_off(2);
     for (entry, author) in entries.iter().zip(["a", "b"].iter().cycle()) {
         assert_eq!((&entry["kind"], &entry["author"]), (&json!("message"), &json!(author)));
     }
+    let answers = entries.iter().step_by(2).map(|entry| crate::text(&entry["body"]));
+    let given: Vec<_> = (0..server.requests().len()).map(answer).collect();
+    exactly_once(answers, [], given.iter().map(String::as_str));
+    assert!(entries.len() > 2, "the room got nowhere");
     // At most the last answer of the model is still on its way to the room.
     let answered =
         room.stored(".substrate/runs").matches("\"kind\":\"answer\",\"sender\":\"model").count();
