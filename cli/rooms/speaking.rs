@@ -144,7 +144,7 @@ fn say(
 fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
     let own = || Some(folders::state()?.join("unsent"));
     let folder = context.space().map(|space| space.local("unsent")).ok().or_else(own);
-    if let Some(folder) = folder.filter(|_| problem.class != Class::Usage) {
+    if let Some(folder) = folder.filter(|_| !text.trim().is_empty()) {
         // Named by its text, so that a retry adds no file and a second text replaces none.
         let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
         let path = folder.join(format!("{name}-{digest:08x}.md"));

@@ -156,15 +156,17 @@ fn report(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
         Status::Exhausted => (
             "budget",
             "was stopped",
-            format!("If it was not a runaway, raise that budget. {inspect}"),
+            format!("If it was not a runaway, raise that budget or launch less at once. {inspect}"),
         ),
         Status::Cancelled => ("cancelled", "was cancelled", inspect),
         Status::Paused => {
             ("paused", "paused", format!("Go on with `substrate run --resume {run}`."))
         }
         _ => {
-            let cure = outcome.failure.as_ref().map_or("", |failure| &failure.hint);
-            ("run_failed", "failed", format!("{cure} {inspect}").trim_start().into())
+            let cure = outcome.failure.as_ref().map(|failure| failure.hint.as_str());
+            let cure =
+                cure.filter(|cure| !cure.is_empty()).unwrap_or("Mend that, and run it again.");
+            ("run_failed", "failed", format!("{cure} {inspect}"))
         }
     };
     if context.json {

@@ -5,7 +5,6 @@ mod clients;
 mod conversation;
 mod form;
 mod invites;
-mod limits;
 mod manual;
 mod paging;
 mod remote;

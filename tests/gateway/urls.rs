@@ -217,3 +217,19 @@ fn links_lead_back_through_the_tunnel() {
     assert_eq!(url, format!("https://example.org/rooms{path}"));
     assert_has(&fetch(&format!("{}{path}", server.url)), &format!("{url}/wait?"));
 }
+
+#[test]
+fn a_body_that_breaks_off_posts_nothing_and_a_lost_answer_doubles_nothing() {
+    let room = Room::new();
+    let _server = room.serve();
+    let say = format!("{}/say?turn=1", room.invite("chair"));
+    for sent in ["", "The whole", "The whole text"] {
+        let stream = http::begin("POST", &say, "Content-Length: 15\r\n", sent.as_bytes());
+        stream.shutdown(std::net::Shutdown::Write).unwrap();
+        let _ = std::io::read_to_string(stream);
+    }
+    assert_eq!(room.head(), 1);
+    (0..20).for_each(|_| drop(http::begin("POST", &say, "", b"The whole text.")));
+    assert_eq!(post(&say, "The whole text.").json()["seq"], 2);
+    assert_eq!(room.story(), ["chair message The whole text."]);
+}

@@ -2,7 +2,6 @@
 
 mod doctor;
 mod layout;
-mod limits;
 mod manual;
 mod stored;
 

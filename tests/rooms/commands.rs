@@ -28,7 +28,6 @@ fn a_status_and_an_entry_have_their_documented_fields() {
 fn each_mistake_has_its_code_exit_status_and_cure() {
     let project = api(&[]);
     project.write("latin1.txt", b"caf\xe9");
-    project.write("huge.txt", "x".repeat(5 << 20));
     for (line, exit, code, cure) in [
         ("say api Hi", 2, "no_name", "--as"),
         ("say api Hi --as a", 3, "not_your_turn", "substrate wait api"),
@@ -38,8 +37,6 @@ fn each_mistake_has_its_code_exit_status_and_cure() {
         ("say api --as chair", 2, "empty_message", "pass"),
         ("say api --as chair --jsn", 2, "usage", "--help"),
         ("say api --as chair --file latin1.txt", 2, "bad_encoding", "UTF-8"),
-        ("say api --as chair --file huge.txt", 2, "too_large", "Shorten"),
-        ("say api --as chair --file /dev/zero", 2, "too_large", "Shorten"),
         ("say api --as chair --file nowhere", 2, "bad_file", "path"),
         ("pause api --as a", 3, "not_moderator", "chair"),
         ("wait api --as a --timeout 0.01", 4, "timed_out", "again"),

@@ -135,34 +135,6 @@ fn a_topology_runs_however_it_was_saved() {
 }
 
 #[test]
-fn a_runaway_stops_and_says_why() {
-    let project = project!();
-    let runaways = [
-        (
-            "{producers: {p: {command: [yes]}}, start: p, stop: {max_events: 5000}}",
-            "budget of 5000 events",
-        ),
-        (
-            "{producers: {p: {emit: {kind: k}}}, start: p, triggers: [{after: started, start: p, each: range(90000)}]}",
-            "unfinished at once",
-        ),
-        (
-            "{producers: {p: {emit: {kind: k}}}, start: p, triggers: [{after: k, start: p, input: {deeper: '{{ event.input }}'}}]}",
-            "nests deeper",
-        ),
-        (
-            "{producers: {p: {emit: {kind: k, data: '{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}'}}}, start: p}",
-            "limit of",
-        ),
-    ];
-    for (topology, reason) in runaways {
-        project.write("t.yaml", topology);
-        let error = project.error(&["run", "t.yaml"], 1);
-        assert!(text(&error["message"]).contains(reason), "{error}");
-    }
-}
-
-#[test]
 fn damage_is_reported_by_line_and_never_mended_by_reading() {
     let project = project!();
     project.write("tally.yaml", TALLY);

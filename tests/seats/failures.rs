@@ -92,16 +92,14 @@ fn a_crash_is_tried_once_and_its_output_is_not_posted() {
 }
 
 #[test]
-fn a_flood_and_bytes_that_are_not_text_are_skipped() {
-    let room = Room::new("flood,binary,windows");
-    room.add("flood", &["--", "yes"]);
+fn bytes_that_are_not_text_are_skipped() {
+    let room = Room::new("binary,windows");
     room.add_script("binary", "printf 'caf\\351'");
     room.add_script("windows", "printf '\\357\\273\\277one\\r\\ntwo\\r\\n'");
     let _driver = room.attend();
     let entries = room.round("Go.");
-    assert_has(&entries[0]["reason"], "longer than the limit");
-    assert_has(&entries[1]["reason"], "Latin-1");
-    assert_eq!(entries[2]["body"], "one\ntwo");
+    assert_has(&entries[0]["reason"], "Latin-1");
+    assert_eq!(entries[1]["body"], "one\ntwo");
     room.assert_sound();
 }
 

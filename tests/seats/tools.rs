@@ -76,20 +76,6 @@ fn a_model_gets_only_the_tools_that_it_was_granted_and_no_secret_file() {
 }
 
 #[test]
-fn a_model_that_asks_for_tools_for_ever_is_stopped_at_its_cap() {
-    let server = Server::start(|request| {
-        Reply::Call("Write", write("n.txt", &request.number.to_string()).1)
-    });
-    let room = Room::new("a");
-    room.add_model("a", "openai", &server, &["--tools", "write", "--max-calls", "3"]);
-    let _driver = room.attend();
-    let entry = room.round("Go.").remove(0);
-    assert_has(&entry["reason"], "limit of tool calls");
-    assert_eq!((room.read("n.txt").as_str(), &entry["changed"]), ("2", &json!(["n.txt"])));
-    room.assert_sound();
-}
-
-#[test]
 fn a_blind_turn_changes_no_file() {
     let room = Room::new("model,topology");
     room.add_model("model", "openai", &caller(vec![write("x.txt", "x")]), &["--tools", "exec"]);

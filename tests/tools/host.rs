@@ -196,34 +196,3 @@ fn an_environment_stored_in_format_1_opens_whole() {
     assert_eq!(again["output"], "done\n");
     assert_eq!(environment.call("Read", json!({"path": "f"}))["output"], "one\ntwo\n");
 }
-
-#[test]
-fn past_each_limit_comes_a_refusal() {
-    let project = project!();
-    let host = Host::start(&project, &[]);
-    let environment = host.route.environment_on(project.path());
-    let huge = project.write("huge", "text\n".repeat(2000));
-    std::fs::File::options().write(true).open(huge).unwrap().set_len(1 << 40).unwrap();
-    project.write("small", "x".repeat(100_000));
-    let grown = "y".repeat(100_000);
-    for (tool, input, code) in [
-        ("Edit", json!({"path": "huge", "oldString": "t", "newString": ""}), "too_large"),
-        (
-            "Edit",
-            json!({"path": "small", "oldString": "x", "newString": grown, "replaceAll": true}),
-            "too_large",
-        ),
-        ("Bash", json!({"command": ":".repeat(1 << 20) + ":"}), "too_large"),
-        ("Read", json!({"path": "a/".repeat(3000)}), "bad_arguments"),
-        ("Glob", json!({"pattern": "{".repeat(5000)}), "bad_pattern"),
-        ("Grep", json!({"pattern": "(".repeat(4000) + &")".repeat(4000)}), "bad_pattern"),
-    ] {
-        assert_eq!(environment.call(tool, input)["error"]["code"], code, "{tool}");
-    }
-    assert_eq!(environment.call("Read", json!({"path": "huge"}))["truncated"], true);
-    assert_eq!(environment.send("exportWorkspace", json!({})).unwrap_err()["code"], "too_large");
-    assert!(
-        environment.call("Write", json!({"path": "huge", "content": ""}))["effects"][0]["before"]
-            .is_null()
-    );
-}

@@ -37,7 +37,11 @@ impl Job {
         if tool.changes() {
             if !(1..=MAX_ID_BYTES).contains(&call.id.len()) {
                 let cause = format!("{} needs an id of 1 to {MAX_ID_BYTES} bytes.", tool.name());
-                return Err(Error::invalid("bad_request", cause, "Give each call its own id."));
+                return Err(Error::invalid(
+                    "bad_request",
+                    cause,
+                    "Give each call its own short id.",
+                ));
             }
             let mut input = call.input.clone();
             input.sort_all_objects();

@@ -4,7 +4,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::MAX_BODY_BYTES;
 use unicode_normalization::UnicodeNormalization;
 
-/// For a topic, a poll's question, a role, a prompt or a reason.
+/// For a topic, a poll's question, a prompt or a reason.
 pub(crate) const MAX_LINE_BYTES: usize = 4096;
 const MAX_OPTIONS: usize = 100;
 const MAX_OPTION_BYTES: usize = 255;

@@ -8,7 +8,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::Name;
 use substrate_text::{did_you_mean, yaml};
 
-use crate::input::{at_most, line, poll_options};
+use crate::input::{at_most, clean_body, line, poll_options, present};
 use crate::{Order, Role, Stage};
 
 const BUNDLED: [(&str, &str); 3] = [
@@ -93,7 +93,10 @@ impl Template {
         for seat in seats {
             let part = if self.seats.contains(seat) { Some(seat) } else { spare.next() };
             if let Some(role) = part.and_then(|part| self.roles.get(part)) {
-                roles.push(Role { seat: seat.clone(), role: line("role", role)? });
+                roles.push(Role {
+                    seat: seat.clone(),
+                    role: present("role", clean_body(role.trim().into())?)?,
+                });
             }
         }
         let bytes = roles.iter().map(|role| role.role.len()).sum();

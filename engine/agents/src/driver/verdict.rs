@@ -68,7 +68,10 @@ pub(super) fn answer(outcome: &Outcome, agent: &Agent, is_late: bool) -> Result<
         (_, Status::Completed) => {}
         _ if is_late => {
             let limit = quantity::spell(agent.time_limit);
-            return Err(none(format!("It gave no answer within its time limit of {limit}."), ""));
+            return Err(none(
+                format!("It gave no answer within its time limit of {limit}."),
+                "Give it a longer `--timeout`.",
+            ));
         }
         (Some(failure), _) => {
             // Which producer failed is news only in a topology of the user's own.

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::net::IpAddr;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use futures::stream::BoxStream;
@@ -105,22 +106,30 @@ pub(super) fn redact(text: &str, key: Option<&str>) -> String {
 }
 
 fn events(response: Response, framing: Framing) -> Events {
-    let mut received = 0;
+    let received = Arc::new(AtomicUsize::new(0));
+    let counter = received.clone();
     let bytes = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(|error| io::Error::other(root_cause(&error)))?;
-        received += chunk.len();
-        if received > MAX_STREAM_BYTES {
-            return Err(io::Error::other(format!("it is over {} MiB", MAX_STREAM_BYTES >> 20)));
+        if counter.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_STREAM_BYTES {
+            return Err(io::Error::from(io::ErrorKind::FileTooLarge));
         }
         Ok(chunk)
     });
+    // A stream that was too long is not asked for again, as one that broke off is.
+    let failed = move |error: &(dyn std::error::Error + 'static)| {
+        if received.load(Ordering::Relaxed) <= MAX_STREAM_BYTES {
+            return Error::Cut(root_cause(error));
+        }
+        let message = format!("The model's stream is over {} MiB", MAX_STREAM_BYTES >> 20);
+        Error::Setting { message, hint: "Give it a `max_tokens`, or check its server.".into() }
+    };
     match framing {
         Framing::ServerSentEvents => SseStream::from_bytes_stream(bytes)
-            .map_err(|error| Error::Cut(root_cause(&error)))
+            .map_err(move |error| failed(&error))
             .try_filter_map(|event| async { Ok(event.data) })
             .boxed(),
         Framing::JsonLines => FramedRead::new(StreamReader::new(bytes), LinesCodec::new())
-            .map_err(|error| Error::Cut(root_cause(&error)))
+            .map_err(move |error| failed(&error))
             .boxed(),
     }
 }

@@ -4,9 +4,10 @@
 //! rights, once each, and an enclosure holds the agent to those rights when it does not ask.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Component, Path};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
@@ -18,18 +19,17 @@ use agent_client_protocol::v1::schema::{
     ToolKind,
 };
 use agent_client_protocol::{
-    Agent, ByteStreams, Client, ErrorCode, UntypedMessage, on_receive_notification,
-    on_receive_request,
+    Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
 };
-use futures::FutureExt;
+use futures::{FutureExt, SinkExt, Stream, StreamExt, TryStreamExt, future};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
-use tokio::io::AsyncReadExt;
+use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
-use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
-use tokio_util::io::InspectReader;
+use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
+use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
 use super::meter::{Meter, Tab};
@@ -37,8 +37,7 @@ use super::{Prompt, check_length, command, enclosed, with_env, workspace};
 use crate::models::{NO_ACCESS, count};
 use crate::{Rights, rights};
 
-/// The protocol's library reads whole lines, so only this bounds its memory.
-const MAX_OUTPUT_BYTES: u64 = 128 << 20;
+const MAX_OUTPUT_BYTES: usize = 128 << 20;
 const GRACE: Duration = Duration::from_millis(400);
 
 #[derive(Deserialize)]
@@ -120,12 +119,10 @@ impl Acp {
         let folder = workspace(job).canonicalize()?;
         let stdin = process.stdin.take().expect("a new process has its pipes");
         let stdout = process.stdout.take().expect("a new process has its pipes");
-        let printed = Arc::new(AtomicU64::new(0));
-        let counter = printed.clone();
-        let stdout = InspectReader::new(stdout.take(MAX_OUTPUT_BYTES), move |bytes: &[u8]| {
-            counter.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        });
-        let pipes = ByteStreams::new(stdin.compat_write(), stdout.compat());
+        let is_over = Arc::new(AtomicBool::new(false));
+        let requests = FramedWrite::new(stdin, LinesCodec::new());
+        let requests = SinkExt::<String>::sink_map_err(requests, io::Error::other);
+        let pipes = Lines::new(requests, messages(stdout, is_over.clone()));
         let (rights, cancelled) = (self.tools, CancellationToken::new());
         let (root, too_late) = (folder.clone(), cancelled.clone());
 
@@ -171,7 +168,7 @@ impl Acp {
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
-        if printed.load(Ordering::Relaxed) >= MAX_OUTPUT_BYTES {
+        if is_over.load(Ordering::Relaxed) {
             let message = format!("The agent printed more than {} MiB.", MAX_OUTPUT_BYTES >> 20);
             return Err(Failure::new("too_large", message).hint("Give it a smaller task."));
         }
@@ -189,6 +186,24 @@ impl Acp {
         };
         Err(Failure::new("agent_failed", message).hint("Check that the command speaks ACP."))
     }
+}
+
+/// The lines that can be messages. The library would queue a complaint about each other one, for an
+/// agent that may never read them.
+fn messages(
+    stdout: impl AsyncRead + Send + 'static,
+    is_over: Arc<AtomicBool>,
+) -> impl Stream<Item = io::Result<String>> + Send + 'static {
+    let mut printed = 0;
+    let bounded = ReaderStream::with_capacity(stdout, 64 << 10).map(move |chunk| {
+        printed += chunk.as_ref().map_or(0, |chunk| chunk.len());
+        is_over.store(printed > MAX_OUTPUT_BYTES, Ordering::Relaxed);
+        if printed > MAX_OUTPUT_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { chunk }
+    });
+    let lines = FramedRead::new(StreamReader::new(bounded), LinesCodec::new());
+    lines
+        .map_err(io::Error::other)
+        .try_filter(|line| future::ready(line.trim_start().starts_with('{')))
 }
 
 /// The protocol has yet to settle these, and agents differ in what their input count includes.

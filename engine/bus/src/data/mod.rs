@@ -5,6 +5,8 @@ mod canonical;
 mod fields;
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -97,7 +99,12 @@ impl Data {
             return Ok(json);
         }
         let (path, blob) = self.0.stored.as_deref().expect("data is in memory or stored");
-        let json = std::fs::read_to_string(path).map_err(|error| self.damaged(error))?;
+        // One byte more than there should be is enough to fail the check.
+        let most = blob.bytes.min(2 * MAX_DATA_BYTES) + 1;
+        let mut json = String::with_capacity(most);
+        let read =
+            File::open(path).and_then(|file| file.take(most as u64).read_to_string(&mut json));
+        read.map_err(|error| self.damaged(error))?;
         if Blob::of(&json) != *blob {
             return Err(self.damaged("its hash is not the one in the record"));
         }

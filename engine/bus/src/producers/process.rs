@@ -94,7 +94,8 @@ impl Process {
                     "`{}` printed a line of more than {MAX_DATA_BYTES} bytes",
                     self.program
                 );
-                Err(Failure::new("line_too_long", message))
+                Err(Failure::new("line_too_long", message)
+                    .hint("Have it save that in a file, and print the path."))
             }
             _ => {
                 let line = line.strip_suffix(b"\n").unwrap_or(&line);

@@ -76,7 +76,10 @@ impl Record {
     }
 
     pub(crate) fn request(&self) -> Option<Request> {
-        serde_json::from_slice(&std::fs::read(self.request_path()).ok()?).ok()
+        serde_json::from_reader(std::io::BufReader::new(
+            std::fs::File::open(self.request_path()).ok()?,
+        ))
+        .ok()
     }
 
     pub(crate) fn clear_request(&self) {

@@ -153,7 +153,7 @@ impl Loader<'_> {
                 format!("the limit is {MAX_COMPOSED} composed topologies, {MAX_NESTING} deep");
             return Err(Mistake::new(
                 message,
-                "A topology can't contain itself; recurse with a trigger.",
+                "Name it once, and start it with `each`. It can't contain itself; recurse with a trigger.",
             ));
         }
         let inner = Self { depth: self.depth + 1, ..self };

@@ -12,6 +12,9 @@ use substrate_tools::broker::{Reply, Upstream};
 use super::token;
 use crate::is_loopback;
 
+/// Room for the longest output, twice, with every byte escaped in JSON.
+const MAX_ANSWER_BYTES: u64 = 1 << 30;
+
 pub struct HostClient {
     http: reqwest::Client,
     base: Url,
@@ -51,15 +54,24 @@ impl HostClient {
         token
     }
 
+    /// `None` when the host can't be reached. An answer that is too long comes without its body.
     async fn post(
         &self,
         operation: &str,
         body: &str,
         token: &str,
-    ) -> Option<(StatusCode, Vec<u8>)> {
+    ) -> Option<(StatusCode, Option<Vec<u8>>)> {
         let request = self.http.post(self.base.join(operation).ok()?).bearer_auth(token);
-        let response = request.body(body.to_owned()).send().await.ok()?;
-        Some((response.status(), response.bytes().await.ok()?.into()))
+        let mut response = request.body(body.to_owned()).send().await.ok()?;
+        let (status, promised, mut json) =
+            (response.status(), response.content_length(), Vec::new());
+        while promised.unwrap_or(json.len() as u64) <= MAX_ANSWER_BYTES {
+            let Some(chunk) = response.chunk().await.ok()? else {
+                return Some((status, Some(json)));
+            };
+            json.extend_from_slice(&chunk);
+        }
+        Some((status, None))
     }
 }
 
@@ -80,10 +92,12 @@ impl Upstream for HostClient {
                     break answer?;
                 }
             };
-            let strange = |_| {
-                let message = format!("{} answered {status}, and is no tool host.", self.base);
+            let strange = |answer: &str| {
+                let message = format!("{} answered {answer}, and is no tool host.", self.base);
                 Problem::failed("bad_host", message, "Check the worker's `--host`.")
             };
+            let Some(json) = json else { return Some(Err(strange("with over 1 GiB"))) };
+            let strange = |_| strange(&status.to_string());
             let refusal =
                 || serde_json::from_slice(&json).map_or_else(strange, |it: Refusal| it.error);
             Some(if status.is_success() { Ok(json) } else { Err(refusal()) })

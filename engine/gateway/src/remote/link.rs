@@ -83,7 +83,9 @@ impl Link {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             if body.len() + chunk.len() > MAX_ANSWER_BYTES {
-                return Err(self.unreachable("its answer does not end"));
+                // Asking again would bring the same.
+                let problem = self.unreachable("its answer is over 64 MiB");
+                return Err(Problem { code: "bad_answer".into(), ..problem });
             }
             body.extend(chunk);
         }

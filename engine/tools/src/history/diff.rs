@@ -16,6 +16,9 @@ use crate::tools::read::not_text;
 /// After this, the diffs that are left are still right, but no longer the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// Comparing lines takes many times a file's size, so a larger one is shown like a binary file.
+const MAX_COMPARED_BYTES: usize = 16 << 20;
+
 pub fn describe(
     store: &Store,
     files: &BTreeMap<String, Versions>,
@@ -67,6 +70,8 @@ fn modes(old: &Option<Version>, new: &Option<Version>) -> String {
 
 fn as_text(store: &Store, version: &Option<Version>) -> Result<Option<String>> {
     let Some(version) = version else { return Ok(Some(String::new())) };
-    let bytes = store.read(version)?.filter(|bytes| not_text(bytes).is_none());
+    let bytes = store
+        .read(version)?
+        .filter(|bytes| bytes.len() <= MAX_COMPARED_BYTES && not_text(bytes).is_none());
     Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into()))
 }

@@ -13,9 +13,9 @@ use crate::error::Result;
 use crate::protection::is_secret;
 use crate::stamp::{Hash, Stamp};
 use crate::walk::{Git, Kind, Next, Walker};
-use crate::workspace::{Access, Workspace, shown};
+use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, shown};
 
-pub const MAX_KEPT_BYTES: u64 = 16 << 20;
+pub const MAX_KEPT_BYTES: u64 = MAX_FILE_BYTES;
 
 /// The most that one snapshot adds of files that Git ignores. The rest are known by their stamps.
 const MAX_IGNORED_BYTES: u64 = 256 << 20;

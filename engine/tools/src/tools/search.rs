@@ -163,7 +163,8 @@ fn below<'a>(start: &Path, entry: &'a Entry) -> &'a Path {
 
 fn short(pattern: &str) -> Result<&str> {
     if pattern.len() > MAX_PATTERN_BYTES || pattern.matches('{').count() > 100 {
-        return Err(bad_pattern(format!("it is over {MAX_PATTERN_BYTES} bytes or 100 braces")));
+        let cause = format!("The pattern has over {MAX_PATTERN_BYTES} bytes or 100 braces.");
+        return Err(Error::invalid("bad_pattern", cause, "Split it into several searches."));
     }
     Ok(pattern)
 }

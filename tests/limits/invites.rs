@@ -1,0 +1,164 @@
+//! Requests to a room that are too large or too frequent, and a server that answers without end.
+
+use serde_json::{Value, json};
+use substrate_test_support::eventually;
+
+use crate::case::{Case, MIB, endless_server, explains, has};
+use crate::http::{self, Answer, JSON, get, post};
+use crate::rig::Running;
+use crate::text;
+
+impl Case {
+    /// The server, and the moderator's invite.
+    fn serve(&self) -> (Running, String) {
+        let mut serve = self.command(&["serve", "--listen", "0"]);
+        serve.stderr(std::process::Stdio::null());
+        let (server, _) = Running::start(serve).unwrap();
+        (server, self.invite("chair"))
+    }
+
+    fn invite(&self, seat: &str) -> String {
+        text(&self.json(&["invite", "r", seat])["url"]).into()
+    }
+
+    fn head(&self) -> Value {
+        self.json(&["status", "r"])["head"].take()
+    }
+}
+
+#[track_caller]
+fn refused(answer: Answer, status: u16, cause: &str, cure: &str) {
+    assert_eq!(answer.status, status, "{answer:?}");
+    explains(&answer.json()["error"], cause, cure);
+}
+
+#[test]
+fn body() {
+    let case = Case::of("A request's body", "7 MiB");
+    let (_server, url) = case.serve();
+    for route in ["say?turn=1", "mcp", "seat", "form?call=say"] {
+        // The body is never sent, so the answer cannot have waited for it.
+        let promised = format!("{JSON}Content-Length: {}\r\n", 7 * MIB + 1);
+        refused(
+            http::send("POST", &format!("{url}/{route}"), &promised, b""),
+            413,
+            "MiB",
+            "Shorten",
+        );
+    }
+    refused(post(&format!("{url}/say?turn=1"), &"x".repeat(MIB + 1)), 413, "1 MiB", "Shorten");
+    assert_eq!(case.head(), 1);
+
+    // In JSON each of these takes six bytes.
+    case.run_with_input(&["say", &url], &[1; MIB]).ok();
+    assert_eq!(text(&case.json(&["read", "r"])["body"]).len(), MIB);
+}
+
+/// These two are refused before there is a request to answer in words.
+#[test]
+fn url_and_head() {
+    let case = Case::of("A URL; a request's head", "64 KiB; about 80 KiB");
+    let (_server, url) = case.serve();
+    let say = |length| format!("{url}/say?turn=1&text={}", "x".repeat(length));
+    assert_eq!(get(&say(64 << 10)).status, 414);
+    let header = format!("X-Padding: {}", "x".repeat(256 << 10));
+    let unended = format!("{header}\r\nContent-Length: 0\r\n");
+    assert_eq!(http::send("GET", &say(1), &unended, b"").status, 431);
+    assert_eq!(case.head(), 1);
+    assert_eq!(get(&say(63 << 10)).status, 200);
+}
+
+#[test]
+fn arguments() {
+    let case = Case::of("Arguments in a request", "64");
+    let (_server, url) = case.serve();
+    let more: String = (0..63).map(|number| format!("&a{number}=1")).collect();
+    refused(get(&format!("{url}/say?turn=1&text=x{more}")), 400, "too many arguments", "%26");
+    assert_eq!(case.head(), 1);
+}
+
+#[test]
+fn rate() {
+    let case = Case::of(
+        "Requests on one invite",
+        "50 a second, with a burst of 300 and 10 more for each new entry",
+    );
+    let (_server, url) = case.serve();
+    let (eager, calm) = (format!("{url}/status"), case.invite("a"));
+    let answers = (0..5000).map(|_| get(&eager));
+    let (allowed, answer) = answers.enumerate().find(|(_, it)| it.status != 200).unwrap();
+    assert!(allowed >= 300 && answer.headers.contains(&"retry-after: 1".into()));
+    refused(answer, 429, "over 50 requests a second", "Wait a second");
+    assert_eq!(get(&calm).status, 200);
+    eventually("it may ask again", || (get(&eager).status == 200).then_some(()));
+}
+
+#[test]
+fn open_requests() {
+    let case = Case::of("Open requests on one invite", "32");
+    let (_server, url) = (case.serve(), case.invite("a"));
+    let mut waits = Vec::new();
+    let answer = eventually("the invite has no request left", || {
+        waits.push(http::begin("GET", &format!("{url}/wait?timeout=3000"), "", b""));
+        Some(get(&format!("{url}/status"))).filter(|answer| answer.status != 200)
+    });
+    refused(answer, 429, "32 requests open", "Wait a second");
+    // Waits that were broken off are forgotten.
+    drop(waits);
+    eventually("it has again", || (get(&url).status == 200).then_some(()));
+}
+
+#[test]
+fn parts() {
+    let case = Case::of("Parts of an answer", "1,000, of 1 MiB together");
+    let (_server, url) = case.serve();
+    let send = |place: &str, part: &str| post(&format!("{url}/say?turn=1&{place}"), part);
+    refused(send("part=1&of=1001", "x"), 400, "`of`", "There may be 1000");
+    let half = "x".repeat(MIB / 2);
+    assert_eq!(send("part=1&of=2", &half).status, 200);
+    refused(send("part=2&of=2", &format!("{half}x")), 413, "1 MiB", "Shorten");
+    assert_eq!(case.head(), 1);
+}
+
+#[test]
+fn page() {
+    let case = Case::of("A page", "About 8 KB; 256 KiB as JSON");
+    let (_server, url) = case.serve();
+    (0..4).for_each(|_| drop(case.chair(&["decide", &"x".repeat(100_000)])));
+    let page = http::fetch(&format!("{url}/read"));
+    assert!(page.len() < 10_000);
+    has(&page, "/read?after=1");
+    let page = get(&format!("{url}/read"));
+    assert!(page.body.len() < 310_000 && page.json()["more"] == true);
+    let rest = get(&format!("{url}/read?after={}", page.json()["cursor"])).json();
+    assert_eq!(rest["entries"].as_array().unwrap().last().unwrap()["seq"], 5);
+}
+
+#[test]
+fn mcp_line() {
+    let case = Case::of("An MCP line on standard input", "16 MiB");
+    let client = json!({"name": "test", "version": "1"});
+    let greeting =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let say =
+        |text: &str| json!({"name": "say", "arguments": {"room": "r", "turn": 1, "text": text}});
+    let lines = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": say("LONG")}),
+        json!({"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": say("Short.")}),
+    ];
+    let input =
+        lines.map(|line| format!("{line}\n")).concat().replace("LONG", &"x".repeat(16 * MIB));
+    let printed = case.run_with_input(&["mcp", "--as", "chair"], input.as_bytes()).ok();
+    has(printed.lines().find(|line| line.contains(r#""id":2"#)).unwrap(), "Invalid request");
+    assert_eq!(case.json(&["read", "r"])["body"], "Short.");
+}
+
+#[test]
+fn servers_answer() {
+    let case = Case::of("What a room's server answers", "64 MiB");
+    let server = endless_server("content-type: application/json", &" ".repeat(1000));
+    let url = format!("{server}/s/{}", "0".repeat(32));
+    case.refuses(&["status", &url], "over 64 MiB", "room's host");
+}

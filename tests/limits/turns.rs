@@ -1,0 +1,169 @@
+//! Agents and models that take, say or change too much. The room goes on, with the reason on record.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use substrate_test_support::eventually;
+
+use crate::case::{Case, MIB, endless_server, has};
+use crate::rig::Running;
+use crate::server::{Reply, Server};
+use crate::text;
+
+impl Case {
+    /// Defines `a` so, and returns the entry of its next turn.
+    fn turn(&self, options: &[&str]) -> Value {
+        self.json(&[&["agent", "add", "a"], options].concat());
+        let mut driver =
+            Running(self.command(&["attend", "r"]).stdout(Stdio::null()).spawn().unwrap());
+        let seq = self.chair(&["say", "Go."])["seq"].to_string();
+        eventually("the turn has an entry", || {
+            assert_eq!(driver.0.try_wait().unwrap(), None, "the driver died");
+            self.json_lines(&["read", "r", "--all", "--after", &seq]).pop()
+        })
+    }
+
+    #[track_caller]
+    fn skips(&self, options: &[&str], cause: &str, cure: &str) -> Value {
+        let entry = self.turn(options);
+        assert_eq!(entry["kind"], "skip", "{entry}");
+        [cause, cure].iter().for_each(|words| has(text(&entry["reason"]), words));
+        entry
+    }
+
+    fn writing_turn(&self, script: &str) -> Value {
+        self.turn(&["--tools", "write", "--", "sh", "-c", &format!("{script}; echo Done.")])
+    }
+}
+
+fn model(url: &str) -> [&str; 4] {
+    ["--model", "openai/mock", "--base-url", url]
+}
+
+#[test]
+fn turn_time() {
+    let case = Case::of("A turn", "10 minutes by default, a week at most");
+    case.refuses(&["agent", "add", "a", "--timeout", "8d", "--", "cat"], "8d", "up to a week");
+    case.skips(&["--timeout", "50ms", "--", "sleep", "600"], "time limit of 50ms", "`--timeout`");
+}
+
+#[test]
+fn answer() {
+    let case = Case::of("An answer", "1 MiB");
+    case.skips(&["--", "yes"], "longer than the limit of 1048576", "write less");
+    let piece = json!({"choices": [{"delta": {"content": "word ".repeat(200)}}]});
+    let url = endless_server("content-type: text/event-stream", &format!("data: {piece}\n\n"));
+    case.skips(&model(&url), "longer than the limit of 1048576", "write less");
+    let full = case.turn(&["--", "sh", "-c", "head -c 1048576 /dev/zero | tr '\\0' x"]);
+    assert_eq!(text(&full["body"]).len(), MIB);
+}
+
+#[test]
+fn tool_calls() {
+    let case = Case::of("Tool calls in a turn", "50, or `--max-calls`");
+    for (options, calls) in [(&[][..], "50"), (&["--max-calls", "3"], "3")] {
+        let server = Server::start(|request| {
+            Reply::Call("Write", json!({"path": "n", "content": (request.number + 1).to_string()}))
+        });
+        let options = [&model(&server.url)[..], &["--tools", "write"], options].concat();
+        let entry = case.skips(&options, "limit of tool calls", "`--max-calls`");
+        assert_eq!((&*case.read("n"), &entry["changed"]), (calls, &json!(["n"])));
+        case.run(&["replay", text(&entry["run"]), "--level", "3b"]).ok();
+    }
+}
+
+#[test]
+fn briefing() {
+    let case = Case::of("A briefing", "The agent's `context`");
+    case.write("long", "word ".repeat(MIB / 5));
+    for _ in 0..3 {
+        case.chair(&["say", "--file", "long"]);
+        case.chair(&["skip"]);
+    }
+    case.turn(&["--context", "2000", "--", "sh", "-c", "cat > briefing; echo Read."]);
+    assert!(case.read("briefing").len() < 2000 * 3);
+    has(&case.read("briefing"), "left out");
+}
+
+#[test]
+fn acp_output() {
+    let case = Case::of("An ACP agent's output", "128 MiB").with_heap(512);
+    case.skips(&["--acp", "--unconfined", "--", "cat", "/dev/zero"], "128 MiB", "smaller task");
+    case.skips(
+        &["--acp", "--unconfined", "--", "yes", &"notice ".repeat(100)],
+        "128 MiB",
+        "smaller task",
+    );
+}
+
+#[test]
+fn changed_paths() {
+    let case = Case::of("Changed paths listed on an entry", "64 KiB");
+    let entry = case.writing_turn(&format!("seq -f '{}%g' 400 | xargs touch", "x".repeat(200)));
+    assert!((300..400).contains(&entry["changed"].as_array().unwrap().len()));
+    assert_eq!(case.json(&["changes", "r", "3"])["files"].as_array().unwrap().len(), 400);
+}
+
+#[test]
+fn kept_files() {
+    let case = Case::of(
+        "A file kept for a revert; ignored files that one snapshot adds",
+        "64 MiB; 256 MiB",
+    );
+    case.write(".gitignore", "data");
+    case.sparse("large", 64 * MIB + 1);
+    (1..=5).for_each(|number| case.sparse(&format!("data/{number}"), 52 * MIB + number));
+    let entry = case.writing_turn("rm large data/4 data/5");
+    assert_eq!(entry["changed"], json!(["data/4", "data/5", "large"]));
+    let shown = case.run(&["revert", "r", "3", "--as", "chair", "--yes"]).ok();
+    ["too large to keep", "since: data/5", "since: large"].iter().for_each(|it| has(&shown, it));
+    assert_eq!(case.path().join("data/4").metadata().unwrap().len(), 52 * MIB as u64 + 4);
+}
+
+#[test]
+fn ignored_folder() {
+    let case = Case::of("An ignored folder in a snapshot", "10,000 entries");
+    case.write(".gitignore", "data");
+    case.fill(10_001, |number| format!("data/{number}"));
+    // Once it is small enough to look through, none of what was there may count as new.
+    assert_eq!(case.writing_turn("rm data/1 data/2; touch code")["changed"], json!(["code"]));
+}
+
+#[test]
+fn snapshots() {
+    let case = Case::of("Snapshots", "1 GiB more than the project");
+    case.write("code", "first");
+    case.writing_turn("echo second > code");
+    let contents = case.path().join(".substrate/local/snapshots/contents");
+    let file = std::fs::File::options().write(true).open(&contents).unwrap();
+    file.set_len((1 << 30) + 100).unwrap();
+    case.writing_turn("echo third > code");
+    assert!(!contents.exists());
+    ["5", "3"].iter().for_each(|seq| drop(case.chair(&["revert", seq, "--yes"])));
+    assert_eq!(case.read("code"), "first");
+}
+
+#[test]
+fn stream() {
+    let case = Case::of("A stream", "128 MiB").with_heap(512);
+    let url =
+        endless_server("content-type: text/event-stream", &format!(": {}\n", "x".repeat(4000)));
+    let entry = case.skips(&model(&url), "over 128 MiB", "`max_tokens`");
+    let record = case.read(&format!(".substrate/runs/{}/record.jsonl", text(&entry["run"])));
+    assert!(!record.contains(r#""kind":"retry""#), "it would be as long the next time");
+}
+
+#[test]
+fn tries() {
+    let case = Case::of(
+        "Tries of a call",
+        "5, or 8 after a broken connection; `Retry-After` up to 2 minutes",
+    );
+    let busy = || Reply::Status(429, "Slow down.".into());
+    let steady = Server::start(move |_| busy());
+    let broken = Server::start(move |it| if it.number == 0 { Reply::Cut("Half") } else { busy() });
+    for (server, tries) in [(steady, 5), (broken, 8)] {
+        case.skips(&model(&server.url), "busy", "later");
+        assert_eq!(server.requests().len(), tries);
+    }
+}
