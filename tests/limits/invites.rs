@@ -127,7 +127,7 @@ fn page() {
     (0..4).for_each(|_| drop(case.chair(&["decide", &"x".repeat(100_000)])));
     let page = http::fetch(&format!("{url}/read"));
     assert!(page.len() < 10_000);
-    has(&page, "/read?after=1");
+    ["To read on, fetch", "&after=1"].iter().for_each(|words| has(&page, words));
     let page = get(&format!("{url}/read"));
     assert!(page.body.len() < 310_000 && page.json()["more"] == true);
     let rest = get(&format!("{url}/read?after={}", page.json()["cursor"])).json();

@@ -95,8 +95,8 @@ fn plain_line() {
 }
 
 #[test]
-fn edges() {
-    let case = Case::of("Edges in a graph", "1,000");
+fn graph() {
+    let case = Case::of("A graph that is drawn whole", "64 nodes, 96 edges, 12 crossings");
     let names = |prefix: &'static str| (0..33).map(move |number| format!("{prefix}{number}"));
     let producers =
         names("a").chain(names("b")).map(|name| (name.clone(), json!({"emit": {"kind": name}})));
@@ -106,7 +106,7 @@ fn edges() {
     let start: Vec<_> = names("a").collect();
     let topology =
         json!({"producers": producers.collect::<Value>(), "start": start, "triggers": triggers});
-    case.replay(topology).wait_for("of its edges not drawn");
+    case.replay(topology).wait_for("one of 66 with its neighbours");
 }
 
 #[test]

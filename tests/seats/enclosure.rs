@@ -59,6 +59,24 @@ fn a_command_changes_nothing_while_it_may_only_read_needs_sandbox() {
 }
 
 #[test]
+#[ignore = "needs a sandbox"]
+fn an_agent_inside_a_topology_may_do_no_more_than_the_seat_needs_sandbox() {
+    let room = Room::new("a");
+    let agent =
+        json!({"acp": ["sh", "-c", ACP_AGENT, "sh", "touch made; echo Done."], "tools": "write"});
+    let start = json!({"producer": "agent", "input": {"prompt": "{{ run.input.briefing }}"}});
+    let topology =
+        json!({"producers": {"agent": agent}, "start": [start], "stop": {"after": "answer"}});
+    room.write("t.yaml", topology.to_string());
+    room.add("a", &["--topology", "t.yaml"]);
+    let _driver = room.attend();
+    assert_eq!(room.round("Go.")[0]["body"], "Done.");
+    assert!(!room.path().join("made").exists());
+    room.add("a", &["--topology", "t.yaml", "--tools", "write"]);
+    assert_eq!(room.round("Write.")[0]["changed"], json!(["made"]));
+}
+
+#[test]
 fn without_a_sandbox_the_room_pauses_and_the_agent_does_not_run() {
     let room = Room::new("a");
     room.add("a", &["--acp", "--", "/bin/sh", "-c", "echo > ran"]);

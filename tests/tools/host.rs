@@ -196,3 +196,20 @@ fn an_environment_stored_in_format_1_opens_whole() {
     assert_eq!(again["output"], "done\n");
     assert_eq!(environment.call("Read", json!({"path": "f"}))["output"], "one\ntwo\n");
 }
+
+#[test]
+fn a_projects_secret_files_are_hidden_until_the_policy_allows_them() {
+    let project = project!();
+    let host = Host::start(&project, &[]);
+    project.write(".env", "Pelican");
+    let workspace = json!({"kind": "existing", "root": project.path()});
+    let [closed, open] = [json!({}), json!({"allowSecretFiles": true})]
+        .map(|policy| host.route.environment(json!({"workspace": workspace, "policy": policy})));
+    assert_eq!(closed.call("Read", json!({"path": ".env"}))["error"]["code"], "hidden_path");
+    assert_eq!(open.call("Read", json!({"path": ".env"}))["output"], "Pelican");
+    let [whole, same] = [open, closed].map(|it| it.send("exportWorkspace", json!({})).unwrap());
+    assert_eq!(whole, same);
+
+    let new = host.route.environment(json!({}));
+    assert_eq!(new.call("Write", json!({"path": ".env", "content": ""}))["isError"], false);
+}

@@ -16,7 +16,7 @@ use tar::{EntryType, Header};
 
 use crate::durable::{remove_tree, sync_file_system};
 use crate::error::{Doing, Error, Result};
-use crate::protection::Protection;
+use crate::protection::{Protected, Protection, Secrets};
 use crate::stamp::Hash;
 use crate::walk::{Kind, list};
 use crate::workspace::{Workspace, shown};
@@ -34,15 +34,17 @@ pub struct Artifact {
     pub data: String,
 }
 
-/// Takes all that tools may read, ignored files included. Equal trees give equal archives.
+/// Takes all that tools may read, with ignored and secret files, since it is the owner who asks.
+/// Equal trees give equal archives.
 pub(crate) fn export(workspace: &Workspace) -> Result<Artifact> {
     let mut archive = tar::Builder::new(Packer::new());
+    let protected = Protected { secrets: Secrets::Visible, ..workspace.protected.clone() };
     let mut ahead = vec![PathBuf::new()];
     while let Some(folder) = ahead.pop() {
         let mut entries = list(workspace, &folder)?;
         entries.sort_by(|a, b| a.path.cmp(&b.path));
         for entry in entries {
-            let is_hidden = workspace.protected.of(&entry.path) == Some(Protection::Hidden);
+            let is_hidden = protected.of(&entry.path) == Some(Protection::Hidden);
             if is_hidden || entry.kind == Kind::Other || !workspace.leads_to_readable(&entry.path) {
                 continue;
             }

@@ -180,7 +180,10 @@ impl Host {
         };
         let places =
             Places { workspace: &workspace, folder: &folder, lasts: true, private: &self.state };
-        let environment = Environment::open(places, description.policy.clone(), Secrets::Visible)?;
+        let is_new = matches!(description.workspace, WorkspaceSpec::New {});
+        let shows_secrets = is_new || description.policy.allow_secret_files;
+        let secrets = if shows_secrets { Secrets::Visible } else { Secrets::Hidden };
+        let environment = Environment::open(places, description.policy.clone(), secrets)?;
         Ok(Arc::new(Held { description, environment, _lock }))
     }
 

@@ -23,6 +23,10 @@ pub struct Policy {
     pub read_roots: Vec<String>,
     /// The parts of /workspace that tools may change.
     pub write_roots: Vec<String>,
+    /// Shows files such as `.env` in an existing root. A new workspace holds only what its client
+    /// put there, and always shows them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_secret_files: bool,
     pub network: Network,
     pub process: Process,
     /// The longest that one command or search may take.
@@ -59,6 +63,7 @@ impl Default for Policy {
         Self {
             read_roots: vec![WORKSPACE.into()],
             write_roots: vec![WORKSPACE.into()],
+            allow_secret_files: false,
             network: Network::default(),
             process: Process::default(),
             max_duration_ms: 300_000,

@@ -54,8 +54,13 @@ struct Acp {
     meter: Meter,
 }
 
-pub(super) fn build(spec: &ProducerSpec, meter: &Meter) -> Result<Arc<dyn Producer>, Mistake> {
-    Ok(Arc::new(Acp { meter: meter.clone(), ..spec.parse()? }))
+pub(super) fn build(
+    spec: &ProducerSpec,
+    meter: &Meter,
+    most: Rights,
+) -> Result<Arc<dyn Producer>, Mistake> {
+    let asked: Acp = spec.parse()?;
+    Ok(Arc::new(Acp { meter: meter.clone(), tools: asked.tools.min(most), ..asked }))
 }
 
 impl Producer for Acp {

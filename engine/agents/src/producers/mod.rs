@@ -19,6 +19,7 @@ pub use preset::Preset;
 use serde::Deserialize;
 use substrate_bus::{Failure, Job, Registry};
 use substrate_kernel::Problem;
+use substrate_tools::Rights;
 use substrate_turns::MAX_BODY_BYTES;
 use tokio::process::Command;
 
@@ -36,13 +37,15 @@ pub(crate) fn metered_registry(
     let [of_models, of_presets, of_acp] = [meter; 3].map(Meter::clone);
     let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
-    let toolboxes = tool::Shared::new(options);
+    // In a room, no part of a seat's topology may do more than the seat.
+    let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
+    let (toolboxes, most) = (tool::Shared::new(ceiling), ceiling.unwrap_or(Rights::Read));
     let mut registry = Registry::new()
         .kind("model", move |spec| model::build(spec, &defaults, &of_models))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
         .literal_kind("program", program::build)
-        .literal_kind("preset", move |spec| preset::build(spec, &of_presets))
-        .literal_kind("acp", move |spec| acp::build(spec, &of_acp))
+        .literal_kind("preset", move |spec| preset::build(spec, &of_presets, most))
+        .literal_kind("acp", move |spec| acp::build(spec, &of_acp, most))
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
     for (key, value) in options {

@@ -24,8 +24,7 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(options: &BTreeMap<String, String>) -> Arc<Self> {
-        let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
+    pub fn new(ceiling: Option<Rights>) -> Arc<Self> {
         Arc::new(Self { ceiling, toolboxes: Mutex::default() })
     }
 

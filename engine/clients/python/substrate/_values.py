@@ -27,6 +27,7 @@ class ProcessPolicy(TypedDict, total=False):
 class Policy(TypedDict, total=False):
     readRoots: list[str]
     writeRoots: list[str]
+    allowSecretFiles: bool
     network: NetworkPolicy
     process: ProcessPolicy
     maxDurationMs: int

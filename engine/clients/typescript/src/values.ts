@@ -5,6 +5,7 @@ export type Workspace = { kind: "new" } | { kind: "existing"; root: string };
 export interface Policy {
   readRoots?: string[];
   writeRoots?: string[];
+  allowSecretFiles?: boolean;
   network?: { enabled?: boolean };
   process?: {
     allowExec?: boolean;

@@ -143,8 +143,13 @@ struct Settings {
     meter: Meter,
 }
 
-pub(super) fn build(spec: &ProducerSpec, meter: &Meter) -> Result<Arc<dyn Producer>, Mistake> {
-    Ok(Arc::new(Settings { meter: meter.clone(), ..spec.parse()? }))
+pub(super) fn build(
+    spec: &ProducerSpec,
+    meter: &Meter,
+    most: Rights,
+) -> Result<Arc<dyn Producer>, Mistake> {
+    let asked: Settings = spec.parse()?;
+    Ok(Arc::new(Settings { meter: meter.clone(), tools: asked.tools.min(most), ..asked }))
 }
 
 impl Producer for Settings {
