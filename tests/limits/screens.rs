@@ -54,6 +54,16 @@ fn streamed_answer() {
 }
 
 #[test]
+fn long_entry() {
+    let case = Case::of("An entry that is laid out whole", "64 KiB");
+    let rows: String = (1..=40_000).map(|number| format!("| row {number} | so |\n")).collect();
+    case.write("table", format!("| Heading | More |\n|---|---|\n{rows}"));
+    case.chair(&["say", "--file", "table"]);
+    let shown = case.terminal(&TUI, SIZE).wait_for("row 40000");
+    assert!(!shown.contains("| row"), "its last section is no table:\n{shown}");
+}
+
+#[test]
 fn matches_and_pins() {
     let case = Case::of("Matches in a search; pinned decisions", "200; 12");
     let seat = Space::find(&case.path()).unwrap().seat("r", "chair".parse().ok()).unwrap();
