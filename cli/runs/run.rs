@@ -78,7 +78,7 @@ impl Arguments {
 
 /// A run on record, ready to go on with the models and in the folder that it began with.
 fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run, Problem> {
-    let header = record.state()?.header;
+    let header = record.last_header()?;
     let topology = Topology::recorded(&header.topology, &models.registry_for(&header, context)?)?;
     let folder = setup::folder_of(&header, &setup::store(context)?);
     Ok(Run::resume_with(record, topology).folder(folder))

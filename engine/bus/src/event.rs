@@ -103,6 +103,12 @@ pub struct Header {
     pub made_by: Option<String>,
 }
 
+impl Header {
+    pub(crate) fn is_on_bus(&self) -> bool {
+        self.run.contains('@')
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
     pub reference: Value,

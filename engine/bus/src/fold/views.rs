@@ -44,7 +44,7 @@ impl State {
     /// From now on, collections keep only which events they took. One that reads itself needs its
     /// items, and on a persistent bus a later run's might.
     pub(super) fn make_lean(&mut self) {
-        let is_on_bus = self.header.run.contains('@');
+        let is_on_bus = self.header.is_on_bus();
         for (view, plan) in
             Arc::make_mut(&mut self.views).values.iter_mut().zip(self.plan.views.values())
         {

@@ -110,6 +110,12 @@ impl Record {
         }
     }
 
+    /// The same for the last run, which is another only on a persistent bus.
+    pub fn last_header(&self) -> Result<Arc<Header>> {
+        let first = self.header()?;
+        Ok(if first.is_on_bus() { self.state()?.header } else { first })
+    }
+
     /// The state after the last event. On a persistent bus, earlier runs may go unread.
     pub fn state(&self) -> Result<State> {
         LastRun::find(self)?.state.ok_or_else(|| Error::Empty(self.path().into()))

@@ -73,7 +73,7 @@ impl Run {
 
     /// Goes on with a paused or crashed run. For one that has ended, it gives the recorded outcome.
     pub fn resume(record: Record, registry: &Registry) -> Result<Self> {
-        let topology = Topology::recorded(record.state()?.spec(), registry)?;
+        let topology = Topology::recorded(&record.last_header()?.topology, registry)?;
         Ok(Self::resume_with(record, topology))
     }
 
