@@ -6,7 +6,6 @@ use std::sync::{Arc, mpsc};
 use clap::Subcommand;
 use serde::Serialize;
 use substrate_gateway::{PATIENCE, is_invite};
-use substrate_kernel::Problem;
 use substrate_text::harmless_line;
 use substrate_turns::{
     Entry, Name, Phase, Presence, Query, Scope, Search, Seat, Status, Withheld, transcript,
@@ -206,11 +205,10 @@ fn decisions_of(context: &Context, seat: &dyn Seat, status: &Status) -> Outcome 
         #[serde(flatten)]
         entry: Entry,
     }
-    let mut entries = status.decisions.iter().filter_map(|seq| seat.entry(*seq).transpose());
+    let mut entries = transcript(seat, Query::decisions(status));
     if context.json {
-        return entries.try_for_each(|entry: Result<_, Problem>| {
-            output::json(&InRoom { room: &status.room, entry: entry? })
-        });
+        return entries
+            .try_for_each(|entry| output::json(&InRoom { room: &status.room, entry: entry? }));
     }
     if !status.decisions.is_empty() {
         output::line(format!("{}  {}\n", status.room, harmless_line(&status.topic)))?;

@@ -18,6 +18,7 @@ pub struct Query {
     /// Take this many from the end of the range, instead of a page from its start.
     pub last: Option<usize>,
     pub passes: bool,
+    pub only_decisions: bool,
     pub withheld: Withheld,
     /// A page ends before the entry that would take it past this size, but has at least one.
     pub max_bytes: usize,
@@ -51,6 +52,7 @@ impl Default for Query {
             through: None,
             last: None,
             passes: false,
+            only_decisions: false,
             withheld: Withheld::Skip,
             max_bytes: 256 << 10,
         }
@@ -77,6 +79,10 @@ impl Query {
         Self::range(status.missed_after + 1, status.head)
     }
 
+    pub fn decisions(status: &Status) -> Self {
+        Self { only_decisions: true, ..Self::range(1, status.head) }
+    }
+
     pub fn with_passes(self, passes: bool) -> Self {
         Self { passes, ..self }
     }
@@ -91,14 +97,22 @@ pub(crate) fn read(
     let first = query.after.saturating_add(1);
     let mut last = query.through.unwrap_or(u64::MAX).min(meeting.head);
     let mut page = Page::default();
-    let first_withheld = first_withheld(room, meeting, reader, first, last)?;
+    let first_withheld = match query.only_decisions {
+        true => None,
+        false => first_withheld(room, meeting, reader, first, last)?,
+    };
     if let Some(seq) = first_withheld.filter(|_| query.withheld == Withheld::Stop) {
         (last, page.withheld) = (seq - 1, 1);
     }
 
-    let entries: Box<dyn Iterator<Item = _>> = match query.last {
-        Some(_) => Box::new((first..=last).rev().map(|seq| store::entry(room, seq))),
-        None => Box::new(store::entries(room, first, last)),
+    let range = first..=last;
+    let decisions = meeting.decisions.iter().copied().filter(|seq| range.contains(seq));
+    let entry = |seq| store::entry(room, seq);
+    let entries: Box<dyn Iterator<Item = _>> = match (query.only_decisions, query.last) {
+        (true, Some(_)) => Box::new(decisions.rev().map(entry)),
+        (true, None) => Box::new(decisions.map(entry)),
+        (false, Some(_)) => Box::new(range.clone().rev().map(entry)),
+        (false, None) => Box::new(store::entries(room, first, last)),
     };
     let (mut bytes, mut entries) = (0, entries.into_iter());
     while Some(page.entries.len()) != query.last {

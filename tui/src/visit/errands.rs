@@ -8,7 +8,7 @@ use std::path::Path;
 
 use substrate_kernel::Problem;
 use substrate_turns::export::{self, Format};
-use substrate_turns::{Entry, Found, Name, Refusal, Search, Space, parse_name};
+use substrate_turns::{Entry, Found, Name, Query, Refusal, Search, Space, parse_name, transcript};
 
 use super::typed::first_word;
 use super::{Place, Visit, entry_number};
@@ -31,7 +31,7 @@ impl Visit {
     }
 
     pub fn decisions(&self) -> Result<Vec<Entry>, Problem> {
-        self.status.decisions.iter().map(|seq| self.entry(*seq)).collect()
+        transcript(&*self.place.seat, Query::decisions(&self.status)).collect()
     }
 
     /// Returns a sentence that says what was done.

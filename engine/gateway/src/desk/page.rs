@@ -3,7 +3,7 @@
 use serde::Serialize;
 use substrate_kernel::Problem;
 use substrate_text::harmless;
-use substrate_turns::{Entry, Name, Query, Seat, Status, markup};
+use substrate_turns::{Entry, Name, Seat, Status, markup};
 
 /// What an entry's tag, or its JSON fields, count for.
 const OVERHEAD: usize = 256;
@@ -110,23 +110,6 @@ impl Page {
         }
         self.entries.insert(0, first);
         self
-    }
-
-    /// The decisions within the query's range.
-    pub fn of_decisions(seat: &dyn Seat, status: &Status, query: &Query) -> Result<Self, Problem> {
-        let range = query.after.saturating_add(1)..=query.through.unwrap_or(status.head);
-        let (mut page, mut bytes) = (Self { cursor: query.after, ..Self::default() }, 0);
-        for seq in status.decisions.iter().filter(|seq| range.contains(seq)) {
-            let Some(piece) = seat.entry(*seq)?.map(Piece::whole) else { continue };
-            bytes += piece.size();
-            if bytes > query.max_bytes && !page.entries.is_empty() {
-                page.more = true;
-                break;
-            }
-            page.cursor = *seq;
-            page.entries.push(piece);
-        }
-        Ok(page)
     }
 }
 

@@ -103,10 +103,7 @@ impl Desk {
         if let Some(last) = arguments.get("last") {
             query.after = start_of_last(seat, &status, &query, last)?;
         }
-        let page = match only_decisions {
-            true => Page::of_decisions(seat, &status, &query)?,
-            false => Page::whole(seat.read(&query)?),
-        };
+        let page = Page::whole(seat.read(&Query { only_decisions, ..query })?);
         let page = self.fit(page, offset.unwrap_or(0), query.max_bytes);
 
         let mut same: Vec<Argument> = through.iter().map(|seq| ("through", seq as _)).collect();

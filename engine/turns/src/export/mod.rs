@@ -53,8 +53,7 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
         Format::Jsonl => return Ok(Box::new(entries.map(move |entry| json_line(&entry?, runs)))),
     };
     let opening = seat.entry(1)?.map(|first| document.opening(&status, &first)).unwrap_or_default();
-    let decisions =
-        status.decisions.clone().into_iter().filter_map(|seq| seat.entry(seq).transpose());
+    let decisions = transcript(seat, Query::decisions(&status));
     let middle = document.middle(&status);
     let closing =
         document.closing(&status, seat.entry(status.head)?.map(|last| last.hash).as_deref());

@@ -35,6 +35,19 @@ fn small_pages_add_up_to_the_same_transcript() {
 }
 
 #[test]
+fn decisions_are_read_without_what_lies_between_them() {
+    let room = room();
+    for speaker in ["chair", "a", "b"] {
+        room.act("chair", Act::Decide { text: "So be it.".into(), cites: Vec::new() });
+        room.speak(speaker);
+    }
+    let all = Query::decisions(&room.seat("a").status().unwrap());
+    assert_eq!(room.seqs("a", Query { max_bytes: 0, ..all.clone() }), [2, 4, 6]);
+    assert_eq!(room.seqs("a", Query { last: Some(2), ..all.clone() }), [4, 6]);
+    assert_eq!(room.seqs("a", Query { after: 2, through: Some(5), ..all }), [4]);
+}
+
+#[test]
 fn search_and_verify_cross_from_one_thread_to_the_next_in_order() {
     let room = room();
     let padding = |seq: u64| " ".repeat(if seq.is_multiple_of(100) { 20_000 } else { 1 });
