@@ -3,7 +3,7 @@
 use serde_json::json;
 use substrate_test_support::{eventually, project};
 
-use crate::rig::{Host, Nats, Route, worker};
+use crate::rig::{Host, Nats, Route, Running, worker};
 
 #[test]
 #[ignore = "needs nats-server"]
@@ -59,4 +59,38 @@ fn a_worker_answers_damaged_files_and_goes_on() {
         route.send("createEnvironment", around_the_broker).unwrap_err()["code"],
         "bad_workspace"
     );
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn needs_nats_tls_is_used_when_asked_for_and_its_certificate_is_checked() {
+    let project = project!();
+    let make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=q \
+                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    assert!(project.shell(make).output().unwrap().status.success());
+    let [cert, key] = ["cert.pem", "key.pem"].map(|name| project.path().join(name));
+    let flags = ["--tls", "--tlscert", cert.to_str().unwrap(), "--tlskey", key.to_str().unwrap()];
+    let secure = Nats::start_with(project.home().join("secure"), &flags);
+    let plain = Nats::start(project.home().join("plain"));
+    let [secure_url, plain_url] = [&secure, &plain].map(|nats| nats.url.replace("nats:", "tls:"));
+
+    for url in [&secure_url, &plain_url] {
+        let refused = project.command(&["host", "--listen=127.0.0.1:0", "--relay", url]).output();
+        let said = String::from_utf8(refused.unwrap().stderr).unwrap();
+        assert!(said.starts_with("error:") && !said.contains("p%40ss"), "{said}");
+    }
+
+    let trusting = |arguments: &[&str]| {
+        let mut command = project.command(arguments);
+        command.env("SSL_CERT_FILE", &cert);
+        command
+    };
+    let host = Host::start(&project, &[]);
+    let _worker =
+        Running::start(trusting(&["worker", "--broker", &secure_url, "--host", &host.url()]));
+    let relay =
+        Host::of(&project, trusting(&["host", "--listen=127.0.0.1:0", "--relay", &secure_url]));
+    let environment = relay.route.environment(json!({}));
+    environment.call("Write", json!({"path": "f", "content": "sealed"}));
+    assert_eq!(environment.call("Read", json!({"path": "f"}))["output"], "sealed");
 }

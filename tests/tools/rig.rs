@@ -87,19 +87,23 @@ pub struct Nats {
 
 impl Nats {
     pub fn start(store: PathBuf) -> Self {
-        Self::on_port(store, "-1").expect("nats-server starts")
+        Self::start_with(store, &[])
+    }
+
+    pub fn start_with(store: PathBuf, flags: &[&str]) -> Self {
+        Self::on_port(store, "-1", flags).expect("nats-server starts")
     }
 
     pub fn restart(&mut self) {
         self.process.kill();
         let port = self.url.rsplit(':').next().unwrap();
-        *self = eventually("the port is free", || Self::on_port(self.store.clone(), port));
+        *self = eventually("the port is free", || Self::on_port(self.store.clone(), port, &[]));
     }
 
-    fn on_port(store: PathBuf, port: &str) -> Option<Self> {
+    fn on_port(store: PathBuf, port: &str, flags: &[&str]) -> Option<Self> {
         let mut command = Command::new("nats-server");
         command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(&store);
-        command.args(["--user", "tester", "--pass", "p@ss"]);
+        command.args(["--user", "tester", "--pass", "p@ss"]).args(flags);
         let mut process = Running(command.stderr(Stdio::piped()).spawn().unwrap());
         let mut log =
             BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
