@@ -69,3 +69,13 @@ in_background() {
     "$@" &
     started+=($!)
 }
+
+free_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# answers URL: waits for a server that was just started.
+answers() {
+    curl --silent --fail --noproxy '*' --retry 120 --retry-delay 1 --retry-all-errors \
+        --output /dev/null "$1"
+}

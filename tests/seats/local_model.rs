@@ -84,3 +84,26 @@ fn a_model_server_that_is_killed_and_restarted_costs_no_turn_needs_model() {
     assert_eq!(room.settle()["head"], 3);
     room.assert_sound();
 }
+
+#[test]
+#[ignore = "needs Ollama"]
+fn ollama_takes_tools_and_a_poll_and_drops_nothing_silently_needs_ollama() {
+    let url = std::env::var("SUBSTRATE_TEST_OLLAMA_URL").expect("tests/run sets it");
+    let room = Room::new("a");
+    let model = ["--model", "ollama/smollm2", "--base-url", &url, "--temperature", "0"];
+    room.add("a", &[&model[..], &["--max-tokens", "40", "--context", "1500"]].concat());
+    let _driver = room.attend();
+
+    // Each digit is a token, so this is more than the context holds although it seems to fit.
+    room.chair(&["say", &"8613 40927, ".repeat(170)]);
+    assert_answered(&room.entry(3));
+    assert!(room.stored(".substrate/runs").contains("context_overflow"));
+
+    room.chair(&["poll", "Drop XML?", "--options", "keep,drop"]);
+    assert_eq!(room.entry(5)["kind"], "vote");
+
+    let flags = ["--max-tokens", "8", "--tools", "write"];
+    room.add("b", &[&model[..], &flags].concat());
+    room.run(&["agent", "check", "b"]).ok();
+    room.assert_sound();
+}

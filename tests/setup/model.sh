@@ -4,10 +4,9 @@ start_model() {
     local program=$SUBSTRATE_SHARED/bin/local-model port
     [[ -x $program ]] && debian_package curl curl && debian_package python3 python3-venv &&
         "$program" setup >/dev/null || return
-    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    port=$(free_port)
     in_background env PORT="$port" "$program" serve --threads 1 --log-disable
     export SUBSTRATE_TEST_MODEL_URL=http://127.0.0.1:$port
-    curl --silent --fail --noproxy '*' --retry 120 --retry-delay 1 --retry-all-errors \
-        --output /dev/null "$SUBSTRATE_TEST_MODEL_URL/health"
+    answers "$SUBSTRATE_TEST_MODEL_URL/health"
 }
 start_model || absent model "$SUBSTRATE_SHARED/bin/local-model could not be started"

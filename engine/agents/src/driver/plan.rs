@@ -83,7 +83,8 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
         "model": "default",
         "briefing": "{{ run.input.briefing }}",
         "seat": agent.name,
-        "context": terms.context,
+        // Ollama sizes its context by this, so it must not shrink along with a retried briefing.
+        "context": agent.context(),
         "max_tokens": agent.max_tokens(terms.context),
         "temperature": agent.definition.temperature,
         "schema": terms.schema.as_ref().map(|_| "{{ run.input.schema }}"),
