@@ -24,6 +24,11 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         let message = format!("it is larger than the limit of {MAX_BYTES} bytes");
         return Err(Error { message, line: None, over_limit: true });
     }
+    parse_bounded(text)
+        .map_err(|error| if error.over_limit { error } else { explained(error, text) })
+}
+
+fn parse_bounded<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     // An alias needs an anchor, and only brackets make nesting slow.
     if text.contains('&') || text.matches(['[', '{']).count() > MAX_DEPTH {
         refuse_costly(text)?;
@@ -40,6 +45,23 @@ impl From<serde_yaml::Error> for Error {
         let line = error.location().map(|at| at.line());
         Self { message: error.to_string(), line, over_limit: false }
     }
+}
+
+/// Pasting leaves things that the eye misses, and that the parser's own words do not name.
+fn explained(error: Error, text: &str) -> Error {
+    let slip = text.lines().zip(1..).find_map(|(line, number)| {
+        let (content, is_blamed) = (line.trim_start_matches(' '), error.line == Some(number));
+        let cause = match () {
+            _ if is_blamed && content.starts_with('\t') => "is indented with a tab; use spaces",
+            _ if is_blamed && line.starts_with("```") => "is a Markdown code fence; remove it",
+            _ if content.starts_with('\u{a0}') || content.contains(":\u{a0}") => {
+                "has a no-break space; use a plain one"
+            }
+            _ => return None,
+        };
+        Some(format!("{} (line {number} {cause})", error.message))
+    });
+    Error { message: slip.unwrap_or(error.message), ..error }
 }
 
 fn refuse_costly(text: &str) -> Result<(), Error> {
@@ -83,6 +105,19 @@ mod tests {
         assert!(parse::<Value>("a: &x [1]\nb: *x").unwrap_err().message.contains("aliases"));
         assert!(parse::<Value>(&"[".repeat(1_000_000)).unwrap_err().over_limit);
         assert!(parse::<Value>(&format!("{}{}", "[".repeat(65), "]".repeat(65))).is_err());
+    }
+
+    #[test]
+    fn what_pasting_leaves_is_named() {
+        for (text, cause) in [
+            ("a:\n\tb: 1", "line 2 is indented with a tab"),
+            ("a:\n  b: x\n\tc: 1", "line 3 is indented with a tab"),
+            ("```yaml\na: 1\n```", "line 1 is a Markdown code fence"),
+            ("a:\u{a0}1\nb: 2", "line 1 has a no-break space"),
+        ] {
+            let message = parse::<Value>(text).unwrap_err().message;
+            assert!(message.contains(cause), "{message}");
+        }
     }
 
     #[test]
