@@ -57,19 +57,20 @@ fn an_entry_a_checkpoint_and_the_space_file() {
 #[test]
 fn a_template() {
     let project = project!();
-    let text = "topic: Café\nseats: [no, 007]\nroles:\n  NO: Doubt.\nopening: |\n  One\n  Two\nsteps:\n  - prompt: Ship?\n    options: [yes, no]\n";
+    let text = "topic: Café\norder: Rotate\nseats: [no, 007]\nroles:\n  NO: Doubt.\nopening: |\n  One\n  Two\nsteps:\n  - prompt: Ship?\n    options: [yes, no]\n";
     for (index, saved) in ways_to_save(text).into_iter().enumerate() {
         project.write("plan.yaml", saved);
         let opened = project.json(&["new", &format!("r{index}"), "--template", "plan.yaml"]);
         assert_eq!(
             json!([
                 opened["topic"],
+                opened["order"],
                 opened["seats"],
                 opened["roles"],
                 opened["body"],
                 opened["plan"][0]["options"]
             ]),
-            json!(["Café", ["no", "007"], [{"seat": "no", "role": "Doubt."}], "One\nTwo", ["yes", "no"]])
+            json!(["Café", "rotate", ["no", "007"], [{"seat": "no", "role": "Doubt."}], "One\nTwo", ["yes", "no"]])
         );
     }
 }

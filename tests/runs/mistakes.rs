@@ -135,6 +135,23 @@ fn a_topology_runs_however_it_was_saved() {
 }
 
 #[test]
+fn a_file_of_json_is_the_same_input_however_it_was_saved() {
+    let project = project!();
+    project.write(
+        "t.yaml",
+        "{producers: {p: {emit: {kind: k}}}, start: p, stop: {result: '{{ run.input.x }}'}}",
+    );
+    for saved in [
+        r#"{"a": ["é😀", "\\ud83d\n"]}"#,
+        r#"{"a": ["\u00e9\ud83d\ude00", "\\ud83d\n"]}"#,
+        "\u{feff}{\r\n\t\"a\": [\"é😀\", \"\\\\ud83d\\n\"]\r\n}\r",
+    ] {
+        let ran = project.json(&["run", "t.yaml", "--input", &format!("x={saved}")]);
+        assert_eq!(ran["result"], serde_json::json!({"a": ["é😀", "\\ud83d\n"]}));
+    }
+}
+
+#[test]
 fn damage_is_reported_by_line_and_never_mended_by_reading() {
     let project = project!();
     project.write("tally.yaml", TALLY);

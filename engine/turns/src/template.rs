@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IntoDeserializer;
 use substrate_kernel::Problem;
 use substrate_rooms::Name;
 use substrate_text::{did_you_mean, yaml};
@@ -26,6 +27,7 @@ pub struct Template {
     pub topic: String,
     pub seats: Vec<Name>,
     pub(crate) roles: HashMap<Name, String>,
+    #[serde(deserialize_with = "in_any_case")]
     pub order: Option<Order>,
     pub rounds: Option<u32>,
     /// It goes before the brief.
@@ -42,6 +44,11 @@ struct Step {
     options: Vec<String>,
     /// A poll whose options are the room's seats.
     vote_for_seat: bool,
+}
+
+fn in_any_case<'de, D: serde::Deserializer<'de>>(typed: D) -> Result<Option<Order>, D::Error> {
+    let read = |word: String| Order::deserialize(word.to_lowercase().into_deserializer());
+    Option::deserialize(typed)?.map(read).transpose()
 }
 
 impl Template {
