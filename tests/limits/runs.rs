@@ -99,6 +99,23 @@ fn expression() {
 }
 
 #[test]
+fn operators() {
+    let case = Case::of("Operators in one expression; `elif` branches in one text", "500");
+    for link in [".a", "|abs", "+1", "[0]", "()", " or 1", " if 1", " is odd"] {
+        let chain = format!("{{{{ input{} }}}}", link.repeat(100_000));
+        for source in [format!("Text {chain}"), chain] {
+            case.refuses_topology(emitting(&source), "500 operators", "Split it");
+        }
+    }
+    let branches = |count| format!("{{% if 0 %}}{}{{% endif %}}", "{% elif 0 %}".repeat(count));
+    case.refuses_topology(emitting(&branches(50_000)), "500 operators", "Split it");
+    for most in [format!("{{{{ 1{} }}}}", "+1".repeat(500)), branches(500)] {
+        case.write("t.yaml", emitting(&most).to_string());
+        case.json(&["run", "t.yaml"]);
+    }
+}
+
+#[test]
 fn unfinished_launches() {
     let case = Case::of("Unfinished launches", "250,000");
     let fan_out = json!([{"after": "started", "start": "p", "each": "range(90000)"}]);

@@ -5,6 +5,7 @@ pub(crate) mod check;
 pub(crate) mod compiler;
 mod file;
 mod mistake;
+mod operators;
 pub(crate) mod plan;
 mod spec;
 pub(crate) mod template;

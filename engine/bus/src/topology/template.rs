@@ -10,7 +10,7 @@ use minijinja::value::{Object, Serde, ValueKind};
 use minijinja::{Environment, Expression, UndefinedBehavior, Value};
 use substrate_text::shortened;
 
-use super::Mistake;
+use super::{Mistake, operators};
 use crate::data::{Fields, MAX_DATA_BYTES, MAX_DEPTH};
 use crate::fold::Collected;
 
@@ -111,6 +111,7 @@ impl Template {
     }
 
     fn text(source: &str) -> Result<Self, Mistake> {
+        operators::check_text(source)?;
         let mut environment = ENVIRONMENT.clone();
         environment.add_template_owned(TEXT, source.to_owned()).map_err(unreadable)?;
         Ok(Self::Text(Box::new(environment), source.into()))
@@ -176,6 +177,7 @@ fn sole_expression(source: &str) -> Option<&str> {
 }
 
 fn parse(source: &str) -> Result<Template, Mistake> {
+    operators::check_expression(source)?;
     let expression = ENVIRONMENT.compile_expression_owned(source.to_owned()).map_err(unreadable)?;
     Ok(Template::Typed(Box::new(expression), source.trim().into()))
 }
