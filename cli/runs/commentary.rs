@@ -118,7 +118,8 @@ impl Seen {
             1 => Some(name.clone()),
             many => Some(format!("{name} ×{many}")),
         });
-        let tokens: u64 = self.tallies.iter().map(|tally| tally.usage.total()).sum();
+        let usage: substrate_kernel::Usage = self.tallies.iter().map(|tally| tally.usage).sum();
+        let tokens = usage.total();
         let counts = [
             Some(format!("{} events", self.events)),
             (tokens > 0).then(|| format!("{tokens} tokens")),

@@ -123,8 +123,14 @@ pub struct Tally {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Count {
     pub option: String,
+    #[serde(deserialize_with = "small")]
     pub votes: usize,
     pub voters: Vec<Name>,
+}
+
+/// So that the votes of a tally can be added up, whoever wrote the file.
+fn small<'de, D: serde::Deserializer<'de>>(number: D) -> Result<usize, D::Error> {
+    u16::deserialize(number).map(usize::from)
 }
 
 /// What is left before the room pauses.
