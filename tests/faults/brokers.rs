@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 use serde_json::json;
-use substrate_test_support::{Project, eventually, project};
+use substrate_test_support::tool_rig::{Nats, Route};
+use substrate_test_support::{Project, eventually, project, tool_rig};
 
 use crate::injector::{Fault, Injector};
-use crate::rig::{Nats, Route};
 use crate::service::{Service, storm};
 use crate::tools::{check_marks, mark, workspace};
 use crate::trial::Trial;
@@ -129,8 +129,7 @@ fn survive(broker: Broker, fault: Fault, quick: usize) {
         }
     });
     // The broker has done its part, and would only make asking again slow.
-    let direct =
-        crate::rig::Environment { route: cluster.host.route(), id: environment.id.clone() };
+    let direct = tool_rig::Environment { route: cluster.host.route(), id: environment.id.clone() };
     check_marks(&project, &direct, fault, &calls);
 }
 

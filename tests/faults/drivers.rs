@@ -5,12 +5,11 @@ use std::process::Stdio;
 use rand::RngExt;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{Running, eventually};
 
 use crate::injector::{Fault, Injector};
-use crate::rig::Running;
 use crate::room::{Room, until, wait_for_death};
-use crate::server::{Reply, Server, text};
 use crate::trial::{Trial, exactly_once};
 
 #[test]
@@ -94,7 +93,7 @@ fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
     for (entry, author) in entries.iter().zip(["a", "b"].iter().cycle()) {
         assert_eq!((&entry["kind"], &entry["author"]), (&json!("message"), &json!(author)));
     }
-    let answers = entries.iter().step_by(2).map(|entry| crate::text(&entry["body"]));
+    let answers = entries.iter().step_by(2).map(|entry| entry["body"].as_str().unwrap());
     let given: Vec<_> = (0..server.requests().len()).map(answer).collect();
     exactly_once(answers, [], given.iter().map(String::as_str));
     assert!(entries.len() > 2, "the room got nowhere");

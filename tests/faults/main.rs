@@ -16,29 +16,13 @@ mod syncs;
 mod tools;
 mod trial;
 
-// Other families' rigs, of which this one uses a part.
-#[allow(dead_code)]
-#[path = "../gateway/clients/http.rs"]
-mod http;
-#[allow(dead_code)]
-#[path = "../tools/rig.rs"]
-mod rig;
-#[allow(dead_code)]
+#[allow(dead_code, reason = "the seats' tests use the rest")]
 #[path = "../seats/room.rs"]
 mod room;
-#[allow(dead_code)]
-#[path = "../seats/server.rs"]
-mod server;
 
 use std::process::Command;
 
-use serde_json::Value;
 use substrate_test_support::Project;
-
-#[track_caller]
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
-}
 
 /// Runs the binary behind another program.
 fn behind(project: &Project, wrapper: &[&str], arguments: &[&str]) -> Command {

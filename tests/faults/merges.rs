@@ -3,12 +3,10 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::Value;
-use substrate_test_support::{Project, project};
+use substrate_test_support::{Project, assert_has, project, text};
 
 use crate::injector::{Fault, Injector};
-use crate::room::assert_has;
 use crate::rooms::{api, bodies};
-use crate::text;
 use crate::trial::{Trial, exactly_once};
 
 fn git(project: &Project, line: &str) -> bool {

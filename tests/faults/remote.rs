@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use substrate_gateway::RemoteSeat;
-use substrate_test_support::Project;
+use substrate_test_support::{Project, text};
 use substrate_turns::{Act, Seat};
 
 use crate::injector::{Fault, Injector};
 use crate::rooms::{api, bodies};
 use crate::service::{Service, storm};
-use crate::text;
 use crate::trial::{Trial, exactly_once};
 
 fn invite(project: &Project, room: &str, name: &str) -> String {

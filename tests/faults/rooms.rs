@@ -2,13 +2,13 @@
 
 use rand::RngExt;
 use serde_json::{Value, json};
-use substrate_test_support::{Project, Ran, project};
+use substrate_test_support::tool_rig::http;
+use substrate_test_support::{Project, Ran, project, text};
 
+use crate::behind;
 use crate::injector::{Fault, Injector};
-use crate::rig::http;
 use crate::service::Service;
 use crate::trial::{Trial, exactly_once};
-use crate::{behind, text};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {

@@ -4,12 +4,12 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use substrate_test_support::{Project, Ran, project};
+use substrate_test_support::mock_model::Server;
+use substrate_test_support::{Project, Ran, mock_model, project, text};
 
+use crate::behind;
 use crate::injector::{Fault, Injector};
-use crate::server::{self, Server};
 use crate::trial::{Trial, exactly_once};
-use crate::{behind, text};
 
 const STEPS: usize = 36;
 /// Three lanes of side effects and pure steps, with a large payload and a composed run among them.
@@ -181,7 +181,7 @@ stop: {result: \"{{ views.answers | map(attribute='text') | list }}\"}";
     const WHOLE: &str = "An answer that comes in many small pieces.";
     let mut trial = Trial::scaled("runs", Fault::DroppedConnection.name(), 4, 0.25);
     let (server, mut injector) =
-        (Server::start(|_| server::text(WHOLE)), Injector::new(Fault::DroppedConnection));
+        (Server::start(|_| mock_model::text(WHOLE)), Injector::new(Fault::DroppedConnection));
     while trial.goes_on() {
         let project = with_topology(ASKS);
         let provider = ["openai", "anthropic", "gemini", "ollama"][trial.done() % 4];

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use rand::RngExt;
 use serde_json::{Value, json};
-use substrate_test_support::{Project, eventually};
+use substrate_test_support::tool_rig::Route;
+use substrate_test_support::{Project, Running, eventually};
 
 use crate::injector::{Injector, Strike};
-use crate::rig::{Route, Running};
 use crate::trial::Trial;
 
 pub struct Service<'a> {

@@ -1,12 +1,12 @@
 //! Each acknowledgement follows its sync, in the order in which the kernel saw the calls.
 
 use serde_json::json;
-use substrate_test_support::{Project, Ran, eventually, project};
+use substrate_test_support::{Project, Ran, eventually, project, text};
 
+use crate::behind;
 use crate::injector::{Fault, Injector};
 use crate::rooms::{Door, Way, api, monologue};
 use crate::service::Service;
-use crate::{behind, text};
 
 const CALLS: &str = "--trace=fsync,fdatasync,write,writev,sendto,execve,/^rename,/^link";
 /// With `-z` a call is printed whole, when it has succeeded.

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 
 use rand::RngExt;
 use serde_json::{Value, json};
-use substrate_test_support::{Project, project};
+use substrate_test_support::tool_rig::{Environment, Route};
+use substrate_test_support::{Project, project, text};
 
 use crate::injector::{Fault, Injector};
-use crate::rig::{Environment, Route};
 use crate::service::Service;
-use crate::text;
 use crate::trial::{Trial, exactly_once};
 
 /// A request, and the result that its first try got.

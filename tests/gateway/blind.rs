@@ -1,11 +1,12 @@
 //! No way in gives a seat another's blind answer early.
 
 use serde_json::json;
+use substrate_test_support::http::JSON;
+use substrate_test_support::{http, text};
 use substrate_turns::Act;
 
-use crate::clients::http::{self, JSON};
+use crate::Room;
 use crate::clients::mcp::Client;
-use crate::{Room, text};
 
 const SECRET: &str = "Pelican";
 

@@ -3,9 +3,10 @@
 use std::process::Command;
 
 use serde_json::json;
+use substrate_test_support::Running;
 
 use crate::clients::mcp::Client;
-use crate::{Room, Running, assert_has};
+use crate::{Room, assert_has};
 
 const SCRIPT: &str = r#"
 export SUBSTRATE_AS=script

@@ -1,9 +1,10 @@
 //! The page for a phone, in a real browser.
 
+use substrate_test_support::text;
 use substrate_turns::Act;
 
 use crate::clients::browser::Browser;
-use crate::{Room, assert_has, text};
+use crate::{Room, assert_has};
 
 const DRAFT: &str = "document.querySelector('#answer textarea').value";
 

@@ -4,11 +4,11 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::json;
-use substrate_test_support::eventually;
+use substrate_test_support::http::{JSON, fetch, get};
+use substrate_test_support::{Running, eventually, http, text};
 use substrate_turns::Act;
 
-use crate::clients::http::{self, JSON, fetch, get};
-use crate::{Room, assert_has, text};
+use crate::{Room, assert_has};
 
 const MCP: &str =
     "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n";
@@ -82,7 +82,7 @@ fn revoking_ends_an_idle_attend() {
     let room = Room::new();
     let _server = room.serve();
     let attend = ["attend", &room.invite("builder"), "--", "cat"];
-    let attending = crate::Running::start(&mut room.command(&attend));
+    let attending = Running::start(&mut room.command(&attend));
     room.until_present("builder", "waiting");
     room.json(&["invite", "api", "builder", "--revoke"]);
     assert_eq!(attending.finish().0, Some(2));

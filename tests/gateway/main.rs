@@ -11,19 +11,15 @@ mod remote;
 mod room_tools;
 mod urls;
 
-use std::io::{BufRead, BufReader};
 use std::ops::Deref;
-use std::process::{Child, Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::Value;
-use substrate_test_support::{Project, eventually, project};
+use substrate_test_support::{Project, Running, eventually, project, text};
 use substrate_turns::{Act, Entry, Seat, Space};
 
 /// A project with the room `api`, in which chair has the floor and builder and critic follow.
 struct Room(Project);
-
-/// A child that ends with the test.
-struct Running(Child);
 
 struct Server {
     _process: Running,
@@ -89,9 +85,8 @@ impl Room {
         // Another test's connection may have been given the port for a moment.
         eventually("the server listens", || {
             let mut command = self.command(&["serve", "--listen", &url["http://".len()..]]);
-            let mut process = Running::start(command.stderr(Stdio::null()));
-            let first_line = BufReader::new(process.0.stdout.take().unwrap()).lines().next()?;
-            Some(Server { _process: process, url: first_line.unwrap() })
+            let (_process, url) = Running::ready(command.stderr(Stdio::null()))?;
+            Some(Server { _process, url })
         })
     }
 
@@ -106,30 +101,6 @@ impl Deref for Room {
     fn deref(&self) -> &Project {
         &self.0
     }
-}
-
-impl Running {
-    fn start(command: &mut Command) -> Self {
-        Self(command.stdout(Stdio::piped()).spawn().unwrap())
-    }
-
-    /// Its exit status and what it printed.
-    fn finish(mut self) -> (Option<i32>, String) {
-        let printed = std::io::read_to_string(self.0.stdout.take().unwrap()).unwrap();
-        (self.0.wait().unwrap().code(), printed)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-#[track_caller]
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 #[track_caller]

@@ -1,10 +1,10 @@
 //! The manual's pages on MCP and invites are true.
 
 use serde_json::{Value, json};
-use substrate_test_support::{eventually, hold_page, project, read_source};
+use substrate_test_support::{Running, eventually, hold_page, project, read_source, text};
 
+use crate::Room;
 use crate::clients::mcp::Client;
-use crate::{Room, Running, text};
 
 #[test]
 fn the_reference_lists_every_tool() {

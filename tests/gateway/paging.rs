@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use substrate_test_support::http::fetch;
+use substrate_test_support::text;
 use substrate_turns::Act;
 
-use crate::clients::http::fetch;
 use crate::clients::mcp::{Answer, Client};
-use crate::{Room, assert_has, text, url_after};
+use crate::{Room, assert_has, url_after};
 
 const ABOUT_A_PAGE: usize = 11_000;
 

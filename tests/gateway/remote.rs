@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 use substrate_gateway::{Inviter, RemoteSeat};
-use substrate_test_support::{eventually, project};
+use substrate_test_support::{Running, eventually, http, project, text};
 use substrate_turns::{Act, Request, Seat, Space, Work};
 
-use crate::clients::http;
-use crate::{Room, Running, assert_has, text};
+use crate::{Room, assert_has};
 
 #[test]
 fn the_commands_take_a_url_where_there_is_no_space() {

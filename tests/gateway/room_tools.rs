@@ -1,12 +1,11 @@
 //! The room tools over MCP.
 
 use serde_json::{Value, json};
-use substrate_test_support::project;
+use substrate_test_support::{http, project, text};
 use substrate_turns::Act;
 
-use crate::clients::http;
 use crate::clients::mcp::Client;
-use crate::{Room, assert_has, text};
+use crate::{Room, assert_has};
 
 #[test]
 #[ignore = "needs Python"]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use substrate_test_support::http::{fetch, get, post};
+use substrate_test_support::{http, text};
 use substrate_turns::{Act, Seat};
 
-use crate::clients::http::{self, fetch, get, post};
 use crate::{Room, assert_has, url_after};
 
 #[test]
@@ -213,7 +214,7 @@ fn links_lead_back_through_the_tunnel() {
 
     let invite =
         room.json(&["invite", "api", "critic", "--base-url", "https://example.org/rooms/"]);
-    let (path, url) = (crate::text(&invite["path"]), crate::text(&invite["url"]));
+    let (path, url) = (text(&invite["path"]), text(&invite["url"]));
     assert_eq!(url, format!("https://example.org/rooms{path}"));
     assert_has(&fetch(&format!("{}{path}", server.url)), &format!("{url}/wait?"));
 }

@@ -9,9 +9,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use substrate_test_support::{Project, project, source};
-
-use crate::text;
+use substrate_test_support::{Project, project, source, text};
 
 pub const MIB: usize = 1 << 20;
 

@@ -3,8 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use substrate_test_support::text;
+
 use crate::case::{Case, MIB, has};
-use crate::text;
 
 #[test]
 fn yaml() {

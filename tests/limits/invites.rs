@@ -1,19 +1,17 @@
 //! Requests to a room that are too large or too frequent, and a server that answers without end.
 
 use serde_json::{Value, json};
-use substrate_test_support::eventually;
+use substrate_test_support::http::{Answer, JSON, get, post};
+use substrate_test_support::{Running, eventually, http, text};
 
 use crate::case::{Case, MIB, endless_server, explains, has};
-use crate::http::{self, Answer, JSON, get, post};
-use crate::rig::Running;
-use crate::text;
 
 impl Case {
     /// The server, and the moderator's invite.
     fn serve(&self) -> (Running, String) {
         let mut serve = self.command(&["serve", "--listen", "0"]);
         serve.stderr(std::process::Stdio::null());
-        let (server, _) = Running::start(serve).unwrap();
+        let (server, _) = Running::ready(serve).unwrap();
         (server, self.invite("chair"))
     }
 

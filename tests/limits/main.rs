@@ -9,17 +9,6 @@ mod screens;
 mod tools;
 mod turns;
 
-#[allow(dead_code, reason = "the gateway's tests use the rest")]
-#[path = "../gateway/clients/http.rs"]
-mod http;
-#[allow(dead_code, reason = "the tools' tests use the rest")]
-#[path = "../tools/rig.rs"]
-mod rig;
-#[allow(dead_code, reason = "the seats' tests use the rest")]
-#[path = "../seats/server.rs"]
-mod server;
-
-use serde_json::Value;
 use substrate_test_support::{read_source, source};
 
 /// The rows that refuse and cut nothing, or do so only after longer than a test should wait.
@@ -67,9 +56,4 @@ fn each_row_of_the_manual_has_a_case_or_is_a_wait_or_a_queue() {
     {
         these.iter().for_each(|what| assert!(those.contains(what), "`{what}` {complaint}"));
     }
-}
-
-#[track_caller]
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 use substrate_rooms::{EntryFile, Space};
+use substrate_test_support::text;
 
 use crate::case::{Case, MIB, numbers};
-use crate::text;
 
 fn new<'a>(room: &'a str, options: &[&'a str]) -> Vec<&'a str> {
     let given = |flag| options.contains(&flag);

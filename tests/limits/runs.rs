@@ -1,10 +1,10 @@
 //! Topologies that are too large or run away. A run that is stopped leaves a record that replays.
 
 use serde_json::{Value, json};
+use substrate_test_support::mock_model::{Server, text as says};
+use substrate_test_support::text;
 
 use crate::case::{Case, MIB};
-use crate::server::{Server, text as says};
-use crate::text;
 
 impl Case {
     #[track_caller]

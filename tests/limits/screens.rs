@@ -1,11 +1,10 @@
 //! What is too much to show. The screen says so, and the record keeps all of it.
 
 use serde_json::{Value, json};
-use substrate_test_support::Terminal;
+use substrate_test_support::{Terminal, text};
 use substrate_turns::{Act, Seat, Space};
 
 use crate::case::{Case, MIB, has};
-use crate::text;
 
 const TUI: [&str; 4] = ["tui", "r", "--as", "chair"];
 const SIZE: (u16, u16) = (160, 48);

@@ -3,10 +3,10 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
+use substrate_test_support::tool_rig::{Environment, Host, Route, http};
+use substrate_test_support::{Running, http, text};
 
 use crate::case::{Case, MIB, endless_server, explains, has};
-use crate::rig::{Environment, Host, Route, Running, http};
-use crate::text;
 
 impl Case {
     /// A host, with an environment on the project that may run commands.
@@ -196,7 +196,7 @@ fn artifact_and_request() {
     case.sparse("large", 256 * MIB + 1);
     explains(&tools.send("exportWorkspace", json!({})).unwrap_err(), "256 MiB", "smaller parts");
     let promised = format!("{}Content-Length: {}\r\n", host.route.authorization(), 384 * MIB + 1);
-    let answer = crate::http::send("POST", &format!("{}/v1/call", host.url()), &promised, b"");
+    let answer = http::send("POST", &format!("{}/v1/call", host.url()), &promised, b"");
     explains(&answer.json()["error"], "384 MiB", "smaller parts");
 }
 
@@ -206,7 +206,7 @@ fn hosts_answer() {
     let (host, broker) =
         (endless_server("content-length: 1073741825", " "), case.home().join("calls"));
     let worker = case.command(&["worker", "--broker", broker.to_str().unwrap(), "--host", &host]);
-    let _worker = Running::start(worker).unwrap();
+    let _worker = Running::ready(worker).unwrap();
     let refusal = Route::Directory(broker).send("listEnvironments", json!({})).unwrap_err();
     explains(&refusal, "over 1 GiB", "`--host`");
 }

@@ -1,21 +1,16 @@
 //! Agents and models that take, say or change too much. The room goes on, with the reason on record.
 
-use std::process::Stdio;
-
 use serde_json::{Value, json};
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Reply, Server};
+use substrate_test_support::{Running, eventually, text};
 
 use crate::case::{Case, MIB, endless_server, has};
-use crate::rig::Running;
-use crate::server::{Reply, Server};
-use crate::text;
 
 impl Case {
     /// Defines `a` so, and returns the entry of its next turn.
     fn turn(&self, options: &[&str]) -> Value {
         self.json(&[&["agent", "add", "a"], options].concat());
-        let mut driver =
-            Running(self.command(&["attend", "r"]).stdout(Stdio::null()).spawn().unwrap());
+        let mut driver = Running::quiet(self.command(&["attend", "r"]));
         let seq = self.chair(&["say", "Go."])["seq"].to_string();
         eventually("the turn has an entry", || {
             assert_eq!(driver.0.try_wait().unwrap(), None, "the driver died");

@@ -1,8 +1,8 @@
 //! Following a run that is being written, and stepping in.
 
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
-use substrate_test_support::eventually;
+use substrate_test_support::{Running, eventually};
 
 use crate::*;
 
@@ -32,20 +32,10 @@ start: [{producer: person}]
 triggers: [{after: answer, start: painter}]
 "#;
 
-/// A run in another process, which ends with the test.
-struct Writer(Child);
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-fn start(project: &Project) -> (Writer, String) {
+fn start(project: &Project) -> (Running, String) {
     project.write("it.yaml", GATED);
     let mut command = project.command(&["run", "it.yaml"]);
-    let writer = Writer(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let writer = Running::quiet(command.stderr(Stdio::null()));
     let listed = || project.json_lines(&["runs"]).pop().filter(|run| run["status"] == "running");
     (writer, eventually("the run starts", listed)["run"].as_str().unwrap().into())
 }

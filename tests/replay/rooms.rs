@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use substrate_test_support::eventually;
+use substrate_test_support::{Running, eventually};
 
 use crate::*;
 
@@ -65,14 +65,14 @@ fn a_blind_answer_and_its_run_show_to_a_seat_only_after_the_reveal() {
     act(&project, "chair", &["blind"]);
     act(&project, "chair", &["say", "Pick a number."]);
     let mut attend = project.command(&["attend", "api"]);
-    let mut driver = attend.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut driver = Running::quiet(attend.stderr(Stdio::null()));
     let answered = || {
         project.json(&["read", "api", "--last", "1", "--as", "chair"])["run"]
             .as_str()
             .map(String::from)
     };
     let run = eventually("builder answers", answered);
-    driver.kill().and_then(|()| driver.wait()).unwrap();
+    driver.kill();
 
     let mut moderator = history(&project, "chair");
     wait_on_row(&moderator, &["builder", "seventeen"]);

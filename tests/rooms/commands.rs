@@ -4,9 +4,9 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use substrate_test_support::{Ran, project, shared};
+use substrate_test_support::{Ran, assert_has, project, shared};
 
-use crate::{after_one_round, api, assert_has, bodies, floor, say, status};
+use crate::{after_one_round, api, bodies, floor, say, status};
 
 #[test]
 fn a_status_and_an_entry_have_their_documented_fields() {

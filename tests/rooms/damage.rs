@@ -1,10 +1,10 @@
 //! Hand edits and lost files: what is mended without a word, what is refused, and the cure.
 
 use serde_json::json;
+use substrate_test_support::assert_has;
 
 use crate::{
-    ROOM_YAML, after_one_round, api, assert_has, bodies, edit, entry_path, floor, remove, say,
-    status,
+    ROOM_YAML, after_one_round, api, bodies, edit, entry_path, floor, remove, say, status,
 };
 
 #[test]

@@ -65,8 +65,3 @@ fn edit(project: &Project, path: &str, from: &str, to: &str) {
 fn remove(project: &Project, path: &str) {
     std::fs::remove_file(project.path().join(path)).unwrap();
 }
-
-#[track_caller]
-fn assert_has(text: &Value, part: &str) {
-    assert!(text.as_str().unwrap().contains(part), "{text} lacks {part:?}");
-}

@@ -1,9 +1,9 @@
 //! Files read the same however people and their editors save them.
 
 use serde_json::json;
-use substrate_test_support::project;
+use substrate_test_support::{assert_has, project};
 
-use crate::{ROOM_YAML, after_one_round, api, assert_has, bodies, entry_path, say, status};
+use crate::{ROOM_YAML, after_one_round, api, bodies, entry_path, say, status};
 
 fn ways_to_save(text: &str) -> Vec<Vec<u8>> {
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));

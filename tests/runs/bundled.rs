@@ -1,9 +1,9 @@
 //! The bundled topologies and their committed records.
 
 use serde_json::json;
-use substrate_test_support::project;
+use substrate_test_support::{project, text};
 
-use crate::{events, of_kind, text};
+use crate::{events, of_kind};
 
 #[test]
 fn every_committed_record_replays_with_no_model_and_leaves_nothing_behind() {

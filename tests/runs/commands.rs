@@ -1,9 +1,9 @@
 //! Each command, on runs that go well.
 
 use serde_json::json;
-use substrate_test_support::project;
+use substrate_test_support::{project, text};
 
-use crate::{TALLY, events, of_kind, text};
+use crate::{TALLY, events, of_kind};
 
 #[test]
 fn a_run_is_listed_found_by_prefix_and_questioned() {

@@ -25,10 +25,6 @@ fn of_kind<'a>(events: &'a [Value], kind: &str) -> Vec<&'a Value> {
     events.iter().filter(|event| event["kind"] == kind).collect()
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap()
-}
-
 /// The record of a project's only run, once it has started.
 fn only_record(project: &Project) -> Option<PathBuf> {
     let runs = std::fs::read_dir(project.path().join(".substrate/runs")).ok()?.flatten();

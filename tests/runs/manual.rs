@@ -2,9 +2,7 @@
 //! print the lines under it in order, where `…` stands for any text. A `yaml` block that opens with
 //! `# FILE` is saved as that file first, and `RUN` is the newest run.
 
-use substrate_test_support::{Project, project, read_source, source};
-
-use crate::text;
+use substrate_test_support::{Project, project, read_source, source, text};
 
 fn page(name: &str) -> String {
     read_source(format!("docs/{name}"))

@@ -1,8 +1,8 @@
 //! Wrong topologies, runaway ones, and damaged records.
 
-use substrate_test_support::project;
+use substrate_test_support::{project, text};
 
-use crate::{TALLY, text};
+use crate::TALLY;
 
 #[test]
 fn a_wrong_topology_is_refused_with_its_place_and_the_nearest_name() {

@@ -1,8 +1,8 @@
 //! Bundled topologies on a real local model, over two providers' routes.
 
-use substrate_test_support::project;
+use substrate_test_support::{project, text};
 
-use crate::{events, of_kind, text};
+use crate::{events, of_kind};
 
 fn live(arguments: &[&str], answers: usize) {
     let url = std::env::var("SUBSTRATE_TEST_MODEL_URL").unwrap();

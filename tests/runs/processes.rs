@@ -3,9 +3,9 @@
 use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
-use substrate_test_support::{Project, eventually, project};
+use substrate_test_support::{Project, eventually, project, text};
 
-use crate::{events, of_kind, only_record, text};
+use crate::{events, of_kind, only_record};
 
 /// Its effect is a line in `ledger`. It and its child then hang.
 const HANGS: &str = "

@@ -1,10 +1,10 @@
 //! Driven seats in blind rounds and polls.
 
 use serde_json::json;
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Server, text};
+use substrate_test_support::{Running, assert_has, eventually};
 
-use crate::room::{Room, Running, assert_has, until};
-use crate::server::{Server, text};
+use crate::room::{Room, until};
 
 /// None can answer until all five have started, and they finish in reverse.
 #[test]

@@ -1,9 +1,10 @@
 //! What a driven seat is told.
 
 use serde_json::json;
+use substrate_test_support::assert_has;
+use substrate_test_support::mock_model::{Reply, Server, text};
 
-use crate::room::{Room, assert_has};
-use crate::server::{Reply, Server, text};
+use crate::room::Room;
 
 /// Keeps each briefing, as `briefing.N` from 0.
 const KEEPER: &str = "n=$(ls | grep -c briefing); cat > briefing.$n; echo \"Answer $n.\"";

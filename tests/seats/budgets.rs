@@ -1,11 +1,11 @@
 //! Whatever a seat spends counts against the room's budget, though no server counted it.
 
 use serde_json::Value;
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{assert_has, eventually};
 
 use crate::enclosure::ACP_AGENT;
-use crate::room::{Room, assert_has};
-use crate::server::{Reply, Server, text};
+use crate::room::Room;
 
 fn estimated(entry: &Value) -> u64 {
     entry["usage"]["estimated"].as_u64().unwrap_or(0)

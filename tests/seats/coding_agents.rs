@@ -3,10 +3,10 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{Running, assert_has, eventually};
 
-use crate::room::{Room, Running, assert_has};
-use crate::server::{Reply, Server, text};
+use crate::room::Room;
 
 const PRESETS: [&str; 3] = ["claude", "codex", "gemini"];
 const GEMINI_ACP: [&str; 7] = ["--acp", "--", "gemini", "--acp", "--skip-trust", "--model", "mock"];
@@ -45,7 +45,7 @@ pub fn sign_in(room: &Room, server: &Server, command: &mut Command) {
 fn attend(room: &Room, server: &Server) -> Running {
     let mut command = room.command(&["attend", "r"]);
     sign_in(room, server, &mut command);
-    Running::start(command)
+    Running::quiet(command)
 }
 
 fn add_preset(room: &Room, preset: &str, options: &[&str]) {
@@ -112,7 +112,7 @@ fn each_answers_without_pulling_in_files_or_running_the_projects_hooks_needs_cod
     // The user's own servers have all of the user's rights, which no seat was granted.
     let own = format!("[mcp_servers.own]\ncommand = 'touch'\nargs = ['{ran}']\n");
     room.write("../home/.codex/config.toml", room.read("../home/.codex/config.toml") + &own);
-    let _driver = Running::start(command);
+    let _driver = Running::quiet(command);
 
     let entries =
         room.round(&format!("/init @notes.txt @{} @{}", inside.display(), outside.display()));

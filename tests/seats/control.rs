@@ -1,10 +1,10 @@
 //! What the moderator's acts do to a turn that is under way.
 
 use serde_json::json;
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Reply, Server};
+use substrate_test_support::{Running, assert_has, eventually};
 
-use crate::room::{Room, Running, assert_has, until, wait_for_death};
-use crate::server::{Reply, Server};
+use crate::room::{Room, until, wait_for_death};
 
 #[test]
 fn a_redirect_a_skip_and_the_end_each_stop_the_whole_process_tree() {
@@ -84,7 +84,7 @@ fn a_command_given_to_attend_needs_no_definition_and_shows_its_presence() {
     assert_eq!(room.error(&["attend", "r", "--as", "b", "--", "true"], 3)["code"], "not_seated");
     let script = format!("{}; echo Hello.", until("go"));
     let _driver =
-        Running::start(room.command(&["attend", "r", "--as", "a", "--", "sh", "-c", &script]));
+        Running::quiet(room.command(&["attend", "r", "--as", "a", "--", "sh", "-c", &script]));
     let shows =
         |word| eventually(word, || room.run(&["status", "r"]).ok().contains(word).then_some(()));
     shows("waiting");

@@ -1,10 +1,10 @@
 //! `agents.yaml`, and the approval that each definition needs.
 
 use serde_json::json;
-use substrate_test_support::eventually;
+use substrate_test_support::{assert_has, eventually};
 
 use crate::control::PANEL;
-use crate::room::{Room, assert_has};
+use crate::room::Room;
 
 const FILE: &str = ".substrate/agents.yaml";
 

@@ -1,8 +1,9 @@
 //! Outside programs are held to their seat's rights, whether or not they ask.
 
 use serde_json::json;
+use substrate_test_support::{Running, assert_has};
 
-use crate::room::{Room, Running, assert_has};
+use crate::room::Room;
 
 /// An ACP agent that runs its argument for each prompt, asks nobody, and answers with the output.
 pub const ACP_AGENT: &str = r#"
@@ -82,7 +83,7 @@ fn without_a_sandbox_the_room_pauses_and_the_agent_does_not_run() {
     room.add("a", &["--acp", "--", "/bin/sh", "-c", "echo > ran"]);
     let mut attend = room.command(&["attend", "r"]);
     attend.env("PATH", room.home());
-    let _driver = Running::start(attend);
+    let _driver = Running::quiet(attend);
     let entry = room.round("Go.").remove(0);
     assert_eq!(entry["kind"], "pause");
     ["Install bubblewrap", "`unconfined`"].iter().for_each(|it| assert_has(&entry["reason"], it));
@@ -95,7 +96,7 @@ fn a_credential_that_an_agent_repeats_reaches_no_file() {
     room.add_script("a", "echo $FORGE_TOKEN $DB_PASSWORD");
     let mut attend = room.command(&["attend", "r"]);
     attend.envs([("FORGE_TOKEN", "Pelican0123456789abcdef"), ("DB_PASSWORD", "development")]);
-    let _driver = Running::start(attend);
+    let _driver = Running::quiet(attend);
     assert_eq!(room.round("Go.")[0]["body"], "[API key] development");
     assert!(!room.stored(".substrate").contains("Pelican"));
 }

@@ -1,14 +1,13 @@
 //! Whole meetings, with the moderator at the real screen, which drives the agents.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
-use substrate_test_support::{Terminal, project};
+use substrate_test_support::{Running, Terminal, assert_has, mock_model, project, python, source};
 
 use crate::control::PANEL;
 use crate::local_model::{add_local, assert_answered};
-use crate::room::{Room, Running, assert_has};
+use crate::room::Room;
 use crate::tools::{caller, write};
 
 /// Follows only what the plain-text pages tell it.
@@ -36,21 +35,19 @@ fn people_models_a_topology_an_mcp_agent_and_a_fetcher_meet_needs_model_needs_py
     room.write("panel.yaml", PANEL.replace("[grep, -c, pelican]", reader));
     room.add("panel", &["--topology", "panel.yaml"]);
 
-    let mut python =
-        Command::new(std::env::var("SUBSTRATE_TEST_PYTHON").expect("tests/run sets it"));
-    python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/seats/mcp_agent.py"));
+    let mut python = Command::new(python());
+    python.arg(source("tests/seats/mcp_agent.py"));
     python.arg(&room.binary).args(["agent", "r"]).current_dir(room.path());
-    let mut agent = Running::start(python);
-    let serve = room.command(&["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn();
-    let mut server = Running(serve.unwrap());
-    let base = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let mut agent = Running::quiet(python);
+    let (_server, base) =
+        Running::ready(room.command(&["serve", "--listen", "127.0.0.1:0"])).unwrap();
     let invite = room.json(&["invite", "r", "fetcher", "--base-url", &base]);
     let mut shell = Command::new("sh");
     shell
         .args(["-c", FETCHER, invite["url"].as_str().unwrap()])
         .env_clear()
         .envs(room.environment());
-    let mut fetcher = Running::start(shell);
+    let mut fetcher = Running::quiet(shell);
 
     let (mut chair, mut dana) = (screen(&room, "chair"), screen(&room, "dana"));
     let mut expected = vec!["chair"];
@@ -148,7 +145,7 @@ fn the_demo_shows_the_floor_a_stream_a_topology_and_a_replay() {
 
 #[test]
 fn without_a_terminal_the_demo_prints_a_round_and_can_seat_a_model() {
-    let server = crate::server::Server::start(|_| crate::server::text("From the model."));
+    let server = mock_model::Server::start(|_| mock_model::text("From the model."));
     let entries =
         project!().json_lines(&["demo", "--model", "ollama/mock", "--base-url", &server.url]);
     let bodies: Vec<&Value> = entries[1..].iter().map(|entry| &entry["body"]).collect();

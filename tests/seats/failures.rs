@@ -1,8 +1,9 @@
 //! Agents that hang, crash, flood, say nothing or speak for others.
 
 use serde_json::json;
+use substrate_test_support::assert_has;
 
-use crate::room::{Room, assert_has, wait_for_death};
+use crate::room::{Room, wait_for_death};
 
 #[test]
 fn two_agents_with_nothing_to_say_stop_the_room_and_leave_no_blank_entry() {

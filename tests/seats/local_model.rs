@@ -3,9 +3,9 @@
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use substrate_test_support::{eventually, shared};
+use substrate_test_support::{Running, eventually, shared};
 
-use crate::room::{Room, Running};
+use crate::room::Room;
 
 pub fn add_local(room: &Room, name: &str, provider: &str) {
     let url = std::env::var("SUBSTRATE_TEST_MODEL_URL").expect("tests/run sets it");
@@ -57,7 +57,7 @@ fn a_model_server_that_is_killed_and_restarted_costs_no_turn_needs_model() {
         let mut serve = Command::new(shared("bin/local-model"));
         serve.args(["serve", "--threads", "1", "--ctx-size", "768", "--ignore-eos"]);
         serve.env("PORT", port.to_string()).stderr(Stdio::null());
-        Running::start(serve)
+        Running::quiet(serve)
     };
     let (room, server) = (Room::new("a"), serve());
     let url = format!("http://127.0.0.1:{port}");

@@ -13,5 +13,4 @@ mod local_model;
 mod mcp_clients;
 mod models;
 mod room;
-mod server;
 mod tools;

@@ -1,14 +1,13 @@
 //! The real coding agents join a room by themselves over MCP, set up as the manual says.
 
-use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::json;
-use substrate_test_support::Ran;
+use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{Ran, Running};
 
 use crate::coding_agents::sign_in;
-use crate::room::{Room, Running};
-use crate::server::{Reply, Server, text};
+use crate::room::Room;
 
 const MANUAL: &str = include_str!("../../docs/mcp.md");
 
@@ -35,8 +34,7 @@ fn take_a_turn(by_url: bool) {
     for (agent, run, [wait, say]) in AGENTS {
         let room = Room::new(agent);
         let mut serve = room.command(&["--json", "serve", "--listen", "127.0.0.1:0"]);
-        let mut served = Running(serve.stdout(Stdio::piped()).spawn().unwrap());
-        BufReader::new(served.0.stdout.take().unwrap()).lines().next();
+        let _served = Running::ready(&mut serve).unwrap();
         room.write("notes.txt", "Pelican");
         room.chair(&["say", "Is @notes.txt a heron?"]);
         let model = Server::start(move |request| match request.tool_results() {

@@ -1,9 +1,10 @@
 //! The four model APIs, against a server that can be made to fail.
 
 use serde_json::json;
+use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{Running, assert_has};
 
-use crate::room::{Room, Running, assert_has};
-use crate::server::{Reply, Server, text};
+use crate::room::Room;
 
 const PROVIDERS: [&str; 4] = ["openai", "anthropic", "gemini", "ollama"];
 
@@ -102,7 +103,7 @@ fn a_key_goes_only_where_it_is_named_and_reaches_no_file() {
     room.add_model("keyed", "anthropic", &server, &["--key-env", "OPENAI_API_KEY"]);
     let mut attend = room.command(&["attend", "r"]);
     attend.env("OPENAI_API_KEY", format!("{KEY}\r\n"));
-    let _driver = Running::start(attend);
+    let _driver = Running::quiet(attend);
 
     let entries = room.round("Go.");
     assert_eq!(entries[0]["body"], "No key here.");

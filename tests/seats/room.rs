@@ -2,12 +2,11 @@
 
 use std::ops::Deref;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::Value;
-use substrate_test_support::{Project, eventually, project};
-
-use crate::server::Server;
+use substrate_test_support::mock_model::Server;
+use substrate_test_support::{Project, Running, eventually, project};
 
 pub struct Room(Project);
 
@@ -16,26 +15,6 @@ impl Deref for Room {
 
     fn deref(&self) -> &Project {
         &self.0
-    }
-}
-
-/// A process that is killed when it is dropped.
-pub struct Running(pub Child);
-
-impl Running {
-    pub fn start(mut command: Command) -> Self {
-        Self(command.stdout(Stdio::null()).spawn().unwrap())
-    }
-
-    pub fn succeeds(&mut self) -> bool {
-        eventually("the process exits", || self.0.try_wait().unwrap()).success()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }
 
@@ -66,7 +45,7 @@ impl Room {
     }
 
     pub fn attend(&self) -> Running {
-        Running::start(self.command(&["attend", "r"]))
+        Running::quiet(self.command(&["attend", "r"]))
     }
 
     /// An act of the moderator's, such as `["say", "Go."]`.
@@ -159,9 +138,4 @@ pub fn wait_for_death(id: &str) {
 /// A script's way to wait until the test makes a file.
 pub fn until(file: &str) -> String {
     format!("while [ ! -e {file} ]; do sleep 0.02; done")
-}
-
-#[track_caller]
-pub fn assert_has(text: &Value, wanted: &str) {
-    assert!(text.as_str().is_some_and(|text| text.contains(wanted)), "no {wanted:?} in {text}");
 }

@@ -1,10 +1,10 @@
 //! Seats that read and change the project, and the moderator's diff and revert.
 
 use serde_json::{Value, json};
-use substrate_test_support::eventually;
+use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{Running, assert_has, eventually};
 
-use crate::room::{Room, Running, assert_has, until};
-use crate::server::{Reply, Server, text};
+use crate::room::{Room, until};
 
 /// A model that makes these calls, one after another, and then says the last result.
 pub fn caller(calls: Vec<(&'static str, Value)>) -> Server {
@@ -101,7 +101,7 @@ fn one_writing_turn_runs_in_a_workspace_at_a_time() {
     let slow = format!("echo > a.txt; {}; echo > late.txt; echo Done.", until(".substrate/go"));
     room.add("a", &["--tools", "write", "--", "sh", "-c", &slow]);
     room.add("b", &["--tools", "write", "--", "sh", "-c", "ls late.txt > b.txt; cat b.txt"]);
-    let _drivers = (room.attend(), Running::start(room.command(&["attend", "other"])));
+    let _drivers = (room.attend(), Running::quiet(room.command(&["attend", "other"])));
     room.chair(&["say", "Go."]);
     room.file("a.txt");
     room.json(&["say", "other", "--as", "chair", "Go."]);

@@ -1,9 +1,8 @@
 //! How the brokers place environments, and what they make of bad files. tests/faults kills them.
 
 use serde_json::json;
-use substrate_test_support::{eventually, project};
-
-use crate::rig::{Host, Nats, Route, Running, worker};
+use substrate_test_support::tool_rig::{Host, Nats, Route, worker};
+use substrate_test_support::{Running, eventually, project};
 
 #[test]
 #[ignore = "needs nats-server"]
@@ -87,7 +86,7 @@ fn needs_nats_tls_is_used_when_asked_for_and_its_certificate_is_checked() {
     };
     let host = Host::start(&project, &[]);
     let _worker =
-        Running::start(trusting(&["worker", "--broker", &secure_url, "--host", &host.url()]));
+        Running::ready(trusting(&["worker", "--broker", &secure_url, "--host", &host.url()]));
     let relay =
         Host::of(&project, trusting(&["host", "--listen=127.0.0.1:0", "--relay", &secure_url]));
     let environment = relay.route.environment(json!({}));

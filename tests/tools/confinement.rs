@@ -7,9 +7,8 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 use std::path::Path;
 
 use serde_json::json;
+use substrate_test_support::tool_rig::{Environment, Host};
 use substrate_test_support::{Project, eventually, project};
-
-use crate::rig::{Environment, Host};
 
 fn host_with(project: &Project, variable: &str, value: &str) -> Host {
     let mut command = project.command(&["host", "--listen=127.0.0.1:0"]);

@@ -4,10 +4,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use substrate_test_support::{eventually, project};
+use substrate_test_support::tool_rig::{Environment, Host, Route, http};
+use substrate_test_support::{eventually, project, source};
 use substrate_tools::Artifact;
-
-use crate::rig::{Environment, Host, Route, http, source};
 
 #[test]
 fn only_health_is_open_and_web_pages_are_refused() {

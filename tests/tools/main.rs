@@ -6,7 +6,6 @@ mod confinement;
 mod generated;
 mod host;
 mod mcp;
-mod rig;
 mod sdks;
 mod stored;
 mod topologies;

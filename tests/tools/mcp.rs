@@ -2,9 +2,8 @@
 
 use std::process::Command;
 
-use substrate_test_support::project;
-
-use crate::rig::{python, source, succeeds};
+use substrate_test_support::tool_rig::succeeds;
+use substrate_test_support::{project, python, source};
 
 #[test]
 #[ignore = "needs Python and bubblewrap"]

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use substrate_test_support::{Project, project};
-
-use crate::rig::{Host, Nats, python, source, succeeds, worker};
+use substrate_test_support::tool_rig::{Host, Nats, succeeds, worker};
+use substrate_test_support::{Project, project, python, source};
 
 fn build(project: &Project, packages: &[&str]) -> Vec<PathBuf> {
     let folder = project.home().join("packages");

@@ -1,9 +1,8 @@
 //! Environments and effects that a release stored open, whole, in this build.
 
 use serde_json::json;
+use substrate_test_support::tool_rig::Host;
 use substrate_test_support::{project, stored_formats};
-
-use crate::rig::Host;
 
 #[test]
 fn a_stored_environment_keeps_its_effects_and_runs_no_call_twice() {

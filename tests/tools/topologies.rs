@@ -1,12 +1,9 @@
 //! The `tool` producer, and the bundled topologies that use it.
 
 use std::path::Path;
-use std::process::Stdio;
 
 use serde_json::Value;
-use substrate_test_support::{Project, Ran, eventually, project};
-
-use crate::rig::{Running, python};
+use substrate_test_support::{Project, Ran, Running, eventually, project, python};
 
 fn events(run: &Value, kind: &str) -> Vec<Value> {
     let record = std::fs::read_to_string(run["record"].as_str().unwrap()).unwrap();
@@ -71,8 +68,7 @@ fn needs_sandbox_a_call_killed_midway_is_interrupted_and_never_runs_again() {
     let project = project!();
     let call = "{name: Bash, input: {command: 'echo once >> log; sleep 600'}}";
     project.write("t.yaml", format!("name: t\nproducers: {{shell: {{tool: exec}}}}\nstart: [{{producer: shell, input: {call}}}]"));
-    let mut running =
-        Running(project.command(&["run", "t.yaml"]).stdout(Stdio::null()).spawn().unwrap());
+    let mut running = Running::quiet(project.command(&["run", "t.yaml"]));
     eventually("it runs", || project.path().join("log").metadata().ok().filter(|it| it.len() > 0));
     running.kill();
 

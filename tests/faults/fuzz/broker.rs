@@ -5,9 +5,9 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use substrate_test_support::project;
+use substrate_test_support::tool_rig::{Host, worker};
 
 use super::{fuzz, mutate};
-use crate::rig::{Host, worker};
 
 /// None names a folder or a command, so all that they can touch is the host's own.
 fn orders(id: u64) -> Vec<Value> {

@@ -6,14 +6,14 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
+use substrate_test_support::http::JSON;
+use substrate_test_support::{http, text};
 use substrate_turns::{Act, Query, Request, Seat, Space};
 
 use super::{fuzz, mutate};
-use crate::http::{self, JSON};
 use crate::injector::{Fault, Injector};
 use crate::rooms::api;
 use crate::service::Service;
-use crate::text;
 
 #[rustfmt::skip]
 const ROUTES: [&str; 19] = [

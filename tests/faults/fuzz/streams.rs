@@ -11,9 +11,9 @@ use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use substrate_agents::models::{Call, Connections, Endpoint, Request, Step};
 use substrate_kernel::{ChatMessage, Role};
+use substrate_test_support::mock_model::{Reply, Server};
 
 use super::{fuzz, mutate};
-use crate::server::{Reply, Server};
 
 const ROUTES: [(&str, &str); 4] = [
     ("openai", "/chat/completions"),

@@ -4,9 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
-use substrate_test_support::{Project, eventually};
-
-use crate::Running;
+use substrate_test_support::{Project, Running, eventually};
 
 /// It takes commands on descriptor 3 and answers on 4, and can look up no name.
 const START: &str = "exec chromium --headless --no-sandbox --remote-debugging-pipe --no-first-run \

@@ -4,9 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
-use substrate_test_support::Project;
-
-use crate::{Running, text};
+use substrate_test_support::{Project, Running, python, text};
 
 const BRIDGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/gateway/clients/official_mcp.py");
 
@@ -33,8 +31,7 @@ impl Client {
     /// `server` is a name to take on standard input and output, or an invite URL. `mode` is the
     /// client's: a protocol version, `auto` or `legacy`.
     pub fn official(project: &Project, server: &str, mode: &str) -> Self {
-        let mut command =
-            Command::new(std::env::var("SUBSTRATE_TEST_PYTHON").expect("tests/run sets it"));
+        let mut command = Command::new(python());
         command
             .current_dir(project.path())
             .env_clear()

@@ -1,5 +1,4 @@
 //! The clients that the tests reach a room with.
 
 pub mod browser;
-pub mod http;
 pub mod mcp;

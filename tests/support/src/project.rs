@@ -161,3 +161,8 @@ pub fn shared(path: &str) -> PathBuf {
     let folder = std::env::var("SUBSTRATE_SHARED").expect("tests/run sets SUBSTRATE_SHARED");
     Path::new(&folder).join(path)
 }
+
+/// The Python that has the packages of `tests/requirements.txt`.
+pub fn python() -> String {
+    std::env::var("SUBSTRATE_TEST_PYTHON").expect("tests/run sets SUBSTRATE_TEST_PYTHON")
+}

@@ -3,36 +3,14 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use substrate_test_support::{Project, eventually};
+
+use crate::{Project, Running, eventually};
 
 /// A result, or the error in its place.
 pub type Reply = Result<Value, Value>;
-
-/// A process of ours, killed without warning when this is dropped.
-pub struct Running(pub Child);
-
-impl Running {
-    /// With the first line that it prints; `None` if it ends without one.
-    pub fn start(mut command: Command) -> Option<(Self, String)> {
-        let mut running = Self(command.stdout(Stdio::piped()).spawn().unwrap());
-        let line = BufReader::new(running.0.stdout.take().unwrap()).lines().next()?.unwrap();
-        Some((running, line))
-    }
-
-    pub fn kill(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.kill();
-    }
-}
 
 pub struct Host {
     pub process: Running,
@@ -52,7 +30,7 @@ impl Host {
     }
 
     pub fn of(project: &Project, command: Command) -> Self {
-        let (process, url) = Running::start(command).expect("the host starts");
+        let (process, url) = Running::ready(command).expect("the host starts");
         let port = url.rsplit(':').next().unwrap().parse().unwrap();
         let token = project.home().join(format!(".local/state/substrate/host-tokens/{port}"));
         Self { process, route: Route::Http { port, token }, port, arguments: Vec::new() }
@@ -69,14 +47,14 @@ impl Host {
             let mut command =
                 project.command(&["host", &format!("--listen=127.0.0.1:{}", self.port)]);
             command.args(&self.arguments);
-            Some(Running::start(command)?.0)
+            Some(Running::ready(command)?.0)
         });
     }
 }
 
 pub fn worker(project: &Project, broker: &str, host: &Host) -> Running {
     let command = project.command(&["worker", "--broker", broker, "--host", &host.url()]);
-    Running::start(command).expect("the worker starts").0
+    Running::ready(command).expect("the worker starts").0
 }
 
 pub struct Nats {
@@ -229,14 +207,6 @@ impl Environment {
         }
         effects
     }
-}
-
-pub fn python() -> String {
-    std::env::var("SUBSTRATE_TEST_PYTHON").expect("tests/run sets SUBSTRATE_TEST_PYTHON")
-}
-
-pub fn source(path: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
 /// Runs a program that must succeed, in the project and with its environment.
