@@ -135,3 +135,24 @@ fn another_history_of_the_same_length_replaces_what_is_shown() {
     std::fs::rename(rooms.join("other"), rooms.join("api")).unwrap();
     assert!(!chair.wait_for("Their line").contains("Our line"));
 }
+
+#[test]
+fn a_long_list_of_rooms_is_counted_and_paged() {
+    let project = meeting();
+    for room in 10..50 {
+        project.json(&[
+            "new",
+            &format!("r{room}"),
+            "--topic",
+            "T",
+            "--seats",
+            "a",
+            "--as",
+            "chair",
+        ]);
+    }
+    let mut chair = join(&project, "chair", MEDIUM);
+    assert!(chair.wait_for("▶ 40 ╯").contains("Rooms · 41"));
+    chair.press("shift+tab pagedown pagedown");
+    chair.wait_for("r49");
+}

@@ -161,7 +161,7 @@ pub(super) fn strip(
     spans.pop();
     let is_whole = skipped + first == 0 && fit::line_width(&spans) <= width;
     match hands_up(visit, theme).filter(|_| !is_whole) {
-        Some(hands) => fit::spread(spans, fit::cut(hands, width / 3).spans, width),
+        Some(hands) => fit::spread(spans, fit::cut(hands, width / 2).spans, width),
         None => fit::cut(spans, width),
     }
 }

@@ -134,6 +134,10 @@ impl Rooms {
             self.chosen.saturating_add_signed(by).min(self.listed.len().saturating_sub(1));
     }
 
+    pub fn page(&mut self, pages: isize) {
+        self.step(pages * (self.area.height as isize - 1).max(1));
+    }
+
     pub fn room_at(&self, position: Position) -> Option<&Name> {
         let row = self.area.contains(position).then(|| usize::from(position.y - self.area.y))?;
         self.listed.get(self.top + row).map(|listed| &listed.name)
@@ -171,7 +175,13 @@ impl Rooms {
     ) {
         let (count, height) = (self.listed.len(), usize::from(area.height.saturating_sub(2)));
         let title = if count > height { format!("Rooms · {count}") } else { "Rooms".into() };
-        let block = pane::block(&title, focused, theme);
+        let mut block = pane::block(&title, focused, theme);
+        let others = self.listed.iter().filter(|listed| listed.name != visit.status.room);
+        let yours = others.filter(|listed| self.mark(listed, &visit.me).0 == Role::FloorYours);
+        if let Some(yours @ 1..) = (count > height).then(|| yours.count()) {
+            let label = pane::label(vec![theme.span(Role::FloorYours, format!("▶ {yours}"))]);
+            block = block.title_bottom(label.right_aligned());
+        }
         self.area = block.inner(area);
         frame.render_widget(block, area);
         let current = self.listed.iter().position(|listed| listed.name == visit.status.room);

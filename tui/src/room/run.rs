@@ -271,6 +271,7 @@ impl RoomScreen {
             (Action::Up | Action::Down, Focus::Transcript) => self.transcript.step(forwards),
             (Action::Up | Action::Down, Focus::Rooms) => self.rooms.step(direction),
             (Action::Top | Action::Bottom, Focus::Rooms) => self.rooms.step(direction * isize::MAX),
+            (Action::PageUp | Action::PageDown, Focus::Rooms) => self.rooms.page(direction),
             (Action::PageUp | Action::PageDown, _) => self.transcript.page(direction),
             (Action::Top, _) => self.transcript.jump(1, ""),
             (Action::Bottom | Action::Compose, Focus::Composer)

@@ -156,7 +156,7 @@ impl Page<'_, '_> {
                 true => (Heading::Left, spine + 1..centre),
                 false => (Heading::Right, end..spine),
             };
-            self.line(trunk, middle, '─', best.style(theme));
+            self.line(trunk, middle, stroke(best), best.style(theme));
             if is_in {
                 self.line(centre - 1..centre, middle, best.tip(Heading::Right), best.style(theme));
             }
@@ -174,9 +174,8 @@ impl Page<'_, '_> {
                 } else {
                     (self.node(node, Rect::new(x, y, width, 1), false), level)
                 };
-                let (style, stroke) =
-                    (level.style(theme), if level == Level::Idle { '╌' } else { '─' });
-                self.line(if is_in { end..spine } else { spine + 1..x }, y, stroke, style);
+                let style = level.style(theme);
+                self.line(if is_in { end..spine } else { spine + 1..x }, y, stroke(level), style);
                 if !is_in {
                     self.line(x - 1..x, y, level.tip(Heading::Right), style);
                 }
@@ -192,4 +191,8 @@ impl Page<'_, '_> {
             }
         }
     }
+}
+
+fn stroke(level: Level) -> char {
+    if level == Level::Idle { '╌' } else { '─' }
 }
