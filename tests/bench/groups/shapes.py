@@ -1,59 +1,102 @@
-"""Commands on unusual shapes, each against a tenth of its size: no time may grow faster than that."""
+"""The room commands on unusual shapes: no time may grow faster than the shape."""
 
-import subprocess
-from collections.abc import Callable, Iterator
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
-from harness import BINARY, ROUNDS, Row, milliseconds, scratch, substrate
-from room_workload import ROOM, fill
+from groups.driven import read_until
+from growth import Figures, against_a_tenth, attended, best, commands, made, once, run, slowest
+from harness import Row, check, milliseconds, peak_mib, scratch
+from room_workload import ROOM, filled
+from shaped import long_entries, many_decisions, many_rooms, many_seats, seat_names
 
-SENTENCE = "Two *clients* still send `XML`, and one is ours.\n"
-
-
-def many_seats(project: Path, count: int) -> None:
-    seats = [f"seat{number}" for number in range(count)]
-    substrate(project, "new", ROOM, "--topic", "T", "--seats", ",".join(seats), "--as", "chair")
-    for seat in ["chair", *seats]:
-        substrate(project, "say", ROOM, SENTENCE, "--as", seat)
-
-
-def many_rooms(project: Path, count: int) -> None:
-    for number in range(count):
-        substrate(project, "new", f"room{number}", "--topic", SENTENCE, "--seats", "a,b")
-
-
-def long_entries(project: Path, kib: int) -> None:
-    (project / "text").write_text(SENTENCE * (kib * 1024 // len(SENTENCE)))
-    substrate(project, "new", ROOM, "--topic", "T", "--seats", "a", "--as", "chair")
-    for seat in ["chair", "a"] * 10:
-        substrate(project, "say", ROOM, "--file", "text", "--as", seat)
+COPIES = (f"copy{number}" for number in count())
+WHOLE = {
+    f"read {ROOM}": "chair",
+    f"export {ROOM} --format html": "</html>",
+    "search e": ROOM,
+    f"verify {ROOM}": ROOM,
+}
+LOOKS = {
+    f"status {ROOM}": "chair",
+    f"read {ROOM} --last 5": "#",
+    f"decisions {ROOM}": "",
+    f"repair {ROOM}": "",
+    f"invite {ROOM} chair --base-url http://127.0.0.1:1": "http",
+    "agent list": "",
+}
 
 
-READS = [f"read {ROOM}", f"export {ROOM} --format html", "search clients", "verify"]
-ACT = f"decide {ROOM} Done --as chair"
-# What it is, how to make it, its size, and the commands to time.
-SHAPES: list[tuple[str, Callable[[Path, int], None], int, list[str]]] = [
-    ("{:,} seats", many_seats, 200, [ACT, f"status {ROOM}"]),
-    ("{:,} rooms", many_rooms, 1_000, ["rooms", "search clients", "verify"]),
-    ("20 entries of {:,} KiB", long_entries, 1_000, [*READS, f"status {ROOM}"]),
-    ("{:,} entries", fill, 10_000, [*READS[:2], f"fork {ROOM} copy{{}}", f"diff {ROOM} copy0"]),
-]
+def acts(project: Path, room: str) -> Figures:
+    """Every act once, in an order that the floor allows. `{}` stands for the floor's holder."""
+    steps = ["redirect", "wait", "pause", "resume", "decide Done --cites 2", "budget --turns 50000"]
+    steps += ["seat add late", "redirect --to late", "skip", "redirect --to late", "pass --as late"]
+    steps += ["hand --as late", "redirect", "summarize --by late", "say Briefly --as {}"]
+    steps += ["redirect", "poll Drop? --options yes,no", "vote yes --as {}"]
+    steps += ["seat remove late", "end"]
+    figures = {}
+    for step in steps:
+        floor = json.loads(run(project, f"status {room} --json"))["floor"]
+        line = re.sub(r"^(seat )?\w+", rf"\g<0> {room}", step.format(floor))
+        line += "" if "--as" in line else " --as chair"
+        figures |= commands(project, {line: ""}, once)
+    check("ended" in run(project, f"status {room}"), "the room did not end")
+    return figures
 
 
-def best_ms(project: Path, line: str) -> float:
-    def once(number: int) -> float:
-        command, quiet = [BINARY, *line.format(number).split()], subprocess.DEVNULL
-        return milliseconds(lambda: subprocess.run(command, cwd=project, stdout=quiet, check=True))
+def in_a_room(project: Path) -> Figures:
+    copy = next(COPIES)
+    figures = commands(project, WHOLE) | slowest("looks", commands(project, LOOKS))
+    figures["`fork`"] = once(lambda: run(project, f"fork {ROOM} {copy}"), copy)
+    figures["`diff`"] = best(lambda: run(project, f"diff {ROOM} {copy}"), ROOM)
+    figures |= slowest("acts", acts(project, copy))
+    shutil.rmtree(project / ".substrate/rooms" / copy)
+    return figures
 
-    return min(map(once, range(ROUNDS)))
+
+def among_rooms(rooms: int) -> Figures:
+    project, last = made(many_rooms, rooms), f"room{rooms - 1}"
+    lines = {"rooms": last, "search clients": "", "verify": last, "decisions": ""}
+    figures = commands(project, lines | {"doctor": "pace"})
+    figures["`new`"] = best(lambda: run(project, f"new {next(COPIES)} --topic T --seats a"), "copy")
+    return figures | slowest("looks", commands(project, LOOKS))
+
+
+def among_decisions(count: int) -> Figures:
+    lines = {f"decisions {ROOM}": f"#{count + 1}", f"export {ROOM}": "Decisions"}
+    return commands(made(many_decisions, count), lines | {f"status {ROOM}": "chair"})
+
+
+def among_agents(count: int) -> Figures:
+    """Each agent is a program that answers at once."""
+    seats = seat_names(count)
+    with scratch() as project:
+        run(project, f"new {ROOM} --topic T --seats {','.join(seats)} --as chair")
+        for seat in seats:
+            run(project, f"agent add {seat} -- echo I am {seat}.")
+        figures = commands(project, {"agent list": seats[-1], f"agent check {seats[-1]}": ""})
+        with attended(project, ROOM) as driver:
+
+            def play() -> None:
+                run(project, f"say {ROOM} Go --as chair")
+                read_until(driver, "spoke", count)
+
+            read_until(driver, "attending", count)
+            figures["a round"] = milliseconds(play)
+            run(project, f"blind {ROOM} --as chair")
+            figures["a blind round"] = milliseconds(play)
+            return figures | {"the driver's memory": peak_mib(driver.pid)}
 
 
 def rows() -> Iterator[Row]:
-    for shape, make, size, lines in SHAPES:
-        with scratch() as large, scratch() as small:
-            make(large, size)
-            make(small, size // 10)
-            for line in lines:
-                ours, tenth = best_ms(large, line), best_ms(small, line)
-                work = f"`{line.split()[0]}`, {shape.format(size)}"
-                yield Row(work, ours, "ms", "a tenth of it", tenth)
+    yield from against_a_tenth("{:,} seats", 200, lambda n: in_a_room(made(many_seats, n)))
+    yield from against_a_tenth("{:,} rooms", 1_000, among_rooms)
+    yield from against_a_tenth(
+        "20 entries of {:,} KiB", 1_000, lambda kib: in_a_room(made(long_entries, kib))
+    )
+    yield from against_a_tenth("{:,} entries", 10_000, lambda n: in_a_room(filled(n)))
+    yield from against_a_tenth("{:,} decisions", 2_000, among_decisions)
+    yield from against_a_tenth("{:,} agents", 200, among_agents)
