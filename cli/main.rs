@@ -6,6 +6,9 @@ mod confirm;
 mod context;
 mod doctor;
 mod manual;
+#[cfg(target_env = "gnu")]
+#[path = "startup/math.rs"]
+mod math;
 mod mcp;
 mod output;
 mod progress;
