@@ -50,11 +50,13 @@ fn no_briefing_presence_or_run_shows_a_blind_answer_early() {
     assert!(!room.stored(".substrate/local/presence").contains("\"run\":\""));
     assert!(!room.run(&["runs", "--as", "person"]).ok().contains(&run));
     assert_ne!(room.run(&["replay", &run, "--as", "person"]).status, Some(0));
+    assert_ne!(room.run(&["replay", ".withheld", "--as", "person"]).status, Some(0));
     room.write("go", "");
     room.entry(5);
 
-    // The round ends while no driver is there to see it.
+    // The round ends while no driver is there to see it, and after a clean-up.
     drop(driver);
+    std::fs::remove_dir_all(room.path().join(".substrate/local")).unwrap();
     assert!(room.read("printed").contains("spoke") && !room.read("printed").contains("Pelican"));
     room.json(&["say", "r", "--as", "person", "Stork"]);
     assert!(room.run(&["replay", &run]).ok().contains("Pelican"));

@@ -1,7 +1,7 @@
-//! Keeps the runs of a blind round out of `runs/` until its answers are revealed.
+//! Keeps the runs of a blind round out of sight until its answers are revealed.
 //!
-//! Every command and screen finds runs there, so none of them can show one early. The runs wait
-//! in `local/withheld/ROOM+ROUND/`, where ROUND is the entry that began the round.
+//! They wait in `runs/.withheld/ROOM+ROUND/`, where ROUND is the entry that began the round. No
+//! run can have that name, so no command or screen finds them early.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use substrate_bus::{Record, Store};
 use substrate_turns::{Name, Seat, Space, Status};
 
 fn folder(space: &Space) -> PathBuf {
-    space.local("withheld")
+    space.runs().join(".withheld")
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -58,7 +58,6 @@ fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
         {
             continue;
         }
-        let _ = fs::create_dir_all(space.runs());
         let runs = round.join("runs");
         for run in children(&runs).filter(|run| !Record::in_folder(run).is_live()) {
             let _ = fs::rename(&run, space.runs().join(run.file_name().unwrap_or_default()));
