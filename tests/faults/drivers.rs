@@ -71,14 +71,33 @@ fn a_driver_killed_in_mid_stream_goes_on_in_the_same_run() {
     room.assert_sound();
 }
 
-#[test]
-fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
-    let answer = |number: usize| format!("Answer {:x}", (number as u64 + 1) * 0x9e37_79b9);
-    let server = Server::start(move |request| text(answer(request.number)));
+fn answer(number: usize) -> String {
+    format!("Answer {:x}", (number as u64 + 1) * 0x9e37_79b9)
+}
+
+/// A model and a command that answer each other for ever.
+fn dialogue() -> (Server, Room) {
+    let server = Server::start(|request| text(answer(request.number)));
     let room = Room::with(&["--seats", "a,b", "--rounds", "100000"]);
     room.add_model("a", "openai", &server, &[]);
     room.add_script("b", "cksum");
     room.chair(&["say", "Go."]);
+    (server, room)
+}
+
+/// No answer of the model was posted twice, and none was made up.
+fn check_answers(server: &Server, room: &Room) {
+    let entries = room.entries();
+    let answers = entries.iter().filter(|it| it["author"] == "a" && it["kind"] == "message");
+    let given: Vec<_> = (0..server.requests().len()).map(answer).collect();
+    exactly_once(answers.map(|it| it["body"].as_str().unwrap()), [], given.iter().map(String::as_str));
+    assert!(entries.len() > 4, "the room got nowhere");
+    room.run(&["verify", "r"]).ok();
+}
+
+#[test]
+fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
+    let (server, room) = dialogue();
     let mut trial = Trial::scaled("rooms", "kill -9, driven seats", 25, 0.5);
     let mut injector = Injector::new(Fault::Kill);
     while trial.goes_on() {
@@ -93,10 +112,7 @@ fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
     for (entry, author) in entries.iter().zip(["a", "b"].iter().cycle()) {
         assert_eq!((&entry["kind"], &entry["author"]), (&json!("message"), &json!(author)));
     }
-    let answers = entries.iter().step_by(2).map(|entry| entry["body"].as_str().unwrap());
-    let given: Vec<_> = (0..server.requests().len()).map(answer).collect();
-    exactly_once(answers, [], given.iter().map(String::as_str));
-    assert!(entries.len() > 2, "the room got nowhere");
+    check_answers(&server, &room);
     // At most the last answer of the model is still on its way to the room.
     let answered =
         room.stored(".substrate/runs").matches("\"kind\":\"answer\",\"sender\":\"model").count();
@@ -105,5 +121,39 @@ fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
         "{answered} answers for {} turns",
         entries.len()
     );
-    room.run(&["verify", "r"]).ok();
+}
+
+/// A turn whose run cannot be recorded may be skipped, but the driver goes on.
+#[test]
+fn a_driver_outlasts_a_failing_disk() {
+    for fault in [Fault::FullDisk, Fault::ReadOnly, Fault::FailingSync] {
+        let (server, room) = dialogue();
+        let mut trial = Trial::scaled("rooms", format!("{}, driven seats", fault.name()), 4, 0.1);
+        let (mut injector, mut attend) = (Injector::new(fault), room.command(&["attend", "r"]));
+        attend.stdout(Stdio::null());
+        let mut driver = Running(injector.spawn(attend));
+        let mut goes_on = || {
+            let goal = room.status()["head"].as_u64().unwrap() + 2;
+            eventually("the room goes on", || {
+                assert_eq!(driver.0.try_wait().unwrap(), None);
+                let status = room.status();
+                if status["status"] == "paused" {
+                    room.chair(&["resume"]);
+                } else if status["floor"] == "chair" {
+                    room.chair(&["say", "Go on."]);
+                }
+                (status["head"].as_u64() >= Some(goal)).then_some(())
+            });
+        };
+        goes_on();
+        while trial.goes_on() {
+            let nth = trial.random.random_range(0..30);
+            injector.arm_when(&mut trial, move |passed| passed >= nth);
+            println!("{:?}", eventually("it strikes", || injector.strike()));
+            injector.heal(&mut trial);
+            goes_on();
+        }
+        drop(driver);
+        check_answers(&server, &room);
+    }
 }
