@@ -10,6 +10,13 @@ use crate::kind;
 /// What any producer may emit, whatever it declares.
 pub(crate) const ALWAYS_ALLOWED: [&str; 3] = [kind::DELTA, kind::USAGE, kind::QUESTION];
 
+/// A record's topology is held to these too, since a plan finds its parts by name.
+pub(super) fn names(spec: &Spec) -> Result<(), Mistake> {
+    once_each("producers", spec.producers.iter().map(|producer| &producer.name))?;
+    once_each("views", spec.views.iter().map(|view| &view.name))?;
+    once_each("triggers", spec.triggers.iter().map(|trigger| &trigger.name))
+}
+
 pub(super) fn whole(spec: &Spec) -> Result<(), Mistake> {
     if spec.start.is_empty()
         && !spec.triggers.iter().any(|it| it.after.iter().any(|kind| kind == "run_started"))
@@ -17,9 +24,6 @@ pub(super) fn whole(spec: &Spec) -> Result<(), Mistake> {
         return Err(Mistake::new("nothing starts", "List the opening set, as in `start: [NAME]`.")
             .at("start"));
     }
-    once_each("producers", spec.producers.iter().map(|producer| &producer.name))?;
-    once_each("views", spec.views.iter().map(|view| &view.name))?;
-    once_each("triggers", spec.triggers.iter().map(|trigger| &trigger.name))?;
     for producer in &spec.producers {
         self::producer(producer)
             .map_err(|mistake| mistake.at(format!("producers.{}", producer.name)))?;

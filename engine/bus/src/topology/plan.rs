@@ -87,6 +87,7 @@ pub(crate) struct Reads {
 
 impl Plan {
     pub fn compile(spec: Spec) -> Result<Self, Mistake> {
+        super::check::names(&spec)?;
         let mut compiler = Compiler::new(&spec);
         let producers = spec.producers.iter().map(|producer| {
             let node =

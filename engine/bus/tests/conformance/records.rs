@@ -209,6 +209,14 @@ async fn a_record_reads_the_same_after_git_or_an_editor_has_saved_it() {
 }
 
 #[tokio::test]
+async fn a_record_that_names_a_view_twice_is_refused() {
+    let ran = Bench::new().yaml(TALLY).await;
+    let again = r#""views":[{"fold":"count","kinds":["squared"],"name":"squares"},"#;
+    let twice = edited(&ran.record, |event| event.replace(r#""views":["#, again));
+    assert!(twice.state().unwrap_err().to_string().contains("squares"));
+}
+
+#[tokio::test]
 async fn a_key_that_is_streamed_in_pieces_is_blanked_too() {
     let topology = Topology::builder("leaky")
         .registry(&Registry::new().secret("sk-0123456789abcdef"))
