@@ -90,7 +90,11 @@ fn check_answers(server: &Server, room: &Room) {
     let entries = room.entries();
     let answers = entries.iter().filter(|it| it["author"] == "a" && it["kind"] == "message");
     let given: Vec<_> = (0..server.requests().len()).map(answer).collect();
-    exactly_once(answers.map(|it| it["body"].as_str().unwrap()), [], given.iter().map(String::as_str));
+    exactly_once(
+        answers.map(|it| it["body"].as_str().unwrap()),
+        [],
+        given.iter().map(String::as_str),
+    );
     assert!(entries.len() > 4, "the room got nowhere");
     room.run(&["verify", "r"]).ok();
 }

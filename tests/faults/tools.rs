@@ -189,3 +189,26 @@ fn what_an_interrupted_command_changed_is_among_its_effects_needs_sandbox() {
     assert_eq!(effects[1]["after"], effects[2]["after"]);
     assert!(environment.effects().ends_with(effects));
 }
+
+/// The second call finds the first without an end in the journal, and a disk that fails it too.
+#[test]
+fn a_second_fault_changes_no_result_and_leaves_no_draft() {
+    let mut trial = Trial::scaled("tool calls", "two faults in a row", 0, 0.0);
+    for (fault, steps) in [(Fault::IoError, 18), (Fault::ReadOnly, 6)] {
+        let (project, mut injector, mut calls) = (project!(), Injector::new(fault), Vec::new());
+        let host = Service::start(&project, &injector, &["host"]);
+        let environment = workspace(&project, &host.route());
+        for (first, second) in
+            (0..steps).flat_map(|first| (0..4).map(move |second| (first, second)))
+        {
+            for step in [first, second, usize::MAX] {
+                let request = mark(&environment, 1, &format!("n{}e", calls.len()));
+                injector.arm_when(&mut trial, move |passed| passed == step);
+                let result = environment.route.send("call", request.clone());
+                injector.heal(&mut trial);
+                calls.push((request, result.ok()));
+            }
+        }
+        check_marks(&project, &environment, fault, &calls);
+    }
+}

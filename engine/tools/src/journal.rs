@@ -81,6 +81,8 @@ struct Index {
     sessions: indexmap::IndexMap<String, Session>,
     closed: std::collections::HashSet<String>,
     unfinished: Vec<Start>,
+    /// The drafts of failed writes, which a read-only folder may have kept.
+    litter: Vec<String>,
     /// Where each call's result is. Results stay on disk.
     results: HashMap<Hash, u64>,
 }
@@ -185,6 +187,11 @@ impl Journal {
         self.index.unfinished.clone()
     }
 
+    /// Offers each draft that may still lie about, until `remove` says that it is gone.
+    pub fn sweep(&mut self, mut remove: impl FnMut(&str) -> bool) {
+        self.index.litter.retain(|draft| !remove(draft));
+    }
+
     /// The first result of a call that is being sent again.
     pub fn earlier(&mut self, call: &CallKey) -> Result<Option<Outcome>> {
         let Some(&offset) = self.index.results.get(&call.key()) else { return Ok(None) };
@@ -236,8 +243,10 @@ impl Index {
                 self.closed.insert(id);
             }
             Record::Started(start) => self.unfinished.push(start),
-            Record::Finished { call, .. } => {
-                self.unfinished.retain(|start| !start.call.is_same_id(&call));
+            Record::Finished { call, outcome } => {
+                let ended = self.unfinished.extract_if(.., |start| start.call.is_same_id(&call));
+                let drafts = ended.filter_map(|start| start.rename).filter(|_| outcome.is_error);
+                self.litter.extend(drafts.map(|rename| rename.draft));
                 self.results.insert(call.key(), offset);
             }
         }

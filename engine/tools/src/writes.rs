@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::MetadataExt;
 use parking_lot::Mutex;
+use rustix::io::Errno;
 
 use crate::durable::{Draft, Folders, draft_name};
-use crate::error::{Error, Result};
+use crate::error::{Doing, Error, Result};
 use crate::journal::{CallKey, Journal, Record, Rename, Start};
 use crate::outcome::{Effect, EffectKind, Outcome};
 use crate::stamp::Hash;
@@ -143,6 +144,9 @@ pub fn settle(workspace: &Workspace, journal: &mut Journal, commands: &Commands)
         let outcome = Outcome { id: start.call.id.clone(), ..outcome };
         journal.commit(Record::Finished { call: start.call, outcome })?;
     }
+    journal.sweep(|draft| {
+        workspace.dir.remove_file(draft).is_ok() || workspace.dir.symlink_metadata(draft).is_err()
+    });
     Ok(())
 }
 
@@ -150,11 +154,22 @@ fn was_renamed(workspace: &Workspace, start: &Start) -> Result<bool> {
     let (Some(rename), Some(path)) = (&start.rename, &start.effect.path) else { return Ok(false) };
     let _ = workspace.dir.remove_file(&rename.draft);
     let path = Path::new(path);
-    if Hash::of_file(workspace, path).map(|hash| hash.to_string()) != start.effect.after {
-        return Ok(false);
+    let hash =
+        workspace.open_file(path).and_then(|(file, _)| Hash::of_stream(file).doing("read", path));
+    match hash {
+        Ok(hash) if Some(hash.to_string()) == start.effect.after => {}
+        // The call may have been acknowledged, so a failure that can pass must not decide this.
+        Err(error) if may_pass(&error) => return Err(error),
+        _ => return Ok(false),
     }
     // The crash may have come between the rename and its sync.
     let mut folders = Folders::default();
     path.ancestors().for_each(|inner| folders.note(inner));
     folders.sync(&workspace.dir).map(|()| true)
+}
+
+fn may_pass(error: &Error) -> bool {
+    let Error::Io { source, .. } = error else { return false };
+    let passing = [Errno::IO, Errno::INTR, Errno::MFILE, Errno::NFILE, Errno::NOMEM];
+    Errno::from_io_error(source).is_some_and(|errno| passing.contains(&errno))
 }
