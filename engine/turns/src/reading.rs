@@ -115,7 +115,13 @@ pub(crate) fn read(
         (false, None) => Box::new(store::entries(room, first, last)),
     };
     let (mut bytes, mut entries) = (0, entries.into_iter());
+    let takes_all = query.passes && !query.only_decisions && meeting.blind_since.is_none();
     while Some(page.entries.len()) != query.last {
+        // After one long entry, the next need not be read to know that it will not fit.
+        if takes_all && bytes > query.max_bytes {
+            page.more = first < last;
+            break;
+        }
         let entry = match entries.next() {
             None => break,
             Some(Ok(entry)) => entry,

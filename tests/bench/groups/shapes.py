@@ -19,12 +19,12 @@ WHOLE = {
     f"export {ROOM} --format html": "</html>",
     "search e": ROOM,
     f"verify {ROOM}": ROOM,
+    f"repair {ROOM}": "no repair",
 }
 LOOKS = {
     f"status {ROOM}": "chair",
-    f"read {ROOM} --last 5": "#",
+    f"read {ROOM} --last 1": "#",
     f"decisions {ROOM}": "",
-    f"repair {ROOM}": "",
     f"invite {ROOM} chair --base-url http://127.0.0.1:1": "http",
     "agent list": "",
 }

@@ -30,6 +30,14 @@ fn small_pages_add_up_to_the_same_transcript() {
         assert_eq!(small(Query::last(99)), [1, 2, 3, 5, 6, 7, 8]);
         assert_eq!(small(Query { last: Some(9), ..Query::after(6) }), [7, 8]);
         assert_eq!(small(Query::range(3, 5).with_passes(true)), [3, 4, 5]);
+        assert_eq!(small(Query::last(3).with_passes(true)), [6, 7, 8]);
+        assert!(
+            !room
+                .seat("a")
+                .read(&Query { max_bytes, ..Query::range(4, 4).with_passes(true) })
+                .unwrap()
+                .more
+        );
         assert!(small(Query::last(0)).is_empty() && small(Query::after(u64::MAX)).is_empty());
     }
 }
