@@ -114,3 +114,13 @@ fn a_failing_seats_last_words_wait_for_the_reveal() {
     assert!(!room.stored(".substrate/rooms").contains("Pelican"));
     assert!(!room.run(&["status", "r", "--as", "person"]).ok().contains("Pelican"));
 }
+
+#[test]
+fn a_withheld_entry_is_told_from_one_that_does_not_exist() {
+    let room = Room::new("a,b");
+    room.chair(&["blind"]);
+    room.chair(&["say", "Go."]);
+    room.json(&["say", "r", "Mine.", "--as", "a"]);
+    assert_eq!(room.error(&["changes", "r", "4", "--as", "b"], 3)["code"], "blind_round");
+    assert_eq!(room.error(&["changes", "r", "5", "--as", "b"], 2)["code"], "no_such_entry");
+}

@@ -30,6 +30,7 @@ pub enum Refusal {
     NotANominee(Name),
     AlreadySeated(Name),
     UnknownOption(String),
+    /// Also for one that is there, but withheld from this reader.
     NoSuchEntry(u64),
     NoSeats,
     NoRounds,
@@ -98,6 +99,9 @@ impl Refusal {
             Self::UnknownOption(option) => (Usage, "unknown_option",
                 format!("`{option}` is not an option in this poll."),
                 format!("{}The options are {}.", did_you_mean(option, meeting.poll().iter().flat_map(|poll| &poll.options).map(String::as_str)), options())),
+            Self::NoSuchEntry(seq) if (1..=*head).contains(seq) => (Refused, "blind_round",
+                format!("Entry {seq} is sealed."),
+                "It opens when the blind round is over.".into()),
             Self::NoSuchEntry(seq) => (Usage, "no_such_entry",
                 format!("{room} has no entry {seq}; its entries go from 1 to {head}."),
                 format!("Find the number with `substrate read {room} --all`.")),

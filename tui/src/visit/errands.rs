@@ -20,14 +20,8 @@ const CONTEXT_BYTES: (usize, usize) = (24, 200);
 
 impl Visit {
     pub fn entry(&self, seq: u64) -> Result<Entry, Problem> {
-        self.place.seat.entry(seq)?.ok_or_else(|| match (1..=self.status.head).contains(&seq) {
-            true => Problem::usage(
-                "blind_round",
-                format!("Entry {seq} is sealed."),
-                "It opens when the blind round is over.",
-            ),
-            false => self.in_our_words(self.status.refusal(&Refusal::NoSuchEntry(seq))),
-        })
+        let missing = || self.in_our_words(self.status.refusal(&Refusal::NoSuchEntry(seq)));
+        self.place.seat.entry(seq)?.ok_or_else(missing)
     }
 
     pub fn decisions(&self) -> Result<Vec<Entry>, Problem> {
