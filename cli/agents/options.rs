@@ -91,6 +91,14 @@ pub fn command(mut words: Vec<String>, space: &Space) -> Option<Words> {
     {
         *program = format!("./{path}");
     }
+    // Only what looks like a file's name: in `make test`, the word stays whatever files there are.
+    for word in words[1..].iter_mut().filter(|word| word.contains(['.', '/'])) {
+        let is_same_there =
+            space.project().join(&word).canonicalize().ok() == Path::new(word).canonicalize().ok();
+        if !is_same_there && let Some(path) = from_project(word, space) {
+            *word = path;
+        }
+    }
     Some(Words(words))
 }
 

@@ -63,7 +63,10 @@ fn a_change_to_a_script_needs_a_new_approval_and_one_to_data_does_not() {
         (&["--", "sh", "my bot"], "my bot"),
         (&["--", "sh", "-c", "cat notes.txt|python3 -u bots/a.py"], "bots/a.py"),
         (&["--", "python3", "-m", "bots.b"], "bots/b.py"),
+        (&["--", "sh", "-c", "cd bots && sh c"], "bots/c"),
+        (&["--", "sh", "-c", "(cd bots; ls); python3 d.py"], "d.py"),
         (&["--", "make", "test"], "Makefile"),
+        (&["--", "make", "-C", "lib"], "lib/Makefile"),
         (&["--acp", "--", "npm", "start"], "package.json"),
         (&["--topology", "t.yaml"], "lib/step.js"),
     ] {
@@ -185,6 +188,11 @@ fn check_asks_the_agent_and_a_script_is_found_from_any_folder() {
     assert!(add.current_dir(room.path().join("bots")).output().unwrap().status.success());
     assert_eq!(room.json(&["agent", "check", "a"])["answer"], json!("bots\n"));
 
+    room.write("bot.sh", "echo The wrong one.");
+    let mut add = room.command(&["agent", "add", "a", "--", "sh", "bot.sh"]);
+    assert!(add.current_dir(room.path().join("bots")).output().unwrap().status.success());
+    assert_eq!(room.json(&["agent", "check", "a"])["answer"], json!("bot.sh\nbots\n"));
+
     room.add("b", &["--", "false"]);
     assert_has(&room.error(&["agent", "check", "b"], 1)["message"], "status 1");
 }
@@ -199,4 +207,16 @@ fn an_approval_names_the_models_of_a_topology() {
         shown.matches("the model openai/small at").count() == 1 && !shown.contains("{{"),
         "{shown}"
     );
+}
+
+#[test]
+fn an_approval_calls_a_command_unconfined_only_when_it_is() {
+    let room = Room::new("a");
+    let shown = |options: &[&str]| {
+        room.run(&[&["agent", "add", "a"], options, &["--", "true"]].concat()).ok().to_string()
+    };
+    assert!(shown(&["--tools", "read"]).contains("with the project read-only"));
+    for options in [&[][..], &["--tools", "write"], &["--tools", "read", "--unconfined"]] {
+        assert!(shown(options).contains("unconfined"), "{options:?}");
+    }
 }

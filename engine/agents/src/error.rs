@@ -61,7 +61,8 @@ impl From<Error> for Problem {
             Error::Roster { hint, .. } => (Usage, "bad_agents_file", hint.into()),
             Error::NoAgent { name, known } => {
                 let near = did_you_mean(name.as_str(), known.iter().map(Name::as_str));
-                (Usage, "no_agent", format!("{near}`substrate agent list` shows the agents."))
+                let cure = "`substrate agent list` shows the agents, and `substrate agent add` defines one.";
+                (Usage, "no_agent", format!("{near}{cure}"))
             }
             Error::NotApproved(name) => (
                 Refused,

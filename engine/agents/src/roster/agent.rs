@@ -93,6 +93,9 @@ impl Agent {
             Kind::Acp(_) if self.is_confined() => {
                 vec![format!("Runs, with your settings and the network: {summary}")]
             }
+            Kind::Command(_) if self.is_confined() && self.rights() == Some(Rights::Read) => {
+                vec![format!("Runs, as you and with the project read-only: {summary}")]
+            }
             Kind::Command(_) | Kind::Acp(_) => {
                 vec![format!("Runs, as you and unconfined: {summary}")]
             }

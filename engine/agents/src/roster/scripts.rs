@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -28,13 +28,16 @@ const RUNNERS: &[(&[&str], &[&str])] = &[
     (&["npm", "pnpm", "yarn", "bun"], &["package.json"]),
 ];
 
+/// How those programs are sent to another folder.
+const FOLDER_FLAGS: &[&str] = &["-C", "--directory", "--prefix", "--dir", "--cwd"];
+
 /// By path from the project, a fingerprint of each. `settings` holds definitions or topologies.
 pub(super) fn fingerprints(project: &Path, settings: &Value) -> BTreeMap<String, String> {
     let project = &project.canonicalize().unwrap_or_else(|_| project.into());
     let mut named = BTreeSet::new();
     commands(settings, &mut |words| candidates(project, words, &mut named));
-    let known = |word: String| {
-        let path = project.join(word);
+    let known = |file: PathBuf| {
+        let path = project.join(file);
         let inside = path.strip_prefix(project).ok()?.to_str()?.to_owned();
         Some((inside, fingerprint(project, &path)?))
     };
@@ -64,25 +67,41 @@ fn commands(settings: &Value, each: &mut dyn FnMut(&[&str])) {
 }
 
 /// Files that are only data are left out, or a change to one would stop the agent that reads it.
-fn candidates(project: &Path, words: &[&str], named: &mut BTreeSet<String>) {
+fn candidates(project: &Path, words: &[&str], named: &mut BTreeSet<PathBuf>) {
+    let mut folder = PathBuf::new();
     for (place, word) in words.iter().enumerate() {
-        let (path, program) = (project.join(word), program_name(word));
-        let ending = path.extension().and_then(|it| it.to_str()).unwrap_or("").to_lowercase();
-        let is_executable = path.metadata().is_ok_and(|it| it.mode() & 0o111 != 0);
-        if SCRIPT_ENDINGS.contains(&ending.as_str()) || is_executable && word.contains('/') {
-            named.insert(word.to_string());
+        let program = program_name(word);
+        if *word == "cd"
+            && let Some(next) = words.get(place + 1)
+        {
+            folder.push(next);
         }
+        // A `cd` may have ended with its subshell, so a name counts in the project's root too.
+        let places = |name: &str| [name.into(), folder.join(name)];
+        let path = Path::new(word);
+        let ending = path.extension().and_then(|it| it.to_str()).unwrap_or("").to_lowercase();
+        let is_code = |file: &PathBuf| {
+            let is_executable =
+                project.join(file).metadata().is_ok_and(|it| it.mode() & 0o111 != 0);
+            SCRIPT_ENDINGS.contains(&ending.as_str()) || is_executable && word.contains('/')
+        };
+        named.extend(places(word).into_iter().filter(is_code));
         if INTERPRETERS.contains(&program) {
             let argument = words[place + 1..].iter().find(|word| !word.starts_with('-'));
-            named.extend(argument.map(|word| word.to_string()));
+            named.extend(argument.into_iter().flat_map(|word| places(word)));
         }
         if *word == "-m"
             && let Some(module) = words.get(place + 1).map(|module| module.replace('.', "/"))
         {
-            named.extend([".py", "/__init__.py", "/__main__.py"].map(|end| module.clone() + end));
+            let files = [".py", "/__init__.py", "/__main__.py"].map(|end| module.clone() + end);
+            named.extend(files.iter().flat_map(|file| places(file)));
         }
         let files = RUNNERS.iter().filter(|(programs, _)| programs.contains(&program));
-        named.extend(files.flat_map(|(_, files)| *files).map(|file| file.to_string()));
+        let elsewhere = words[place + 1..].windows(2).find(|pair| FOLDER_FLAGS.contains(&pair[0]));
+        for file in files.flat_map(|(_, files)| *files) {
+            named.extend(places(file));
+            named.extend(elsewhere.map(|pair| folder.join(pair[1]).join(file)));
+        }
     }
 }
 
