@@ -21,7 +21,7 @@ const RUN_ID_LENGTH: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Turn {
-    /// The room
+    /// A room's name, or the invite URL with which this machine took the turn
     room: String,
     /// The turn's entry, or the run of a turn that was stopped before it had one
     #[arg(value_name = "SEQ_OR_RUN")]
@@ -41,16 +41,28 @@ pub struct Revert {
 }
 
 impl Turn {
-    fn open(&self, context: &Context) -> Result<(Changes, impl Seat), Problem> {
+    /// There is no seat for a guest, whose files are their own and not the moderator's.
+    fn open(&self, context: &Context) -> Result<(Changes, Option<Box<dyn Seat>>), Problem> {
         let space = context.space()?;
-        let seat = space.seat(&self.room, context.name()?)?;
+        let is_guest = substrate_gateway::is_invite(&self.room);
         let typed = self.turn.trim_start_matches('#');
         let Some(seq) = typed.parse().ok().filter(|_| typed.len() < RUN_ID_LENGTH) else {
-            return Ok((Changes::of_run(&space, parse_name(typed)?.as_str()), seat));
+            let seat = (!is_guest).then(|| context.seat(&self.room)).transpose()?;
+            return Ok((Changes::find(&space, parse_name(typed)?.as_str())?, seat));
         };
-        match seat.entry(seq)? {
-            Some(entry) => Ok((Changes::of(&space, &entry)?, seat)),
-            None => Err(seat.status()?.refusal(&Refusal::NoSuchEntry(seq))),
+        let seat = context.seat(&self.room)?;
+        let Some(entry) = seat.entry(seq)? else {
+            return Err(seat.status()?.refusal(&Refusal::NoSuchEntry(seq)));
+        };
+        match entry.work.run.as_deref().filter(|_| is_guest) {
+            None => Ok((Changes::of(&space, &entry)?, Some(seat))),
+            // An entry that came by URL lists no files.
+            Some(run) if entry.work.changed.is_empty() => Ok((Changes::of_run(&space, run), None)),
+            Some(_) => Err(Problem::usage(
+                "no_changes",
+                format!("Entry {seq} changed files on the machine that has the room."),
+                "Run this there, with the room's name.",
+            )),
         }
     }
 
@@ -70,7 +82,9 @@ impl Turn {
 impl Revert {
     pub fn run(self, context: &Context) -> Outcome {
         let (changes, seat) = self.turn.open(context)?;
-        Changes::check_moderator(&seat.status()?)?;
+        if let Some(seat) = &seat {
+            Changes::check_moderator(&seat.status()?)?;
+        }
         if changes.is_reverted()? != self.undo {
             let (message, hint) = match self.undo {
                 true => ("That turn is not reverted.", "Leave out `--undo` to revert it."),
@@ -90,7 +104,10 @@ impl Revert {
                 crate::confirm::confirm("Make these changes?")?;
             }
         }
-        let entry = changes.toggle(&seat)?;
+        let entry = match seat {
+            Some(moderator) => changes.toggle(&*moderator)?,
+            None => changes.toggle_files().map(|()| None)?,
+        };
         if context.json {
             return output::json(
                 &json!({"files": preview.files, "left": preview.left, "reverted": !self.undo, "entry": entry}),

@@ -89,6 +89,33 @@ fn revoking_ends_an_idle_attend() {
 }
 
 #[test]
+fn a_guest_sees_and_reverts_what_its_agent_changed_on_its_own_machine() {
+    let (room, guest) = (Room::new(), substrate_test_support::project!());
+    let server = room.serve();
+    let url = room.invite("builder");
+    guest.write("plan.md", "Mine.\n");
+    let script = "echo Theirs. > plan.md; echo Done.";
+    guest.json(&["agent", "add", "builder", "--tools", "write", "--", "sh", "-c", script]);
+    let _attending = Running::quiet(guest.command(&["attend", &url]));
+    room.json(&["pass", "api", "--as", "chair"]);
+    let entry = room.json(&["wait", "api", "--as", "critic"])["entries"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()
+        .clone();
+    let seq = entry["seq"].to_string();
+
+    assert!(guest.run(&["changes", &url, &seq]).ok().contains("+Theirs."));
+    assert!(guest.json(&["revert", &url, &seq, "--yes"])["entry"].is_null());
+    assert_eq!(guest.read("plan.md"), "Mine.\n");
+
+    drop(server);
+    guest.json(&["revert", &url, entry["run"].as_str().unwrap(), "--undo", "--yes"]);
+    assert_eq!(guest.read("plan.md"), "Theirs.\n");
+}
+
+#[test]
 fn a_removed_seat_reads_no_more_and_a_new_room_of_the_same_name_stays_closed() {
     let room = Room::new();
     let _server = room.serve();

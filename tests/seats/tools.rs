@@ -125,6 +125,9 @@ fn a_turn_that_was_stopped_can_be_reverted_by_its_run() {
         (room.run(&["revert", "r", &run, "--as", "chair", "--yes"]).status == Some(0)).then_some(())
     });
     assert!(!room.path().join("half.txt").exists());
+    // With a letter in it, or it would be an entry's number.
+    let start = if run[..11].parse::<u64>().is_ok() { &run } else { &run[..11] };
+    assert_eq!(room.json(&["changes", "r", start])["reverted"], true);
 }
 
 #[test]

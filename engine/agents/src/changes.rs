@@ -2,6 +2,7 @@
 //!
 //! A revert is an entry that lists the same files, so reverting that entry undoes it.
 
+use substrate_bus::Store;
 use substrate_kernel::Problem;
 use substrate_tools::{Direction, History};
 pub use substrate_tools::{FileChange, Preview};
@@ -36,6 +37,18 @@ impl Changes {
         Self { history: history(space), run: first.into(), entry: None }
     }
 
+    /// `typed` may be a unique start of a run's id. Changes can outlast their run's record.
+    pub fn find(space: &Space, typed: &str) -> Result<Self, Problem> {
+        match Store::new(space.path()).find(typed) {
+            Ok(record) => {
+                let run = record.folder().file_name().and_then(|name| name.to_str());
+                Ok(Self::of_run(space, run.unwrap_or(typed)))
+            }
+            Err(substrate_bus::Error::NoSuchRun { .. }) => Ok(Self::of_run(space, typed)),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     pub fn files(&self) -> Result<Vec<FileChange>, Problem> {
         Ok(self.history.changes(&self.run)?)
     }
@@ -59,7 +72,7 @@ impl Changes {
     pub fn toggle(&self, moderator: &dyn Seat) -> Result<Option<Entry>, Problem> {
         let status = moderator.status()?;
         Self::check_moderator(&status)?;
-        self.history.apply(&self.run, self.direction()?)?;
+        self.toggle_files()?;
         let Some(entry) = self.entry.as_ref().filter(|_| status.status != Phase::Ended) else {
             return Ok(None);
         };
@@ -73,6 +86,11 @@ impl Changes {
         let Work { run, changed, .. } = entry.work.clone();
         let work = Work { run, changed, ..Work::default() };
         moderator.act(Request { work, ..Act::Revert { seq }.into() }).map(Some)
+    }
+
+    /// The same without an entry: for a guest's own files, of which the room knows nothing.
+    pub fn toggle_files(&self) -> Result<(), Problem> {
+        Ok(self.history.apply(&self.run, self.direction()?).map(drop)?)
     }
 
     /// Fails unless this is the moderator's own view of the room.

@@ -66,7 +66,8 @@ impl Driver {
             Err(Interruption::Failed(problem)) => verdict::failed(&problem),
             Err(interruption) if work.changed.is_empty() => return Err(interruption),
             Err(interruption) => {
-                let see = format!("substrate changes {} {}", turn.status.room, turn.note.first_run);
+                let room = if self.shared.is_local { turn.status.room.as_str() } else { "URL" };
+                let see = format!("substrate changes {room} {}", turn.note.first_run);
                 self.tell(format!("was stopped after changing files; see `{see}`"));
                 return Err(interruption);
             }
