@@ -17,6 +17,11 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|child| child.path())
 }
 
+/// The rounds that wait, with those that an earlier version kept under `local/`.
+fn rounds(space: &Space) -> impl Iterator<Item = PathBuf> + use<> {
+    children(&folder(space)).chain(children(&space.local("withheld")))
+}
+
 /// A remote room's rounds are kept apart, since only a driver with its URL can tell when they end.
 fn room_key(status: &Status, is_local: bool) -> String {
     format!("{}{}", status.room.key(), if is_local { "" } else { "@remote" })
@@ -52,13 +57,14 @@ fn has_revealed(status: &Status, since: u64) -> bool {
 
 /// Whatever fails is tried again at the next release.
 fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
-    for round in children(&folder(space)) {
+    for round in rounds(space) {
         let name = round.file_name().and_then(|name| name.to_str()?.split_once('+'));
         if !name.is_some_and(|(room, since)| since.parse().is_ok_and(|since| is_over(room, since)))
         {
             continue;
         }
         let runs = round.join("runs");
+        let _ = fs::create_dir(space.runs());
         for run in children(&runs).filter(|run| !Record::in_folder(run).is_live()) {
             let _ = fs::rename(&run, space.runs().join(run.file_name().unwrap_or_default()));
         }
@@ -73,6 +79,6 @@ pub fn record_of(space: &Space, run: &str, is_moderator: bool) -> Record {
     if open.exists() || !is_moderator || run.parse::<Name>().is_err() {
         return open;
     }
-    let mut withheld = children(&folder(space)).map(|round| Store::new(round).record(run));
+    let mut withheld = rounds(space).map(|round| Store::new(round).record(run));
     withheld.find(Record::exists).unwrap_or(open)
 }
