@@ -140,7 +140,11 @@ impl Injector {
         }
         let (started, child) = mpsc::channel();
         self.starter.send((command, started)).unwrap();
-        child.recv().unwrap()
+        let child = child.recv().unwrap();
+        if self.fault == Fault::ClockSetBack {
+            self.clock.1.lock().push(child.id());
+        }
+        child
     }
 
     pub fn run(&self, mut command: Command) -> Ran {
@@ -233,11 +237,23 @@ impl Plan {
 }
 
 /// The wall clock of processes that run with libfaketime, which reads it from a file.
-struct Clock(TempDir);
+/// The second field has their ids.
+struct Clock(TempDir, Mutex<Vec<u32>>);
+
+/// libfaketime leaves its shared memory behind in a process that is killed.
+impl Drop for Clock {
+    fn drop(&mut self) {
+        for id in self.1.get_mut() {
+            for name in ["faketime_shm", "sem.faketime_sem"] {
+                let _ = std::fs::remove_file(format!("/dev/shm/{name}_{id}"));
+            }
+        }
+    }
+}
 
 impl Clock {
     fn new() -> Self {
-        let clock = Self(TempDir::new().unwrap());
+        let clock = Self(TempDir::new().unwrap(), Mutex::default());
         clock.set_back(0);
         clock
     }
