@@ -168,3 +168,22 @@ fn a_seat_that_loses_the_floor_stops_changing_files_needs_sandbox() {
     let next = room.after(&["skip"]).remove(0);
     assert_eq!((&next["body"], &next["changed"]), (&json!("Mine."), &Value::Null));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn files_in_a_folder_that_cannot_be_read_are_neither_new_nor_deleted() {
+    let room = Room::new("a");
+    room.write(".gitignore", "data\n");
+    for path in ["opened/f", "closed/f", "data/opened/f", "data/f"] {
+        room.write(path, "mine");
+    }
+    let script = "chmod 700 opened data/opened; chmod 0 closed; echo new > new; echo Done";
+    room.add("a", &["--tools", "write", "--", "sh", "-c", script]);
+    // Root would read them all the same.
+    let attend = "chmod 0 opened data/opened
+        ((EUID)) || as_user='setpriv --bounding-set -dac_override,-dac_read_search'
+        exec $as_user substrate attend r";
+    let _driver = Running::quiet(room.shell(attend));
+    assert_eq!(room.round("Go.")[0]["changed"], json!(["new"]));
+    assert!(room.shell("chmod 700 closed").status().unwrap().success());
+}

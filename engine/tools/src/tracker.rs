@@ -129,8 +129,12 @@ impl Tracker {
                     Ok(entries) if stamp.mode & 0o100 != 0 => {
                         ahead.extend(entries.into_iter().map(|entry| entry.path));
                     }
-                    // It may hold secrets, and a command could open it with `chmod`.
-                    _ => drop(self.guards.insert(path.clone(), guard(Protection::Hidden))),
+                    _ => {
+                        // It may hold secrets, and a command could open it with `chmod`.
+                        self.guards.insert(path.clone(), guard(Protection::Hidden));
+                        // Its files are out of sight, not deleted.
+                        found.extend(self.under(&path).map(|(path, it)| (path.clone(), it.stamp)));
+                    }
                 }
             } else if kind.is_file() || kind.is_symlink() {
                 found.push((path.into_os_string(), stamp));
@@ -139,10 +143,14 @@ impl Tracker {
         found.into_iter().collect()
     }
 
+    fn under(&self, folder: &Path) -> impl Iterator<Item = (&OsString, &Known)> {
+        let prefix = folder.join("").into_os_string();
+        let from_there = self.files.range(prefix.clone()..);
+        from_there.take_while(move |(path, _)| path.as_bytes().starts_with(prefix.as_bytes()))
+    }
+
     fn forget_missing(&mut self, top: &Path, found: &BTreeMap<OsString, Stamp>) -> Vec<Change> {
-        let prefix = top.join("").into_os_string();
-        let under = self.files.range(prefix.clone()..).map(|(path, _)| path);
-        let under = under.take_while(|path| path.as_bytes().starts_with(prefix.as_bytes()));
+        let under = self.under(top).map(|(path, _)| path);
         let itself = self.files.get_key_value(top.as_os_str()).map(|(path, _)| path);
         let missing: Vec<_> =
             under.chain(itself).filter(|path| !found.contains_key(*path)).cloned().collect();

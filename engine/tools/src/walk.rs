@@ -65,19 +65,21 @@ impl Walker {
         Self { rule_texts, is_frozen: true, ..Self::default() }
     }
 
-    /// Visits all that lies under the folder `start`. Protected entries are left out.
+    /// Visits all that lies under the folder `start`. Protected entries are left out. One folder
+    /// that can't be listed does not fail the walk: those are returned.
     pub fn walk(
         &mut self,
         workspace: &Workspace,
         start: &Path,
         mut visit: impl FnMut(&Entry, Git) -> Next,
-    ) -> Result<()> {
+    ) -> Result<Vec<PathBuf>> {
         let mut above: Vec<_> = start.ancestors().skip(1).collect();
         above.reverse();
         let mut rules = Vec::new();
         rules.extend(self.rules(workspace, "".as_ref(), Path::new(".git/info/exclude")));
         rules.extend(above.iter().filter_map(|folder| self.rules_in(workspace, folder)));
 
+        let mut unlisted = Vec::new();
         let mut open = vec![self.enter(workspace, start, &mut rules)?];
         while let Some((listing, position, outer_rules)) = open.last_mut() {
             let listing = Arc::clone(listing);
@@ -93,14 +95,14 @@ impl Walker {
             let ignored = verdicts.find(|found| !found.is_none()).is_some_and(|it| it.is_ignore());
             match visit(entry, if ignored { Git::Ignores } else { Git::Tracks }) {
                 Next::Stop => break,
-                // One folder that can't be read does not fail the whole walk.
-                Next::Enter if is_folder => {
-                    open.extend(self.enter(workspace, &entry.path, &mut rules))
-                }
+                Next::Enter if is_folder => match self.enter(workspace, &entry.path, &mut rules) {
+                    Ok(entered) => open.push(entered),
+                    Err(_) => unlisted.push(entry.path.clone()),
+                },
                 _ => {}
             }
         }
-        Ok(())
+        Ok(unlisted)
     }
 
     /// A folder's listing, the position in it, and how many sets of rules hold outside it.

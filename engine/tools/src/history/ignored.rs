@@ -25,14 +25,15 @@ const GENERATED: &[&str] = &[
 /// These keep themselves out of Git by rules of their own, and are rewritten at every run.
 pub const CACHES: &[&str] = &[".mypy_cache", ".pytest_cache", ".ruff_cache"];
 
-/// The files and links under an ignored folder. `None` when there are too many.
+/// The files and links under an ignored folder. `None` when there are too many, or some of them
+/// are out of sight.
 pub fn files_under(workspace: &Workspace, top: &Path) -> Option<Vec<PathBuf>> {
     let (mut files, mut ahead, mut seen) = (Vec::new(), vec![top.to_owned()], 0);
     while let Some(folder) = ahead.pop() {
         if GENERATED.iter().chain(CACHES).any(|name| folder.ends_with(name)) {
             continue;
         }
-        let entries = list(workspace, &folder).unwrap_or_default();
+        let entries = list(workspace, &folder).ok()?;
         seen += entries.len();
         if seen > MAX_ENTRIES {
             return None;

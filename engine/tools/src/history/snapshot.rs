@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,10 +29,13 @@ pub struct Snapshot {
     /// The ignore rules. A turn is judged by those at its start, so it can hide nothing with its own.
     #[serde(default)]
     pub rules: BTreeMap<String, String>,
-    /// The ignored folders that were too full to look through. `None` in a snapshot of format 1,
-    /// which holds no ignored or secret file at all.
+    /// The folders that could not be listed, and ignored ones that were too full. `None` in a
+    /// snapshot of format 1, which holds no ignored or secret file at all.
     #[serde(default)]
     passed_over: Option<BTreeSet<String>>,
+    /// What these folders held is out of sight, not deleted.
+    #[serde(skip)]
+    unlisted: Vec<PathBuf>,
 }
 
 impl Snapshot {
@@ -49,7 +52,7 @@ impl Snapshot {
             if in_turn { Walker::with_rules(self.rules.clone()) } else { Walker::default() };
         let (mut paths, mut passed_over, mut ignores_some) =
             (BTreeMap::new(), BTreeSet::new(), false);
-        walker.walk(workspace, Path::new(""), |entry, git| {
+        next.unlisted = walker.walk(workspace, Path::new(""), |entry, git| {
             let Some(path) = entry.path.to_str() else { return Next::Pass };
             let is_cache =
                 entry.kind == Kind::Folder && CACHES.iter().any(|it| entry.path.ends_with(it));
@@ -68,6 +71,7 @@ impl Snapshot {
             }
             Next::Pass
         })?;
+        passed_over.extend(next.unlisted.iter().map(|folder| shown(folder)));
         let known: Vec<_> = match (in_turn, ignores_some) {
             (_, false) => Vec::new(),
             (true, true) => {
@@ -120,7 +124,9 @@ impl Snapshot {
         let is_new = |path: &&String| !self.files.contains_key(*path);
         self.files.keys().chain(now.files.keys().filter(is_new)).filter_map(|path| {
             let [old, new] = [&*self, now].map(|snapshot| snapshot.files.get(path).map(|it| &it.0));
-            (!Version::same(old, new)).then(|| (path.clone(), (old.cloned(), new.cloned())))
+            let is_out_of_sight = || now.unlisted.iter().any(|it| Path::new(path).starts_with(it));
+            (!Version::same(old, new) && !is_out_of_sight())
+                .then(|| (path.clone(), (old.cloned(), new.cloned())))
         })
     }
 

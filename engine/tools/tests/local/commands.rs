@@ -64,6 +64,7 @@ fn needs_sandbox_the_files_that_a_command_changed_are_its_effects() {
 
     bench.put("by-a-person", "");
     assert_eq!(changes(&bench.bash("echo x > new/inner/moved")), [(Modified, "new/inner/moved")]);
+    assert_eq!(changes(&bench.bash("chmod 0 new")), [], "a closed folder keeps its files");
     // More notices than the system's queue holds.
     let flood = "for ((i = 0; i < 9000; i++)); do echo >> a/b/c; echo >> gone; done; rm same";
     assert_eq!(
