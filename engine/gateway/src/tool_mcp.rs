@@ -34,6 +34,14 @@ impl ToolServer {
             return Some(outcome);
         }
         let (toolbox, cancel) = (Arc::clone(&self.toolbox), Cancel::default());
+        if matches!(Tool::named(&call.name), Some(Tool::Write | Tool::Edit)) {
+            // Calls that came with this one then hold the toolbox too. One that is alone has no
+            // syncs to share, and a change of thread would add a tenth to its time.
+            tokio::task::yield_now().await;
+            if Arc::strong_count(&toolbox) == 2 {
+                return Some(toolbox.call(&call, &cancel));
+            }
+        }
         let _stops_the_call = cancel.on_drop();
         let running = tokio::task::spawn_blocking(move || toolbox.call(&call, &cancel));
         context.ct.run_until_cancelled(running).await?.ok()
