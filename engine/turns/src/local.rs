@@ -1,7 +1,9 @@
 //! A seat over the files on this machine.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Listener, Name, Room};
 
@@ -9,19 +11,21 @@ use crate::presence::Board;
 use crate::refusal::{self, file_problem};
 use crate::store::{self, Found};
 use crate::{
-    Activity, Entry, Kind, Page, Presence, Query, Refusal, Request, Scope, Seat, State, Status,
-    Subscription, Time, loop_guard, reading, time,
+    Activity, Entry, Kind, Meeting, Page, Presence, Query, Refusal, Request, Scope, Seat, State,
+    Status, Subscription, Time, loop_guard, reading, time,
 };
 
 pub struct LocalSeat {
     pub(crate) room: Room,
     name: Option<Name>,
     board: Board,
+    last_seen: Mutex<Option<Arc<Meeting>>>,
 }
 
 impl LocalSeat {
     pub(crate) fn new(room: Room, name: Option<Name>, presence: &Path) -> Self {
-        Self { board: Board::new(presence.join(room.name().key())), room, name }
+        let board = Board::new(presence.join(room.name().key()));
+        Self { board, room, name, last_seen: Mutex::default() }
     }
 
     /// As the room's folder spells it.
@@ -30,7 +34,18 @@ impl LocalSeat {
     }
 
     fn state(&self) -> Result<State, Problem> {
-        store::current(&self.room).map_err(file_problem)
+        let state = store::current(&self.room).map_err(file_problem);
+        *self.last_seen.lock() = state.as_ref().ok().map(|state| state.meeting.clone().into());
+        state
+    }
+
+    /// An entry that was once in the open stays so, and reading it takes no new look at the room.
+    fn meeting_for(&self, query: &Query) -> Result<Arc<Meeting>, Problem> {
+        let covers = |seen: &Arc<Meeting>| {
+            seen.blind_since.is_none() && query.through.is_some_and(|last| last <= seen.head)
+        };
+        let seen = self.last_seen.lock().clone().filter(covers);
+        seen.map_or_else(|| Ok(self.state()?.meeting.into()), Ok)
     }
 
     fn own_name(&self) -> Result<&Name, Problem> {
@@ -135,7 +150,8 @@ impl Seat for LocalSeat {
     }
 
     fn read(&self, query: &Query) -> Result<Page, Problem> {
-        reading::read(&self.room, &self.state()?.meeting, self.name(), query).map_err(file_problem)
+        let meeting = self.meeting_for(query)?;
+        reading::read(&self.room, &meeting, self.name(), query).map_err(file_problem)
     }
 
     fn act(&self, request: Request) -> Result<Entry, Problem> {

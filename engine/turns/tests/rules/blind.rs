@@ -84,3 +84,15 @@ fn a_poll_ends_in_a_tally_that_shows_dissent() {
     assert_eq!(closing.notes(), ["Tally: keep 1 (b); drop 1 (a). Abstained: c."]);
     assert_eq!(closing.details.tally.unwrap().winner(), None);
 }
+
+#[test]
+fn a_seat_that_last_looked_long_ago_is_given_no_more_and_no_less() {
+    let room = room();
+    let seat = room.seat("c");
+    seat.status().unwrap();
+    room.act("chair", Act::Blind);
+    room.speak("chair a b");
+    assert_eq!(seat.entry(4), Ok(None));
+    room.speak("c");
+    assert!(seat.entry(4).unwrap().is_some());
+}
