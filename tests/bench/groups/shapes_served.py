@@ -18,6 +18,14 @@ PAGES = ["", "/status", "/wait?timeout_seconds=0", "/read?after=1", "/read?last=
 PAGES += ["/read?decisions=true"]
 
 
+def open_poll(project: Path, fork: str) -> tuple[str, int]:
+    """Who votes first, and in which turn. It is in a fork, so that the room stays as it is."""
+    run(project, f"redirect {fork} --as chair")
+    run(project, f"poll {fork} Drop? --options yes,no --as chair")
+    status = json.loads(run(project, f"status {fork} --json"))
+    return status["floor"], status["turn"]
+
+
 def routes(project: Path) -> Figures:
     with started(project, "-C", str(project), "--json", "serve", "--listen=127.0.0.1:0") as server:
         assert server.stdout
@@ -25,8 +33,8 @@ def routes(project: Path) -> Figures:
         url = urlsplit(run(project, f"invite {ROOM} chair").strip())
         with closing(HTTPConnection(url.netloc)) as connection:
 
-            def ask(route: str, accept: str = JSON, method: str = "GET") -> str:
-                connection.request(method, url.path + route, headers={"Accept": accept})
+            def ask(route: str, accept: str = JSON, method: str = "GET", seat: str = "") -> str:
+                connection.request(method, (seat or url.path) + route, headers={"Accept": accept})
                 response = connection.getresponse()
                 body = response.read()
                 check(response.status == 200, f"{route} gave {body[:300]!r}")
@@ -40,9 +48,15 @@ def routes(project: Path) -> Figures:
                 "/moderate?action=redirect",
                 "/say?text=Go",
                 "/moderate?action=redirect&text=Mine",
+                "/pass?confirm=yes",
+                "/moderate?action=redirect&text=Again",
             ]
             acts = {route: act(route) for route in steps}
             acts["/hand"] = once(lambda: ask("/hand?raised=false", method="POST"), "")
+            acts["/fork"] = once(lambda: ask("/fork?new=by-url&at=2", method="POST"), "")
+            voter, turn = open_poll(project, "by-url")
+            seat = urlsplit(run(project, f"invite by-url {voter}").strip()).path
+            acts["/vote"] = once(lambda: ask(f"/vote?option=yes&turn={turn}", seat=seat), "yes")
             pages = {
                 f"{route} {accept}": best(lambda: ask(route, accept), "")  # noqa: B023
                 for route in PAGES
@@ -78,7 +92,12 @@ def tools(project: Path) -> Figures:
             "moderate": act("moderate", action="redirect"),
             "pass": act("pass"),
             "moderate again": act("moderate", action="redirect"),
+            "fork_room": call("fork_room", once, room=ROOM, new="by-mcp", at=2),
         }
+        voter, turn = open_poll(project, "by-mcp")
+        with started(project, "-C", str(project), "mcp", "--as", voter) as other:
+            seat, vote = Mcp(other), {"room": "by-mcp", "turn": turn, "option": "yes"}
+            calls["vote"] = once(lambda: str(seat.calls(None, "vote", [vote]).replies), "Recorded")
         return {
             **slowest("MCP calls", calls),
             "`list_rooms`": call("list_rooms"),

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from groups.driven import read_until
@@ -145,6 +146,21 @@ def typescript_calls(route: dict, kib: int, target: Path) -> Figures:
     )
 
 
+@contextmanager
+def relayed(folder: Path, host: str) -> Iterator[str]:
+    """The URL of a relay that reaches this host through a NATS server."""
+    command = ["nats-server", "-js", "-a", "127.0.0.1", "-p", "-1", "-sd", str(folder / "nats")]
+    with ExitStack() as stack:
+        server = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        stack.callback(server.terminate)
+        address = next(line for line in server.stderr if "client connections on" in line)
+        broker = f"nats://{address.split()[-1]}"
+        worker = stack.enter_context(started(folder, "worker", "--broker", broker, "--host", host))
+        worker.stdout.readline()
+        relay = started(folder, "host", "--listen=127.0.0.1:0", "--relay", broker)
+        yield Http(stack.enter_context(relay)).url
+
+
 def payloads(kib: int) -> Figures:
     figures = {}
     with scratch() as folder, started(folder, "host", "--listen=127.0.0.1:0") as process:
@@ -156,7 +172,11 @@ def payloads(kib: int) -> Figures:
         policy = {"process": {"allowExec": True}, "maxOutputBytes": 64 << 20}
         # This also builds the package.
         typescript_read(routes["HTTP"])
-        with started(folder, "worker", "--broker", broker, "--host", url):
+        with (
+            started(folder, "worker", "--broker", broker, "--host", url),
+            relayed(folder, url) as relay,
+        ):
+            routes["NATS"] = {"host": {"kind": "http", "baseUrl": relay, "token": TOKEN}}
             for sdk, calls in (("Python", python_calls), ("TypeScript", typescript_calls)):
                 for way, route in routes.items():
                     target = folder / f"{sdk} {way}"
