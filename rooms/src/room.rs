@@ -41,6 +41,10 @@ impl Room {
         &self.path
     }
 
+    pub fn entries_path(&self) -> &Path {
+        &self.entries
+    }
+
     pub fn entry_path(&self, seq: u64) -> PathBuf {
         self.entries.join(entry_file_name(seq))
     }

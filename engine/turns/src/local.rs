@@ -191,10 +191,13 @@ impl Seat for LocalSeat {
 
     fn watch(&self, scope: Scope, listener: Listener) -> Result<Subscription, Problem> {
         // The checkpoint changes once for each entry, and only after that entry is on disk.
-        let entries = substrate_rooms::watch(self.room.path(), listener.clone());
+        let entries = |listener| substrate_rooms::watch(self.room.path(), listener);
         Ok(match scope {
-            Scope::Entries => Box::new(entries),
-            Scope::EntriesAndPresence => Box::new((entries, self.board.watch(listener))),
+            Scope::Entries => Box::new(entries(listener)),
+            Scope::EntriesAndPresence => {
+                Box::new((entries(listener.clone()), self.board.watch(listener)))
+            }
+            Scope::Writes => Box::new(substrate_rooms::watch(self.room.entries_path(), listener)),
         })
     }
 

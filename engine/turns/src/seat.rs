@@ -17,6 +17,9 @@ pub type Subscription = Box<dyn Send + Sync>;
 pub enum Scope {
     Entries,
     EntriesAndPresence,
+    /// An entry while it is being written, so that reading it overlaps its last sync. It costs
+    /// several more looks for each entry, so it is for the one seat that is next.
+    Writes,
 }
 
 /// One participant's, or an onlooker's, way into one room. Calls block, and all but `wait` are short.
@@ -60,17 +63,19 @@ pub trait Seat: Send + Sync {
     fn wait(&self, timeout: Option<Duration>) -> Result<Status, Problem> {
         let give_up = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (changed, changes) = mpsc::sync_channel(1);
-        let mut subscription = None;
+        let wake: Listener = Arc::new(move || _ = changed.try_send(()));
+        let (mut entries, mut writes) = (None, None);
         loop {
             let status = self.keep_time()?;
             let left = give_up.map(|give_up| give_up.saturating_duration_since(Instant::now()));
             if status.ends_wait()? || left == Some(Duration::ZERO) {
                 return Ok(status);
             }
-            if subscription.is_none() {
-                let changed = changed.clone();
-                subscription =
-                    Some(self.watch(Scope::Entries, Arc::new(move || _ = changed.try_send(())))?);
+            if writes.is_none() && status.you.as_ref() == Some(&status.next) {
+                writes = Some(self.watch(Scope::Writes, wake.clone())?);
+            }
+            if entries.is_none() {
+                entries = Some(self.watch(Scope::Entries, wake.clone())?);
                 self.announce(Activity::Waiting);
                 // The floor may have moved before the watch began.
                 continue;
