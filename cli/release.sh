@@ -24,7 +24,7 @@ cp "$binary" "$staging/$name/bin/substrate"
 "$binary" completions bash >"$share/bash-completion/completions/substrate"
 "$binary" completions zsh >"$share/zsh/site-functions/_substrate"
 "$binary" completions fish >"$share/fish/vendor_completions.d/substrate.fish"
-cp -R README.md docs "$share/doc/substrate"
+cp -R README.md CHANGELOG.md docs "$share/doc/substrate"
 
 tar -czf "$target/dist/$name.tar.gz" -C "$staging" "$name"
 realpath "$target/dist/$name.tar.gz"
