@@ -36,20 +36,32 @@ impl Room {
         self.in_runs(last, read, |kept| fold(kept).map(ControlFlow::Continue)).map(drop)
     }
 
-    /// Gives `each` the entries up to `last` whose file, front matter and all, passes `test`. Only
-    /// those are parsed and checked.
-    pub fn sift(
+    /// Gives `each`, in order, what `keep` makes of the entries up to `last` whose file, front
+    /// matter and all, passes `test`. Only those are parsed and checked.
+    pub fn sift<T: Send>(
         &self,
         last: u64,
         test: impl Fn(&str) -> bool + Sync,
-        mut each: impl FnMut(EntryFile) -> Result<ControlFlow<()>, Error>,
+        keep: impl Fn(EntryFile) -> Result<Option<T>, Error> + Sync,
+        mut each: impl FnMut(T) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>, Error> {
+        enum Sifted<T> {
+            Kept(T),
+            TooLargeToHold(u64),
+        }
         let read = |reader: &mut Reader, seq| {
-            let held = |entry: EntryFile| (seq, (entry.body.len() <= HELD_BYTES).then_some(entry));
-            Ok(reader.entry_if(seq, &test)?.map(held))
+            Ok(match reader.entry_if(seq, &test)? {
+                None => None,
+                Some(entry) if entry.body.len() > HELD_BYTES => Some(Sifted::TooLargeToHold(seq)),
+                Some(entry) => keep(entry)?.map(Sifted::Kept),
+            })
         };
-        self.in_runs(last, read, |(seq, held)| {
-            each(held.map_or_else(|| self.unchecked_entry(seq), Ok)?)
+        self.in_runs(last, read, |sifted| {
+            let kept = match sifted {
+                Sifted::Kept(kept) => Some(kept),
+                Sifted::TooLargeToHold(seq) => keep(self.unchecked_entry(seq)?)?,
+            };
+            Ok(kept.map_or(ControlFlow::Continue(()), &mut each))
         })
     }
 

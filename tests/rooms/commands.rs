@@ -244,6 +244,15 @@ fn search_ignores_case_and_accent_encoding_but_not_front_matter() {
 }
 
 #[test]
+fn search_finds_what_front_matter_spells_as_escapes() {
+    let project = api(&[]);
+    project.json(&["redirect", "api", "--topic", r#"Is "C:\tmp" safe?"#, "--as", "chair"]);
+    for text in [r#"is "c"#, r"C:\tmp"] {
+        assert_eq!(project.json(&["search", text])["seq"], 2);
+    }
+}
+
+#[test]
 fn no_command_gives_a_seat_anothers_blind_answer() {
     let project = api(&[]);
     project.json(&["blind", "api", "--as", "chair"]);

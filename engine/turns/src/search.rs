@@ -111,19 +111,21 @@ fn search_room(
         !meeting.withholds(entry, search.reader.as_ref())
             && search.author.as_ref().is_none_or(|author| *author == entry.author)
     };
-    let offer = |file| {
+    let keep = |file| {
         let entry = Entry::from_file(room, file)?;
         let texts =
             [Some(&entry.body), entry.details.topic.as_ref(), entry.details.option.as_ref()];
         let matched = texts.into_iter().flatten().find_map(|text| matching_line(pattern, text));
-        Ok(match matched {
-            Some((line, span)) if is_wanted(&entry) => {
-                each(Found { room: room.name().clone(), entry, line, span })
-            }
-            _ => ControlFlow::Continue(()),
-        })
+        let matched = matched.filter(|_| is_wanted(&entry));
+        Ok(matched.map(|(line, span)| Found { room: room.name().clone(), entry, line, span }))
     };
-    room.sift(meeting.head, |file| pattern.is_match(file), offer)
+    // Front matter may spell a quote or a backslash as an escape, and then only parsing can tell.
+    let may_be_escaped = search.text.contains(|c: char| !c.is_alphanumeric() && c != ' ');
+    let may_match = |file: &str| {
+        pattern.is_match(file)
+            || may_be_escaped && (file.contains("\ntopic:") || file.contains("\noption:"))
+    };
+    room.sift(meeting.head, may_match, keep, each)
 }
 
 fn matching_line(pattern: &Regex, text: &str) -> Option<(String, Range<usize>)> {
