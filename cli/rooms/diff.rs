@@ -1,8 +1,7 @@
 //! Two rooms from where they part, such as a fork and its origin.
 
 use serde_json::json;
-use substrate_kernel::Problem;
-use substrate_turns::{Entry, LocalSeat, Parting, Query, Seat, transcript};
+use substrate_turns::{LocalSeat, Parting, Query, Seat, transcript};
 
 use super::printer::Printer;
 use super::show;
@@ -24,17 +23,15 @@ fn compare(context: &Context, seats: [LocalSeat; 2]) -> Outcome {
     let Parting { common } = Parting::of(&seats[0], &seats[1])?;
     let rest = |seat| transcript(seat, Query::range(common + 1, u64::MAX).with_passes(true));
     if context.json {
-        let side = |seat| -> Result<_, Problem> {
-            let entries = rest(seat as &dyn Seat).collect::<Result<Vec<Entry>, _>>()?;
-            Ok((
-                entries.is_empty(),
-                json!({ "room": LocalSeat::room_name(seat), "entries": entries }),
-            ))
-        };
-        let [(left_ends, left), (right_ends, right)] = [side(&seats[0])?, side(&seats[1])?];
-        return output::json(
-            &json!({ "same": left_ends && right_ends, "common": common, "left": left, "right": right }),
-        );
+        let mut sides = seats.each_ref().map(|seat| rest(seat).peekable());
+        let same = sides.iter_mut().all(|entries| entries.peek().is_none());
+        let mut printer = Printer::new(context);
+        printer.text(&format!(r#"{{"same":{same},"common":{common}"#))?;
+        for ((side, seat), entries) in ["left", "right"].into_iter().zip(&seats).zip(sides) {
+            printer.text(&format!(r#","{side}":"#))?;
+            printer.object_with_entries(&json!({ "room": seat.room_name() }), entries)?;
+        }
+        return printer.text("}\n").and_then(|()| printer.flush());
     }
     match common {
         0 => output::line("The rooms differ from their first entry.\n")?,

@@ -10,7 +10,7 @@ use substrate_kernel::Problem;
 use substrate_text::{harmless, harmless_line};
 use substrate_themes::{AUTO, Background, Catalog, Role, Theme};
 use substrate_tui::markdown;
-use substrate_turns::{Entry, Found, Kind, Status};
+use substrate_turns::{Entry, Found, Kind};
 
 use crate::context::Context;
 use crate::output::{Outcome, unwritable};
@@ -46,24 +46,20 @@ impl Printer {
         self.flush().and(printed)
     }
 
-    /// One JSON object, without holding its entries in memory.
-    pub fn status_with_entries(
+    /// Prints `fields` and `entries` as one JSON object, without holding the entries in memory.
+    pub fn object_with_entries(
         &mut self,
-        status: &Status,
-        brief: Option<String>,
+        fields: &impl Serialize,
         entries: impl Iterator<Item = Result<Entry, Problem>>,
     ) -> Outcome {
-        let status = serde_json::to_string(status).expect("a status is JSON");
-        self.text(status.strip_suffix('}').expect("a status is a JSON object"))?;
-        if let Some(brief) = brief {
-            self.text(",\"brief\":").and_then(|()| self.json(&brief))?;
-        }
+        let fields = serde_json::to_string(fields).expect("the fields are JSON");
+        self.text(fields.strip_suffix('}').expect("the fields are a JSON object"))?;
         self.text(",\"entries\":[")?;
         let printed = entries.enumerate().try_for_each(|(index, entry)| {
             let entry = entry?;
             self.text(if index > 0 { "," } else { "" }).and_then(|()| self.json(&entry))
         });
-        self.text("]}\n").and_then(|()| self.flush()).and(printed)
+        self.text("]}").and(printed)
     }
 
     pub fn found(&mut self, found: &Found) -> Outcome {
@@ -86,7 +82,7 @@ impl Printer {
         self.out.flush().map_err(unwritable)
     }
 
-    fn text(&mut self, text: &str) -> Outcome {
+    pub fn text(&mut self, text: &str) -> Outcome {
         self.out.write_all(text.as_bytes()).map_err(unwritable)
     }
 

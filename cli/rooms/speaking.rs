@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use serde::Serialize;
 use serde_json::json;
 use substrate_gateway::is_invite;
 use substrate_kernel::{Class, Problem};
@@ -155,6 +156,14 @@ fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) 
     problem
 }
 
+#[derive(Serialize)]
+struct WithBrief<'a> {
+    #[serde(flatten)]
+    status: &'a Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    brief: Option<String>,
+}
+
 fn wait(context: &Context, room: &str, timeout: Option<&str>) -> Outcome {
     let timeout = timeout.map(parse_duration).transpose()?;
     let seat = &*context.seat_within(room, timeout)?;
@@ -167,7 +176,9 @@ fn wait(context: &Context, room: &str, timeout: Option<&str>) -> Outcome {
         .filter(|entry| entry.as_ref().is_ok_and(is_news) || entry.is_err());
     let opening = if status.has_brief { seat.entry(1)? } else { None };
     if context.json {
-        printer.status_with_entries(&status, opening.map(|entry| entry.body), missed)?;
+        let fields = WithBrief { status: &status, brief: opening.map(|entry| entry.body) };
+        let printed = printer.object_with_entries(&fields, missed);
+        printer.text("\n").and_then(|()| printer.flush()).and(printed)?;
     } else {
         let brief = opening.filter(|_| status.missed_after > 0);
         printer.entries(brief.map(Ok).into_iter().chain(missed))?;
