@@ -95,10 +95,8 @@ pub fn status(status: &Status, presence: &[Presence]) -> String {
     let row = |Presence { name, activity, hand }: &Presence| {
         let holds = open && *name == status.floor;
         let activity = match activity {
-            Activity::Away => "away".into(),
-            Activity::Waiting => "waiting".into(),
-            Activity::Writing { .. } => "writing".into(),
             Activity::Failed { reason } => format!("failed: {reason}"),
+            other => other.word().into(),
         };
         let used = status.usage_of(name).total();
         let facts = [

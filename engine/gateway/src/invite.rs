@@ -1,13 +1,13 @@
 //! Invites: secret URLs, each for one seat in one room. Only the hash of the secret is stored.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use substrate_kernel::Problem;
-use substrate_turns::{Name, Refusal, Seat, Space, Time};
+use substrate_turns::{Name, Seat, Space, Time};
 
 use crate::private_file::{self, unwritable};
 use crate::serve::address::{self, DEFAULT_LISTEN};
@@ -98,7 +98,7 @@ impl Invite {
         let _ = fs::remove_file(folder(space).join(token.hash()));
     }
 
-    fn read(path: &PathBuf) -> Option<Self> {
+    fn read(path: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
@@ -118,9 +118,7 @@ pub fn invite(
     let base_url = base_url.map(address::base_url).transpose()?;
     let onlooker = space.seat(room, None)?;
     let status = onlooker.status()?;
-    let seat = status
-        .participant(seat)
-        .ok_or_else(|| status.refusal(&Refusal::NotSeated(seat.clone())))?;
+    let seat = status.seated(seat)?;
     let invite = Invite {
         room: status.room.clone(),
         seat: seat.clone(),
@@ -158,10 +156,7 @@ pub fn revoke(space: &Space, room: impl AsRef<str>, seat: &Name) -> Result<usize
     }
     if revoked == 0 {
         // A mistyped name must not pass for a seat that is now shut out.
-        let status = room.status()?;
-        status
-            .participant(seat)
-            .ok_or_else(|| status.refusal(&Refusal::NotSeated(seat.clone())))?;
+        room.status()?.seated(seat)?;
     }
     Ok(revoked)
 }

@@ -5,8 +5,10 @@ use substrate_kernel::{Class, Problem};
 use substrate_rooms::{Divergence, EntryFile, Error, Name, Room};
 use substrate_text::durable;
 
-use crate::refusal::file_problem;
-use crate::{Entry, Origin, Query, Refusal, Seat, Space, Status, Time, reading, store, transcript};
+use crate::{
+    Entry, Origin, Query, Refusal, Seat, Space, Status, Time, file_problem, reading, store,
+    transcript,
+};
 
 /// How far two rooms tell the same story.
 #[derive(Debug, Serialize)]

@@ -4,8 +4,10 @@
 //! it; the terminal, the command line, MCP and HTTP only translate to it and print.
 
 mod act;
+mod edited;
 mod entry;
 pub mod export;
+mod file_problem;
 mod floor;
 mod fork;
 mod headline;
@@ -16,6 +18,7 @@ mod loop_guard;
 pub mod markup;
 mod meeting;
 mod mend;
+mod names;
 mod presence;
 mod reading;
 mod refusal;
@@ -26,20 +29,23 @@ mod space;
 mod store;
 mod template;
 mod time;
+mod writer;
 
 pub use act::{Act, Request};
 pub use entry::{Details, Entry, Kind, Origin, Role, Work};
+use file_problem::file_problem;
 pub use floor::State;
 pub use fork::Parting;
 pub use local::LocalSeat;
 pub use meeting::{Budget, Count, Meeting, Order, Phase, SeatUsage, Stage, Status, Tally};
 pub use mend::{Repair, Verified};
+pub use names::{login_name, parse_name};
 pub use presence::{Activity, Presence};
 pub use reading::{Page, Query, Withheld, transcript};
 pub use refusal::{Refusal, nameless};
 pub use search::{Found, Search};
 pub use seat::{Scope, Seat, Subscription};
-pub use setup::{Setup, login_name, parse_name};
+pub use setup::Setup;
 pub use space::Space;
 pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name};
 pub use template::Template;

@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 use substrate_kernel::Problem;
-use substrate_rooms::{Checkpoint, Damage, Error, Fields, Lock, Name, Room};
+use substrate_rooms::{Checkpoint, Damage, Error, Lock, Name, Room};
 
-use crate::refusal::{self, file_problem};
-use crate::{Space, State, store};
+use crate::{Space, State, edited, file_problem, store};
 
 #[derive(Debug, Serialize)]
 pub struct Verified {
@@ -33,13 +32,13 @@ impl Space {
         let checkpoint = room.checkpoint();
         let state = whole(&room, checkpoint.as_ref().ok()).map_err(file_problem)?;
         match checkpoint.map_err(file_problem)? {
-            Checkpoint::Edited(fields) => return Err(edited(&room, &fields, &state)),
+            Checkpoint::Edited(fields) => return Err(edited::problem(&room, &fields, &state)),
             // Someone may have mended the digest as well.
             Checkpoint::Sound(fields)
                 if fields.get("head_hash").is_some_and(|hash| *hash == *state.head_hash) =>
             {
                 if fields != store::to_fields(&state) {
-                    return Err(edited(&room, &fields, &state));
+                    return Err(edited::problem(&room, &fields, &state));
                 }
             }
             _ => _ = store::current(&room),
@@ -81,20 +80,8 @@ impl Space {
 /// The fold of all entries, which must reach as far as a sound checkpoint says.
 fn whole(room: &Room, checkpoint: Option<&Checkpoint>) -> Result<State, Error> {
     let promised = match checkpoint {
-        Some(Checkpoint::Sound(fields)) => head_of(fields),
+        Some(Checkpoint::Sound(fields)) => store::head_of(fields),
         _ => 0,
     };
     store::fold(room, room.last_seq()?.max(promised.min(u32::MAX.into())))
-}
-
-fn head_of(fields: &Fields) -> u64 {
-    fields.get("head").and_then(|head| head.as_u64()).unwrap_or_default()
-}
-
-/// The edit is told from the state that the checkpoint had, which may be behind `now`.
-pub(crate) fn edited(room: &Room, fields: &Fields, now: &State) -> Problem {
-    let then = Some(head_of(fields))
-        .filter(|head| *head < now.meeting.head)
-        .and_then(|head| store::fold(room, head).ok());
-    refusal::edited_checkpoint(room.name(), fields, &store::to_fields(then.as_ref().unwrap_or(now)))
 }

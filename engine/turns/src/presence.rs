@@ -43,6 +43,17 @@ pub struct Presence {
     pub hand: bool,
 }
 
+impl Activity {
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Away => "away",
+            Self::Waiting => "waiting",
+            Self::Writing { .. } => "writing",
+            Self::Failed { .. } => "failed",
+        }
+    }
+}
+
 /// One room's presence files.
 pub(crate) struct Board {
     folder: PathBuf,

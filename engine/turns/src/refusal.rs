@@ -1,14 +1,12 @@
-//! The table of refusals and file errors: for each its code, message, hint and exit status.
+//! The table of refusals: for each its code, message, hint and exit status.
 
-use std::io::ErrorKind;
-
-use substrate_kernel::Class::{Damaged, Failed, Refused, Usage};
+use substrate_kernel::Class::{Refused, Usage};
 use substrate_kernel::Problem;
-use substrate_rooms::{Damage, Error, Fields, Name};
+use substrate_rooms::Name;
 use substrate_text::did_you_mean;
 
+use crate::Meeting;
 use crate::floor::{MAX_DECISIONS, MAX_SEATS};
-use crate::{Meeting, Phase};
 
 /// Why the rules do not allow an act.
 #[derive(Clone, Debug, PartialEq)]
@@ -135,90 +133,4 @@ pub(crate) fn list<T: AsRef<str>>(names: &[T]) -> String {
 pub fn nameless() -> Problem {
     let hint = "Add `--as NAME`, or set SUBSTRATE_AS.";
     Problem::usage("no_name", "This needs to know who you are.", hint)
-}
-
-#[rustfmt::skip]
-pub(crate) fn file_problem(error: Error) -> Problem {
-    let (class, code, hint) = match &error {
-        Error::NoSpace { .. } => (Usage, "no_space",
-            "Make a room with `substrate new ROOM --topic T --seats a,b`, or point to the project with `-C DIR`.".into()),
-        Error::NewerFormat { .. } => (Failed, "newer_format", "Upgrade Substrate.".into()),
-        Error::BadSpaceFile { .. } => (Damaged, "damaged", format!("Restore it; it holds the one line `format: {}`.", crate::FORMAT)),
-        Error::BadName { .. } => (Usage, "bad_name", "Use up to 64 letters, digits, `-`, `_` and inner dots, as in `api-v2`.".into()),
-        Error::NoRoom { name, rooms } => (Usage, "no_such_room",
-            format!("{}`substrate rooms` lists them, and `substrate new` makes one.", did_you_mean(name, rooms.iter().map(String::as_str)))),
-        Error::RoomExists { name } => (Usage, "room_exists", format!("Choose another name, or open it with `substrate tui {name}`.")),
-        Error::Busy { .. } => (Failed, "busy", "Look for a suspended `substrate` process, and resume or end it.".into()),
-        Error::Damaged { room, damage: Damage::Conflict, .. } => (Damaged, "damaged",
-            format!("Run `substrate repair {room}`. It keeps your history, and moves the other to a fork.")),
-        Error::Damaged { path, damage: Damage::Doubled(file), .. } => (Damaged, "damaged",
-            format!("Move {} out of the folder, or give it the name {}.", path.with_file_name(file).display(), path.display())),
-        Error::Damaged { path, seq: 0 | 1, .. } => (Damaged, "damaged", format!("Restore {} from git or a backup.", path.display())),
-        Error::Damaged { room, seq, path, .. } => (Damaged, "damaged",
-            format!("Restore {} from git or a backup; `substrate verify {room}` checks the rest. To go on from the entry before: `substrate fork {room} NEW --at {}`.", path.display(), seq - 1)),
-        Error::BadCheckpoint { room, .. } => (Damaged, "damaged", format!("Run `substrate repair {room}`, which writes it again from the entries.")),
-        Error::Io { source, .. } => match source.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => (Failed, "disk_full", "Free some space, then send it again. Nothing already written is lost.".into()),
-            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (Failed, "no_permission", "Check the folder's permissions, and that the disk is not mounted read-only.".into()),
-            _ => (Failed, "io", "Check the disk, then try again; with `--turn`, a repeat never posts twice.".into()),
-        },
-    };
-    Problem::new(class, code, error.to_string(), hint)
-}
-
-/// Refuses a write while room.yaml holds values that the entries don't bear out, and names the
-/// command that makes each such change properly.
-pub(crate) fn edited_checkpoint(room: &Name, edited: &Fields, truth: &Fields) -> Problem {
-    let changed = |key: &str| edited.get(key).filter(|value| Some(*value) != truth.get(key));
-    let name_in = |value: &serde_json::Value| value.as_str()?.parse::<Name>().ok();
-    let seats = |fields: &Fields| -> Vec<Name> {
-        fields
-            .get("seats")
-            .and_then(|seats| seats.as_array())
-            .into_iter()
-            .flatten()
-            .filter_map(name_in)
-            .collect()
-    };
-    let (now, before) = (seats(edited), seats(truth));
-
-    let mut commands = Vec::new();
-    commands.extend(changed("topic").map(|_| format!("redirect {room} --topic TOPIC")));
-    commands.extend(
-        changed("floor").and_then(name_in).map(|name| format!("redirect {room} --to {name}")),
-    );
-    commands.extend(
-        now.iter()
-            .filter(|seat| !before.contains(seat))
-            .map(|seat| format!("seat add {room} {seat}")),
-    );
-    commands.extend(
-        before
-            .iter()
-            .filter(|seat| !now.contains(seat))
-            .map(|seat| format!("seat remove {room} {seat}")),
-    );
-    commands.extend(
-        changed("status").and_then(|phase| serde::Deserialize::deserialize(phase).ok()).map(
-            |phase| match phase {
-                Phase::Active => format!("resume {room}"),
-                Phase::Paused => format!("pause {room}"),
-                Phase::Ended => format!("end {room}"),
-            },
-        ),
-    );
-
-    let mut hint = format!("Run `substrate repair {room}` to restore it");
-    if !commands.is_empty() {
-        hint += &format!(
-            ", then make the change as the moderator: `substrate {}`",
-            commands[..commands.len().min(5)].join("`, `substrate ")
-        );
-    }
-    let keys: Vec<_> = truth.keys().filter(|key| edited.get(*key) != truth.get(*key)).collect();
-    let place = if keys.is_empty() { String::new() } else { format!(" ({})", list(&keys)) };
-    let message =
-        format!("The room.yaml of {room} was edited{place}, but only entries can change a room.");
-
-    Problem::new(Damaged, "room_edited", message, hint + ".")
 }

@@ -9,8 +9,7 @@ use substrate_rooms::{Error, Name, Room};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::input::at_most;
-use crate::refusal::file_problem;
-use crate::{Entry, Space, store};
+use crate::{Entry, Space, file_problem, store};
 
 const MAX_TEXT_BYTES: usize = 1024;
 

@@ -91,11 +91,13 @@ impl Status {
     /// Whether a wait is over: it is this seat's turn, or the room has ended. It fails for someone
     /// whose turn can never come.
     pub fn ends_wait(&self) -> Result<bool, Problem> {
-        let you = self.you.as_ref().ok_or_else(refusal::nameless)?;
-        if self.participant(you).is_none() {
-            return Err(self.refusal(&Refusal::NotSeated(you.clone())));
-        }
+        self.seated(self.you.as_ref().ok_or_else(refusal::nameless)?)?;
         Ok(self.your_turn || self.status == Phase::Ended)
+    }
+
+    /// As `participant`, but a stranger is refused.
+    pub fn seated(&self, name: &Name) -> Result<&Name, Problem> {
+        self.participant(name).ok_or_else(|| self.refusal(&Refusal::NotSeated(name.clone())))
     }
 
     pub fn refusal(&self, refusal: &Refusal) -> Problem {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
 
-use crate::refusal::file_problem;
-use crate::{Entry, LocalSeat, Setup, parse_name, store};
+use crate::{Entry, LocalSeat, Setup, file_problem, parse_name, store};
 
 #[derive(Clone, Debug)]
 pub struct Space {

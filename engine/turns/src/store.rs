@@ -9,11 +9,11 @@ use crate::{Entry, State};
 
 pub(crate) struct Loaded {
     pub state: State,
-    pub checkpoint: Found,
+    pub checkpoint: Saved,
 }
 
 /// What `room.yaml` turned out to be.
-pub(crate) enum Found {
+pub(crate) enum Saved {
     Current,
     Outdated,
     Edited(Fields),
@@ -22,17 +22,17 @@ pub(crate) enum Found {
 /// Every entry that the state covers is on disk when this returns.
 pub(crate) fn load(room: &Room) -> Result<Loaded, Error> {
     let (saved, mut checkpoint) = match room.checkpoint()? {
-        Checkpoint::Sound(fields) => (borne_out(room, &fields)?, Found::Current),
-        Checkpoint::Edited(fields) => (None, Found::Edited(fields)),
-        Checkpoint::Absent => (None, Found::Outdated),
+        Checkpoint::Sound(fields) => (borne_out(room, &fields)?, Saved::Current),
+        Checkpoint::Edited(fields) => (None, Saved::Edited(fields)),
+        Checkpoint::Absent => (None, Saved::Outdated),
     };
     let saved_head = saved.as_ref().map(|state| state.meeting.head);
     let mut state = saved.map_or_else(|| fold(room, room.last_seq()?), Ok)?;
     catch_up(room, &mut state)?;
     if saved_head != Some(state.meeting.head) {
         room.sync()?;
-        if let Found::Current = checkpoint {
-            checkpoint = Found::Outdated;
+        if let Saved::Current = checkpoint {
+            checkpoint = Saved::Outdated;
         }
     }
     Ok(Loaded { state, checkpoint })
@@ -41,7 +41,7 @@ pub(crate) fn load(room: &Room) -> Result<Loaded, Error> {
 /// For readers, who also bring the checkpoint up to date when nobody else is writing.
 pub(crate) fn current(room: &Room) -> Result<State, Error> {
     let Loaded { state, checkpoint } = load(room)?;
-    if let Found::Outdated = checkpoint
+    if let Saved::Outdated = checkpoint
         && let Some(lock) = room.try_lock()
         && !room.has_entry(state.meeting.head + 1)
     {
@@ -60,6 +60,11 @@ pub(crate) fn to_fields(state: &State) -> Fields {
         Ok(Value::Object(fields)) => fields,
         _ => unreachable!("a state is a JSON object"),
     }
+}
+
+/// The last entry that a checkpoint claims to cover.
+pub(crate) fn head_of(fields: &Fields) -> u64 {
+    fields.get("head").and_then(Value::as_u64).unwrap_or_default()
 }
 
 /// `None` when the checkpoint is of another history, as after a merge.

@@ -8,7 +8,7 @@ use substrate_turns::{Phase, Search, Seat, markup};
 
 use super::arguments::Arguments;
 use super::table::Call;
-use super::telling::{Teller, line};
+use super::telling::line;
 use super::way::{Argument, BLANK, Way};
 use super::{Desk, Reply};
 
@@ -31,7 +31,7 @@ impl Desk {
                 {
                     Ok(status) => {
                         let is_seated = status.participant(&self.name).is_some();
-                        let floor = Teller { way: &self.way, status: &status }.floor();
+                        let floor = self.teller(&status).floor();
                         let seat = if is_seated { "" } else { " You have no seat here." };
                         words += &format!("{room}: {}\n  {floor}{seat}\n", line(&status.topic));
                         if status.your_turn

@@ -4,6 +4,7 @@
 //! Some MCP clients show a model only the data, and others only the words, so each is complete.
 
 pub(crate) mod arguments;
+mod copying;
 mod finding;
 pub(crate) mod page;
 pub(crate) mod reading;
@@ -11,22 +12,18 @@ pub(crate) mod table;
 pub(crate) mod telling;
 pub(crate) mod way;
 
-use std::fs;
-use std::io::{BufWriter, Write};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
-use substrate_turns::export::{self, Format};
-use substrate_turns::{Act, LocalSeat, Name, Refusal, Request, Seat, Space};
+use substrate_turns::{Act, LocalSeat, Name, Request, Seat, Space, Status};
 
 use self::arguments::Arguments;
 use self::table::{Call, ROOM, Tool};
 use self::telling::Teller;
 use self::way::Way;
 use crate::invite::Token;
-use crate::private_file::unwritable;
 use crate::waiting::blocking;
 
 /// Below the 60 s at which some MCP clients give up.
@@ -115,6 +112,10 @@ impl Desk {
         self.space.seat(room, Some(self.name.clone()))
     }
 
+    pub fn teller<'a>(&'a self, status: &'a Status) -> Teller<'a> {
+        Teller { way: &self.way, status }
+    }
+
     /// What a caller is told of a failure.
     pub fn explain(&self, mut problem: Problem) -> Problem {
         if self.invite.is_some() {
@@ -138,7 +139,7 @@ impl Desk {
 
     fn status(&self, seat: &LocalSeat) -> Result<Reply, Problem> {
         let (status, presence) = (seat.keep_time()?, seat.presence()?);
-        let teller = Teller { way: &self.way, status: &status };
+        let teller = self.teller(&status);
         let reply =
             Reply::new(&status, teller.heading() + &teller.details(&presence), teller.next());
         Ok(reply.with(&json!({ "presence": presence })))
@@ -146,20 +147,18 @@ impl Desk {
 
     fn act(&self, seat: &LocalSeat, request: Request) -> Result<Reply, Problem> {
         self.keep_secret(&request.act)?;
-        let entry = seat.act(request)?;
+        let (entry, status) = seat.act_and_look(request)?;
         let deed = entry.headline().map_or_else(
             || format!("your message of {} characters", entry.body.chars().count()),
             |headline| telling::line(&headline),
         );
         let mut words = format!("Recorded as entry {}: {deed}.\n", entry.seq);
         words.extend(entry.notes().iter().map(|note| telling::line(note) + "\n"));
-        // The entry is permanent by now, so a failure to read on must not look like a refusal.
-        let wait = || format!("Now {}", self.way.step(Some(seat.room_name()), Call::Wait, &[]));
-        let next = match seat.status() {
+        let teller = self.teller(&status);
+        let next = match status.your_turn && entry.kind.is_answer() {
             // Only a wait tells what the others have said meanwhile.
-            Ok(status) if status.your_turn && entry.kind.is_answer() => wait(),
-            Ok(status) => Teller { way: &self.way, status: &status }.next(),
-            Err(_) => wait(),
+            true => format!("Now {}", teller.step(Call::Wait, &[])),
+            false => teller.next(),
         };
         Ok(Reply::new(&self.piece(entry, 0, self.way.page_bytes()), words, next))
     }
@@ -167,51 +166,7 @@ impl Desk {
     fn hand(&self, seat: &LocalSeat, raised: bool) -> Result<Reply, Problem> {
         seat.raise_hand(raised)?;
         let words = format!("Your hand is {}.\n", if raised { "up" } else { "down" });
-        let next = Teller { way: &self.way, status: &seat.status()? }.next();
+        let next = self.teller(&seat.status()?).next();
         Ok(Reply::new(&json!({ "name": self.name, "hand": raised }), words, next))
-    }
-
-    fn fork(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
-        let origin = seat.status()?;
-        // A fork takes up the host's disk.
-        if self.invite.is_some() && origin.moderator != self.name {
-            return Err(origin.refusal(&Refusal::NotModerator));
-        }
-        let new: Name = arguments.get("new").expect("`new` is a required name");
-        let reader = Some(self.name.clone());
-        let status = self.space.fork(origin.room.as_str(), &new, arguments.get("at"), reader)?;
-        let words = format!("Forked {} at entry {} as {new}.\n", origin.room, status.head);
-        let next = match self.invite {
-            Some(_) => {
-                format!("Your invite is for {} only. Ask its host for one to {new}.", origin.room)
-            }
-            None => Teller { way: &self.way, status: &status }.next(),
-        };
-        Ok(Reply::new(&status, words, next))
-    }
-
-    /// A document is too long for a result, so the caller is told where to find it.
-    fn export(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
-        let ending = arguments.text("format").unwrap_or("md");
-        let (field, place) = match &self.way {
-            Way::InvitedTools(base) => ("url", format!("{base}/export?format={ending}")),
-            _ => ("path", self.save(seat, arguments.get("format").unwrap_or(Format::Md), ending)?),
-        };
-        let next = Teller { way: &self.way, status: &seat.status()? }.next();
-        Ok(Reply::new(&json!({ field: place }), format!("The document is at {place}\n"), next))
-    }
-
-    fn save(&self, seat: &LocalSeat, format: Format, ending: &str) -> Result<String, Problem> {
-        // By reader, as the moderator's copy may hold answers that are withheld from a seat.
-        let folder = self.space.local("exports").join(self.name.key());
-        let path = folder.join(format!("{}.{ending}", seat.room_name()));
-        let failed = |error| unwritable(&path, error);
-        let file = fs::create_dir_all(&folder).and_then(|()| fs::File::create(&path));
-        let mut file = BufWriter::new(file.map_err(failed)?);
-        for part in export::parts(seat, format, &|_| Ok(None))? {
-            file.write_all(part?.as_bytes()).map_err(failed)?;
-        }
-        file.flush().map_err(failed)?;
-        Ok(path.display().to_string())
     }
 }

@@ -9,7 +9,6 @@ use substrate_turns::{Entry, LocalSeat, Phase, Query, Seat, Status, Withheld, ma
 use super::arguments::{Arguments, bad};
 use super::page::{Page, Piece, Pinned};
 use super::table::Call;
-use super::telling::Teller;
 use super::way::Argument;
 use super::{Desk, Reply};
 use crate::waiting;
@@ -34,7 +33,7 @@ impl Desk {
         let is_tool = self.way.is_for_models() && !self.way.is_urls();
         if is_tool && !status.your_turn && status.status != Phase::Ended {
             // An agent calls again and again, and would pay each time for the same entries.
-            let teller = Teller { way: &self.way, status: &status };
+            let teller = self.teller(&status);
             let step = teller.step(Call::Read, &[("after", &status.missed_after)]);
             let next = format!("What you miss comes with your turn; to see it now, {step}\n");
             let reply =
@@ -51,7 +50,7 @@ impl Desk {
         status: &Status,
         opening: Option<Entry>,
     ) -> Result<Reply, Problem> {
-        let teller = Teller { way: &self.way, status };
+        let teller = self.teller(status);
         let brief = opening.as_ref().filter(|_| status.has_brief && !self.way.is_for_models());
         let brief = brief.map(|entry| json!({ "brief": entry.body }));
         let (mut query, mut notes, mut pinned) =
@@ -86,7 +85,7 @@ impl Desk {
 
     pub(super) fn read(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
         let status = seat.status()?;
-        let teller = Teller { way: &self.way, status: &status };
+        let teller = self.teller(&status);
         let (after, through) = (arguments.get("after"), arguments.get("through"));
         let (only_decisions, offset) =
             (arguments.get("decisions") == Some(true), arguments.get("offset"));

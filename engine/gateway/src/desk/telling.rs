@@ -1,7 +1,7 @@
 //! A room's state, and what to do next, in words for a model.
 
 use substrate_text::harmless_line;
-use substrate_turns::{Activity, Name, Phase, Presence, Status, Time};
+use substrate_turns::{Name, Phase, Presence, Status, Time};
 
 use super::page::{Page, Pinned};
 use super::table::Call;
@@ -51,20 +51,14 @@ impl Teller<'_> {
     pub fn details(&self, presence: &[Presence]) -> String {
         let status = self.status;
         let there = presence.iter().map(|Presence { name, activity, hand }| {
-            let activity = match activity {
-                Activity::Away => "away",
-                Activity::Waiting => "waiting",
-                Activity::Writing { .. } => "writing",
-                Activity::Failed { .. } => "failed",
-            };
-            format!("{name} {activity}{}", if *hand { " (hand raised)" } else { "" })
+            format!("{name} {}{}", activity.word(), if *hand { " (hand raised)" } else { "" })
         });
         let lines = [
             Some(format!("Entries: {}. Decisions: {}.", status.head, status.decisions.len())),
             Some(format!("Present: {}.", there.collect::<Vec<_>>().join(", "))),
             status.stage.as_ref().map(ToString::to_string),
             status.tally.as_ref().map(ToString::to_string),
-            status.usage.map(|usage| format!("Tokens used: {}.", usage.total())),
+            status.usage.map(|usage| format!("Tokens used: {}{}.", usage.about(), usage.total())),
             status.budget_left().map(|left| format!("Budget left: {left}.")),
         ];
         lines.into_iter().flatten().map(|words| line(&words) + "\n").collect()

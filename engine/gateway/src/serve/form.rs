@@ -16,7 +16,6 @@ use super::response::{self, HTML, status_of};
 use crate::desk::URL_WAIT;
 use crate::desk::page::{Page, Piece, Pinned};
 use crate::desk::table::{Call, Effect, Tool};
-use crate::desk::telling::Teller;
 use crate::waiting;
 
 const TEMPLATE: &str = include_str!("form.html");
@@ -103,7 +102,7 @@ fn render(guest: &Guest, status: &Status, view: View) -> Result<Response, Proble
     let page = Page::whole(seat.read(&query)?);
     let mut pinned = Pinned::of(seat, status, seat.entry(1)?)?;
     pinned.leave_out(&page);
-    let teller = Teller { way: &guest.desk.way, status };
+    let teller = guest.desk.teller(status);
     let shown = |piece: &Piece| {
         context! { html => html::entry(status, &piece.entry), rest => piece.rest().map(|_| piece.entry.seq) }
     };
@@ -154,7 +153,7 @@ fn briefing(
     for piece in &pinned.entries {
         entries.extend(guest.seat.entry(piece.entry.seq)?);
     }
-    let teller = Teller { way: &guest.desk.way, status };
+    let teller = guest.desk.teller(status);
     let mut words = format!("{}{}\n\n", teller.heading(), markup::LEGEND);
     words.extend(entries.iter().map(markup::entry));
     if let Some(first) = page.entries.first().map(|first| first.entry.seq).filter(|seq| *seq > 1) {

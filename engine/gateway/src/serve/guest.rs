@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{LocalSeat, Query, Seat, transcript};
+use substrate_turns::{Entry, LocalSeat, Query, Seat, transcript};
 
 use super::Site;
 use super::pace::Ticket;
@@ -42,11 +42,8 @@ impl Tenures {
         }
         let removal = || {
             let mut entries = transcript(seat, Query::range(from + 1, head));
-            entries.find(|entry| {
-                !entry
-                    .as_ref()
-                    .is_ok_and(|entry| entry.details.remove.as_ref() != Some(&invite.seat))
-            })
+            let is_removal = |entry: &Entry| entry.details.remove.as_ref() == Some(&invite.seat);
+            entries.find(|entry| entry.as_ref().map_or(true, is_removal))
         };
         let removal =
             if head - from > FEW_ENTRIES { blocking(removal) } else { removal() }.transpose()?;
@@ -67,10 +64,10 @@ impl Guest {
         // The error for a missing room would name the others.
         let seat =
             site.space.seat(&invite.room, Some(invite.seat.clone())).map_err(|_| no_invite())?;
+        let status = seat.status()?;
         if seat.entry(1)?.is_none_or(|opening| opening.hash != invite.opening) {
             return Err(no_invite());
         }
-        let status = seat.status()?;
         if status.participant(&invite.seat).is_none() {
             let message = format!("{} no longer has a seat in {}.", invite.seat, invite.room);
             return Err(Problem::new(

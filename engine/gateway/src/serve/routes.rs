@@ -19,7 +19,6 @@ use super::{Site, form, parts, seat_api};
 use crate::desk::Desk;
 use crate::desk::arguments::{Arguments, bad, flag};
 use crate::desk::table::{Call, Effect, TOOLS, Tool};
-use crate::desk::telling::Teller;
 use crate::desk::way::Way;
 use crate::invite::Invite;
 
@@ -162,7 +161,7 @@ fn check_intent(
         _ => return Ok(()),
     };
     // Whoever is told to confirm should first hear whether it can work.
-    let floor = Teller { way: &guest.desk.way, status: &guest.seat.status()? }.floor();
+    let floor = guest.desk.teller(&guest.seat.status()?).floor();
     Err(Problem::usage("unconfirmed", format!("{missing} {floor}"), hint))
 }
 

@@ -6,7 +6,7 @@ pub mod html;
 mod markdown;
 
 use serde::{Deserialize, Serialize};
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, Usage};
 
 use crate::{Entry, Query, Seat, Status, transcript};
 
@@ -93,7 +93,7 @@ fn facts(status: &Status, first: &Entry) -> Vec<String> {
         format!("opened {}", when(first)),
         format!("moderated by {}", status.moderator),
     ];
-    facts.extend(status.usage.map(|usage| format!("{}{} tokens", usage.about(), usage.total())));
+    facts.extend(status.usage.map(tokens));
     facts
 }
 
@@ -103,8 +103,11 @@ fn when(entry: &Entry) -> String {
 
 /// What stands beside an author's name.
 fn labels(entry: &Entry) -> Vec<String> {
-    let tokens = entry.work.usage.map(|usage| format!("{}{} tokens", usage.about(), usage.total()));
-    entry.tags().into_iter().chain(tokens).collect()
+    entry.tags().into_iter().chain(entry.work.usage.map(tokens)).collect()
+}
+
+fn tokens(usage: Usage) -> String {
+    format!("{}{} tokens", usage.about(), usage.total())
 }
 
 fn closing_words(status: &Status, last_hash: Option<&str>) -> String {

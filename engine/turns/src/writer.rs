@@ -1,0 +1,122 @@
+//! Adds an entry to a room: under its lock, by the floor rules, and never twice.
+
+use substrate_kernel::Problem;
+use substrate_rooms::{Error, Lock, Name, Room};
+
+use crate::store::{self, Loaded, Saved};
+use crate::{
+    Details, Entry, Kind, Refusal, State, Time, edited, file_problem, input, loop_guard, time,
+};
+
+/// A room's state, with every other writer kept out.
+pub(crate) struct Writer<'a> {
+    room: &'a Room,
+    lock: Lock<'a>,
+    state: State,
+}
+
+impl<'a> Writer<'a> {
+    pub fn lock(room: &'a Room) -> Result<Self, Problem> {
+        let lock = room.lock().map_err(file_problem)?;
+        let Loaded { state, checkpoint } = store::load(room).map_err(file_problem)?;
+        if let Saved::Edited(fields) = &checkpoint {
+            return Err(edited::problem(room, fields, &state));
+        }
+        Ok(Self { room, lock, state })
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn unlock(self) -> State {
+        self.state
+    }
+
+    /// Writes what `sender` drafted, unless it names its `turn` and that turn has it already.
+    pub fn write_once(
+        &mut self,
+        draft: Entry,
+        sender: &Name,
+        turn: Option<u64>,
+    ) -> Result<Entry, Problem> {
+        let meeting = &self.state.meeting;
+        let draft = Entry { turn: turn.unwrap_or(meeting.turn), ..draft };
+        if turn.is_some()
+            && let Some(earlier) = self.earlier(&draft).map_err(file_problem)?
+        {
+            return Ok(earlier);
+        }
+        // A driver speaks as `system` only about its own seat's turn.
+        if draft.author.is_system() && draft.turn == meeting.turn {
+            meeting.may(sender, Kind::Pass).map_err(|refusal| self.explain(&refusal))?;
+        }
+        self.write(draft)
+    }
+
+    /// `entry.turn` is the turn that it is meant for. After a failure the writer is of no more use.
+    pub fn write(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
+        let previous = self.state.head_hash.clone();
+        entry.seq = self.state.meeting.head + 1;
+        entry.at = Time::now().max(self.state.head_at);
+        if entry.kind == Kind::Message {
+            let earlier = self.state.guarded_messages(&entry.author);
+            entry.details.repeat =
+                loop_guard::repeats(self.room, &entry.body, earlier).map_err(file_problem)?;
+        }
+        self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
+        self.lock.append(&entry.seal(&previous)).map_err(file_problem)?;
+
+        // The entry is permanent now. A checkpoint that can't be written is rebuilt by the next reader.
+        self.state.head_hash.clone_from(&entry.hash);
+        let _ = store::save(&self.lock, &self.state);
+        Ok(entry)
+    }
+
+    fn explain(&self, refusal: &Refusal) -> Problem {
+        refusal.explain(self.room.name(), &self.state.meeting)
+    }
+
+    /// The entry that `draft` repeats, if its turn already has one.
+    fn earlier(&self, draft: &Entry) -> Result<Option<Entry>, Error> {
+        let meeting = &self.state.meeting;
+        // Within one turn a room can be paused twice, or a seat added, removed and added again.
+        let can_recur = !matches!(draft.kind, Kind::Decision | Kind::End | Kind::Revert);
+        if draft.turn == 0 || draft.turn > meeting.turn || draft.turn == meeting.turn && can_recur {
+            return Ok(None);
+        }
+        for entry in store::entries(self.room, draft.turn + 1, meeting.head) {
+            match entry? {
+                entry if entry.turn != draft.turn => break,
+                entry if is_same_act(&entry, draft) => return Ok(Some(entry)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
+    let (a, b) = (&entry.details, &draft.details);
+    let option = |details: &Details| details.option.clone().unwrap_or_default();
+    (&entry.author, entry.kind, &entry.body) == (&draft.author, draft.kind, &draft.body)
+        && (&a.to, &a.topic, &a.add, &a.remove) == (&b.to, &b.topic, &b.add, &b.remove)
+        && (&a.options, &a.cites, a.reverts) == (&b.options, &b.cites, b.reverts)
+        && (a.turns, a.tokens, a.time_ms) == (b.turns, b.tokens, b.time_ms)
+        && input::same_option(&option(a), &option(b))
+}
+
+/// What time alone has made due.
+pub(crate) fn overdue(state: &State) -> Option<Entry> {
+    let meeting = &state.meeting;
+    let alarm = meeting.next_alarm().filter(|alarm| *alarm <= Time::now())?;
+    let (kind, reason) = match meeting.deadline_ms {
+        Some(limit) if meeting.budget_ends() != Some(alarm) => {
+            (Kind::Skip, format!("No answer within the deadline of {}.", time::spell(limit)))
+        }
+        _ => (Kind::Pause, "The budget of time is spent.".into()),
+    };
+    let mut entry = Entry { turn: meeting.turn, ..Entry::draft(kind, Name::system()) };
+    entry.details.reason = Some(reason);
+    Some(entry)
+}
