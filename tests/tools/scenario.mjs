@@ -67,7 +67,8 @@ await env.materializeWorkspaceArtifact(artifact, target);
 assert.equal(execFileSync("sh", ["-c", "./run"], { cwd: target, encoding: "utf8" }), "ran\n");
 assert.equal(fs.statSync(`${target}/large`).size, 2_000_000);
 
-await session.close();
+const together = [session.write("last", ""), session.effects(), session.close()];
+assert.equal((await Promise.all(together))[1].at(-1).path, "last");
 assert.equal(await codeOf(session.list()), "session_not_found");
 await env.close();
 

@@ -23,22 +23,24 @@ export async function listEffects(send: Send, sessionId?: string): Promise<Effec
 /** The named tools throw a `SubstrateError` on a failure; `execute` and `submitTool` don't. */
 export class Session {
   readonly #send: Send;
-  #previous: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly session: SessionInfo,
     send: Send,
   ) {
-    this.#send = send;
+    // Calls that are started together still run in the order in which they were made.
+    let previous: Promise<unknown> = Promise.resolve();
+    this.#send = <T>(operation: string, request?: object) => {
+      const reply = previous.then(() => send<T>(operation, request));
+      previous = reply.catch(() => undefined);
+      return reply;
+    };
   }
 
   /** Runs a model's `{id, name, input}`. A repeated id gets the first result. */
   async execute({ id, name, input }: ToolCall): Promise<ToolResult> {
     const call = { sessionId: this.session.id, id: id || randomUUID(), name, input };
-    // Calls that are started together still run in the order in which they were made.
-    const reply = this.#previous.then(() => this.#send<Omit<ToolResult, "effects">>("call", call));
-    this.#previous = reply.catch(() => undefined);
-    return { effects: [], ...(await reply) };
+    return { effects: [], ...(await this.#send<Omit<ToolResult, "effects">>("call", call)) };
   }
 
   submitTool(name: string, args: object = {}): Promise<ToolResult> {
