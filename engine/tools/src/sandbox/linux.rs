@@ -259,9 +259,9 @@ fn first_process(scratch: &Path) -> Option<Pid> {
     Pid::from_raw(report["child-pid"].as_i64()?.try_into().ok()?)
 }
 
-/// The sandbox's own `/proc`.
-pub fn processes(scratch: &Path) -> Option<PathBuf> {
-    Some(format!("/proc/{}/root/proc", first_process(scratch)?.as_raw_nonzero()).into())
+/// The sandbox's own `/`, seen from outside.
+pub fn root(scratch: &Path) -> Option<PathBuf> {
+    Some(format!("/proc/{}/root", first_process(scratch)?.as_raw_nonzero()).into())
 }
 
 /// The end of a namespace's first process ends all the others, and bubblewrap exits only then.

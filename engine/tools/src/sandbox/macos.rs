@@ -111,8 +111,8 @@ pub fn enclosure(rules: &[Rule]) -> Vec<OsString> {
     words
 }
 
-/// There is no `/proc` to count them in.
-pub fn processes(_scratch: &Path) -> Option<PathBuf> {
+/// It has no `/` of its own, with a `/proc` in which to count its processes.
+pub fn root(_scratch: &Path) -> Option<PathBuf> {
     None
 }
 

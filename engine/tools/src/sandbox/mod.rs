@@ -134,8 +134,8 @@ impl Sandbox {
                 break Err(stopped);
             }
             if Instant::now() >= next_check {
-                let watched = self.caps.zip(system::processes(&self.scratch));
-                if let Some(Err(over)) = watched.map(|(caps, proc)| caps.check(&proc)) {
+                let watched = self.caps.zip(system::root(&self.scratch));
+                if let Some(Err(over)) = watched.map(|(caps, root)| caps.check(&root)) {
                     break Err(over);
                 }
                 next_check = Instant::now() + BETWEEN_CAP_CHECKS;

@@ -175,3 +175,16 @@ fn needs_sandbox_roots_and_the_list_of_commands_hold() {
     bench.bash("printf -v 'a[$(rm out/f)]' x");
     assert_eq!(bench.text("out/f"), "text");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn needs_sandbox_shared_memory_counts_towards_the_cap() {
+    let process = json!({"allowExec": true, "maxMemoryBytes": 48 << 20});
+    let bench = Bench::with(json!({"process": process, "maxDurationMs": 20_000}));
+    let mapped = "import mmap, time; m = mmap.mmap(-1, 64 << 20); [m.write(bytes(1 << 20)) for _ in range(64)]; time.sleep(600)";
+    let stored = "head -c 64M /dev/zero > /dev/shm/data; sleep 600";
+    for command in [&format!("python3 -c '{mapped}'"), stored] {
+        assert_eq!(bench.refusal("Bash", json!({"command": command})), "too_much_memory");
+    }
+    assert_eq!(bench.bash("sleep 0.3; ls /dev/shm; echo next").output, "next\n");
+}
