@@ -1,5 +1,6 @@
 //! Stops a call from another thread.
 
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -50,5 +51,15 @@ impl Limit<'_> {
             return Err(Error::TimedOut(self.milliseconds));
         }
         Ok(())
+    }
+}
+
+/// A stream that fails once the limit is reached, as one file can take long to read.
+pub(crate) struct Limited<'a, R>(pub R, pub Limit<'a>);
+
+impl<R: Read> Read for Limited<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.check().map_err(io::Error::other)?;
+        self.0.read(buffer)
     }
 }

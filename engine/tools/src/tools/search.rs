@@ -8,12 +8,12 @@ use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::cancel::Limit;
+use crate::cancel::{Limit, Limited};
 use crate::error::{Error, Result};
 use crate::outcome::Outcome;
 use crate::stamp::Stamp;
 use crate::walk::{Entry, Git, Kind, Next, Walker};
-use crate::workspace::{MAX_FILE_BYTES, Workspace, shown};
+use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, shown};
 
 const MAX_RESULTS: usize = 10_000;
 const MAX_LINE_BYTES: usize = 500;
@@ -75,7 +75,7 @@ impl Search<'_> {
             start = self.workspace.locate_for_search(&shown(&start.join(folders)))?;
         }
         if folders.is_empty() || self.is_folder(&start) {
-            self.walk(&start, |entry| {
+            found.unlisted = self.walk(&start, |entry| {
                 let path = below(&start, entry);
                 match entry.kind {
                     Kind::Folder if path.iter().count() > deepest => Next::Pass,
@@ -97,7 +97,7 @@ impl Search<'_> {
             .heap_limit(Some(MAX_FILE_BYTES as usize))
             .build();
         let (workspace, mut found) = (self.workspace, Found::new(self.max_bytes));
-        let mut unreadable = 0;
+        let (limit, mut unreadable) = (self.limit, 0);
         let mut search = |path: &Path| {
             let sink = sinks::Lossy(|number, line| {
                 let line = line.trim_end_matches(['\r', '\n']);
@@ -105,25 +105,25 @@ impl Search<'_> {
                 let more = if rest.is_empty() { "" } else { " […]" };
                 Ok(found.add(format!("{}:{number}:{kept}{more}", path.display())))
             });
-            let opened = workspace.open_file(path).ok();
-            let searched =
-                opened.and_then(|(file, _)| searcher.search_reader(&matcher, file, sink).ok());
+            let opened = workspace.open_file(path).ok().map(|(file, _)| Limited(file, limit));
+            let searched = opened.and_then(|it| searcher.search_reader(&matcher, it, sink).ok());
             unreadable += usize::from(searched.is_none());
             if found.is_full { Next::Stop } else { Next::Pass }
         };
         let start = self.start(path)?;
         if self.is_folder(&start) {
-            self.walk(&start, |entry| match entry.kind {
+            found.unlisted = self.walk(&start, |entry| match entry.kind {
                 Kind::File if workspace.is_readable(&entry.path) => search(&entry.path),
                 _ => Next::Enter,
             })?;
         } else {
-            workspace
-                .open_file(&workspace.locate(&shown(&start), crate::workspace::Access::Read)?)?;
+            // A file that was asked for by name gets its own error.
+            workspace.open_file(&workspace.locate(&shown(&start), Access::Read)?)?;
             search(&start);
         }
         let mut outcome = found.outcome("No line matches.");
         if unreadable > 0 {
+            limit.check()?;
             outcome.mark_cut(&format!("{unreadable} of the files could not be searched."));
         }
         Ok(outcome)
@@ -137,9 +137,10 @@ impl Search<'_> {
         Stamp::of(self.workspace, path).is_some_and(|stamp| stamp.kind().is_dir())
     }
 
-    fn walk(&mut self, start: &Path, mut visit: impl FnMut(&Entry) -> Next) -> Result<()> {
+    /// Returns how many folders could not be listed.
+    fn walk(&mut self, start: &Path, mut visit: impl FnMut(&Entry) -> Next) -> Result<usize> {
         let (mut stopped, mut seen) = (Ok(()), 0_u32);
-        self.walker.walk(self.workspace, start, |entry, git| {
+        let unlisted = self.walker.walk(self.workspace, start, |entry, git| {
             seen = seen.wrapping_add(1);
             if seen.is_multiple_of(64) {
                 stopped = self.limit.check();
@@ -150,7 +151,7 @@ impl Search<'_> {
                 Git::Tracks => visit(entry),
             }
         })?;
-        stopped
+        stopped.map(|()| unlisted.len())
     }
 }
 
@@ -179,11 +180,12 @@ struct Found {
     lines: Vec<String>,
     bytes_left: u64,
     is_full: bool,
+    unlisted: usize,
 }
 
 impl Found {
     fn new(max_bytes: u64) -> Self {
-        Self { lines: Vec::new(), bytes_left: max_bytes, is_full: false }
+        Self { lines: Vec::new(), bytes_left: max_bytes, is_full: false, unlisted: 0 }
     }
 
     /// False when there was no room for it.
@@ -201,11 +203,16 @@ impl Found {
 
     fn outcome(&self, when_empty: &str) -> Outcome {
         let mut outcome = Outcome::text(self.lines.join("\n"));
-        if self.is_full {
-            outcome
-                .mark_cut(&format!("Cut after {} results. Narrow the search.", self.lines.len()));
-        } else if self.lines.is_empty() {
+        if self.lines.is_empty() && !self.is_full {
             outcome.say(when_empty);
+        }
+        // This is no cut: a higher limit would not give more.
+        if self.unlisted > 0 {
+            outcome.say(&format!("[{} of the folders could not be searched.]", self.unlisted));
+        }
+        if self.is_full {
+            let results = self.lines.len();
+            outcome.mark_cut(&format!("Cut after {results} results. Narrow the search."));
         }
         outcome
     }

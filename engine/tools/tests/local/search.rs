@@ -1,5 +1,6 @@
 //! List, Glob and Grep.
 
+use cap_std::fs::Dir;
 use serde_json::json;
 
 use crate::Bench;
@@ -64,4 +65,29 @@ fn too_many_results_are_cut_and_marked() {
     let outcome = bench.call("List", json!({}));
     assert!(outcome.truncated && outcome.output.ends_with("Narrow the search.]"));
     assert_eq!(outcome.paths.unwrap().len(), 5);
+}
+
+#[test]
+fn the_time_limit_holds_inside_one_large_file() {
+    let bench = Bench::with(json!({"maxDurationMs": 1}));
+    bench.put("data", "a line of words\n".repeat(2 << 20));
+    for path in [".", "data"] {
+        assert_eq!(bench.refusal("Grep", json!({"pattern": r"\w\d", "path": path})), "timed_out");
+    }
+}
+
+/// Too long a path closes a folder to root too.
+#[test]
+fn a_folder_that_cannot_be_listed_is_not_passed_over_in_silence() {
+    let bench = Bench::new();
+    let mut dir = Dir::open_ambient_dir(&bench.root, cap_std::ambient_authority()).unwrap();
+    for name in vec!["d".repeat(250); 20] {
+        dir.create_dir(&name).unwrap();
+        dir = dir.open_dir(&name).unwrap();
+    }
+    dir.write("f", "needle").unwrap();
+    for (tool, pattern) in [("Grep", "needle"), ("Glob", "**/f")] {
+        let output = bench.ok(tool, json!({"pattern": pattern}));
+        assert!(output.contains("1 of the folders could not be searched"), "{output}");
+    }
 }
