@@ -6,6 +6,7 @@ mod desk;
 pub mod host;
 mod invite;
 mod listening;
+mod long_head;
 mod mcp_stdio;
 mod private_file;
 mod remote;

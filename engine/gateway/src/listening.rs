@@ -16,10 +16,14 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use substrate_kernel::Problem;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
+use crate::long_head::Explaining;
+
 /// For the request line and the headers together.
 const MAX_HEAD_BYTES: usize = 80 << 10;
 /// How long a connection may take to send its next request's head.
 const HEAD_PATIENCE: Duration = Duration::from_secs(75);
+/// How long a client may go on sending a request that was refused.
+const LINGER: Duration = Duration::from_secs(5);
 const BACKLOG: u32 = 4096;
 /// Some systems refuse more, even where the hard limit is infinite.
 const OPEN_FILES: u64 = 24_576;
@@ -60,15 +64,23 @@ fn bind(typed: &str) -> io::Result<(TcpListener, SocketAddr)> {
 /// Answers one connection's requests until it closes or fails. hyper is used directly, as axum's
 /// own loop would wait for a silent client for ever.
 pub async fn converse<Answer: Future<Output = Response>>(
-    stream: TcpStream,
+    mut stream: TcpStream,
     answer: impl Fn(Request<Incoming>) -> Answer,
 ) {
     let _ = stream.set_nodelay(true);
     let service = service_fn(|request| answer(request).map(Ok::<_, Infallible>));
+    let (mut reader, writer) = stream.split();
+    let mut writer = Explaining::new(writer);
     let _ = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_PATIENCE)
         .max_buf_size(MAX_HEAD_BYTES)
-        .serve_connection(TokioIo::new(stream), service)
+        .serve_connection(TokioIo::new(tokio::io::join(&mut reader, &mut writer)), service)
         .await;
+    // Closing with input unread resets the connection, and the client would lose its refusal.
+    let part = async {
+        writer.finish().await?;
+        tokio::io::copy(&mut reader, &mut tokio::io::sink()).await
+    };
+    let _ = tokio::time::timeout(LINGER, part).await;
 }
