@@ -200,6 +200,18 @@ fn artifact_and_request() {
     explains(&answer.json()["error"], "384 MiB", "smaller parts");
 }
 
+/// It is larger than all the memory that its host may have.
+#[test]
+fn artifact_in_little_memory() {
+    let case = Case::of("An artifact; a request to the host", "256 MiB; 384 MiB").with_heap(32);
+    let (_host, tools) = case.tools(json!({}));
+    case.sparse("large", 32 * MIB);
+    let artifact = tools.send("exportWorkspace", json!({})).unwrap();
+    let copy = case.home().join("copy");
+    tools.send("materializeArtifact", json!({"artifact": artifact, "directory": copy})).unwrap();
+    assert_eq!(copy.join("large").metadata().unwrap().len(), 32 * MIB as u64);
+}
+
 #[test]
 fn hosts_answer() {
     let case = Case::of("What a host answers a worker", "1 GiB");

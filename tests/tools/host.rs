@@ -3,10 +3,11 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use substrate_test_support::tool_rig::{Environment, Host, Route, http};
 use substrate_test_support::{eventually, project, source};
-use substrate_tools::Artifact;
 
 #[test]
 fn only_health_is_open_and_web_pages_are_refused() {
@@ -160,7 +161,8 @@ fn an_artifact_restores_files_modes_and_links_into_an_empty_folder_only() {
 #[test]
 fn an_artifact_with_a_right_checksum_still_writes_nothing_outside() {
     let project = project!();
-    let outside = project.home();
+    let (host, outside) = (Host::start(&project, &[]), project.home().join("outside"));
+    std::fs::create_dir(&outside).unwrap();
     let absolute = outside.join("planted").display().to_string();
     for name in ["../planted", "link/planted", &absolute, "link"] {
         let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
@@ -172,10 +174,53 @@ fn an_artifact_with_a_right_checksum_still_writes_nothing_outside() {
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
         header.set_cksum();
         archive.append(&header, std::io::empty()).unwrap();
-        let refused =
-            Artifact::of(&archive.into_inner().unwrap()).materialize(&outside.join("target"));
-        assert!(matches!(refused, Err(substrate_tools::Error::BadArtifact(_))), "{name}");
+        let archive = archive.into_inner().unwrap();
+        let checksum = format!("sha256:{}", hex::encode(Sha256::digest(&archive)));
+        let data = BASE64_STANDARD.encode(&archive);
+        let artifact = json!({"checksum": checksum, "bytes": archive.len(), "data": data});
+        let request = json!({"artifact": artifact, "directory": outside.join("target")});
+        let refusal = host.route.send("materializeArtifact", request).unwrap_err();
+        assert!(refusal["code"] == "bad_artifact" && refusal["message"].to_string().contains(name));
         assert_eq!(outside.read_dir().unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn an_artifact_unpacks_however_a_client_spells_its_json() {
+    let project = project!();
+    let host = Host::start(&project, &[]);
+    let contents: Vec<u8> = (0..=255).cycle().take(2000).collect();
+    project.write("f", &contents);
+    let artifact =
+        host.route.environment_on(project.path()).send("exportWorkspace", json!({})).unwrap();
+    let spellings = [
+        serde_json::to_string_pretty(&artifact).unwrap().replace('\n', "\r\n"),
+        artifact.to_string().replace('/', "\\/").replace('+', "\\u002B").replace('=', "\\u003d"),
+        artifact.to_string().replace("\"data\"", "\"d\\u0061ta\""),
+    ];
+    for (number, artifact) in spellings.iter().enumerate() {
+        let target = project.home().join(format!("\"data\":\"{number}"));
+        let request =
+            format!("\u{feff}{{\"directory\":{},\"artifact\":{artifact}}}", json!(target));
+        let token = host.route.authorization();
+        let answer = http(host.port, "POST /v1/materializeArtifact", &token, &request);
+        assert_eq!(answer, Some((200, json!({}))));
+        assert_eq!(std::fs::read(target.join("f")).unwrap(), contents);
+    }
+}
+
+/// The client sends all before it reads, as most do.
+#[test]
+fn a_refusal_reaches_a_client_that_is_still_sending() {
+    let project = project!();
+    let (host, long) = (Host::start(&project, &[]), "x".repeat(16 << 20));
+    for (line, body, status, cure) in [
+        ("POST /v1/call", long.as_str(), 401, "Authorization"),
+        (&format!("GET /{}", &long[..70_000]), "", 414, "body of a POST"),
+        (&format!("GET /{long}"), "", 431, "body of a POST"),
+    ] {
+        let (got, answer) = http(host.port, line, "", body).unwrap();
+        assert!(got == status && answer["error"]["hint"].to_string().contains(cure), "{answer}");
     }
 }
 

@@ -1,12 +1,13 @@
 //! An environment: a workspace, a policy and a journal, shared by any number of sessions.
 
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
-use crate::artifact::{self, Artifact};
+use crate::artifact;
 use crate::baseline::Baseline;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
@@ -122,9 +123,9 @@ impl Environment {
     }
 
     /// No call runs meanwhile, so the artifact shows one moment.
-    pub fn export(&self) -> Result<Artifact> {
+    pub fn export(&self, json: impl Write) -> Result<()> {
         let _machinery = self.machinery.lock();
-        artifact::export(&self.workspace)
+        artifact::export(&self.workspace, json)
     }
 
     /// For how long its sandbox has been alive with nothing to do, if it has.

@@ -1,5 +1,7 @@
 //! Runs calls. Every interface ends here, so the policy and the journal hold for all of them.
 
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::time::Instant;
 
 use chrono::{SecondsFormat, Utc};
@@ -11,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::journal::{CallKey, Journal, Record, Start};
 use crate::outcome::{Effect, Outcome};
 use crate::policy::Policy;
-use crate::stamp::Hash;
+use crate::stamp::Hashing;
 use crate::tools::bash::{Bash, Commands};
 use crate::tools::change::Replacement;
 use crate::tools::search::Search;
@@ -33,20 +35,11 @@ pub struct Job {
 impl Job {
     pub fn new(session: &str, call: &ToolCall, cancel: &Cancel) -> Result<Self> {
         let (tool, action) = Action::of(call)?;
-        let mut fingerprint = String::new();
-        if tool.changes() {
-            if !(1..=MAX_ID_BYTES).contains(&call.id.len()) {
-                let cause = format!("{} needs an id of 1 to {MAX_ID_BYTES} bytes.", tool.name());
-                return Err(Error::invalid(
-                    "bad_request",
-                    cause,
-                    "Give each call its own short id.",
-                ));
-            }
-            let mut input = call.input.clone();
-            input.sort_all_objects();
-            fingerprint = Hash::of(format!("{} {input}", tool.name()).as_bytes()).to_string();
+        if tool.changes() && !(1..=MAX_ID_BYTES).contains(&call.id.len()) {
+            let cause = format!("{} needs an id of 1 to {MAX_ID_BYTES} bytes.", tool.name());
+            return Err(Error::invalid("bad_request", cause, "Give each call its own short id."));
         }
+        let fingerprint = if tool.changes() { fingerprint(tool, call) } else { String::new() };
         let call = CallKey { session: session.into(), id: call.id.clone(), fingerprint };
         Ok(Self { call, tool, action, cancel: cancel.clone() })
     }
@@ -54,6 +47,15 @@ impl Job {
     pub fn can_share_syncs(&self) -> bool {
         self.tool == Tool::Write
     }
+}
+
+/// Journals hold it, so it must not change. No tool has arguments that are objects in turn.
+fn fingerprint(tool: Tool, call: &ToolCall) -> String {
+    let sorted: BTreeMap<_, _> = call.input.as_object().into_iter().flatten().collect();
+    let mut text = Hashing::new(io::sink());
+    let named = write!(text, "{} ", tool.name()).map_err(serde_json::Error::io);
+    named.and_then(|()| serde_json::to_writer(&mut text, &sorted)).expect("a sink takes anything");
+    text.hash().to_string()
 }
 
 /// What only the running call may touch.

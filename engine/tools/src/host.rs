@@ -4,14 +4,16 @@
 //! it and then holds its lock, so an environment outlives any one host and is never run by two.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
+use tempfile::{SpooledData, SpooledTempFile};
 
-use crate::artifact::Artifact;
+use crate::artifact;
 use crate::cancel::Cancel;
 use crate::durable::{Lock, make_private_folder, remove_tree, save, sync_folder};
 use crate::environment::{Environment, Places};
@@ -27,6 +29,8 @@ const SWEEP_EVERY: Duration = Duration::from_millis(500);
 const SWEEPS_FOR_DISK: u32 = 120;
 /// Each idle sandbox holds three processes and one of the user's 128 inotify queues.
 const MAX_IDLE_SANDBOXES: usize = 16;
+/// A larger artifact waits on disk.
+const MAX_HELD_BYTES: usize = 1 << 20;
 
 pub struct Host {
     id: String,
@@ -143,13 +147,23 @@ impl Host {
         held.environment.effects(request.session_id.as_deref(), request.cursor.unwrap_or(0))
     }
 
-    pub(crate) fn export(&self, request: InEnvironment) -> Result<Artifact> {
-        self.find(&request.environment_id)?.environment.export()
+    pub(crate) fn export(&self, request: SpooledTempFile) -> Result<SpooledData> {
+        let (request, mut artifact) = (read_spool::<InEnvironment>(request)?, self.spool());
+        match self.find(&request.environment_id)?.environment.export(&mut artifact) {
+            Err(Error::Io { source, .. }) if source.kind() == ErrorKind::StorageFull => {
+                Err(source).doing("keep the artifact in", &self.state)
+            }
+            exported => exported.map(|()| artifact.into_inner()),
+        }
     }
 
-    pub(crate) fn materialize(&self, request: Materialize) -> Result<Nothing> {
-        check_absolute(&request.directory)?;
-        request.artifact.materialize(&request.directory).map(|()| Nothing {})
+    pub(crate) fn materialize(&self, request: SpooledTempFile) -> Result<SpooledData> {
+        artifact::materialize(request).map(|()| in_memory(&Nothing {}))
+    }
+
+    /// In the state folder, as the system's temporary folder may itself be memory.
+    pub(crate) fn spool(&self) -> SpooledTempFile {
+        SpooledTempFile::new_in(MAX_HELD_BYTES, &self.state)
     }
 
     fn find(&self, id: &str) -> Result<Arc<Held>> {

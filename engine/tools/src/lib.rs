@@ -31,7 +31,6 @@ mod watch;
 mod workspace;
 mod writes;
 
-pub use artifact::Artifact;
 pub use cancel::Cancel;
 pub use error::Error;
 pub use history::{Direction, FileChange, History, Preview, WritingTurn};

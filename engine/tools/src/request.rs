@@ -1,21 +1,24 @@
 //! What clients can ask of a host. HTTP, both brokers and the OpenAPI document use this one table.
 
+use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tempfile::{SpooledData, SpooledTempFile};
 
 use crate::artifact::{Artifact, MAX_ARTIFACT_BYTES};
-use crate::error::{Error, Result, parse};
+use crate::error::{Doing, Error, Result, parse};
 use crate::host::Host;
 use crate::journal::{EffectPage, Session};
 use crate::outcome::Outcome;
 use crate::policy::Policy;
 
 /// Room for the largest artifact in base64.
-pub const MAX_REQUEST_BYTES: usize = MAX_ARTIFACT_BYTES as usize / 2 * 3;
+pub(crate) const MAX_REQUEST_BYTES: u64 = MAX_ARTIFACT_BYTES / 2 * 3;
 
 const MAX_TTL_MS: u64 = 3650 * 24 * 60 * 60 * 1000;
 const MAX_ID_BYTES: usize = 128;
@@ -25,37 +28,42 @@ pub struct Operation {
     pub description: &'static str,
     pub request: fn(&mut SchemaGenerator) -> Schema,
     pub response: fn(&mut SchemaGenerator) -> Schema,
-    run: fn(&Host, &[u8]) -> Result<Vec<u8>>,
+    is_streamed: bool,
+    run: fn(&Host, SpooledTempFile) -> Result<SpooledData>,
 }
 
+/// A `whole` operation's method takes and returns values. A `streamed` one's takes and returns
+/// their JSON, which is too large to hold.
 macro_rules! operations {
-    ($($name:literal: $method:ident($request:ty) -> $response:ty, $description:literal;)*) => {
+    (@whole $method:ident, $response:ty) => {
+        |host, request| Ok(in_memory::<$response>(&host.$method(read_spool(request)?)?))
+    };
+    (@streamed $method:ident, $response:ty) => { Host::$method };
+    ($($name:literal: $manner:ident $method:ident($request:ty) -> $response:ty, $description:literal;)*) => {
         pub const OPERATIONS: &[Operation] = &[$(Operation {
             name: $name,
             description: $description,
             request: SchemaGenerator::subschema_for::<$request>,
             response: SchemaGenerator::subschema_for::<$response>,
-            run: |host, body| {
-                let response: $response = host.$method(read_json("request", body)?)?;
-                Ok(serde_json::to_vec(&response).expect("responses have string keys"))
-            },
+            is_streamed: matches!(stringify!($manner).as_bytes(), b"streamed"),
+            run: operations!(@$manner $method, $response),
         }),*];
     };
 }
 
 operations! {
-    "createEnvironment": create(Create) -> Description, "Makes an environment.";
-    "getEnvironment": describe(InEnvironment) -> Description, "Describes an environment.";
-    "listEnvironments": list(Nothing) -> Listing, "Names the environments in this host's state folder.";
-    "destroyEnvironment": destroy(InEnvironment) -> Nothing, "Ends an environment, if it exists. An existing root is left as it is.";
-    "createSession": open_session(InSession) -> Session, "Opens a session with the given id.";
-    "getSession": session(InSession) -> Session, "Describes an open session.";
-    "listSessions": sessions(InEnvironment) -> Sessions, "Lists the open sessions, oldest first.";
-    "closeSession": close_session(InSession) -> Nothing, "Closes a session. Its effects stay.";
-    "call": call(Call) -> Outcome, "Runs a tool. A tool's failure is a result with `isError`, not an error of the request.";
-    "listEffects": effects(Effects) -> EffectPage, "Lists effects in the order in which they happened.";
-    "exportWorkspace": export(InEnvironment) -> Artifact, "Packs the workspace into an artifact.";
-    "materializeArtifact": materialize(Materialize) -> Nothing, "Unpacks an artifact into a new or empty folder on the host's machine.";
+    "createEnvironment": whole create(Create) -> Description, "Makes an environment.";
+    "getEnvironment": whole describe(InEnvironment) -> Description, "Describes an environment.";
+    "listEnvironments": whole list(Nothing) -> Listing, "Names the environments in this host's state folder.";
+    "destroyEnvironment": whole destroy(InEnvironment) -> Nothing, "Ends an environment, if it exists. An existing root is left as it is.";
+    "createSession": whole open_session(InSession) -> Session, "Opens a session with the given id.";
+    "getSession": whole session(InSession) -> Session, "Describes an open session.";
+    "listSessions": whole sessions(InEnvironment) -> Sessions, "Lists the open sessions, oldest first.";
+    "closeSession": whole close_session(InSession) -> Nothing, "Closes a session. Its effects stay.";
+    "call": whole call(Call) -> Outcome, "Runs a tool. A tool's failure is a result with `isError`, not an error of the request.";
+    "listEffects": whole effects(Effects) -> EffectPage, "Lists effects in the order in which they happened.";
+    "exportWorkspace": streamed export(InEnvironment) -> Artifact, "Packs the workspace into an artifact.";
+    "materializeArtifact": streamed materialize(Materialize) -> Nothing, "Unpacks an artifact into a new or empty folder on the host's machine.";
 }
 
 impl Operation {
@@ -67,13 +75,43 @@ impl Operation {
         })
     }
 
+    /// Where the request's JSON is to be written.
+    pub fn spool(&self, host: &Host) -> SpooledTempFile {
+        if self.is_streamed { host.spool() } else { SpooledTempFile::new(usize::MAX) }
+    }
+
     /// Takes and returns JSON. Blocks until the work is done.
-    pub fn run(&self, host: &Host, body: &[u8]) -> Result<Vec<u8>> {
-        (self.run)(host, body)
+    pub fn run(&self, host: &Host, request: SpooledTempFile) -> Result<SpooledData> {
+        (self.run)(host, request)
     }
 }
 
-pub(crate) fn read_json<T: serde::de::DeserializeOwned>(what: &str, json: &[u8]) -> Result<T> {
+/// Refuses a request of this size, if it is over the limit.
+pub fn check_size(bytes: u64) -> Result<()> {
+    let limit = MAX_REQUEST_BYTES;
+    let refusal = || Error::TooLarge { what: "The request".into(), limit };
+    (bytes <= limit).then_some(()).ok_or_else(refusal)
+}
+
+pub(crate) fn in_memory<T: Serialize>(response: &T) -> SpooledData {
+    let json = serde_json::to_vec(response).expect("responses have string keys");
+    SpooledData::InMemory(Cursor::new(json))
+}
+
+pub(crate) fn read_spool<T: DeserializeOwned>(request: SpooledTempFile) -> Result<T> {
+    let mut json = Vec::new();
+    match request.into_inner() {
+        SpooledData::InMemory(held) => json = held.into_inner(),
+        SpooledData::OnDisk(mut file) => {
+            file.rewind()
+                .and_then(|()| file.read_to_end(&mut json))
+                .doing("read", "the request")?;
+        }
+    }
+    read_json("request", &json)
+}
+
+pub(crate) fn read_json<'a, T: Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
     // Only a failure pays for finding its place.
     serde_json::from_slice(json).or_else(|error| {

@@ -1,6 +1,6 @@
 //! Two ways to tell that a file is the same: a cheap stamp from its metadata, and a hash.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -61,13 +61,8 @@ impl Hash {
     }
 
     pub fn of_stream(mut stream: impl Read) -> io::Result<Self> {
-        let (mut hasher, mut buffer) = (Sha256::new(), [0; 16 << 10]);
-        loop {
-            match stream.read(&mut buffer)? {
-                0 => return Ok(hasher.into()),
-                length => hasher.update(&buffer[..length]),
-            }
-        }
+        let mut hashing = Hashing::new(io::sink());
+        io::copy(&mut stream, &mut hashing).map(|_| hashing.hash())
     }
 
     /// `None` when no regular file can be read there.
@@ -76,14 +71,46 @@ impl Hash {
     }
 }
 
-impl From<Sha256> for Hash {
-    fn from(hasher: Sha256) -> Self {
-        Self(hasher.finalize().into())
-    }
-}
-
 impl std::fmt::Display for Hash {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "sha256:{}", hex::encode(self.0))
+    }
+}
+
+/// Hashes and counts what is read from a stream, or written to it.
+pub struct Hashing<S> {
+    pub stream: S,
+    pub bytes: u64,
+    hasher: Sha256,
+}
+
+impl<S> Hashing<S> {
+    pub fn new(stream: S) -> Self {
+        Self { stream, bytes: 0, hasher: Sha256::new() }
+    }
+
+    pub fn hash(&self) -> Hash {
+        Hash(self.hasher.clone().finalize().into())
+    }
+
+    fn note(&mut self, bytes: &[u8]) {
+        self.hasher.update(bytes);
+        self.bytes += bytes.len() as u64;
+    }
+}
+
+impl<S: Read> Read for Hashing<S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stream.read(buffer).inspect(|length| self.note(&buffer[..*length]))
+    }
+}
+
+impl<S: Write> Write for Hashing<S> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.write(bytes).inspect(|length| self.note(&bytes[..*length]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
     }
 }

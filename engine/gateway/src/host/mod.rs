@@ -1,5 +1,6 @@
 //! The tool host's HTTP API: `POST /v1/OPERATION` for each operation in the tools' table.
 
+mod bodies;
 mod client;
 mod connections;
 mod openapi;
@@ -8,17 +9,14 @@ mod token;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
 use hyper::body::Incoming;
 use serde_json::json;
 use substrate_kernel::{Class, Problem};
-use substrate_tools::broker::Reply;
+use substrate_tools::Host;
 use substrate_tools::broker::nats::Relay;
-use substrate_tools::request::{MAX_REQUEST_BYTES, Operation};
-use substrate_tools::{Error, Host};
+use substrate_tools::request::{Operation, check_size};
 
 pub use self::client::HostClient;
 use self::token::Token;
@@ -65,26 +63,23 @@ impl HostServer {
 
 impl Api {
     async fn answer(&self, request: Request<Incoming>) -> Response {
-        let (status, body) = match self.route(request).await {
-            Ok(json) => (StatusCode::OK, json),
-            Err(problem) => {
-                (status_of(&problem), json!({"error": problem}).to_string().into_bytes())
-            }
-        };
-        (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
+        let answer = self.route(request).await.unwrap_or_else(|problem| {
+            (status_of(&problem), json!({"error": problem}).to_string()).into_response()
+        });
+        ([(header::CONTENT_TYPE, "application/json")], answer).into_response()
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Reply {
+    async fn route(&self, request: Request<Incoming>) -> Result<Response, Problem> {
         let (head, body) = request.into_parts();
         refuse_web_pages(&head.headers)?;
         if head.uri.path() == "/health" && matches!(head.method, Method::GET | Method::HEAD) {
-            return Ok(br#"{"status":"ok"}"#.into());
+            return Ok(r#"{"status":"ok"}"#.into_response());
         }
         self.token.check(&head.headers)?;
         let operation = match (&head.method, head.uri.path().strip_prefix("/v1/")) {
             (&Method::POST, Some(name)) => Operation::named(name)?,
             (&Method::GET, None) if head.uri.path() == "/openapi.json" => {
-                return Ok(openapi::document().to_string().into_bytes());
+                return Ok(openapi::document().to_string().into_response());
             }
             _ => {
                 let message = format!("There is no route {} {}.", head.method, head.uri.path());
@@ -92,23 +87,17 @@ impl Api {
             }
         };
         let number = |name: &str| head.headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
-        let limit = MAX_REQUEST_BYTES as u64;
-        let too_large = || Error::TooLarge { what: "The request".into(), limit };
-        if number("content-length").is_some_and(|length| length > limit) {
-            return Err(too_large().into());
-        }
-        // Unlike `to_bytes`, this does not hold a large request twice.
-        let (mut pieces, mut body) = (Body::new(body).into_data_stream(), Vec::new());
-        while let Some(piece) = pieces.next().await {
-            let fits = |piece: &Bytes| body.len() + piece.len() <= MAX_REQUEST_BYTES;
-            body.extend_from_slice(&piece.ok().filter(fits).ok_or_else(too_large)?);
-        }
+        check_size(number("content-length").unwrap_or(0))?;
         match &self.backend {
             // Each connection has its own thread, so blocking holds up no one else.
-            Backend::Local(host) => Ok(operation.run(host, &body)?),
+            Backend::Local(host) => {
+                let request = bodies::receive(body, operation.spool(host)).await?;
+                bodies::send(operation.run(host, request)?)
+            }
             Backend::Relay(relay) => {
+                let request = bodies::receive(body, Vec::new()).await?;
                 let wait_ms = number(WAIT_HEADER).unwrap_or(DEFAULT_WAIT_MS);
-                relay.submit(operation.name, &body, wait_ms).await
+                Ok(relay.submit(operation.name, &request, wait_ms).await?.into_response())
             }
         }
     }

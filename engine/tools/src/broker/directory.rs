@@ -21,7 +21,7 @@ use tokio::sync::Notify;
 use super::{Answer, Order, Reply, Upstream};
 use crate::durable::make_private_folder;
 use crate::error::{Doing, Error, Result};
-use crate::request::{Create, MAX_REQUEST_BYTES, WorkspaceSpec, new_id};
+use crate::request::{Create, MAX_REQUEST_BYTES, WorkspaceSpec, check_size, new_id};
 
 /// Finds the calls of a worker that died, and those that the watcher missed.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -102,11 +102,9 @@ impl Worker {
     }
 
     async fn reply(&self, file: &File) -> Reply {
-        let (mut json, limit) = (Vec::new(), MAX_REQUEST_BYTES as u64);
-        if file.metadata().doing("read", &self.folder)?.len() > limit {
-            return Err(Error::TooLarge { what: "The request".into(), limit }.into());
-        }
-        file.take(limit).read_to_end(&mut json).doing("read", &self.folder)?;
+        check_size(file.metadata().doing("read", &self.folder)?.len())?;
+        let mut json = Vec::new();
+        file.take(MAX_REQUEST_BYTES).read_to_end(&mut json).doing("read", &self.folder)?;
         let order = Order::read(&json)?;
         self.check_workspace(&order)?;
         let is_wanted = || is_there(file) && age(file.metadata()) < order.wait();

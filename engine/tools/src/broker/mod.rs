@@ -31,9 +31,10 @@ pub trait Upstream: Send + Sync + 'static {
 /// A request as a broker carries it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Order {
+struct Order<'a> {
     operation: String,
-    body: Box<RawValue>,
+    #[serde(borrow)]
+    body: &'a RawValue,
     /// For how long the client waits. After that, the request is not started.
     wait_ms: u64,
 }
@@ -41,13 +42,14 @@ struct Order {
 /// A reply as a broker carries it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Answer {
-    Result(Box<RawValue>),
+enum Answer<'a> {
+    #[serde(borrow)]
+    Result(&'a RawValue),
     Error(Problem),
 }
 
-impl Order {
-    fn read(json: &[u8]) -> Result<Self> {
+impl<'a> Order<'a> {
+    fn read(json: &'a [u8]) -> Result<Self> {
         let order: Self = read_json("broker message", json)?;
         Operation::named(&order.operation)?;
         Ok(order)
@@ -79,24 +81,28 @@ impl Order {
     }
 }
 
-impl Answer {
+impl Answer<'_> {
     fn encode(reply: Reply) -> Vec<u8> {
-        let parsed = reply.and_then(|json| Ok(read_json("reply from the host", &json)?));
-        let answer = parsed.map_or_else(Self::Error, Self::Result);
+        let json = reply.as_deref().map_err(Problem::clone);
+        let parsed = json.and_then(|json| Ok(read_json("reply from the host", json)?));
+        let answer = parsed.map_or_else(Answer::Error, Answer::Result);
         serde_json::to_vec(&answer).expect("an answer is JSON already")
     }
 
     fn decode(json: &[u8]) -> Reply {
         match read_json("reply from a worker", json)? {
-            Self::Result(result) => Ok(Box::<str>::from(result).into_string().into_bytes()),
-            Self::Error(problem) => Err(problem),
+            Answer::Result(result) => Ok(result.get().into()),
+            Answer::Error(problem) => Err(problem),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use rand::prelude::*;
+    use tempfile::SpooledData;
 
     use super::*;
 
@@ -109,6 +115,7 @@ mod tests {
         let call = |name: &str, input: &str| {
             format!(r#"{{{place},"id":"1","name":"{name}","input":{input}}}"#)
         };
+        let artifact = r#"{"checksum":"sha256:0","bytes":4,"data":"AA\/AA\u0041=="}"#;
         let seeds = [
             ("createEnvironment", r#"{"environmentId":"e","policy":{"maxOutputBytes":9}}"#.into()),
             ("createEnvironment", r#"{"ttlMs":99,"policy":{"readRoots":["a/b"]}}"#.into()),
@@ -118,6 +125,8 @@ mod tests {
             ("call", call("Read", r#"{"path":"a/b","offset":1,"limit":2}"#)),
             ("call", call("Glob", r#"{"pattern":"a/**/{b,[c-d]}*"}"#)),
             ("call", call("Grep", r#"{"pattern":"(a|é)+\\b"}"#)),
+            ("exportWorkspace", r#"{"environmentId":"e"}"#.into()),
+            ("materializeArtifact", format!(r#"{{"artifact":{artifact},"directory":"/"}}"#)),
             ("listEffects", format!(r#"{{{place},"cursor":0}}"#)),
         ];
         let pieces =
@@ -134,7 +143,13 @@ mod tests {
                 json.splice(start..end, pieces.choose(&mut random).unwrap().bytes());
             }
             let run = |order: Order| {
-                Operation::named(&order.operation)?.run(&host, order.body.get().as_bytes())
+                let operation = Operation::named(&order.operation)?;
+                let mut request = operation.spool(&host);
+                request.write_all(order.body.get().as_bytes()).unwrap();
+                let SpooledData::InMemory(reply) = operation.run(&host, request)? else {
+                    unreachable!("no reply here is large")
+                };
+                Ok(reply.into_inner())
             };
             let reply = Order::read(&json).and_then(run).map_err(Problem::from);
             answered += usize::from(Answer::decode(&Answer::encode(reply)).is_ok());

@@ -104,13 +104,13 @@ impl Connection {
         Ok(host.map(|host| String::from_utf8_lossy(&host).into()))
     }
 
-    async fn pack(&self, json: &[u8]) -> Result<(HeaderMap, Vec<u8>)> {
+    async fn pack(&self, json: Vec<u8>) -> Result<(HeaderMap, Vec<u8>)> {
         let mut headers = HeaderMap::new();
         if json.len() + HEADER_ROOM <= self.client.max_payload() {
-            return Ok((headers, json.into()));
+            return Ok((headers, json));
         }
         let name = new_id();
-        self.objects.put(name.as_str(), &mut &*json).await.map_err(broker)?;
+        self.objects.put(name.as_str(), &mut json.as_slice()).await.map_err(broker)?;
         headers.insert(OBJECT, name);
         Ok((headers, Vec::new()))
     }
@@ -120,7 +120,7 @@ impl Connection {
             return Ok(message.payload.to_vec());
         };
         let (object, mut json) = (self.objects.get(name).await.map_err(broker)?, Vec::new());
-        object.take(MAX_REQUEST_BYTES as u64).read_to_end(&mut json).await.map_err(broker)?;
+        object.take(MAX_REQUEST_BYTES).read_to_end(&mut json).await.map_err(broker)?;
         Ok(json)
     }
 

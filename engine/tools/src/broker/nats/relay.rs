@@ -19,10 +19,8 @@ impl Relay {
     }
 
     pub async fn submit(&self, operation: &str, body: &[u8], wait_ms: u64) -> Reply {
-        let body = match operation {
-            "createEnvironment" => read_json("request", &with_ids(body)?)?,
-            _ => read_json("request", body)?,
-        };
+        let completed = (operation == "createEnvironment").then(|| with_ids(body)).transpose()?;
+        let body = read_json("request", completed.as_deref().unwrap_or(body))?;
         let order = Order { operation: operation.into(), body, wait_ms };
         let mut queued = None;
         let asking = async {
@@ -45,7 +43,7 @@ impl Relay {
     }
 
     /// One try. It fails when the connection breaks, since the reply may have been lost with it.
-    async fn ask(&self, order: &Order, queued: &mut Option<u64>) -> Result<Reply> {
+    async fn ask(&self, order: &Order<'_>, queued: &mut Option<u64>) -> Result<Reply> {
         let nats = &self.0;
         if let Some(earlier) = queued.take() {
             let _ = nats.calls.delete_message(earlier).await;
@@ -58,7 +56,7 @@ impl Relay {
         let inbox = nats.client.new_inbox();
         let mut replies = nats.client.subscribe(inbox.clone()).await.map_err(broker)?;
         let json = serde_json::to_vec(order).expect("an order is JSON already");
-        let (mut headers, payload) = nats.pack(&json).await?;
+        let (mut headers, payload) = nats.pack(json).await?;
         headers.insert(REPLY_TO, inbox);
         let subject = home.map_or(ANY_HOST.into(), |host| subject_of(&host));
         let sent = nats.jetstream.publish_with_headers(subject, headers.clone(), payload.into());

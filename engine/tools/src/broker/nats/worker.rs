@@ -112,7 +112,8 @@ impl Worker {
 
     async fn answer(&self, message: &Message) -> Result<()> {
         let Some(inbox) = header(message.headers.as_ref(), REPLY_TO) else { return Ok(()) };
-        let reply = match Order::read(&self.nats.unpack(message).await?) {
+        let json = self.nats.unpack(message).await?;
+        let reply = match Order::read(&json) {
             Ok(order) if is_abandoned(&order, message) => return Ok(()),
             Ok(order) => match self.other_home(&order, message).await? {
                 Some(host) => return self.pass_on(message, &host).await,
@@ -120,13 +121,13 @@ impl Worker {
             },
             Err(error) => Err(error.into()),
         };
-        let (headers, payload) = self.nats.pack(&Answer::encode(reply)).await?;
+        let (headers, payload) = self.nats.pack(Answer::encode(reply)).await?;
         let client = &self.nats.client;
         client.publish_with_headers(inbox.to_owned(), headers, payload.into()).await.map_err(broker)
     }
 
     /// The host that must answer in place of ours. A new environment is claimed here.
-    async fn other_home(&self, order: &Order, message: &Message) -> Result<Option<String>> {
+    async fn other_home(&self, order: &Order<'_>, message: &Message) -> Result<Option<String>> {
         if message.subject.as_str() != ANY_HOST {
             return Ok(None);
         }
@@ -147,7 +148,7 @@ impl Worker {
         sent.await.map_err(broker)?.await.map(drop).map_err(broker)
     }
 
-    async fn carry_out(&self, order: &Order) -> Reply {
+    async fn carry_out(&self, order: &Order<'_>) -> Reply {
         let reply = order.carry_out(&*self.host, || true).await;
         // A claim that outlives its environment does no harm: the id goes to the same host again.
         if order.operation == "destroyEnvironment"
