@@ -104,3 +104,12 @@ fn a_blind_answer_and_its_run_show_to_a_seat_only_after_the_reveal() {
     seat.press("right enter");
     assert!(seat.wait_for("The input of command/1").contains("Pick a number."));
 }
+
+#[test]
+fn the_windows_title_is_the_rooms_again_after_its_history() {
+    let project = meeting();
+    let mut terminal = history(&project, "chair");
+    eventually("the replay's title", || (terminal.title() == "api · replay").then_some(()));
+    terminal.press("esc");
+    eventually("the room's title", || terminal.title().starts_with("Your turn").then_some(()));
+}

@@ -209,3 +209,22 @@ fn a_hand_shows_even_when_its_seat_is_out_of_view() {
         screen.wait_for("hand up: seat150");
     }
 }
+
+#[test]
+fn of_choices_that_begin_alike_the_typed_one_is_taken() {
+    let project = meeting();
+    let mut chair = join(&project, "chair", SMALL);
+    chair.submit("/seat");
+    chair.submit("remove critic");
+    chair.wait_for("removed the seat");
+    assert_eq!(last_entry(&project)["remove"], "critic");
+
+    chair.submit("/poll XML? | keep for now, keep forever");
+    let mut builder = join(&project, "builder", SMALL);
+    builder.wait_for("Your turn to vote");
+    builder.press("enter");
+    builder.submit("keep forever it works");
+    builder.wait_for("Tally");
+    let vote = last_entry(&project);
+    assert_eq!([&vote["option"], &vote["body"]], ["keep forever", "it works"]);
+}

@@ -27,7 +27,7 @@ pub struct Cx {
     pub(super) notice: Option<Notice>,
     pub(super) alarm: Option<Instant>,
     pub(super) waker: Waker,
-    pub(super) title: String,
+
     pub(super) covered: bool,
 }
 
@@ -112,10 +112,6 @@ impl Cx {
 
     pub fn ring_bell(&mut self) {
         self.later(|app| app.screen.send("\x07"));
-    }
-
-    pub fn set_title(&mut self, title: impl Into<String>) {
-        self.title = title.into();
     }
 
     /// Hands the terminal to another program for as long as `work` takes. Only for a key or a

@@ -78,6 +78,11 @@ pub trait Layer: Any {
         Ok(())
     }
 
+    /// For the terminal's window. The highest layer that has one gives it.
+    fn title(&self) -> Option<String> {
+        None
+    }
+
     /// What quitting now would interrupt, as a sentence. The user is then asked first.
     fn objection_to_quitting(&self) -> Option<String> {
         None
@@ -96,6 +101,7 @@ pub trait AnyLayer: Any {
     fn input_any(&mut self, input: Input, cx: &mut Cx) -> Outcome;
     fn is_typing_any(&self) -> bool;
     fn refresh_any(&mut self, cx: &mut Cx) -> Outcome;
+    fn title_any(&self) -> Option<String>;
     fn objection_any(&self) -> Option<String>;
 }
 
@@ -138,6 +144,10 @@ impl<L: Layer> AnyLayer for L {
 
     fn refresh_any(&mut self, cx: &mut Cx) -> Outcome {
         self.refresh(cx)
+    }
+
+    fn title_any(&self) -> Option<String> {
+        self.title()
     }
 
     fn objection_any(&self) -> Option<String> {

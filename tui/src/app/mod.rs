@@ -67,7 +67,7 @@ pub fn run(host: Arc<dyn Host>, start: impl FnOnce(&mut Cx) -> Outcome) -> Outco
         effects: Default::default(),
         alarm: None,
         waker: Waker { messages: messages.clone(), pending: Default::default() },
-        title: "Substrate".into(),
+
         covered: false,
     };
     start(&mut cx)?;
@@ -262,6 +262,7 @@ impl App {
             frame.render_widget(Text::from(notice.unwrap_or(vec![row])), hints.0);
         });
         drawn.map_err(screen::unusable)?;
-        screen.set_title(&cx.title)
+        let title = layers.iter().rev().find_map(|layer| layer.title_any());
+        screen.set_title(title.as_deref().unwrap_or("Substrate"))
     }
 }

@@ -14,7 +14,8 @@ pub fn palette(layer: &dyn AnyLayer, cx: &Cx) -> Picker<CommandId> {
     let own = layer.table().ids().filter(|id| layer.offer_any(*id) > Offer::No);
     let items = own.chain(Global::TABLE.ids()).filter(|id| !id.command().key_only).map(|id| {
         let key = cx.keymap.keys(id).first().map(Key::to_string).unwrap_or_default();
-        Item::new(id, &id.command().usage()[1..]).detail(id.command().about).aside(key)
+        let command = id.command();
+        Item::new(id, command.name).taking(command.takes).detail(command.about).aside(key)
     });
     Picker::new("Commands", items, |id, argument, cx| {
         cx.run(id, argument);

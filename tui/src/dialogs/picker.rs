@@ -14,11 +14,14 @@ use substrate_themes::{Role, Theme};
 use super::Dialog;
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::editor::Editor;
+use crate::visit::leading_choice;
 use crate::{fit, pane};
 
 pub struct Item<T> {
     pub value: T,
     label: String,
+    /// How much of the label names it. The rest says what may follow.
+    name_bytes: usize,
     detail: String,
     aside: String,
 }
@@ -26,7 +29,12 @@ pub struct Item<T> {
 impl<T> Item<T> {
     pub fn new(value: T, label: impl AsRef<str>) -> Self {
         let label = harmless_line(label.as_ref()).into_owned();
-        Self { value, label, detail: String::new(), aside: String::new() }
+        Self { value, name_bytes: label.len(), label, detail: String::new(), aside: String::new() }
+    }
+
+    /// Shown after the label, such as `[NAME]`.
+    pub fn taking(self, argument: &str) -> Self {
+        Self { label: format!("{} {argument}", self.label).trim_end().to_owned(), ..self }
     }
 
     /// Shown in a second column.
@@ -92,7 +100,7 @@ pub struct Picker<T> {
 }
 
 impl<T: 'static> Picker<T> {
-    /// When the query is a label's first word and then more, `on_pick` also gets that rest.
+    /// When the query is an item's label and then more, `on_pick` also gets that rest.
     pub fn new(
         title: impl Into<String>,
         items: impl IntoIterator<Item = Item<T>>,
@@ -150,12 +158,10 @@ impl<T: 'static> Picker<T> {
         self.is_waiting = true;
     }
 
-    /// The item whose first word the query starts with, and the rest of the query.
+    /// The item that the query starts with, and the rest of the query.
     fn named(&self) -> Option<(usize, &str)> {
-        let query = self.query().trim_start_matches('/');
-        let (name, rest) = query.split_once(' ').unwrap_or((query, ""));
-        let first_word = |item: &Item<T>| item.label.split(' ').next() == Some(name);
-        Some((self.items.iter().position(first_word)?, rest.trim()))
+        let names = self.items.iter().map(|item| &item.label[..item.name_bytes]);
+        leading_choice(self.query().trim_start_matches('/'), names)
     }
 
     fn narrow(&mut self) {
@@ -219,7 +225,7 @@ impl<T: 'static> Layer for Picker<T> {
         let widths = [
             Constraint::Length(2),
             Constraint::Fill(1),
-            Constraint::Length(self.note.len() as u16),
+            Constraint::Length(fit::width(&self.note) as u16),
         ];
         let [mark, query, note] = Layout::horizontal(widths).areas(query);
         frame.render_widget(theme.span(Role::Faint, &self.note), note);

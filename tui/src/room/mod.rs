@@ -128,7 +128,7 @@ impl RoomScreen {
         if !std::mem::replace(&mut self.was_our_turn, status.your_turn) && status.your_turn {
             cx.ring_bell();
         }
-        cx.set_title(format!("{} · {} · Substrate", self.visit.whose_turn(), status.room));
+
         self.rooms.catch_up(&self.visit);
         self.visit.show_presence(!self.composer.text().is_empty());
 
@@ -263,6 +263,10 @@ impl Layer for RoomScreen {
             }
             _ => None,
         }
+    }
+
+    fn title(&self) -> Option<String> {
+        Some(format!("{} · {} · Substrate", self.visit.whose_turn(), self.visit.status.room))
     }
 
     fn objection_to_quitting(&self) -> Option<String> {

@@ -304,7 +304,6 @@ fn ask(question: Question, action: Action, so_far: &str, cx: &mut Cx) {
         Question::Choose { title, choices } => {
             let items = choices.into_iter().map(|choice| Item::new(choice.clone(), choice));
             cx.open(Picker::new(title, items, move |choice: String, rest, cx| {
-                let rest = if choice.contains(' ') { "" } else { rest };
                 answer(action, format!("{choice} {rest}").trim_end().to_owned(), cx)
             }));
         }

@@ -1,8 +1,7 @@
 //! Reads what was typed: a message or a `/command`, and the act that a command's words stand for.
 
 use substrate_kernel::Problem;
-use substrate_text::did_you_mean;
-use substrate_text::quantity;
+use substrate_text::{did_you_mean, quantity};
 use substrate_turns::{Act, Name, Status, parse_duration, parse_name};
 
 use super::Action;
@@ -133,8 +132,9 @@ impl Action {
             Self::Next => answer(None, Some(parse_name(word)?)),
             Self::Rounds => answer(Some(word.parse().map_err(|_| self.misused())?), None),
             Self::Vote => {
-                let (option, reason) =
-                    split_option(argument, &self.choices(status)).unwrap_or((word, rest));
+                let options = self.choices(status);
+                let (option, reason) = leading_choice(argument, options.iter().map(String::as_str))
+                    .map_or((word, rest), |(index, reason)| (&options[index], reason));
                 Act::Vote { option: option.into(), text: text_or_draft(reason) }
             }
             Self::Redirect if argument.is_empty() => Act::TAKE_FLOOR,
@@ -172,15 +172,19 @@ impl Action {
     }
 }
 
-/// An option may have spaces, so the longest one that `argument` starts with is taken.
-fn split_option<'a>(argument: &'a str, options: &[String]) -> Option<(&'a str, &'a str)> {
-    let splits = options.iter().filter_map(|option| {
-        let (start, rest) = argument.split_at_checked(option.len())?;
+/// Which of `choices` the text starts with, in any letter case, and what follows it. A choice may
+/// have spaces, so the longest is taken.
+pub fn leading_choice<'a, 'b>(
+    text: &'a str,
+    choices: impl Iterator<Item = &'b str>,
+) -> Option<(usize, &'a str)> {
+    let splits = choices.enumerate().filter_map(|(index, choice)| {
+        let (start, rest) = text.split_at_checked(choice.len())?;
         let is_whole = rest.chars().next().is_none_or(char::is_whitespace);
-        (is_whole && start.to_lowercase() == option.to_lowercase())
-            .then_some((start, rest.trim_start()))
+        (is_whole && start.to_lowercase() == choice.to_lowercase())
+            .then_some((index, rest.trim_start()))
     });
-    splits.max_by_key(|(option, _)| option.len())
+    splits.min_by_key(|(_, rest)| rest.len())
 }
 
 /// The words of the form `#11`. `issue#11` and `#11th` cite nothing.
@@ -251,7 +255,7 @@ mod tests {
 
     #[test]
     fn commands_become_acts() {
-        let vote = Act::Vote { option: "Keep for now".into(), text: Some("it works".into()) };
+        let vote = Act::Vote { option: "keep for now".into(), text: Some("it works".into()) };
         let budget = Act::Budget { turns: Some(1), tokens: Some(50_000), time_ms: Some(90_000) };
         let decide = Act::Decide { text: "See #3, (#2) and bug#9".into(), cites: vec![2, 3] };
         for (typed, wanted) in [

@@ -29,9 +29,6 @@ impl Screen {
         pane::rows(frame, notice.inner(Margin::new(1, 0)), &banner);
         self.scrubber = bottom.inner(Margin::new(1, 0));
         self.areas = self.arrange(body);
-        if !cx.is_covered() {
-            cx.set_title(format!("{} · replay", harmless_line(&self.player.heading.name)));
-        }
 
         let focus = Some(self.focus).filter(|_| !cx.is_covered());
         let [events, data, inspector, topology, lanes] = self.areas;

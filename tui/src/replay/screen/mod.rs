@@ -162,6 +162,10 @@ impl Layer for Screen {
         self.draw_all(frame, area, cx);
     }
 
+    fn title(&self) -> Option<String> {
+        Some(format!("{} · replay", self.player.heading.name))
+    }
+
     fn offer(&self, action: Action) -> Offer {
         let (player, heading) = (&self.player, &self.player.heading);
         match action {
