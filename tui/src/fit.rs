@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use ratatui::buffer::CellWidth;
 use ratatui::text::{Line, Span};
+use substrate_text::harmless_line;
+use substrate_themes::{Role, Theme};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// The cells that `text` takes when drawn.
@@ -37,6 +39,11 @@ pub fn prefix(text: &str, limit: usize) -> &str {
     too_far.map_or(text, |(end, _)| &text[..end])
 }
 
+/// At most the last `bytes` of `text`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// Cuts a line that is too long, and ends it with an ellipsis.
 pub fn cut(line: impl Into<Line<'static>>, limit: usize) -> Line<'static> {
     let mut line = line.into();
@@ -65,6 +72,11 @@ pub fn spread(left: Vec<Span<'static>>, right: Vec<Span<'static>>, limit: usize)
     line.spans.push(spaces(limit.saturating_sub(taken + line_width(&line.spans))));
     line.spans.extend(right);
     line
+}
+
+/// Exactly `limit` cells: a column's share of a row.
+pub fn column(span: Span<'static>, limit: usize) -> Vec<Span<'static>> {
+    spread(vec![span], Vec::new(), limit).spans
 }
 
 /// Splits one line into rows, between words where it can. The rows cover the whole text, and only
@@ -131,6 +143,11 @@ pub fn wrap(spans: Vec<Span<'static>>, limit: usize) -> Vec<Line<'static>> {
     wrapped.collect()
 }
 
+/// Wraps anyone's text, made harmless, in one style.
+pub fn paragraph(role: Role, text: &str, limit: usize, theme: &Theme) -> Vec<Line<'static>> {
+    wrap(vec![theme.span(role, harmless_line(text))], limit)
+}
+
 /// Wraps `spans` beside `marker`, which stands alone in its column.
 pub fn hang(marker: Span<'static>, spans: Vec<Span<'static>>, limit: usize) -> Vec<Line<'static>> {
     let indent = width(&marker.content);
@@ -138,15 +155,6 @@ pub fn hang(marker: Span<'static>, spans: Vec<Span<'static>>, limit: usize) -> V
     let markers = std::iter::once(marker).chain(std::iter::repeat(spaces(indent)));
     rows.iter_mut().zip(markers).for_each(|(row, marker)| row.spans.insert(0, marker));
     rows
-}
-
-/// A count for a glance: 950, 12.4k, 3.1M.
-pub fn count(number: u64) -> String {
-    match number {
-        0..1_000 => number.to_string(),
-        1_000..999_950 => format!("{:.1}k", number as f64 / 1e3),
-        _ => format!("{:.1}M", number as f64 / 1e6),
-    }
 }
 
 #[cfg(test)]

@@ -5,14 +5,15 @@
 
 pub mod app;
 pub mod commands;
-pub mod dialogs;
+mod dialogs;
 mod diff;
-pub mod editor;
+mod editor;
+mod figures;
 pub mod fit;
 pub mod host;
 pub mod markdown;
 mod new_room;
-pub mod pane;
+mod pane;
 mod plain;
 pub mod replay;
 mod room;

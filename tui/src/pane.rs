@@ -1,7 +1,7 @@
 //! The frames that all screens and dialogs are drawn in, so that they look alike.
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
@@ -23,6 +23,25 @@ pub fn block(title: &str, focused: bool, theme: &Theme) -> Block<'static> {
         return block;
     }
     block.title(label(vec![theme.span(heading, harmless_line(title))]))
+}
+
+/// Draws a padded frame, with `aside` in its top edge if there is room, and returns its inside.
+pub fn framed(
+    frame: &mut Frame,
+    area: Rect,
+    title: &str,
+    aside: Vec<Span<'static>>,
+    focused: bool,
+    theme: &Theme,
+) -> Rect {
+    let room = usize::from(area.width).saturating_sub(fit::width(title) + 8);
+    let mut block = block(title, focused, theme).padding(Padding::horizontal(1));
+    if !aside.is_empty() && room > 4 {
+        block = block.title(label(fit::cut(aside, room).spans).right_aligned());
+    }
+    let inside = block.inner(area);
+    frame.render_widget(block, area);
+    inside
 }
 
 /// Text to set into a frame's edge.
@@ -78,9 +97,20 @@ pub fn rows<'a>(frame: &mut Frame, area: Rect, rows: impl IntoIterator<Item = &'
     }
 }
 
-/// Marks on the column `track` which part is in view. `start` and `end` go from 0 to 1.
-pub fn scrollbar(frame: &mut Frame, track: Rect, start: f64, end: f64, theme: &Theme) {
-    if track.is_empty() || (start <= 0.0 && end >= 1.0) {
+/// A `scrollbar` for a list: which of `count` rows are in view from `top`.
+pub fn list_scrollbar(frame: &mut Frame, list: Rect, top: usize, count: usize, theme: &Theme) {
+    let height = usize::from(list.height);
+    let share = |row: usize| row as f64 / count as f64;
+    if count > height {
+        scrollbar(frame, list, share(top), share(top + height), theme);
+    }
+}
+
+/// Marks in the frame's edge, a cell of padding right of `inside`, which part is in view. `start`
+/// and `end` go from 0 to 1.
+pub fn scrollbar(frame: &mut Frame, inside: Rect, start: f64, end: f64, theme: &Theme) {
+    let track = Rect { x: inside.right() + 1, width: 1, ..inside };
+    if inside.is_empty() || (start <= 0.0 && end >= 1.0) {
         return;
     }
     let height = f64::from(track.height);
@@ -96,4 +126,14 @@ pub fn scrollbar(frame: &mut Frame, track: Rect, start: f64, end: f64, theme: &T
 /// The first row to show so that `chosen` is in view, moving as little as it can from `top`.
 pub fn keep_in_view(top: usize, chosen: usize, height: usize) -> usize {
     top.min(chosen).max((chosen + 1).saturating_sub(height.max(1)))
+}
+
+/// The row of a list, drawn from `top`, that the mouse is on.
+pub fn row_at(list: Rect, top: usize, at: Position) -> Option<usize> {
+    list.contains(at).then(|| top + usize::from(at.y - list.y))
+}
+
+/// The place `by` further on among `count`, going round from the last to the first.
+pub fn cycle(at: usize, by: isize, count: usize) -> usize {
+    (at as isize + by).rem_euclid(count.max(1) as isize) as usize
 }

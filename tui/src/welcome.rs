@@ -3,15 +3,16 @@
 use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Position, Rect};
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use substrate_themes::Role;
 use substrate_turns::{Name, Space};
 
 use crate::app::{Cx, Input, Layer, Outcome};
-use crate::commands::{Action as _, Global};
+use crate::commands::{Action as _, Global, commands};
+use crate::dialogs::Item;
 use crate::room::RoomScreen;
 use crate::visit::Place;
-use crate::{commands, fit, new_room, pane, replay};
+use crate::{fit, new_room, pane, replay};
 
 commands! {
     pub enum Action in "welcome", "Welcome screen" {
@@ -61,7 +62,7 @@ impl Layer for Welcome {
             return;
         }
         let (theme, width) = (&cx.theme, usize::from(area.width.min(WIDTH)));
-        let wrap = |role, text| fit::wrap(vec![theme.span(role, text)], width);
+        let wrap = |role, text| fit::paragraph(role, text, width, theme);
         let mut rows = vec![theme.span(Role::Badge, " Substrate ").into(), Line::default()];
         rows.extend(wrap(Role::Strong, "A meeting room for people, AI agents and scripts."));
         rows.extend(wrap(Role::Muted, "One speaks at a time. You moderate. All that is said is kept here, in Markdown files, and the work behind any turn is one key away."));
@@ -69,7 +70,7 @@ impl Layer for Welcome {
         let seat = |index, mark: (Role, &str), name: &str| {
             [
                 theme.span(mark.0, mark.1),
-                ratatui::text::Span::styled(format!(" {name}"), theme.author(index)),
+                Span::styled(format!(" {name}"), theme.author(index)),
                 theme.span(Role::Faint, " → "),
             ]
         };
@@ -87,7 +88,7 @@ impl Layer for Welcome {
         let above = rows.len() as u16;
         for (index, (action, label, detail)) in MENU.into_iter().enumerate() {
             let key = cx.keymap.how_to(action);
-            let item = crate::dialogs::Item::new((), label).detail(detail).aside(key + " ");
+            let item = Item::new((), label).detail(detail).aside(key + " ");
             rows.push(item.row(index == self.chosen, (12, width), "", theme));
         }
         let place = area.centered(Constraint::Length(WIDTH), Constraint::Length(rows.len() as u16));
@@ -98,8 +99,8 @@ impl Layer for Welcome {
     fn run(&mut self, action: Action, _: &str, cx: &mut Cx) -> Outcome {
         match action {
             Action::Choose => return self.run(MENU[self.chosen].0, "", cx),
-            Action::Up => self.chosen = (self.chosen + MENU.len() - 1) % MENU.len(),
-            Action::Down => self.chosen = (self.chosen + 1) % MENU.len(),
+            Action::Up => self.chosen = pane::cycle(self.chosen, -1, MENU.len()),
+            Action::Down => self.chosen = pane::cycle(self.chosen, 1, MENU.len()),
             Action::New => cx.open(new_room::form(&self.me, cx, enter)),
             Action::Demo => return enter(cx.host.demo()?, cx),
             Action::Runs => {

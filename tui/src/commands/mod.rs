@@ -85,7 +85,6 @@ pub trait Action: Copy + 'static {
 
 /// Declares a table and its enum. Each variant lists the fields of its `Command` that it needs.
 /// Where commands share a key, the first that is on offer gets it.
-#[macro_export]
 macro_rules! commands {
     ($visibility:vis enum $action:ident in $name:literal, $title:literal {
         $($variant:ident { $($field:ident: $value:expr),* $(,)? })*
@@ -113,6 +112,7 @@ macro_rules! commands {
         }
     };
 }
+pub(crate) use commands;
 
 commands! {
     pub enum Global in "everywhere", "Everywhere" {

@@ -3,7 +3,7 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use substrate_text::harmless;
+
 use substrate_themes::Role;
 
 use super::Dialog;
@@ -49,8 +49,7 @@ impl Layer for Confirm {
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
         let theme = &cx.theme;
         let width = area.width.saturating_sub(4).min(54);
-        let wrap = |line| fit::wrap(vec![theme.span(Role::Text, line)], width.into());
-        let mut rows: Vec<Line> = harmless(&self.text).lines().flat_map(wrap).collect();
+        let mut rows = fit::paragraph(Role::Text, &self.text, width.into(), theme);
         rows.push(Line::default());
         rows.push(Line::from(vec![
             theme.span(Role::HintKey, cx.keymap.how_to(self.yes())),

@@ -61,13 +61,8 @@ impl Field {
         match &self.value {
             Value::Text { editor, .. } => editor.text().trim(),
             Value::Choice { choices, chosen } => &choices[*chosen].0,
-            Value::Tick { caption, ticked } => {
-                if *ticked {
-                    caption
-                } else {
-                    ""
-                }
-            }
+            Value::Tick { caption, ticked: true } => caption,
+            Value::Tick { .. } => "",
         }
     }
 
@@ -78,11 +73,11 @@ impl Field {
         }
     }
 
-    fn change(&mut self, forwards: bool) {
+    fn change(&mut self, by: isize) {
         match &mut self.value {
             Value::Text { .. } => {}
             Value::Choice { choices, chosen } => {
-                *chosen = (*chosen + if forwards { 1 } else { choices.len() - 1 }) % choices.len();
+                *chosen = pane::cycle(*chosen, by, choices.len());
             }
             Value::Tick { ticked, .. } => *ticked = !*ticked,
         }
@@ -186,12 +181,8 @@ impl Layer for Form {
             self.draw_row(frame, index, parts, cx);
         }
         frame.render_widget(cx.theme.span(Role::Border, "─".repeat(rule.width.into())), rule);
-        let text = harmless_line(self.fields.get(self.focus).map_or("", Field::help));
-        pane::rows(
-            frame,
-            help,
-            &fit::wrap(vec![cx.theme.span(Role::Muted, text)], help.width.into()),
-        );
+        let text = self.fields.get(self.focus).map_or("", Field::help);
+        pane::rows(frame, help, &fit::paragraph(Role::Muted, text, help.width.into(), &cx.theme));
     }
 
     fn offer(&self, action: Dialog) -> Offer {
@@ -220,11 +211,10 @@ impl Layer for Form {
         let count = self.fields.len() + 1;
         match action {
             Dialog::Accept if self.focus == self.fields.len() => return self.submit(cx),
-            Dialog::Accept | Dialog::Down => self.focus = (self.focus + 1) % count,
-            Dialog::Up => self.focus = (self.focus + count - 1) % count,
-            Dialog::Previous | Dialog::Next => {
-                self.fields[self.focus].change(action == Dialog::Next)
-            }
+            Dialog::Accept | Dialog::Down => self.focus = pane::cycle(self.focus, 1, count),
+            Dialog::Up => self.focus = pane::cycle(self.focus, -1, count),
+            Dialog::Previous => self.fields[self.focus].change(-1),
+            Dialog::Next => self.fields[self.focus].change(1),
             _ => cx.close(),
         }
         Ok(())
@@ -240,7 +230,7 @@ impl Layer for Form {
         {
             self.focus = *index;
             match self.fields.get_mut(self.focus) {
-                Some(field) => field.change(true),
+                Some(field) => field.change(1),
                 None => return self.submit(cx),
             }
         }

@@ -51,7 +51,7 @@ pub fn help(layer: &dyn AnyLayer, cx: &Cx) -> Pager {
         }
         lines
     };
-    Pager::new("Help", lay_out).as_wide_as(100)
+    Pager::new("Help", lay_out).widened_to(100)
 }
 
 fn columns(rows: &[Row], width: usize, theme: &Theme) -> Vec<Line<'static>> {
@@ -61,12 +61,10 @@ fn columns(rows: &[Row], width: usize, theme: &Theme) -> Vec<Line<'static>> {
     let (keys, typed) = (widest(|row| &row.keys), widest(|row| &row.typed));
     let mut lines = Vec::new();
     for row in rows {
-        let mut start =
-            fit::spread(vec![theme.span(Role::HintKey, &row.keys)], Vec::new(), keys).spans;
-        start
-            .extend(fit::spread(vec![theme.span(Role::Text, &row.typed)], Vec::new(), typed).spans);
+        let mut start = fit::column(theme.span(Role::HintKey, &row.keys), keys);
+        start.extend(fit::column(theme.span(Role::Text, &row.typed), typed));
         let room = width.saturating_sub(keys + typed).max(12);
-        for about in fit::wrap(vec![theme.span(Role::Muted, row.about)], room) {
+        for about in fit::paragraph(Role::Muted, row.about, room, theme) {
             let start = std::mem::replace(&mut start, vec![fit::spaces(keys + typed)]);
             lines.push(Line::from([start, about.spans].concat()));
         }

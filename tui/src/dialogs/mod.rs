@@ -14,7 +14,7 @@ pub use pager::Pager;
 pub use picker::{Item, Picker};
 pub use prompt::Prompt;
 
-use crate::commands;
+use crate::commands::commands;
 
 commands! {
     pub enum Dialog in "dialogs", "Lists, forms and questions" {

@@ -1,4 +1,7 @@
-//! A text that may be longer than the screen: help, a diff, the decisions.
+//! A text that may be longer than the screen: help, a diff, the decisions, a payload. It may come in
+//! parts, of which only those in view are laid out.
+
+use std::collections::BTreeMap;
 
 use crossterm::event::MouseEventKind;
 use ratatui::Frame;
@@ -9,19 +12,25 @@ use substrate_themes::Theme;
 use super::Dialog;
 use super::confirm::OnYes;
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
-use crate::{markdown, pane};
+use crate::pane;
 
-type LayOut = Box<dyn Fn(usize, &Theme) -> Vec<Line<'static>>>;
+type Rows = Vec<Line<'static>>;
+type LayOut = Box<dyn Fn(usize, usize, &Theme) -> Rows>;
+/// A part, and a row counted from its start. Until it is settled, the row may be in another part.
+type Spot = (usize, isize);
 
 pub struct Pager {
     title: String,
+    parts: usize,
     lay_out: LayOut,
     widest: u16,
-    /// The rows, and the width that they were laid out for.
-    rows: (Vec<Line<'static>>, Option<u16>),
-    top: usize,
-    height: usize,
-    to_copy: Option<String>,
+    /// The parts in view and at the end, laid out for `width`.
+    laid_out: BTreeMap<usize, Rows>,
+    width: u16,
+    top: Spot,
+    height: u16,
+    scrolls: bool,
+    to_copy: Option<Box<dyn Fn() -> String>>,
     question: Option<(&'static str, OnYes)>,
 }
 
@@ -29,30 +38,38 @@ impl Pager {
     /// `lay_out` gives the rows for a width.
     pub fn new(
         title: impl Into<String>,
-        lay_out: impl Fn(usize, &Theme) -> Vec<Line<'static>> + 'static,
+        lay_out: impl Fn(usize, &Theme) -> Rows + 'static,
+    ) -> Self {
+        Self::in_parts(title, 1, move |_, width, theme| lay_out(width, theme))
+    }
+
+    /// `lay_out` gives the rows for a part's index and a width. There is at least one part.
+    pub fn in_parts(
+        title: impl Into<String>,
+        parts: usize,
+        lay_out: impl Fn(usize, usize, &Theme) -> Rows + 'static,
     ) -> Self {
         Self {
             title: title.into(),
+            parts,
             lay_out: Box::new(lay_out),
             widest: 84,
-            rows: Default::default(),
-            top: 0,
+            laid_out: BTreeMap::new(),
+            width: 0,
+            top: (0, 0),
             height: 1,
+            scrolls: false,
             to_copy: None,
             question: None,
         }
     }
 
-    pub fn markdown(title: impl Into<String>, text: String) -> Self {
-        Self::new(title, move |width, theme| markdown::render(&text, width, theme))
-    }
-
-    pub fn as_wide_as(self, widest: u16) -> Self {
+    pub fn widened_to(self, widest: u16) -> Self {
         Self { widest, ..self }
     }
 
-    pub fn copying(self, text: impl Into<String>) -> Self {
-        Self { to_copy: Some(text.into()), ..self }
+    pub fn copying(self, text: impl Fn() -> String + 'static) -> Self {
+        Self { to_copy: Some(Box::new(text)), ..self }
     }
 
     /// Makes the text a question. `verb` says what yes does.
@@ -65,8 +82,30 @@ impl Pager {
     }
 
     fn scroll(&mut self, by: isize) {
-        self.top =
-            self.top.saturating_add_signed(by).min(self.rows.0.len().saturating_sub(self.height));
+        self.top.1 += by;
+    }
+
+    fn rows(&mut self, part: usize, theme: &Theme) -> &Rows {
+        self.laid_out.entry(part).or_insert_with(|| (self.lay_out)(part, self.width.into(), theme))
+    }
+
+    /// The same place, in the part that holds it. The end of the text is `(self.parts, 0)`.
+    fn settled(&mut self, (mut part, mut row): Spot, theme: &Theme) -> Spot {
+        while row < 0 && part > 0 {
+            part -= 1;
+            row += self.rows(part, theme).len() as isize;
+        }
+        while part < self.parts && row >= self.rows(part, theme).len() as isize {
+            row -= self.rows(part, theme).len() as isize;
+            part += 1;
+        }
+        (part, if part < self.parts { row.max(0) } else { 0 })
+    }
+
+    /// How much of the text comes before a settled spot, from 0 to 1.
+    fn share(&self, (part, row): Spot) -> f64 {
+        let rows = self.laid_out.get(&part).map_or(1, Vec::len);
+        (part as f64 + row as f64 / rows as f64) / self.parts as f64
     }
 }
 
@@ -75,19 +114,22 @@ impl Layer for Pager {
     const IS_DIALOG: bool = true;
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
-        let width = area.width.saturating_sub(4).min(self.widest);
-        if self.rows.1 != Some(width) {
-            self.rows = ((self.lay_out)(width.into(), &cx.theme), Some(width));
+        let (theme, width) = (&cx.theme, area.width.saturating_sub(4).min(self.widest));
+        if std::mem::replace(&mut self.width, width) != width {
+            self.laid_out.clear();
         }
-        let count = self.rows.0.len();
-        let height = count.min(area.height.saturating_sub(2).into()) as u16;
-        let inside = pane::dialog(frame, area, &self.title, (width, height), &cx.theme);
-        self.height = inside.height.into();
-        self.scroll(0);
-        pane::rows(frame, inside, &self.rows.0[self.top..]);
-        let share = |row: usize| row as f64 / count.max(1) as f64;
-        let track = Rect { x: inside.right() + 1, width: 1, ..inside };
-        pane::scrollbar(frame, track, share(self.top), share(self.top + self.height), &cx.theme);
+        let most = area.height.saturating_sub(2).max(1) as isize;
+        let last_top = self.settled((self.parts, -most), theme);
+        let top = self.settled(self.top, theme).min(last_top);
+        let end = self.settled((top.0, top.1 + most), theme);
+        self.laid_out.retain(|part, _| (top.0..=end.0).contains(part) || *part >= last_top.0);
+
+        let rows = self.laid_out.range(top.0..).flat_map(|(_, rows)| rows);
+        let rows: Vec<_> = rows.skip(top.1 as usize).take(most as usize).collect();
+        let inside = pane::dialog(frame, area, &self.title, (width, rows.len() as u16), theme);
+        pane::rows(frame, inside, rows);
+        pane::scrollbar(frame, inside, self.share(top), self.share(end), theme);
+        (self.top, self.height, self.scrolls) = (top, inside.height, last_top > (0, 0));
     }
 
     fn offer(&self, action: Dialog) -> Offer {
@@ -95,7 +137,7 @@ impl Layer for Pager {
             Dialog::Accept => Offer::Yes.when(self.question.is_none()),
             Dialog::Yes => Offer::Hinted.when(self.question.is_some()),
             Dialog::Copy => Offer::Hinted.when(self.to_copy.is_some()),
-            Dialog::Up | Dialog::Down => Offer::Hinted.when(self.rows.0.len() > self.height),
+            Dialog::Up | Dialog::Down => Offer::Hinted.when(self.scrolls),
             Dialog::Previous | Dialog::Next => Offer::No,
             _ => Offer::Hinted,
         }
@@ -117,10 +159,10 @@ impl Layer for Pager {
             Dialog::Down => self.scroll(1),
             Dialog::PageUp => self.scroll(-page),
             Dialog::PageDown => self.scroll(page),
-            Dialog::Top => self.scroll(isize::MIN),
-            Dialog::Bottom => self.scroll(isize::MAX),
+            Dialog::Top => self.top = (0, 0),
+            Dialog::Bottom => self.top = (self.parts, -(self.height as isize)),
             Dialog::Copy => {
-                cx.copy(self.to_copy.clone().unwrap_or_default());
+                cx.copy(self.to_copy.as_ref().map(|text| text()).unwrap_or_default());
                 cx.tell("Copied.");
             }
             Dialog::Yes => {

@@ -57,7 +57,7 @@ impl<T> Item<T> {
     ) -> Line<'static> {
         let label = theme.span(if chosen { Role::Strong } else { Role::Text }, &self.label);
         let mut left = vec![theme.span(Role::Accent, if chosen { "▸ " } else { "  " })];
-        left.extend(fit::spread(vec![label], Vec::new(), column).spans);
+        left.extend(fit::column(label, column));
         left.push(Span::raw("  "));
         let detail = &self.detail;
         let found = detail.to_ascii_lowercase().find(&marked.to_ascii_lowercase());
@@ -255,15 +255,7 @@ impl<T: 'static> Layer for Picker<T> {
             let why = if self.is_waiting { "  Searching…" } else { "  Nothing matches." };
             frame.render_widget(theme.span(Role::Faint, why), list);
         }
-        let share = |row: usize| row as f64 / self.shown.len().max(1) as f64;
-        let track = Rect { x: list.right() + 1, width: 1, ..list };
-        pane::scrollbar(
-            frame,
-            track,
-            share(self.top),
-            share(self.top + usize::from(list.height)),
-            theme,
-        );
+        pane::list_scrollbar(frame, list, self.top, self.shown.len(), theme);
     }
 
     fn offer(&self, action: Dialog) -> Offer {
@@ -276,11 +268,11 @@ impl<T: 'static> Layer for Picker<T> {
     }
 
     fn run(&mut self, action: Dialog, _: &str, cx: &mut Cx) -> Outcome {
-        let (count, page) = (self.shown.len().max(1), usize::from(self.list.height));
+        let (count, page) = (self.shown.len(), usize::from(self.list.height));
         match action {
             Dialog::Accept => return self.pick(cx),
-            Dialog::Up => self.go_to((self.chosen + count - 1) % count, cx),
-            Dialog::Down => self.go_to((self.chosen + 1) % count, cx),
+            Dialog::Up => self.go_to(pane::cycle(self.chosen, -1, count), cx),
+            Dialog::Down => self.go_to(pane::cycle(self.chosen, 1, count), cx),
             Dialog::PageUp => self.go_to(self.chosen.saturating_sub(page), cx),
             Dialog::PageDown => self.go_to(self.chosen + page, cx),
             _ => {
@@ -293,13 +285,13 @@ impl<T: 'static> Layer for Picker<T> {
 
     fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {
         if let Input::Mouse(mouse) = input {
-            let row = self.top + usize::from(mouse.row.saturating_sub(self.list.y));
-            let is_on_item = self.list.contains(Position::new(mouse.column, mouse.row))
-                && row < self.shown.len();
+            let row = pane::row_at(self.list, self.top, Position::new(mouse.column, mouse.row));
             match mouse.kind {
                 MouseEventKind::ScrollUp => self.go_to(self.chosen.saturating_sub(1), cx),
                 MouseEventKind::ScrollDown => self.go_to(self.chosen + 1, cx),
-                MouseEventKind::Down(MouseButton::Left) if is_on_item => {
+                MouseEventKind::Down(MouseButton::Left)
+                    if let Some(row) = row.filter(|row| *row < self.shown.len()) =>
+                {
                     self.chosen = row;
                     return self.pick(cx);
                 }

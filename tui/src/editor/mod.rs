@@ -11,8 +11,7 @@ use substrate_text::unix_line_ends;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::app::Input;
-use crate::commands;
-use crate::commands::Keymap;
+use crate::commands::{Keymap, commands};
 
 commands! {
     pub enum Edit in "editing", "Editing text" {

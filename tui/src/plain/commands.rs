@@ -6,7 +6,7 @@ use substrate_turns::{Act, Name, parse_name};
 use super::{Awaiting, Plain, quote, say, show_entry};
 use crate::app::Outcome;
 use crate::commands::{CommandId, Global};
-use crate::visit::{Action, Question, Typed, entry_number};
+use crate::visit::{Action, Question, Typed, entry_number, excerpt, how_many};
 use crate::{Place, fit};
 
 /// The commands that are nothing without a screen, and what does their job instead.
@@ -161,14 +161,14 @@ impl Plain {
 
     fn search(&self, text: &str) -> Outcome {
         let matches = self.visit.searcher()(text)?;
-        say(format!("Matches: {}.", crate::visit::how_many(&matches)))?;
+        say(format!("Matches: {}.", how_many(&matches)))?;
         matches.iter().try_for_each(|found| {
             say(format!(
                 "  {} #{} {}: {}",
                 found.room,
                 found.entry.seq,
                 found.entry.author,
-                fit::prefix(&crate::visit::excerpt(found), 160)
+                fit::prefix(&excerpt(found), 160)
             ))
         })
     }

@@ -1,6 +1,6 @@
 //! The commands of the replay screen. Two runs side by side take those that make sense there.
 
-use crate::commands;
+use crate::commands::commands;
 
 commands! {
     pub enum Action in "replay", "Replay screen" {

@@ -8,7 +8,7 @@ use chrono::{DateTime, Local, Utc};
 use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
-use ratatui::text::{Line, Span};
+
 use substrate_bus::{Record, Store, Summary};
 use substrate_kernel::Problem;
 use substrate_text::harmless_line;
@@ -16,12 +16,14 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::Space;
 
 use super::LiveGraph;
-use super::panes::{column, framed};
+
 use super::run::status_role;
-use super::story::{grouped, spell};
+
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
+use crate::commands::commands;
 use crate::dialogs::{Item, Picker, Prompt};
-use crate::{Host, commands, fit, pane};
+use crate::figures::{grouped, spell};
+use crate::{Host, fit, pane};
 
 const BETWEEN_LISTINGS: Duration = Duration::from_secs(1);
 
@@ -109,6 +111,7 @@ fn offer_others(record: Record, runs: &[Listed], cx: &mut Cx) -> Outcome {
     Ok(())
 }
 
+#[derive(Default)]
 pub struct Browser {
     store: Option<Store>,
     runs: Vec<Listed>,
@@ -125,8 +128,7 @@ pub struct Browser {
 
 impl Browser {
     pub fn new(store: Option<Store>) -> Self {
-        let (runs, filter, shown, chosen, top, list, preview) = Default::default();
-        Self { store, runs, due: Some(Instant::now()), filter, shown, chosen, top, list, preview }
+        Self { store, due: Some(Instant::now()), ..Self::default() }
     }
 
     fn chosen(&self) -> Option<&Listed> {
@@ -182,15 +184,14 @@ impl Browser {
         let aside = (!self.filter.is_empty())
             .then(|| theme.span(Role::Accent, harmless_line(&self.filter)));
         let title = format!("Runs ({})", grouped(self.shown.len() as u64));
-        let inside =
-            framed(frame, area, pane::block(&title, true, theme), &title, Vec::from_iter(aside));
+        let inside = pane::framed(frame, area, &title, Vec::from_iter(aside), true, theme);
         let [heads, list] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
         let (width, height) = (usize::from(inside.width), usize::from(list.height));
         let row = |mark: &str, cells: [String; 7], roles: [Role; 3]| {
             let [name, id, status, started, length, events, tokens] = cells;
             let mut left = vec![theme.span(Role::Accent, mark)];
-            left.extend(column(theme.span(roles[0], name), (width / 4).clamp(12, 30) - 2));
+            left.extend(fit::column(theme.span(roles[0], name), (width / 4).clamp(12, 30) - 2));
             left.push(theme.span(roles[1], format!("{:<9}", fit::prefix(&id, 8))));
             left.push(theme.span(roles[2], format!("{status:<10}")));
             left.push(theme.span(roles[1], started));
@@ -210,15 +211,7 @@ impl Browser {
                 place,
             );
         }
-        let share = |row: usize| {
-            if self.shown.len() > height {
-                row as f64 / self.shown.len() as f64
-            } else {
-                row as f64
-            }
-        };
-        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..list };
-        pane::scrollbar(frame, track, share(self.top), share(self.top + height), theme);
+        pane::list_scrollbar(frame, list, self.top, self.shown.len(), theme);
     }
 
     fn draw_preview(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
@@ -229,19 +222,10 @@ impl Browser {
         let theme = &cx.theme;
         let maker =
             summary.made_by.iter().map(|maker| theme.span(Role::Muted, harmless_line(maker)));
-        let inside = framed(
-            frame,
-            area,
-            pane::block(&summary.topology, false, theme),
-            &summary.topology,
-            maker.collect(),
-        );
+        let inside = pane::framed(frame, area, &summary.topology, maker.collect(), false, theme);
         let about =
             Some(preview.about()).filter(|about| !about.is_empty()).unwrap_or(summary.reason);
-        let about: Vec<Line> = fit::wrap(
-            vec![Span::raw(harmless_line(&about).into_owned())],
-            inside.width.max(1).into(),
-        );
+        let about = fit::paragraph(Role::Text, &about, inside.width.max(1).into(), theme);
         let [words, graph] =
             Layout::vertical([Constraint::Length(about.len().min(2) as u16), Constraint::Fill(1)])
                 .areas(inside);
@@ -306,16 +290,15 @@ impl Layer for Browser {
 
     fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {
         let Input::Mouse(mouse) = input else { return Ok(()) };
-        let row = self.top + usize::from(mouse.row.saturating_sub(self.list.y));
-        let is_on_run =
-            self.list.contains(Position::new(mouse.column, mouse.row)) && row < self.shown.len();
+        let row = pane::row_at(self.list, self.top, Position::new(mouse.column, mouse.row));
+        let row = row.filter(|row| *row < self.shown.len());
         match mouse.kind {
             MouseEventKind::ScrollUp => self.go(-1),
             MouseEventKind::ScrollDown => self.go(1),
-            MouseEventKind::Down(MouseButton::Left) if is_on_run && row == self.chosen => {
+            MouseEventKind::Down(MouseButton::Left) if row == Some(self.chosen) => {
                 return self.run(Browse::Open, "", cx);
             }
-            MouseEventKind::Down(MouseButton::Left) if is_on_run => self.chosen = row,
+            MouseEventKind::Down(MouseButton::Left) => self.chosen = row.unwrap_or(self.chosen),
             _ => {}
         }
         Ok(())

@@ -16,8 +16,9 @@ use super::panes::{Scene, scrubber};
 use super::player::{Goal, Player};
 use super::run::RunStory;
 use super::screen::Screen;
-use super::story::{Tab, grouped};
+use super::story::Tab;
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
+use crate::figures::grouped;
 use crate::{fit, pane};
 
 pub struct Compare {

@@ -83,9 +83,9 @@ impl<S: Story + ?Sized> Fed<S> {
     pub fn step(&mut self) -> Progress {
         let mut progress = self.story.advance();
         let was_whole =
-            std::mem::replace(&mut self.is_whole, matches!(progress, Progress::Rest(..)));
-        if let Progress::Rest(changed, _) = &mut progress {
-            *changed |= !was_whole;
+            std::mem::replace(&mut self.is_whole, matches!(progress, Progress::Rest { .. }));
+        if let Progress::Rest { has_news, .. } = &mut progress {
+            *has_news |= !was_whole;
         }
         self.restarts += u32::from(progress == Progress::Restarted);
         for matches in [&mut self.filter, &mut self.search].into_iter().flatten() {
@@ -151,12 +151,12 @@ fn work(shared: &Weak<Shared<impl Story>>, wake: impl Fn()) {
         }
         let progress = shared.fed.lock().step();
         drop(shared);
-        has_news |= !matches!(progress, Progress::Rest(false, _));
+        has_news |= !matches!(progress, Progress::Rest { has_news: false, .. });
         if has_news && (progress != Progress::More || reported.elapsed() > BETWEEN_REPORTS) {
             (reported, has_news) = (Instant::now(), false);
             wake();
         }
-        if let Progress::Rest(_, pause) = progress {
+        if let Progress::Rest { pause, .. } = progress {
             thread::park_timeout(pause);
         }
     }

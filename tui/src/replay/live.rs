@@ -10,7 +10,8 @@ use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 
 use super::feed::Feed;
-use super::graph::Graph;
+use super::graph::{Graph, Node};
+use super::index::Track;
 use super::run::RunStory;
 use super::story::{Row, Story};
 use crate::app::Cx;
@@ -83,12 +84,15 @@ impl LiveGraph {
         rows.into_iter().map(line).collect()
     }
 
-    /// What the latest instance to stream has written so far, or else the latest answer.
-    pub fn text(&self) -> String {
+    /// The last `bytes` that the latest instance to stream has written, or else of the latest answer.
+    pub fn text(&self, bytes: usize) -> String {
+        let end = |text: &str| fit::tail(text, bytes).to_owned();
         self.read(|story| {
             let head = story.head();
-            let streamed = head.running().rev().find_map(|it| it.text.as_deref().cloned());
-            streamed.or_else(|| head.answer.as_ref()?.data().text()).unwrap_or_default()
+            let streamed = head.running().rev().find_map(|it| Some(end(it.text.as_ref()?)));
+            streamed
+                .or_else(|| Some(end(&head.answer.as_ref()?.data().text()?)))
+                .unwrap_or_default()
         })
     }
 
@@ -114,14 +118,12 @@ impl LiveGraph {
     pub fn doing(&self) -> Option<String> {
         self.read(|story| {
             let index = story.index();
-            let each =
-                index.shape.nodes.iter().zip(&index.tracks).filter_map(|(node, track)| match track
-                    .open(index.last())
-                {
-                    0 => None,
-                    1 => Some(node.name.clone()),
-                    count => Some(format!("{} ×{count}", node.name)),
-                });
+            let doing = |(node, track): (&Node, &Track)| match track.open(index.last()) {
+                0 => None,
+                1 => Some(node.name.clone()),
+                count => Some(format!("{} ×{count}", node.name)),
+            };
+            let each = index.shape.nodes.iter().zip(&index.tracks).filter_map(doing);
             Some(each.collect::<Vec<_>>().join(", ")).filter(|doing| !doing.is_empty())
         })
     }

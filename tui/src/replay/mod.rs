@@ -21,9 +21,9 @@ mod story;
 
 use std::sync::Arc;
 
-pub use actions::Action;
-pub use browser::Browse;
-pub use live::LiveGraph;
+pub(crate) use actions::Action;
+pub(crate) use browser::Browse;
+pub(crate) use live::LiveGraph;
 use player::Damage;
 use substrate_bus::{Record, Store};
 use substrate_turns::{Seat, Space};
@@ -32,7 +32,7 @@ use crate::Host;
 use crate::app::{self, Cx, Outcome};
 
 /// A run that is going on opens at its end, and any other at its start.
-pub fn open_run(record: Record, cx: &mut Cx) -> Outcome {
+pub(crate) fn open_run(record: Record, cx: &mut Cx) -> Outcome {
     cx.open(screen::Screen::new(run::RunStory::open(&record)?, cx));
     Ok(())
 }
@@ -70,7 +70,7 @@ pub fn show_diff(host: Arc<dyn Host>, left: Record, right: Record) -> Outcome {
 }
 
 /// Without `space`, as for a room behind a URL, the runs behind its turns can't be opened.
-pub fn open_room(seat: Arc<dyn Seat>, space: Option<Space>, cx: &mut Cx) -> Outcome {
+pub(crate) fn open_room(seat: Arc<dyn Seat>, space: Option<Space>, cx: &mut Cx) -> Outcome {
     let (host, is_moderator) = (cx.host.clone(), seat.name() == Some(&seat.status()?.moderator));
     let find_run = move |run: &str| {
         Some(host.record_of(space.as_ref()?, run, is_moderator)).filter(Record::exists)

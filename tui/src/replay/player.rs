@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use ratatui::Frame;
-use ratatui::layout::{Rect, Size};
+use ratatui::layout::{Margin, Rect, Size};
 use ratatui::text::Span;
+use ratatui::widgets::Block;
 use substrate_kernel::Problem;
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
@@ -15,7 +16,7 @@ use super::clock::Clock;
 use super::feed::Feed;
 use super::graph::Graph;
 use super::index::{Seq, through};
-use super::panes::{Events, Inspector, Lanes, framed};
+use super::panes::{Events, Inspector, Lanes};
 use super::story::{Heading, Story};
 use crate::app::Cx;
 use crate::{fit, pane};
@@ -175,16 +176,16 @@ impl Player {
         moment.chosen = chosen;
         let title = if self.heading.is_room { "Floor" } else { "Topology" };
         let aside = Vec::from_iter(self.graph.remark().map(|it| theme.span(Role::Muted, it)));
-        let mut block = pane::block(title, chosen.is_some(), theme);
+        pane::framed(frame, area, title, aside, chosen.is_some(), theme);
         if let Some(caption) = self.caption().filter(|_| moment.last.is_some()) {
             let caption = fit::cut(
                 theme.span(Role::Muted, harmless_line(&caption)),
                 area.width.saturating_sub(4).into(),
             );
-            block = block.title_bottom(pane::label(caption.spans).right_aligned());
+            let caption = Block::new().title_bottom(pane::label(caption.spans).right_aligned());
+            frame.render_widget(caption, area.inner(Margin::new(1, 0)));
         }
-        framed(frame, area, block, title, aside);
-        let inside = area.inner(ratatui::layout::Margin::new(1, 1));
+        let inside = area.inner(Margin::new(1, 1));
         self.graph.draw(frame.buffer_mut(), inside, &moment, theme);
     }
 

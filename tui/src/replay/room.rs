@@ -16,7 +16,8 @@ use substrate_turns::{Entry, Kind, Meeting, Name, Phase, Query, Seat, State, tra
 
 use super::graph::{Edge, Node};
 use super::index::{Index, Seq, Sign, Weight};
-use super::story::{Heading, Part, Progress, Row, Story, Tab, grouped, opening, spell};
+use super::story::{Heading, Part, Progress, Row, Story, Tab, opening};
+use crate::figures::{grouped, spell};
 
 /// Entries between checkpoints, and in one slice of work.
 const STRIDE: Seq = 64;
@@ -259,7 +260,8 @@ impl Story for RoomStory {
                 self.notice = Some((Role::Error, format!("{} {}", problem.message, problem.hint)))
             }
         }
-        Progress::Rest(before != (self.index.last(), self.notice.clone()), BETWEEN_LOOKS)
+        let has_news = before != (self.index.last(), self.notice.clone());
+        Progress::Rest { has_news, pause: BETWEEN_LOOKS }
     }
 
     fn heading(&self) -> Heading {

@@ -44,8 +44,8 @@ pub trait Story: Send {
 pub enum Progress {
     /// There is more to read at once.
     More,
-    /// That is all for now. It says whether anything changed, and when to look again.
-    Rest(bool, Duration),
+    /// That is all until after the pause.
+    Rest { has_news: bool, pause: Duration },
     /// What was indexed no longer holds, and the index has begun again.
     Restarted,
 }
@@ -114,25 +114,4 @@ pub enum Part {
 /// The start of `text`, for a row.
 pub fn opening(text: &str) -> &str {
     &text[..text.floor_char_boundary(400)]
-}
-
-/// A length of time, with about three digits.
-pub fn spell(length: Duration) -> String {
-    let seconds = length.as_secs();
-    match length.as_micros() {
-        micros @ 0..1_000 => format!("{micros} µs"),
-        micros @ 1_000..10_000 => format!("{:.1} ms", micros as f64 / 1e3),
-        micros @ 10_000..1_000_000 => format!("{} ms", micros / 1_000),
-        _ if seconds < 60 => format!("{:.1} s", length.as_secs_f64()),
-        _ if seconds < 3_600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-        _ => format!("{}h {:02}m", seconds / 3_600, seconds / 60 % 60),
-    }
-}
-
-/// `1,204`.
-pub fn grouped(number: impl Into<u64>) -> String {
-    match number.into() {
-        small @ 0..1_000 => small.to_string(),
-        large => format!("{},{:03}", grouped(large / 1_000), large % 1_000),
-    }
 }

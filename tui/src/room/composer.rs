@@ -10,7 +10,8 @@ use super::{Focus, RoomScreen};
 use crate::app::{Cx, Offer};
 use crate::dialogs::Item;
 use crate::editor::Edit;
-use crate::visit::{Action, Typed, clock};
+use crate::figures::clock;
+use crate::visit::{Action, Typed};
 use crate::{fit, pane};
 
 const MAX_SUGGESTIONS: usize = 8;

@@ -1,6 +1,5 @@
 //! Places the room's panes. As the terminal narrows, the side panes fold into the header.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use ratatui::Frame;
@@ -115,7 +114,7 @@ impl RoomScreen {
         let inside = if has_frame { area.inner(Margin::new(2, 1)) } else { area };
         self.transcript.fit(inside, &theme);
         let tail = tail::block(&self.visit, self.live.as_ref(), &mut self.transcript.look());
-        self.transcript.set_tail(Rc::new(tail));
+        self.transcript.set_tail(tail);
         let focused = self.focus == Focus::Transcript;
         let (start, end) = self.transcript.draw(frame, focused);
         if !has_frame {
@@ -149,13 +148,7 @@ impl RoomScreen {
         frame.render_widget(block, area);
         if self.transcript.unseen().is_some() || self.visit.status.status == Phase::Ended || focused
         {
-            pane::scrollbar(
-                frame,
-                Rect { x: area.right().saturating_sub(1), width: 1, ..inside },
-                start,
-                end,
-                &theme,
-            );
+            pane::scrollbar(frame, inside, start, end, &theme);
         }
     }
 }

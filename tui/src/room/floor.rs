@@ -6,8 +6,9 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Name, Phase, Time};
 
 use super::authors::Authors;
+use crate::figures::{clock, rounded};
 use crate::fit;
-use crate::visit::{Visit, clock};
+use crate::visit::Visit;
 
 struct Standing {
     symbol: Span<'static>,
@@ -97,9 +98,9 @@ pub(super) fn rows(
         let Standing { symbol, name: shown, words, holds_floor } =
             standing(name, visit, authors, theme);
         let tokens = status.usage_of(name).total();
-        let tokens = if tokens > 0 { fit::count(tokens) } else { String::new() };
+        let tokens = if tokens > 0 { rounded(tokens) } else { String::new() };
         let mut left = vec![symbol, Span::raw(" ")];
-        left.extend(fit::spread(vec![shown], Vec::new(), column).spans);
+        left.extend(fit::column(shown, column));
         left.push(Span::raw("  "));
         left.extend(dotted(
             words,

@@ -6,6 +6,7 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::Phase;
 
 use super::floor::dotted;
+use crate::figures::rounded;
 use crate::fit;
 use crate::visit::Visit;
 
@@ -43,7 +44,7 @@ pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
         budget
             .filter(|left| is_open && !left.is_empty())
             .map(|left| (Role::Muted, format!("{left} left"))),
-        tokens.map(|total| (Role::Muted, format!("{} tokens", fit::count(total)))),
+        tokens.map(|total| (Role::Muted, format!("{} tokens", rounded(total)))),
     ];
     let words = words.into_iter().flatten().map(|(role, word)| theme.span(role, word)).collect();
     let room = width.saturating_sub(fit::line_width(&left) + 3).max(width * 2 / 5);

@@ -8,9 +8,10 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Name, Phase};
 
 use crate::app::Cx;
+use crate::figures::rounded;
+use crate::pane;
 use crate::replay::LiveGraph;
 use crate::visit::Visit;
-use crate::{fit, pane};
 
 /// More would be spent on boxes, where the latest events tell more.
 const MAX_GRAPH_ROWS: u16 = 11;
@@ -61,7 +62,7 @@ impl Live {
         let title = format!("{}: {}", if self.is_current { "Live" } else { "Last run" }, self.seat);
         let mut block = pane::block(&title, false, theme).padding(Padding::horizontal(1));
         if let tokens @ 1.. = self.graph.tokens() {
-            let tokens = theme.span(Role::EntryDetail, format!("{} tokens", fit::count(tokens)));
+            let tokens = theme.span(Role::EntryDetail, format!("{} tokens", rounded(tokens)));
             block = block.title_bottom(pane::label(vec![tokens]).right_aligned());
         }
         let inside = block.inner(area);

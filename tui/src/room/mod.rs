@@ -1,6 +1,7 @@
-//! The room screen. This file holds its state and takes its input; `run` carries out its commands
-//! and `draw` places its panes.
+//! The room screen. This file holds its state and says which commands are on offer; `run` carries
+//! them out, and `draw` places its panes.
 
+mod asking;
 mod authors;
 mod composer;
 mod draw;
@@ -8,6 +9,7 @@ mod external_editor;
 mod floor;
 mod header;
 mod live;
+mod moving;
 mod rooms;
 mod run;
 mod search;
@@ -18,10 +20,9 @@ mod work;
 
 use std::rc::Rc;
 
-use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use live::Live;
 use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 use rooms::Rooms;
 pub(crate) use rooms::last_changed;
 use substrate_kernel::Problem;
@@ -35,8 +36,8 @@ use crate::visit::{Action, Attending, Place, Visit};
 
 /// The latest decisions stay in view. `/decisions` shows them all.
 const MAX_PINNED: usize = 12;
-const WHEEL_ROWS: isize = 3;
 
+/// In the order of Tab.
 #[derive(Clone, Copy, PartialEq)]
 enum Focus {
     Composer,
@@ -190,39 +191,6 @@ impl RoomScreen {
             _ => Offer::Hinted,
         };
         offer.when(visit.can(action))
-    }
-
-    fn mouse(&mut self, mouse: MouseEvent, cx: &mut Cx) -> Outcome {
-        let position = Position::new(mouse.column, mouse.row);
-        let over_rooms = self.places.rooms.contains(position);
-        match mouse.kind {
-            MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => {
-                let direction = if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 };
-                if over_rooms {
-                    self.focus = Focus::Rooms;
-                    self.rooms.step(direction);
-                } else {
-                    self.transcript.scroll(direction * WHEEL_ROWS);
-                }
-            }
-            MouseEventKind::Down(MouseButton::Left) => {
-                if let Some(room) = self.rooms.room_at(position).filter(|_| over_rooms).cloned() {
-                    return self.run(Action::Open, room.as_str(), cx);
-                } else if self.places.composer.contains(position) {
-                    self.focus = Focus::Composer;
-                    self.composer.input(&Input::Mouse(mouse), &cx.keymap);
-                } else if let Some(seq) = self.transcript.entry_at(position) {
-                    if self.transcript.selected == Some(seq)
-                        && self.offer_of(Action::Run) > Offer::No
-                    {
-                        return self.run(Action::Run, "", cx);
-                    }
-                    (self.focus, self.transcript.selected) = (Focus::Transcript, Some(seq));
-                }
-            }
-            _ => {}
-        }
-        Ok(())
     }
 }
 

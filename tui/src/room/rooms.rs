@@ -6,12 +6,13 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Name, Phase, Seat, Space};
 
 use crate::app::Waker;
 use crate::dialogs::Item;
+use crate::figures::rounded;
 use crate::visit::Visit;
 use crate::{fit, pane};
 
@@ -48,15 +49,8 @@ pub(super) struct Rooms {
 
 /// When a room was last written to. Its checkpoint is replaced for every entry.
 pub fn last_changed(space: &Space, room: &Name) -> Option<SystemTime> {
-    space
-        .path()
-        .join("rooms")
-        .join(room.as_str())
-        .join("room.yaml")
-        .metadata()
-        .ok()?
-        .modified()
-        .ok()
+    let checkpoint = space.path().join(format!("rooms/{room}/room.yaml"));
+    checkpoint.metadata().ok()?.modified().ok()
 }
 
 fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
@@ -139,8 +133,7 @@ impl Rooms {
     }
 
     pub fn room_at(&self, position: Position) -> Option<&Name> {
-        let row = self.area.contains(position).then(|| usize::from(position.y - self.area.y))?;
-        self.listed.get(self.top + row).map(|listed| &listed.name)
+        self.listed.get(pane::row_at(self.area, self.top, position)?).map(|listed| &listed.name)
     }
 
     fn mark(&self, listed: &Listed, me: &Name) -> (Role, String) {
@@ -151,7 +144,7 @@ impl Rooms {
             Phase::Ended => (Role::FloorEnded, "■".into()),
             Phase::Paused => (Role::FloorPaused, "‖".into()),
             Phase::Active if state.floor == *me => (Role::FloorYours, "▶".into()),
-            Phase::Active if unseen > 0 => (Role::Accent, fit::count(unseen)),
+            Phase::Active if unseen > 0 => (Role::Accent, rounded(unseen)),
             Phase::Active => (Role::Text, String::new()),
         }
     }
@@ -189,9 +182,8 @@ impl Rooms {
             self.chosen = current.unwrap_or(0);
         }
         self.top = pane::keep_in_view(self.top, self.chosen, height);
-        let share = |row: usize| row as f64 / count.max(height).max(1) as f64;
-        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.area };
-        pane::scrollbar(frame, track, share(self.top), share(self.top + height), theme);
+        // Its rows take the place of the padding.
+        pane::list_scrollbar(frame, self.area.inner(Margin::new(1, 0)), self.top, count, theme);
         for (place, (index, listed)) in
             self.area.rows().zip(self.listed.iter().enumerate().skip(self.top))
         {

@@ -1,13 +1,18 @@
 //! Carries out the room screen's commands.
 
+use std::rc::Rc;
+
+use ratatui::text::Line;
 use substrate_kernel::Problem;
+use substrate_themes::Role;
 use substrate_turns::{Act, Entry, Kind, parse_name};
 
+use super::asking::{answer, ask, poll_form};
 use super::{Focus, RoomScreen, external_editor};
-use crate::app::{Cx, Layer, Outcome};
-use crate::dialogs::{Confirm, Field, Form, Item, Pager, Picker, Prompt};
-use crate::visit::{Action, Question, Typed, entry_number};
-use crate::{new_room, replay};
+use crate::app::{Cx, Outcome};
+use crate::dialogs::{Confirm, Pager, Picker};
+use crate::visit::{Action, Typed, entry_number};
+use crate::{fit, markdown, new_room, replay};
 
 impl RoomScreen {
     pub(super) fn carry_out(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
@@ -196,25 +201,20 @@ impl RoomScreen {
                 "The moderator records a decision with /decide.",
             ));
         }
-        let text =
-            decisions.iter().map(|entry| entry.body.as_str()).collect::<Vec<_>>().join("\n\n");
-        let pager = Pager::new("Decisions", move |width, theme| {
-            let rows = decisions.iter().flat_map(|entry| {
-                let heading = format!("◆ #{}  {}", entry.seq, entry.headline().unwrap_or_default());
-                let heading = crate::fit::wrap(
-                    vec![theme.span(substrate_themes::Role::EntryDecision, heading)],
-                    width,
-                );
-                [
-                    vec![Default::default()],
-                    heading,
-                    crate::markdown::render(&entry.body, width, theme),
-                ]
-                .concat()
-            });
-            rows.skip(1).collect()
+        let decisions = Rc::new(decisions);
+        let shown = decisions.clone();
+        let pager = Pager::in_parts("Decisions", shown.len(), move |index, width, theme| {
+            let entry = &shown[index];
+            let heading = format!("◆ #{}  {}", entry.seq, entry.headline().unwrap_or_default());
+            let mut rows = Vec::from_iter((index > 0).then(Line::default));
+            rows.extend(fit::paragraph(Role::EntryDecision, &heading, width, theme));
+            rows.extend(markdown::render(&entry.body, width, theme));
+            rows
         });
-        cx.open(pager.copying(text));
+        cx.open(
+            pager
+                .copying(move || Vec::from_iter(decisions.iter().map(|it| &*it.body)).join("\n\n")),
+        );
         Ok(())
     }
 
@@ -241,97 +241,4 @@ impl RoomScreen {
             )
         })
     }
-
-    pub(super) fn jump(&mut self, seq: u64, text: &str) {
-        self.focus = Focus::Transcript;
-        self.transcript.jump(seq, text);
-    }
-
-    fn move_about(&mut self, action: Action) {
-        let mut panes = vec![Focus::Composer, Focus::Transcript];
-        panes.extend((!self.places.rooms.is_empty()).then_some(Focus::Rooms));
-        let pane = panes.iter().position(|pane| *pane == self.focus).unwrap_or(0);
-        let forwards =
-            matches!(action, Action::Down | Action::PageDown | Action::NextPane | Action::Bottom);
-        let around = |at: usize, count: usize| {
-            (at + if forwards { 1 } else { count.max(1) - 1 }) % count.max(1)
-        };
-        let direction = if forwards { 1 } else { -1 };
-        match (action, self.focus) {
-            (Action::NextPane | Action::PreviousPane, _) => {
-                self.focus = panes[around(pane, panes.len())]
-            }
-            (Action::Up, Focus::Composer) if self.composer.text().is_empty() => {
-                self.focus = Focus::Transcript
-            }
-            (Action::Up | Action::Down, Focus::Composer) => {
-                self.suggestion =
-                    Some(around(self.suggestion.unwrap_or(0), self.suggestions().len()));
-            }
-            (Action::Up | Action::Down, Focus::Transcript) => self.transcript.step(forwards),
-            (Action::Up | Action::Down, Focus::Rooms) => self.rooms.step(direction),
-            (Action::Top | Action::Bottom, Focus::Rooms) => self.rooms.step(direction * isize::MAX),
-            (Action::PageUp | Action::PageDown, Focus::Rooms) => self.rooms.page(direction),
-            (Action::PageUp | Action::PageDown, _) => self.transcript.page(direction),
-            (Action::Top, _) => self.transcript.jump(1, ""),
-            (Action::Bottom | Action::Compose, Focus::Composer)
-            | (Action::Bottom, Focus::Transcript) => {
-                self.transcript.selected = None;
-                self.transcript.follow();
-            }
-            (Action::Compose, _) => self.focus = Focus::Composer,
-            _ => {}
-        }
-    }
-}
-
-/// Runs a command again with what a dialog has gathered. If it fails, the words are not lost.
-pub(super) fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
-    cx.with(move |room: &mut RoomScreen, cx| {
-        room.run(action, &argument, cx).inspect_err(|_| {
-            if room.composer.text().is_empty() {
-                let name = crate::commands::Action::id(action).command().name;
-                let _ = room.set_draft(&format!("/{name} {argument}"));
-            }
-        })
-    });
-    Ok(())
-}
-
-fn ask(question: Question, action: Action, so_far: &str, cx: &mut Cx) {
-    let so_far = so_far.to_owned();
-    match question {
-        Question::Choose { title, choices } => {
-            let items = choices.into_iter().map(|choice| Item::new(choice.clone(), choice));
-            cx.open(Picker::new(title, items, move |choice: String, rest, cx| {
-                answer(action, format!("{choice} {rest}").trim_end().to_owned(), cx)
-            }));
-        }
-        Question::Write { title, example } => {
-            cx.open(Prompt::new(title, example, move |text, cx| match text {
-                "" => Ok(()),
-                text => answer(action, format!("{so_far} {text}").trim_start().to_owned(), cx),
-            }))
-        }
-    }
-}
-
-fn poll_form() -> Form {
-    let fields = vec![
-        Field::text(
-            "Question",
-            "",
-            "such as: Should v2 drop XML?",
-            "Each seat votes without seeing the other votes.",
-        ),
-        Field::text(
-            "Options",
-            "yes, no",
-            "",
-            "Two or more, with commas between them. A pass abstains.",
-        ),
-    ];
-    Form::new("Poll", "open the poll", fields, |answers, cx| {
-        answer(Action::Poll, answers.join(" | "), cx)
-    })
 }

@@ -54,7 +54,6 @@ impl<F: Fn(&str) -> Result<Vec<Found>, Problem> + Clone + Send + 'static> Search
 
 fn item(found: &Found) -> Item<Hit> {
     let Found { room, entry, line, span } = found;
-
     let hit = Hit { room: room.clone(), seq: entry.seq, text: line[span.clone()].to_owned() };
     Item::new(hit, format!("{room} #{} {}", entry.seq, entry.author)).detail(excerpt(found))
 }

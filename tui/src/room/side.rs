@@ -11,7 +11,7 @@ use substrate_turns::{Order, Phase, Stage, Status};
 
 use super::transcript::tally_rows;
 use super::{RoomScreen, floor};
-use crate::visit::clock;
+use crate::figures::clock;
 use crate::{fit, pane};
 
 /// A frame around one row.
@@ -70,7 +70,7 @@ impl RoomScreen {
 
 /// What this round is for, or else how the last poll went.
 fn round(status: &Status, width: usize, theme: &Theme) -> Option<Pane> {
-    let wrap = |text: &str| fit::wrap(vec![theme.span(Role::Text, harmless_line(text))], width);
+    let wrap = |text: &str| fit::paragraph(Role::Text, text, width, theme);
     let option = |option: &String| {
         fit::hang(
             theme.span(Role::Accent, "○ "),

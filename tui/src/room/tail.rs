@@ -42,7 +42,8 @@ pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Bloc
 }
 
 fn streamed(visit: &Visit, live: &Live, look: &mut Look) -> Block {
-    let (theme, seat, text) = (look.theme, &visit.status.floor, live.graph.text());
+    let (theme, seat, text) =
+        (look.theme, &visit.status.floor, live.graph.text(MAX_STREAMED_BYTES));
     let state = if live.graph.is_finished() && visit.status.paused_at.is_some() {
         "  is done, and posts on resume"
     } else {
@@ -54,8 +55,7 @@ fn streamed(visit: &Visit, live: &Live, look: &mut Look) -> Block {
         doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", harmless_line(&doing)))),
     );
     let mut rows = vec![Line::default(), fit::cut(heading, look.width)];
-    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_STREAMED_BYTES))..];
-    rows.extend(markdown::render(end, look.width, theme));
+    rows.extend(markdown::render(&text, look.width, theme));
     if let Some(last) = rows.last_mut().filter(|_| !text.is_empty() && !live.graph.is_finished()) {
         last.spans.push(theme.span(Role::Accent, "▍"));
     }

@@ -2,14 +2,15 @@
 
 use ratatui::text::Line;
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Entry, parse_name};
 
 use super::RoomScreen;
-use super::run::answer;
+use super::asking::answer;
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Item, Pager, Picker};
+use crate::host::Approval;
 use crate::visit::Action;
 use crate::{diff, fit, replay};
 
@@ -20,9 +21,7 @@ fn has_changes(entry: &Entry) -> bool {
 }
 
 fn sentences(role: Role, sentences: &[String], width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let rows = |text: &String| {
-        [fit::wrap(vec![theme.span(role, harmless_line(text))], width), vec![Line::default()]]
-    };
+    let rows = |text: &String| [fit::paragraph(role, text, width, theme), vec![Line::default()]];
     sentences.iter().flat_map(rows).flatten().collect()
 }
 
@@ -58,7 +57,7 @@ impl RoomScreen {
         let (title, shown) =
             (format!("Changes of #{}", entry.details.reverts.unwrap_or(entry.seq)), text.clone());
         let pager = Pager::new(title, move |width, theme| diff::render(&shown, width, theme));
-        cx.open(pager.as_wide_as(WIDEST_DIFF).copying(text));
+        cx.open(pager.widened_to(WIDEST_DIFF).copying(move || text.clone()));
         Ok(())
     }
 
@@ -78,7 +77,7 @@ impl RoomScreen {
             .concat()
         });
         let place = self.visit.place.clone();
-        cx.open(pager.as_wide_as(WIDEST_DIFF).asking(verb, move |cx| {
+        cx.open(pager.widened_to(WIDEST_DIFF).asking(verb, move |cx| {
             cx.host.revert(
                 place.space.as_ref().expect("it was previewed"),
                 &entry,
@@ -104,14 +103,14 @@ impl RoomScreen {
             rows.extend(sentences(Role::Muted, &notes, width, theme));
             rows
         });
-        cx.open(pager.copying(url));
+        cx.open(pager.copying(move || url.clone()));
         Ok(())
     }
 
     /// One question for each agent, the first on top.
     pub(super) fn ask_for_trust(&self, name: &str, cx: &mut Cx) -> Outcome {
         for approval in self.visit.approvals(name, &*cx.host)?.into_iter().rev() {
-            let crate::host::Approval { name, disclosure, approve } = approval;
+            let Approval { name, disclosure, approve } = approval;
             let pager = Pager::new(format!("Let {name} run?"), move |width, theme| {
                 let origin = ["This definition is in the project's agents.yaml, and you have not approved it as it stands.".to_owned()];
                 [

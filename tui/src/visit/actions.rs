@@ -3,7 +3,7 @@
 use substrate_turns::{Kind, Phase};
 
 use super::Visit;
-use crate::commands;
+use crate::commands::commands;
 
 commands! {
     pub enum Action in "room", "In a room" {
@@ -76,7 +76,6 @@ impl Action {
             Self::Decide => Kind::Decision,
             Self::Budget => Kind::Budget,
             Self::Summarize => Kind::Summarize,
-
             Self::End => Kind::End,
             _ => return None,
         })

@@ -1,7 +1,5 @@
 //! The state of a visit in sentences, worded for someone who is already in the room.
 
-use std::time::Duration;
-
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Phase};
 
@@ -72,15 +70,4 @@ impl Visit {
 /// For a hint that comes from an agent's driver.
 pub fn for_the_room(hint: &str) -> String {
     hint.replace("`substrate agent trust", "`/trust")
-}
-
-/// `0:07`, or `1:02:03`.
-pub fn clock(time: Duration) -> String {
-    let (hours, minutes, seconds) =
-        (time.as_secs() / 3600, time.as_secs() / 60 % 60, time.as_secs() % 60);
-    if hours > 0 {
-        format!("{hours}:{minutes:02}:{seconds:02}")
-    } else {
-        format!("{minutes}:{seconds:02}")
-    }
 }

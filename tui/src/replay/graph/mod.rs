@@ -17,7 +17,7 @@ use place::{Flow, Form, Style};
 use ratatui::layout::{Margin, Position, Rect, Size};
 use route::{Path, Router};
 
-use super::story::grouped;
+use crate::figures::grouped;
 
 /// A graph with more nodes or edges than this is not drawn whole.
 const MOST_NODES: usize = 64;

@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::Style;
 use substrate_themes::Role;
 
-use super::paint::{Canvas, LINES, Level};
+use super::paint::{Canvas, LINES, Level, Marks};
 use super::place::{Form, LONGEST_NAME};
 use super::route::Heading;
 use super::{Edge, Moment, Shape, Standing};
@@ -129,11 +129,17 @@ struct Page<'a, 'b> {
 
 impl Page<'_, '_> {
     /// Returns the column after it.
-    fn node(&mut self, node: usize, place: Rect, stands_out: bool) -> u16 {
+    fn node(&mut self, node: usize, place: Rect, is_chosen: bool) -> u16 {
         let idle = Standing::default();
         let standing = self.moment.nodes.get(node).unwrap_or(&idle);
         self.shown.push((node, place));
-        self.canvas.node(&self.shape.nodes[node], place, Form::Line, standing, (stands_out, false))
+        self.canvas.node(
+            &self.shape.nodes[node],
+            place,
+            Form::Line,
+            standing,
+            Marks { is_chosen, loops: false },
+        )
     }
 
     fn line(&mut self, columns: std::ops::Range<u16>, y: u16, symbol: char, style: Style) {

@@ -11,6 +11,7 @@ use substrate_themes::{Role, Theme};
 use super::place::Form;
 use super::route::{Heading, Path};
 use super::{Drawing, Edge, Graph, Layout, Node, Shape};
+use crate::figures::short;
 use crate::replay::index::Sign;
 use crate::{fit, pane};
 
@@ -75,6 +76,12 @@ impl Level {
 pub const LINES: [char; 16] =
     [' ', '│', '─', '╰', '│', '│', '╭', '├', '─', '╯', '─', '┴', '╮', '┤', '┬', '┼'];
 
+pub struct Marks {
+    pub is_chosen: bool,
+    /// The node starts itself.
+    pub loops: bool,
+}
+
 /// The part of the buffer that shows part of the grid.
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
@@ -122,9 +129,9 @@ impl Canvas<'_> {
         place: Rect,
         form: Form,
         it: &Standing,
-        marks: (bool, bool),
+        Marks { is_chosen, loops }: Marks,
     ) -> u16 {
-        let (theme, (is_chosen, loops)) = (self.theme, marks);
+        let theme = self.theme;
         let is_idle = it.sign == Sign::Waiting && !node.is_start;
         let mut name = theme.span(if is_idle { Role::Muted } else { Role::Text }, &node.name);
         if it.sign.is_open() {
@@ -223,15 +230,6 @@ fn counts(standing: &Standing, limit: usize, theme: &Theme) -> Vec<Span<'static>
     vec![theme.span(Role::Muted, format!("×{}", short(total as u64)))]
 }
 
-/// At most four cells.
-fn short(number: u64) -> String {
-    match number {
-        10_000..1_000_000 => format!("{}k", number / 1_000),
-        10_000_000.. => format!("{}M", number / 1_000_000),
-        _ => fit::count(number),
-    }
-}
-
 impl Graph {
     /// Draws what `fit` laid out, in the middle of `area` if it is smaller.
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment, theme: &Theme) {
@@ -273,7 +271,7 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
         if !place.is_empty() {
             let loops = shape.edges.contains(&Edge { from: index, to: index });
             let (standing, marks) =
-                (moment.nodes.get(index), (moment.chosen == Some(index), loops));
+                (moment.nodes.get(index), Marks { is_chosen: moment.chosen == Some(index), loops });
             ends[index] =
                 canvas.node(node, *place, drawing.style.form, standing.unwrap_or(&idle), marks);
         }

@@ -7,10 +7,11 @@ use ratatui::text::{Line, Span};
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 
-use super::{Scene, column, framed};
+use super::Scene;
+use crate::figures::grouped;
 use crate::replay::feed::Matches;
 use crate::replay::index::{Seq, through};
-use crate::replay::story::{Row, grouped};
+use crate::replay::story::Row;
 use crate::{fit, pane};
 
 #[derive(Default)]
@@ -55,7 +56,7 @@ impl Events {
         let label = if aside.is_empty() { "find " } else { " · find " };
         aside.extend(fed.search.iter().flat_map(|search| noted(label, search)));
         let title = if scene.heading.is_room { "Entries" } else { "Events" };
-        self.inside = framed(frame, area, pane::block(title, focused, theme), title, aside);
+        self.inside = pane::framed(frame, area, title, aside, focused, theme);
 
         let (rows, height) = (fed.rows(), usize::from(self.inside.height));
         let here = through(rows, *cursor).saturating_sub(1);
@@ -65,15 +66,7 @@ impl Events {
         self.shown = rows.iter().skip(self.top).take(height).copied().collect();
         let own = Some(fed.story.row_of(*cursor)).filter(|row| self.shown.contains(row));
         let chosen = own.or(rows.get(here).copied().filter(|seq| seq <= cursor));
-        let share = |row: usize| row as f64 / rows.len().max(1) as f64;
-        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.inside };
-        pane::scrollbar(
-            frame,
-            track,
-            share(self.top),
-            share(self.top + height).max(f64::from(rows.is_empty())),
-            theme,
-        );
+        pane::list_scrollbar(frame, self.inside, self.top, rows.len(), theme);
         if rows.is_empty() && fed.filter.as_ref().is_some_and(|filter| filter.scanned >= last) {
             frame.render_widget(
                 theme.span(Role::Faint, "Nothing matches. Esc shows all."),
@@ -114,11 +107,11 @@ impl Events {
             let who = row.node.map_or(theme.style(Role::Muted), |node| theme.author(node));
             let (sender, kind) =
                 (self.widths[1].min(width / 4 + 2), self.widths[2].min(width / 6 + 3));
-            spans.extend(column(
+            spans.extend(fit::column(
                 Span::styled(harmless_line(&row.who).into_owned(), who),
                 sender + 1,
             ));
-            spans.extend(column(theme.span(role, harmless_line(&row.kind)), kind + 1));
+            spans.extend(fit::column(theme.span(role, harmless_line(&row.kind)), kind + 1));
             spans.extend(text(&row, width.saturating_sub(fit::line_width(&spans)), &words, theme));
             if seq > *cursor {
                 let is_plain = |span: &&mut Span| span.style != theme.style(Role::Match);

@@ -7,11 +7,12 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 use substrate_themes::{Role, Theme};
 
+use super::Scene;
 use super::outline::Outline;
-use super::{Scene, framed};
+use crate::figures::grouped;
 use crate::pane;
 use crate::replay::index::Seq;
-use crate::replay::story::{Part, Tab, grouped};
+use crate::replay::story::{Part, Tab};
 
 #[derive(Default)]
 pub struct Inspector {
@@ -64,8 +65,7 @@ impl Inspector {
         if let Some((tab, _)) = self.tabs.iter().find(|(_, place)| place.contains(at)) {
             self.tab = *tab;
         }
-        let row = self.inside.contains(at).then(|| self.top + usize::from(at.y - self.inside.y))?;
-        self.rows.get(row)?.1
+        self.rows.get(pane::row_at(self.inside, self.top, at)?)?.1
     }
 
     /// Comes before each `draw`.
@@ -99,7 +99,7 @@ impl Inspector {
             aside.push(if *tab == self.tab { name.style(chosen) } else { name });
         }
         aside.reverse();
-        self.inside = framed(frame, area, pane::block(&title, focused, theme), &title, aside);
+        self.inside = pane::framed(frame, area, &title, aside, focused, theme);
         self.lay_out(scene);
 
         let link = self.chosen_link().filter(|_| focused);
@@ -109,15 +109,7 @@ impl Inspector {
             }
             frame.render_widget(row, place);
         }
-        let share = |row: usize| row as f64 / self.rows.len().max(1) as f64;
-        let track = Rect { x: area.right().saturating_sub(1), width: 1, ..self.inside };
-        pane::scrollbar(
-            frame,
-            track,
-            share(self.top),
-            share(self.top + usize::from(track.height)),
-            theme,
-        );
+        pane::list_scrollbar(frame, self.inside, self.top, self.rows.len(), theme);
     }
 
     fn lay_out(&mut self, scene: &mut Scene) {

@@ -10,11 +10,12 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 use substrate_themes::Role;
 
+use super::Scene;
 use super::axis::{Axis, Strip};
-use super::{Scene, column, framed};
+use crate::figures::{grouped, spell};
 use crate::replay::index::{Index, Seq, Sign, Track};
 use crate::replay::player::Way;
-use crate::replay::story::{grouped, spell};
+
 use crate::{fit, pane};
 
 /// With more instances than this, a node's row is drawn from its counts.
@@ -103,9 +104,9 @@ impl Lanes {
             },
         };
         let ticks = self.page(index).unwrap_or(window);
-        let block = pane::block(&title, focused, theme);
+
         let aside = Vec::from_iter((!aside.is_empty()).then(|| theme.span(Role::Accent, aside)));
-        let inside = framed(frame, area, block, &title, aside);
+        let inside = pane::framed(frame, area, &title, aside, focused, theme);
 
         let labels: Vec<_> = self.rows.iter().map(|row| label(row, index, cursor)).collect();
         let widest = labels.iter().map(|label| fit::width(&label.1) + 3).max().unwrap_or(0);
@@ -156,7 +157,7 @@ impl Lanes {
             }
             let mut spans =
                 vec![sign.map_or(Span::raw(" "), |sign| sign.span(theme)), Span::raw(" ")];
-            spans.extend(column(name, names.saturating_sub(2)));
+            spans.extend(fit::column(name, names.saturating_sub(2)));
             spans.extend(strip.pieces().into_iter().map(|(role, text)| theme.span(role, text)));
             spans.extend(
                 (lengths > 0).then(|| theme.span(Role::Muted, format!("{length:>lengths$}"))),

@@ -131,7 +131,7 @@ impl RunStory {
         }
         // A writer's last events come before it lets go, so look once more.
         if before == (self.is_live, self.notice.clone()) {
-            Progress::Rest(false, self.pause())
+            Progress::Rest { has_news: false, pause: self.pause() }
         } else {
             Progress::More
         }
@@ -185,10 +185,10 @@ impl Story for RunStory {
         if taken > 0 || was_damaged != self.timeline.damage().is_some() {
             self.is_live = self.is_live || self.timeline.record().is_live();
             self.last_news = Instant::now();
-            return Progress::Rest(true, self.pause());
+            return Progress::Rest { has_news: true, pause: self.pause() };
         }
         if self.checked.0.elapsed() < BETWEEN_CHECKS {
-            Progress::Rest(false, self.pause())
+            Progress::Rest { has_news: false, pause: self.pause() }
         } else {
             self.check()
         }

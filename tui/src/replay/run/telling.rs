@@ -9,11 +9,13 @@ use substrate_text::shortened;
 use substrate_themes::Role;
 
 use super::wording::{
-    add_piece, clock, costs, fields, is_conventional, members, rules, said, stream, summary, tail,
+    add_piece, costs, fields, is_conventional, members, rules, said, stream, summary,
 };
 use super::{RunStory, status_role};
+use crate::figures::{grouped, spell, stopwatch};
+use crate::fit::tail;
 use crate::replay::index::Seq;
-use crate::replay::story::{Part, Row, Story, grouped, spell};
+use crate::replay::story::{Part, Row, Story};
 
 const LONGEST_CHAIN: usize = 9;
 /// How many events back an instance's last word is sought.
@@ -47,7 +49,7 @@ impl RunStory {
 
     fn plain_row(&self, event: &Event) -> Row {
         Row {
-            time: clock((event.at - self.indexer.began).to_std().unwrap_or_default()),
+            time: stopwatch((event.at - self.indexer.began).to_std().unwrap_or_default()),
             who: event.subject().to_string(),
             node: self.index().node_named(event.subject().kind()),
             kind: event.kind().into(),

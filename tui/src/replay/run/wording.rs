@@ -1,14 +1,14 @@
 //! Payloads, views and costs as parts of the inspector, and as words for a row.
 
-use std::time::Duration;
-
 use serde_json::Value;
 use substrate_bus::{Data, Fold, Result, Spec, State, Timeline, explain, kind};
 use substrate_text::shortened;
 use substrate_themes::Role;
 
+use crate::figures::{grouped, spell};
+use crate::fit::tail;
 use crate::replay::index::Seq;
-use crate::replay::story::{Part, grouped, spell};
+use crate::replay::story::Part;
 
 /// Of a stream, this much is shown on each side of the cursor.
 const STREAM_BYTES: usize = 8 << 10;
@@ -78,10 +78,6 @@ pub fn costs(state: &State) -> Vec<Part> {
         Part::Detail(Role::Muted, text)
     });
     [Part::Text(Role::Text, whole)].into_iter().chain(each).collect()
-}
-
-pub fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// Adds a `delta` event's text to what came before it, which it may withdraw.
@@ -170,14 +166,4 @@ fn flat(value: &Value) -> String {
         members.iter().take(12).map(|(name, value)| format!("{name}={}", plain(value))).collect();
     members.sort_by_key(|member| member.len() > 24);
     members.join(" ")
-}
-
-/// `2.310s`, `1:02.310` or `1:01:02`.
-pub fn clock(time: Duration) -> String {
-    let (seconds, millis) = (time.as_secs(), time.subsec_millis());
-    match seconds {
-        0..60 => format!("{seconds}.{millis:03}s"),
-        60..3_600 => format!("{}:{:02}.{millis:03}", seconds / 60, seconds % 60),
-        _ => format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60),
-    }
 }

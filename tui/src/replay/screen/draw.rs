@@ -8,9 +8,10 @@ use substrate_themes::{Role, Theme};
 
 use super::{PANES, Pane, Screen};
 use crate::app::Cx;
+use crate::figures::grouped;
 use crate::replay::panes::{Scene, scrubber};
 use crate::replay::player::Goal;
-use crate::replay::story::{Tab, grouped};
+use crate::replay::story::Tab;
 use crate::{fit, pane};
 
 /// From this width, the panes stand in two columns.

@@ -15,6 +15,7 @@ use super::panes::Inspector;
 use super::player::{Goal, Player, Way};
 use super::story::{Story, Tab};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
+use crate::pane;
 
 /// In the order of Tab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,8 +87,8 @@ impl Screen {
         }
     }
 
-    fn turn_focus(&mut self, by: usize) {
-        self.focus = PANES[(self.focus as usize + by) % PANES.len()];
+    fn turn_focus(&mut self, by: isize) {
+        self.focus = PANES[pane::cycle(self.focus as usize, by, PANES.len())];
         if self.focus == Pane::Data && self.areas[Pane::Data as usize].is_empty() {
             self.turn_focus(by);
         }
@@ -234,7 +235,7 @@ impl Layer for Screen {
             Action::PageUp => self.move_within(self.focus, -page),
             Action::PageDown => self.move_within(self.focus, page),
             Action::NextPane => self.turn_focus(1),
-            Action::PreviousPane => self.turn_focus(PANES.len() - 1),
+            Action::PreviousPane => self.turn_focus(-1),
             Action::Closer => player.lanes.zoom(Way::On, player.feed.lock().story.index()),
             Action::Further => player.lanes.zoom(Way::Back, player.feed.lock().story.index()),
             Action::Zoom => self.is_zoomed = !self.is_zoomed,

@@ -33,7 +33,7 @@ impl Screen {
 fn pager(title: String, whole: Value) -> Pager {
     let copied = copied(&whole);
     let pager = Pager::new(title, move |width, theme| Outline::whole(&whole, width, theme));
-    pager.as_wide_as(WIDEST).copying(copied)
+    pager.widened_to(WIDEST).copying(move || copied.clone())
 }
 
 /// A text as it is, and anything else as JSON.

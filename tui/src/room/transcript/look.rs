@@ -8,6 +8,7 @@ use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Entry, Kind, Tally, Time};
 
+use crate::figures::rounded;
 use crate::fit;
 use crate::markdown::{Highlighter, Section};
 use crate::room::authors::Authors;
@@ -35,7 +36,7 @@ pub struct Look<'a> {
 
 impl Look<'_> {
     pub fn sentence(&self, role: Role, text: &str) -> Vec<Line<'static>> {
-        fit::wrap(vec![self.theme.span(role, harmless_line(text))], self.width)
+        fit::paragraph(role, text, self.width, self.theme)
     }
 
     pub(super) fn entry(&mut self, entry: &Entry, sections: &[Section], index: usize) -> Block {
@@ -100,7 +101,7 @@ impl Look<'_> {
             span.content = span.content.replace('\u{a0}', " ").into();
         }
         let tokens = entry.work.usage.map(|usage| usage.total()).filter(|total| *total > 0);
-        let tokens = tokens.map(|total| format!("{} tokens", fit::count(total)));
+        let tokens = tokens.map(|total| format!("{} tokens", rounded(total)));
         let took = entry.work.duration_ms.map(|ms| format!(" {:.1}s", ms as f64 / 1000.0));
         let run = entry.work.run.as_ref().map(|_| format!("⏎ run{}", took.unwrap_or_default()));
         let last = rows.pop().unwrap_or_default();
@@ -197,7 +198,7 @@ pub fn tally_rows(tally: &Tally, width: usize, theme: &Theme) -> Vec<Line<'stati
         let filled = (count.votes * length).div_ceil(most);
         let option =
             theme.span(if won { Role::Strong } else { Role::Text }, harmless_line(&count.option));
-        let mut row = fit::spread(vec![option], Vec::new(), label).spans;
+        let mut row = fit::column(option, label);
         row.push(theme.span(
             if won { Role::Success } else { Role::Muted },
             format!(" {}", "■".repeat(filled)),

@@ -5,6 +5,7 @@
 //! next entry will get, so a streamed answer keeps its place when it is committed.
 
 mod look;
+mod moving;
 mod store;
 
 use std::collections::BTreeMap;
@@ -15,14 +16,16 @@ use look::GUTTER;
 pub(super) use look::{Block, Look, tally_rows};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Line;
-use store::{Slot, Store, Towards};
+use ratatui::text::{Line, Span};
+pub(super) use store::Towards;
+use store::{Slot, Store};
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Entry, Seat, Status};
 
 use super::authors::Authors;
 use crate::app::Cx;
 use crate::markdown::Highlighter;
+use crate::pane;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Spot {
@@ -140,8 +143,10 @@ impl Transcript {
     }
 
     pub fn entry_at(&self, position: Position) -> Option<u64> {
-        let row = self.area.contains(position).then(|| usize::from(position.y - self.area.y))?;
-        self.drawn.get(row).map(|spot| spot.seq).filter(|seq| *seq <= self.head)
+        self.drawn
+            .get(pane::row_at(self.area, 0, position)?)
+            .map(|spot| spot.seq)
+            .filter(|seq| *seq <= self.head)
     }
 
     /// How many entries came since the reader left the end; `None` while following it.
@@ -198,110 +203,6 @@ impl Transcript {
         block
     }
 
-    fn back(&mut self, mut spot: Spot, mut rows: usize) -> Spot {
-        while rows > spot.row && spot.block() > (1, 0) {
-            rows -= spot.row;
-            if spot.section == 0 {
-                spot.seq -= 1;
-                spot.section = self.sections(spot.seq, Towards::Start);
-            }
-            spot.section -= 1;
-            spot.row = self.block(spot, Towards::Start).rows.len();
-        }
-        Spot { row: spot.row.saturating_sub(rows), ..spot }
-    }
-
-    fn forward(&mut self, mut spot: Spot, rows: usize) -> Spot {
-        spot.row += rows;
-        while spot.seq <= self.head {
-            let Some(row) = spot.row.checked_sub(self.block(spot, Towards::End).rows.len()) else {
-                break;
-            };
-            spot = match spot.section + 1 < self.sections(spot.seq, Towards::End) {
-                true => Spot { section: spot.section + 1, row, ..spot },
-                false => Spot { row, ..Spot::start_of(spot.seq + 1) },
-            };
-        }
-        spot
-    }
-
-    /// The first row on screen when the last is the end.
-    fn bottom(&mut self) -> Spot {
-        self.back(Spot::start_of(self.head + 2), self.area.height.into())
-    }
-
-    fn current(&mut self) -> Spot {
-        let bottom = self.bottom();
-        self.top.map_or(bottom, |top| top.min(bottom))
-    }
-
-    fn go_to(&mut self, spot: Spot) {
-        if self.top.is_none() {
-            self.head_when_left = self.head;
-        }
-        self.letters_above = None;
-        self.top = (spot < self.bottom()).then_some(spot);
-    }
-
-    pub fn follow(&mut self) {
-        (self.top, self.letters_above) = (None, None);
-    }
-
-    pub fn scroll(&mut self, rows: isize) {
-        let from = self.current();
-        let to = if rows < 0 {
-            self.back(from, rows.unsigned_abs())
-        } else {
-            self.forward(from, rows.unsigned_abs())
-        };
-        self.go_to(to);
-    }
-
-    pub fn page(&mut self, pages: isize) {
-        self.scroll(pages * (self.area.height as isize - 2).max(1));
-    }
-
-    /// Selects an entry and brings it into view, at the row that holds `text` if one does.
-    pub fn jump(&mut self, seq: u64, text: &str) {
-        self.selected = Some(seq);
-        self.blocks.retain(|(of, _), _| *of != seq);
-        let (start, text) = (Spot::start_of(seq), text.to_lowercase());
-        let holds = |words: &str| words.to_lowercase().contains(&text);
-        let section = match self.store.get(seq, self.head, Towards::End) {
-            Slot::Entry(entry, sections) => {
-                sections.iter().position(|section| holds(&section.markdown(&entry.body)))
-            }
-            _ => None,
-        };
-        let mut spot = Spot { section: section.unwrap_or(0), ..start };
-        let block = self.block(spot, Towards::End);
-        spot.row = block.rows.iter().position(|row| holds(&row.to_string())).unwrap_or(0);
-        let top = self.back(spot, usize::from(self.area.height / 2)).max(start);
-        self.go_to(top);
-    }
-
-    /// Selects the next entry or the one before, after scrolling through the rest of a long one.
-    pub fn step(&mut self, forwards: bool) {
-        const LINES: isize = 3;
-        let Some(seq) = self.selected else { return };
-        let towards = if forwards { Towards::End } else { Towards::Start };
-        let (height, top) = (usize::from(self.area.height), self.current());
-        let below = self.forward(top, height);
-        let goes_on = if forwards { below.seq <= seq } else { top > Spot::heading_of(seq) };
-        let mut others: Box<dyn Iterator<Item = u64>> =
-            if forwards { Box::new(seq + 1..=self.head) } else { Box::new((1..seq).rev()) };
-        let next = if goes_on {
-            None
-        } else {
-            others.find(|seq| !self.block(Spot::start_of(*seq), towards).rows.is_empty())
-        };
-        let Some(next) = next else { return self.scroll(if forwards { LINES } else { -LINES }) };
-        self.selected = Some(next);
-        let start = Spot::start_of(next);
-        let with_end_in_view = self.back(Spot::start_of(next + 1), height);
-        self.go_to(top.clamp(start.min(with_end_in_view), start.max(with_end_in_view)));
-    }
-
     /// Call before `set_tail` and `draw`.
     pub fn fit(&mut self, area: Rect, theme: &Rc<Theme>) {
         let (old, progress) = (self.area, self.highlighter.progress());
@@ -332,8 +233,8 @@ impl Transcript {
         }
     }
 
-    pub fn set_tail(&mut self, tail: Rc<Block>) {
-        self.tail = tail;
+    pub fn set_tail(&mut self, tail: Block) {
+        self.tail = tail.into();
     }
 
     /// Returns which part of the whole is in view, from 0 to 1.
@@ -379,10 +280,7 @@ impl Transcript {
         frame.render_widget(&block.rows[spot.row], text);
         let (bar_rows, colour) = block.bar;
         if spot >= heading && spot.row <= bar_rows {
-            frame.render_widget(
-                ratatui::text::Span::styled(if is_selected { "▌" } else { "▎" }, colour),
-                place,
-            );
+            frame.render_widget(Span::styled(if is_selected { "▌" } else { "▎" }, colour), place);
         } else if is_selected && spot == heading {
             frame.render_widget(self.theme.span(Role::Accent, "▸"), place);
         }

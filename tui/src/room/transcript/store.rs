@@ -23,7 +23,7 @@ pub(super) enum Slot {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Towards {
+pub enum Towards {
     Start,
     End,
 }
