@@ -10,7 +10,7 @@ use super::{blocks, highlight};
 /// Every row ends with a line break and leaves no style switched on.
 pub fn to_ansi(markdown: &str, width: usize, theme: &Theme) -> String {
     let mut text = String::new();
-    for row in blocks::render(markdown, width, theme, &highlight::tokens) {
+    for row in blocks::render(markdown, width, theme, &highlight::tokens, &|_| None) {
         for span in row.spans {
             let _ = write!(text, "{}", span.style.into_crossterm().apply(span.content));
         }

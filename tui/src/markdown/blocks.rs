@@ -3,7 +3,9 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{
+    BrokenLink, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd,
+};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use substrate_text::{harmless, harmless_line};
@@ -16,11 +18,18 @@ use crate::fit;
 /// Gives the tokens of code in a language, if they are to be had.
 pub(super) type Highlight<'a> = &'a dyn Fn(&str, &str) -> Option<Arc<Tokens>>;
 
+/// Gives the address of a link whose label the text itself does not define.
+pub(super) type Resolve<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+pub(super) const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_STRIKETHROUGH);
+
 pub(super) fn render(
     markdown: &str,
     width: usize,
     theme: &Theme,
     highlight: Highlight,
+    resolve: Resolve,
 ) -> Vec<Line<'static>> {
     let mut page = Page {
         theme,
@@ -36,9 +45,9 @@ pub(super) fn render(
         table: None,
         wants_gap: false,
     };
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
-    Parser::new_ext(markdown, options).for_each(|event| page.event(event));
+    let elsewhere = |link: BrokenLink| Some((resolve(&link.reference)?.into(), "".into()));
+    Parser::new_with_broken_link_callback(markdown, OPTIONS, Some(elsewhere))
+        .for_each(|event| page.event(event));
     page.end_line();
     // A message must never look empty, as one of nothing but link definitions would.
     if page.rows.iter().all(|row| row.spans.iter().all(|span| span.content.trim().is_empty())) {

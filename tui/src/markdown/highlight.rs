@@ -12,7 +12,7 @@ use substrate_themes::{Role, Theme};
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::blocks;
+use super::{Sections, blocks};
 
 /// For each line of a block from the first, its pieces. Later lines may be missing.
 pub(super) type Tokens = Vec<Vec<(Role, String)>>;
@@ -110,8 +110,17 @@ impl Highlighter {
         self.done.count.load(Ordering::Acquire)
     }
 
-    pub fn render(&self, markdown: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        blocks::render(markdown, width, theme, &|language, code| self.ask(language, code))
+    /// One of the sections that `text` was cut into.
+    pub fn render(
+        &self,
+        text: &str,
+        (sections, index): (&Sections, usize),
+        width: usize,
+        theme: &Theme,
+    ) -> Vec<Line<'static>> {
+        let highlight = |language: &str, code: &str| self.ask(language, code);
+        let resolve = |label: &str| sections.address(label, text);
+        blocks::render(&sections.all[index].markdown(text), width, theme, &highlight, &resolve)
     }
 
     fn ask(&self, language: &str, code: &str) -> Option<Arc<Tokens>> {
@@ -136,8 +145,8 @@ mod tests {
         let highlighter = Highlighter::new(move || woken.send(()).unwrap());
         let theme = Theme::default();
         let keyword = theme.style(Role::CodeKeyword).fg;
-        let render =
-            || highlighter.render("```python\nreturn 'x' # why\n```", 40, &theme).remove(0);
+        let text = "```python\nreturn 'x' # why\n```";
+        let render = || highlighter.render(text, (&Sections::of(text), 0), 40, &theme).remove(0);
         let plain = render();
         assert!(plain.spans.iter().all(|span| span.style.fg != keyword));
         wait.recv().unwrap();

@@ -10,14 +10,14 @@ mod sections;
 mod table;
 
 pub use ansi::to_ansi;
-pub use highlight::Highlighter;
+pub(crate) use highlight::Highlighter;
 use ratatui::text::Line;
-pub use sections::{Section, sections};
+pub(crate) use sections::Sections;
 use substrate_themes::Theme;
 
 /// Leaves code unhighlighted, so it never waits. `Highlighter::render` adds the colours.
 pub fn render(markdown: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    blocks::render(markdown, width, theme, &|_, _| None)
+    blocks::render(markdown, width, theme, &|_, _| None, &|_| None)
 }
 
 #[cfg(test)]

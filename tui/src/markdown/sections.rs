@@ -2,10 +2,17 @@
 //! other part, costs no more than a short text does.
 //!
 //! Cuts are found by looking at lines, without parsing. They fall between blocks where they can. A
-//! section that begins inside a code fence or a table opens it again.
+//! section that begins inside a code fence or a table opens it again, and a link finds its address in
+//! any section.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ops::Range;
+
+use pulldown_cmark::Parser;
+
+use super::blocks::OPTIONS;
 
 /// A text of up to this many bytes is one section.
 const WHOLE_BYTES: usize = 64 << 10;
@@ -13,6 +20,30 @@ const WHOLE_BYTES: usize = 64 << 10;
 /// line's end after twice as many, and a longer line is broken.
 const SECTION_BYTES: usize = 8 << 10;
 const LONGEST_OPENING: usize = 4 << 10;
+
+pub struct Sections {
+    /// At least one. Together they hold all of the text.
+    pub all: Vec<Section>,
+    /// The addresses that the text defines, by their labels in lower case.
+    addresses: OnceCell<HashMap<String, String>>,
+}
+
+impl Sections {
+    pub fn of(text: &str) -> Self {
+        Self { all: sections(text), addresses: OnceCell::new() }
+    }
+
+    /// For a label that its own section does not define. The first such label parses all of `text`.
+    pub(super) fn address(&self, label: &str, text: &str) -> Option<String> {
+        let addresses = self.addresses.get_or_init(|| {
+            let may_define = self.all.len() > 1 && text.contains("]:");
+            let parser = Parser::new_ext(if may_define { text } else { "" }, OPTIONS);
+            let defined = parser.reference_definitions().iter();
+            defined.map(|(label, link)| (label.to_lowercase(), link.dest.to_string())).collect()
+        });
+        addresses.get(&label.to_lowercase()).cloned()
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Section {
@@ -40,8 +71,7 @@ enum Inside {
     Table(Range<usize>),
 }
 
-/// At least one section. Together they hold all of `text`.
-pub fn sections(text: &str) -> Vec<Section> {
+fn sections(text: &str) -> Vec<Section> {
     let mut sections = vec![Section { range: 0..text.len(), ..Section::default() }];
     if text.len() <= WHOLE_BYTES {
         return sections;
@@ -108,22 +138,25 @@ fn is_table_rule(line: &str) -> bool {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use ratatui::text::Line;
     use substrate_themes::Theme;
 
     use super::*;
-    use crate::markdown::render;
+    use crate::markdown::{Highlighter, render};
 
-    fn rows(markdown: &str) -> Vec<String> {
-        let rows = render(markdown, 60, &Theme::default());
+    fn plain(rows: Vec<Line>) -> Vec<String> {
         rows.iter().map(|row| row.to_string().trim_end().to_owned()).collect()
     }
 
     fn rows_by_section(text: &str) -> Vec<String> {
-        assert!(sections(text).len() > 3);
-        let shown = |section: Section| {
-            section.follows_gap.then(String::new).into_iter().chain(rows(&section.markdown(text)))
+        let (sections, highlighter, theme) =
+            (Sections::of(text), Highlighter::new(|| {}), Theme::default());
+        assert!(sections.all.len() > 3);
+        let shown = |(index, section): (usize, &Section)| {
+            let rows = plain(highlighter.render(text, (&sections, index), 60, &theme));
+            section.follows_gap.then(String::new).into_iter().chain(rows)
         };
-        sections(text).into_iter().flat_map(shown).collect()
+        sections.all.iter().enumerate().flat_map(shown).collect()
     }
 
     #[test]
@@ -136,8 +169,16 @@ mod tests {
             "*one* line\r\n".repeat(9_000),
             "> quoted\n".repeat(9_000),
             numbered,
+            format!(
+                "[a]: /first\n\n{}[The  LOGS]: /last\n",
+                "See [the logs], [it][A], [x].\n\n".repeat(3_000)
+            ),
         ] {
-            assert!(rows_by_section(&text) == rows(&text), "{}", &text[..40]);
+            assert!(
+                rows_by_section(&text) == plain(render(&text, 60, &Theme::default())),
+                "{}",
+                &text[..40]
+            );
         }
     }
 

@@ -10,7 +10,7 @@ use substrate_turns::{Entry, Kind, Tally, Time};
 
 use crate::figures::rounded;
 use crate::fit;
-use crate::markdown::{Highlighter, Section};
+use crate::markdown::{Highlighter, Sections};
 use crate::room::authors::Authors;
 
 /// The cells before each row: the author's bar and a space.
@@ -39,8 +39,8 @@ impl Look<'_> {
         fit::paragraph(role, text, self.width, self.theme)
     }
 
-    pub(super) fn entry(&mut self, entry: &Entry, sections: &[Section], index: usize) -> Block {
-        let (theme, section) = (self.theme, &sections[index]);
+    pub(super) fn entry(&mut self, entry: &Entry, sections: &Sections, index: usize) -> Block {
+        let (theme, section) = (self.theme, &sections.all[index]);
         let has_bar = !entry.body.is_empty() || matches!(entry.kind, Kind::Message | Kind::Vote);
         let mut rows = Vec::from_iter((index == 0 || section.follows_gap).then(Line::default));
         if index == 0 {
@@ -50,9 +50,9 @@ impl Look<'_> {
         if !entry.body.is_empty() {
             // A heading of several rows would run into the body.
             rows.extend((rows.len() > 2).then(Line::default));
-            rows.extend(self.highlighter.render(&section.markdown(&entry.body), self.width, theme));
+            rows.extend(self.highlighter.render(&entry.body, (sections, index), self.width, theme));
         }
-        let is_last = index + 1 == sections.len();
+        let is_last = index + 1 == sections.all.len();
         if is_last {
             rows.extend(self.changed_files(entry));
         }

@@ -167,7 +167,7 @@ impl Transcript {
     /// How many sections an entry has.
     fn sections(&mut self, seq: u64, towards: Towards) -> usize {
         match (seq <= self.head).then(|| self.store.get(seq, self.head, towards)) {
-            Some(Slot::Entry(_, sections)) => sections.len(),
+            Some(Slot::Entry(_, sections)) => sections.all.len(),
             _ => 1,
         }
     }
@@ -190,7 +190,7 @@ impl Transcript {
         };
         let block = Rc::new(match self.store.get(seq, self.head, towards) {
             Slot::Entry(entry, sections)
-                if section < sections.len()
+                if section < sections.all.len()
                     && (self.shows_passes || entry.is_visible() || self.selected == Some(seq)) =>
             {
                 look.entry(entry, sections, section)

@@ -75,7 +75,7 @@ impl Transcript {
         let holds = |words: &str| words.to_lowercase().contains(&text);
         let section = match self.store.get(seq, self.head, Towards::End) {
             Slot::Entry(entry, sections) => {
-                sections.iter().position(|section| holds(&section.markdown(&entry.body)))
+                sections.all.iter().position(|section| holds(&section.markdown(&entry.body)))
             }
             _ => None,
         };

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{Entry, Query, Seat};
 
-use crate::markdown::{self, Section};
+use crate::markdown::Sections;
 
 const BATCH: u64 = 24;
 const MAX_KEPT: usize = 256;
 const MAX_KEPT_BYTES: usize = 4 << 20;
 
 pub(super) enum Slot {
-    Entry(Box<Entry>, Vec<Section>),
+    Entry(Box<Entry>, Sections),
     /// Withheld until a blind round is over.
     Sealed,
     Unreadable(Problem),
@@ -71,7 +71,7 @@ impl Store {
                 }
                 self.slots.extend((first..=last).map(|seq| (seq, Slot::Sealed)));
                 for entry in page.entries {
-                    let sections = markdown::sections(&entry.body);
+                    let sections = Sections::of(&entry.body);
                     self.slots.insert(entry.seq, Slot::Entry(entry.into(), sections));
                 }
             }
