@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use substrate_agents::{Changes, Demo, Roster, discover};
-use substrate_bus::Record;
+use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
 use substrate_kernel::Problem;
 use substrate_tui::Place;
@@ -143,7 +143,7 @@ impl Host for Wiring {
         substrate_agents::bundled::ALL.iter().map(|bundled| bundled.record()).collect()
     }
 
-    fn input_of(&self, record: &Record, start: u64) -> Result<serde_json::Value, Problem> {
+    fn input_of(&self, record: &Record, start: u64) -> Result<Data, Problem> {
         crate::runs::screen::input_of(&self.context, record, start)
     }
 

@@ -9,8 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
-use substrate_bus::{Record, Replay, Run, Seq, Topology};
+use substrate_bus::{Data, Record, Replay, Run, Seq, Topology};
 use substrate_kernel::Problem;
 use substrate_tui::{app, replay};
 
@@ -77,12 +76,12 @@ pub fn watch(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Prob
     })
 }
 
-pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Value, Problem> {
+pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Data, Problem> {
     // A briefing is rebuilt from the room, which is in the same space as the record.
     let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
     let project = space.and_then(Path::parent).map_or_else(|| context.folder(), Into::into);
     let registry = substrate_agents::registry(&Default::default(), &project);
-    Ok(Replay::of(record).registry(&registry).input(start)?.value()?)
+    Ok(Replay::of(record).registry(&registry).input(start)?)
 }
 
 pub fn what_a_resume_uses(context: &Context, record: &Record) -> Result<Vec<String>, Problem> {

@@ -90,7 +90,8 @@ fn an_event_of_six_megabytes_is_read_only_when_it_is_opened() {
         "large.json",
         serde_json::json!({"kind": "large", "data": {"text": text}}).to_string(),
     );
-    let topology = "{name: large, producers: {source: {command: [cat, large.json]}}, start: [{producer: source}]}";
+    let topology = "{name: large, producers: {source: {command: [cat, large.json]}}, start: source, \
+        views: {latest: {last: large}, all: {collect: large}}, stop: {result: none}}";
     let (run, path) = record(&project, topology, &[]);
     let blobs = path.with_file_name("blobs");
     let hidden = project.path().join("hidden");
@@ -99,6 +100,8 @@ fn an_event_of_six_megabytes_is_read_only_when_it_is_opened() {
     let mut terminal = replay(&project, &run, SMALL);
     terminal.press("right right");
     terminal.wait_for("It holds 6.1 MB.");
+    terminal.press("v");
+    terminal.wait_until("both views", |text| text.matches("6050018 bytes").count() == 2);
     terminal.press("enter");
     terminal.wait_for("The payload");
 

@@ -1,18 +1,60 @@
-//! A unified diff as styled rows.
+//! A unified diff as styled rows, in a pager.
+
+use std::ops::Range;
+use std::rc::Rc;
 
 use ratatui::text::Line;
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 
+use crate::dialogs::Pager;
 use crate::fit;
 
 const FILE_START: &str = "diff --git ";
 
-pub fn render(diff: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+const PART_BYTES: usize = 16 << 10;
+
+/// `warning` stands above the diff.
+pub fn pager(title: String, warning: Option<&'static str>, diff: String) -> Pager {
+    let diff: Rc<str> = diff.into();
+    let (parts, shown) = (parts(&diff), diff.clone());
+    let pager = Pager::in_parts(title, parts.len(), move |index, width, theme| {
+        let warning = warning.filter(|_| index == 0);
+        let mut rows =
+            warning.map_or(Vec::new(), |it| fit::paragraph(Role::Warning, it, width, theme));
+        rows.extend(render(&shown[parts[index].clone()], width, theme));
+        if index == 0 && rows.first() == Some(&Line::default()) {
+            rows.remove(0);
+        }
+        rows
+    });
+    pager.widened_to(124).copying(move || diff.to_string())
+}
+
+/// At least one. None begins within the lines that head a file.
+fn parts(diff: &str) -> Vec<Range<usize>> {
+    let (mut parts, mut start, mut at, mut is_in_hunk) = (Vec::new(), 0, 0, false);
+    for line in diff.split_inclusive('\n') {
+        let begins_file = line.starts_with(FILE_START);
+        if (is_in_hunk || begins_file) && at - start >= PART_BYTES {
+            parts.push(std::mem::replace(&mut start, at)..at);
+        }
+        is_in_hunk = !begins_file && (is_in_hunk || line.starts_with("@@"));
+        at += line.len();
+    }
+    parts.push(start..at);
+    parts
+}
+
+/// Each file comes after a blank row.
+fn render(diff: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     let lines: Vec<&str> = diff.split_terminator('\n').collect();
     let files = lines.chunk_by(|_, next| !next.starts_with(FILE_START));
-    let rows = files.flat_map(|lines| [vec![Line::default()], file(lines, width, theme)]);
-    rows.flatten().skip(1).collect()
+    let rows = |lines: &[&str]| match lines[0].starts_with(FILE_START) {
+        true => [vec![Line::default()], file(lines, width, theme)].concat(),
+        false => lines.iter().flat_map(|line| row(line, width, theme)).collect(),
+    };
+    files.flat_map(rows).collect()
 }
 
 fn file(lines: &[&str], width: usize, theme: &Theme) -> Vec<Line<'static>> {
@@ -76,7 +118,20 @@ mod tests {
             diff --git a/old b/old\n--- a/old\n+++ b/old\n@@ -1 +1 @@\n--- b\n+-- b\r\n";
         let wanted =
             ["new  created", "@@ -0,0 +1 @@", "+ a", "", "old", "@@ -1 +1 @@", "- -- b", "+ -- b␍"];
-        assert_eq!(shown(diff), wanted);
+        assert_eq!(shown(diff)[1..], wanted);
+    }
+
+    #[test]
+    fn the_parts_of_a_long_diff_look_as_the_whole_does() {
+        let file = |lines| {
+            format!(
+                "diff --git a/f b/f\n--- a/f\n+++ b/f\n{}",
+                "@@ -1 +1 @@\n--- a\n+++ b\n".repeat(lines)
+            )
+        };
+        let diff = file(3_000) + &file(1).repeat(2_000);
+        let rows: Vec<_> = parts(&diff).into_iter().flat_map(|part| shown(&diff[part])).collect();
+        assert!(parts(&diff).len() > 9 && rows == shown(&diff));
     }
 
     proptest! {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use substrate_bus::Record;
+use substrate_bus::{Data, Record};
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Name, Seat, Space, Time};
 
@@ -50,7 +50,7 @@ pub trait Host: Send + Sync {
     fn bundled_records(&self) -> Vec<Record>;
 
     /// The input of the instance that started at that event, with what the record only names.
-    fn input_of(&self, record: &Record, start: u64) -> Result<serde_json::Value, Problem>;
+    fn input_of(&self, record: &Record, start: u64) -> Result<Data, Problem>;
 
     /// The commands and servers that going on with a run may use.
     fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem>;

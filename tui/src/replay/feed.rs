@@ -7,6 +7,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
+use regex::{Regex, RegexBuilder};
 
 use super::index::Seq;
 use super::story::{Progress, Story};
@@ -23,9 +24,8 @@ const BETWEEN_REPORTS: Duration = Duration::from_millis(50);
 /// The rows whose events hold some words.
 pub struct Matches {
     pub typed: String,
-    /// In lower case.
-    pub wanted: Vec<String>,
-    unwanted: Vec<String>,
+    pub wanted: Vec<Regex>,
+    unwanted: Vec<Regex>,
     pub rows: Vec<Seq>,
     /// The last event that has been looked at.
     pub scanned: Seq,
@@ -35,10 +35,15 @@ impl Matches {
     /// Every word must occur, in any case, except that a `-word` must not. `None` for no words.
     pub fn of(typed: &str) -> Option<Self> {
         let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
-        for word in typed.to_lowercase().split_whitespace() {
+        // As patterns, the words find any letter case without a copy of what is searched.
+        let pattern = |word: &str| {
+            let mut pattern = RegexBuilder::new(&regex::escape(word));
+            pattern.case_insensitive(true).size_limit(usize::MAX).build()
+        };
+        for word in typed.split_whitespace() {
             match word.strip_prefix('-').filter(|rest| !rest.is_empty()) {
-                Some(rest) => unwanted.push(rest.to_owned()),
-                None => wanted.push(word.to_owned()),
+                Some(rest) => unwanted.extend(pattern(rest)),
+                None => wanted.extend(pattern(word)),
             }
         }
         let typed = Some(typed.trim().to_owned()).filter(|typed| !typed.is_empty())?;
@@ -50,9 +55,8 @@ impl Matches {
         if self.scanned >= story.index().last() {
             return false;
         }
-        self.scanned = story.scan(self.scanned + 1, &mut |row, words| {
-            let words = words.to_lowercase();
-            let occurs = |word: &String| words.contains(word);
+        self.scanned = story.scan(self.scanned + 1, &mut |row, texts| {
+            let occurs = |word: &Regex| texts.iter().any(|text| word.is_match(text));
             if self.wanted.iter().all(occurs)
                 && !self.unwanted.iter().any(occurs)
                 && let Err(place) = self.rows.binary_search(&row)

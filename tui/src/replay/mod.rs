@@ -13,6 +13,7 @@ mod graph;
 mod index;
 mod live;
 mod panes;
+mod payload;
 mod player;
 mod room;
 mod run;

@@ -16,6 +16,7 @@ use substrate_turns::{Entry, Kind, Meeting, Name, Phase, Query, Seat, State, tra
 
 use super::graph::{Edge, Node};
 use super::index::{Index, Seq, Sign, Weight};
+use super::payload::Payload;
 use super::story::{Heading, Part, Progress, Row, Story, Tab, opening};
 use crate::figures::{grouped, spell};
 
@@ -307,10 +308,9 @@ impl Story for RoomStory {
         self.index.lane_of(seq).map(|lane| self.index.lanes[lane as usize].start)
     }
 
-    fn whole(&mut self, seq: Seq) -> Result<serde_json::Value, Problem> {
+    fn whole(&mut self, seq: Seq) -> Result<Payload, Problem> {
         let entry = self.entry(seq)?;
-        Ok(if entry.body.is_empty() { entry.headline().unwrap_or_default() } else { entry.body }
-            .into())
+        Ok(Payload::text(&entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body)))
     }
 
     fn behind(&mut self, seq: Seq) -> Option<Record> {
@@ -318,13 +318,13 @@ impl Story for RoomStory {
         (self.find_run)(&run)
     }
 
-    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, &str)) -> Seq {
+    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, [&str; 2])) -> Seq {
         let last = self.index.last().min(first + STRIDE);
         for entry in self.entries(first, last).flatten() {
             let headline = entry.headline().unwrap_or_default();
             each(
                 entry.seq as Seq,
-                &format!("{} {} {headline} {}", entry.author, entry.kind, entry.body),
+                [&format!("{} {} {headline}", entry.author, entry.kind), &entry.body],
             );
         }
         last

@@ -8,6 +8,7 @@ use substrate_kernel::Problem;
 use substrate_themes::Role;
 
 use super::index::{Index, Seq};
+use super::payload::Payload;
 
 pub trait Story: Send {
     fn index(&self) -> &Index;
@@ -31,13 +32,14 @@ pub trait Story: Send {
     fn cause(&mut self, seq: Seq) -> Option<Seq>;
 
     /// All that the event holds, however large.
-    fn whole(&mut self, seq: Seq) -> Result<Value, Problem>;
+    fn whole(&mut self, seq: Seq) -> Result<Payload, Problem>;
 
     /// The run behind the event: a composed run, or the run of a turn.
     fn behind(&mut self, seq: Seq) -> Option<Record>;
 
-    /// Shows `each` the row and the words of a few events from `first` on. Returns the last.
-    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, &str)) -> Seq;
+    /// Shows `each` a few events from `first` on: the row, what the event is, and what it holds.
+    /// Returns the last.
+    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, [&str; 2])) -> Seq;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

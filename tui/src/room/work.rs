@@ -14,8 +14,6 @@ use crate::host::Approval;
 use crate::visit::Action;
 use crate::{diff, fit, replay};
 
-const WIDEST_DIFF: u16 = 124;
-
 fn has_changes(entry: &Entry) -> bool {
     !entry.work.changed.is_empty()
 }
@@ -54,40 +52,28 @@ impl RoomScreen {
     pub(super) fn show_diff(&self, argument: &str, cx: &mut Cx) -> Outcome {
         let entry = self.meant_entry(argument, "changed files", has_changes)?;
         let text = cx.host.diff(self.visit.space()?, &entry)?;
-        let (title, shown) =
-            (format!("Changes of #{}", entry.details.reverts.unwrap_or(entry.seq)), text.clone());
-        let pager = Pager::new(title, move |width, theme| diff::render(&shown, width, theme));
-        cx.open(pager.widened_to(WIDEST_DIFF).copying(move || text.clone()));
+        let title = format!("Changes of #{}", entry.details.reverts.unwrap_or(entry.seq));
+        cx.open(diff::pager(title, None, text));
         Ok(())
     }
 
     pub(super) fn offer_revert(&self, argument: &str, cx: &mut Cx) -> Outcome {
         let entry = self.meant_entry(argument, "changed files", has_changes)?;
         let revert = self.visit.preview_revert(&entry, &*cx.host)?;
-        let revert_is_undo = revert.is_undo;
-        let (title, verb) =
-            (revert.question(entry.seq), if revert.is_undo { "put them back" } else { "revert" });
-        let pager = Pager::new(title, move |width, theme| {
-            let warning =
-                ["This is what will be done to your files. /revert again undoes it.".to_owned()];
-            [
-                sentences(Role::Warning, &warning, width, theme),
-                diff::render(&revert.diff, width, theme),
-            ]
-            .concat()
-        });
+        let (verb, done) = match revert.is_undo {
+            true => ("put them back", "The turn's changes are back."),
+            false => ("revert", "The turn's changes are reverted."),
+        };
+        let warning = "This is what will be done to your files. /revert again undoes it.";
+        let pager = diff::pager(revert.question(entry.seq), Some(warning), revert.diff);
         let place = self.visit.place.clone();
-        cx.open(pager.widened_to(WIDEST_DIFF).asking(verb, move |cx| {
+        cx.open(pager.asking(verb, move |cx| {
             cx.host.revert(
                 place.space.as_ref().expect("it was previewed"),
                 &entry,
                 &*place.seat,
             )?;
-            cx.tell(if revert_is_undo {
-                "The turn's changes are back."
-            } else {
-                "The turn's changes are reverted."
-            });
+            cx.tell(done);
             Ok(())
         }));
         Ok(())

@@ -48,8 +48,8 @@ impl Timeline {
     }
 
     /// As `open`, in memory that does not grow with what the views collect. Its states' collections
-    /// have no items; `recent` reads them from the record. Before the head, a long streamed text
-    /// may lack its beginning.
+    /// have no items; `recent` reads them from the record. A view names a stored payload in place of
+    /// loading it. Before the head, a long streamed text may lack its beginning.
     pub fn lean(record: &Record) -> Result<Self> {
         let mut timeline = Self::open(record)?;
         timeline.is_lean = true;

@@ -25,10 +25,11 @@ impl State {
                 continue;
             }
             let takes_all = view.value.is_none() && view.condition.when.is_none();
-            let item = match self.views.values[index].is_lean && takes_all {
-                true => Ok(Some(Value::UNDEFINED)),
-                false => self.item(view, index, event)?,
-            };
+            let item =
+                match self.views.values[index].is_lean && takes_all && view.fold == Fold::Collect {
+                    true => Ok(Some(Value::UNDEFINED)),
+                    false => self.item(view, index, event)?,
+                };
             let taken = match item {
                 Ok(Some(item)) => {
                     Arc::make_mut(&mut self.views).values[index].take(event.seq, item)
@@ -41,14 +42,16 @@ impl State {
         Ok(())
     }
 
-    /// From now on, collections keep only which events they took. One that reads itself needs its
-    /// items, and on a persistent bus a later run's might.
+    /// From now on, collections keep only which events they took, and a stored payload that a view
+    /// takes whole is only named. A view that reads itself needs its items, and on a persistent bus
+    /// a later run's might.
     pub(super) fn make_lean(&mut self) {
         let is_on_bus = self.header.is_on_bus();
         for (view, plan) in
             Arc::make_mut(&mut self.views).values.iter_mut().zip(self.plan.views.values())
         {
-            view.is_lean = plan.fold == Fold::Collect && !plan.reads_itself && !is_on_bus;
+            view.is_lean =
+                matches!(plan.fold, Fold::Collect | Fold::Last) && !plan.reads_itself && !is_on_bus;
         }
     }
 
@@ -81,8 +84,15 @@ impl State {
         if view.fold == Fold::Count && view.condition.when.is_none() {
             return Ok(Ok(Some(Value::UNDEFINED)));
         }
-        let data = event.data().for_expressions()?.clone();
-        if view.value.is_none() && view.condition.when.is_none() {
+        let (data, takes_all) =
+            (event.data(), view.value.is_none() && view.condition.when.is_none());
+        if takes_all && data.is_stored() && self.views.values[index].is_lean {
+            return Ok(Ok(Some(
+                format!("({} bytes, stored beside the record)", data.size()).into(),
+            )));
+        }
+        let data = data.for_expressions()?.clone();
+        if takes_all {
             return Ok(Ok(Some(data)));
         }
         let variables = Arc::new(Variables {
@@ -152,7 +162,7 @@ pub struct ViewValue {
     /// The last of them.
     pub changed: Option<Seq>,
     pub(crate) value: Value,
-    /// It is a collection without its items. See `Timeline::lean`.
+    /// It is without its items, or without a stored payload. See `Timeline::lean`.
     pub(super) is_lean: bool,
 }
 

@@ -4,6 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use regex::Regex;
 use substrate_text::harmless_line;
 use substrate_themes::{Role, Theme};
 
@@ -85,7 +86,7 @@ impl Events {
         }
         let digits = last.max(1).ilog10() as usize + 2;
         let words = [&fed.search, &fed.filter].into_iter().flatten().flat_map(|it| &it.wanted);
-        let words: Vec<&String> = words.collect();
+        let words: Vec<&Regex> = words.collect();
         for ((place, seq), row) in self.inside.rows().zip(&self.shown).zip(rows) {
             let (seq, index) = (*seq, fed.story.index());
             let role = match () {
@@ -129,7 +130,7 @@ impl Events {
     }
 }
 
-fn text(row: &Row, width: usize, words: &[&String], theme: &Theme) -> Vec<Span<'static>> {
+fn text(row: &Row, width: usize, words: &[&Regex], theme: &Theme) -> Vec<Span<'static>> {
     let text = harmless_line(&row.text);
     if row.is_streaming {
         let excess = (fit::width(&text) + 1).saturating_sub(width);
@@ -137,9 +138,8 @@ fn text(row: &Row, width: usize, words: &[&String], theme: &Theme) -> Vec<Span<'
         let shown = format!("{}{}", if hidden > 0 { "…" } else { "" }, &text[hidden..]);
         return vec![theme.span(Role::Text, shown), theme.span(Role::Accent, "▌")];
     }
-    let lower = text.to_ascii_lowercase();
     let found =
-        words.iter().filter_map(|word| lower.find(*word).map(|at| (at, at + word.len()))).min();
+        words.iter().filter_map(|word| word.find(&text)).map(|it| (it.start(), it.end())).min();
     let (start, end) = found.unwrap_or_default();
     let pieces = [
         (Role::Text, &text[..start]),

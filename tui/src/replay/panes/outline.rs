@@ -31,16 +31,8 @@ impl<'a> Outline<'a> {
     }
 
     /// Leaves nothing out.
-    pub fn whole(value: &Value, width: usize, theme: &'a Theme) -> Vec<Line<'static>> {
-        let mut outline = Self::new((usize::MAX, usize::MAX), width, theme);
-        match value {
-            Value::String(text) => outline.text(Vec::new(), Role::Text, text),
-            Value::Object(members) if !members.is_empty() => {
-                members.iter().for_each(|(name, value)| outline.field(0, name, value))
-            }
-            other => outline.field(0, "=", other),
-        }
-        outline.rows.into_iter().map(|row| row.0).collect()
+    pub fn unbounded(width: usize, theme: &'a Theme) -> Self {
+        Self::new((usize::MAX, usize::MAX), width, theme)
     }
 
     pub fn of(parts: &[Part], width: usize, theme: &'a Theme) -> Self {
@@ -54,6 +46,10 @@ impl<'a> Outline<'a> {
             );
         }
         outline
+    }
+
+    pub fn into_lines(self) -> Vec<Line<'static>> {
+        self.rows.into_iter().map(|row| row.0).collect()
     }
 
     fn part(&mut self, part: &Part) {
@@ -85,12 +81,12 @@ impl<'a> Outline<'a> {
     }
 
     fn text(&mut self, lead: Vec<Span<'static>>, role: Role, text: &str) {
-        self.hang(lead, text, |line, theme| vec![theme.span(role, line)]);
+        self.hang(lead, text.trim_end(), |line, theme| vec![theme.span(role, line)]);
     }
 
     /// Shows `names` in the style of code.
     fn sentence(&mut self, lead: Vec<Span<'static>>, role: Role, text: &str) {
-        self.hang(lead, text, |line, theme| {
+        self.hang(lead, text.trim_end(), |line, theme| {
             if line.matches('`').count() % 2 == 1 || line.contains("``") {
                 return vec![theme.span(role, line)];
             }
@@ -107,7 +103,7 @@ impl<'a> Outline<'a> {
         style: impl Fn(&str, &Theme) -> Vec<Span<'static>>,
     ) {
         let indent = fit::line_width(&lead).min(self.width - 4);
-        for line in harmless(self.bounded(text)).trim_end().split('\n') {
+        for line in harmless(self.bounded(text)).split('\n') {
             for row in
                 fit::wrap(style(&line.replace('\t', "    "), self.theme), self.width - indent)
             {
@@ -137,14 +133,33 @@ impl<'a> Outline<'a> {
         self.rows.extend(fit::wrap(line, self.width).into_iter().map(|row| (row, None)));
     }
 
-    fn field(&mut self, depth: usize, name: &str, value: &Value) {
+    /// Some lines of a long text, which stand under its `heading`.
+    pub fn passage(&mut self, depth: usize, text: &str) {
+        let (lead, text) =
+            (vec![fit::spaces(self.indent(depth))], text.strip_suffix('\n').unwrap_or(text));
+        self.hang(lead, text, |line, theme| vec![theme.span(Role::Text, line)]);
+    }
+
+    /// The name of a value that takes rows of its own.
+    pub fn heading(&mut self, depth: usize, name: &str) {
+        self.rows.push((self.lead(depth, name).into(), None));
+    }
+
+    fn indent(&self, depth: usize) -> usize {
+        (2 * depth).min(self.width / 2)
+    }
+
+    fn lead(&self, depth: usize, name: &str) -> Vec<Span<'static>> {
+        let (indent, name) = (self.indent(depth), harmless_line(name));
+        let name = self.theme.span(Role::CodeFunction, fit::prefix(&name, self.width - indent - 1));
+        vec![fit::spaces(indent), name, Span::raw(" ")]
+    }
+
+    pub fn field(&mut self, depth: usize, name: &str, value: &Value) {
         if self.rows.len() > self.most.0 {
             return self.is_cut = true;
         }
-        let indent = (2 * depth).min(self.width / 2);
-        let name = fit::prefix(&harmless_line(name), self.width - indent - 1).to_owned();
-        let lead =
-            vec![fit::spaces(indent), self.theme.span(Role::CodeFunction, &name), Span::raw(" ")];
+        let lead = self.lead(depth, name);
         let room = self.width.saturating_sub(fit::line_width(&lead));
         let (role, text) = match value {
             Value::String(text) if text.is_empty() => (Role::Faint, "\"\"".into()),
@@ -155,10 +170,8 @@ impl<'a> Outline<'a> {
             }
             Value::Array(items) if !is_short(items, room) => {
                 self.rows.push((lead.into(), None));
-                let mut items = items.iter().enumerate().take(self.most.0.saturating_add(2));
-                return items
-                    .by_ref()
-                    .for_each(|(at, item)| self.field(depth + 1, &format!("{at}"), item));
+                let items = items.iter().enumerate().take(self.most.0.saturating_add(2));
+                return items.for_each(|(at, item)| self.field(depth + 1, &format!("{at}"), item));
             }
             other => (Role::CodeConstant, other.to_string()),
         };
@@ -166,7 +179,7 @@ impl<'a> Outline<'a> {
             self.text(lead, role, &text);
         } else {
             self.rows.push((lead.into(), None));
-            self.text(vec![fit::spaces(indent + 2)], role, &text);
+            self.text(vec![fit::spaces(self.indent(depth) + 2)], role, &text);
         }
     }
 }

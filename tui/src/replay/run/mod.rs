@@ -10,12 +10,13 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use indexing::Indexer;
-use serde_json::Value;
+
 use substrate_bus::{Error, Event, Record, State, Status, Timeline, kind};
 use substrate_kernel::{Class, Problem};
 use substrate_themes::Role;
 
 use super::index::{Index, Seq};
+use super::payload::Payload;
 use super::story::{Heading, Part, Progress, Row, Story, Tab};
 
 /// Events in one slice of work.
@@ -247,17 +248,14 @@ impl Story for RunStory {
         Some(self.event(seq).ok()?.cause? as Seq)
     }
 
-    fn whole(&mut self, seq: Seq) -> Result<Value, Problem> {
+    fn whole(&mut self, seq: Seq) -> Result<Payload, Problem> {
         // Read afresh, so that a large payload is not kept.
         let event = self.timeline.event(seq.into())?;
         if let Some((_, stream)) = self.indexer.stream_at(seq) {
             let start = event.start().unwrap_or_default() as Seq;
-            return Ok(self.pieces(seq, start..=stream.last)?.into());
+            return Ok(Payload::text(&self.pieces(seq, start..=stream.last)?));
         }
-        let mut data = event.data().value()?;
-        let is_only_text =
-            data["text"].is_string() && data.as_object().is_some_and(|it| it.len() == 1);
-        Ok(if is_only_text { data["text"].take() } else { data })
+        Payload::of(event.data())
     }
 
     fn behind(&mut self, seq: Seq) -> Option<Record> {
@@ -267,7 +265,7 @@ impl Story for RunStory {
         is_composed.then(|| self.timeline.record().child(lane.start.into())).filter(Record::exists)
     }
 
-    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, &str)) -> Seq {
+    fn scan(&mut self, first: Seq, each: &mut dyn FnMut(Seq, [&str; 2])) -> Seq {
         // Streams are joined, with some overlap, as a word may be cut into pieces.
         let (from, last) =
             (first.saturating_sub(32).max(1), self.index().last().min(first + SLICE));
@@ -283,12 +281,12 @@ impl Story for RunStory {
                 None if seq < first => {}
                 // The first event holds the whole topology, and so nearly every word.
                 None if event.cause.is_none() && event.kind() == "run_started" => {
-                    each(seq, &opening())
+                    each(seq, [&opening(), ""])
                 }
-                None => each(seq, &(opening() + data.json().unwrap_or_default())),
+                None => each(seq, [&opening(), data.json().unwrap_or_default()]),
             }
         }
-        streams.iter().for_each(|(row, words)| each(*row, words));
+        streams.iter().for_each(|(row, words)| each(*row, ["", words]));
         last
     }
 }

@@ -113,7 +113,7 @@ fn a_stream_is_one_row_and_is_found_by_a_word_that_was_cut_into_pieces() {
     assert_eq!((row.kind.as_str(), row.text.as_str()), ("stream", "a haystack of words"));
     let arriving = fed.story.row(rows[0], rows[0]);
     assert_eq!((arriving.text.as_str(), arriving.is_streaming), ("a hay", true));
-    assert_eq!(fed.story.whole(rows[0]).unwrap(), "a haystack of words");
+    assert_eq!(fed.story.whole(rows[0]).unwrap().copied(), "a haystack of words");
     let parts = fed.story.inspect(Tab::Data, rows[0]).unwrap();
     assert_eq!(parts[1], Part::Stream("a hay".into(), "stack of words".into()));
     assert_eq!(indexed("answer -writer").rows().len(), 2, "only the stop names an answer");

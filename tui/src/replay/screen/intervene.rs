@@ -1,6 +1,5 @@
 //! The two things that the screen can do to a run: answer its question, and cancel it.
 
-use serde_json::Value;
 use substrate_bus::{Delivery, Record};
 use substrate_kernel::Problem;
 
@@ -42,9 +41,11 @@ fn send(record: Record, text: &str, cx: &mut Cx) -> Outcome {
             // A record can come from anywhere, and going on with it runs what it names.
             (record, text, Some(touched)) => {
                 let lead = "Your answer resumes it, and it may use:\n\n";
-                let shown = Value::from(format!("{lead}{}", touched.join("\n")));
+                let shown = format!("{lead}{}", touched.join("\n"));
                 let pager = Pager::new("Resume the run?", move |width, theme| {
-                    Outline::whole(&shown, width, theme)
+                    let mut outline = Outline::unbounded(width, theme);
+                    outline.passage(0, &shown);
+                    outline.into_lines()
                 });
                 cx.open(pager.asking("resume", move |cx| {
                     resume(record, text, cx);

@@ -242,7 +242,7 @@ impl Layer for Screen {
             Action::Open => return self.open(cx),
             Action::Whole => return self.open_whole(cx),
             Action::Copy => {
-                cx.copy(whole::copied(&player.feed.lock().story.whole(player.cursor)?));
+                cx.copy(player.feed.lock().story.whole(player.cursor)?.copied());
                 cx.tell("Copied.");
             }
             Action::Back => self.back(cx),

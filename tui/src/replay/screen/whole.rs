@@ -1,11 +1,11 @@
 //! Opens all that an event holds. For a start that is its input, which a record may only name.
 
-use serde_json::Value;
+use std::rc::Rc;
 
 use super::Screen;
 use crate::app::{Cx, Outcome};
 use crate::dialogs::Pager;
-use crate::replay::panes::Outline;
+use crate::replay::payload::Payload;
 
 const WIDEST: u16 = 120;
 
@@ -17,7 +17,7 @@ impl Screen {
         if let Some(record) = heading.record.clone().filter(|_| row.kind == "started") {
             let host = cx.host.clone();
             cx.spawn(
-                move || host.input_of(&record, seq.into()),
+                move || Payload::of(host.input_of(&record, seq.into())?),
                 move |input, cx| {
                     cx.open(pager(format!("The input of {}", row.who), input?));
                     Ok(())
@@ -30,13 +30,12 @@ impl Screen {
     }
 }
 
-fn pager(title: String, whole: Value) -> Pager {
-    let copied = copied(&whole);
-    let pager = Pager::new(title, move |width, theme| Outline::whole(&whole, width, theme));
-    pager.widened_to(WIDEST).copying(move || copied.clone())
-}
-
-/// A text as it is, and anything else as JSON.
-pub fn copied(whole: &Value) -> String {
-    whole.as_str().map_or_else(|| format!("{whole:#}"), str::to_owned)
+fn pager(title: String, payload: Payload) -> Pager {
+    let payload = Rc::new(payload);
+    let shown = payload.clone();
+    Pager::in_parts(title, payload.parts(), move |part, width, theme| {
+        shown.rows(part, width, theme)
+    })
+    .widened_to(WIDEST)
+    .copying(move || payload.copied())
 }
