@@ -99,6 +99,26 @@ fn expression() {
 }
 
 #[test]
+fn values() {
+    let case = Case::of(
+        "A list or map that an expression builds; the indent of `tojson`",
+        "64 MiB written out, 100 levels; 16",
+    );
+    let wrapping = "{% set ns = namespace(x=1) %}\
+        {% for i in range(99999) %}{% set ns.x = [ns.x] %}{% endfor %}";
+    case.stops(emitting(wrapping), "100 levels", "Mend");
+    case.stops(emitting("{{ (['x' * 999] * 99999999) | join }}"), "67108864", "Mend");
+    case.stops(emitting("{{ [1] | tojson(indent=99999999999) }}"), "limit of 16", "Mend");
+}
+
+#[test]
+fn naming_tags() {
+    let case = Case::of("Tokens in the `set`, `with` and `for` tags of one text", "10,000");
+    let slicing = format!("{{% set a = input %}}{}", "{% set a = a[:] %}".repeat(50_000));
+    case.refuses_topology(emitting(&slicing), "10000 tokens", "Split it");
+}
+
+#[test]
 fn operators() {
     let case = Case::of("Operators in one expression; `elif` branches in one text", "500");
     for link in [".a", "|abs", "+1", "[0]", "()", " or 1", " if 1", " is odd"] {

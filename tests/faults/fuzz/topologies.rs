@@ -1,12 +1,13 @@
-//! Topology files: the bundled ones, and one that uses every key but touches nothing.
+//! Topology files: the bundled ones, one that uses every key but touches nothing, and templates
+//! that feed on their own values.
 
 use std::time::Duration;
 
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-use serde_json::Value;
-use substrate_bus::{Record, Registry, Replay, Run, Span, Spec, Stop, Store, Topology};
+use serde_json::{Value, json};
+use substrate_bus::{Record, Registry, Replay, Run, Span, Spec, Status, Stop, Store, Topology};
 
 use super::{fuzz, mutate, read, samples};
 
@@ -104,4 +105,67 @@ fn whatever_is_accepted_runs_and_replays() {
             })
         },
     );
+}
+
+/// Ways to make a value of `@`, and ways to use one.
+#[rustfmt::skip]
+const STEPS: [&str; 28] = [
+    "[@]", "[@, @]", "(@,)", "{'k': @}", "{@: 1}", "dict(a=@, b=@)", "namespace(x=@)", "[@, ns]", "[@, view]",
+    "[@, loop]", "[@] + [@]", "[@] * 999", "@[:]", "@[::-1]", "@ + @", "@ * 2", "@ | list", "@ | reverse",
+    "@ | chain(@)", "@ | zip(@)", "@ | batch(3, @)", "@ | slice(2)", "@ | groupby(attribute='0')",
+    "@ | map('batch', 1)", "{'k': @} | items", "[@] | last", "(@ | zip(@))[9:]", "@ | default(ns)",
+];
+#[rustfmt::skip]
+const USES: [&str; 12] = [
+    "1", "@", "@ == [@]", "@ < [@]", "@ in [[@]]", "@ ~ ''", "@ | tojson", "@ | pprint", "[@, [@]] | sort",
+    "[@, [@]] | unique | length", "{@: 1, [@]: 2} | length", "'%s' | format(@)",
+];
+
+fn feeding_on_itself(random: &mut StdRng) -> Value {
+    let times = *[1, 3, 40, 150, 3000].choose(random).unwrap();
+    let (inner, outer) = (STEPS.choose(random).unwrap(), STEPS.choose(random).unwrap());
+    let step = |of| outer.replace('@', &format!("({})", inner.replace('@', of)));
+    let used = USES.choose(random).unwrap();
+    let end = |of| format!("{{{{ {} }}}}", used.replace('@', of));
+    let (body, rounds) = match random.random_range(0..4) {
+        0 => (format!("{{% set ns.x = {} %}}", step("ns.x")), times),
+        1 => (format!("{{% set a = {} %}}", step("a")).repeat(times.min(150)) + &end("a"), 1),
+        2 => {
+            let with = format!("{{% with a = {} %}}", step("a")).repeat(times.min(100));
+            (with + &end("a") + &"{% endwith %}".repeat(times.min(100)), 1)
+        }
+        _ => {
+            let step = step("view").replace("ns", "1").replace("loop", "2");
+            return format!("{{{{ {step} }}}}").into();
+        }
+    };
+    let start = "{% set a = [event.data] %}{% set ns = namespace(x=a) %}";
+    format!("{start}{{% for i in range({rounds}) %}}{body}{{% endfor %}}{}", end("ns.x")).into()
+}
+
+#[test]
+fn a_template_that_feeds_on_itself_gives_a_value_or_passes_a_limit() {
+    let (runtime, registry) = (tokio::runtime::Runtime::new().unwrap(), Registry::new());
+    let make = |random: &mut StdRng| {
+        let value = feeding_on_itself(random);
+        // One expression can feed on itself only from event to event.
+        let events = if value.as_str().unwrap().starts_with("{{") { 120 } else { 2 };
+        let fold = *["collect", "fold"].choose(random).unwrap();
+        json!({
+            "producers": {"p": {"emit": {"kind": "k", "data": ["{{ 'x' * 50000 }}"]}}},
+            "views": {"v": {fold: "k", "initial": [1], "value": value}},
+            "start": {"producer": "p", "each": format!("range({events})")},
+        })
+        .to_string()
+    };
+    fuzz("templates", (12, 0.5), make, |text| {
+        let Ok(topology) = Topology::parse(text, &registry) else { return false };
+        let folder = tempfile::tempdir().unwrap();
+        let run = Run::new(&Store::new(folder.path()), topology);
+        let outcome = runtime.block_on(async { run.start().unwrap().wait().await.unwrap() });
+        assert!(!outcome.reason.contains("can't compute"), "{}", outcome.reason);
+        // This thread's stack is an eighth of the scheduler's.
+        Replay::of(&Record::at(outcome.record)).run_again(None).unwrap();
+        outcome.status == Status::Completed
+    });
 }

@@ -102,7 +102,8 @@ impl State {
             ..Variables::default()
         });
         let holds = view.condition.when.as_ref().map_or(Ok(true), |when| when.holds(&variables));
-        let value = || view.value.as_ref().map_or(Ok(data), |value| value.evaluate(&variables));
+        let value =
+            || view.value.as_ref().map_or(Ok(data), |value| value.evaluate_to_keep(&variables));
         Ok(holds.and_then(|holds| holds.then(value).transpose()))
     }
 }

@@ -1,32 +1,21 @@
-//! The expressions in a topology: minijinja, compiled once, with limits on work and on size.
-//! A value that an expression yields is data, and is never read as a template again.
+//! A JSON value whose strings may be minijinja, compiled once. A value that an expression yields is
+//! plain data of a bounded size, and is never read as a template again.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use minijinja::syntax::SyntaxConfig;
+use minijinja::Value;
 use minijinja::value::{Object, Serde, ValueKind};
-use minijinja::{Environment, Expression, UndefinedBehavior, Value};
 use substrate_text::shortened;
 
-use super::{Mistake, operators};
+use super::Mistake;
+use super::jinja::{Form, Program, cause};
+use crate::DataError;
 use crate::data::{Fields, MAX_DATA_BYTES, MAX_DEPTH};
 use crate::fold::Collected;
 
-const FUEL: u64 = 1_000_000;
-const TEXT: &str = "text";
-
-static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut environment = Environment::new();
-    let mut syntax = SyntaxConfig::builder();
-    syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true);
-    environment.set_syntax(syntax.build().expect("the default delimiters are distinct"));
-    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    environment.set_fuel(Some(FUEL));
-    environment.set_debug(false);
-    environment
-});
+/// How many collected views one result may share instead of copying. A shared one takes no room.
+const MAX_SHARED: usize = 64;
 
 /// What an expression can see. Whatever a place does not offer stays undefined.
 #[derive(Clone, Debug, Default)]
@@ -60,12 +49,10 @@ impl Object for Variables {
     }
 }
 
-/// A JSON value whose strings may hold `{{ }}`.
 pub(crate) enum Template {
     Fixed(Value),
-    /// A string that is one `{{ }}`, which keeps its type.
-    Typed(Box<Expression<'static, 'static>>, String),
-    Text(Box<Environment<'static>>, String),
+    /// With its source. A string that is one `{{ }}` keeps its type; any other is text.
+    Code(Program, String),
     List(Vec<Template>),
     Map(Vec<(Value, Template)>),
 }
@@ -81,10 +68,15 @@ impl Template {
         use serde_json::Value::{Array, Object, String};
         Ok(match value {
             String(source) if source.contains("{{") || source.contains("{%") => {
-                match sole_expression(source).and_then(|inner| parse(inner).ok()) {
-                    Some(typed) => typed.inspected(inspect)?,
-                    None => Self::text(source)?.inspected(inspect)?,
-                }
+                let typed = sole_expression(source).and_then(|inner| {
+                    Some((Program::compile(inner, Form::Expression).ok()?, inner.trim()))
+                });
+                let ((program, reads), source) = match typed {
+                    Some(typed) => typed,
+                    None => (Program::compile(source, Form::Text)?, &**source),
+                };
+                inspect(source, reads)?;
+                Self::Code(program, source.into())
             }
             Array(items) => {
                 let compiled = items.iter().enumerate().map(|(index, item)| {
@@ -107,67 +99,43 @@ impl Template {
 
     /// An expression, with or without `{{ }}` around it.
     pub(super) fn expression(source: &str, inspect: &mut Inspect) -> Result<Self, Mistake> {
-        parse(sole_expression(source.trim()).unwrap_or(source))?.inspected(inspect)
-    }
-
-    fn text(source: &str) -> Result<Self, Mistake> {
-        operators::check_text(source)?;
-        let mut environment = ENVIRONMENT.clone();
-        environment.add_template_owned(TEXT, source.to_owned()).map_err(unreadable)?;
-        Ok(Self::Text(Box::new(environment), source.into()))
-    }
-
-    fn inspected(self, inspect: &mut Inspect) -> Result<Self, Mistake> {
-        let (reads, source, code) = match &self {
-            Self::Typed(expression, source) => {
-                (expression.undeclared_variables(true), source, vec![&**source])
-            }
-            Self::Text(environment, source) => {
-                let template = environment.get_template(TEXT).map_err(unreadable)?;
-                let blocks = source.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
-                let code = if source.contains("raw") { Vec::new() } else { blocks.collect() };
-                (template.undeclared_variables(true), source, code)
-            }
-            _ => return Ok(self),
-        };
-        code.into_iter().try_for_each(refuse_unknown_filters)?;
-        let built_in = |name: &String| ENVIRONMENT.globals().any(|(global, _)| global == name);
-        inspect(source, reads.into_iter().filter(|name| !built_in(name)).collect())?;
-        Ok(self)
+        let source = sole_expression(source.trim()).unwrap_or(source).trim();
+        let (program, reads) = Program::compile(source, Form::Expression)?;
+        inspect(source, reads)?;
+        Ok(Self::Code(program, source.into()))
     }
 
     /// The error is a clause that quotes the expression.
     pub fn evaluate(&self, variables: &Arc<Variables>) -> Result<Value, String> {
-        let context = || Value::from_dyn_object(variables.clone());
-        let (result, source) = match self {
-            Self::Fixed(value) => return Ok(value.clone()),
-            Self::List(items) => {
-                return items.iter().map(|item| item.evaluate(variables)).collect();
-            }
-            Self::Map(members) => {
-                let mut fields = Vec::with_capacity(members.len());
-                for (key, member) in members {
-                    fields.push((key.clone(), member.evaluate(variables)?));
-                }
-                return Ok(Fields::value(fields));
-            }
-            Self::Typed(expression, source) => {
-                (expression.eval(context()).map_err(cause).and_then(settle), source)
-            }
-            Self::Text(environment, source) => {
-                (render(environment, context()).map_err(cause), source)
-            }
-        };
-        result.map_err(|cause| failed(source, &cause))
+        self.fill(variables, &mut Room::sharing(MAX_SHARED))
+    }
+
+    /// For what a view takes. A collection that shared itself would grow a level with each event.
+    pub fn evaluate_to_keep(&self, variables: &Arc<Variables>) -> Result<Value, String> {
+        self.fill(variables, &mut Room::sharing(0))
     }
 
     /// For a condition, where a missing field counts as false.
     pub fn holds(&self, variables: &Arc<Variables>) -> Result<bool, String> {
-        let Self::Typed(expression, source) = self else {
-            return Ok(self.evaluate(variables)?.is_true());
-        };
-        let value = expression.eval(Value::from_dyn_object(variables.clone()));
-        value.map(|value| value.is_true()).map_err(|error| failed(source, &cause(error)))
+        match self {
+            Self::Code(program, source) => run(program, source, variables, |it| Ok(it.is_true())),
+            _ => Ok(self.evaluate(variables)?.is_true()),
+        }
+    }
+
+    fn fill(&self, variables: &Arc<Variables>, room: &mut Room) -> Result<Value, String> {
+        match self {
+            Self::Fixed(value) => Ok(value.clone()),
+            Self::Code(program, source) => run(program, source, variables, |it| room.copy(it, 0)),
+            Self::List(items) => items.iter().map(|item| item.fill(variables, room)).collect(),
+            Self::Map(members) => {
+                let mut fields = Vec::with_capacity(members.len());
+                for (key, member) in members {
+                    fields.push((key.clone(), member.fill(variables, room)?));
+                }
+                Ok(Fields::value(fields))
+            }
+        }
     }
 }
 
@@ -176,77 +144,59 @@ fn sole_expression(source: &str) -> Option<&str> {
     (!inner.contains("{{") && !inner.starts_with(['-', '+'])).then_some(inner)
 }
 
-fn parse(source: &str) -> Result<Template, Mistake> {
-    operators::check_expression(source)?;
-    let expression = ENVIRONMENT.compile_expression_owned(source.to_owned()).map_err(unreadable)?;
-    Ok(Template::Typed(Box::new(expression), source.trim().into()))
+fn run<T>(
+    program: &Program,
+    source: &str,
+    variables: &Arc<Variables>,
+    finish: impl FnOnce(Value) -> Result<T, String>,
+) -> Result<T, String> {
+    program.run(Value::from_dyn_object(variables.clone()), finish).map_err(|cause| {
+        let cause = cause.replace("undefined value", "it reads a field that is not there");
+        format!("`{}` failed: {cause}", shortened(source, 120))
+    })
 }
 
-/// minijinja would notice an unknown filter only when it reaches it, perhaps an hour into a run.
-fn refuse_unknown_filters(code: &str) -> Result<(), Mistake> {
-    const USUAL: &str = "length sum map select selectattr reject rejectattr join list first last \
-        sort unique min max default trim lower upper replace split lines int float string tojson";
-    let mut quote = None;
-    let mut characters = code.char_indices();
-    while let Some((at, character)) = characters.next() {
-        match (quote, character) {
-            (Some(_), '\\') => drop(characters.next()),
-            (Some(open), _) if open == character => quote = None,
-            (None, '"' | '\'') => quote = Some(character),
-            (None, '|') => {
-                let mut words =
-                    code[at + 1..].trim_start().split(|c: char| !c.is_alphanumeric() && c != '_');
-                let name = words.next().unwrap_or_default();
-                let known = ENVIRONMENT.empty_state().perform_test("filter", &[name.into()]);
-                if known.is_ok_and(|known| !known) {
-                    return Err(Mistake::unknown("filter", name, USUAL.split_whitespace()));
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn render(environment: &Environment<'static>, context: Value) -> Result<Value, minijinja::Error> {
-    struct Bounded(Vec<u8>);
-    impl io::Write for Bounded {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            if self.0.len() + bytes.len() > MAX_DATA_BYTES {
-                return Err(io::Error::other(too_large()));
-            }
-            self.0.write(bytes)
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut out = Bounded(Vec::new());
-    environment.get_template(TEXT)?.render_captured_to(context, &mut out)?;
-    Ok(String::from_utf8_lossy(&out.0).into())
-}
-
-/// Makes a result plain and bounded, so that feeding it back step after step can't build an
-/// endless chain of lazy values. A collected view is shared as it is.
+/// Holds what a route in Rust gives to the same limits as a template's result.
 pub(crate) fn settle(value: Value) -> Result<Value, String> {
-    fn copy(value: Value, depth: usize, room: &mut usize) -> Result<Value, String> {
+    Room::sharing(MAX_SHARED).copy(value, 0)
+}
+
+/// What one result may still take.
+struct Room {
+    bytes: usize,
+    shared: usize,
+}
+
+impl Room {
+    fn sharing(shared: usize) -> Self {
+        Self { bytes: MAX_DATA_BYTES, shared }
+    }
+
+    /// Makes a value plain, so that feeding it back step after step can't build an endless chain of
+    /// lazy values.
+    fn copy(&mut self, value: Value, depth: usize) -> Result<Value, String> {
         let size = size_of::<Value>() + value.as_str().map_or(0, str::len);
-        *room = room.checked_sub(size).ok_or_else(too_large)?;
+        let too_large = || DataError::TooLarge(MAX_DATA_BYTES).to_string();
+        self.bytes = self.bytes.checked_sub(size).ok_or_else(too_large)?;
         if depth > MAX_DEPTH {
-            return Err(format!("it nests deeper than the limit of {MAX_DEPTH} levels"));
+            return Err(DataError::TooDeep.to_string());
         }
         match value.kind() {
             ValueKind::Undefined => Err("undefined value".into()),
-            ValueKind::Seq if value.downcast_object_ref::<Collected>().is_some() => Ok(value),
+            ValueKind::Seq
+                if self.shared > 0 && value.downcast_object_ref::<Collected>().is_some() =>
+            {
+                self.shared -= 1;
+                Ok(value)
+            }
             ValueKind::Seq | ValueKind::Iterable => {
-                value.try_iter().map_err(cause)?.map(|item| copy(item, depth + 1, room)).collect()
+                value.try_iter().map_err(cause)?.map(|item| self.copy(item, depth + 1)).collect()
             }
             ValueKind::Map => {
                 let pairs =
                     value.as_object().and_then(|map| map.try_iter_pairs()).into_iter().flatten();
                 let copied = pairs.map(|(key, member)| {
-                    Ok((copy(key, depth + 1, room)?, copy(member, depth + 1, room)?))
+                    Ok((self.copy(key, depth + 1)?, self.copy(member, depth + 1)?))
                 });
                 copied.collect::<Result<Vec<_>, String>>().map(Fields::value)
             }
@@ -254,29 +204,4 @@ pub(crate) fn settle(value: Value) -> Result<Value, String> {
             _ => Err(format!("{value} is not data")),
         }
     }
-    copy(value, 0, &mut { MAX_DATA_BYTES })
-}
-
-fn too_large() -> String {
-    format!("its value is larger than the limit of {MAX_DATA_BYTES} bytes")
-}
-
-fn cause(error: minijinja::Error) -> String {
-    match (error.kind(), error.detail()) {
-        (minijinja::ErrorKind::OutOfFuel, _) => {
-            format!("it took more than the limit of {FUEL} steps")
-        }
-        (minijinja::ErrorKind::WriteFailure, _) => too_large(),
-        (kind, Some(detail)) => format!("{kind}: {detail}"),
-        (kind, None) => kind.to_string(),
-    }
-}
-
-fn failed(source: &str, cause: &str) -> String {
-    let cause = cause.replace("undefined value", "it reads a field that is not there");
-    format!("`{}` failed: {cause}", shortened(source, 120))
-}
-
-fn unreadable(error: minijinja::Error) -> Mistake {
-    Mistake::new(cause(error), "Expressions are minijinja, as in `views.notes | length > 2`.")
 }

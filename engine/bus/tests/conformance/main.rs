@@ -5,6 +5,7 @@ mod ending;
 mod order;
 mod records;
 mod scheduling;
+mod templates;
 
 #[allow(dead_code, reason = "the example's `main` would write in the source tree")]
 mod tutorial {
