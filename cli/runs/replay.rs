@@ -176,7 +176,7 @@ fn show_state(context: &Context, state: &State) -> Outcome {
         let views: Map<_, _> =
             state.views().map(|(name, view)| (name.into(), view.json())).collect();
         let running: Vec<_> = state.running().map(|running| &running.instance).collect();
-        let result = state.ended.as_ref().map(|ended| &ended.result);
+        let result = state.ended.as_ref().map(|ended| ended.result.value()).transpose()?;
         return output::json(&json!({
             "run": run, "level": "1", "events": seq, "status": status, "views": views,
             "running": running, "usage": state.usage, "result": result,

@@ -113,6 +113,23 @@ fn an_event_of_six_megabytes_is_read_only_when_it_is_opened() {
 }
 
 #[test]
+fn a_large_result_is_shown_only_when_it_is_opened() {
+    let project = project!();
+    let topology =
+        "{producers: {p: {emit: {kind: k, data: [\"{{ 'word ' * 40000 }}last.\"]}}}, start: p}";
+    let (run, _) = record(&project, topology, &[]);
+    let state = project.json(&["replay", &run, "--level", "1"]);
+    assert_eq!(state["result"][0], "word ".repeat(40_000) + "last.");
+    let mut terminal = replay(&project, &run, LARGE);
+    terminal.press("end");
+    terminal.wait_for("It holds 200 kB.");
+    terminal.press("enter");
+    terminal.wait_for("word word");
+    terminal.press("end");
+    terminal.wait_for("last.");
+}
+
+#[test]
 fn escapes_in_a_record_stay_text() {
     let project = project!();
     let topology = r#"

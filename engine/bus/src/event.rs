@@ -155,10 +155,10 @@ pub struct Stopping {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ended {
+pub struct Ended<R = Data> {
     pub status: Status,
     pub reason: String,
-    pub result: Value,
+    pub result: R,
     pub usage: Usage,
     /// In a failed run, the first failure that no trigger acted on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -212,7 +212,7 @@ impl Event {
     /// The payload as it stands in the record, for any kind.
     pub fn data(&self) -> Data {
         // It was written once already, or read from JSON.
-        self.body.data().unwrap_or_else(|_| Data::from_canonical("null".into()))
+        self.body.data().unwrap_or_default()
     }
 
     /// The payload, if a producer emitted this event with this kind.

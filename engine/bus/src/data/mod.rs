@@ -4,6 +4,7 @@
 mod canonical;
 mod fields;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
@@ -32,7 +33,14 @@ pub struct Data(Arc<Inner>);
 struct Inner {
     json: OnceLock<String>,
     parsed: OnceLock<minijinja::Value>,
-    stored: Option<Box<(PathBuf, Blob)>>,
+    stored: Option<Box<Stored>>,
+}
+
+struct Stored {
+    path: PathBuf,
+    blob: Blob,
+    /// The data is only this member of the object in the file.
+    member: Option<&'static str>,
 }
 
 /// How a frame names a payload that sits beside the record.
@@ -77,14 +85,17 @@ impl Data {
         Self(Arc::new(Inner { json: json.into(), ..Inner::default() }))
     }
 
-    pub(crate) fn stored(path: PathBuf, blob: Blob) -> Self {
-        Self(Arc::new(Inner { stored: Some(Box::new((path, blob))), ..Inner::default() }))
+    pub(crate) fn stored(path: PathBuf, blob: Blob, member: Option<&'static str>) -> Self {
+        Self(Arc::new(Inner {
+            stored: Some(Box::new(Stored { path, blob, member })),
+            ..Inner::default()
+        }))
     }
 
-    /// The size of the JSON text, known without loading it.
+    /// The size of the JSON text, or of the file that holds it. It loads nothing.
     pub fn size(&self) -> usize {
         match &self.0.stored {
-            Some(stored) => stored.1.bytes,
+            Some(stored) => stored.blob.bytes,
             None => self.0.json.get().map_or(0, String::len),
         }
     }
@@ -98,7 +109,8 @@ impl Data {
         if let Some(json) = self.0.json.get() {
             return Ok(json);
         }
-        let (path, blob) = self.0.stored.as_deref().expect("data is in memory or stored");
+        let Stored { path, blob, member } =
+            self.0.stored.as_deref().expect("data is in memory or stored");
         // One byte more than there should be is enough to fail the check.
         let most = blob.bytes.min(2 * MAX_DATA_BYTES) + 1;
         let mut json = String::with_capacity(most);
@@ -107,6 +119,16 @@ impl Data {
         read.map_err(|error| self.damaged(error))?;
         if Blob::of(&json) != *blob {
             return Err(self.damaged("its hash is not the one in the record"));
+        }
+        if let Some(name) = member {
+            let members: HashMap<&str, &RawValue> =
+                serde_json::from_str(&json).map_err(|error| self.damaged(error))?;
+            let member =
+                members.get(name).ok_or_else(|| self.damaged(format!("it has no `{name}`")))?.get();
+            // Cut out in place, as it is nearly all of the text.
+            let start = member.as_ptr().addr() - json.as_ptr().addr();
+            json.truncate(start + member.len());
+            json.drain(..start);
         }
         Ok(self.0.json.get_or_init(|| json))
     }
@@ -139,8 +161,16 @@ impl Data {
     }
 
     fn damaged(&self, cause: impl ToString) -> Error {
-        let path = self.0.stored.as_ref().map_or("in the record".into(), |stored| stored.0.clone());
+        let path =
+            self.0.stored.as_ref().map_or("in the record".into(), |stored| stored.path.clone());
         Error::DamagedPayload { path, cause: cause.to_string() }
+    }
+}
+
+/// `null`.
+impl Default for Data {
+    fn default() -> Self {
+        Self::from_canonical("null".into())
     }
 }
 
@@ -153,7 +183,7 @@ impl PartialEq for Data {
 impl fmt::Debug for Data {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0.stored {
-            Some(stored) => stored.1.fmt(out),
+            Some(stored) => stored.blob.fmt(out),
             None => out.write_str(self.json().unwrap_or_default()),
         }
     }
@@ -166,10 +196,17 @@ impl Serialize for Data {
 }
 
 /// For a field of a frame, whose text is canonical already.
+impl<'de> Deserialize<'de> for Data {
+    fn deserialize<D: serde::Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(field).map(|raw| Self::from_canonical(raw.get().into()))
+    }
+}
+
+/// Unlike `Option`'s own reading, it keeps a `null`.
 pub(crate) fn from_frame<'de, D: serde::Deserializer<'de>>(
     field: D,
 ) -> Result<Option<Data>, D::Error> {
-    <&RawValue>::deserialize(field).map(|raw| Some(Data::from_canonical(raw.get().into())))
+    Data::deserialize(field).map(Some)
 }
 
 #[cfg(test)]

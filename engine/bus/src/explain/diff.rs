@@ -7,7 +7,7 @@ use serde::Serialize;
 use substrate_kernel::Actor;
 use substrate_text::shortened;
 
-use crate::{Body, Event, Record, Result, kind};
+use crate::{Body, Data, Event, Record, Result, kind};
 
 /// Runs that differ in more instances than this have little left in common.
 const MAX_PARTINGS: usize = 50;
@@ -151,18 +151,19 @@ fn alike(one: &Event, other: &Event) -> bool {
         }
         (a, b) => {
             let answers = one.emitted(kind::ANSWER).zip(other.emitted(kind::ANSWER));
-            a == b
-                || answers.and_then(|(a, b)| Some(same_words(&a.parse()?, &b.parse()?)))
-                    == Some(true)
+            a == b || answers.is_some_and(|(a, b)| same_words(a, b))
         }
     }
 }
 
 /// A model's answer also holds ids and signatures, which differ from call to call.
-fn same_words(one: &serde_json::Value, other: &serde_json::Value) -> bool {
-    let from_a_model =
-        |value: &serde_json::Value| value["text"].is_string() && value.get("message").is_some();
-    one == other || from_a_model(one) && from_a_model(other) && one["text"] == other["text"]
+fn same_words(one: &Data, other: &Data) -> bool {
+    let words = |data: &Data| {
+        let mut value =
+            data.value().ok().filter(|it| it["text"].is_string() && it.get("message").is_some())?;
+        Some(value["text"].take())
+    };
+    one == other || words(one).is_some_and(|text| Some(text) == words(other))
 }
 
 fn premises(left: &Record, right: &Record) -> Result<Vec<String>> {

@@ -76,7 +76,7 @@ impl State {
             status: self.status(),
             reason: reason.cloned().unwrap_or_default(),
             events: self.seq - self.first + 1,
-            result: ended.map(|ended| ended.result.clone()).unwrap_or_default(),
+            result: ended.and_then(|ended| ended.result.parse()).unwrap_or_default(),
             usage: self.usage,
             made_by: self.header.made_by.clone(),
             failure: ended.and_then(|ended| ended.failure.clone()),

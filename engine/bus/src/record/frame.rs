@@ -1,13 +1,14 @@
 //! One line of a record: `{"crc":"…","event":{…}}`. The event is canonical JSON, and `crc` is the
 //! CRC-32C of exactly those bytes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::data::Blob;
-use crate::event::{Body, Event, FORMAT, Seq, kind, runtime};
+use crate::event::{Body, Ended, Event, FORMAT, Seq, kind, runtime};
 use crate::{Data, Error};
 
 const OPENING: &[u8] = br#"{"crc":""#;
@@ -164,11 +165,7 @@ pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, Flaw> {
             }
         },
         (None, Some(blob)) if blob.sha256.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
-            let data = Data::stored(blobs.join(format!("{}.json", blob.sha256)), blob);
-            let json = kind::is_reserved(&kind).then(|| data.json()).transpose();
-            let body =
-                json.map_err(Flaw::Payload)?.map(|json| scheduled(&kind, json)).transpose()?;
-            body.flatten().unwrap_or_else(|| Body::Emitted { kind: kind.into(), data })
+            stored(&kind, blobs.join(format!("{}.json", blob.sha256)), blob)?
         }
         _ => return Err("it has no payload".into()),
     };
@@ -178,6 +175,21 @@ pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, Flaw> {
         return Err("its cause is not an earlier event".into());
     }
     Ok(Event { seq, at, sender, cause, body })
+}
+
+/// The body of an event whose payload is the file at `path`.
+fn stored(kind: &str, path: PathBuf, blob: Blob) -> Result<Body, Flaw> {
+    let data = Data::stored(path.clone(), blob.clone(), None);
+    let json = kind::is_reserved(kind).then(|| data.json()).transpose().map_err(Flaw::Payload)?;
+    if let Some(json) = json.filter(|_| kind == "run_ended") {
+        // Like any large payload, the result stays on disk until it is asked for.
+        let Ended::<IgnoredAny> { status, reason, usage, failure, .. } =
+            serde_json::from_str(json)?;
+        let result = Data::stored(path, blob, Some("result"));
+        return Ok(Body::RunEnded(Ended { status, reason, result, usage, failure }.into()));
+    }
+    let body = json.map(|json| scheduled(kind, json)).transpose()?.flatten();
+    Ok(body.unwrap_or_else(|| Body::Emitted { kind: kind.into(), data }))
 }
 
 fn scheduled(kind: &str, json: &str) -> Result<Option<Body>, Flaw> {

@@ -21,7 +21,7 @@ pub(super) enum Verdict {
     },
     Stop {
         reason: String,
-        result: serde_json::Value,
+        result: Data,
     },
     /// An expression failed.
     Broken(String),
@@ -163,10 +163,7 @@ fn variables(state: &State) -> Variables {
 }
 
 /// The result of a run that went quiet, where `last` is what was emitted last.
-pub(super) fn final_result(
-    state: &State,
-    last: Option<&Data>,
-) -> Result<serde_json::Value, String> {
+pub(super) fn final_result(state: &State, last: Option<&Data>) -> Result<Data, String> {
     result(state, &Arc::new(variables(state)), last)
 }
 
@@ -174,12 +171,12 @@ fn result(
     state: &State,
     variables: &Arc<Variables>,
     otherwise: Option<&Data>,
-) -> Result<serde_json::Value, String> {
+) -> Result<Data, String> {
     let declared = state.plan.result.as_ref().map(|template| {
         Data::from_expression(&template.evaluate(variables)?, MAX_DATA_BYTES)
             .map_err(|error| error.to_string())
     });
     let declared =
         declared.transpose().map_err(|cause: String| format!("`stop.result`: {cause}"))?;
-    Ok(declared.as_ref().or(otherwise).and_then(Data::parse).unwrap_or_default())
+    Ok(declared.or_else(|| otherwise.cloned()).unwrap_or_default())
 }

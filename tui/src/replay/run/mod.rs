@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use indexing::Indexer;
 
-use substrate_bus::{Error, Event, Record, State, Status, Timeline, kind};
+use substrate_bus::{Body, Data, Error, Event, Record, State, Status, Timeline, kind};
 use substrate_kernel::{Class, Problem};
 use substrate_themes::Role;
 
@@ -156,6 +156,14 @@ impl RunStory {
     }
 }
 
+/// What an event holds. A large result stands for the run's end, which would be a copy of it.
+fn payload(event: &Event) -> Data {
+    match &event.body {
+        Body::RunEnded(ended) if ended.result.is_stored() => ended.result.clone(),
+        _ => event.data(),
+    }
+}
+
 fn modified(record: &Record) -> Option<SystemTime> {
     std::fs::metadata(record.path()).and_then(|file| file.modified()).ok()
 }
@@ -255,7 +263,7 @@ impl Story for RunStory {
             let start = event.start().unwrap_or_default() as Seq;
             return Ok(Payload::text(&self.pieces(seq, start..=stream.last)?));
         }
-        Payload::of(event.data())
+        Payload::of(payload(&event))
     }
 
     fn behind(&mut self, seq: Seq) -> Option<Record> {
@@ -272,7 +280,7 @@ impl Story for RunStory {
         let mut streams: HashMap<Seq, String> = HashMap::new();
         let events = self.timeline.events_from(from.into()).take((last + 1 - from) as usize);
         for event in events.map_while(Result::ok) {
-            let (seq, data) = (event.seq as Seq, event.data());
+            let (seq, data) = (event.seq as Seq, payload(&event));
             let opening = || format!("{} {} {} ", event.sender, event.subject(), event.kind());
             match self.indexer.stream_at(seq).filter(|_| event.kind() == kind::DELTA) {
                 Some((row, _)) => {

@@ -8,9 +8,7 @@ use substrate_bus::{Body, Event, Header, Result, explain, kind};
 use substrate_text::shortened;
 use substrate_themes::Role;
 
-use super::wording::{
-    add_piece, costs, fields, is_conventional, members, rules, said, stream, summary,
-};
+use super::wording::{add_piece, costs, fields, is_conventional, rules, said, stream, summary};
 use super::{RunStory, status_role};
 use crate::figures::{grouped, spell, stopwatch};
 use crate::fit::tail;
@@ -132,11 +130,15 @@ impl RunStory {
                     status_role(ended.status),
                     format!("the run ended, {}", ended.status),
                 )];
-                parts.extend(match &ended.result {
-                    Value::Null => Vec::new(),
-                    result @ Value::Object(_) => said(members(result.clone())),
-                    result => vec![Part::Field("result".into(), result.clone())],
-                });
+                parts.extend(said(fields(&ended.result)?).into_iter().filter_map(
+                    |part| match part {
+                        Part::Field(name, Value::Null) if name == "=" => None,
+                        Part::Field(name, result) if name == "=" => {
+                            Some(Part::Field("result".into(), result))
+                        }
+                        other => Some(other),
+                    },
+                ));
                 parts.extend([Part::Gap, Part::Text(Role::Muted, ended.reason.clone())]);
                 [parts, costs(self.state_at(seq)?)].concat()
             }

@@ -119,16 +119,12 @@ pub fn fields(data: &Data) -> Result<Vec<Part>> {
             format!("It holds {}. Enter opens it.", size(data)),
         )]);
     }
-    Ok(members(data.value()?))
-}
-
-pub fn members(value: Value) -> Vec<Part> {
-    match value {
+    Ok(match data.value()? {
         Value::Object(members) => {
             members.into_iter().map(|(name, value)| Part::Field(name, value)).collect()
         }
         other => vec![Part::Field("=".into(), other)],
-    }
+    })
 }
 
 /// The text first, and then whatever does not just repeat it.

@@ -9,14 +9,14 @@ use super::{Draft, Machine, Step};
 use crate::event::{Ended, Stopping};
 use crate::explain::{narrate, stop_condition};
 use crate::run::conditions::final_result;
-use crate::{Body, Event, Failure, Seq, Status, kind};
+use crate::{Body, Data, Event, Failure, Seq, Status, kind};
 
 /// Instances that run or wait for their turn. It bounds the memory of a runaway fan-out.
 const MAX_UNFINISHED: usize = 250_000;
 
 pub(super) struct Ending {
     pub stopping: Stopping,
-    pub result: serde_json::Value,
+    pub result: Data,
     /// The instance whose event ended the run. It may finish, but not emit again.
     pub spared: Option<Seq>,
 }
@@ -46,7 +46,7 @@ impl Machine {
 
     fn begin_ending(&mut self, stopping: Stopping) {
         self.queued.iter_mut().for_each(VecDeque::clear);
-        self.ending = Some(Ending { stopping, result: serde_json::Value::Null, spared: None });
+        self.ending = Some(Ending { stopping, result: Data::default(), spared: None });
     }
 
     pub(super) fn stopping(&mut self, event: &Event, stopping: &Stopping) {
@@ -99,7 +99,7 @@ impl Machine {
         };
         let (status, reason, result) = match outcome {
             Ok(result) => (Status::Completed, reason, result),
-            Err(reason) => (Status::Failed, reason, serde_json::Value::Null),
+            Err(reason) => (Status::Failed, reason, Data::default()),
         };
         Ending { stopping: Stopping { status, reason }, result, spared: None }
     }
