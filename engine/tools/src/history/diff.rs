@@ -19,44 +19,57 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Comparing lines takes many times a file's size, so a larger one is shown like a binary file.
 const MAX_COMPARED_BYTES: usize = 16 << 20;
 
-pub fn describe(
-    store: &Store,
-    files: &BTreeMap<String, Versions>,
-) -> Result<(Vec<FileChange>, String)> {
-    let (mut changes, mut text) = (Vec::new(), String::new());
+type Files = BTreeMap<String, Versions>;
+
+/// The list, and the diff.
+pub fn describe(store: &Store, files: &Files) -> Result<(Vec<FileChange>, String)> {
+    each(store, files).collect()
+}
+
+/// Holds no more than one file's diff at a time.
+pub fn list(store: &Store, files: &Files) -> Result<Vec<FileChange>> {
+    each(store, files).map(|described| Ok(described?.0)).collect()
+}
+
+fn each(store: &Store, files: &Files) -> impl Iterator<Item = Result<(FileChange, String)>> {
     let deadline = Instant::now() + PATIENCE;
-    for (path, (old, new)) in files {
-        let change = match (old, new) {
-            (None, _) => EffectKind::Created,
-            (_, None) => EffectKind::Deleted,
-            _ => EffectKind::Modified,
-        };
-        // A line break in a name must not be able to forge a line of the diff.
-        let name = substrate_text::harmless_line(path);
-        let side = |side: &str, version: &Option<Version>| {
-            version.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{name}"))
-        };
-        text += &format!("diff --git a/{name} b/{name}\n{}", modes(old, new));
-        let (mut added, mut removed) = (0, 0);
-        match as_text(store, old)?.zip(as_text(store, new)?) {
-            _ if Path::new(path).iter().any(is_secret) => {
-                text += &format!("Secret files {} and {} differ\n", side("a", old), side("b", new))
+    files.iter().map(move |(path, versions)| compare(store, path, versions, deadline))
+}
+
+fn compare(
+    store: &Store,
+    path: &str,
+    (old, new): &Versions,
+    deadline: Instant,
+) -> Result<(FileChange, String)> {
+    let change = match (old, new) {
+        (None, _) => EffectKind::Created,
+        (_, None) => EffectKind::Deleted,
+        _ => EffectKind::Modified,
+    };
+    // A line break in a name must not be able to forge a line of the diff.
+    let name = substrate_text::harmless_line(path);
+    let [a, b] = [("a", old), ("b", new)].map(|(side, version)| {
+        version.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{name}"))
+    });
+    // Bytes that are not UTF-8 all look alike as text.
+    let shows =
+        |(before, after): &(String, String)| before != after || !before.contains('\u{fffd}');
+    let (mut added, mut removed) = (0, 0);
+    let lines = match as_text(store, old)?.zip(as_text(store, new)?).filter(shows) {
+        _ if Path::new(path).iter().any(is_secret) => format!("Secret files {a} and {b} differ\n"),
+        None => format!("Binary files {a} and {b} differ\n"),
+        Some((before, after)) => {
+            let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
+            for line in diff.iter_all_changes() {
+                added += usize::from(line.tag() == ChangeTag::Insert);
+                removed += usize::from(line.tag() == ChangeTag::Delete);
             }
-            Some((before, after)) => {
-                let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
-                for line in diff.iter_all_changes() {
-                    added += usize::from(line.tag() == ChangeTag::Insert);
-                    removed += usize::from(line.tag() == ChangeTag::Delete);
-                }
-                text += &diff.unified_diff().header(&side("a", old), &side("b", new)).to_string();
-            }
-            None => {
-                text += &format!("Binary files {} and {} differ\n", side("a", old), side("b", new))
-            }
+            diff.unified_diff().header(&a, &b).to_string()
         }
-        changes.push(FileChange { path: path.clone(), change, added, removed });
-    }
-    Ok((changes, text))
+    };
+    let text = format!("diff --git a/{name} b/{name}\n{}{lines}", modes(old, new));
+    Ok((FileChange { path: path.into(), change, added, removed }, text))
 }
 
 fn modes(old: &Option<Version>, new: &Option<Version>) -> String {

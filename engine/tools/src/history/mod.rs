@@ -98,7 +98,7 @@ impl History {
 
     pub fn changes(&self, name: &str) -> Result<Vec<FileChange>> {
         let (store, turn) = self.turn(name)?;
-        Ok(diff::describe(&store, &turn.files)?.0)
+        diff::list(&store, &turn.files)
     }
 
     /// In the unified format.
@@ -139,7 +139,7 @@ impl WritingTurn {
         let now = self.before.retake(&self.history.workspace()?, &store)?;
         let turn = record(&store, &self.name, &self.before, &now)?;
         store.save_snapshot(&now)?;
-        let (changes, _) = diff::describe(&store, &turn.files)?;
+        let changes = diff::list(&store, &turn.files)?;
         // The turn is recorded whether or not this works, and the next one tries again.
         let _ = prune::prune(&mut store, now, &self.name, self.history.kept_bytes);
         Ok(changes)

@@ -64,7 +64,7 @@ impl History {
         let mut plan = plan(&turn, direction)?;
         let (left, touched) = narrow(&workspace, &mut plan, turn.is_midway);
         // This also reads and checks every stored version, before anything changes.
-        let (files, _) = diff::describe(&store, &plan)?;
+        let files = diff::list(&store, &plan)?;
         if !touched.is_empty() {
             return Err(Error::Touched(touched));
         }

@@ -254,3 +254,11 @@ fn the_oldest_turns_make_room_and_the_latest_still_revert() {
     history.apply("larger", Direction::Revert).unwrap();
     assert_eq!(std::fs::read(root.join("steady")).unwrap(), [7; 20_000]);
 }
+
+#[test]
+fn a_change_in_bytes_that_are_not_utf_8_does_not_show_as_none() {
+    let (root, history) = project();
+    put(root.path(), "latin", b"caf\xe9\n");
+    turn(&history, "1", || put(root.path(), "latin", b"caf\xe8\n"));
+    assert!(history.diff("1").unwrap().contains("a/latin and b/latin differ"));
+}
