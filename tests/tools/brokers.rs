@@ -93,3 +93,21 @@ fn needs_nats_tls_is_used_when_asked_for_and_its_certificate_is_checked() {
     environment.call("Write", json!({"path": "f", "content": "sealed"}));
     assert_eq!(environment.call("Read", json!({"path": "f"}))["output"], "sealed");
 }
+
+/// As when a tunnel to another machine takes the port of a host that was killed.
+#[test]
+fn a_stale_token_file_does_not_hide_the_given_token() {
+    let project = project!();
+    let given = |arguments: &[&str]| {
+        let mut command = project.command(arguments);
+        command.env("SUBSTRATE_HOST_TOKEN", "a-token-of-some-length");
+        command
+    };
+    let host = Host::of(&project, given(&["host", "--listen=127.0.0.1:0"]));
+    let Route::Http { token, .. } = &host.route else { unreachable!() };
+    std::fs::write(token, "stale").unwrap();
+    let folder = project.home().join("broker");
+    let worker = given(&["worker", "--broker", folder.to_str().unwrap(), "--host", &host.url()]);
+    let _worker = Running::ready(worker).unwrap();
+    Route::Directory(folder).send("listEnvironments", json!({})).unwrap();
+}

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from substrate import Environment, SubstrateError
 
@@ -55,6 +56,11 @@ process.wait()
 process, url = start_host(url.removeprefix("http://"))
 assert session.read("note") == "still here"
 assert note_through({**host, "token": "wrong"}) == "unauthorized"
+assert note_through({**host, "baseUrl": "http://localhost:port"}) == "bad_host"
+token = Path.home() / ".local/state/substrate/host-tokens" / url.rpartition(":")[2]
+os.environ["SUBSTRATE_HOST_TOKEN"] = token.read_text()
+token.write_text("stale")
+assert note_through(host) == "still here"
 env.destroy()
 assert note_through(host) == "environment_not_found"
 

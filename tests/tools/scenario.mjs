@@ -67,6 +67,15 @@ await env.materializeWorkspaceArtifact(artifact, target);
 assert.equal(execFileSync("sh", ["-c", "./run"], { cwd: target, encoding: "utf8" }), "ran\n");
 assert.equal(fs.statSync(`${target}/large`).size, 2_000_000);
 
+if (env.host.kind === "http") {
+  const port = env.host.baseUrl.split(":").at(-1);
+  const file = `${process.env.HOME}/.local/state/substrate/host-tokens/${port}`;
+  process.env.SUBSTRATE_HOST_TOKEN = fs.readFileSync(file, "utf8");
+  fs.writeFileSync(file, "stale");
+  await (await Environment.attach({ host: env.host, environmentId: env.id })).close();
+  fs.writeFileSync(file, process.env.SUBSTRATE_HOST_TOKEN);
+}
+
 const together = [session.write("last", ""), session.effects(), session.close()];
 assert.equal((await Promise.all(together))[1].at(-1).path, "last");
 assert.equal(await codeOf(session.list()), "session_not_found");

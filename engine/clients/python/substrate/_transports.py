@@ -37,12 +37,12 @@ def no_answer(wait_ms: int) -> SubstrateError:
 
 class Http:
     def __init__(self, base_url: str, token: str | None, patience_ms: int | None) -> None:
-        self._url = urlsplit(base_url)
-        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+        if not _is_http(base_url):
             hint = "Give the URL that `substrate host` printed."
             raise SubstrateError("bad_host", f"`{base_url}` is no HTTP URL.", hint)
+        self._url = urlsplit(base_url)
         self._given_token = token
-        self._token = self._find_token()
+        self._token = self._find_token([])
         # Until a host has answered once, a refused connection more likely means a wrong URL.
         self._patience_s = (patience_ms or 0) / 1000
         self._patience_is_given = patience_ms is not None
@@ -51,21 +51,22 @@ class Http:
     def send(self, operation: str, body: Json, wait_ms: int) -> Json:
         payload = json.dumps(body).encode()
         give_up_at = None
+        refused: list[str] = []
         while True:
             was_reused, token = bool(self._idle), self._token
             try:
                 status, reply = self._post(operation, payload, wait_ms)
                 if status == 401:
-                    # A host on this machine has a new token after each restart.
-                    self._token = self._find_token()
-                    if self._token != token:
+                    refused.append(token)
+                    self._token = self._find_token(refused)
+                    if self._token not in refused:
                         continue
                 return self._result(status, reply)
             except TimeoutError:
                 raise no_answer(wait_ms) from None
             except (OSError, http.client.HTTPException) as error:
                 give_up_at = give_up_at or time.monotonic() + self._patience_s
-                self._token = self._find_token()
+                self._token = self._find_token(refused)
                 if was_reused:
                     continue
                 if time.monotonic() >= give_up_at:
@@ -120,15 +121,25 @@ class Http:
             raise refusal
         return result
 
-    def _find_token(self) -> str:
+    def _find_token(self, refused: list[str]) -> str:
+        """A local host's file is new after each restart, and stale after a kill."""
         if self._given_token is not None:
             return self._given_token
         if _is_local(self._url.hostname or ""):
             state = Path(os.environ.get("XDG_STATE_HOME", ""))
             state = state if state.is_absolute() else Path.home() / ".local/state"
             with suppress(OSError):
-                return (state / "substrate/host-tokens" / str(self._url.port)).read_text()
+                token = (state / "substrate/host-tokens" / str(self._url.port or 80)).read_text()
+                if token not in refused:
+                    return token
         return os.environ.get("SUBSTRATE_HOST_TOKEN", "").strip()
+
+
+def _is_http(address: str) -> bool:
+    with suppress(ValueError):
+        url = urlsplit(address)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    return False
 
 
 def _is_local(name: str) -> bool:

@@ -61,14 +61,15 @@ export class Http implements Transport {
     // Until a host has answered once, a refused connection more likely means a wrong URL.
     const patienceMs = this.#givenPatienceMs ?? (this.#hasAnswered ? RESTART_PATIENCE_MS : 0);
     let giveUpAt: number | undefined;
+    const refused: string[] = [];
     for (;;) {
       try {
         const token = this.#token;
         const reply = await this.#post(operation, payload, waitMs);
         if (reply.status === 401) {
-          // A host on this machine has a new token after each restart.
-          this.#token = this.#findToken();
-          if (this.#token !== token) continue;
+          refused.push(token);
+          this.#token = this.#findToken(refused);
+          if (!refused.includes(this.#token)) continue;
         }
         return this.#result(reply.status, reply.text);
       } catch (error) {
@@ -82,7 +83,7 @@ export class Http implements Transport {
           });
         }
         await setTimeout(50);
-        this.#token = this.#findToken();
+        this.#token = this.#findToken(refused);
       }
     }
   }
@@ -122,13 +123,15 @@ export class Http implements Transport {
     return reply;
   }
 
-  #findToken(): string {
+  /** A local host's file is new after each restart, and stale after a kill. */
+  #findToken(refused: string[] = []): string {
     if (this.#givenToken !== undefined) return this.#givenToken;
     const given = process.env.XDG_STATE_HOME ?? "";
     const state = path.isAbsolute(given) ? given : path.join(homedir(), ".local/state");
     const file = path.join(state, "substrate/host-tokens", this.#url.port || "80");
     const isLocal = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(this.#url.hostname);
-    if (isLocal && fs.existsSync(file)) return fs.readFileSync(file, "utf8");
+    const local = isLocal && fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
+    if (local !== undefined && !refused.includes(local)) return local;
     return process.env.SUBSTRATE_HOST_TOKEN?.trim() ?? "";
   }
 }

@@ -34,24 +34,21 @@ impl HostClient {
         }
         let http = reqwest::Client::builder().no_proxy().connect_timeout(Duration::from_secs(5));
         let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
-        let client = Self {
-            http: http.build().map_err(|error| unusable(&error))?,
-            base,
-            token: RwLock::default(),
-        };
-        client.renew_token();
+        let http = http.build().map_err(|error| unusable(&error))?;
+        let client = Self { http, base, token: RwLock::default() };
+        client.change_token(&[]);
         Ok(client)
     }
 
-    /// A host on this machine has a new token after each restart.
-    fn renew_token(&self) -> String {
+    /// False when none is left to try. A host on this machine has a new token after each restart,
+    /// and one that was killed leaves its file to whatever takes the port next, such as a tunnel.
+    fn change_token(&self, tried: &[String]) -> bool {
         let is_local = is_loopback(self.base.as_str())
             || matches!(self.base.host_str(), Some("0.0.0.0" | "[::]"));
         let local =
             self.base.port_or_known_default().filter(|_| is_local).and_then(token::of_local);
-        let token = local.or_else(token::given).unwrap_or_default();
-        self.token.write().clone_from(&token);
-        token
+        let next = local.into_iter().chain(token::given()).find(|token| !tried.contains(token));
+        next.map(|token| *self.token.write() = token).is_some()
     }
 
     /// `None` when the host can't be reached. An answer that is too long comes without its body.
@@ -82,13 +79,15 @@ impl Upstream for HostClient {
             error: Problem,
         }
         Box::pin(async move {
+            let mut tried = Vec::new();
             let (status, json) = loop {
                 let token = self.token.read().clone();
                 let answer = self.post(operation, body, &token).await;
+                tried.push(token);
                 // A host may also hang up on a wrong token, before it has read the whole request.
                 let is_accepted =
                     answer.as_ref().is_some_and(|it| it.0 != StatusCode::UNAUTHORIZED);
-                if is_accepted || self.renew_token() == token {
+                if is_accepted || !self.change_token(&tried) {
                     break answer?;
                 }
             };
