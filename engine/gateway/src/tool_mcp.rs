@@ -28,13 +28,13 @@ pub async fn serve(toolbox: Toolbox) -> Result<(), Problem> {
 
 impl ToolServer {
     async fn run(&self, call: ToolCall, context: &RequestContext<RoleServer>) -> Option<Outcome> {
-        let is_quick =
-            matches!(Tool::named(&call.name), Some(Tool::Read | Tool::List | Tool::Glob));
+        let tool = Tool::named(&call.name);
+        let is_quick = matches!(tool, Some(Tool::Read | Tool::List | Tool::Glob));
         if let Some(outcome) = is_quick.then(|| self.toolbox.try_call(&call)).flatten() {
             return Some(outcome);
         }
         let (toolbox, cancel) = (Arc::clone(&self.toolbox), Cancel::default());
-        if matches!(Tool::named(&call.name), Some(Tool::Write | Tool::Edit)) {
+        if matches!(tool, Some(Tool::Write | Tool::Edit)) {
             // Calls that came with this one then hold the toolbox too. One that is alone has no
             // syncs to share, and a change of thread would add a tenth to its time.
             tokio::task::yield_now().await;

@@ -88,7 +88,11 @@ pub enum Error {
 }
 
 impl Error {
-    pub fn invalid(code: &'static str, cause: impl Into<String>, cure: impl Into<String>) -> Self {
+    pub(crate) fn invalid(
+        code: &'static str,
+        cause: impl Into<String>,
+        cure: impl Into<String>,
+    ) -> Self {
         Self::Invalid { code, cause: cause.into(), cure: cure.into() }
     }
 

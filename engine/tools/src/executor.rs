@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Instant;
 
-use chrono::{SecondsFormat, Utc};
 use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
 use crate::cancel::{Cancel, Limit};
+use crate::commands::Commands;
 use crate::error::{Error, Result};
 use crate::journal::{CallKey, Journal, Record, Start};
-use crate::outcome::{Effect, Outcome};
+use crate::outcome::{Effect, Outcome, now};
 use crate::policy::Policy;
 use crate::stamp::Hashing;
-use crate::tools::bash::{Bash, Commands};
+use crate::tools::bash::Bash;
 use crate::tools::change::Replacement;
 use crate::tools::search::Search;
 use crate::tools::{Action, Tool};
@@ -173,8 +173,4 @@ fn effect(call: &CallKey, tool: Tool) -> Effect {
         at: now(),
         ..Effect::default()
     }
-}
-
-pub fn now() -> String {
-    Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true)
 }

@@ -62,7 +62,12 @@ impl Host {
         let weak = Arc::downgrade(&host);
         std::thread::spawn(move || {
             for round in (0..SWEEPS_FOR_DISK).cycle() {
-                let Some(()) = weak.upgrade().map(|host| host.sweep(round == 0)) else { return };
+                let Some(host) = weak.upgrade() else { return };
+                if round == 0 {
+                    host.sweep_disk();
+                }
+                host.sweep_open();
+                drop(host);
                 std::thread::sleep(SWEEP_EVERY);
             }
         });
@@ -171,9 +176,9 @@ impl Host {
         if let Some(held) = open().filter(|held| !held.description.has_expired()) {
             return Ok(held);
         }
-        if self.stored(id)?.has_expired() {
-            // If another host holds it, that host removes it.
-            let _ = self.remove(id, Description::has_expired);
+        let description = self.stored(id)?;
+        if description.has_expired() {
+            self.remove_if_expired(&description);
             return Err(Error::NoEnvironment(id.into()));
         }
         let _changing = self.changing.lock();
@@ -219,25 +224,28 @@ impl Host {
         Ok(())
     }
 
-    fn sweep(&self, on_disk_too: bool) {
-        let held = self.held();
-        let mut due: Vec<_> = held.iter().map(|held| held.description.clone()).collect();
-        if on_disk_too {
-            due.extend(self.stored_ids().iter().filter_map(|id| self.stored(id).ok()));
-            let removed = self.state.join("removed").read_dir().into_iter().flatten().flatten();
-            removed.for_each(|entry| drop(remove_tree(&entry.path())));
+    fn sweep_disk(&self) {
+        let removed = self.state.join("removed").read_dir().into_iter().flatten().flatten();
+        removed.for_each(|entry| drop(remove_tree(&entry.path())));
+        for id in self.stored_ids() {
+            self.stored(&id).iter().for_each(|description| self.remove_if_expired(description));
         }
-        for description in due.iter().filter(|description| description.has_expired()) {
-            let _ = self.remove(&description.id, Description::has_expired);
-        }
+    }
+
+    fn sweep_open(&self) {
+        let held: Vec<_> = self.open.lock().values().cloned().collect();
+        held.iter().for_each(|held| self.remove_if_expired(&held.description));
         let mut idle: Vec<_> =
             held.iter().filter_map(|it| Some((it.environment.idle_sandbox()?, it))).collect();
         idle.sort_by_key(|(time, _)| *time);
         idle.iter().skip(MAX_IDLE_SANDBOXES).for_each(|(_, held)| held.environment.rest());
     }
 
-    fn held(&self) -> Vec<Arc<Held>> {
-        self.open.lock().values().cloned().collect()
+    /// If another host holds it, that host removes it.
+    fn remove_if_expired(&self, description: &Description) {
+        if description.has_expired() {
+            let _ = self.remove(&description.id, Description::has_expired);
+        }
     }
 
     fn take(&self, id: &str) -> Result<Lock> {

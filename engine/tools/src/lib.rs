@@ -9,6 +9,7 @@ mod artifact;
 mod baseline;
 pub mod broker;
 mod cancel;
+mod commands;
 mod durable;
 mod environment;
 mod error;

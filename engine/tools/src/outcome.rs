@@ -1,8 +1,9 @@
 //! What a call returns, and the record of what it did.
 
+use chrono::{SecondsFormat, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use substrate_kernel::{Problem, ToolResult};
+use substrate_kernel::Problem;
 
 use crate::error::Error;
 
@@ -43,10 +44,6 @@ pub struct ProblemSchema {
 }
 
 impl Outcome {
-    pub fn result(&self) -> ToolResult {
-        ToolResult { id: self.id.clone(), output: self.output.clone(), is_error: self.is_error }
-    }
-
     pub(crate) fn text(output: String) -> Self {
         Self { output, ..Self::default() }
     }
@@ -112,4 +109,9 @@ pub enum EffectKind {
     Deleted,
     /// A crash cut the call short. A command's changes to files follow as effects of their own.
     Interrupted,
+}
+
+/// In RFC 3339, as records have it.
+pub fn now() -> String {
+    Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true)
 }

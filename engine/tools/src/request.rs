@@ -14,7 +14,7 @@ use crate::artifact::{Artifact, MAX_ARTIFACT_BYTES};
 use crate::error::{Doing, Error, Result, parse};
 use crate::host::Host;
 use crate::journal::{EffectPage, Session};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, now};
 use crate::policy::Policy;
 
 /// Room for the largest artifact in base64.
@@ -237,7 +237,7 @@ impl Create {
             id: self.environment_id.unwrap_or_else(new_id),
             workspace: self.workspace.unwrap_or(WorkspaceSpec::New {}),
             policy: self.policy.unwrap_or_default(),
-            created_at: crate::executor::now(),
+            created_at: now(),
             expires_at: self.ttl_ms.map(|ttl| Utc::now() + TimeDelta::milliseconds(ttl as i64)),
             request_id: self.request_id,
         })

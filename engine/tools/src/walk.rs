@@ -49,6 +49,14 @@ struct Listing {
     has_rules: bool,
 }
 
+/// A folder that a walk is in.
+struct Level {
+    listing: Arc<Listing>,
+    position: usize,
+    /// How many sets of ignore rules hold outside it.
+    outer_rules: usize,
+}
+
 #[derive(Default)]
 pub struct Walker {
     listings: HashMap<OsString, (Stamp, Arc<Listing>)>,
@@ -81,7 +89,7 @@ impl Walker {
 
         let mut unlisted = Vec::new();
         let mut open = vec![self.enter(workspace, start, &mut rules)?];
-        while let Some((listing, position, outer_rules)) = open.last_mut() {
+        while let Some(Level { listing, position, outer_rules }) = open.last_mut() {
             let listing = Arc::clone(listing);
             let Some(entry) = listing.entries.get(*position) else {
                 rules.truncate(*outer_rules);
@@ -105,18 +113,17 @@ impl Walker {
         Ok(unlisted)
     }
 
-    /// A folder's listing, the position in it, and how many sets of rules hold outside it.
     fn enter(
         &mut self,
         workspace: &Workspace,
         folder: &Path,
         rules: &mut Vec<Arc<Gitignore>>,
-    ) -> Result<(Arc<Listing>, usize, usize)> {
+    ) -> Result<Level> {
         let (listing, outer_rules) = (self.listing(workspace, folder)?, rules.len());
         if listing.has_rules || self.is_frozen {
             rules.extend(self.rules_in(workspace, folder));
         }
-        Ok((listing, 0, outer_rules))
+        Ok(Level { listing, position: 0, outer_rules })
     }
 
     fn listing(&mut self, workspace: &Workspace, folder: &Path) -> Result<Arc<Listing>> {

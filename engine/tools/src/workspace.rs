@@ -150,15 +150,19 @@ impl Workspace {
     }
 
     pub fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
-        let (mut file, metadata) = self.open_file(path)?;
-        if metadata.len() > MAX_FILE_BYTES {
-            let what = format!("`{}`", path.display());
-            return Err(Error::TooLarge { what, limit: MAX_FILE_BYTES });
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).doing("read", path)?;
-        Ok(bytes)
+        let (file, metadata) = self.open_file(path)?;
+        let check = |bytes: u64| check_file_size(bytes, || format!("`{}`", path.display()));
+        check(metadata.len())?;
+        // It may grow meanwhile.
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).doing("read", path)?;
+        check(bytes.len() as u64).map(|()| bytes)
     }
+}
+
+pub fn check_file_size(bytes: u64, what: impl FnOnce() -> String) -> Result<()> {
+    let refusal = || Error::TooLarge { what: what(), limit: MAX_FILE_BYTES };
+    (bytes <= MAX_FILE_BYTES).then_some(()).ok_or_else(refusal)
 }
 
 /// The top of the workspace is the empty path to us, and `.` to the system.

@@ -10,12 +10,12 @@ use cap_std::fs::MetadataExt;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
+use crate::commands::Commands;
 use crate::durable::{Draft, Folders, draft_name};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{CallKey, Journal, Record, Rename, Start};
 use crate::outcome::{Effect, EffectKind, Outcome};
 use crate::stamp::Hash;
-use crate::tools::bash::Commands;
 use crate::tools::change::Replacement;
 use crate::workspace::{Workspace, shown};
 

@@ -13,12 +13,13 @@ use crate::error::Result;
 use crate::protection::is_secret;
 use crate::stamp::{Hash, Stamp};
 use crate::walk::{Git, Kind, Next, Walker};
-use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, shown};
-
-pub const MAX_KEPT_BYTES: u64 = MAX_FILE_BYTES;
+use crate::workspace::{Access, Workspace, shown};
 
 /// The most that one snapshot adds of files that Git ignores. The rest are known by their stamps.
 const MAX_IGNORED_BYTES: u64 = 256 << 20;
+
+/// Each with whether Git ignores it.
+type Paths = BTreeMap<String, bool>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -39,19 +40,13 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The files that count, each with whether Git ignores it. While this snapshot's turn is open,
-    /// nothing counts that it left out, which would otherwise look new.
-    fn paths(&self, workspace: &Workspace, next: &mut Self) -> Result<BTreeMap<String, bool>> {
-        let in_turn = self.open_turn.is_some();
-        let was_left_out = |path: &str, git| match &self.passed_over {
-            _ if !in_turn => false,
-            Some(folders) => folders.contains(path),
-            None => git == Git::Ignores || Path::new(path).iter().any(is_secret),
+    /// The files that count. Notes in `next` how they were found.
+    fn paths(&self, workspace: &Workspace, next: &mut Self) -> Result<Paths> {
+        let mut walker = match self.open_turn {
+            Some(_) => Walker::with_rules(self.rules.clone()),
+            None => Walker::default(),
         };
-        let mut walker =
-            if in_turn { Walker::with_rules(self.rules.clone()) } else { Walker::default() };
-        let (mut paths, mut passed_over, mut ignores_some) =
-            (BTreeMap::new(), BTreeSet::new(), false);
+        let (mut paths, mut passed_over, mut ignores_some) = (Paths::new(), BTreeSet::new(), false);
         next.unlisted = walker.walk(workspace, Path::new(""), |entry, git| {
             let Some(path) = entry.path.to_str() else { return Next::Pass };
             let is_cache =
@@ -59,7 +54,7 @@ impl Snapshot {
             let is_ignored = git == Git::Ignores && !entry.path.ends_with(".gitignore");
             ignores_some |= is_cache || is_ignored;
             match entry.kind {
-                _ if is_cache || was_left_out(path, git) => {}
+                _ if is_cache || self.left_out(path, git) => {}
                 Kind::Folder if !is_ignored => return Next::Enter,
                 Kind::Folder => match files_under(workspace, &entry.path) {
                     Some(files) => paths
@@ -71,21 +66,34 @@ impl Snapshot {
             }
             Next::Pass
         })?;
+        if ignores_some {
+            let missed = self.missed_by_walk(workspace, &paths).into_iter();
+            paths.extend(missed.filter(|(path, _)| is_plain_file(workspace, path.as_ref())));
+        }
         passed_over.extend(next.unlisted.iter().map(|folder| shown(folder)));
-        let known: Vec<_> = match (in_turn, ignores_some) {
-            (_, false) => Vec::new(),
-            (true, true) => {
-                let files = self.files.iter().map(|(path, it)| (path, it.0.is_ignored));
-                let differing = files.filter(|(path, ignored)| paths.get(*path) != Some(ignored));
-                differing.map(|(path, ignored)| (path.clone(), ignored)).collect()
-            }
-            (false, true) => {
-                tracked_though_ignored(workspace).into_iter().map(|it| (it, false)).collect()
-            }
-        };
-        paths.extend(known.into_iter().filter(|(path, _)| is_plain_file(workspace, path.as_ref())));
         (next.rules, next.passed_over) = (walker.rule_texts, Some(passed_over));
         Ok(paths)
+    }
+
+    /// While this snapshot's turn is open, nothing counts that it left out, which would otherwise
+    /// look new.
+    fn left_out(&self, path: &str, git: Git) -> bool {
+        match (&self.open_turn, &self.passed_over) {
+            (None, _) => false,
+            (_, Some(folders)) => folders.contains(path),
+            (_, None) => git == Git::Ignores || Path::new(path).iter().any(is_secret),
+        }
+    }
+
+    /// Files that count whatever the ignore rules say: those that the open turn began with, or
+    /// else those that Git tracks.
+    fn missed_by_walk(&self, workspace: &Workspace, found: &Paths) -> Paths {
+        if self.open_turn.is_none() {
+            return tracked_though_ignored(workspace).into_iter().map(|it| (it, false)).collect();
+        }
+        let files = self.files.iter().map(|(path, (version, _))| (path, version.is_ignored));
+        let differing = files.filter(|(path, ignored)| found.get(*path) != Some(ignored));
+        differing.map(|(path, ignored)| (path.clone(), ignored)).collect()
     }
 
     pub fn retake(&self, workspace: &Workspace, store: &Store) -> Result<Self> {
@@ -159,8 +167,7 @@ pub fn look(workspace: &Workspace, path: &Path, stamp: Stamp) -> (Version, Optio
     let contents = if stamp.kind().is_symlink() {
         workspace.dir.read_link_contents(path).ok().map(|to| to.into_os_string().into_vec())
     } else {
-        let bytes = (stamp.bytes <= MAX_KEPT_BYTES).then(|| workspace.read_file(path).ok());
-        bytes.flatten().filter(|bytes| bytes.len() as u64 <= MAX_KEPT_BYTES)
+        workspace.read_file(path).ok()
     };
     let mut version = unkept(stamp);
     if let Some(contents) = &contents {

@@ -17,6 +17,7 @@ use super::snapshot::Snapshot;
 use crate::durable::save;
 use crate::error::{Doing, Error, Result};
 use crate::stamp::Hash;
+use crate::workspace::MAX_FILE_BYTES;
 
 /// A file or link at one moment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -121,7 +122,7 @@ impl Store {
 
     pub fn read(&self, version: &Version) -> Result<Option<Vec<u8>>> {
         let Some((offset, length)) = version.place else { return Ok(None) };
-        let mut bytes = vec![0; length.min(super::snapshot::MAX_KEPT_BYTES) as usize];
+        let mut bytes = vec![0; length.min(MAX_FILE_BYTES) as usize];
         let segment = self.segments.range(..=offset).next_back();
         let is_read = segment
             .is_some_and(|(start, file)| file.read_exact_at(&mut bytes, offset - start).is_ok());

@@ -82,50 +82,21 @@ const RUNNER: &str =
 const LAUNCH: &str = r#"exec bwrap --args 5 "$@" 5<options 6<filter 7>started"#;
 
 pub fn command(view: &View) -> Result<Command> {
-    let root = &view.workspace.root;
-    let private: Vec<_> = [Some(view.scratch.into()), substrate_text::folders::state()]
-        .into_iter()
-        .flatten()
-        .collect();
-    let toolchains = toolchains::find(SYSTEM, root, &private);
+    let mut private = vec![view.scratch.to_owned()];
+    private.extend(substrate_text::folders::state());
+    let toolchains = toolchains::find(SYSTEM, &view.workspace.root, &private);
 
     let mut options = Options::default();
     options.words(&["--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]);
-    options.words(&[
-        "--cap-drop",
-        "ALL",
-        "--seccomp",
-        "6",
-        "--info-fd",
-        "7",
-        "--hostname",
-        "sandbox",
-    ]);
+    options.words(&["--cap-drop", "ALL", "--hostname", "sandbox"]);
+    options.words(&["--seccomp", "6", "--info-fd", "7"]);
     if view.network {
         options.words(&["--share-net"]);
     }
     options.words(&["--proc", "/proc", "--dev", "/dev"]);
     options.mount("--bind", &temporary_folder(view, &toolchains.paths)?, "/tmp".as_ref());
     mount_system(&mut options);
-    for path in &toolchains.paths {
-        options.mount("--ro-bind-try", path, path);
-    }
-    let is_shown = |path: &Path| {
-        let mut shown =
-            SYSTEM.iter().map(Path::new).chain(toolchains.paths.iter().map(PathBuf::as_path));
-        shown.any(|folder| path.starts_with(folder))
-    };
-    for folder in private.iter().chain([root]).chain(&std::env::home_dir()) {
-        if is_shown(folder) && folder.is_dir() && !SYSTEM.iter().any(|it| folder == Path::new(it)) {
-            options.at("--tmpfs", folder);
-        }
-    }
-    // Virtual environments and build caches name the workspace by its real path.
-    let is_ours = view.scratch.parent() == root.parent();
-    let is_taken = [WORKSPACE, "/dev", "/proc", "/etc"].iter().any(|it| root.starts_with(it));
-    if !is_ours && !is_taken && !is_shown(root) && root != Path::new("/tmp") {
-        options.mount("--symlink", WORKSPACE.as_ref(), root);
-    }
+    mount_toolchains(view, &toolchains.paths, &private, &mut options);
     mount_workspace(view, &mut options)?;
     options.words(&["--remount-ro", "/", "--chdir", WORKSPACE]);
 
@@ -168,6 +139,34 @@ fn mount_system(options: &mut Options) {
     for path in settings.map(|entry| entry.path()).chain(NESTED_SETTINGS.iter().map(PathBuf::from))
     {
         options.mount("--ro-bind-try", &path, &path);
+    }
+}
+
+/// Where the workspace, the home folder or a `private` one lies in what is now visible, it is covered.
+fn mount_toolchains(
+    view: &View,
+    toolchains: &[PathBuf],
+    private: &[PathBuf],
+    options: &mut Options,
+) {
+    let root = &view.workspace.root;
+    for path in toolchains {
+        options.mount("--ro-bind-try", path, path);
+    }
+    let is_shown = |path: &Path| {
+        let mut shown = SYSTEM.iter().map(Path::new).chain(toolchains.iter().map(PathBuf::as_path));
+        shown.any(|folder| path.starts_with(folder))
+    };
+    for folder in private.iter().chain([root]).chain(&std::env::home_dir()) {
+        if is_shown(folder) && folder.is_dir() && !SYSTEM.iter().any(|it| folder == Path::new(it)) {
+            options.at("--tmpfs", folder);
+        }
+    }
+    // Virtual environments and build caches name the workspace by its real path.
+    let is_ours = view.scratch.parent() == root.parent();
+    let is_taken = [WORKSPACE, "/dev", "/proc", "/etc"].iter().any(|it| root.starts_with(it));
+    if !is_ours && !is_taken && !is_shown(root) && root != Path::new("/tmp") {
+        options.mount("--symlink", WORKSPACE.as_ref(), root);
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::read::not_text;
 use crate::error::{Doing, Error, Result};
 use crate::stamp::{Hash, MAX_HASHED_BYTES};
-use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, dotted, shown};
+use crate::workspace::{Access, Workspace, check_file_size, dotted, shown};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -114,10 +114,7 @@ impl Edit {
 }
 
 fn within_limit(bytes: usize) -> Result<()> {
-    if bytes as u64 > MAX_FILE_BYTES {
-        return Err(Error::TooLarge { what: "The new text".into(), limit: MAX_FILE_BYTES });
-    }
-    Ok(())
+    check_file_size(bytes as u64, || "The new text".into())
 }
 
 fn replaceable(workspace: &Workspace, path: &std::path::Path) -> Result<Option<Metadata>> {

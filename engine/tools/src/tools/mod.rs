@@ -8,7 +8,6 @@ pub(crate) mod search;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use substrate_kernel::ToolCall;
 
@@ -109,7 +108,7 @@ impl Action {
 }
 
 /// Keeps to the keywords that every model provider takes.
-fn schema<T: JsonSchema + for<'de> Deserialize<'de>>() -> Map<String, Value> {
+fn schema<T: JsonSchema>() -> Map<String, Value> {
     let generator = SchemaSettings::default().with(|it| it.meta_schema = None).into_generator();
     let mut schema = generator.into_root_schema_for::<T>().as_object().cloned().unwrap_or_default();
     schema.shift_remove("title");
