@@ -138,7 +138,8 @@ impl Job {
     ) -> Result<(), Failure> {
         let data = data.map(|data| self.0.setting.secrets.blank_data(data));
         let size = data.as_ref().map_or(0, Data::size);
-        self.offer(emission(self.actor(), kind.into(), data), size).await
+        let kind = self.0.setting.secrets.blank(kind).into();
+        self.offer(emission(self.actor(), kind, data), size).await
     }
 
     /// Stops the whole run as a failure of its own record would: where it can be resumed.

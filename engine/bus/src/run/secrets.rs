@@ -24,7 +24,12 @@ impl Secrets {
         let values = named.filter_map(|(_, value)| value.into_string().ok());
         let keys =
             values.chain(registry.secrets().iter().cloned()).map(|key| key.trim().to_owned());
-        Self(keys.filter(|key| key.len() >= SHORTEST_KEY).collect())
+        let mut keys: Vec<_> =
+            keys.filter(|key| key.len() >= SHORTEST_KEY).flat_map(spellings).collect();
+        // Blanking a key that is part of a longer one would leave the rest of that.
+        keys.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        keys.dedup();
+        Self(keys)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,4 +62,10 @@ impl Secrets {
             _ => data,
         }
     }
+}
+
+/// As it is, and as it stands in an event's JSON, where a quote or a backslash is escaped.
+fn spellings(key: String) -> [String; 2] {
+    let quoted = serde_json::Value::from(key.as_str()).to_string();
+    [quoted[1..quoted.len() - 1].into(), key]
 }

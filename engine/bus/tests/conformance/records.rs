@@ -233,3 +233,22 @@ async fn a_key_that_is_streamed_in_pieces_is_blanked_too() {
     let streamed: String = ran.of("delta").iter().filter_map(|event| event.data().text()).collect();
     assert_eq!(streamed, "é is [API key], asks");
 }
+
+#[tokio::test]
+async fn a_key_is_blanked_whatever_it_holds_and_wherever_it_stands() {
+    const KEYS: [&str; 3] = ["sk-0123456789", "sk-0123456789-and-more", r#"pass"word\0123456"#];
+    let topology =
+        Topology::builder("leaky")
+            .registry(&KEYS.into_iter().fold(Registry::new(), Registry::secret))
+            .function("p", Effect::Pure, |job: Job, _: Value| async move {
+                job.emit(KEYS[0], KEYS).await
+            })
+            .start(Launch::of("p"))
+            .build()
+            .unwrap();
+    let bench = Bench::new();
+    let ran = bench.run(&topology, Value::Null).await;
+    assert_eq!(ran.data("[API key]"), [json!(["[API key]", "[API key]", "[API key]"])]);
+    let given = Run::new(&bench.store, topology).input(json!({"key": KEYS[2]})).start();
+    assert!(matches!(given, Err(Error::Input(_))));
+}
