@@ -34,6 +34,13 @@ pub struct Checked {
     pub computed: u64,
 }
 
+/// Where a walk gets the events of `emit` producers.
+#[derive(PartialEq)]
+enum Emits {
+    AsRecorded,
+    Computed,
+}
+
 impl Replay {
     pub fn of(record: &Record) -> Self {
         Self { record: record.clone(), registry: Registry::new(), topology: None, last: None }
@@ -64,7 +71,7 @@ impl Replay {
 
     /// Level 2: derives every decision again from the events, and checks it against the record.
     pub fn decide(&self) -> Result<Checked> {
-        self.walk(false, |_| Ok(())).map(|(checked, _)| checked)
+        self.walk(Emits::AsRecorded, |_| Ok(())).map(|(checked, _)| checked)
     }
 
     /// Level 3b: runs the topology again. The scheduler decides and `emit` producers compute; the
@@ -74,7 +81,7 @@ impl Replay {
         let mut writer = out.map(Writer::export).transpose()?;
         let (mut encoder, mut frame, mut old) =
             (Encoder::default(), Vec::new(), self.record.reader()?);
-        let (checked, _) = self.walk(true, |event| {
+        let (checked, _) = self.walk(Emits::Computed, |event| {
             frame.clear();
             encoder.encode(event, &mut frame)?;
             if old.raw_frame()? != frame.trim_ascii_end() {
@@ -90,7 +97,7 @@ impl Replay {
 
     /// The input of the instance that started at `start`, derived from its route.
     pub fn input(self, start: Seq) -> Result<Data> {
-        let (_, machine) = self.up_to(start).walk(false, |_| Ok(()))?;
+        let (_, machine) = self.up_to(start).walk(Emits::AsRecorded, |_| Ok(()))?;
         Data::from_expression(&machine.input(start), MAX_DATA_BYTES)
             .map_err(|error| Error::Input(error.to_string()))
     }
@@ -98,7 +105,7 @@ impl Replay {
     /// Shows `each` every event, as made anew wherever it can be.
     fn walk(
         &self,
-        compute: bool,
+        emits: Emits,
         mut each: impl FnMut(&Event) -> Result<()>,
     ) -> Result<(Checked, Machine)> {
         let plan = self.topology.as_ref().map(|topology| &topology.plan);
@@ -119,7 +126,7 @@ impl Replay {
             let decision = follow(&mut machine, &event)?;
             computed += u64::from(own.is_some());
             decisions += u64::from(decision.is_some());
-            if compute
+            if emits == Emits::Computed
                 && let (Body::Started(_), Some(running)) =
                     (&event.body, machine.state.instance(event.seq))
             {

@@ -1,11 +1,12 @@
 //! Appends frames to a record, and syncs them in groups. It holds the record's lock, which is how
 //! other processes tell that the run is live.
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
 use substrate_text::durable::{self, Access, folder_of};
 use substrate_text::lock_within;
 
@@ -36,7 +37,7 @@ impl Writer {
         let mut new_entries = make_folders(parent)?;
         let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(parent);
         let mut staging = staging.map_err(Error::io("write in", parent))?;
-        let mut writer = Self::open(&Record::in_folder(staging.path()), true)?;
+        let mut writer = Self::open_or_create(&Record::in_folder(staging.path()))?;
         writer.append(first)?;
         writer.flush()?;
         fs::rename(staging.path(), folder).map_err(Error::io("create", folder))?;
@@ -48,17 +49,27 @@ impl Writer {
     /// Starts a record in a file of the user's choice, which must be new.
     pub fn export(path: &Path) -> Result<Self> {
         File::create_new(path).map_err(Error::io("create", path))?;
-        Self::open(&Record::at(path), false)
+        Self::open(&Record::at(path))
     }
 
     /// Locks a record. Call `keep` before appending to one that holds anything.
-    pub fn open(record: &Record, create: bool) -> Result<Self> {
+    pub fn open(record: &Record) -> Result<Self> {
+        Self::open_with(record, &mut File::options(), Vec::new())
+    }
+
+    pub fn open_or_create(record: &Record) -> Result<Self> {
+        Self::open_with(record, File::options().create(true), make_folders(record.folder())?)
+    }
+
+    fn open_with(
+        record: &Record,
+        options: &mut OpenOptions,
+        mut new_entries: Vec<PathBuf>,
+    ) -> Result<Self> {
         let path = record.path();
-        let mut new_entries = if create { make_folders(record.folder())? } else { Vec::new() };
         // A process that was killed may never have synced these.
         new_entries.extend([record.folder().into(), folder_of(record.folder()).into()]);
-        let file = File::options().read(true).append(true).create(create).open(path);
-        let file = file.map_err(Error::io("open", path))?;
+        let file = options.read(true).append(true).open(path).map_err(Error::io("open", path))?;
         lock(&file, path)?;
         let (record, encoder, buffer) = (record.clone(), Encoder::default(), Vec::new());
         Ok(Self { record, file, encoder, buffer, bytes: 0, unsynced: false, new_entries })

@@ -39,7 +39,8 @@ impl Run {
         let record = store.bus(name);
         // A run that is refused must not leave an empty bus behind.
         self.header(name.into(), secrets)?;
-        let (mut writer, last) = take_over(&record, true)?;
+        let mut writer = Writer::open_or_create(&record)?;
+        let last = take_over(&record, &mut writer)?;
         let before = last.state.as_ref();
         if before.is_some_and(|before| before.ended.is_none()) {
             return Err(Error::Unfinished(name.into()));
@@ -53,7 +54,8 @@ impl Run {
     }
 
     fn reopen(&self, record: &Record) -> Result<Opened> {
-        let (writer, last) = take_over(record, false)?;
+        let mut writer = Writer::open(record)?;
+        let last = take_over(record, &mut writer)?;
         let (machine, past) = match &last.state {
             Some(state) if state.ended.is_some() => {
                 (Machine::without_history(state.clone()), BTreeMap::new())
@@ -119,18 +121,18 @@ impl Run {
     }
 }
 
-/// Becomes a record's one writer, and drops a torn write at its end.
-fn take_over(record: &Record, create: bool) -> Result<(Writer, LastRun)> {
-    let mut writer = Writer::open(record, create)?;
+/// Drops what a record's last writer left behind: a request that it never took, and a torn write.
+fn take_over(record: &Record, writer: &mut Writer) -> Result<LastRun> {
     record.clear_request();
     let last = LastRun::find(record)?;
     writer.keep(last.end)?;
-    Ok((writer, last))
+    Ok(last)
 }
 
 /// Ends a run that no process is writing.
 pub(crate) fn cancel_at_rest(record: &Record, reason: &str) -> Result<()> {
-    let (mut writer, last) = take_over(record, false)?;
+    let mut writer = Writer::open(record)?;
+    let last = take_over(record, &mut writer)?;
     let state = last.state.ok_or_else(|| Error::Empty(record.path().into()))?;
     let clock = Clock::not_before(state.at);
     let stopping = Stopping { status: Status::Cancelled, reason: reason.into() };

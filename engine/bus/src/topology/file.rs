@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use substrate_text::yaml;
 
-use super::mistake::{Lines, shaped};
+use super::lines::Lines;
+use super::mistake::shaped;
 use super::spec::{self, Fold, Launch, ProducerSpec, SHARED_KEYS, Span, Spec, Stop, Trigger, View};
 use super::{Mistake, Topology};
 use crate::Registry;

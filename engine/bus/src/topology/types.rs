@@ -48,6 +48,8 @@ impl Type {
 fn schema(declared: &Value) -> Result<Value, Mistake> {
     match declared {
         Value::String(name) if TYPES.contains(&name.as_str()) => Ok(json!({"type": name})),
+        // YAML reads the name of this type as its value.
+        Value::Null => Ok(json!({"type": "null"})),
         Value::String(name) => Err(Mistake::unknown("type", name, TYPES)),
         Value::Object(fields) if !KEYWORDS.iter().any(|keyword| fields.contains_key(*keyword)) => {
             let properties = fields.iter().map(|(name, field)| {

@@ -176,6 +176,16 @@ start: {producer: p, each: [1, 1.5, one], input: {n: "{{ item }}"}}"#;
 }
 
 #[tokio::test]
+async fn the_type_null_needs_no_quotes() {
+    let text = r#"
+events: {k: {gap: null}}
+producers: {p: {emit: [{kind: k, data: {gap: null}}, {kind: k, data: {gap: 1}}]}}
+start: p"#;
+    let ran = Bench::new().yaml(text).await;
+    assert_eq!((ran.of("k").len(), ran.of("refused").len()), (1, 1));
+}
+
+#[tokio::test]
 async fn at_once_holds_launches_back_and_a_cancel_drops_them() {
     let text = r#"
 producers: {work: {at_once: 2, emit: {kind: done, data: "{{ input }}"}}}
