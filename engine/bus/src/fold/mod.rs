@@ -4,6 +4,7 @@
 mod carried;
 mod outcome;
 mod scope;
+mod standing;
 mod timeline;
 mod views;
 
@@ -19,6 +20,7 @@ pub use outcome::{Outcome, Question};
 pub(crate) use scope::Landed;
 pub use scope::Scope;
 use serde::{Deserialize, Serialize};
+pub(crate) use standing::Standing;
 use substrate_kernel::{Actor, Target, Usage};
 pub use timeline::Timeline;
 pub(crate) use views::Collected;

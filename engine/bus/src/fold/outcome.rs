@@ -67,15 +67,25 @@ impl State {
         }
     }
 
+    /// Why it ended or paused, if it has.
+    pub(crate) fn reason(&self) -> &str {
+        let ended = self.ended.as_ref().map(|it| &it.reason);
+        ended.or(self.paused.as_ref().map(|it| &it.reason)).map_or("", String::as_str)
+    }
+
+    /// How many events this run has had.
+    pub(crate) fn events(&self) -> u64 {
+        self.seq - self.first + 1
+    }
+
     pub fn outcome(&self, record: &Record) -> Outcome {
         let ended = self.ended.as_deref();
-        let reason = ended.map(|it| &it.reason).or(self.paused.as_ref().map(|it| &it.reason));
         Outcome {
             run: self.header.run.clone(),
             record: record.path().into(),
             status: self.status(),
-            reason: reason.cloned().unwrap_or_default(),
-            events: self.seq - self.first + 1,
+            reason: self.reason().into(),
+            events: self.events(),
             result: ended.and_then(|ended| ended.result.parse()).unwrap_or_default(),
             usage: self.usage,
             made_by: self.header.made_by.clone(),

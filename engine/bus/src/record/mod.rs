@@ -2,6 +2,7 @@
 //! composed runs in `children/`.
 
 mod bookmark;
+mod cache;
 pub(crate) mod frame;
 mod reader;
 mod request;

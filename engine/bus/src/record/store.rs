@@ -48,7 +48,7 @@ impl Store {
     pub fn list(&self) -> Result<Vec<Summary>> {
         let runs = self.names("runs")?.into_iter().map(|id| Summary::of(&self.record(&id), &id));
         let buses =
-            self.names("buses")?.into_iter().map(|name| Summary::of_bus(&self.bus(&name), &name));
+            self.names("buses")?.into_iter().map(|name| Summary::of(&self.bus(&name), &name));
         let mut all: Vec<Summary> = runs.chain(buses).collect();
         all.sort_by(|a, b| (b.started, &b.run).cmp(&(a.started, &a.run)));
         Ok(all)

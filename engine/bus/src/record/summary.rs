@@ -1,17 +1,22 @@
-//! One row in a list of runs. For a run that has ended, only its first and last lines are read.
+//! One row in a list of runs. For a run that has ended, only its first and last lines are read. For
+//! any other that is long, a cache says how far the last listing got, and only the rest is read.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
 
-use super::{Record, frame, reader};
-use crate::{Body, Event, Result, State, Status};
+use super::cache::WORTH_A_CACHE;
+use super::{LastRun, Position, Record, frame, reader};
+use crate::fold::Standing;
+use crate::{Body, Error, Event, Result, Status};
 
-#[derive(Clone, Debug, Serialize)]
+const CACHE: &str = "listed";
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
     pub run: String,
     pub topology: String,
@@ -27,15 +32,21 @@ pub struct Summary {
     pub record: PathBuf,
 }
 
-impl Summary {
-    /// `id` names the run if its record can't be read.
-    pub fn of(record: &Record, id: &str) -> Self {
-        Self::from_ends(record).unwrap_or_else(|| Self::of_bus(record, id))
-    }
+/// How far a listing has read.
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    /// Before the run's first event, and before the last that was read.
+    start: Position,
+    last: Position,
+    standing: Standing,
+}
 
-    pub(super) fn of_bus(record: &Record, name: &str) -> Self {
-        Self::from_fold(record).unwrap_or_else(|error| Self {
-            run: name.into(),
+impl Summary {
+    /// `id` names the run if its record can't be read. A persistent bus stands for its last run.
+    pub fn of(record: &Record, id: &str) -> Self {
+        let read = Self::from_ends(record).map_or_else(|| Self::from_fold(record), Ok);
+        read.unwrap_or_else(|error| Self {
+            run: id.into(),
             topology: record
                 .header()
                 .map(|header| header.topology.name.clone())
@@ -56,7 +67,7 @@ impl Summary {
         let Body::RunEnded(ended) = &last.body else { return None };
         let first = record.reader().ok()?.read().ok()??;
         let Body::RunStarted(header) = &first.body else { return None };
-        Some(Self {
+        (!header.is_on_bus()).then(|| Self {
             run: header.run.clone(),
             topology: header.topology.name.clone(),
             status: ended.status,
@@ -73,21 +84,38 @@ impl Summary {
     fn from_fold(record: &Record) -> Result<Self> {
         // Asked first, since a run may end while it is being read.
         let live = record.is_live();
-        let state: State = record.state()?;
-        let outcome = state.outcome(record);
+        let run = match as_last_listed(record) {
+            Some(run) => run.read_on(record.reader()?)?,
+            None => LastRun::find(record)?,
+        };
+        let state = run.state.ok_or_else(|| Error::Empty(record.path().into()))?;
+        if run.events_read >= WORTH_A_CACHE {
+            let standing = Standing::of(&state);
+            record.cache(CACHE, &Listed { start: run.start, last: run.last, standing });
+        }
         Ok(Self {
-            run: outcome.run,
+            run: state.header.run.clone(),
             topology: state.header.topology.name.clone(),
             status: state.status_if(live),
-            reason: outcome.reason,
+            reason: state.reason().into(),
             started: Some(state.started_at),
             updated: Some(state.at),
-            events: outcome.events,
-            usage: outcome.usage,
+            events: state.events(),
+            usage: state.usage,
             made_by: state.header.made_by.clone(),
-            record: outcome.record,
+            record: record.path().into(),
         })
     }
+}
+
+/// Its views are of no use.
+fn as_last_listed(record: &Record) -> Option<LastRun> {
+    let Listed { start, last, standing } = record.cached(CACHE)?;
+    let mut reader = record.reader().ok()?.at(start);
+    let first = reader.read().ok()??;
+    reader.seek(last);
+    let state = Some(standing.restore(&first, &reader.read().ok()??)?);
+    Some(LastRun { state, start, last, end: reader.position(), ..LastRun::default() })
 }
 
 fn last_event(record: &Record) -> Option<Event> {

@@ -1,7 +1,8 @@
-//! The nineteen promises of the bus, one test each, numbered as in the manual.
+//! The nineteen promises of the bus, one test each, numbered as in the manual, and its finer points.
 
 mod bench;
 mod ending;
+mod listing;
 mod order;
 mod records;
 mod scheduling;

@@ -27,7 +27,7 @@ impl Machine {
         let unfinished = state.running().len() + self.steps.len() + self.held_back;
         if unfinished == 0 {
             None
-        } else if state.seq - state.first + 1 >= stop.max_events {
+        } else if state.events() >= stop.max_events {
             Some(over_budget("max_events", stop.max_events, "events"))
         } else if state.usage.total() > stop.max_tokens && event.kind() != kind::USAGE {
             // Not at the `usage` event itself, so that the answer it paid for still lands.
