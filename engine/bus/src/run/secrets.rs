@@ -56,9 +56,7 @@ impl Secrets {
 
     pub fn blank_data(&self, data: Data) -> Data {
         match data.json().map(|json| self.blank(json)) {
-            Ok(Cow::Owned(json)) => {
-                Data::from_json(&json).unwrap_or_else(|_| Data::from_canonical("null".into()))
-            }
+            Ok(Cow::Owned(json)) => Data::from_json(&json).unwrap_or_default(),
             _ => data,
         }
     }

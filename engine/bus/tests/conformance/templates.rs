@@ -95,7 +95,7 @@ async fn a_value_that_is_too_deep_or_too_large_fails_its_run() {
             large,
         ),
         ("{{ [[1]] | tojson(indent=1000000000000) }}".into(), "limit of 16"),
-        ("{% for a in [1] %}{{ loop.cycle() }}{% endfor %}".into(), "can't compute it"),
+        ("{% for a in [1] %}{{ loop.cycle(*[]) }}{% endfor %}".into(), "can't compute it"),
     ];
     for (template, cause) in cases {
         let reason = outcome(&template).await.unwrap_err();
@@ -134,6 +134,7 @@ fn what_could_recurse_is_refused_with_a_cure() {
         ("{% include 'text' %}", "`include`", "stands alone"),
         ("{% block a %}{{ self.a() }}{% endblock %}", "`block`", "stands alone"),
         ("{{ 'a' | map(*['map'] * 100000) }}", "`map`", "Write them out"),
+        ("{% for a in [1] %}{{ loop.cycle() }}{% endfor %}", "`cycle`", "values"),
         ("{{ debug() }}", "no variable `debug`", "input"),
         ("{% if input | lenght %}{% endif %}", "no filter `lenght`", "`length`"),
         ("{{ input is defnied }}", "no test `defnied`", "`defined`"),

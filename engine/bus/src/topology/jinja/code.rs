@@ -17,8 +17,10 @@ const USUAL_TESTS: &str = "defined undefined none number string sequence mapping
     divisibleby startingwith endingwith in eq";
 /// The flag of `PushLoop` for `{% for … recursive %}`.
 const RECURSIVE: u8 = 2;
-/// In place of a slot in the machine's cache of filters and tests.
+/// Slots in the machine's cache of filters and tests: none, and the last. The compiler gives each
+/// name the next free one, and there are too few tests to get so far.
 const UNCACHED: u8 = !0;
+const LAST_SLOT: u8 = 49;
 
 fn listed<'a, 's>(code: &'a Instructions<'s>) -> Vec<&'a Instruction<'s>> {
     (0..).map_while(|at| code.get(at)).collect()
@@ -66,7 +68,7 @@ pub(super) fn guarded<'s>(plain: &Instructions<'s>) -> Result<Instructions<'s>, 
             _ => {}
         }
         all.push(instruction.clone());
-        let weigh = [DupTop, PerformTest(WEIGHED, Some(1), UNCACHED)];
+        let weigh = [DupTop, PerformTest(WEIGHED, Some(1), LAST_SLOT)];
         match instruction {
             // These are lazy, and can take one value twice. Slicing the result would hide that.
             Add | Mul | ApplyFilter("chain" | "zip", ..) => {
@@ -106,6 +108,9 @@ fn refuse(instruction: &Instruction) -> Result<(), Mistake> {
     };
     let (what, hint) = match instruction {
         ApplyFilter("map", None, _) => ("give `map` its arguments with `*`", "Write them out."),
+        CallMethod("cycle", Some(1)) => {
+            ("call `cycle` with nothing", "Give it values to take in turn.")
+        }
         ApplyFilter(UNFOLDED, Some(1), _) => return Ok(()),
         ApplyFilter(name, ..) => return known("filter", name, USUAL_FILTERS),
         PerformTest(name, ..) => return known("test", name, USUAL_TESTS),

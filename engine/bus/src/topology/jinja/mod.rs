@@ -94,7 +94,7 @@ impl Program {
                     .map_err(cause)?;
             finish(if self.form == Form::Text { text.into() } else { value.unwrap_or_default() })
         };
-        // minijinja panics at a few odd calls, such as `loop.cycle()`.
+        // minijinja panics at a few odd calls, such as `loop.cycle(*[])`.
         catch_unwind(AssertUnwindSafe(|| with_stack(self.stack, work)))
             .unwrap_or_else(|_| Err("minijinja can't compute it".into()))
     }
