@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Response, Url};
-use sse_stream::SseStream;
+use sse_stream::SseByteStream;
+use tokio_util::bytes::Buf;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
@@ -95,7 +96,7 @@ impl Connections {
         if is_whole || media_type.starts_with("text/html") {
             return Err(Error::Unusable(format!("it is {media_type}, not a stream of events")));
         }
-        Ok(events(response, dialect.framing))
+        Ok(events(response.bytes_stream(), dialect.framing))
     }
 }
 
@@ -105,12 +106,17 @@ pub(super) fn redact(text: &str, key: Option<&str>) -> String {
     key.filter(|key| key.len() >= 8).map_or_else(|| text.into(), |key| text.replace(key, "[key]"))
 }
 
-fn events(response: Response, framing: Framing) -> Events {
+fn events<Chunk: Buf + Send + 'static>(
+    body: impl Stream<Item = reqwest::Result<Chunk>> + Send + 'static,
+    framing: Framing,
+) -> Events {
     let received = Arc::new(AtomicUsize::new(0));
     let counter = received.clone();
-    let bytes = response.bytes_stream().map(move |chunk| {
+    let bytes = body.map(move |chunk| {
         let chunk = chunk.map_err(|error| io::Error::other(root_cause(&error)))?;
-        if counter.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_STREAM_BYTES {
+        if counter.fetch_add(chunk.remaining(), Ordering::Relaxed) + chunk.remaining()
+            > MAX_STREAM_BYTES
+        {
             return Err(io::Error::from(io::ErrorKind::FileTooLarge));
         }
         Ok(chunk)
@@ -124,7 +130,7 @@ fn events(response: Response, framing: Framing) -> Events {
         Error::Setting { message, hint: "Give it a `max_tokens`, or check its server.".into() }
     };
     match framing {
-        Framing::ServerSentEvents => SseStream::from_bytes_stream(bytes)
+        Framing::ServerSentEvents => SseByteStream::new(bytes)
             .map_err(move |error| failed(&error))
             .try_filter_map(|event| async { Ok(event.data) })
             .boxed(),
@@ -164,6 +170,15 @@ fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn fields_that_the_standard_says_to_ignore_are_ignored() {
+        let stream = "\u{feff}x-trace: 7\r\nping\r\nretry: soon\r\nevent: a\r\nevent: b\r\ndata: one\r\n\r\n\
+                      : comment\n\nid: 1\nid: 2\ndata:two\ndata\n\n";
+        let bytes = futures::stream::iter(stream.as_bytes().chunks(3).map(Ok));
+        let events: Vec<_> = events(bytes, Framing::ServerSentEvents).try_collect().await.unwrap();
+        assert_eq!(events, ["one", "two\n"]);
+    }
 
     #[test]
     fn every_form_of_retry_after_is_read() {
