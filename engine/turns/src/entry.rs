@@ -7,7 +7,7 @@ use serde_json::Value;
 use substrate_kernel::Usage;
 use substrate_rooms::{Damage, EntryFile, Error, Name, Room};
 
-use crate::{Order, Stage, Tally, Time, is_default};
+use crate::{Order, SeatUsage, Stage, Tally, Time, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -83,6 +83,8 @@ pub struct Details {
     pub reverts: Option<u64>,
     /// The loop guard found that the message only repeats its author.
     pub repeat: bool,
+    /// Whose tokens its `usage` is, on an act that stopped driven turns.
+    pub stopped: Vec<SeatUsage>,
 
     // The rest follows from the rules. It is stored so that an entry can be read by itself.
     /// Written in a blind round.

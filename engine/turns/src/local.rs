@@ -10,8 +10,8 @@ use substrate_rooms::{Listener, Name, Room};
 use crate::presence::Board;
 use crate::writer::{Writer, overdue};
 use crate::{
-    Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, State,
-    Status, Subscription, file_problem, reading, refusal, store,
+    Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat,
+    Spending, State, Status, Subscription, file_problem, reading, refusal, spending, store,
 };
 
 pub struct LocalSeat {
@@ -35,8 +35,9 @@ impl LocalSeat {
     /// As `act`, and also gives the status just after it, which takes no new look at the room.
     pub fn act_and_look(&self, request: Request) -> Result<(Entry, Status), Problem> {
         let (name, turn) = (self.own_name()?, request.turn);
-        let draft = request.draft(name)?;
+        let mut draft = request.draft(name)?;
         let mut writer = Writer::lock(&self.room)?;
+        spending::carry(&mut draft, writer.state().meeting(), &self.board);
         let entry = writer.write_once(draft, name, turn)?;
         let status = writer.unlock().into_status(self.room.name(), Some(name));
         if entry.kind.is_answer() {
@@ -91,7 +92,8 @@ impl Seat for LocalSeat {
         if overdue(&state).is_some() {
             // Another waiter may have recorded it meanwhile.
             let mut writer = Writer::lock(&self.room)?;
-            if let Some(entry) = overdue(writer.state()) {
+            if let Some(mut entry) = overdue(writer.state()) {
+                spending::carry(&mut entry, writer.state().meeting(), &self.board);
                 writer.write(entry)?;
             }
             state = writer.unlock();
@@ -118,6 +120,12 @@ impl Seat for LocalSeat {
     fn announce(&self, activity: Activity) {
         if let Some(name) = &self.name {
             let _ = self.board.announce(name, &activity);
+        }
+    }
+
+    fn note_spending(&self, spending: Spending) {
+        if let Some(name) = &self.name {
+            let _ = self.board.note_spending(name, spending);
         }
     }
 

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use substrate_rooms::{Error, Listener, Name, Watch};
 
-use crate::Meeting;
+use crate::{Meeting, Spending};
 
 /// A script, or a client that only fetches URLs, is gone for a moment between two looks.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
@@ -86,6 +87,14 @@ impl Board {
         Ok(())
     }
 
+    pub fn note_spending(&self, name: &Name, spending: Spending) -> io::Result<()> {
+        self.create(&self.path(name, "spending"))?.write_all_at(&serde_json::to_vec(&spending)?, 0)
+    }
+
+    pub fn spending(&self, name: &Name) -> Option<Spending> {
+        first_value(&File::open(self.path(name, "spending")).ok()?)
+    }
+
     pub fn raise_hand(&self, name: &Name, raised: bool) -> Result<(), Error> {
         let path = self.path(name, "hand");
         let done = if raised { self.create(&path).map(drop) } else { fs::remove_file(&path) };
@@ -113,10 +122,7 @@ impl Board {
 
     fn activity(&self, name: &Name, holds_floor: bool) -> Option<Activity> {
         let file = File::open(self.path(name, "activity")).ok()?;
-        let stated = serde_json::Deserializer::from_reader(io::BufReader::new(&file))
-            .into_iter()
-            .next()?
-            .ok()?;
+        let stated = first_value(&file)?;
         if file.try_lock().is_err() {
             return Some(stated);
         }
@@ -132,4 +138,8 @@ impl Board {
             _ => None,
         }
     }
+}
+
+fn first_value<T: DeserializeOwned>(file: &File) -> Option<T> {
+    serde_json::Deserializer::from_reader(io::BufReader::new(file)).into_iter().next()?.ok()
 }

@@ -7,7 +7,8 @@ use substrate_kernel::Problem;
 use substrate_rooms::{Listener, Name};
 
 use crate::{
-    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Status, Time, refusal,
+    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Spending, Status, Time,
+    refusal,
 };
 
 /// Ends a [`Seat::watch`] when it is dropped.
@@ -49,6 +50,10 @@ pub trait Seat: Send + Sync {
     /// Shows what this seat is doing, until the next call or until the seat is dropped. Presence is
     /// a courtesy, so a failure is not reported.
     fn announce(&self, activity: Activity);
+
+    /// Keeps count for a turn under way, for the act that may stop it. A room on another machine
+    /// is not told.
+    fn note_spending(&self, _: Spending) {}
 
     /// Shows the moderator that this seat wants the floor, until it has had it.
     fn raise_hand(&self, raised: bool) -> Result<(), Problem>;

@@ -166,9 +166,13 @@ impl State {
         *meeting.usage.get_or_insert_default() += usage;
         // A failed turn costs tokens too, though `system` records it.
         let seat = if entry.author.is_system() { &meeting.floor } else { &entry.author };
-        match meeting.usage_by_seat.iter_mut().find(|used| used.seat == *seat) {
-            Some(used) => used.usage += usage,
-            None => meeting.usage_by_seat.push(SeatUsage { seat: seat.clone(), usage }),
+        let own = [SeatUsage { seat: seat.clone(), usage }];
+        let stopped = &entry.details.stopped;
+        for share in if stopped.is_empty() { &own[..] } else { stopped } {
+            match meeting.usage_by_seat.iter_mut().find(|used| used.seat == share.seat) {
+                Some(used) => used.usage += share.usage,
+                None => meeting.usage_by_seat.push(share.clone()),
+            }
         }
     }
 

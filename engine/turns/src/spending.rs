@@ -1,0 +1,38 @@
+//! The tokens of turns that are stopped, and so get no entry of their own.
+//!
+//! A driver keeps a running count beside its seat's presence. The act that stops the turn carries
+//! that count, so the room's usage and budget hold it even if the seat never speaks again.
+
+use serde::{Deserialize, Serialize};
+use substrate_kernel::Usage;
+use substrate_rooms::Name;
+
+use crate::presence::Board;
+use crate::{Entry, Kind, Meeting, SeatUsage};
+
+/// Tokens that a seat has spent, and that are on no entry yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spending {
+    pub usage: Usage,
+    /// The seat's total in the room at the time. Once that has moved, an entry has taken them.
+    pub beyond: u64,
+}
+
+/// Notes on `entry` what the turns that it stops have spent. Call it with the room locked.
+pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
+    let stopped: &[Name] = match entry.kind {
+        // A driver that gives up has counted for itself.
+        _ if entry.work.usage.is_some() => return,
+        Kind::Skip => std::slice::from_ref(&meeting.floor),
+        Kind::Seat => entry.details.remove.as_slice(),
+        Kind::Redirect | Kind::Summarize | Kind::End => &meeting.seats,
+        _ => return,
+    };
+    let unposted = |seat: &Name| {
+        let Spending { usage, beyond } = board.spending(seat)?;
+        let is_owed = usage.total() > 0 && beyond == meeting.usage_of(seat).total();
+        Some(SeatUsage { seat: meeting.participant(seat)?.clone(), usage }).filter(|_| is_owed)
+    };
+    entry.details.stopped = stopped.iter().filter_map(unposted).collect();
+    entry.work.usage = entry.details.stopped.iter().map(|it| it.usage).reduce(|a, b| a + b);
+}
