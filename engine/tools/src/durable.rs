@@ -1,7 +1,7 @@
 //! Changes to files that a crash or a power cut leaves either whole or undone.
 
 use std::collections::BTreeSet;
-use std::fs::{File, Permissions};
+use std::fs::{File, Permissions, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -165,8 +165,26 @@ pub struct Lock(File);
 impl Lock {
     /// `None` while someone else holds it.
     pub fn take(path: &Path) -> Result<Option<Self>> {
-        let file = File::options().create(true).append(true).open(path).doing("open", path)?;
-        Ok(lock_within(&file, Duration::ZERO).doing("lock", path)?.then(|| Self(file)))
+        Self::within(path, Duration::ZERO)
+    }
+
+    pub fn within(path: &Path, patience: Duration) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        Ok(lock_within(&file, patience).doing("lock", path)?.then(|| Self(file)))
+    }
+
+    /// One of many. `None` while someone has taken it whole.
+    pub fn share(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock_shared() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).doing("lock", path),
+        }
+    }
+
+    fn open(path: &Path) -> Result<File> {
+        File::options().create(true).read(true).append(true).open(path).doing("open", path)
     }
 }
 

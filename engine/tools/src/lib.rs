@@ -34,11 +34,11 @@ mod writes;
 
 pub use cancel::Cancel;
 pub use error::Error;
-pub use history::{Direction, FileChange, History, Preview, WritingTurn};
+pub use history::{Direction, FileChange, History, Preview, Vigil, WritingTurn};
 pub use host::Host;
 pub use outcome::{Effect, EffectKind, Outcome, ProblemSchema};
 pub use policy::{Network, Policy, Process, Rights};
 pub use protection::{SECRET_PATTERNS, credentials, is_closed};
-pub use sandbox::{enclosure, read_only_enclosure};
+pub use sandbox::{enclosure, frozen_enclosure, read_only_enclosure};
 pub use toolbox::{Toolbox, check_sandbox};
 pub use tools::Tool;

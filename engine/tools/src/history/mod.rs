@@ -9,6 +9,7 @@ mod prune;
 mod revert;
 mod snapshot;
 mod store;
+mod vigil;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,11 +19,14 @@ use serde::{Deserialize, Serialize};
 pub use self::revert::{Direction, Preview};
 use self::snapshot::Snapshot;
 use self::store::{Store, Version};
+pub use self::vigil::Vigil;
 use crate::durable::{Lock, make_private_folder};
 use crate::error::{Error, Result};
 use crate::outcome::EffectKind;
 use crate::policy::Policy;
 use crate::protection::Secrets;
+use crate::stamp::Stamp;
+use crate::walk::{Git, Kind, Next, Walker};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
@@ -80,20 +84,45 @@ impl History {
     /// a turn again after a crash keeps its first snapshot, so that its changes add up.
     pub fn begin(&self, name: &str) -> Result<Option<WritingTurn>> {
         let Some(lock) = self.lock()? else { return Ok(None) };
-        let store = self.store()?;
-        let mut before: Snapshot = store.load_snapshot();
-        if before.open_turn.as_deref() != Some(name) {
-            let mut now = before.retake(&self.workspace()?, &store)?;
-            // A turn that was never finished still gets its record.
-            if let Some(abandoned) = &before.open_turn {
-                record(&store, abandoned, &before, &now)?;
-                now = now.retake(&self.workspace()?, &store)?;
-            }
-            before = now;
-            before.open_turn = Some(name.into());
-            store.save_snapshot(&before)?;
-        }
+        let before = self.open_turn(&self.store()?, name)?;
         Ok(Some(WritingTurn { history: self.clone(), name: name.into(), before, _lock: lock }))
+    }
+
+    /// The snapshot that the turn is compared with.
+    fn open_turn(&self, store: &Store, name: &str) -> Result<Snapshot> {
+        let mut before = store.load_snapshot();
+        before.open_turn.take_if(|name| name == vigil::VIGIL);
+        if before.open_turn.as_deref() == Some(name) {
+            return Ok(before);
+        }
+        let mut now = before.retake(&self.workspace()?, store)?;
+        // A turn that was never finished still gets its record.
+        if let Some(abandoned) = &before.open_turn {
+            record(store, abandoned, &before, &now)?;
+            now = now.retake(&self.workspace()?, store)?;
+        }
+        now.open_turn = Some(name.into());
+        store.save_snapshot(&now)?;
+        Ok(now)
+    }
+
+    /// Whether the workspace has at most so many files and bytes, apart from what Git ignores. It
+    /// looks no further than that.
+    pub fn is_within(&self, mut files: u64, mut bytes: u64) -> Result<bool> {
+        let (workspace, mut fits) = (self.workspace()?, true);
+        Walker::default().walk(&workspace, "".as_ref(), |entry, git| {
+            if git == Git::Ignores {
+                return Next::Pass;
+            }
+            if entry.kind != Kind::Folder {
+                let size = Stamp::of(&workspace, &entry.path).map_or(0, |stamp| stamp.bytes);
+                let size = if size > snapshot::MAX_KEPT_BYTES { 0 } else { size };
+                fits = files > 0 && size <= bytes;
+                (files, bytes) = (files.saturating_sub(1), bytes.saturating_sub(size));
+            }
+            if fits { Next::Enter } else { Next::Stop }
+        })?;
+        Ok(fits)
     }
 
     pub fn changes(&self, name: &str) -> Result<Vec<FileChange>> {
@@ -147,12 +176,17 @@ impl WritingTurn {
 }
 
 fn record(store: &Store, name: &str, before: &Snapshot, now: &Snapshot) -> Result<Turn> {
-    let mut turn = store.load_turn(name)?.filter(|turn| !turn.is_reverted).unwrap_or_default();
+    let earlier = store.load_turn(name)?;
+    let is_new = earlier.is_none();
+    let mut turn = earlier.filter(|turn| !turn.is_reverted).unwrap_or_default();
     for (path, (old, new)) in before.differences(now) {
         turn.files.entry(path).or_insert((old, None)).1 = new;
     }
     turn.files.retain(|_, (old, new)| !Version::same(old.as_ref(), new.as_ref()));
     turn.stored_until = store.end();
-    store.save_turn(name, &turn)?;
+    // Most turns of a script change nothing, and a file for each would slow every later one.
+    if !(is_new && turn.files.is_empty()) {
+        store.save_turn(name, &turn)?;
+    }
     Ok(turn)
 }

@@ -39,7 +39,7 @@ pub struct Preview {
 }
 
 /// For each path, what must be there now and what is to be there.
-type Plan = BTreeMap<String, Versions>;
+pub type Plan = BTreeMap<String, Versions>;
 
 impl History {
     pub fn preview(&self, name: &str, direction: Direction) -> Result<Preview> {
@@ -94,7 +94,11 @@ fn plan(turn: &Turn, direction: Direction) -> Result<Plan> {
 }
 
 /// Takes the files that are to be left out of the plan. Returns them, and those in its way.
-fn narrow(workspace: &Workspace, plan: &mut Plan, is_midway: bool) -> (Vec<String>, Vec<String>) {
+pub fn narrow(
+    workspace: &Workspace,
+    plan: &mut Plan,
+    is_midway: bool,
+) -> (Vec<String>, Vec<String>) {
     let mut left = Vec::new();
     loop {
         let may_be_left = |path: &String| {
@@ -148,7 +152,7 @@ fn holds_only(workspace: &Workspace, folder: &Path, is_removed: &dyn Fn(&Path) -
     list(workspace, folder).is_ok_and(|all| !all.is_empty() && all.iter().all(|it| goes(&it.path)))
 }
 
-fn carry_out(workspace: &Workspace, store: &Store, plan: &Plan) -> Result<()> {
+pub fn carry_out(workspace: &Workspace, store: &Store, plan: &Plan) -> Result<()> {
     let dir = &workspace.dir;
     let mut folders = Folders::default();
     for path in plan.iter().filter(|(_, (_, to))| to.is_none()).map(|(path, _)| Path::new(path)) {

@@ -35,20 +35,34 @@ pub type Rule = (PathBuf, Option<Protection>);
 
 /// The words to put before a command, to enclose it. Fails where the system can't do that.
 pub fn enclosure(project: &Path, rights: Rights) -> Result<Vec<OsString>> {
-    let private = project.join(".substrate");
-    let workspace = Workspace::open(project, &Policy::default(), Secrets::Hidden, &private)?;
     let temporary = ["/tmp".into(), "/var/tmp".into(), std::env::temp_dir()];
     let mut rules: Vec<Rule> = temporary.into_iter().map(|folder| (folder, None)).collect();
     rules.extend(home_rules());
-    rules.push((workspace.root.clone(), (rights == Rights::Read).then_some(Protection::ReadOnly)));
-    rules.extend(project_rules(&workspace));
-    rules.extend(credentials().into_iter().map(|path| (path, Some(Protection::Hidden))));
+    rules.extend(seat_rules(project, rights)?);
     words_for(rules)
 }
 
-/// The same for a program that is trusted with everything, except to change the project just now.
+/// The same for a command that may only read the project. What else it changes is its own affair.
 pub fn read_only_enclosure(project: &Path) -> Result<Vec<OsString>> {
-    words_for(vec![("/".into(), None), (project.into(), Some(Protection::ReadOnly))])
+    words_for([vec![("/".into(), None)], seat_rules(project, Rights::Read)?].concat())
+}
+
+/// The same for a command that is trusted with everything, Substrate's own commands included,
+/// except to change the project's files just now.
+pub fn frozen_enclosure(project: &Path) -> Result<Vec<OsString>> {
+    let frozen = (project.into(), Some(Protection::ReadOnly));
+    words_for(vec![("/".into(), None), frozen, (project.join(".substrate"), None)])
+}
+
+/// The project as `rights` allow, with its secrets, `.substrate` and the user's credentials hidden.
+fn seat_rules(project: &Path, rights: Rights) -> Result<Vec<Rule>> {
+    let private = project.join(".substrate");
+    let workspace = Workspace::open(project, &Policy::default(), Secrets::Hidden, &private)?;
+    let protection = (rights == Rights::Read).then_some(Protection::ReadOnly);
+    let mut rules = vec![(workspace.root.clone(), protection)];
+    rules.extend(project_rules(&workspace));
+    rules.extend(credentials().into_iter().map(|path| (path, Some(Protection::Hidden))));
+    Ok(rules)
 }
 
 fn words_for(rules: Vec<Rule>) -> Result<Vec<OsString>> {

@@ -27,7 +27,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 pub use self::caps::Caps;
 use self::capture::Capture;
-pub use self::enclosure::{enclosure, read_only_enclosure};
+pub use self::enclosure::{enclosure, frozen_enclosure, read_only_enclosure};
 use crate::cancel::{Cancel, Limit};
 use crate::durable::make_private_folder;
 use crate::error::{Doing, Error, Result};
