@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use substrate_kernel::Message;
 use tokio::io::AsyncWriteExt;
-use tokio::process::ChildStdin;
+use tokio::process::{ChildStdin, Command as Child};
 
 use super::{BoxFuture, Process};
 use crate::{Data, Effect, Failure, Job, Mistake, Producer, ProducerSpec, kind};
@@ -23,9 +23,16 @@ struct Command {
     words: Vec<String>,
     /// Whether its standard input stays open for the messages in its inbox.
     listens: bool,
+    enclose: Option<Arc<Enclose>>,
 }
 
-pub(super) fn build(spec: &ProducerSpec) -> Result<Arc<dyn Producer>, Mistake> {
+/// Turns a child process that is about to start into the one that starts in its place.
+pub(super) type Enclose = dyn Fn(Child) -> BoxFuture<'static, Result<Child, Failure>> + Send + Sync;
+
+pub(super) fn build(
+    spec: &ProducerSpec,
+    enclose: Option<Arc<Enclose>>,
+) -> Result<Arc<dyn Producer>, Mistake> {
     let word = |written: &Value| match written {
         Value::String(word) => Some(word.clone()),
         Value::Number(_) | Value::Bool(_) => Some(written.to_string()),
@@ -42,7 +49,7 @@ pub(super) fn build(spec: &ProducerSpec) -> Result<Arc<dyn Producer>, Mistake> {
         let hint = "It gets its input as one JSON line on standard input.";
         return Err(Mistake::new("a command takes no templates", hint).at("command"));
     }
-    Ok(Arc::new(Command { words, listens: spec.follows.is_some() }))
+    Ok(Arc::new(Command { words, listens: spec.follows.is_some(), enclose }))
 }
 
 /// Other programs have their own `{{ }}`, which must pass.
@@ -65,9 +72,12 @@ impl Producer for Command {
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         Box::pin(async move {
             let input: Box<RawValue> = job.input()?;
-            let mut command = tokio::process::Command::new(&self.words[0]);
+            let mut command = Child::new(&self.words[0]);
             command.args(&self.words[1..]).current_dir(job.folder());
             command.env("SUBSTRATE_RUN", job.run_id()).env("SUBSTRATE_ACTOR", job.actor().as_str());
+            if let Some(enclose) = &self.enclose {
+                command = enclose(command).await?;
+            }
             let mut process = Process::spawn(command)?;
             let stdin = process.stdin.take().expect("it is piped");
             let feeding = async {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
+use tokio::process::Command;
 
-use super::{command, composed, human};
-use crate::{Mistake, Producer, ProducerSpec};
+use super::{BoxFuture, command, composed, human};
+use crate::{Failure, Mistake, Producer, ProducerSpec};
 
 type Built = Result<Arc<dyn Producer>, Mistake>;
 type Library = dyn Fn(&str) -> Option<&'static str> + Send + Sync;
@@ -42,7 +43,7 @@ impl Registry {
     pub fn new() -> Self {
         let (kinds, options, secrets) = Default::default();
         Self { kinds, options, made_by: None, secrets, library: None, resolver: None }
-            .literal_kind("command", command::build)
+            .literal_kind("command", |spec| command::build(spec, None))
             .kind("human", human::build)
     }
 
@@ -65,6 +66,18 @@ impl Registry {
     ) -> Self {
         self.kinds.insert(name.into(), Kind { build: Arc::new(build), templates: false });
         self
+    }
+
+    /// Has each `command` start as `enclose` makes it, such as inside a sandbox.
+    pub fn commands_inside(
+        self,
+        enclose: impl Fn(Command) -> BoxFuture<'static, Result<Command, Failure>>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let enclose: Arc<command::Enclose> = Arc::new(enclose);
+        self.literal_kind("command", move |spec| command::build(spec, Some(enclose.clone())))
     }
 
     /// Noted in each record's first event, so that a resume can make the same registry.
