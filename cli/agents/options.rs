@@ -28,8 +28,8 @@ pub struct Options {
     /// What it may do in the project during its turn
     #[arg(long, ignore_case = true, value_parser = values::one_of::<Rights>(&["read", "write", "exec"]))]
     tools: Option<Rights>,
-    /// Run an ACP agent or a command outside the sandbox that holds it to --tools
-    #[arg(long, requires = "command")]
+    /// Run an ACP agent, a command or a topology's commands outside the sandbox
+    #[arg(long)]
     unconfined: bool,
     /// The longest a turn may take [default: 10m]
     #[arg(long, value_name = "D")]

@@ -16,7 +16,8 @@ use crate::context::Context;
 /// The label that holds the folder in which a run was started, relative to its project.
 pub const FOLDER: &str = "folder";
 /// The recorded options that make up a registry. The others are labels.
-const REGISTRY_OPTIONS: [&str; 5] = ["model", "base_url", "key_env", "tools", bundled::SCRIPT];
+const REGISTRY_OPTIONS: [&str; 6] =
+    ["model", "base_url", "key_env", "tools", "enclosure", bundled::SCRIPT];
 
 #[derive(clap::Args, Default)]
 pub struct Models {

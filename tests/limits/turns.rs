@@ -125,6 +125,28 @@ fn ignored_folder() {
 }
 
 #[test]
+fn project_of_a_plain_command() {
+    let case = Case::of("A project that is snapshotted without `--tools`", "20,000 files; 512 MiB");
+    let script = ["--", "/bin/sh", "-c", "echo >> made; echo Done."];
+    assert_eq!(case.turn(&script)["changed"], json!(["made"]));
+    (0..8).for_each(|number| case.sparse(&format!("data/{number}"), 64 * MIB));
+    assert!(case.turn(&script)["changed"].is_null());
+    std::fs::remove_dir_all(case.path().join("data")).unwrap();
+    case.fill(20_000, |number| format!("data/{number}"));
+    assert!(case.turn(&script)["changed"].is_null());
+
+    case.chair(&["blind"]);
+    case.chair(&["say", "Go."]);
+    let mut without_sandbox = case.command(&["attend", "r"]);
+    without_sandbox.env("PATH", "/nowhere");
+    let _driver = Running::quiet(without_sandbox);
+    let reason = eventually("it pauses", || {
+        case.json(&["status", "r"])["reason"].as_str().map(String::from)
+    });
+    ["too large", "Install bubblewrap", "`unconfined`"].iter().for_each(|it| has(&reason, it));
+}
+
+#[test]
 fn snapshots() {
     let case = Case::of("Snapshots", "1 GiB more than the project");
     case.write("code", "first");

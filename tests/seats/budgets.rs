@@ -43,26 +43,68 @@ fn a_try_that_broke_off_is_counted() {
     room.add_model("a", "openai", &server, &[]);
     let _driver = room.attend();
     let entry = room.round("Go.").remove(0);
-    let total = ["input", "output"].map(|part| entry["usage"][part].as_u64().unwrap());
-    assert!(estimated(&entry) > 50 && total[0] + total[1] == estimated(&entry) + 22, "{entry}");
+    assert!(estimated(&entry) > 50 && total(&entry["usage"]) == estimated(&entry) + 22, "{entry}");
     room.assert_sound();
 }
 
+fn tokens_of(room: &Room, seat: &str) -> u64 {
+    let status = room.status();
+    let used =
+        status["usage_by_seat"].as_array().into_iter().flatten().find(|it| it["seat"] == seat);
+    used.map_or(0, |used| total(&used["usage"]))
+}
+
+fn total(usage: &Value) -> u64 {
+    ["input", "output"].iter().map(|part| usage[part].as_u64().unwrap_or(0)).sum()
+}
+
 #[test]
-fn a_stopped_turn_is_counted_once_on_the_seats_next_entry_even_by_another_driver() {
+fn a_stopped_turn_is_counted_once_even_by_another_driver() {
     let server =
         Server::start(|it| if it.number == 0 { Reply::Stall("Hm ") } else { text("Yes.") });
     let room = Room::new("a");
     room.add_model("a", "openai", &server, &[]);
     let driver = room.attend();
     stop_a_turn(&room, &server, 1);
+    let stopped = tokens_of(&room, "a");
+    assert!(stopped > 50 && stopped == estimated(&room.entry(3)));
     drop(driver);
 
-    let driver = room.attend();
-    assert!(estimated(&room.round("Again.")[0]) > 50);
-    drop(driver);
     let _driver = room.attend();
-    assert_eq!(room.round("Once more.")[0]["usage"]["input"], 15);
+    assert_eq!(total(&room.round("Again.")[0]["usage"]), 22);
+    assert!(room.chair(&["end"])["usage"].is_null());
+    assert_eq!(tokens_of(&room, "a"), stopped + 22);
+    room.assert_sound();
+}
+
+#[test]
+fn whichever_act_stops_a_seats_last_turn_carries_its_tokens() {
+    for act in ["redirect r", "end r", "summarize r --by person", "seat remove r a"] {
+        let (room, server) = (Room::new("a,person"), Server::start(|_| Reply::Stall("Hm ")));
+        room.add_model("a", "openai", &server, &[]);
+        let _driver = room.attend();
+        room.chair(&["say", "Go."]);
+        eventually("it asks", || (server.requests().len() == 1).then_some(()));
+        let entry = room.json(&act.split(' ').chain(["--as", "chair"]).collect::<Vec<_>>());
+        assert!(estimated(&entry) > 50 && entry["stopped"][0]["seat"] == "a", "{entry}");
+        assert_eq!(room.status()["usage"], entry["usage"]);
+        assert_eq!(tokens_of(&room, "chair"), 0);
+        room.run(&["verify", "r"]).ok();
+    }
+}
+
+#[test]
+fn the_end_of_a_blind_round_counts_every_seat_even_after_their_driver_was_killed() {
+    let (room, server) = (Room::new("a,b"), Server::start(|_| Reply::Stall("Hm ")));
+    ["a", "b"].iter().for_each(|seat| room.add_model(seat, "openai", &server, &[]));
+    let driver = room.attend();
+    room.chair(&["blind"]);
+    room.chair(&["say", "Go."]);
+    eventually("both ask", || (server.requests().len() == 2).then_some(()));
+    drop(driver);
+    let end = room.chair(&["end"]);
+    let (a, b) = (tokens_of(&room, "a"), tokens_of(&room, "b"));
+    assert!(a > 50 && b > 50 && a + b == total(&end["usage"]), "{end}");
 }
 
 #[test]
@@ -70,6 +112,18 @@ fn a_seat_that_never_gets_to_answer_still_runs_out_of_budget() {
     let (room, server) = (Room::new("a"), Server::start(|_| Reply::Stall("Hm ")));
     room.add_model("a", "openai", &server, &[]);
     room.chair(&["budget", "--tokens", "50"]);
+    let _driver = room.attend();
+    stop_a_turn(&room, &server, 1);
+    assert_has(&room.status()["reason"], "budget of tokens is spent");
+}
+
+/// Such a turn's tokens wait for the seat's next entry, as they do in a remote room.
+#[test]
+fn a_stopped_turn_that_no_act_carried_spends_the_budget_at_the_next() {
+    let (room, server) = (Room::new("a"), Server::start(|_| Reply::Stall("Hm ")));
+    room.add_model("a", "openai", &server, &[]);
+    room.chair(&["budget", "--tokens", "50"]);
+    std::fs::create_dir_all(room.path().join(".substrate/local/presence/r/a+spending")).unwrap();
     let _driver = room.attend();
     stop_a_turn(&room, &server, 1);
     let pause = room.round("Again.").remove(0);

@@ -220,3 +220,21 @@ fn an_approval_calls_a_command_unconfined_only_when_it_is() {
         assert!(shown(options).contains("unconfined"), "{options:?}");
     }
 }
+
+#[test]
+fn a_seat_shows_as_failed_each_time_that_its_script_needs_approval() {
+    let room = Room::new("a");
+    room.write("bot.sh", "echo 0");
+    room.add("a", &["--", "sh", "bot.sh"]);
+    let _driver = room.attend();
+    room.round("Go.");
+    for version in ["1", "2"] {
+        room.write("bot.sh", format!("echo {version}"));
+        room.chair(&["say", "Go."]);
+        let has_failed = || room.run(&["status", "r"]).ok().contains("not approved").then_some(());
+        eventually("it has failed", has_failed);
+        room.json(&["agent", "trust", "--yes"]);
+        room.settle();
+        assert_eq!(room.entries().pop().unwrap()["body"], version);
+    }
+}

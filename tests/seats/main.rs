@@ -1,6 +1,7 @@
 //! Seats that Substrate drives, through the real binary.
 
 mod blind;
+mod blind_files;
 mod briefing;
 mod budgets;
 mod coding_agents;

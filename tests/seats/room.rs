@@ -1,6 +1,8 @@
 //! A scratch project with one room, `r`, which `chair` moderates.
 
+use std::fs::Permissions;
 use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -46,6 +48,17 @@ impl Room {
 
     pub fn attend(&self) -> Running {
         Running::quiet(self.command(&["attend", "r"]))
+    }
+
+    /// As on a machine where bubblewrap does not work.
+    pub fn without_sandbox(&self, arguments: &[&str]) -> Command {
+        let broken =
+            self.write("../broken/bwrap", "#!/bin/sh\necho 'No new namespace' >&2; exit 1\n");
+        std::fs::set_permissions(&broken, Permissions::from_mode(0o755)).unwrap();
+        let folder = broken.parent().unwrap().display();
+        let mut command = self.command(arguments);
+        command.env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+        command
     }
 
     /// An act of the moderator's, such as `["say", "Go."]`.

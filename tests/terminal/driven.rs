@@ -53,12 +53,12 @@ fn quitting_during_a_driven_turn_asks_first() {
 
 #[test]
 fn a_blind_answer_streams_to_no_other_seat() {
-    let project = with_builder(&[], &format!("touch started; {GATED}"));
+    let project = with_builder(&[], &format!("touch ../started; {GATED}"));
     act(&project, "chair", Act::Blind);
     let (mut chair, mut critic) =
         (join(&project, "chair", MEDIUM), join(&project, "critic", MEDIUM));
     chair.submit("Go.");
-    eventually("builder starts", || project.path().join("started").exists().then_some(()));
+    eventually("builder starts", || project.path().join("../started").exists().then_some(()));
     critic.wait_for("writing…");
     project.write("go", "");
     chair.wait_for("Thinking aloud and done.");

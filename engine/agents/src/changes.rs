@@ -11,6 +11,7 @@ use substrate_turns::{
 };
 
 use crate::Error;
+use crate::driver::put_back_folder;
 
 pub(crate) fn history(space: &Space) -> History {
     History::new(space.project(), space.local("snapshots"))
@@ -28,7 +29,10 @@ pub struct Changes {
 impl Changes {
     pub fn of(space: &Space, entry: &Entry) -> Result<Self, Problem> {
         let run = entry.work.run.as_ref().filter(|_| !entry.work.changed.is_empty());
-        let run = run.ok_or(Error::NoChanges(entry.seq))?;
+        let run = run.ok_or_else(|| {
+            let kept = entry.work.run.as_ref().map(|run| put_back_folder(space, run));
+            Error::NoChanges { seq: entry.seq, put_back: kept.filter(|kept| kept.is_dir()) }
+        })?;
         Ok(Self { entry: Some(entry.clone()), ..Self::of_run(space, run) })
     }
 

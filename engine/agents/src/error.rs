@@ -28,8 +28,8 @@ pub enum Error {
     AlreadyDriven(Name),
     #[error("No seat in `{0}` has an agent of its name.")]
     NobodyToDrive(Name),
-    #[error("Entry {0} changed no files.")]
-    NoChanges(u64),
+    #[error("Entry {seq} changed no files.")]
+    NoChanges { seq: u64, put_back: Option<PathBuf> },
     #[error("There is no home folder to keep approvals in.")]
     NoHome,
     #[error("Could not use {}: {source}.", .path.display())]
@@ -79,7 +79,14 @@ impl From<Error> for Problem {
                             `substrate attend ROOM --as SEAT -- COMMAND`.";
                 (Usage, "no_agent", hint.into())
             }
-            Error::NoChanges(_) => {
+            Error::NoChanges { put_back: Some(kept), .. } => {
+                let hint = format!(
+                    "What changed in that blind turn was put back, and is kept in {}.",
+                    kept.display()
+                );
+                (Usage, "no_changes", hint)
+            }
+            Error::NoChanges { .. } => {
                 (Usage, "no_changes", "An entry that did lists them under `changed`.".into())
             }
             Error::NoHome => (Failed, "no_home", "Set HOME or XDG_STATE_HOME.".into()),

@@ -55,11 +55,7 @@ impl Demo {
             let command = Some(Words(script(seat.as_str()).into()));
             let as_model =
                 |role: &str| Some(Definition { role: Some(role.into()), ..model.clone()? });
-            // The script minds its rights by itself, so the demo needs no sandbox.
-            let scripted = |tools: Option<_>| {
-                let unconfined = tools.map(|_| true);
-                Definition { command, tools, unconfined, ..Definition::default() }
-            };
+            let scripted = |tools| Definition { command, tools, ..Definition::default() };
             let definition = match seat.as_str() {
                 "builder" => as_model("Propose a plan, in four sentences at most.")
                     .unwrap_or_else(|| scripted(Some(Rights::Write))),

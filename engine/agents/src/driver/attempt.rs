@@ -6,8 +6,9 @@ use std::time::Instant;
 use serde_json::json;
 use substrate_bus::{Outcome, Run, Status, Topology};
 use substrate_kernel::{Problem, Usage};
-use substrate_turns::{Activity, Phase};
+use substrate_turns::{Activity, Phase, Spending};
 
+use super::claim::Owed;
 use super::lookout::Interruption;
 use super::plan::{self, Terms};
 use super::turn::Turn;
@@ -84,7 +85,7 @@ impl Driver {
             _ => None,
         };
         let (room, context) = (Some(turn.status.room.clone()), turn.note.context);
-        let terms = Terms { room, rights: turn.rights, context, schema };
+        let terms = Terms { room, rights: turn.rights, enclosure: turn.enclosure, context, schema };
         if let Some((_, topology)) = self.learnt.plan.as_ref().filter(|plan| plan.0 == terms) {
             return Ok(topology.clone());
         }
@@ -97,6 +98,9 @@ impl Driver {
     /// Holds the run while the room is paused, and cancels it when the occasion or the time has
     /// passed. It returns only once the run has ended.
     fn follow(&mut self, turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
+        let (seat, Owed { usage, beyond, .. }) = (self.seat.clone(), turn.note.owed);
+        let report = move |spent| seat.note_spending(Spending { usage: usage + spent, beyond });
+        self.learnt.meter.report_to(report);
         let (sender, outcomes) = mpsc::channel();
         let control = {
             let _inside = self.shared.runtime.enter();

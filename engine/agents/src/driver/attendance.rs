@@ -11,6 +11,7 @@ use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use tokio::runtime::Runtime;
 
 use super::Driver;
+use super::custody::Findings;
 use super::lookout::{Bell, Ringer};
 use super::usher::Usher;
 use crate::{Definition, Error, Roster};
@@ -52,6 +53,7 @@ pub(super) struct Shared {
     /// By seat; the usher's own has none.
     ringers: Mutex<HashMap<Option<Name>, Ringer>>,
     writing: Mutex<HashSet<Name>>,
+    pub findings: Findings,
 }
 
 impl Attendance {
@@ -148,6 +150,7 @@ impl Shared {
             is_stopped: AtomicBool::new(false),
             ringers: Mutex::default(),
             writing: Mutex::default(),
+            findings: Findings::default(),
         }))
     }
 

@@ -40,7 +40,7 @@ pub(super) struct Note {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Owed {
     pub usage: Usage,
-    /// The seat's total in the room at the time. Once that has moved, an entry has taken them.
+    /// As in [`substrate_turns::Spending`].
     pub beyond: u64,
     /// The try under way is not in `usage` yet.
     pub is_behind: bool,

@@ -7,6 +7,7 @@
 mod attempt;
 mod attendance;
 mod claim;
+mod custody;
 mod lookout;
 mod plan;
 mod reply;
@@ -19,17 +20,18 @@ mod withheld;
 use std::sync::Arc;
 
 pub use attendance::{Attendance, Notice, Remote, Stopper};
+pub(crate) use custody::put_back_folder;
 pub(crate) use plan::briefing_input;
 use substrate_bus::Topology;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{
-    Act, Activity, Entry, Kind, Name, Phase, Query, Request, Seat, Status, transcript,
+    Act, Activity, Entry, Kind, Name, Phase, Query, Request, Seat, Spending, Status, transcript,
 };
 pub use trial::Trial;
 pub use withheld::{record_of, release_runs};
 
 use self::attendance::Shared;
-use self::claim::{Claim, Note};
+use self::claim::{Claim, Note, Owed};
 use self::lookout::{Interruption, Lookout};
 use self::plan::Terms;
 use crate::briefing::Window;
@@ -83,10 +85,19 @@ impl Driver {
         let opening = seat.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
         let claim = Claim::take(&shared.space, &opening, &name)?;
         let lookout = Lookout::new(shared.clone(), seat.clone(), shared.bell(Some(name.clone())));
-        let (note, learnt) = (claim.left_behind(), Learnt::default());
-        let (was_blind, steered) = (true, (0, 0));
-        let driver =
-            Self { shared, seat, name, given, lookout, claim, note, learnt, was_blind, steered };
+        let driver = Self {
+            note: claim.left_behind(),
+            learnt: Learnt::default(),
+            // So that its first look releases the runs of a round that ended without a driver.
+            was_blind: true,
+            steered: (0, 0),
+            shared,
+            seat,
+            name,
+            given,
+            lookout,
+            claim,
+        };
         match agent.check_presence() {
             Ok(()) => {
                 driver.seat.announce(Activity::Waiting);
@@ -103,7 +114,12 @@ impl Driver {
             match self.step() {
                 Ok(()) => {}
                 Err(Interruption::Passed) => self.seat.announce(Activity::Waiting),
-                Err(Interruption::Leave) => break Ok(()),
+                Err(Interruption::Leave) => {
+                    if !self.shared.is_stopped() {
+                        self.close_account();
+                    }
+                    break Ok(());
+                }
                 Err(Interruption::Problem(problem) | Interruption::Failed(problem)) => {
                     break Err(problem);
                 }
@@ -111,6 +127,15 @@ impl Driver {
         };
         self.seat.announce(Activity::Away);
         ended
+    }
+
+    /// The act that removed the seat, or ended the room, took its tokens. A seat of the same name
+    /// would start from nothing, and so seem not to have posted them.
+    fn close_account(&self) {
+        self.seat.note_spending(Spending::default());
+        if let Some(note) = self.note.clone() {
+            let _ = self.claim.note(&Note { owed: Owed::default(), ..note });
+        }
     }
 
     fn step(&mut self) -> Result<(), Interruption> {

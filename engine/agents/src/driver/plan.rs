@@ -6,9 +6,8 @@ use substrate_kernel::Problem;
 use substrate_turns::Name;
 
 use crate::models::without_nulls;
-use crate::producers::Meter;
-use crate::{Agent, Error, Kind};
-use crate::{Rights, rights};
+use crate::producers::{Enclosure, Meter};
+use crate::{Agent, Error, Kind, Rights, rights};
 
 const BRIEFING: &str = "briefing";
 
@@ -18,6 +17,7 @@ pub(super) struct Terms {
     /// None for a trial.
     pub room: Option<Name>,
     pub rights: Option<Rights>,
+    pub enclosure: Option<Enclosure>,
     pub context: u64,
     pub schema: Option<Value>,
 }
@@ -35,7 +35,7 @@ pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
 }
 
 pub(super) fn topology(agent: &Agent, terms: &Terms, meter: &Meter) -> Result<Topology, Problem> {
-    let registry = &agent.registry(terms.rights, meter);
+    let registry = &agent.registry(terms.rights, terms.enclosure, meter);
     let tools = terms.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,
@@ -44,12 +44,7 @@ pub(super) fn topology(agent: &Agent, terms: &Terms, meter: &Meter) -> Result<To
     });
     let mut file = match (&agent.topology, &agent.kind) {
         (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
-        (_, Kind::Command(words)) => {
-            let read_only = terms.rights == Some(Rights::Read) && agent.is_confined();
-            let settings =
-                json!({"program": words, "read_only": read_only.then_some(true), "env": env});
-            alone("command", without_nulls(settings))
-        }
+        (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
         (_, Kind::Acp(words)) => {
             let unconfined = agent.definition.unconfined;
             let settings =

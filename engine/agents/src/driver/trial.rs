@@ -9,9 +9,8 @@ use substrate_turns::Space;
 
 use super::plan::{self, Terms};
 use super::verdict;
-use crate::Agent;
-use crate::Rights;
 use crate::producers::Meter;
+use crate::{Agent, Rights};
 
 const QUESTION: &str = "This is a test of the connection. Greet us in five words or fewer.\n";
 
@@ -27,7 +26,8 @@ impl Trial {
     pub async fn of(agent: &Agent, space: &Space) -> Result<Self, Problem> {
         agent.check_presence()?;
         let rights = agent.rights().map(|_| Rights::Read);
-        let terms = Terms { room: None, rights, context: agent.context(), schema: None };
+        let enclosure = agent.enclosure(|| rights.is_some());
+        let terms = Terms { room: None, rights, enclosure, context: agent.context(), schema: None };
         let topology = plan::topology(agent, &terms, &Meter::default())?;
         let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
 

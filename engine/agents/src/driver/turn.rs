@@ -5,20 +5,18 @@ use std::time::{Duration, Instant};
 
 use substrate_bus::{Store, new_run_id};
 use substrate_kernel::Usage;
-use substrate_tools::WritingTurn;
-use substrate_turns::{Act, Activity, Phase, Request, Status, Work};
+use substrate_turns::{Act, Phase, Request, Status, Work};
 
 use super::claim::{Note, Owed};
 use super::lookout::Interruption;
 use super::verdict::{self, Verdict};
 use super::{Driver, Occasion, withheld};
 use crate::briefing::{Ask, Window};
-use crate::{Agent, Rights, changes};
+use crate::producers::Enclosure;
+use crate::{Agent, Rights};
 
+/// A briefing that overflows is halved down to this many tokens.
 const SMALLEST_CONTEXT: u64 = 512;
-const LOOK_FOR_LOCK: Duration = Duration::from_millis(100);
-/// The list of changed files on an entry is cut here. Its diff has them all.
-const MOST_CHANGED_BYTES: usize = 64 << 10;
 
 pub(super) struct Turn<'a> {
     pub agent: &'a Agent,
@@ -26,6 +24,7 @@ pub(super) struct Turn<'a> {
     /// The room when the agent was last briefed.
     pub status: Status,
     pub rights: Option<Rights>,
+    pub enclosure: Option<Enclosure>,
     pub store: Store,
     /// The try under way.
     pub note: Note,
@@ -50,11 +49,13 @@ impl Driver {
         status: Status,
     ) -> Result<Request, Interruption> {
         let started = Instant::now();
-        let most = if status.blind_since.is_some() { Rights::Read } else { Rights::Exec };
+        let is_blind = status.blind_since.is_some();
+        let most = if is_blind { Rights::Read } else { Rights::Exec };
         let mut turn = Turn {
             agent,
             occasion,
             rights: agent.rights().map(|rights| rights.min(most)),
+            enclosure: agent.enclosure(|| is_blind && self.shared.check_sandbox().is_ok()),
             store: withheld::store(&self.shared.space, &status, self.shared.is_local),
             note: self.first_note(agent, occasion, &status)?,
             time_left: agent.time_limit,
@@ -101,7 +102,7 @@ impl Driver {
             if old.occasion == occasion {
                 return Ok(old);
             }
-            // A turn that was stopped has no entry, so the next one carries what it spent.
+            // The act that stopped that turn did not carry what it spent, as in a remote room.
             owed.usage = old.owed.usage;
             if old.owed.is_behind {
                 let record = withheld::record_of(&self.shared.space, &old.run(), true);
@@ -119,39 +120,10 @@ impl Driver {
             let reason = "The budget of tokens is spent, counting the turns that were stopped.";
             return Ok(Act::Halt { reason: reason.into() });
         }
-        if turn.rights < Some(Rights::Write) {
-            return self.answer(turn, work);
-        }
-        let snapshot = self.snapshot(turn)?;
+        let Some(custody) = self.take_custody(turn)? else { return self.answer(turn, work) };
         let act = self.await_resume(turn).and_then(|()| self.answer(turn, work));
-        work.changed = self.finish(snapshot);
+        work.changed = self.release(custody, turn);
         act
-    }
-
-    /// Waits for any other writing turn in the workspace, in whichever room.
-    fn snapshot(&mut self, turn: &Turn) -> Result<WritingTurn, Interruption> {
-        self.seat.announce(Activity::Writing { run: None });
-        loop {
-            let begun = changes::history(&self.shared.space).begin(&turn.note.first_run);
-            if let Some(snapshot) = begun.map_err(Interruption::failed)? {
-                return Ok(snapshot);
-            }
-            let status = self.look_during(turn.occasion)?;
-            self.lookout.sleep(&status, Some(LOOK_FOR_LOCK));
-        }
-    }
-
-    fn finish(&self, snapshot: WritingTurn) -> Vec<String> {
-        let changes = snapshot.finish().unwrap_or_else(|error| {
-            self.shared.warn(&*self.seat, error.into());
-            Vec::new()
-        });
-        let mut bytes = 0;
-        let fits = |path: &String| {
-            bytes += path.len() + 3;
-            bytes <= MOST_CHANGED_BYTES
-        };
-        changes.into_iter().map(|change| change.path).take_while(fits).collect()
     }
 
     /// Nothing new starts in a paused room.

@@ -86,6 +86,7 @@ impl Usher {
         let agent = roster.agent(name)?.if_approved()?;
         let seat = Arc::new(self.shared.space.seat(self.room.room_name(), Some(name.clone()))?);
         let driver = Driver::new(self.shared.clone(), seat, &agent, None)?;
+        self.reported.remove(name);
         self.drivers.insert(name.clone(), thread::spawn(move || driver.attend()));
         Ok(())
     }

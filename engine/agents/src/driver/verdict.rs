@@ -40,8 +40,10 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
                 && !FOR_A_PERSON.contains(&&*problem.code) =>
         {
             let (code, run) = (&problem.code, &outcome.run);
+            let tried_to_write = problem.message.contains("Read-only file system");
+            let rule = if tried_to_write { " A blind turn can't change the project." } else { "" };
             return give_up(&format!(
-                "It failed ({code}). After the reveal, `substrate replay {run}` shows why."
+                "It failed ({code}).{rule} After the reveal, `substrate replay {run}` shows why."
             ));
         }
         Err(problem) => return Verdict::Failed(failed(&problem)),

@@ -32,8 +32,9 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
+use super::enclosure::enclosed;
 use super::meter::{Meter, Tab};
-use super::{Prompt, check_length, command, enclosed, with_env, workspace};
+use super::{Prompt, check_length, command, with_env, workspace};
 use crate::models::{NO_ACCESS, count};
 use crate::{Rights, rights};
 
@@ -88,7 +89,7 @@ impl Producer for Acp {
             let (mut command, rights) = (command(&job, &self.acp, &self.env)?, self.tools);
             if !self.unconfined {
                 let words = move |folder: &Path| substrate_tools::enclosure(folder, rights);
-                command = enclosed(&job, command, words).await?;
+                command = enclosed(command, words).await?;
             }
             let mut tab = self.meter.open(&job, prompt.len());
             let (updates, received) = mpsc::channel(64);

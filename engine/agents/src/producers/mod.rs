@@ -4,6 +4,7 @@
 //! prompt as `input.prompt`, and none of their settings is a template.
 
 mod acp;
+mod enclosure;
 mod meter;
 mod model;
 mod preset;
@@ -11,14 +12,14 @@ mod program;
 mod tool;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::Path;
 
+pub(crate) use enclosure::Enclosure;
+use futures::FutureExt;
 pub(crate) use meter::{BYTES_PER_TOKEN, Meter};
 pub use preset::Preset;
 use serde::Deserialize;
 use substrate_bus::{Failure, Job, Registry};
-use substrate_kernel::Problem;
 use substrate_tools::Rights;
 use substrate_turns::MAX_BODY_BYTES;
 use tokio::process::Command;
@@ -40,14 +41,18 @@ pub(crate) fn metered_registry(
     // In a room, no part of a seat's topology may do more than the seat.
     let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
     let (toolboxes, most) = (tool::Shared::new(ceiling), ceiling.unwrap_or(Rights::Read));
+    let enclosure = options.get(Enclosure::OPTION).map(|name| Enclosure::named(name));
     let mut registry = Registry::new()
         .kind("model", move |spec| model::build(spec, &defaults, &of_models))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
-        .literal_kind("program", program::build)
+        .literal_kind("program", move |spec| program::build(spec, enclosure))
         .literal_kind("preset", move |spec| preset::build(spec, &of_presets, most))
         .literal_kind("acp", move |spec| acp::build(spec, &of_acp, most))
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
+    if let Some(enclosure) = enclosure {
+        registry = registry.commands_inside(move |command| enclosure.around(command).boxed());
+    }
     for (key, value) in options {
         registry = registry.option(key, value);
     }
@@ -78,26 +83,6 @@ fn command(
         Command::new(if is_path { job.folder().join(program) } else { program.into() });
     command.args(arguments).envs(env).current_dir(workspace(job));
     Ok(command)
-}
-
-/// `command`, inside the enclosure that `words` gives for the job's folder.
-async fn enclosed(
-    job: &Job,
-    command: Command,
-    words: impl FnOnce(&Path) -> Result<Vec<OsString>, substrate_tools::Error> + Send + 'static,
-) -> Result<Command, Failure> {
-    let folder = workspace(job).to_owned();
-    let words = tokio::task::spawn_blocking(move || words(&folder)).await;
-    let words = words.map_err(|error| error.to_string())?.map_err(|error| {
-        let problem = Problem::from(error);
-        let hint = format!("{} Or let the agent run as it is, with `unconfined`.", problem.hint);
-        Problem { hint, ..problem }
-    })?;
-    let (inner, mut outer) = (command.as_std(), Command::new(&words[0]));
-    outer.args(&words[1..]).arg(inner.get_program()).args(inner.get_args());
-    outer.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    outer.current_dir(workspace(job));
-    Ok(outer)
 }
 
 /// Variables can change what a command does, so whoever approves it must see them.

@@ -9,21 +9,28 @@ use serde::Deserialize;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::{Prompt, check_length, command, enclosed, with_env};
+use super::{Enclosure, Prompt, check_length, command, with_env};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Program {
     program: Vec<String>,
-    /// It can't change the project.
+    /// It can't change the project's files.
     #[serde(default)]
     read_only: bool,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    #[serde(skip)]
+    enclosure: Option<Enclosure>,
 }
 
-pub(super) fn build(spec: &ProducerSpec) -> Result<Arc<dyn Producer>, Mistake> {
-    Ok(Arc::new(spec.parse::<Program>()?))
+pub(super) fn build(
+    spec: &ProducerSpec,
+    enclosure: Option<Enclosure>,
+) -> Result<Arc<dyn Producer>, Mistake> {
+    let asked: Program = spec.parse()?;
+    let enclosure = enclosure.or(asked.read_only.then_some(Enclosure::Frozen));
+    Ok(Arc::new(Program { enclosure, ..asked }))
 }
 
 impl Producer for Program {
@@ -43,8 +50,8 @@ impl Producer for Program {
         async move {
             let Prompt { prompt } = job.input()?;
             let mut command = command(&job, &self.program, &self.env)?;
-            if self.read_only {
-                command = enclosed(&job, command, substrate_tools::read_only_enclosure).await?;
+            if let Some(enclosure) = self.enclosure {
+                command = enclosure.around(command).await?;
             }
             let mut process = Process::spawn(command)?;
             let stdout = process.stdout.take().expect("a new process has its pipes");

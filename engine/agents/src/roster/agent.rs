@@ -3,8 +3,9 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::json;
-use substrate_bus::{Registry, Topology};
+use substrate_bus::{ProducerSpec, Registry, Spec, Topology};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Space};
 
@@ -12,7 +13,7 @@ use super::discover::is_runnable;
 use super::trust::Approval;
 use super::{Definition, Kind, scripts};
 use crate::Error;
-use crate::producers::{Meter, metered_registry};
+use crate::producers::{Enclosure, Meter, metered_registry};
 use crate::{Rights, rights};
 
 #[derive(Clone, Debug)]
@@ -99,6 +100,9 @@ impl Agent {
             Kind::Command(_) | Kind::Acp(_) => {
                 vec![format!("Runs, as you and unconfined: {summary}")]
             }
+            Kind::Topology(..) if !self.is_confined() => {
+                vec![format!("Runs the topology {summary}, with its commands unconfined.")]
+            }
             Kind::Topology(..) => vec![format!("Runs the topology {summary}.")],
         };
         for touched in self.topology.iter().flat_map(Topology::touches) {
@@ -147,8 +151,45 @@ impl Agent {
         self.definition.unconfined != Some(true)
     }
 
-    pub(crate) fn registry(&self, rights: Option<Rights>, meter: &Meter) -> Registry {
-        registry(&self.space, &self.definition, rights, meter)
+    /// Whether it is a command, or a topology that has one.
+    pub(crate) fn runs_commands(&self) -> bool {
+        matches!(self.kind, Kind::Command(_))
+            || self.has_producer(|it| ["command", "program"].contains(&it.kind.as_str()))
+    }
+
+    /// Whether it is an ACP agent that runs without its enclosure, or a topology that has one.
+    pub(crate) fn runs_unconfined_acp(&self) -> bool {
+        matches!(self.kind, Kind::Acp(_)) && !self.is_confined()
+            || self.has_producer(|it| it.settings.get("unconfined").is_some_and(|it| it == true))
+    }
+
+    /// At any depth.
+    fn has_producer(&self, wanted: fn(&ProducerSpec) -> bool) -> bool {
+        fn search(spec: &Spec, wanted: fn(&ProducerSpec) -> bool) -> bool {
+            spec.producers.iter().any(|producer| {
+                let inner = producer.settings.get("topology").map(Spec::deserialize);
+                wanted(producer) || inner.is_some_and(|it| it.is_ok_and(|it| search(&it, wanted)))
+            })
+        }
+        self.topology.as_ref().is_some_and(|topology| search(topology.spec(), wanted))
+    }
+
+    /// What its commands run in. `frozen` is asked only if they could change files otherwise.
+    pub(crate) fn enclosure(&self, frozen: impl FnOnce() -> bool) -> Option<Enclosure> {
+        match self.rights() {
+            _ if !self.runs_commands() || !self.is_confined() => None,
+            Some(Rights::Read) => Some(Enclosure::ReadOnly),
+            _ => frozen().then_some(Enclosure::Frozen),
+        }
+    }
+
+    pub(crate) fn registry(
+        &self,
+        rights: Option<Rights>,
+        enclosure: Option<Enclosure>,
+        meter: &Meter,
+    ) -> Registry {
+        registry(&self.space, &self.definition, rights, enclosure, meter)
     }
 
     /// In tokens.
@@ -181,6 +222,7 @@ fn registry(
     space: &Space,
     definition: &Definition,
     rights: Option<Rights>,
+    enclosure: Option<Enclosure>,
     meter: &Meter,
 ) -> Registry {
     let options = [
@@ -188,13 +230,14 @@ fn registry(
         ("base_url", definition.base_url.clone()),
         ("key_env", definition.key_env.clone()),
         ("tools", Some(rights::name(rights).into())),
+        (Enclosure::OPTION, enclosure.map(|enclosure| enclosure.name().into())),
     ];
     let options = options.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
     metered_registry(&options.collect(), space.project(), meter)
 }
 
 fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
-    let registry = registry(space, definition, definition.tools, &Meter::default());
+    let registry = registry(space, definition, definition.tools, None, &Meter::default());
     let named = space.path().join("topologies").join(format!("{typed}.yaml"));
     let topology = match crate::bundled::find(typed) {
         _ if named.is_file() => Topology::load(&named, &registry)?,

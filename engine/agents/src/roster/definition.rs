@@ -33,7 +33,7 @@ pub struct Definition {
     pub role: Option<String>,
     #[serde(deserialize_with = "in_any_case")]
     pub tools: Option<Rights>,
-    /// Runs an ACP agent or a command outside the enclosure that holds it to its `tools`.
+    /// Runs an ACP agent, a command or a topology's commands outside their enclosure.
     pub unconfined: Option<bool>,
     #[serde(alias = "max-calls")]
     pub max_calls: Option<u32>,
@@ -139,10 +139,7 @@ impl Definition {
         let misplaced = [
             ("base_url", self.base_url.is_some() && kind.endpoint().is_none()),
             ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
-            (
-                "unconfined",
-                self.unconfined.is_some() && !matches!(kind, Kind::Acp(_) | Kind::Command(_)),
-            ),
+            ("unconfined", self.unconfined.is_some() && (is_model || self.preset.is_some())),
             ("max_tokens", self.max_tokens.is_some() && !is_model),
             ("temperature", self.temperature.is_some() && !is_model),
             ("max_calls", self.max_calls.is_some() && !(is_model && self.tools.is_some())),
