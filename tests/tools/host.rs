@@ -222,6 +222,8 @@ fn a_refusal_reaches_a_client_that_is_still_sending() {
         let (got, answer) = http(host.port, line, "", body).unwrap();
         assert!(got == status && answer["error"]["hint"].to_string().contains(cure), "{answer}");
     }
+    let (status, answer) = http(host.port, "GET /health", &"A: b\r\n".repeat(100), "").unwrap();
+    assert!(status == 431 && answer.to_string().contains("100 headers"));
 }
 
 /// Its host was stopped in the middle of a third call.

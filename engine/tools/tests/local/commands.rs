@@ -177,8 +177,8 @@ fn needs_sandbox_roots_and_the_list_of_commands_hold() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn needs_sandbox_shared_memory_counts_towards_the_cap() {
+#[ignore = "needs Python and bubblewrap"]
+fn needs_python_needs_sandbox_shared_memory_counts_towards_the_cap() {
     let process = json!({"allowExec": true, "maxMemoryBytes": 48 << 20});
     let bench = Bench::with(json!({"process": process, "maxDurationMs": 20_000}));
     let mapped = "import mmap, time; m = mmap.mmap(-1, 64 << 20); [m.write(bytes(1 << 20)) for _ in range(64)]; time.sleep(600)";
