@@ -85,6 +85,19 @@ struct Used {
     is_arrowhead: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Exit,
+    Entry,
+}
+
+/// Whether an edge follows the flow, or closes a cycle.
+#[derive(Clone, Copy, PartialEq)]
+enum Course {
+    On,
+    Back,
+}
+
 /// A cell beside a node, the heading away from the node, and what it costs to attach there.
 type Port = (Position, Heading, u32);
 type Spot = (Position, Heading);
@@ -129,7 +142,8 @@ impl Router {
         let mut router =
             Self { places, ranks, flow, is_tight, bounds, taken, beside_nodes, used, routed };
         for node in 0..router.places.len() {
-            let ports = [true, false].map(|leaving| router.ports(node, leaving, false)).concat();
+            let ports =
+                [End::Exit, End::Entry].map(|end| router.ports(node, end, Course::On)).concat();
             let usual = ports.into_iter().filter(|port| port.2 == 0);
             router.taken.extend(usual.map(|port| (port.0, Some(node))));
         }
@@ -143,8 +157,8 @@ impl Router {
         self.bounds = bounds;
     }
 
-    fn ports(&self, node: usize, leaving: bool, leads_back: bool) -> Vec<Port> {
-        use Heading::*;
+    fn ports(&self, node: usize, end: End, course: Course) -> Vec<Port> {
+        use {Course::*, End::*, Heading::*};
         let place = self.places[node];
         if place.is_empty() {
             return Vec::new();
@@ -157,7 +171,7 @@ impl Router {
             _ => (middle, middle),
         };
         // In a card, the second row is a second place for an edge at its side.
-        let side_row = row + u16::from(self.flow == Flow::Down && place.height > 3 && leaving);
+        let side_row = row + u16::from(self.flow == Flow::Down && place.height > 3 && end == Exit);
         let ports = [
             (Position::new(column, place.y - 1), Up),
             (Position::new(place.right(), side_row), Right),
@@ -166,16 +180,16 @@ impl Router {
             (Position::new(other, place.y - 1), Up),
             (Position::new(other, place.bottom()), Down),
         ];
-        let cost = |side: Heading| match (self.flow, leads_back, side, leaving) {
-            (Flow::Across, false, Right, true) | (Flow::Across, false, Left, false) => 0,
-            (Flow::Across, true, Up, _) => 0,
-            (Flow::Across, true, Down, _) => 1,
+        let cost = |side: Heading| match (self.flow, course, side, end) {
+            (Flow::Across, On, Right, Exit) | (Flow::Across, On, Left, Entry) => 0,
+            (Flow::Across, Back, Up, _) => 0,
+            (Flow::Across, Back, Down, _) => 1,
             (Flow::Across, ..) => ODD_SIDE,
             (Flow::List, _, Up | Down, _) if self.is_tight => ODD_SIDE,
-            (_, false, Down, true) | (_, false, Up, false) => 0,
-            (Flow::List, false, Left, _) | (_, true, Right, _) => 0,
-            (Flow::List, false, Right, _) => 0,
-            (_, true, Left, _) => 2,
+            (_, On, Down, Exit) | (_, On, Up, Entry) => 0,
+            (Flow::List, On, Left, _) | (_, Back, Right, _) => 0,
+            (Flow::List, On, Right, _) => 0,
+            (_, Back, Left, _) => 2,
             _ => ODD_SIDE,
         };
         // The lower edge of a frame holds its counts, up to its last cell.
@@ -240,6 +254,20 @@ impl Router {
         Some(path)
     }
 
+    /// Where an edge may leave and where it may enter. A loop goes from right to left.
+    fn ends(&self, edge: Edge, course: Course) -> [Vec<Port>; 2] {
+        let mut exits = self.ports(edge.from, End::Exit, course);
+        let mut entries = self.ports(edge.to, End::Entry, course);
+        if edge.from == edge.to && self.flow == Flow::Across {
+            let middle = self.places[edge.from].x + spine(self.places[edge.from]);
+            exits.retain(|port| port.0.x > middle);
+            entries.retain(|port| port.0.x < middle);
+        }
+        [exits, entries]
+    }
+
+    /// An A* search. It starts at the source's ports and on the lines that leave the source already,
+    /// and ends at a port of the target or on a line that enters it.
     fn search(&self, edge: Edge) -> Option<Path> {
         let (source, target) = (self.places[edge.from], self.places[edge.to]);
         let leads_back = match self.flow {
@@ -248,12 +276,7 @@ impl Router {
         };
         // A cycle reads best on a line of its own.
         let sharing = if leads_back { ODD_SIDE / 2 } else { 0 };
-        let mut exits = self.ports(edge.from, true, leads_back);
-        let mut entries = self.ports(edge.to, false, leads_back);
-        if edge.from == edge.to && self.flow == Flow::Across {
-            exits.retain(|port| port.0.x > source.x + spine(source));
-            entries.retain(|port| port.0.x < source.x + spine(source));
-        }
+        let [exits, entries] = self.ends(edge, if leads_back { Course::Back } else { Course::On });
         let joins = self.trunks(|other| other.to == edge.to, |used| used.to.is_some(), source);
         let joins: HashMap<_, _> = joins
             .into_iter()
@@ -330,14 +353,16 @@ impl Router {
         let is_odd = |ports: &[Port], at: Option<&Position>| {
             ports.iter().any(|port| Some(&port.0) == at && port.2 == ODD_SIDE)
         };
-        let crosses = |(at, links): &(Position, u8)| {
-            self.used.get(at).is_some_and(|it| it.links & links == 0)
-        };
         let odd_ends = usize::from(is_odd(&exits, path.cells.first()))
             + usize::from(is_odd(&entries, path.cells.last()));
-        path.flaws =
-            path.links().filter(crosses).count() + odd_ends * (1 + usize::from(leads_back));
+        path.flaws = self.crossings(&path) + odd_ends * (1 + usize::from(leads_back));
         Some(path)
+    }
+
+    fn crossings(&self, path: &Path) -> usize {
+        path.links()
+            .filter(|(at, links)| self.used.get(at).is_some_and(|it| it.links & links == 0))
+            .count()
     }
 
     fn retrace(&self, reached: &HashMap<Spot, (u32, Via)>, last: Spot, join: Option<Join>) -> Path {

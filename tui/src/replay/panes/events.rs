@@ -10,8 +10,8 @@ use substrate_themes::{Role, Theme};
 
 use super::Scene;
 use crate::figures::grouped;
-use crate::replay::feed::Matches;
-use crate::replay::index::{Seq, through};
+use crate::replay::feed::{Fed, Matches};
+use crate::replay::index::{Index, Seq, through};
 use crate::replay::story::Row;
 use crate::{fit, pane};
 
@@ -33,6 +33,16 @@ impl Events {
         self.shown.get(usize::from(at.y.checked_sub(self.inside.y)?)).copied()
     }
 
+    fn widen_columns(&mut self, rows: &[Row], index: &Index) {
+        let names = index.shape.nodes.iter().map(|node| fit::width(&node.name) + 2);
+        self.widths[1] = names.chain([self.widths[1]]).max().unwrap_or(0);
+        self.widths[2] = self.widths[2].max(8);
+        for row in rows {
+            let cells = [&row.time, &row.who, &row.kind].map(|text| fit::width(text));
+            self.widths = std::array::from_fn(|at| self.widths[at].max(cells[at]));
+        }
+    }
+
     /// `parting` is marked as the event at which two runs part.
     pub fn draw(
         &mut self,
@@ -44,20 +54,9 @@ impl Events {
     ) {
         let Scene { fed, cursor, theme, .. } = scene;
         let last = fed.story.index().last();
-        let noted = |label: &str, matches: &Matches| {
-            let more = if matches.scanned < last { "…" } else { "" };
-            let count = grouped(matches.rows.len() as u64);
-            [
-                theme.span(Role::Muted, label),
-                theme.span(Role::Accent, harmless_line(&matches.typed)),
-                theme.span(Role::Muted, format!(" ({count}{more})")),
-            ]
-        };
-        let mut aside = Vec::from_iter(fed.filter.iter().flat_map(|filter| noted("only ", filter)));
-        let label = if aside.is_empty() { "find " } else { " · find " };
-        aside.extend(fed.search.iter().flat_map(|search| noted(label, search)));
+
         let title = if scene.heading.is_room { "Entries" } else { "Events" };
-        self.inside = pane::framed(frame, area, title, aside, focused, theme);
+        self.inside = pane::framed(frame, area, title, sought(fed, theme), focused, theme);
 
         let (rows, height) = (fed.rows(), usize::from(self.inside.height));
         let here = through(rows, *cursor).saturating_sub(1);
@@ -77,13 +76,8 @@ impl Events {
 
         let rows: Vec<Row> = self.shown.iter().map(|seq| fed.story.row(*seq, *cursor)).collect();
         let width = usize::from(self.inside.width);
-        let names = fed.story.index().shape.nodes.iter().map(|node| fit::width(&node.name) + 2);
-        self.widths[1] = names.chain([self.widths[1]]).max().unwrap_or(0);
-        self.widths[2] = self.widths[2].max(8);
-        for row in &rows {
-            let cells = [&row.time, &row.who, &row.kind].map(|text| fit::width(text));
-            self.widths = std::array::from_fn(|at| self.widths[at].max(cells[at]));
-        }
+        self.widen_columns(&rows, fed.story.index());
+
         let digits = last.max(1).ilog10() as usize + 2;
         let words = [&fed.search, &fed.filter].into_iter().flatten().flat_map(|it| &it.wanted);
         let words: Vec<&Regex> = words.collect();
@@ -128,6 +122,24 @@ impl Events {
             frame.render_widget(Line::from(spans).style(style), place.intersection(area));
         }
     }
+}
+
+/// The filter and the search, each with how much it has found.
+fn sought(fed: &Fed, theme: &Theme) -> Vec<Span<'static>> {
+    let last = fed.story.index().last();
+    let noted = |label: &str, matches: &Matches| {
+        let more = if matches.scanned < last { "…" } else { "" };
+        let count = grouped(matches.rows.len() as u64);
+        [
+            theme.span(Role::Muted, label),
+            theme.span(Role::Accent, harmless_line(&matches.typed)),
+            theme.span(Role::Muted, format!(" ({count}{more})")),
+        ]
+    };
+    let mut aside = Vec::from_iter(fed.filter.iter().flat_map(|filter| noted("only ", filter)));
+    let label = if aside.is_empty() { "find " } else { " · find " };
+    aside.extend(fed.search.iter().flat_map(|search| noted(label, search)));
+    aside
 }
 
 fn text(row: &Row, width: usize, words: &[&Regex], theme: &Theme) -> Vec<Span<'static>> {
