@@ -228,3 +228,19 @@ fn of_choices_that_begin_alike_the_typed_one_is_taken() {
     let vote = last_entry(&project);
     assert_eq!([&vote["option"], &vote["body"]], ["keep forever", "it works"]);
 }
+
+#[test]
+fn what_was_written_in_a_dialog_outlives_a_refusal_and_leaves_the_draft_alone() {
+    let project = meeting();
+    let mut chair = join(&project, "chair", SMALL);
+    chair.paste("My draft");
+    chair.press("ctrl+k");
+    chair.submit("decide");
+    chair.submit("June, as in #19");
+    chair.wait_until("the refusal", |text| text.contains("entry 19") && text.contains("June, as"));
+    chair.press("backspace");
+    chair.press("enter");
+    chair.wait_for("recorded a decision");
+    assert_eq!(last_entry(&project)["body"], "June, as in #1");
+    assert_eq!(draft(&chair), "My draft");
+}

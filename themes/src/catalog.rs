@@ -64,7 +64,8 @@ impl Catalog {
     pub fn load(&self, name: &str, background: Background) -> Result<Theme, Error> {
         let name = name.to_lowercase();
         let fitting = match (name.as_str(), background) {
-            _ if self.depth == Depth::NO_COLOUR => "mono",
+            // A name that is no theme's is still refused, or it would be saved as the choice.
+            _ if self.depth == Depth::NO_COLOUR && self.names().contains(&name) => "mono",
             (AUTO, _) if self.depth == Depth::SIXTEEN => ROOT,
             (AUTO, Background::Unknown) => ROOT,
             (AUTO, Background::Dark) => "dark",
@@ -196,6 +197,7 @@ mod tests {
         assert!(refusal("palette:\n  accent: #ff8800").contains("in quotes"));
         assert!(refusal("inherits: b").contains("inherits from itself"));
         assert!(refusal("inherits: drak").contains("Did you mean `dark`?"));
+        assert!(Catalog::new(None, Depth::NO_COLOUR).load("drak", Background::Dark).is_err());
     }
 
     proptest! {

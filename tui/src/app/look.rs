@@ -51,8 +51,8 @@ impl App {
 
     pub(super) fn choose_theme(&mut self, name: &str) -> Outcome {
         self.show_theme(name)?;
-        self.look.chosen = name.to_owned();
-        self.look.catalog.choose(name).map_err(|error| {
+        self.look.chosen = name.to_lowercase();
+        self.look.catalog.choose(&self.look.chosen).map_err(|error| {
             let message = format!("The theme is in use, but could not be saved: {error}.");
             Problem::failed("config", message, "Set SUBSTRATE_THEME to keep it.")
         })

@@ -20,8 +20,8 @@ use crate::{fit, pane};
 pub struct Item<T> {
     pub value: T,
     label: String,
-    /// How much of the label names it. The rest says what may follow.
-    name_bytes: usize,
+    /// Set if words may be typed after it: how much of the label is its name.
+    name_bytes: Option<usize>,
     detail: String,
     aside: String,
 }
@@ -29,12 +29,13 @@ pub struct Item<T> {
 impl<T> Item<T> {
     pub fn new(value: T, label: impl AsRef<str>) -> Self {
         let label = harmless_line(label.as_ref()).into_owned();
-        Self { value, name_bytes: label.len(), label, detail: String::new(), aside: String::new() }
+        Self { value, label, name_bytes: None, detail: String::new(), aside: String::new() }
     }
 
-    /// Shown after the label, such as `[NAME]`.
+    /// Lets words be typed after it. `argument`, such as `[NAME]`, is shown after the label.
     pub fn taking(self, argument: &str) -> Self {
-        Self { label: format!("{} {argument}", self.label).trim_end().to_owned(), ..self }
+        let label = format!("{} {argument}", self.label).trim_end().to_owned();
+        Self { name_bytes: Some(self.label.len()), label, ..self }
     }
 
     /// Shown in a second column.
@@ -100,7 +101,7 @@ pub struct Picker<T> {
 }
 
 impl<T: 'static> Picker<T> {
-    /// When the query is an item's label and then more, `on_pick` also gets that rest.
+    /// `on_pick` also gets the words that were typed after an item that is `taking` some.
     pub fn new(
         title: impl Into<String>,
         items: impl IntoIterator<Item = Item<T>>,
@@ -160,8 +161,10 @@ impl<T: 'static> Picker<T> {
 
     /// The item that the query starts with, and the rest of the query.
     fn named(&self) -> Option<(usize, &str)> {
-        let names = self.items.iter().map(|item| &item.label[..item.name_bytes]);
+        let names =
+            self.items.iter().map(|it| &it.label[..it.name_bytes.unwrap_or(it.label.len())]);
         leading_choice(self.query().trim_start_matches('/'), names)
+            .filter(|(index, rest)| rest.is_empty() || self.items[*index].name_bytes.is_some())
     }
 
     fn narrow(&mut self) {
@@ -179,7 +182,8 @@ impl<T: 'static> Picker<T> {
         let named = self.named().map(|(index, _)| index);
         let scores = self.items.iter().enumerate().map(|(index, item)| {
             let in_label = score(&fuzzy, &item.label);
-            (Reverse((named == Some(index), in_label, score(&words, &item.detail))), index)
+            let in_row = score(&words, &format!("{} {}", item.label, item.detail));
+            (Reverse((named == Some(index), in_label, in_row)), index)
         });
         let mut ranked: Vec<_> =
             scores.filter(|(score, _)| score.0 != (false, None, None)).collect();
@@ -307,5 +311,19 @@ impl<T: 'static> Layer for Picker<T> {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn among_items_with_one_label_a_word_of_the_detail_decides() {
+        let items = ["708e", "e74c"].map(|run| Item::new((), "panel").detail(run));
+        let mut picker = Picker::new("Compare with", items, |_, _, _| Ok(()));
+        picker.query.set_text("panel e74");
+        picker.narrow();
+        assert_eq!(picker.shown, [1]);
     }
 }

@@ -1,58 +1,84 @@
 //! The dialogs that ask for what a command still needs, and then run it.
 
+use substrate_kernel::Problem;
+
 use super::RoomScreen;
 use crate::app::{Cx, Layer, Outcome};
 use crate::commands::Action as _;
 use crate::dialogs::{Field, Form, Item, Picker, Prompt};
 use crate::visit::{Action, Question};
 
-/// Runs a command again with what a dialog has gathered. If it fails, the words are not lost.
+/// Runs a command again with what a list has gathered. If it fails, an empty composer gets it.
 pub(super) fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
+    let typed = format!("/{} {argument}", action.id().command().name);
+    answer_or(action, argument, cx, move |room, _| {
+        if room.composer.text().is_empty() {
+            let _ = room.set_draft(&typed);
+        }
+    })
+}
+
+/// If the command fails, `keep` sees to it that the user's words are not lost.
+fn answer_or(
+    action: Action,
+    argument: String,
+    cx: &mut Cx,
+    keep: impl FnOnce(&mut RoomScreen, &mut Cx) + 'static,
+) -> Outcome {
     cx.with(move |room: &mut RoomScreen, cx| {
-        room.run(action, &argument, cx).inspect_err(|_| {
-            if room.composer.text().is_empty() {
-                let name = action.id().command().name;
-                let _ = room.set_draft(&format!("/{name} {argument}"));
-            }
-        })
+        room.run(action, &argument, cx).inspect_err(|_| keep(room, cx))
     });
     Ok(())
 }
 
-pub(super) fn ask(question: Question, action: Action, so_far: &str, cx: &mut Cx) {
-    let so_far = so_far.to_owned();
+/// `written` is an answer that was refused, to be mended.
+pub(super) fn ask(question: Question, action: Action, so_far: String, written: &str, cx: &mut Cx) {
     match question {
         Question::Choose { title, choices } => {
-            let items = choices.into_iter().map(|choice| Item::new(choice.clone(), choice));
+            let items = choices.into_iter().map(|it| Item::new(it.clone(), it).taking(""));
             cx.open(Picker::new(title, items, move |choice: String, rest, cx| {
                 answer(action, format!("{choice} {rest}").trim_end().to_owned(), cx)
             }));
         }
         Question::Write { title, example } => {
-            cx.open(Prompt::new(title, example, move |text, cx| match text {
-                "" => Ok(()),
-                text => answer(action, format!("{so_far} {text}").trim_start().to_owned(), cx),
-            }))
+            let prompt = Prompt::new(title, example, move |text, cx| {
+                if text.is_empty() {
+                    return Ok(());
+                }
+                let (so_far, text) = (so_far.clone(), text.to_owned());
+                answer_or(
+                    action,
+                    format!("{so_far} {text}").trim_start().to_owned(),
+                    cx,
+                    move |_, cx| ask(Question::Write { title, example }, action, so_far, &text, cx),
+                )
+            });
+            cx.open(prompt.filled(written));
         }
     }
 }
 
-pub(super) fn poll_form() -> Form {
+pub(super) fn poll_form(question: &str, options: &str) -> Form {
+    let blind = "Each seat votes without seeing the other votes.";
     let fields = vec![
-        Field::text(
-            "Question",
-            "",
-            "such as: Should v2 drop XML?",
-            "Each seat votes without seeing the other votes.",
-        ),
+        Field::text("Question", question, "such as: Should v2 drop XML?", blind),
         Field::text(
             "Options",
-            "yes, no",
+            options,
             "",
             "Two or more, with commas between them. A pass abstains.",
         ),
     ];
     Form::new("Poll", "open the poll", fields, |answers, cx| {
-        answer(Action::Poll, answers.join(" | "), cx)
+        let &[question, options] = answers else { return Ok(()) };
+        if options.contains('|') {
+            return Err(Problem::usage(
+                "usage",
+                "An option cannot hold `|`.",
+                "Put commas between the options.",
+            ));
+        }
+        let again = poll_form(question, options);
+        answer_or(Action::Poll, format!("{question} | {options}"), cx, |_, cx| cx.open(again))
     })
 }

@@ -20,13 +20,13 @@ impl RoomScreen {
             self.visit.check(kind)?;
         }
         if let Some(question) = action.question(argument, &self.visit.status) {
-            ask(question, action, argument, cx);
+            ask(question, action, argument.to_owned(), "", cx);
             return Ok(());
         }
         match action {
             Action::Send => self.send(cx)?,
             Action::Complete => self.complete()?,
-            Action::Poll if argument.is_empty() => cx.open(poll_form()),
+            Action::Poll if argument.is_empty() => cx.open(poll_form("", "yes, no")),
             Action::Hand => cx.tell(self.visit.toggle_hand()?),
             Action::Decisions => self.show_decisions(cx)?,
             Action::Copy => {

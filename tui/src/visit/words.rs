@@ -22,7 +22,7 @@ impl Visit {
             problem.hint =
                 problem.hint.replace(&format!("`substrate {name} {room}"), &format!("`/{name}"));
         }
-        problem.hint = problem.hint.replace(" --at ", " ");
+        problem.hint = problem.hint.replace(" --at ", " ").replace("`pass`", "`/pass`");
         problem
     }
 
