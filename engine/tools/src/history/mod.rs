@@ -27,7 +27,7 @@ use crate::policy::Policy;
 use crate::protection::Secrets;
 use crate::stamp::Stamp;
 use crate::walk::{Git, Kind, Next, Walker};
-use crate::workspace::Workspace;
+use crate::workspace::{MAX_FILE_BYTES, Workspace};
 
 #[derive(Clone, Debug)]
 pub struct History {
@@ -116,7 +116,7 @@ impl History {
             }
             if entry.kind != Kind::Folder {
                 let size = Stamp::of(&workspace, &entry.path).map_or(0, |stamp| stamp.bytes);
-                let size = if size > snapshot::MAX_KEPT_BYTES { 0 } else { size };
+                let size = if size > MAX_FILE_BYTES { 0 } else { size };
                 fits = files > 0 && size <= bytes;
                 (files, bytes) = (files.saturating_sub(1), bytes.saturating_sub(size));
             }
