@@ -113,7 +113,7 @@ const STEPS: [&str; 28] = [
     "[@]", "[@, @]", "(@,)", "{'k': @}", "{@: 1}", "dict(a=@, b=@)", "namespace(x=@)", "[@, ns]", "[@, view]",
     "[@, loop]", "[@] + [@]", "[@] * 999", "@[:]", "@[::-1]", "@ + @", "@ * 2", "@ | list", "@ | reverse",
     "@ | chain(@)", "@ | zip(@)", "@ | batch(3, @)", "@ | slice(2)", "@ | groupby(attribute='0')",
-    "@ | map('batch', 1)", "{'k': @} | items", "[@] | last", "(@ | zip(@))[9:]", "@ | default(ns)",
+    "@ | map('batch', 1)", "{'k': @} | items", "[@] | last", "([@] | map('zip', @) | first)[9:]", "@ | default(ns)",
 ];
 #[rustfmt::skip]
 const USES: [&str; 12] = [

@@ -112,8 +112,13 @@ async fn the_deepest_code_within_the_limits_runs_on_any_thread() {
     for template in [chained("[:]", 490, 6), chained("|reverse", 490, 10)] {
         assert_eq!(outcome(&template).await, Ok("1True".into()));
     }
-    for (first, link) in [("[]", " + a"), ("[1]", " | zip(a)"), ("[1]", " * 999")] {
-        let sets = format!("{{% set a = (a{link})[999:] %}}").repeat(100);
+    for (first, link) in [
+        ("[]", "a + a"),
+        ("[1]", "a * 999"),
+        ("[1]", "[a] | map('zip', a) | first"),
+        ("[1]", "[a, a] | sum(start=[])"),
+    ] {
+        let sets = format!("{{% set a = ({link})[999:] %}}").repeat(100);
         let template = format!("{{% set a = {first} %}}{sets}{{{{ a | list }}}}");
         assert_eq!(outcome(&template).await, Ok("[]".into()));
     }

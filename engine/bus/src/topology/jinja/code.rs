@@ -70,15 +70,14 @@ pub(super) fn guarded<'s>(plain: &Instructions<'s>) -> Result<Instructions<'s>, 
         all.push(instruction.clone());
         let weigh = [DupTop, PerformTest(WEIGHED, Some(1), LAST_SLOT)];
         match instruction {
-            // These are lazy, and can take one value twice. Slicing the result would hide that.
-            Add | Mul | ApplyFilter("chain" | "zip", ..) => {
+            Add | Mul => {
                 let compute = ApplyFilter(COMPUTED, Some(1), UNCACHED);
                 all.extend(weigh.into_iter().chain([JumpIfFalse(at as u32 + 1), compute]));
             }
             Lookup(_) if !assigns || matches!(plain.get(at + 1), Some(SetAttr(_))) => {}
             Lookup(_) | BuildList(Some(_)) | BuildTuple(_) | BuildMap(_)
             | CallFunction(..) | CallMethod(..) | CallObject(_)
-            // The other filters pick, sort, or make text, which fuel pays for.
+            // The other filters guard themselves, or pick, sort, or make text that fuel pays for.
             | ApplyFilter("batch" | "groupby" | "map" | "slice", ..) => {
                 all.extend(weigh.into_iter().chain([DiscardTop]));
             }

@@ -28,10 +28,18 @@ pub(super) fn install(environment: &mut Environment) {
         // Text is paid for with fuel as it is made.
         value.as_object().map_or(Ok(false), |_| weigh(state, [value]).map(|()| true))
     });
-    environment.add_filter(COMPUTED, |value: Value| rebuilt(value, |part| part));
+    environment.add_filter(COMPUTED, |weighed: Value| rebuilt(weighed, |part| part));
     environment.add_filter(DETACHED, |state: &State, value: &Value| {
         weigh(state, [value]).map(|()| detached(value.clone()))
     });
+    // These are replaced, not followed by a guard, since `map` can call them by name.
+    environment.add_filter("chain", |state: &State, first: Value, others: Rest<Value>| {
+        computed(state, filters::chain(state, first, others)?)
+    });
+    environment.add_filter("zip", |state: &State, first: Value, others: Rest<Value>| {
+        computed(state, filters::zip(state, first, others)?)
+    });
+    environment.add_filter("sum", sum);
     environment.add_filter("format", format);
     environment.add_filter("tojson", tojson);
     // It prints every variable at once.
@@ -94,6 +102,11 @@ fn run_data(value: &Value) -> Option<*const ()> {
         .or_else(|| address::<Landed>(value))
 }
 
+/// For a lazy value that can hold another twice. A slice of it would hide that from `Scale`.
+fn computed(state: &State, value: Value) -> Result<Value, Error> {
+    weigh(state, [&value]).map(|()| rebuilt(value, |part| part))
+}
+
 /// A copy for a namespace to keep, with no namespace in it and nothing lazy. So a loop can neither
 /// tie a knot nor grow a chain of slices, whose depth `Scale` can't see.
 fn detached(value: Value) -> Value {
@@ -118,6 +131,17 @@ fn rebuilt(value: Value, each: fn(Value) -> Value) -> Value {
         }
         _ => value,
     }
+}
+
+/// It adds lists too.
+fn sum(
+    state: &State,
+    values: Value,
+    attribute: Option<&str>,
+    start: Option<Value>,
+    named: Kwargs,
+) -> Result<Value, Error> {
+    computed(state, filters::sum(state, values, attribute, start, named)?)
 }
 
 /// Each `%(name)s` can print an argument again.
