@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde_json::Value;
 use substrate_text::{ReadError, yaml};
@@ -27,6 +28,11 @@ pub enum Checkpoint {
 impl Room {
     fn checkpoint_path(&self) -> PathBuf {
         self.path().join("room.yaml")
+    }
+
+    /// When the checkpoint was written, as it is for every entry.
+    pub fn checkpoint_time(&self) -> Option<SystemTime> {
+        self.checkpoint_path().metadata().ok()?.modified().ok()
     }
 
     pub fn checkpoint(&self) -> Result<Checkpoint, Error> {

@@ -61,7 +61,7 @@ fn is_plain(key: &str, text: &str) -> bool {
         key == "at"
             && text.len() == 24
             && text.ends_with('Z')
-            && text.bytes().all(|b| b"0123456789-:.TZ".contains(&b))
+            && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'-' | b':' | b'.' | b'T' | b'Z'))
     };
     // A letter other than `b` or `e` keeps a hash from reading as a number.
     let is_hash =
@@ -74,7 +74,7 @@ fn is_plain(key: &str, text: &str) -> bool {
     };
     match text.chars().next() {
         Some('0'..='9') => is_time() || is_hash(),
-        Some(first) => first.is_alphabetic() && is_words(),
+        Some(first) => is_hash() || first.is_alphabetic() && is_words(),
         None => false,
     }
 }

@@ -6,7 +6,7 @@ use substrate_kernel::Problem;
 use substrate_turns::{Name, Space};
 
 use crate::app::{self, Outcome};
-use crate::room::{RoomScreen, last_changed};
+use crate::room::RoomScreen;
 use crate::welcome::Welcome;
 use crate::{Host, Place};
 
@@ -16,7 +16,7 @@ pub fn latest_room(host: &dyn Host, me: &Name) -> Result<Option<Place>, Problem>
         Err(problem) if problem.code == "no_space" && host.folder().is_dir() => return Ok(None),
         space => space?,
     };
-    let room = space.room_names()?.into_iter().max_by_key(|room| last_changed(&space, room));
+    let room = space.room_names()?.into_iter().max_by_key(|room| space.last_written(room));
     room.map(|room| Place::local(space, room, me.clone())).transpose()
 }
 

@@ -13,7 +13,9 @@ pub fn harmless_line(text: &str) -> Cow<'_, str> {
 }
 
 fn replace(text: &str, with: impl Fn(char) -> Option<char>) -> Cow<'_, str> {
-    if text.chars().all(|c| with(c).is_none()) {
+    // Without an early exit, this looks at many bytes at once.
+    let is_printable_ascii = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_printable_ascii || text.chars().all(|c| with(c).is_none()) {
         return text.into();
     }
     text.chars().map(|c| with(c).unwrap_or(c)).collect()

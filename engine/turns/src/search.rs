@@ -116,7 +116,9 @@ fn search_room(
             [Some(&entry.body), entry.details.topic.as_ref(), entry.details.option.as_ref()];
         let matched = texts.into_iter().flatten().find_map(|text| matching_line(pattern, text));
         let matched = matched.filter(|_| is_wanted(&entry));
-        Ok(matched.map(|(line, span)| Found { room: room.name().clone(), entry, line, span }))
+        // Boxed, since it is moved several times on its way from another thread.
+        Ok(matched
+            .map(|(line, span)| Box::new(Found { room: room.name().clone(), entry, line, span })))
     };
     // Front matter may spell a quote or a backslash as an escape, and then only parsing can tell.
     let may_be_escaped = search.text.contains(|c: char| !c.is_alphanumeric() && c != ' ');
@@ -124,7 +126,7 @@ fn search_room(
         pattern.is_match(file)
             || may_be_escaped && (file.contains("\ntopic:") || file.contains("\noption:"))
     };
-    room.sift(meeting.head, may_match, keep, each)
+    room.sift(meeting.head, may_match, keep, |found| each(*found))
 }
 
 fn matching_line(pattern: &Regex, text: &str) -> Option<(String, Range<usize>)> {

@@ -1,6 +1,7 @@
 //! The space as the interfaces use it: its folders, its rooms and their seats.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
@@ -46,6 +47,11 @@ impl Space {
     /// In alphabetical order.
     pub fn room_names(&self) -> Result<Vec<Name>, Problem> {
         self.files.room_names().map_err(file_problem)
+    }
+
+    /// It is told without reading the room, and is `None` when that cannot be done.
+    pub fn last_written(&self, room: &Name) -> Option<SystemTime> {
+        self.files.room(room).ok()?.checkpoint_time()
     }
 
     /// Opens a room, and returns its first entry.

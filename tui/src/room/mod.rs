@@ -24,7 +24,6 @@ use live::Live;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use rooms::Rooms;
-pub(crate) use rooms::last_changed;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Kind, Time};
 use transcript::{History, Transcript};

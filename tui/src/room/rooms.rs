@@ -47,17 +47,11 @@ pub(super) struct Rooms {
     area: Rect,
 }
 
-/// When a room was last written to. Its checkpoint is replaced for every entry.
-pub fn last_changed(space: &Space, room: &Name) -> Option<SystemTime> {
-    let checkpoint = space.path().join(format!("rooms/{room}/room.yaml"));
-    checkpoint.metadata().ok()?.modified().ok()
-}
-
 fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
     let known: HashMap<&Name, &Listed> =
         known.iter().map(|listed| (&listed.name, listed)).collect();
     let look = |name: Name| {
-        let changed = last_changed(space, &name);
+        let changed = space.last_written(&name);
         if let Some(listed) = known.get(&name).filter(|listed| listed.changed == changed) {
             return (*listed).clone();
         }
