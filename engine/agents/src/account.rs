@@ -8,13 +8,14 @@ use substrate_kernel::{ChatMessage, Problem};
 use substrate_turns::export::RunAccount;
 use substrate_turns::{Entry, Space};
 
-use crate::{briefing, record_of};
+use crate::briefing;
+use crate::driver::record_anywhere;
 
 /// `None` for an entry that was not driven. Runs are not committed, so a clone says that it lacks them.
 pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, Problem> {
     let Some(run) = &entry.work.run else { return Ok(None) };
     // Whoever was given the entry may see what ran behind it, even in a blind round.
-    let record = record_of(space, run, true);
+    let record = record_anywhere(space, run);
     let mut account = RunAccount::default();
     if !record.exists() {
         account.narration.push("Its record is not on this machine.".into());

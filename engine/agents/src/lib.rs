@@ -8,6 +8,8 @@
 //! | `briefing` | What a seat is told |
 //! | `driver` | Takes a seat's turns; see [`Attendance`] |
 //! | `changes` | The diff and the revert of a turn |
+//! | `account` | The run behind an entry, for an export |
+//! | [`bundled`] | The topologies that come with the program |
 //! | [`demo`] | A room to try, with scripted seats |
 
 mod account;

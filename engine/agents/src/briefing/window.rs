@@ -101,25 +101,11 @@ impl Window {
         let longest = if is_whole { usize::MAX } else { capacity.max(SMALLEST_TRANSCRIPT) / 4 };
         if self.size(longest) > room {
             // Decisions that leave the window come back pinned, so it may take a second go.
-            while self.size(longest) > room / 4 * 3 && self.recent.len() > 1 {
-                let mut excess = self.size(longest) - room / 4 * 3;
-                while let Some(entry) =
-                    (excess > 0 && self.recent.len() > 1).then(|| self.recent.pop_front()).flatten()
-                {
-                    excess = excess.saturating_sub(size(&entry, longest));
-                    self.left_out = entry.seq;
-                }
+            while self.drop_oldest(room / 4 * 3, longest) {
                 self.pin(seat, status, capacity)?;
             }
         }
 
-        let mut recent: Vec<(u64, u64)> = Vec::new();
-        for entry in &self.recent {
-            match recent.last_mut() {
-                Some((_, last)) if *last + 1 == entry.seq => *last = entry.seq,
-                _ => recent.push((entry.seq, entry.seq)),
-            }
-        }
         let pinned: Vec<_> = self.pinned.iter().map(|entry| entry.seq).collect();
         let outline = Outline {
             room: status.room.clone(),
@@ -127,12 +113,37 @@ impl Window {
             instructions,
             gap: (self.left_out > 1).then(|| wording::gap(status, self.left_out, &pinned)),
             pinned,
-            recent,
+            recent: self.stretches(),
             longest: (!is_whole).then_some(longest),
             cue,
         };
         let briefing = outline.fill(self.pinned.iter(), self.recent.iter());
         Ok((outline, briefing))
+    }
+
+    /// Until it is down to `room` bytes, or to the latest entry. False if it already was.
+    fn drop_oldest(&mut self, room: usize, longest: usize) -> bool {
+        let (mut excess, count) = (self.size(longest).saturating_sub(room), self.recent.len());
+        while excess > 0
+            && self.recent.len() > 1
+            && let Some(entry) = self.recent.pop_front()
+        {
+            excess = excess.saturating_sub(size(&entry, longest));
+            self.left_out = entry.seq;
+        }
+        self.recent.len() < count
+    }
+
+    /// The first and last entry of each unbroken stretch of `recent`.
+    fn stretches(&self) -> Vec<(u64, u64)> {
+        let mut stretches: Vec<(u64, u64)> = Vec::new();
+        for entry in &self.recent {
+            match stretches.last_mut() {
+                Some((_, last)) if *last + 1 == entry.seq => *last = entry.seq,
+                _ => stretches.push((entry.seq, entry.seq)),
+            }
+        }
+        stretches
     }
 
     fn size(&self, longest: usize) -> usize {

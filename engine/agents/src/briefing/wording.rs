@@ -1,9 +1,9 @@
 //! What Substrate itself says in a briefing.
 
+use substrate_turns::markup::{LEGEND, escape};
 use substrate_turns::{Name, Role, Status};
 
 use crate::{Rights, rights};
-use substrate_turns::markup::{LEGEND, escape};
 
 /// Who is being briefed.
 pub(crate) struct Persona<'a> {

@@ -154,6 +154,7 @@ impl Shared {
         }))
     }
 
+    /// For a seat's driver, or without a seat for the usher.
     pub fn bell(&self, seat: Option<Name>) -> Bell {
         let bell = Bell::new();
         self.ringers.lock().insert(seat, bell.ringer());

@@ -28,6 +28,7 @@ use substrate_turns::{
     Act, Activity, Entry, Kind, Name, Phase, Query, Request, Seat, Spending, Status, transcript,
 };
 pub use trial::Trial;
+pub(crate) use withheld::record_anywhere;
 pub use withheld::{record_of, release_runs};
 
 use self::attendance::Shared;
@@ -164,7 +165,7 @@ impl Driver {
         let status = self.lookout.insist(|| self.seat.keep_time())?;
         let is_blind = status.blind_since.is_some();
         if std::mem::replace(&mut self.was_blind, is_blind) {
-            withheld::release_room(&self.shared.space, &status, self.shared.is_local);
+            withheld::release_room(&self.shared, &status);
         }
         if status.status == Phase::Ended || status.participant(&self.name).is_none() {
             return Err(Interruption::Leave);

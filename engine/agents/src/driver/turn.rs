@@ -16,7 +16,7 @@ use crate::producers::Enclosure;
 use crate::{Agent, Rights};
 
 /// A briefing that overflows is halved down to this many tokens.
-const SMALLEST_CONTEXT: u64 = 512;
+const SMALLEST_RETRY: u64 = 512;
 
 pub(super) struct Turn<'a> {
     pub agent: &'a Agent,
@@ -56,7 +56,7 @@ impl Driver {
             occasion,
             rights: agent.rights().map(|rights| rights.min(most)),
             enclosure: agent.enclosure(|| is_blind && self.shared.check_sandbox().is_ok()),
-            store: withheld::store(&self.shared.space, &status, self.shared.is_local),
+            store: withheld::store(&self.shared, &status),
             note: self.first_note(agent, occasion, &status)?,
             time_left: agent.time_limit,
             status,
@@ -105,7 +105,7 @@ impl Driver {
             // The act that stopped that turn did not carry what it spent, as in a remote room.
             owed.usage = old.owed.usage;
             if old.owed.is_behind {
-                let record = withheld::record_of(&self.shared.space, &old.run(), true);
+                let record = withheld::record_anywhere(&self.shared.space, &old.run());
                 owed.usage += record.state().map_or(Usage::ZERO, |state| state.usage);
             }
         }
@@ -152,7 +152,7 @@ impl Driver {
                     return Ok(act);
                 }
                 Verdict::NoVote => turn.note.asks_again = true,
-                Verdict::Overflow(_) if turn.note.context / 2 >= SMALLEST_CONTEXT && !did_work => {
+                Verdict::Overflow(_) if turn.note.context / 2 >= SMALLEST_RETRY && !did_work => {
                     (turn.note.context, has_shrunk) = (turn.note.context / 2, true);
                 }
                 Verdict::Overflow(act) | Verdict::Failed(act) => {

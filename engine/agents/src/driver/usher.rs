@@ -30,8 +30,8 @@ pub(super) struct Usher {
 impl Usher {
     pub fn new(shared: Arc<Shared>, room: LocalSeat) -> Result<Self, Problem> {
         let bell = shared.bell(None);
-        let (_watch, (drivers, reported)) = (bell.follow(&room)?, Default::default());
-        Ok(Self { shared, room, bell, _watch, drivers, reported })
+        let _watch = bell.follow(&room)?;
+        Ok(Self { shared, room, bell, _watch, drivers: HashMap::new(), reported: HashMap::new() })
     }
 
     /// Until the room ends, or the attendance is stopped.

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use substrate_bus::{Record, Store};
 use substrate_turns::{Name, Seat, Space, Status};
 
+use super::attendance::Shared;
+
 fn folder(space: &Space) -> PathBuf {
     space.runs().join(".withheld")
 }
@@ -23,22 +25,23 @@ fn rounds(space: &Space) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// A remote room's rounds are kept apart, since only a driver with its URL can tell when they end.
-fn room_key(status: &Status, is_local: bool) -> String {
-    format!("{}{}", status.room.key(), if is_local { "" } else { "@remote" })
+fn room_key(shared: &Shared, status: &Status) -> String {
+    format!("{}{}", status.room.key(), if shared.is_local { "" } else { "@remote" })
 }
 
 /// Where a run that starts now is recorded.
-pub(super) fn store(space: &Space, status: &Status, is_local: bool) -> Store {
+pub(super) fn store(shared: &Shared, status: &Status) -> Store {
+    let space = &shared.space;
     Store::new(match status.blind_since {
-        Some(since) => folder(space).join(format!("{}+{since}", room_key(status, is_local))),
+        Some(since) => folder(space).join(format!("{}+{since}", room_key(shared, status))),
         None => space.path().into(),
     })
 }
 
 /// Releases the rounds of one room that are over.
-pub(super) fn release_room(space: &Space, status: &Status, is_local: bool) {
-    let key = room_key(status, is_local);
-    release(space, |room, since| room == key && has_revealed(status, since));
+pub(super) fn release_room(shared: &Shared, status: &Status) {
+    let key = room_key(shared, status);
+    release(&shared.space, |room, since| room == key && has_revealed(status, since));
 }
 
 /// Releases the runs of every blind round that is over. A driver does so by itself; this is for
@@ -74,9 +77,18 @@ fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
 
 /// The record of an entry's run. Only for a moderator is it also sought among those withheld.
 pub fn record_of(space: &Space, run: &str, is_moderator: bool) -> Record {
+    if is_moderator { record_anywhere(space, run) } else { open_record(space, run) }
+}
+
+fn open_record(space: &Space, run: &str) -> Record {
     release_runs(space);
-    let open = Store::new(space.path()).record(run);
-    if open.exists() || !is_moderator || run.parse::<Name>().is_err() {
+    Store::new(space.path()).record(run)
+}
+
+/// Whether or not it is withheld.
+pub(crate) fn record_anywhere(space: &Space, run: &str) -> Record {
+    let open = open_record(space, run);
+    if open.exists() || run.parse::<Name>().is_err() {
         return open;
     }
     let mut withheld = rounds(space).map(|round| Store::new(round).record(run));

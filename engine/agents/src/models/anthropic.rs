@@ -19,9 +19,9 @@ pub(super) const DIALECT: Dialect = Dialect {
 
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let mut messages = Vec::new();
-    for (own, blocks) in request.turns() {
+    for (role, blocks) in request.turns() {
         let content: Vec<_> = blocks.into_iter().filter_map(block).collect();
-        messages.push(json!({"role": if own { "assistant" } else { "user" }, "content": content}));
+        messages.push(json!({"role": role, "content": content}));
     }
     // Nothing is cached unasked. Marking the last two blocks covers a tool loop, which appends,
     // and a room, whose closing cue is the only block that the next request lacks.

@@ -7,7 +7,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use reqwest::Url;
-use serde::{Deserialize, Serialize};
 use substrate_text::did_you_mean;
 
 use super::Error;
@@ -32,7 +31,7 @@ impl Provider {
         }
     }
 
-    pub fn key_variable(self) -> Option<&'static str> {
+    fn key_variable(self) -> Option<&'static str> {
         match self {
             Self::OpenAi => Some("OPENAI_API_KEY"),
             Self::Anthropic => Some("ANTHROPIC_API_KEY"),
@@ -52,8 +51,7 @@ impl Provider {
 }
 
 /// `PROVIDER/MODEL`. The model's own name may hold more slashes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelName {
     pub provider: Provider,
     pub model: String,
@@ -76,20 +74,6 @@ impl FromStr for ModelName {
             Some(provider) => Ok(Self { provider, model: model.into() }),
             None => Err(wrong("names an unknown provider", did_you_mean(provider, names))),
         }
-    }
-}
-
-impl TryFrom<String> for ModelName {
-    type Error = String;
-
-    fn try_from(typed: String) -> Result<Self, String> {
-        typed.parse().map_err(|error: Error| format!("{error}. {}", error.hint()))
-    }
-}
-
-impl From<ModelName> for String {
-    fn from(name: ModelName) -> Self {
-        name.to_string()
     }
 }
 
@@ -125,7 +109,7 @@ impl Endpoint {
         Ok(Self { name, base, key_variable: key_env.or(own_key).map(Into::into) })
     }
 
-    pub fn base_url(&self) -> &Url {
+    pub(super) fn base_url(&self) -> &Url {
         &self.base
     }
 
@@ -133,10 +117,6 @@ impl Endpoint {
     pub fn is_hosted(&self) -> bool {
         let provider = self.name.provider;
         provider != Provider::Ollama && self.base.origin().ascii_serialization() == provider.home()
-    }
-
-    pub fn key_variable(&self) -> Option<&str> {
-        self.key_variable.as_deref()
     }
 
     pub fn key(&self) -> Result<Option<String>, Error> {
@@ -220,9 +200,15 @@ mod tests {
 
     #[test]
     fn a_providers_key_goes_to_another_server_only_when_named() {
-        assert_eq!(endpoint("openai/m", None, None).key_variable(), Some("OPENAI_API_KEY"));
-        assert_eq!(endpoint("openai/m", Some("http://h"), None).key_variable(), None);
-        assert_eq!(endpoint("openai/m", Some("http://h"), Some("K")).key_variable(), Some("K"));
+        assert_eq!(
+            endpoint("openai/m", None, None).key_variable.as_deref(),
+            Some("OPENAI_API_KEY")
+        );
+        assert_eq!(endpoint("openai/m", Some("http://h"), None).key_variable.as_deref(), None);
+        assert_eq!(
+            endpoint("openai/m", Some("http://h"), Some("K")).key_variable.as_deref(),
+            Some("K")
+        );
     }
 
     #[test]

@@ -5,7 +5,7 @@
 
 use reqwest::Url;
 use serde_json::{Value, json};
-use substrate_kernel::{Block, Usage};
+use substrate_kernel::{Block, Role, Usage};
 
 use super::draft::{Draft, Stop, count, items};
 use super::request::{input_object, without_nulls};
@@ -29,8 +29,9 @@ fn url(endpoint: &Endpoint) -> Url {
 }
 
 fn body(_: &Endpoint, request: &Request) -> Value {
-    let contents = request.turns().into_iter().map(|(own, blocks)| {
-        json!({"role": if own { "model" } else { "user" }, "parts": parts(request, &blocks)})
+    let contents = request.turns().into_iter().map(|(role, blocks)| {
+        let role = if role == Role::Assistant { "model" } else { "user" };
+        json!({"role": role, "parts": parts(request, &blocks)})
     });
     let tools = request.tools_as(|tool| {
         json!({

@@ -21,7 +21,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let system = request.system_text().map(|text| json!({"role": "system", "content": text}));
     let mut messages = Vec::from_iter(system);
-    for (own, blocks) in request.turns() {
+    for (role, blocks) in request.turns() {
         let (mut calls, mut images) = (Vec::new(), Vec::new());
         for block in &blocks {
             match block {
@@ -40,7 +40,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         let text = joined_text(&blocks);
         if !(text.is_empty() && calls.is_empty() && images.is_empty()) {
             messages.push(without_nulls(json!({
-                "role": if own { "assistant" } else { "user" },
+                "role": role,
                 "content": text,
                 "tool_calls": (!calls.is_empty()).then_some(calls),
                 "images": (!images.is_empty()).then_some(images),

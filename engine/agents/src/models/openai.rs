@@ -1,7 +1,7 @@
 //! OpenAI's chat completions, which most other servers speak too.
 
 use serde_json::{Value, json};
-use substrate_kernel::{Block, Usage};
+use substrate_kernel::{Block, Role, Usage};
 
 use super::draft::{Draft, Stop, count, items};
 use super::request::{joined_text, without_nulls};
@@ -20,7 +20,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let system = request.system_text().map(|text| json!({"role": "system", "content": text}));
     let turns = request.turns();
-    let turns = turns.iter().flat_map(|(own, blocks)| messages(*own, blocks));
+    let turns = turns.iter().flat_map(|(role, blocks)| messages(*role, blocks));
     // OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
     let host = endpoint.base_url().host_str().unwrap_or_default();
     let is_openai = endpoint.is_hosted() || host.ends_with(".azure.com");
@@ -39,7 +39,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     }))
 }
 
-fn messages(own: bool, blocks: &[&Block]) -> Vec<Value> {
+fn messages(role: Role, blocks: &[&Block]) -> Vec<Value> {
     let (mut messages, mut calls, mut images) = (Vec::new(), Vec::new(), Vec::new());
     for block in blocks {
         match block {
@@ -57,7 +57,6 @@ fn messages(own: bool, blocks: &[&Block]) -> Vec<Value> {
             _ => {}
         }
     }
-    let role = if own { "assistant" } else { "user" };
     let text = joined_text(blocks);
     if !calls.is_empty() {
         messages.push(json!({"role": role, "content": text, "tool_calls": calls}));
@@ -73,7 +72,9 @@ fn messages(own: bool, blocks: &[&Block]) -> Vec<Value> {
 fn read(draft: &mut Draft, event: &Value) {
     let choice = &event["choices"][0];
     let delta = &choice["delta"];
-    draft.add_reasoning(delta.get("reasoning_content").unwrap_or(&delta["reasoning"]));
+    draft.add_reasoning(
+        delta.get("reasoning_content").filter(|it| it.is_string()).unwrap_or(&delta["reasoning"]),
+    );
     draft.add_text(&delta["content"]);
     draft.add_text(&delta["refusal"]);
     for call in items(&delta["tool_calls"]) {

@@ -55,16 +55,16 @@ impl Request {
         (!text.trim().is_empty()).then_some(text)
     }
 
-    /// The conversation in strict alternation, as `(is the model's, blocks)`, without blank text.
-    pub(super) fn turns(&self) -> Vec<(bool, Vec<&Block>)> {
-        let mut turns: Vec<(bool, Vec<&Block>)> = Vec::new();
+    /// The conversation in strict alternation, between `User` and `Assistant`, without blank text.
+    pub(super) fn turns(&self) -> Vec<(Role, Vec<&Block>)> {
+        let mut turns: Vec<(Role, Vec<&Block>)> = Vec::new();
         for message in self.messages.iter().filter(|message| message.role != Role::System) {
-            let own = message.role == Role::Assistant;
+            let role = if message.role == Role::Assistant { Role::Assistant } else { Role::User };
             for block in &message.content {
                 match (block, turns.last_mut()) {
                     (Block::Text { text }, _) if text.trim().is_empty() => {}
-                    (_, Some((last, blocks))) if *last == own => blocks.push(block),
-                    _ => turns.push((own, vec![block])),
+                    (_, Some((last, blocks))) if *last == role => blocks.push(block),
+                    _ => turns.push((role, vec![block])),
                 }
             }
         }

@@ -25,7 +25,8 @@ use substrate_turns::MAX_BODY_BYTES;
 use tokio::process::Command;
 
 /// Every kind of producer. `options` are the run's defaults for models (`model`, `base_url`,
-/// `key_env`). The briefings that records name are looked up in the space at `folder`.
+/// `key_env`), and a seat's limits (`tools`, `enclosure`). The briefings that records name are
+/// looked up in the space at `folder`.
 pub fn registry(options: &BTreeMap<String, String>, folder: &Path) -> Registry {
     metered_registry(options, folder, &Meter::default())
 }

@@ -12,9 +12,8 @@ use substrate_turns::{Name, Space};
 use super::discover::is_runnable;
 use super::trust::Approval;
 use super::{Definition, Kind, scripts};
-use crate::Error;
 use crate::producers::{Enclosure, Meter, metered_registry};
-use crate::{Rights, rights};
+use crate::{Error, Rights, rights};
 
 #[derive(Clone, Debug)]
 pub struct Agent {
@@ -25,7 +24,7 @@ pub struct Agent {
     pub(crate) time_limit: Duration,
     space: Space,
     /// The files of the project that its approval covers.
-    scripts: Vec<String>,
+    pub(super) scripts: Vec<String>,
     approval: Approval,
 }
 
@@ -71,69 +70,6 @@ impl Agent {
 
     pub(crate) fn withdraw_approval(&self) {
         self.approval.withdraw();
-    }
-
-    /// What it is, in a few words.
-    pub fn summary(&self) -> String {
-        let model = self.definition.model.as_ref().map(|model| format!(" on {model}"));
-        let model = model.unwrap_or_default();
-        match &self.kind {
-            Kind::Model(endpoint) => endpoint.name.to_string(),
-            Kind::Preset(preset) => format!("{preset}{model}"),
-            Kind::Command(words) | Kind::Acp(words) => shell_words::join(words),
-            Kind::Topology(name, _) => format!("{name}{model}"),
-        }
-    }
-
-    /// All that approving it allows, a sentence each.
-    pub fn disclosure(&self) -> Vec<String> {
-        let summary = self.summary();
-        let mut lines = match &self.kind {
-            Kind::Model(endpoint) => vec![format!("Sends the room's transcript to {endpoint}.")],
-            Kind::Preset(_) => vec![format!("Runs {summary}, with your login.")],
-            Kind::Acp(_) if self.is_confined() => {
-                vec![format!("Runs, with your settings and the network: {summary}")]
-            }
-            Kind::Command(_) if self.is_confined() && self.rights() == Some(Rights::Read) => {
-                vec![format!("Runs, as you and with the project read-only: {summary}")]
-            }
-            Kind::Command(_) | Kind::Acp(_) => {
-                vec![format!("Runs, as you and unconfined: {summary}")]
-            }
-            Kind::Topology(..) if !self.is_confined() => {
-                vec![format!("Runs the topology {summary}, with its commands unconfined.")]
-            }
-            Kind::Topology(..) => vec![format!("Runs the topology {summary}.")],
-        };
-        for touched in self.topology.iter().flat_map(Topology::touches) {
-            let line = format!("That uses {}.", self.with_defaults(touched));
-            if !lines.contains(&line) {
-                lines.push(line);
-            }
-        }
-        if !self.scripts.is_empty() {
-            let scripts = self.scripts.join(", ");
-            lines.push(format!("Its code is in {scripts}; a change there needs a new approval."));
-        }
-        lines.extend(self.rights().map(|rights| format!("It may {}.", rights::allowed(rights))));
-        lines.extend(self.definition.role.iter().map(|role| format!("Its role: {role}")));
-        lines
-    }
-
-    /// A seat sets no input but the briefing, so a template that names another has a known value.
-    fn with_defaults(&self, mut text: String) -> String {
-        let Some(topology) = &self.topology else { return text };
-        let briefing = crate::driver::briefing_input(topology);
-        for (name, default) in topology.spec().input.iter().filter(|it| Some(&**it.0) != briefing) {
-            let value = match default.as_str() {
-                Some("default") => self.definition.model.as_deref(),
-                other => other,
-            };
-            if let Some(value) = value {
-                text = text.replace(&format!("{{{{ run.input.{name} }}}}"), value);
-            }
-        }
-        text
     }
 
     /// What can be known to be wrong without running it: a missing key or program.

@@ -6,9 +6,8 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 use substrate_text::quantity;
 
-use crate::Rights;
 use crate::models::{Endpoint, Provider};
-use crate::{Error, Preset};
+use crate::{Error, Preset, Rights};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(7 * 24 * 60 * 60);

@@ -2,6 +2,7 @@
 
 mod agent;
 mod definition;
+mod disclosure;
 mod discover;
 mod file;
 mod scripts;

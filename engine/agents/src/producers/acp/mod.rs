@@ -3,9 +3,11 @@
 //! Each prompt gets a new process and session. Requests for permission are answered by the seat's
 //! rights, once each, and an enclosure holds the agent to those rights when it does not ask.
 
+mod permission;
+
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Component, Path};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -13,10 +15,9 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest, PermissionOptionKind,
-    PromptRequest, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-    SelectedPermissionOutcome, SessionNotification, SessionUpdate, TextContent, ToolCallStatus,
-    ToolKind,
+    CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest, PromptRequest,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SessionNotification, SessionUpdate, TextContent, ToolCallStatus,
 };
 use agent_client_protocol::{
     Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
@@ -147,7 +148,7 @@ impl Acp {
                     let outcome = if too_late.is_cancelled() {
                         RequestPermissionOutcome::Cancelled
                     } else {
-                        decide(&request, rights, &root)
+                        permission::decide(&request, rights, &root)
                     };
                     responder.respond(RequestPermissionResponse::new(outcome))
                 },
@@ -219,39 +220,6 @@ fn usage(counts: &Value) -> Usage {
             .map(|name| count(&counts[name]));
     let input = input.max(total.saturating_sub(said.saturating_add(reasoning)));
     Usage::new(input, cached.min(input), said.saturating_add(reasoning), reasoning)
-}
-
-fn decide(
-    request: &RequestPermissionRequest,
-    rights: Rights,
-    root: &Path,
-) -> RequestPermissionOutcome {
-    let call = &request.tool_call.fields;
-    let needs = match call.kind.unwrap_or_default() {
-        ToolKind::Read | ToolKind::Search | ToolKind::Think => Some(Rights::Read),
-        ToolKind::Edit | ToolKind::Delete | ToolKind::Move => Some(Rights::Write),
-        // Another mode could stop it asking.
-        ToolKind::SwitchMode | ToolKind::Fetch => None,
-        _ => Some(Rights::Exec),
-    };
-    let is_open = |path: &Path| {
-        root.join(path).strip_prefix(root).is_ok_and(|inside| {
-            inside.components().all(|part| match part {
-                Component::Normal(name) => !substrate_tools::is_closed(name),
-                _ => false,
-            })
-        })
-    };
-    let is_allowed = needs.is_some_and(|needs| rights >= needs)
-        && call.locations.iter().flatten().all(|location| is_open(&location.path));
-    let wanted =
-        if is_allowed { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
-    match request.options.iter().find(|option| option.kind == wanted) {
-        Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-            option.option_id.clone(),
-        )),
-        None => RequestPermissionOutcome::Cancelled,
-    }
 }
 
 /// Turns the session's updates into events, and returns the text after its last tool call.
