@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use substrate_test_support::{project, stored_formats};
+use substrate_test_support::{project, source, stored_formats};
 
 /// Later builds may print more fields, but never fewer or other ones.
 #[track_caller]
@@ -59,4 +59,16 @@ fn runs_replay() {
         assert!(export[2]["record"]["briefing"].as_str().unwrap().contains("Speak."));
         assert_eq!(export[2]["record"]["events"].as_array().unwrap().len(), 7);
     }
+}
+
+#[test]
+fn a_record_opens_though_its_templates_are_now_refused() {
+    let (project, record) = (project!(), source("tests/stored/format-1/macro-record.jsonl"));
+    let replay = |level| project.run(&["replay", record.to_str().unwrap(), "--level", level]);
+    assert!(
+        project.run(&["inspect", record.to_str().unwrap(), "--narrate"]).ok().contains("Hello")
+    );
+    assert!(replay("1").ok().contains("views.loud = \"(not computed: a template can't have"));
+    let refusal = replay("3b").stderr;
+    assert!(refusal.contains("`macro`") && !refusal.contains("edited"), "{refusal}");
 }

@@ -11,6 +11,8 @@ use crate::record::Writer;
 use crate::record::frame::Encoder;
 use crate::run::machine::{Draft, Machine};
 use crate::run::recover::{describe, follow, restart};
+use crate::topology::compiler::Purpose;
+use crate::topology::plan::Plan;
 use crate::{Body, Data, Error, Event, Record, Registry, Result, Seq, State, Topology};
 
 #[derive(Clone)]
@@ -104,6 +106,19 @@ impl Replay {
 
     /// Shows `each` every event, as made anew wherever it can be.
     fn walk(
+        &self,
+        emits: Emits,
+        each: impl FnMut(&Event) -> Result<()>,
+    ) -> Result<(Checked, Machine)> {
+        let walked = self.derive(emits, each);
+        if let (Err(Error::Unexplained { .. }), None) = (&walked, &self.topology) {
+            // A template that this version refuses is no sign that the record was edited.
+            Plan::compile(self.record.header()?.topology.clone(), Purpose::Running)?;
+        }
+        walked
+    }
+
+    fn derive(
         &self,
         emits: Emits,
         mut each: impl FnMut(&Event) -> Result<()>,

@@ -29,6 +29,7 @@ use views::Views;
 
 use crate::data::Fields;
 use crate::event::{Ended, Paused, Stopping};
+use crate::topology::compiler::Purpose;
 use crate::topology::plan::Plan;
 use crate::{Body, Data, Error, Event, Header, Result, Seq, Spec, kind};
 
@@ -121,7 +122,7 @@ impl State {
         let same = || earlier.filter(|plan| plan.spec == header.topology);
         let plan = match plan.or_else(same) {
             Some(plan) => plan,
-            None => Arc::new(Plan::compile(header.topology.clone())?),
+            None => Arc::new(Plan::compile(header.topology.clone(), Purpose::Reading)?),
         };
         let views =
             Views::new(&plan, |view| dormant.remove(&view.name).filter(|it| it.fold == view.fold));

@@ -12,7 +12,7 @@ use substrate_text::shortened;
 
 use super::Landed;
 use crate::topology::plan::{Plan, ViewPlan};
-use crate::topology::template::Variables;
+use crate::topology::template::{Template, Variables};
 use crate::{Event, Fold, Result, Seq, State, View};
 
 impl State {
@@ -83,6 +83,9 @@ impl State {
     ) -> Result<Result<Option<Value>, String>> {
         if view.fold == Fold::Count && view.condition.when.is_none() {
             return Ok(Ok(Some(Value::UNDEFINED)));
+        }
+        if let Some(Template::Refused(reason)) = &view.value {
+            return Ok(Ok(Some(format!("(not computed: {reason})").into())));
         }
         let (data, takes_all) =
             (event.data(), view.value.is_none() && view.condition.when.is_none());

@@ -15,18 +15,28 @@ use crate::producers::Emit;
 const EVENT_FIELDS: [&str; 8] =
     ["kind", "data", "sender", "producer", "seq", "cause", "input", "text"];
 
+/// What a spec is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Running,
+    /// A record must open even if this version refuses a template that its writer took.
+    Reading,
+}
+
 /// Compiles expressions, checks the names in them, and notes what they read.
 pub(crate) struct Compiler<'a> {
     producers: IndexMap<&'a str, ()>,
     views: IndexMap<&'a str, ()>,
+    purpose: Purpose,
     place: String,
     reads: Reads,
     pub inputs: BTreeMap<String, Option<String>>,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+    pub fn new(spec: &'a Spec, purpose: Purpose) -> Self {
         Self {
+            purpose,
             producers: spec.producers.iter().map(|producer| (&*producer.name, ())).collect(),
             views: spec.views.iter().map(|view| (&*view.name, ())).collect(),
             place: String::new(),
@@ -47,11 +57,22 @@ impl<'a> Compiler<'a> {
 
     /// `sees` lists the variables that this place offers.
     pub fn template(&mut self, value: &Value, sees: &[&str]) -> Result<Template, Mistake> {
-        Template::compile(value, &mut |source, reads| self.note(source, reads, sees))
+        let compiled =
+            Template::compile(value, &mut |source, reads| self.note(source, reads, sees));
+        compiled.or_else(|mistake| self.put_off(mistake))
     }
 
     pub fn expression(&mut self, source: &str, sees: &[&str]) -> Result<Template, Mistake> {
-        Template::expression(source, &mut |source, reads| self.note(source, reads, sees))
+        let compiled =
+            Template::expression(source, &mut |source, reads| self.note(source, reads, sees));
+        compiled.or_else(|mistake| self.put_off(mistake))
+    }
+
+    fn put_off(&self, mistake: Mistake) -> Result<Template, Mistake> {
+        match self.purpose {
+            Purpose::Running => Err(mistake),
+            Purpose::Reading => Ok(Template::Refused(mistake.message)),
+        }
     }
 
     pub(super) fn optional(

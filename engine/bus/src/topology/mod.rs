@@ -25,7 +25,7 @@ pub(crate) use mistake::shaped;
 use serde_json::{Map, Value};
 pub use spec::{Effect, Fold, Launch, ProducerSpec, Span, Spec, Stop, Trigger, View};
 
-use self::compiler::Compiler;
+use self::compiler::{Compiler, Purpose};
 use self::file::Loader;
 use self::plan::Plan;
 use self::template::Template;
@@ -72,7 +72,7 @@ impl Topology {
             return Err(Error::Native(format!("producer `{}`", producer.name)));
         }
         let (workers, _) = workers(spec, &Given::new(), registry)?;
-        let plan = Arc::new(Plan::compile(spec.clone())?);
+        let plan = Arc::new(Plan::compile(spec.clone(), Purpose::Running)?);
         Ok(Self { plan, workers: workers.into(), registry: registry.clone() })
     }
 
@@ -82,7 +82,7 @@ impl Topology {
             describe(producer, worker.as_ref());
         }
         name_triggers(&mut spec.triggers);
-        let mut plan = Plan::compile(as_recorded(spec)?)?;
+        let mut plan = Plan::compile(as_recorded(spec)?, Purpose::Running)?;
         check::whole(&plan.spec)?;
         for (name, needed) in inputs {
             let known = plan.inputs.entry(name).or_default();
@@ -147,7 +147,7 @@ fn workers(
     given: &Given,
     registry: &Registry,
 ) -> Result<(Vec<Option<Worker>>, Inputs), Mistake> {
-    let mut compiler = Compiler::new(spec);
+    let mut compiler = Compiler::new(spec, Purpose::Running);
     let workers = spec.producers.iter().map(|declared| {
         compiler.within(format!("producers.{}", declared.name), |compiler| {
             let producer = match given.get(&declared.name) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::Mistake;
-use super::compiler::Compiler;
+use super::compiler::{Compiler, Purpose};
 use super::spec::{Fold, Spec};
 use super::template::Template;
 use super::types::Type;
@@ -86,9 +86,9 @@ pub(crate) struct Reads {
 }
 
 impl Plan {
-    pub fn compile(spec: Spec) -> Result<Self, Mistake> {
+    pub fn compile(spec: Spec, purpose: Purpose) -> Result<Self, Mistake> {
         super::check::names(&spec)?;
-        let mut compiler = Compiler::new(&spec);
+        let mut compiler = Compiler::new(&spec, purpose);
         let producers = spec.producers.iter().map(|producer| {
             let node =
                 compiler.within(format!("producers.{}", producer.name), |it| it.node(producer))?;

@@ -55,6 +55,8 @@ pub(crate) enum Template {
     Code(Program, String),
     List(Vec<Template>),
     Map(Vec<(Value, Template)>),
+    /// Only in a record that is being read, with the reason.
+    Refused(String),
 }
 
 /// Looks at one string's source and the variables that it reads, such as `views.squares`.
@@ -127,6 +129,7 @@ impl Template {
         match self {
             Self::Fixed(value) => Ok(value.clone()),
             Self::Code(program, source) => run(program, source, variables, |it| room.copy(it, 0)),
+            Self::Refused(reason) => Err(reason.clone()),
             Self::List(items) => items.iter().map(|item| item.fill(variables, room)).collect(),
             Self::Map(members) => {
                 let mut fields = Vec::with_capacity(members.len());
