@@ -108,6 +108,20 @@ fn the_end_of_a_blind_round_counts_every_seat_even_after_their_driver_was_killed
 }
 
 #[test]
+fn a_new_room_of_an_old_name_inherits_no_tokens() {
+    let (room, server) = (Room::new("a"), Server::start(|_| text("Yes.")));
+    room.add_model("a", "openai", &server, &[]);
+    let driver = room.attend();
+    room.round("Go.");
+    let count = || room.read(".substrate/local/presence/r/a+spending");
+    eventually("it has settled", || count().contains("\"input\":0").then_some(()));
+    drop(driver);
+    std::fs::remove_dir_all(room.path().join(".substrate/rooms/r")).unwrap();
+    room.json(&["new", "r", "--topic", "Again", "--moderator", "chair", "--seats", "a"]);
+    assert!(room.chair(&["end"])["usage"].is_null());
+}
+
+#[test]
 fn a_seat_that_never_gets_to_answer_still_runs_out_of_budget() {
     let (room, server) = (Room::new("a"), Server::start(|_| Reply::Stall("Hm ")));
     room.add_model("a", "openai", &server, &[]);

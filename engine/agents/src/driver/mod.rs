@@ -116,6 +116,7 @@ impl Driver {
                 Ok(()) => {}
                 Err(Interruption::Passed) => self.seat.announce(Activity::Waiting),
                 Err(Interruption::Leave) => {
+                    // The end, or the seat's removal, carried what it had spent.
                     if !self.shared.is_stopped() {
                         self.close_account();
                     }
@@ -130,17 +131,23 @@ impl Driver {
         ended
     }
 
-    /// The act that removed the seat, or ended the room, took its tokens. A seat of the same name
-    /// would start from nothing, and so seem not to have posted them.
-    fn close_account(&self) {
+    /// For when an entry has taken the seat's tokens. A later seat or room of the same name starts
+    /// from nothing, and so would seem not to have posted them.
+    fn close_account(&mut self) {
         self.seat.note_spending(Spending::default());
-        if let Some(note) = self.note.clone() {
-            let _ = self.claim.note(&Note { owed: Owed::default(), ..note });
+        if let Some(note) = &mut self.note {
+            note.owed = Owed::default();
+            let _ = self.claim.note(note);
         }
     }
 
     fn step(&mut self) -> Result<(), Interruption> {
         let (status, occasion) = self.look()?;
+        let posted = status.usage_of(&self.name).total();
+        let is_taken = |note: &Note| note.owed.usage.total() > 0 && note.owed.beyond != posted;
+        if self.note.as_ref().is_some_and(is_taken) {
+            self.close_account();
+        }
         let Some(occasion) = occasion.filter(|_| status.status == Phase::Active) else {
             self.lookout.sleep(&status, None);
             return Ok(());
