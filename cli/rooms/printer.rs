@@ -1,5 +1,6 @@
 //! Prints entries. At a terminal bodies are rendered; in a pipe they stay as written.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
@@ -67,15 +68,18 @@ impl Printer {
             return self.json(found).and_then(|()| self.text("\n"));
         }
         let [before, matched, after] = found.excerpt(MATCH_CONTEXT.0, MATCH_CONTEXT.1);
-        let text = format!(
-            "{} {}: {}{}{}\n",
-            self.paint(Role::EntryDetail, &format!("{} #{}", found.room, found.entry.seq)),
+        let place = format!("{} #{}", found.room, found.entry.seq);
+        let parts = [
+            self.paint(Role::EntryDetail, &place),
+            " ".into(),
             self.paint(Role::EntryAuthor, found.entry.author.as_str()),
+            ": ".into(),
             harmless_line(&before),
             self.paint(Role::Match, &matched),
             harmless_line(&after),
-        );
-        self.text(&text)
+            "\n".into(),
+        ];
+        parts.iter().try_for_each(|part| self.text(part))
     }
 
     pub fn flush(&mut self) -> Outcome {
@@ -90,19 +94,20 @@ impl Printer {
         serde_json::to_writer(&mut self.out, value).map_err(|error| unwritable(error.into()))
     }
 
-    fn paint(&self, role: Role, text: &str) -> String {
+    fn paint<'a>(&self, role: Role, text: &'a str) -> Cow<'a, str> {
         match &self.screen {
             Some((theme, _)) => {
-                theme.style(role).into_crossterm().apply(harmless_line(text)).to_string()
+                theme.style(role).into_crossterm().apply(harmless_line(text)).to_string().into()
             }
-            None => harmless_line(text).into(),
+            None => harmless_line(text),
         }
     }
 
     fn entry(&self, entry: &Entry) -> String {
         let act = if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
-        let who = match entry.headline() {
-            Some(headline) => self.paint(act, &headline),
+        let headline = entry.headline();
+        let who = match &headline {
+            Some(headline) => self.paint(act, headline),
             None => self.paint(Role::EntryAuthor, entry.author.as_str()),
         };
         let mut details =
@@ -110,7 +115,7 @@ impl Printer {
         details.extend(entry.tags());
         details.extend(entry.work.run.as_ref().map(|run| format!("run {run}")));
         let [number, details] = [format!("#{}", entry.seq), details.join(" · ")]
-            .map(|text| self.paint(Role::EntryDetail, &text));
+            .map(|text| self.paint(Role::EntryDetail, &text).into_owned());
 
         let mut text = format!("{number} {who}  {details}\n");
         let body = match &self.screen {

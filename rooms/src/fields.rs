@@ -64,8 +64,11 @@ fn is_plain(key: &str, text: &str) -> bool {
             && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'-' | b':' | b'.' | b'T' | b'Z'))
     };
     // A letter other than `b` or `e` keeps a hash from reading as a number.
-    let is_hash =
-        || text.bytes().all(|b| b.is_ascii_hexdigit()) && text.contains(['a', 'c', 'd', 'f']);
+    let is_hash = || {
+        // A fold has no branch to mispredict at each digit.
+        text.bytes().fold(true, |all, b| all & b.is_ascii_hexdigit())
+            && text.contains(['a', 'c', 'd', 'f'])
+    };
     let is_words = || {
         text.chars().all(|c| {
             c.is_alphanumeric() || matches!(c, ' ' | '-' | '_' | '.' | ',' | '?' | '!' | '\'')

@@ -21,6 +21,7 @@ fn replace(text: &str, with: impl Fn(char) -> Option<char>) -> Cow<'_, str> {
     text.chars().map(|c| with(c).unwrap_or(c)).collect()
 }
 
+#[inline]
 fn stand_in(c: char) -> Option<char> {
     match c {
         // Unicode's Control Pictures block mirrors the C0 range.
