@@ -41,13 +41,11 @@ def peer(group: str, name: str, workload: str, metric: str) -> float | None:
 
 @cache
 def _peer_figures(group: str, name: str) -> dict[tuple[str, str], float]:
-    # chatnut fails about every other run by itself.
-    for _ in range(6 if PEERS.exists() else 0):
-        ran = subprocess.run([PEERS, group, name], capture_output=True, text=True, check=False)
-        if ran.returncode == 0:
-            figures = map(json.loads, ran.stdout.splitlines())
-            return {(f["workload"], f["metric"]): f["value"] for f in figures}
-    return {}
+    if not PEERS.exists():
+        return {}
+    ran = subprocess.run([PEERS, group, name], capture_output=True, text=True, check=False)
+    figures = map(json.loads, ran.stdout.splitlines() if ran.returncode == 0 else [])
+    return {(f["workload"], f["metric"]): f["value"] for f in figures}
 
 
 @cache

@@ -1,18 +1,20 @@
 """The room workload of the peers, for any interface: alice and bob alternate 500-byte messages."""
 
 import asyncio
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from time import perf_counter
 from typing import Protocol
 
-from harness import QUICK, ROUNDS, Row, check, example, peer, percentile, scratch
+from harness import QUICK, ROUNDS, Row, check, example, percentile, scratch
+from rival import Rival
 
 ROOM = "speed"
 SEATS = ("alice", "bob")
 SIZES = (1_000,) if QUICK else (1_000, 10_000)
 TURNS = 30 if QUICK else 100
+# How many hand-offs one side makes before the other has its turn.
+AT_A_TIME = 10
 SETTLE_SECONDS = 0.03
 
 
@@ -50,7 +52,7 @@ async def _receive(interface: Interface, seat: int, number: int) -> float:
 
 async def _handoffs(interface: Interface, first: int) -> list[float]:
     samples = []
-    for number in range(first, first + TURNS):
+    for number in range(first, first + AT_A_TIME):
         waiter = asyncio.create_task(_receive(interface, 1 - number % 2, number))
         await asyncio.sleep(SETTLE_SECONDS)
         start = perf_counter()
@@ -72,20 +74,26 @@ async def _rate(interface: Interface, first: int) -> float:
     return TURNS / (perf_counter() - start)
 
 
-async def measure(interface: Interface) -> tuple[float, float]:
-    """The best round's hand-off p50 in ms, and its turns a second. alice must have the floor."""
-    handoffs, rates = [], []
+async def compare(
+    interface: Interface, rival: Rival, through: str, size: int, target: float
+) -> list[Row]:
+    """Each side's best round in a room of `size` entries, in which alice must have the floor."""
+    rival.fill_to(size)
+    handoffs, rates, their_handoffs, their_rates = [], [], [], []
     for first in range(0, ROUNDS * 2 * TURNS, 2 * TURNS):
-        handoffs.append(percentile(await _handoffs(interface, first), 50))
+        ours, theirs = [], []
+        for start in range(first, first + TURNS, AT_A_TIME):
+            ours += await _handoffs(interface, start)
+            theirs += rival.ask("handoffs", AT_A_TIME) or []
+        handoffs.append(percentile(ours, 50))
         rates.append(await _rate(interface, first + TURNS))
-    return min(handoffs), max(rates)
+        if theirs:
+            their_handoffs.append(percentile(theirs, 50))
+            their_rates.append(rival.ask("rate", TURNS))
 
-
-def compare(
-    through: str, size: int, figures: tuple[float, float], against: str, target: float
-) -> Iterator[Row]:
-    """The rows for what `measure` found in a room of `size` entries."""
-    handoff, rate = (peer("rooms", against, f"room_{size}", m) for m in ("handoff_p50", "rate"))
-    where = f"{through}, {size:,} entries"
-    yield Row(f"Hand-off p50, {where}", figures[0], "ms", against, handoff, "lower", target)
-    yield Row(f"Turns, {where}", figures[1], "/s", against, rate, "higher", target)
+    where, name = f"{through}, {size:,} entries", rival.name
+    handoff, rate = min(their_handoffs, default=None), max(their_rates, default=None)
+    return [
+        Row(f"Hand-off p50, {where}", min(handoffs), "ms", name, handoff, "lower", target),
+        Row(f"Turns, {where}", max(rates), "/s", name, rate, "higher", target),
+    ]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import resource
 import subprocess
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
@@ -17,7 +17,8 @@ from urllib.parse import urlsplit
 
 from harness import BINARY, Row, check, peak_mib, scratch, substrate
 from mcp import Client, StdioServerParameters
-from room_workload import ROOM, SEATS, SIZES, Interface, compare, filled, measure
+from rival import Rival, rival
+from room_workload import ROOM, SEATS, SIZES, Interface, compare, filled
 
 ROOMS, SEATS_A_ROOM = 100, 10
 
@@ -116,10 +117,10 @@ async def json_routes(project: Path) -> AsyncIterator[Interface]:
 
 
 async def play(
-    way: Callable[[Path], AbstractAsyncContextManager[Interface]], project: Path
-) -> tuple[float, float]:
-    async with way(project) as interface:
-        return await measure(interface)
+    way: AbstractAsyncContextManager[Interface], peer: Rival, through: str, size: int, target: float
+) -> list[Row]:
+    async with way as interface:
+        return await compare(interface, peer, through, size, target)
 
 
 async def crowd(project: Path) -> float:
@@ -151,12 +152,13 @@ async def crowd(project: Path) -> float:
 
 
 def rows() -> Iterator[Row]:
-    for size in SIZES:
-        project = filled(size)
-        yield from compare("MCP", size, asyncio.run(play(mcp_on_stdio, project)), "chatnut", 3)
-        with served(project):
-            for name, way in (("HTTP", json_routes), ("MCP over HTTP", mcp_on_http)):
-                yield from compare(name, size, asyncio.run(play(way, project)), "chatnut", 2)
+    with rival("chatnut") as chatnut:
+        for size in SIZES:
+            project = filled(size)
+            yield from asyncio.run(play(mcp_on_stdio(project), chatnut, "MCP", size, 3))
+            with served(project):
+                for name, way in (("HTTP", json_routes), ("MCP over HTTP", mcp_on_http)):
+                    yield from asyncio.run(play(way(project), chatnut, name, size, 2))
 
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, most), most))

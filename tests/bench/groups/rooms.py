@@ -24,6 +24,7 @@ from harness import (
     scratch,
     substrate,
 )
+from rival import Rival, rival
 from room_workload import ROOM, SEATS, fill, filled
 
 LARGE = 10_000 if QUICK else 100_000
@@ -52,11 +53,11 @@ class CommandLine:
         assert waiter.stdout is not None
         return str(json.loads(await waiter.stdout.readline())["entries"][-1]["body"])
 
-    async def measure(self) -> tuple[float, float]:
-        figures = await room_workload.measure(self)
+    async def compare(self, hcom: Rival, size: int) -> list[Row]:
+        rows = await room_workload.compare(self, hcom, "CLI", size, 2)
         for waiter in self.waiters.values():
             await waiter.communicate()
-        return figures
+        return rows
 
 
 def timed(project: Path, *command: str) -> float:
@@ -67,26 +68,25 @@ def timed(project: Path, *command: str) -> float:
 
 
 def beside_hcom() -> Iterator[Row]:
-    for size in room_workload.SIZES:
+    with rival("hcom") as hcom:
         with scratch() as project:
-            fill(project, size)
-            figures = asyncio.run(CommandLine(project).measure())
-            substrate(project, "verify")
-            yield from room_workload.compare("CLI", size, figures, "hcom", 2)
+            substrate(project, "new", ROOM, "--topic", "Speed", "--seats", "alice,bob")
+            hcom.fill_to(0)
+            start = min(timed(project, BINARY, "rooms") for _ in range(ROUNDS))
+            yield Row("Cold start, CLI", start, "ms", "hcom", hcom.cold_start, "within", 1)
 
-    with scratch() as project:
-        substrate(project, "new", ROOM, "--topic", "Speed", "--seats", "alice,bob")
-        start = min(timed(project, BINARY, "rooms") for _ in range(ROUNDS))
-        theirs = peer("rooms", "hcom", "room_empty", "cold_start")
-        yield Row("Cold start, CLI", start, "ms", "hcom", theirs, "within", 1)
+        for size in room_workload.SIZES:
+            with scratch() as project:
+                fill(project, size)
+                yield from asyncio.run(CommandLine(project).compare(hcom, size))
+                substrate(project, "verify")
 
-    command = [BINARY, "wait", ROOM, "--as", "bob", "--timeout", "1"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, cwd=filled(1_000), stdout=quiet, stderr=quiet) as waiter:
-        time.sleep(0.3)
-        memory = peak_mib(waiter.pid)
-    theirs = peer("rooms", "hcom", "room_1000", "peak_rss")
-    yield Row("Peak memory of `wait`", memory, "MiB", "hcom", theirs, "within", 1)
+        command = [BINARY, "wait", ROOM, "--as", "bob", "--timeout", "1"]
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(command, cwd=project, stdout=quiet, stderr=quiet) as waiter:
+            time.sleep(0.3)
+            memory = peak_mib(waiter.pid)
+        yield Row("Peak memory of `wait`", memory, "MiB", "hcom", hcom.ask("memory"), "within", 1)
 
 
 def in_process() -> Iterator[Row]:

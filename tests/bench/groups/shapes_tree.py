@@ -27,7 +27,7 @@ from growth import (
     run,
     slowest,
 )
-from harness import Row, check, milliseconds, peak_mib, scratch
+from harness import ROUNDS, Row, check, milliseconds, peak_mib, scratch
 from room_workload import ROOM
 from tool_clients import TOKEN, Http, started
 
@@ -74,8 +74,9 @@ def tools(project: Path) -> Figures:
             "the host's memory": peak_mib(process.pid),
         }
         ask, artifact, copy = host.ask, {}, folder / "copy"
-        figures["exporting"] = milliseconds(
-            lambda: artifact.update(ask("exportWorkspace", environmentId=place[0]))
+        figures["exporting"] = min(
+            milliseconds(lambda: artifact.update(ask("exportWorkspace", environmentId=place[0])))
+            for _ in range(ROUNDS)
         )
         figures["unpacking"] = milliseconds(
             lambda: ask("materializeArtifact", artifact=artifact, directory=str(copy))
