@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import tempfile
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,36 +27,40 @@ COMMANDS = (
 # A generic function's pattern matches all its instances in a crate. Large ones go last.
 LARGE_BYTES = 20_000
 # Of lld's map: two addresses, the size, the alignment, and the section in its object file.
-MAP_LINE = re.compile(r"\s*\w+ +\w+ +(\w+) +\d+ +\S*/(?:lib)?(\w+)-[0-9a-f]{16}\S*:\((\.text\.\S+)\)")
+MAP_LINE = re.compile(r"^ *(\w+) +\w+ +(\w+) +\d+ +(\S+):\((\.text\S*)\)$", re.MULTILINE)
+# valgrind hides the instructions that these need, so it never sees them run.
+UNSEEN = ("*sha2-*(.text._ZN4sha26sha2567x86_sha8compress*)",)
 
 
-def plain(symbol: str) -> str:
-    return re.sub(r"^\.text\.(unlikely\.)?|\.llvm\.\d+$", "", symbol)
-
-
-def pattern(crate: str, section: str) -> str:
+def pattern(file: str, section: str) -> str:
+    crate = re.search(r"/(?:lib)?(\w+)-[0-9a-f]{16}", file)
     legacy = re.sub(r"17h[0-9a-f]{16}E.*|(\.llvm\.\d+)?$", "*", section, count=1)
-    return f"*{crate}-*({re.sub(r'Cs[0-9a-zA-Z]+_', 'Cs*_', legacy)})"
+    place = f"{crate[1]}-*" if crate else Path(file.partition("(")[0]).name + "*"
+    names = section if section == ".text" else re.sub(r"Cs[0-9a-zA-Z]+_", "Cs*_", legacy)
+    return f"*{place}({names})"
 
 
-def functions_run(binary: Path, folder: str) -> Iterator[str]:
+def addresses_run(binary: Path, folder: str) -> Iterator[int]:
+    """By address, since several crates can hold a copy of a function under one name."""
     new = "new room --topic Order --seats bob --as alice --rounds 9"
     subprocess.run([binary, *new.split()], cwd=folder, check=True, capture_output=True)
-    trace = "valgrind --tool=callgrind --demangle=no --compress-strings=no --callgrind-out-file=out"
+    trace = "valgrind --tool=callgrind --dump-instr=yes --compress-pos=no --callgrind-out-file=out"
     for command in COMMANDS:
         # The last one times out, as it should.
         words = [*trace.split(), str(binary), *command.split()]
         subprocess.run(words, cwd=folder, check=False, capture_output=True)
-        yield from re.findall(r"^fn=([^'\n]+)", Path(folder, "out").read_text(), re.MULTILINE)
+        run = re.findall(r"^0x\w+", Path(folder, "out").read_text(), re.MULTILINE)
+        yield from (int(address, 16) for address in run)
 
 
-def script(link_map: str, functions: Iterator[str]) -> str:
-    patterns: dict[str, str] = {}
+def script(link_map: str, addresses: list[int]) -> str:
+    wanted = set(UNSEEN)
     sizes: Counter[str] = Counter()
-    for size, crate, section in MAP_LINE.findall(link_map):
-        patterns[plain(section)] = pattern(crate, section)
-        sizes[pattern(crate, section)] += int(size, 16)
-    wanted = {patterns[name] for name in map(plain, functions) if name in patterns}
+    for start, size, file, section in MAP_LINE.findall(link_map):
+        line, start, size = pattern(file, section), int(start, 16), int(size, 16)
+        sizes[line] += size
+        if bisect_left(addresses, start) < bisect_left(addresses, start + size):
+            wanted.add(line)
     lines = "\n".join(sorted(wanted, key=lambda line: (sizes[line] > LARGE_BYTES, line)))
     heading = "/* Written by order.py. */"
     return f"{heading}\nSECTIONS {{ .text.startup : {{\n{lines}\n}} }} INSERT BEFORE .text;\n"
@@ -66,8 +71,8 @@ def main() -> None:
         link_map = Path(folder, "map")
         build = ["cargo", "rustc", "--release", "--bin", "substrate", "--"]
         subprocess.run([*build, f"-Clink-arg=-Wl,-Map={link_map}"], cwd=PROJECT, check=True)
-        functions = functions_run(TARGET / "release/substrate", folder)
-        (HERE / "order.ld").write_text(script(link_map.read_text(), functions))
+        addresses = sorted(set(addresses_run(TARGET / "release/substrate", folder)))
+        (HERE / "order.ld").write_text(script(link_map.read_text(), addresses))
 
 
 if __name__ == "__main__":
