@@ -100,6 +100,12 @@ fn a_wrong_topology_is_refused_with_its_place_and_the_nearest_name() {
             "quotes",
         ),
         ("width: 3", "width: &w 3, again: *w", "aliases are not allowed", ""),
+        (
+            "triggers:",
+            "events: {squared: {type: string, value: integer}}\ntriggers:",
+            "events.squared: `type` makes this a JSON Schema",
+            "properties",
+        ),
         (TALLY, "", "nothing starts", "start"),
     ];
     for (right, wrong, message, hint) in cases {

@@ -1,7 +1,7 @@
 //! A blind turn changes no file of the project, with a sandbox or without one.
 
 use serde_json::{Value, json};
-use substrate_test_support::{Running, assert_has, eventually};
+use substrate_test_support::{Running, assert_has};
 
 use crate::enclosure::ACP_AGENT;
 use crate::room::{Room, until};
@@ -147,7 +147,7 @@ fn what_is_put_back_is_kept_and_a_persons_edit_with_it() {
     assert_has(&room.error(&["changes", "r", "4", "--as", "chair"], 2)["hint"], &kept);
     // The driver still has its log open, so that is left where it is.
     let told = |log: &String| log.contains("4 files changed") && log.contains(&kept);
-    eventually("it tells", || Some(room.read("log")).filter(told));
+    substrate_test_support::eventually("it tells", || Some(room.read("log")).filter(told));
 
     // What is edited between blind turns is nobody's business.
     room.write("mine", "Later\n");

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Mistake;
 use super::spec::{Fold, ProducerSpec, Spec, View};
+use super::{Mistake, types};
 use crate::kind;
 
 /// What any producer may emit, whatever it declares.
@@ -27,6 +27,9 @@ pub(super) fn whole(spec: &Spec) -> Result<(), Mistake> {
     for producer in &spec.producers {
         self::producer(producer)
             .map_err(|mistake| mistake.at(format!("producers.{}", producer.name)))?;
+    }
+    for (kind, declared) in &spec.events {
+        types::unambiguous(declared).map_err(|mistake| mistake.at(format!("events.{kind}")))?;
     }
     let kinds = Kinds::of(spec);
     for view in &spec.views {
@@ -114,6 +117,7 @@ fn producer(producer: &ProducerSpec) -> Result<(), Mistake> {
     if producer.at_once == Some(0) {
         return Err(Mistake::new("it could never run", "Allow at least 1.").at("at_once"));
     }
+    producer.input.iter().try_for_each(types::unambiguous).map_err(|it| it.at("input"))?;
     for topic in producer.follows.iter().flatten() {
         let parsed = topic.parse::<substrate_kernel::Topic>();
         parsed.map_err(|error| {

@@ -1,6 +1,6 @@
 //! The declared type of an event or an input: a JSON Schema, or the short form `{field: type}`.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use substrate_text::shortened;
 
 use super::Mistake;
@@ -19,6 +19,10 @@ const KEYWORDS: [&str; 10] = [
     "oneOf",
     "allOf",
 ];
+
+/// The other keywords of a schema whose value may happen to be the name of a type.
+const TEXT_KEYWORDS: [&str; 6] =
+    ["title", "description", "$comment", "default", "format", "pattern"];
 
 pub(crate) struct Type(jsonschema::Validator);
 
@@ -45,13 +49,36 @@ impl Type {
     }
 }
 
+/// Refuses a short form with a field such as `type`, which would be read as a schema.
+pub(super) fn unambiguous(declared: &Value) -> Result<(), Mistake> {
+    let Value::Object(fields) = declared else { return Ok(()) };
+    let Some(keyword) = keyword_among(fields) else {
+        return fields
+            .iter()
+            .try_for_each(|(name, field)| unambiguous(field).map_err(|it| it.at(name)));
+    };
+    let is_field = |(name, value): &(&String, &Value)| {
+        !KEYWORDS.iter().chain(&TEXT_KEYWORDS).any(|keyword| keyword == name)
+            && value.as_str().is_some_and(|word| TYPES.contains(&word))
+    };
+    fields.iter().find(is_field).map_or(Ok(()), |(name, _)| {
+        let message = format!("`{keyword}` makes this a JSON Schema, where `{name}` means nothing");
+        let hint = format!("Write the whole schema, as in `{{type: object, properties: {{{name}: {{type: string}}}}}}`.");
+        Err(Mistake::new(message, hint))
+    })
+}
+
+fn keyword_among(fields: &Map<String, Value>) -> Option<&'static str> {
+    KEYWORDS.into_iter().find(|keyword| fields.contains_key(*keyword))
+}
+
 fn schema(declared: &Value) -> Result<Value, Mistake> {
     match declared {
         Value::String(name) if TYPES.contains(&name.as_str()) => Ok(json!({"type": name})),
         // YAML reads the name of this type as its value.
         Value::Null => Ok(json!({"type": "null"})),
         Value::String(name) => Err(Mistake::unknown("type", name, TYPES)),
-        Value::Object(fields) if !KEYWORDS.iter().any(|keyword| fields.contains_key(*keyword)) => {
+        Value::Object(fields) if keyword_among(fields).is_none() => {
             let properties = fields.iter().map(|(name, field)| {
                 Ok((name.clone(), schema(field).map_err(|mistake| mistake.at(name))?))
             });
