@@ -57,7 +57,9 @@ def waiting_after(events: int) -> Figures:
         (project / "chain.yaml").write_text(topology)
         it = json.loads(run(project, f"run chain.yaml --json --input steps={events // 4}"))["run"]
         lines = {"runs": "waiting", f"inspect {it} --why {events}": "because"}
-        return commands(project, lines | {f"run --resume {it} --answer yes": "yes"}, once)
+        figures = commands(project, lines, once)
+        figures["`runs` again"] = commands(project, {"runs": "waiting"})["`runs`"]
+        return figures | commands(project, {f"run --resume {it} --answer yes": "yes"}, once)
 
 
 def rows() -> Iterator[Row]:
