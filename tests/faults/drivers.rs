@@ -17,14 +17,7 @@ fn an_answer_that_was_recorded_is_posted_without_asking_again() {
     let room = Room::new("a");
     room.add_script("a", &format!("echo run >> runs; {}; echo Kept.", until("go")));
     let driver = room.attend();
-    room.chair(&["say", "Go."]);
-    room.file("runs");
-    // The pause keeps the answer between its record and the room.
-    room.chair(&["pause"]);
-    room.write("go", "");
-    eventually("it answers", || {
-        room.stored(".substrate/runs").contains("\"answer\",\"sender").then_some(())
-    });
+    room.hold_an_answer();
     drop(driver);
 
     let _driver = room.attend();

@@ -44,13 +44,7 @@ fn a_pause_lets_the_answer_finish_and_it_is_posted_on_resume() {
     room.add_script("a", &format!("echo run >> runs; {}; echo Finished.", until("go")));
     room.add_script("b", "touch b-ran; echo Next.");
     let _driver = room.attend();
-    room.chair(&["say", "Go."]);
-    room.file("runs");
-    room.chair(&["pause"]);
-    room.write("go", "");
-    eventually("it answers", || {
-        room.stored(".substrate/runs").contains("\"answer\",\"sender").then_some(())
-    });
+    room.hold_an_answer();
     assert_eq!(room.entries().len(), 3);
     assert!(!room.path().join("b-ran").exists());
     assert_eq!(room.after(&["resume"])[0]["body"], "Finished.");

@@ -127,6 +127,18 @@ impl Room {
         }
     }
 
+    /// Pauses during a turn, which keeps its answer between the record and the room. The seat's
+    /// script must make the file `runs`, and answer once there is a file `go`.
+    pub fn hold_an_answer(&self) {
+        self.chair(&["say", "Go."]);
+        self.file("runs");
+        self.chair(&["pause"]);
+        self.write("go", "");
+        eventually("it answers", || {
+            self.stored(".substrate/runs").contains("\"answer\",\"sender").then_some(())
+        });
+    }
+
     /// The contents of every file under `folder`, joined.
     pub fn stored(&self, folder: &str) -> String {
         fn walk(path: &Path) -> String {
