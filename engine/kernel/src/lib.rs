@@ -6,9 +6,11 @@ mod chat;
 mod message;
 mod problem;
 mod usage;
+mod usd;
 
 pub use address::{Actor, AddressError, Target, Topic};
 pub use chat::{Block, ChatMessage, Role, ToolCall, ToolResult};
 pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
 pub use usage::Usage;
+pub use usd::Usd;

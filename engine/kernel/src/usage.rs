@@ -1,9 +1,11 @@
-//! What a model call cost, in tokens.
+//! What a model call cost, in tokens and in dollars.
 
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
+
+use crate::Usd;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -11,23 +13,49 @@ pub struct Usage {
     pub input: u64,
     /// The part of `input` that the provider had cached.
     pub cached: u64,
+    /// The part of `input` that the provider wrote to its cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_write: u64,
+    /// The part of `cache_write` that is kept for an hour, which costs more.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_write_1h: u64,
     pub output: u64,
     /// The part of `output` spent on reasoning.
     pub reasoning: u64,
     /// The part of the total that no server counted, and that was judged from the length of the text.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_default")]
     pub estimated: u64,
+    /// `None` when the price of any of the tokens is unknown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_usd: Option<Usd>,
+    /// In a sum whose cost is unknown, what the parts with a known price came to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub partial_cost_usd: Usd,
+    /// Some of the cost is what an API would have charged for work that a subscription covers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notional: bool,
 }
 
-fn is_zero(count: &u64) -> bool {
-    *count == 0
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Usage {
     pub const ZERO: Self = Self::new(0, 0, 0, 0);
 
     pub const fn new(input: u64, cached: u64, output: u64, reasoning: u64) -> Self {
-        Self { input, cached, output, reasoning, estimated: 0 }
+        Self {
+            input,
+            cached,
+            cache_write: 0,
+            cache_write_1h: 0,
+            output,
+            reasoning,
+            estimated: 0,
+            cost_usd: None,
+            partial_cost_usd: Usd::ZERO,
+            notional: false,
+        }
     }
 
     pub fn total(&self) -> u64 {
@@ -38,6 +66,34 @@ impl Usage {
     pub fn about(&self) -> &'static str {
         if self.estimated > 0 { "about " } else { "" }
     }
+
+    /// Whether it holds tokens whose price is unknown.
+    pub fn is_unpriced(&self) -> bool {
+        self.cost_usd.is_none() && self.total() > 0
+    }
+
+    /// The least that it cost.
+    pub fn known_cost(&self) -> Usd {
+        self.cost_usd.unwrap_or(self.partial_cost_usd)
+    }
+
+    /// With no count above `limit`.
+    pub fn capped(self, limit: u64) -> Self {
+        self.with_counts(self, |count, _| count.min(limit))
+    }
+
+    fn with_counts(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: combine(self.input, other.input),
+            cached: combine(self.cached, other.cached),
+            cache_write: combine(self.cache_write, other.cache_write),
+            cache_write_1h: combine(self.cache_write_1h, other.cache_write_1h),
+            output: combine(self.output, other.output),
+            reasoning: combine(self.reasoning, other.reasoning),
+            estimated: combine(self.estimated, other.estimated),
+            ..self
+        }
+    }
 }
 
 /// Saturates, since the counts come from other people's servers.
@@ -45,12 +101,14 @@ impl Add for Usage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
+        let known = self.known_cost() + other.known_cost();
+        let is_whole = self.cost_usd.or(other.cost_usd).is_some()
+            && !(self.is_unpriced() || other.is_unpriced());
         Self {
-            input: self.input.saturating_add(other.input),
-            cached: self.cached.saturating_add(other.cached),
-            output: self.output.saturating_add(other.output),
-            reasoning: self.reasoning.saturating_add(other.reasoning),
-            estimated: self.estimated.saturating_add(other.estimated),
+            cost_usd: is_whole.then_some(known),
+            partial_cost_usd: if is_whole { Usd::ZERO } else { known },
+            notional: self.notional || other.notional,
+            ..self.with_counts(other, u64::saturating_add)
         }
     }
 }
@@ -78,5 +136,15 @@ mod tests {
         assert_eq!(sum, Usage::new(180, 100, 90, 30));
         assert_eq!(sum.total(), 270);
         assert_eq!(sum + Usage::ZERO, sum);
+    }
+
+    #[test]
+    fn one_unknown_price_makes_a_sum_unknown_in_any_order() {
+        let unpriced = Usage::new(10, 0, 1, 0);
+        let priced = Usage { cost_usd: Usd::from_dollars(0.1), ..unpriced };
+        assert_eq!((Usage::ZERO + priced + priced + priced).cost_usd, Usd::from_dollars(0.3));
+        for sum in [unpriced + priced + priced, priced + (priced + unpriced)] {
+            assert_eq!((sum.cost_usd, sum.known_cost().dollars()), (None, 0.2));
+        }
     }
 }

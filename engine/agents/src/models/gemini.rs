@@ -108,7 +108,7 @@ fn read(draft: &mut Draft, event: &Value) {
             cached: count(&counts["cachedContentTokenCount"]),
             output: count(&counts["candidatesTokenCount"]).saturating_add(reasoning),
             reasoning,
-            estimated: 0,
+            ..Usage::ZERO
         });
     }
     // The reason is the stream's only end marker.

@@ -107,7 +107,7 @@ fn read(draft: &mut Draft, event: &Value) {
             cached: count(&usage["prompt_tokens_details"]["cached_tokens"]),
             output: count(&usage["completion_tokens"]),
             reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
-            estimated: 0,
+            ..Usage::ZERO
         });
     }
 }

@@ -81,7 +81,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
                 cached: count(&counts["cached_input_tokens"]),
                 output: count(&counts["output_tokens"]),
                 reasoning: count(&counts["reasoning_output_tokens"]),
-                estimated: 0,
+                ..Usage::ZERO
             };
             vec![News::Usage(usage), News::Done(None)]
         }

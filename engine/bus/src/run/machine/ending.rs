@@ -3,8 +3,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use substrate_kernel::Usage;
-
 use super::{Draft, Machine, Step};
 use crate::event::{Ended, Stopping};
 use crate::explain::{narrate, stop_condition};
@@ -71,10 +69,7 @@ impl Machine {
         let Ending { stopping: Stopping { status, reason }, result, .. } = ending;
         let failure = self.trouble.take().filter(|_| status == Status::Failed);
         // Whatever counts producers have reported, this event must be one that can be written.
-        let Usage { input, cached, output, reasoning, estimated } = self.state.usage;
-        let [input, cached, output, reasoning, estimated] =
-            [input, cached, output, reasoning, estimated].map(|count| count.min(1 << 53));
-        let usage = Usage { input, cached, output, reasoning, estimated };
+        let usage = self.state.usage.capped(1 << 53);
         let ended = Ended { status, reason, result, usage, failure };
         Draft::scheduled(Some(self.state.seq), Body::RunEnded(Arc::new(ended)))
     }
