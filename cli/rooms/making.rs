@@ -132,7 +132,7 @@ fn init(context: &Context) -> Outcome {
     let space = Space::init(&context.folder())?;
     let path = space.path().display().to_string();
     if context.json {
-        return output::json(&json!({ "space": path, "format": substrate_turns::FORMAT }));
+        return output::json(&json!({ "space": path, "format": space.format()? }));
     }
     output::line(format!("The space is {}. Run `substrate` to open a room.", harmless_line(&path)))
 }

@@ -9,7 +9,7 @@ use substrate_text::durable::{Access, UNFINISHED, stage};
 
 use crate::entry_file::MAX_FILE_BYTES;
 use crate::error::cannot;
-use crate::{Damage, EntryFile, Error, Name, disk};
+use crate::{Damage, EntryFile, Error, Name, disk, format};
 
 #[derive(Clone, Debug)]
 pub struct Room {
@@ -96,6 +96,7 @@ impl Room {
         previous: &str,
     ) -> Result<EntryFile, Error> {
         let entry = EntryFile::parse(text).map_err(|damage| self.damaged(seq, damage))?;
+        format::stated(&entry.fields)?;
         entry.check(seq, previous).map_err(|damage| self.damaged(seq, damage))?;
         Ok(entry)
     }
@@ -165,6 +166,8 @@ impl Room {
 impl Lock<'_> {
     /// The commit point. It never replaces a file, even on a mount whose locks exclude nobody.
     pub fn append(&self, entry: &EntryFile) -> Result<(), Error> {
+        let space = self.room.path.ancestors().nth(2).expect("a room is in its space's `rooms`");
+        format::upgrade(space)?;
         let path = self.room.entry_path(entry.seq());
         let staged = stage(&path, entry.render().as_bytes(), Access::Usual)
             .map_err(cannot("write", &path))?;

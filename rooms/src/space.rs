@@ -4,16 +4,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use serde_json::Value;
 use substrate_text::durable::UNFINISHED;
-use substrate_text::yaml;
 
 use crate::error::cannot;
 use crate::room::entry_file_name;
-use crate::{EntryFile, Error, Name, Room, disk, fields};
-
-/// The newest format of stored files that this version reads, and the one that it writes.
-pub const FORMAT: u64 = 1;
+use crate::{EntryFile, Error, FORMAT, Name, Room, disk, format};
 
 const FOLDER: &str = ".substrate";
 const GIT_IGNORE: &str = "runs/\nbuses/\nlocal/\n.tmp*\n";
@@ -35,7 +30,7 @@ impl Space {
         };
         let found = from.ancestors().map(|folder| folder.join(FOLDER)).find(|path| path.is_dir());
         let space = Self { path: found.ok_or(Error::NoSpace { from })? };
-        space.check_format()?;
+        space.format()?;
         Ok(space)
     }
 
@@ -58,22 +53,9 @@ impl Space {
         Ok(space)
     }
 
-    fn check_format(&self) -> Result<(), Error> {
-        let path = self.path.join("space.yaml");
-        let bad = |cause: String| Error::BadSpaceFile { path: path.clone(), cause };
-        let text = match substrate_text::read_file(&path, yaml::MAX_BYTES) {
-            Err(error) if error.is_not_found() => return Ok(()),
-            read => read.map_err(|error| bad(error.to_string()))?,
-        };
-        match fields::parse(&text)
-            .map_err(|error| bad(error.message))?
-            .get("format")
-            .and_then(Value::as_u64)
-        {
-            Some(found) if found > FORMAT => Err(Error::NewerFormat { found }),
-            Some(_) => Ok(()),
-            None => Err(bad("it has no `format` number".into())),
-        }
+    /// Only a write raises it to [`FORMAT`].
+    pub fn format(&self) -> Result<u64, Error> {
+        Ok(format::of_space(&self.path)?.unwrap_or(FORMAT))
     }
 
     pub fn path(&self) -> &Path {
@@ -146,6 +128,7 @@ impl Space {
         let lock = File::open(&rooms).map_err(cannot("open", &rooms))?;
         disk::lock(&lock, &rooms)?;
         self.refuse_taken(name)?;
+        format::upgrade(&self.path)?;
         let path = rooms.join(name.as_str());
         fs::rename(staged.path(), &path).map_err(cannot("create", &path))?;
         lock.sync_all().map_err(cannot("sync", &rooms))?;

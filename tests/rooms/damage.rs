@@ -141,7 +141,7 @@ fn a_gap_is_never_filled_with_another_history() {
 #[test]
 fn a_newer_format_is_refused() {
     let project = api(&[]);
-    project.write(".substrate/space.yaml", "format: 2\n");
+    project.write(".substrate/space.yaml", "format: 3\n");
     for command in
         [&["status", "api"][..], &["init"], &["new", "x", "--topic", "T", "--seats", "a"]]
     {

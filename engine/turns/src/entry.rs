@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use substrate_kernel::Usage;
-use substrate_rooms::{Damage, EntryFile, Error, Name, Room};
+use substrate_rooms::{Damage, EntryFile, Error, FORMAT, Name, Room};
 
 use crate::{Order, SeatUsage, Stage, Tally, Time, is_default};
 
@@ -17,6 +17,9 @@ pub struct Entry {
     pub at: Time,
     /// The turn in which it was written.
     pub turn: u64,
+    /// The format that it was written in, and so the rules that it is replayed by.
+    #[serde(default = "first_format", skip_serializing_if = "is_first_format")]
+    pub format: u64,
     #[serde(flatten)]
     pub details: Details,
     #[serde(flatten)]
@@ -25,6 +28,15 @@ pub struct Entry {
     pub hash: String,
     #[serde(default)]
     pub body: String,
+}
+
+/// Entries of format 1 do not state it.
+fn first_format() -> u64 {
+    1
+}
+
+fn is_first_format(format: &u64) -> bool {
+    *format == first_format()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -125,6 +137,16 @@ pub struct Origin {
     pub seq: u64,
     pub hash: String,
     pub forked: Time,
+    /// One for this fork, if a time budget was running, and those of the forks that it came from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restarts: Vec<Restart>,
+}
+
+/// The time budget stood still from entry `seq` until a fork was made there, `at` this time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restart {
+    pub seq: u64,
+    pub at: Time,
 }
 
 impl Kind {
@@ -143,8 +165,8 @@ impl fmt::Display for Kind {
 impl Entry {
     /// Not yet given its place in a room.
     pub(crate) fn draft(kind: Kind, author: Name) -> Self {
-        let (details, work, hash, body) = Default::default();
-        Self { seq: 0, kind, author, at: Time::default(), turn: 0, details, work, hash, body }
+        let (at, details, work, hash, body) = Default::default();
+        Self { seq: 0, kind, author, at, turn: 0, format: FORMAT, details, work, hash, body }
     }
 
     /// A pass is left out of the transcript, unless a tally or a new stage came with it.

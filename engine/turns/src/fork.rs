@@ -6,8 +6,8 @@ use substrate_rooms::{Divergence, EntryFile, Error, Name, Room};
 use substrate_text::durable;
 
 use crate::{
-    Entry, Origin, Query, Refusal, Seat, Space, Status, Time, file_problem, reading, store,
-    transcript,
+    Entry, Origin, Query, Refusal, Restart, Seat, Space, Status, Time, file_problem, reading,
+    store, transcript,
 };
 
 /// How far two rooms tell the same story.
@@ -44,7 +44,16 @@ impl Space {
             let hint = format!("Fork before it, with `--at {}`, or as the moderator.", seq - 1);
             return Err(Problem::new(Class::Refused, "blind_round", message, hint));
         }
-        self.copy(&room, new, at, room.entries(1, at)).map_err(file_problem)?;
+        let then = match meeting {
+            now if now.head == at => now,
+            _ => store::fold(&room, at).map_err(file_problem)?.meeting,
+        };
+        let mut origin = origin_at(&room, at).map_err(file_problem)?;
+        if then.budget_ends().is_some() {
+            origin.restarts.retain(|restart| restart.seq != at);
+            origin.restarts.push(Restart { seq: at, at: origin.forked });
+        }
+        self.copy(new, &origin, room.entries(1, at)).map_err(file_problem)?;
         self.seat(new, reader)?.status()
     }
 
@@ -61,7 +70,7 @@ impl Space {
             .parse()?;
             let history =
                 room.entries(1, divergence.common).chain(divergence.theirs.iter().cloned().map(Ok));
-            match self.copy(room, &name, divergence.common, history) {
+            match self.copy(&name, &origin_at(room, divergence.common)?, history) {
                 Err(Error::RoomExists { .. }) if self.has_theirs(&name, room, divergence) => {
                     return Ok(name);
                 }
@@ -88,17 +97,10 @@ impl Space {
     /// The first entry gains the origin, so the chain is made anew from there.
     fn copy(
         &self,
-        room: &Room,
         new: &Name,
-        at: u64,
+        origin: &Origin,
         history: impl Iterator<Item = Result<EntryFile, Error>>,
     ) -> Result<(), Error> {
-        let origin = Origin {
-            room: room.name().clone(),
-            seq: at,
-            hash: room.hash_at(at)?,
-            forked: Time::now(),
-        };
         let mut origin = Some(serde_json::to_value(origin).expect("an origin is JSON"));
         let mut previous = String::new();
         let resealed = history.map(|file| {
@@ -110,6 +112,15 @@ impl Space {
         });
         store::current(&self.files.create_room(new, resealed)?).map(drop)
     }
+}
+
+/// The restarts of `room`'s own origin are kept, as its later entries were timed by them.
+fn origin_at(room: &Room, seq: u64) -> Result<Origin, Error> {
+    let earlier = if seq == 0 { None } else { store::entry(room, 1)?.details.origin };
+    let mut restarts = earlier.map(|origin| origin.restarts).unwrap_or_default();
+    restarts.retain(|restart| restart.seq <= seq);
+    let (hash, forked) = (room.hash_at(seq)?, Time::now());
+    Ok(Origin { room: room.name().clone(), seq, hash, forked, restarts })
 }
 
 impl Parting {

@@ -33,7 +33,7 @@ mod time;
 mod writer;
 
 pub use act::{Act, Request};
-pub use entry::{Details, Entry, Kind, Origin, Role, Work};
+pub use entry::{Details, Entry, Kind, Origin, Restart, Role, Work};
 use file_problem::file_problem;
 pub use floor::State;
 pub use fork::Parting;

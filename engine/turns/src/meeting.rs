@@ -110,6 +110,8 @@ pub struct Stage {
     pub prompt: String,
     pub blind: bool,
     pub options: Vec<String>,
+    /// A planned poll whose options will be the seats that have answered by then.
+    pub vote_for_seat: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -35,6 +35,11 @@ impl Space {
         self.files.path()
     }
 
+    /// Only a write raises it to [`crate::FORMAT`].
+    pub fn format(&self) -> Result<u64, Problem> {
+        self.files.format().map_err(file_problem)
+    }
+
     /// The folder that holds `.substrate`.
     pub fn project(&self) -> &Path {
         self.path().parent().expect("a space is inside a folder")

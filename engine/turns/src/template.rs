@@ -42,7 +42,7 @@ struct Step {
     prompt: String,
     blind: bool,
     options: Vec<String>,
-    /// A poll whose options are the room's seats.
+    /// A poll whose options are the seats that have answered.
     vote_for_seat: bool,
 }
 
@@ -118,17 +118,12 @@ impl Template {
             return Err(Problem::usage("bad_template", message, "Name more seats."));
         }
         let stage = |step: &Step| {
-            let options = match &step.options {
-                _ if step.vote_for_seat => {
-                    poll_options(&seats.iter().map(Name::to_string).collect::<Vec<_>>())?
-                }
-                options if options.is_empty() => Vec::new(),
-                options => poll_options(options)?,
-            };
+            let is_fixed_poll = !step.vote_for_seat && !step.options.is_empty();
             Ok(Stage {
                 prompt: line("step's prompt", &step.prompt)?,
-                blind: step.blind || !options.is_empty(),
-                options,
+                blind: step.blind || step.vote_for_seat || is_fixed_poll,
+                options: if is_fixed_poll { poll_options(&step.options)? } else { Vec::new() },
+                vote_for_seat: step.vote_for_seat,
             })
         };
         self.steps.iter().map(stage).collect()

@@ -114,7 +114,8 @@ fn facts(status: &Status, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     ];
     let planned = status.plan.iter().filter(|_| status.status != Phase::Ended);
     facts.extend(planned.map(|stage| {
-        (if stage.options.is_empty() { "To come" } else { "Poll" }, Some(stage.prompt.clone()))
+        let is_poll = stage.vote_for_seat || !stage.options.is_empty();
+        (if is_poll { "Poll" } else { "To come" }, Some(stage.prompt.clone()))
     }));
     let rows = |(label, value): (&str, Option<String>)| {
         let label = theme.span(Role::EntryDetail, format!("{label:9}"));

@@ -35,6 +35,16 @@ impl Meeting {
         self.budget = Some(budget).filter(|budget| *budget != Budget::default());
     }
 
+    /// A fork has the time that was left at the entry where it was made.
+    pub(super) fn restart_clock(&mut self, entry: &Entry) {
+        let mut restarts = self.origin.iter().flat_map(|origin| &origin.restarts);
+        if let Some(restart) = restarts.find(|restart| restart.seq == entry.seq)
+            && let Some(Budget { until: Some(until), .. }) = &mut self.budget
+        {
+            *until = until.plus(restart.at.since(entry.at));
+        }
+    }
+
     /// A budget that runs out is lifted, so that `resume` goes on.
     pub(super) fn spend(&mut self, entry: &mut Entry) {
         let Some(budget) = self.budget.as_mut().filter(|_| self.status != Phase::Ended) else {

@@ -1,10 +1,12 @@
 //! The floor rules: a state and an entry go in, and the next state or a refusal comes out.
 //!
 //! Nothing here reads a file or a clock. Writing an entry and replaying a room both go through
-//! [`State::step`], so a change to it must leave every stored history as it was.
+//! [`State::step`], so a change to it must leave every stored history as it was: a new rule holds
+//! only for entries of a newer `format`, or with a field that older ones lack.
 
 mod clocks;
 mod permit;
+mod polls;
 mod rounds;
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,9 @@ pub struct State {
     marks: Vec<Mark>,
     #[serde(default, skip_serializing_if = "is_default")]
     progress: Progress,
+    /// Who has answered, for a planned poll among the seats.
+    #[serde(default, skip_serializing_if = "is_default")]
+    candidates: Vec<Name>,
 }
 
 /// Where a participant last took part.
@@ -104,8 +109,9 @@ impl State {
             has_brief: !entry.body.is_empty(),
             origin: details.origin.clone(),
         };
-        let (marks, progress) = Default::default();
-        Ok(Self { meeting, head_at: entry.at, head_hash: entry.hash.clone(), marks, progress })
+        let (head_at, head_hash) = (entry.at, entry.hash.clone());
+        let (marks, progress, candidates) = Default::default();
+        Ok(Self { meeting, head_at, head_hash, marks, progress, candidates })
     }
 
     /// Applies the room's next entry, and notes on it what followed from it. A refusal leaves the
@@ -130,6 +136,7 @@ impl State {
             Kind::Open | Kind::Revert => {}
         }
         self.meeting.spend(entry);
+        self.meeting.restart_clock(entry);
         Ok(())
     }
 
@@ -224,10 +231,10 @@ impl State {
         meeting.rounds_left = 1;
         meeting.forget_reason();
         self.progress = Progress::default();
-        let options = entry.details.options.clone();
+        let (prompt, options) = (entry.body.clone(), entry.details.options.clone());
         self.begin_round(
             entry.seq,
-            Some(Stage { prompt: entry.body.clone(), blind: true, options }),
+            Some(Stage { prompt, blind: true, options, ..Stage::default() }),
         );
         self.meeting.hand_on(entry);
     }

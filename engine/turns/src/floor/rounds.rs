@@ -1,9 +1,7 @@
 //! How a turn ends, and how rounds begin and end.
 
-use std::cmp::Reverse;
-
-use super::{Mark, Progress, State};
-use crate::{Count, Entry, Kind, Stage, Tally};
+use super::{Mark, Progress, State, polls};
+use crate::{Entry, Kind, Stage};
 
 /// How many of its own messages a seat's next one is held against.
 const RECENT_MESSAGES: usize = 4;
@@ -17,6 +15,7 @@ impl State {
             entry.details.seat = Some(self.meeting.floor.clone());
         } else {
             self.note_answer(entry);
+            self.note_candidate(entry);
         }
 
         let meeting = &mut self.meeting;
@@ -88,7 +87,11 @@ impl State {
 
     fn next_stage(&mut self) -> Option<Stage> {
         let plan = &mut self.meeting.plan;
-        (!plan.is_empty()).then(|| plan.remove(0))
+        let mut stage = (!plan.is_empty()).then(|| plan.remove(0))?;
+        if std::mem::take(&mut stage.vote_for_seat) {
+            stage.options = self.seats_as_options();
+        }
+        Some(stage)
     }
 
     pub(super) fn begin_round(&mut self, seq: u64, stage: Option<Stage>) {
@@ -104,7 +107,8 @@ impl State {
     pub(super) fn end_round(&mut self, entry: &mut Entry) {
         let progress = std::mem::take(&mut self.progress);
         if let Some(poll) = self.meeting.poll() {
-            entry.details.tally = Some(self.tally(poll, &progress));
+            entry.details.tally =
+                Some(polls::tally(poll, progress.votes, &self.meeting.seats, entry));
             self.meeting.tally.clone_from(&entry.details.tally);
         }
         let meeting = &mut self.meeting;
@@ -130,19 +134,6 @@ impl State {
             entry.details.stage = self.next_stage();
             self.begin_round(entry.seq, entry.details.stage.clone());
         }
-    }
-
-    fn tally(&self, poll: &Stage, progress: &Progress) -> Tally {
-        let count = |option: &String| {
-            let chosen = progress.votes.iter().filter(|(_, choice)| choice == option);
-            let voters: Vec<_> = chosen.map(|(voter, _)| voter.clone()).collect();
-            Count { option: option.clone(), votes: voters.len(), voters }
-        };
-        let mut counts: Vec<_> = poll.options.iter().map(count).collect();
-        counts.sort_by_key(|count| Reverse(count.votes));
-        let voted = |seat| progress.votes.iter().any(|(voter, _)| voter == seat);
-        let abstained = self.meeting.seats.iter().filter(|seat| !voted(*seat)).cloned().collect();
-        Tally { question: poll.prompt.clone(), counts, abstained }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod blind;
 mod floor;
+mod formats;
 mod local_folder;
 mod model;
 mod moderation;

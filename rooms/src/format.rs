@@ -1,0 +1,44 @@
+//! The number of the stored format: the space's, in `space.yaml`, and each entry's own.
+//!
+//! The space's number only keeps older versions out. It never says how to read an entry, since git
+//! can put any `space.yaml` beside any entries.
+
+use std::path::Path;
+
+use serde_json::Value;
+use substrate_text::yaml;
+
+use crate::{Error, Fields, disk, fields};
+
+/// The newest format of stored files that this version reads, and the one that it writes.
+pub const FORMAT: u64 = 2;
+
+const FILE: &str = "space.yaml";
+
+/// The format of the space in `folder`. `None` when it has no `space.yaml`.
+pub(crate) fn of_space(folder: &Path) -> Result<Option<u64>, Error> {
+    let path = folder.join(FILE);
+    let bad = |cause: String| Error::BadSpaceFile { path: path.clone(), cause };
+    let text = match substrate_text::read_file(&path, yaml::MAX_BYTES) {
+        Err(error) if error.is_not_found() => return Ok(None),
+        read => read.map_err(|error| bad(error.to_string()))?,
+    };
+    let fields = fields::parse(&text).map_err(|error| bad(error.message))?;
+    stated(&fields)?.map(Some).ok_or_else(|| bad("it has no `format` number".into()))
+}
+
+/// Comes before every write, as git can bring an older `space.yaml` back at any moment.
+pub(crate) fn upgrade(folder: &Path) -> Result<(), Error> {
+    if of_space(folder)? == Some(FORMAT) {
+        return Ok(());
+    }
+    disk::replace(&folder.join(FILE), &format!("format: {FORMAT}\n"))
+}
+
+/// The `format` among the fields of a space or an entry. A newer one than ours is an error.
+pub(crate) fn stated(fields: &Fields) -> Result<Option<u64>, Error> {
+    match fields.get("format").and_then(Value::as_u64) {
+        Some(found) if found > FORMAT => Err(Error::NewerFormat { found }),
+        found => Ok(found),
+    }
+}
