@@ -4,6 +4,7 @@ mod blind;
 mod blind_files;
 mod briefing;
 mod budgets;
+mod caching;
 mod coding_agents;
 mod control;
 mod definitions;

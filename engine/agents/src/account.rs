@@ -1,10 +1,9 @@
 //! The run behind an entry, as an export tells it.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::explain::narrate;
 use substrate_bus::kind::DELTA;
-use substrate_kernel::{ChatMessage, Problem};
+use substrate_kernel::Problem;
 use substrate_turns::export::RunAccount;
 use substrate_turns::{Entry, Space};
 
@@ -41,9 +40,12 @@ pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, P
 }
 
 fn as_text(briefing: Value) -> String {
-    let Ok(messages) = Vec::<ChatMessage>::deserialize(&briefing) else {
+    let Some(messages) = briefing.as_array() else {
         return briefing.as_str().unwrap_or_default().into();
     };
-    let show = |message: &ChatMessage| format!("[{:?}]\n{}", message.role, message.text());
+    let show = |message: &Value| {
+        let [role, content] = ["role", "content"].map(|key| message[key].as_str().unwrap_or(""));
+        format!("[{role}]\n{content}")
+    };
     messages.iter().map(show).collect::<Vec<_>>().join("\n\n")
 }

@@ -5,10 +5,12 @@
 
 use std::collections::VecDeque;
 
+use serde_json::Value;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Kind, Query, Seat, Status};
 
 use super::Outline;
+use super::conversation::Conversation;
 use super::wording::{self, Ask, Persona};
 
 /// The bytes of an entry's tags, and of an act's or a note's words, generously.
@@ -25,9 +27,23 @@ pub(crate) struct Window {
     cursor: u64,
     /// The last entry that is no longer in `recent`.
     left_out: u64,
+    conversation: Conversation,
 }
 
 impl Window {
+    /// For a new driver: goes on from the briefing behind the seat's last answer, which its
+    /// provider may still have cached.
+    pub fn after(last: Outline, capacity: usize) -> Self {
+        let is_same_size = last.longest == Some(longest_entry(capacity));
+        let first = last.recent.first().filter(|_| is_same_size);
+        let left_out = first.map_or(0, |(first, _)| first.saturating_sub(1));
+        Self { left_out, conversation: Conversation::after(last), ..Self::default() }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.pinned.is_empty()
+    }
+
     /// Reads what is new, backwards and only as far as `capacity` bytes go.
     fn catch_up(
         &mut self,
@@ -35,9 +51,9 @@ impl Window {
         status: &Status,
         capacity: usize,
     ) -> Result<(), Problem> {
-        if self.pinned.is_empty() {
+        if self.is_new() {
             self.pinned.extend(seat.entry(1)?);
-            (self.cursor, self.left_out) = (1, 1);
+            (self.cursor, self.left_out) = (1, self.left_out.clamp(1, status.head));
         }
         // A summary stands in for all that came before it.
         let summarized = status.summary.map_or(0, |seq| seq - 1);
@@ -82,7 +98,7 @@ impl Window {
         Ok(())
     }
 
-    /// The briefing for this turn in at most about `capacity` bytes, and its outline.
+    /// This turn's briefing as one text, of at most about `capacity` bytes.
     pub fn brief(
         &mut self,
         seat: &dyn Seat,
@@ -90,16 +106,18 @@ impl Window {
         persona: &Persona,
         ask: &Ask,
         capacity: usize,
-    ) -> Result<(Outline, String), Problem> {
+    ) -> Result<Outline, Problem> {
         self.catch_up(seat, status, capacity)?;
         let roles = self.pinned.first().map_or(&[][..], |opening| &opening.details.roles);
         let instructions = wording::instructions(status, persona, roles);
         let cue = wording::cue(status, persona, ask);
         let room = capacity.saturating_sub(instructions.len() + cue.len()).max(SMALLEST_TRANSCRIPT);
 
-        let is_whole = self.left_out <= 1 && self.size(usize::MAX) <= room;
-        let longest = if is_whole { usize::MAX } else { capacity.max(SMALLEST_TRANSCRIPT) / 4 };
-        if self.size(longest) > room {
+        let cues = self.conversation.bytes();
+        let is_whole = self.left_out <= 1 && self.size(usize::MAX) + cues <= room;
+        let longest = if is_whole { usize::MAX } else { longest_entry(capacity) };
+        if self.size(longest) + cues > room {
+            self.conversation = Conversation::default();
             // Decisions that leave the window come back pinned, so it may take a second go.
             while self.drop_oldest(room / 4 * 3, longest) {
                 self.pin(seat, status, capacity)?;
@@ -107,7 +125,7 @@ impl Window {
         }
 
         let pinned: Vec<_> = self.pinned.iter().map(|entry| entry.seq).collect();
-        let outline = Outline {
+        Ok(Outline {
             room: status.room.clone(),
             seat: persona.name.clone(),
             instructions,
@@ -116,9 +134,18 @@ impl Window {
             recent: self.stretches(),
             longest: (!is_whole).then_some(longest),
             cue,
-        };
-        let briefing = outline.fill(self.pinned.iter(), self.recent.iter());
-        Ok((outline, briefing))
+            earlier_cues: None,
+        })
+    }
+
+    /// The same briefing for a model, as the sequel of the last one that this gave.
+    pub fn as_conversation(&mut self, text: &Outline) -> Outline {
+        self.conversation.next(text, self.recent.make_contiguous())
+    }
+
+    /// Writes out one of this turn's outlines.
+    pub fn fill(&self, outline: &Outline) -> Value {
+        outline.fill(self.pinned.iter().chain(&self.recent))
     }
 
     /// Until it is down to `room` bytes, or to the latest entry. False if it already was.
@@ -149,6 +176,10 @@ impl Window {
     fn size(&self, longest: usize) -> usize {
         self.pinned.iter().chain(&self.recent).map(|entry| size(entry, longest)).sum()
     }
+}
+
+fn longest_entry(capacity: usize) -> usize {
+    capacity.max(SMALLEST_TRANSCRIPT) / 4
 }
 
 fn size(entry: &Entry, longest: usize) -> usize {

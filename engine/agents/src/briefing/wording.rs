@@ -39,7 +39,7 @@ impl Ask {
     }
 }
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     escape(&text.replace('\n', " ")).into_owned()
 }
 
@@ -83,9 +83,27 @@ pub(super) fn gap(status: &Status, left_out: u64, pinned: &[u64]) -> String {
     format!("[Entries 2 to {left_out} are left out{but}: {why}.{lost}]")
 }
 
+/// The lines of the instructions that a seat knows in another form, such as a new topic.
+pub(super) fn changes(known: &str, instructions: &str) -> String {
+    let changed = instructions.lines().filter(|line| known.lines().all(|old| old != *line));
+    changed.map(|line| format!("This has changed. {line}\n")).collect()
+}
+
+/// Without this, a small model copies out the transcript.
+const CLOSING: &str = "Now write your own message, in your own words.";
+
+fn opening(me: &Name) -> String {
+    format!("That was the transcript. It is your turn, {me}.")
+}
+
+/// The cue of a turn with nothing special about it.
+pub(super) fn usual_cue(me: &Name) -> String {
+    format!("{}\n{CLOSING}", opening(me))
+}
+
 pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
     let me = persona.name;
-    let mut lines = vec![format!("That was the transcript. It is your turn, {me}.")];
+    let mut lines = vec![opening(me)];
     let has_floor = status.floor == *me;
     if status.blind_since.is_some() {
         lines.push("This round is blind: you can't see the other seats' answers yet.".into());
@@ -125,8 +143,7 @@ pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
         }
     }
     if matches!(ask, Ask::Message(_) | Ask::Summary) {
-        // Without this, a small model copies out the transcript.
-        lines.push("Now write your own message, in your own words.".into());
+        lines.push(CLOSING.into());
     }
     lines.join("\n")
 }

@@ -3,7 +3,6 @@
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::Instant;
 
-use serde_json::json;
 use substrate_bus::{Outcome, Run, Status, Topology};
 use substrate_kernel::{Problem, Usage};
 use substrate_turns::{Activity, Phase, Spending};
@@ -13,37 +12,17 @@ use super::lookout::Interruption;
 use super::plan::{self, Terms};
 use super::turn::Turn;
 use super::{Driver, reply};
-use crate::Kind;
-use crate::briefing::{Ask, Persona};
-use crate::producers::BYTES_PER_TOKEN;
+use crate::briefing::Ask;
 
 impl Driver {
     pub(super) fn try_once(&mut self, turn: &mut Turn) -> Result<Outcome, Interruption> {
-        let (agent, status, context) = (turn.agent, &turn.status, turn.note.context);
-        let is_model = matches!(agent.kind, Kind::Model(_));
-        let (role, tools) = (agent.definition.role.as_deref(), agent.rights());
-        let persona = Persona { name: &self.name, role, tools, is_model };
-        // The rest of the context is for the answer, and for what the tools return.
-        let reserved = agent.max_tokens(context).unwrap_or(context / 4);
-        let shares = if is_model && tools.is_some() { 2 } else { 1 };
-        let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
-        let (ask, window) = (turn.ask(), &mut self.learnt.window);
-        let brief = || window.brief(&*self.seat, status, &persona, &ask, capacity as usize);
-        let (outline, briefing) = self.lookout.insist(brief)?;
-
+        let outline = self.outline(turn)?;
         turn.note.attempt = turn.note.attempt.saturating_add(1);
         turn.note.owed.is_behind = true;
         self.claim.note(&turn.note).map_err(Interruption::failed)?;
         self.note = Some(turn.note.clone());
         let topology = self.topology(turn)?;
-        let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
-        let run = Run::new(&turn.store, topology).id(&turn.note.run());
-        // Only where the room is can a replay look its entries up.
-        let run = if self.shared.is_local {
-            run.input_by_reference(&input, json!(outline), briefing)
-        } else {
-            run.input(json!({input: briefing}))
-        };
+        let run = self.briefed(turn, topology, outline);
         let run = run.label("room", &turn.status.room).label("seat", &self.name);
         self.follow(turn, run)
     }

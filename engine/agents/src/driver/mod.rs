@@ -6,6 +6,7 @@
 
 mod attempt;
 mod attendance;
+mod brief;
 mod claim;
 mod custody;
 mod lookout;

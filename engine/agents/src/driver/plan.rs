@@ -5,6 +5,7 @@ use substrate_bus::Topology;
 use substrate_kernel::Problem;
 use substrate_turns::Name;
 
+use super::brief;
 use crate::models::without_nulls;
 use crate::producers::{Enclosure, Meter};
 use crate::{Agent, Error, Kind, Rights, rights};
@@ -43,6 +44,11 @@ pub(super) fn topology(agent: &Agent, terms: &Terms, meter: &Meter) -> Result<To
         "SUBSTRATE_TOOLS": rights::name(terms.rights),
     });
     let mut file = match (&agent.topology, &agent.kind) {
+        (Some(own), _) if terms.room.is_some() => {
+            let spec =
+                brief::with_conversation(own.spec(), briefing_input(own).unwrap_or(BRIEFING));
+            return Ok(Topology::recorded(&spec, registry)?);
+        }
         (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
         (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
         (_, Kind::Acp(words)) => {
@@ -77,7 +83,6 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
     let settings = without_nulls(json!({
         "model": "default",
         "briefing": "{{ run.input.briefing }}",
-        "seat": agent.name,
         // Ollama sizes its context by this, so it must not shrink along with a retried briefing.
         "context": agent.context(),
         "max_tokens": agent.max_tokens(terms.context),
@@ -94,6 +99,8 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
         file["input"] = json!({"schema": schema});
     } else if let Some(rights) = terms.rights {
         add_tools(&mut file, rights, agent.definition.tool_call_limit());
+        // A blind turn may use fewer, but another list of tools would miss the whole prompt cache.
+        file["producers"]["model"]["tools"] = json!(agent.rights());
     }
     file
 }
@@ -102,7 +109,6 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
 /// answer that asks for no tool, or for more than `limit` in all.
 fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
     let producers = &mut file["producers"];
-    producers["model"]["tools"] = json!(rights);
     producers["model"]["messages"] = "{{ input.messages }}".into();
     producers["tool"] = json!({"tool": rights, "at_once": 1});
     producers["lost"] = json!({"emit": {"kind": "tool_result", "data": {

@@ -12,7 +12,6 @@ use substrate_tools::{Rights, Tool};
 
 use super::check_length;
 use super::meter::Meter;
-use crate::briefing::as_chat;
 use crate::models::{Answer, Call, Connections, Endpoint, Error, Request, Step, ToolSchema};
 
 /// The run's `--model`, `--base-url` and `--key-env`.
@@ -67,9 +66,10 @@ struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
     base_url: Option<String>,
     key_env: Option<String>,
     system: Option<Value>,
-    /// A room's briefing, and the seat whose entries in it are the model's own.
-    briefing: Option<String>,
-    seat: Option<String>,
+    briefing: Option<Briefing>,
+    /// Stored runs have it. The briefing itself now says which entries are the model's own.
+    #[serde(rename = "seat")]
+    _seat: Option<String>,
     messages: Option<Messages>,
     prompt: Option<Value>,
     tools: Option<Tools>,
@@ -77,6 +77,13 @@ struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
     max_tokens: Option<Number>,
     temperature: Option<Real>,
     context: Option<Number>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a briefing is text, or a list of messages")]
+enum Briefing {
+    Text(String),
+    Messages(Vec<Said>),
 }
 
 #[derive(Deserialize)]
@@ -121,20 +128,19 @@ impl Settings {
             Value::String(text) => ChatMessage::new(role, text),
             other => ChatMessage::new(role, other.to_string()),
         };
-        let said = self.messages.into_iter().flatten().map(|said| match said.content {
-            Content::Text(text) => ChatMessage::new(said.role, text),
-            Content::Blocks(content) => ChatMessage { role: said.role, content },
+        let briefing = self.briefing.map(|briefing| match briefing {
+            Briefing::Text(text) => vec![Said { role: Role::User, content: Content::Text(text) }],
+            Briefing::Messages(messages) => messages,
         });
+        let said =
+            briefing.into_iter().chain(self.messages).flatten().map(|said| match said.content {
+                Content::Text(text) => ChatMessage::new(said.role, text),
+                Content::Blocks(content) => ChatMessage { role: said.role, content },
+            });
         let system = self.system.map(|system| message(Role::System, system));
-        let briefing = self.briefing.map(|text| as_chat(&text, &self.seat.unwrap_or_default()));
         let prompt = self.prompt.map(|prompt| message(Role::User, prompt));
         Request {
-            messages: system
-                .into_iter()
-                .chain(briefing.into_iter().flatten())
-                .chain(said)
-                .chain(prompt)
-                .collect(),
+            messages: system.into_iter().chain(said).chain(prompt).collect(),
             tools: self.tools.map(Offer::into_schemas).unwrap_or_default(),
             max_tokens: self.max_tokens,
             temperature: self.temperature,

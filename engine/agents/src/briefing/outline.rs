@@ -1,0 +1,114 @@
+//! A briefing without its entries, and the way to write it out with them.
+//!
+//! Stored runs hold an outline and the hash of its briefing. So the same outline must always give
+//! the same bytes, and all that Substrate words itself belongs in the outline.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use substrate_turns::{Entry, Kind, Name, markup};
+
+use super::conversation::{self, Cues};
+
+/// With the room's entries, enough to write the briefing again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outline {
+    pub room: Name,
+    pub seat: Name,
+    pub instructions: String,
+    /// The opening entry, and the decisions and summary from before `recent`.
+    pub pinned: Vec<u64>,
+    /// Says what was left out between the two.
+    pub gap: Option<String>,
+    /// The first and last entry of each unbroken stretch.
+    pub recent: Vec<(u64, u64)>,
+    /// A longer body loses its middle.
+    pub longest: Option<usize>,
+    pub cue: String,
+    /// With these it is a conversation, and without them one text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_cues: Option<Cues>,
+}
+
+/// One piece of the transcript.
+pub(super) enum Part<'a> {
+    Entry(&'a Entry),
+    Gap(&'a str),
+}
+
+impl Outline {
+    /// The briefing, from those of `entries` that it names. They come oldest first.
+    pub(super) fn fill<'a>(&'a self, entries: impl Iterator<Item = &'a Entry>) -> Value {
+        let named = entries.filter(|entry| self.names(entry.seq));
+        let (pinned, recent): (Vec<_>, Vec<_>) =
+            named.partition(|entry| self.pinned.contains(&entry.seq));
+        let parts = (pinned.into_iter().map(Part::Entry))
+            .chain(self.gap.as_deref().map(Part::Gap))
+            .chain(recent.into_iter().map(Part::Entry));
+        match &self.earlier_cues {
+            Some(cues) => conversation::messages(self, cues, parts),
+            None => self.text(parts).into(),
+        }
+    }
+
+    pub(super) fn names(&self, seq: u64) -> bool {
+        self.recent.iter().any(|(first, last)| (*first..=*last).contains(&seq))
+            || self.pinned.contains(&seq)
+    }
+
+    /// The newest entry that it names.
+    pub(super) fn head(&self) -> u64 {
+        self.recent.last().map(|(_, last)| last).or(self.pinned.last()).copied().unwrap_or(0)
+    }
+
+    fn text<'a>(&self, parts: impl Iterator<Item = Part<'a>>) -> String {
+        let mut text = format!("{}\n\n", self.instructions);
+        for part in parts {
+            match part {
+                Part::Gap(gap) => text.extend([gap, "\n"]),
+                Part::Entry(entry) if self.is_own_message(entry) => {
+                    let (seq, seat, body) = (entry.seq, &self.seat, self.body(entry));
+                    let _ = writeln!(text, "<entry seq=\"{seq}\" author=\"{seat}\">");
+                    text.extend([&body, "\n</entry>\n", &notes(entry)]);
+                }
+                Part::Entry(entry) if entry.is_visible() => text += &self.tagged(entry),
+                Part::Entry(_) => {}
+            }
+        }
+        text + "\n" + &self.cue + "\n"
+    }
+
+    /// A model takes its own messages as examples, so these show nothing but its words.
+    pub(super) fn is_own_message(&self, entry: &Entry) -> bool {
+        entry.author == self.seat && entry.kind == Kind::Message && !entry.details.summary
+    }
+
+    pub(super) fn tagged(&self, entry: &Entry) -> String {
+        markup::entry(&self.clipped(entry))
+    }
+
+    pub(super) fn body(&self, entry: &Entry) -> String {
+        markup::escape(&self.clipped(entry).body).into_owned()
+    }
+
+    fn clipped<'a>(&self, entry: &'a Entry) -> Cow<'a, Entry> {
+        let body = &entry.body;
+        let Some(half) = self.longest.filter(|longest| body.len() > *longest).map(|all| all / 2)
+        else {
+            return Cow::Borrowed(entry);
+        };
+        let (end, start) =
+            (body.floor_char_boundary(half), body.ceil_char_boundary(body.len() - half));
+        let gap =
+            format!("[{} bytes of this entry are left out, to fit your context.]", start - end);
+        let body = format!("{}\n{gap}\n{}", &body[..end], &body[start..]);
+        Cow::Owned(Entry { body, ..entry.clone() })
+    }
+}
+
+/// What came with an entry, such as a tally, a line each.
+pub(super) fn notes(entry: &Entry) -> String {
+    entry.notes().iter().map(|note| format!("[{}]\n", markup::escape(note))).collect()
+}
