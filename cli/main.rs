@@ -6,9 +6,6 @@ mod confirm;
 mod context;
 mod doctor;
 mod manual;
-#[cfg(target_env = "gnu")]
-#[path = "startup/math.rs"]
-mod math;
 mod mcp;
 mod output;
 mod progress;
@@ -63,9 +60,6 @@ enum Command {
 fn main() -> ExitCode {
     // With a handler in place, a limit on file size is an error to report instead of a sudden death.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
-    if let Some((context, command)) = rooms::parse_speaking() {
-        return output::report(&context, command.run(&context));
-    }
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return output::report_usage(&manual::with_grouped_help(error)),

@@ -10,7 +10,7 @@ mod record;
 mod show;
 mod speaking;
 
-use clap::{Parser, Subcommand};
+use clap::Subcommand;
 pub use diff::diff;
 pub use printer::Printer;
 use substrate_turns::{Request, Seat};
@@ -30,22 +30,6 @@ pub enum Command {
     Moderating(moderating::Command),
     #[command(flatten)]
     Record(record::Command),
-}
-
-/// The command line, if it is a well-formed `wait`, `say` or the like. Scripts run those twice a
-/// turn, and setting up the parsers of all the other commands would take a fifth of their time.
-pub fn parse_speaking() -> Option<(Context, Command)> {
-    #[derive(Parser)]
-    struct Speaking {
-        #[command(flatten)]
-        context: Context,
-        #[command(subcommand)]
-        command: speaking::Command,
-    }
-    std::env::args_os()
-        .find(|word| word.to_str().is_some_and(speaking::Command::has_subcommand))?;
-    let Speaking { context, command } = Speaking::try_parse().ok()?;
-    Some((context, Command::Speaking(command)))
 }
 
 impl Command {

@@ -7,16 +7,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 
 const TICK: Duration = Duration::from_secs(1);
-/// A process that has had an inotify watcher takes several milliseconds to exit, which is longer
-/// than a script's whole turn. So its first moments of waiting are spent looking instead.
-const BEFORE_WATCHER: Duration = Duration::from_millis(10);
-const QUICK_TICK: Duration = Duration::from_micros(150);
 
 /// Runs on the watcher's thread, so it should only wake whoever does the work.
 pub type Listener = Arc<dyn Fn() + Send + Sync>;
@@ -54,11 +50,6 @@ fn add_to_watcher(folder: &Path) {
 }
 
 fn tick() {
-    let started = Instant::now();
-    while started.elapsed() < BEFORE_WATCHER {
-        std::thread::sleep(QUICK_TICK);
-        wake(None);
-    }
     // Without a watcher, as when the system has none left to give, the tick still works.
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
     *WATCHER.lock() =

@@ -75,9 +75,12 @@ async def _rate(interface: Interface, first: int) -> float:
 
 
 async def compare(
-    interface: Interface, rival: Rival, through: str, size: int, target: float
+    interface: Interface, rival: Rival, through: str, size: int, targets: tuple[float, float]
 ) -> list[Row]:
-    """Each side's best round in a room of `size` entries, in which alice must have the floor."""
+    """Each side's best round in a room of `size` entries, in which alice must have the floor.
+
+    `targets` are the ratios for a hand-off and for turns a second.
+    """
     rival.fill_to(size)
     handoffs, rates, their_handoffs, their_rates = [], [], [], []
     for first in range(0, ROUNDS * 2 * TURNS, 2 * TURNS):
@@ -94,6 +97,6 @@ async def compare(
     where, name = f"{through}, {size:,} entries", rival.name
     handoff, rate = min(their_handoffs, default=None), max(their_rates, default=None)
     return [
-        Row(f"Hand-off p50, {where}", min(handoffs), "ms", name, handoff, "lower", target),
-        Row(f"Turns, {where}", max(rates), "/s", name, rate, "higher", target),
+        Row(f"Hand-off p50, {where}", min(handoffs), "ms", name, handoff, "lower", targets[0]),
+        Row(f"Turns, {where}", max(rates), "/s", name, rate, "higher", targets[1]),
     ]

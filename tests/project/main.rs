@@ -1,5 +1,6 @@
 //! The project as a whole: its layout, its manual, and the data that earlier releases stored.
 
+mod binary;
 mod doctor;
 mod layout;
 mod manual;

@@ -120,7 +120,7 @@ async def play(
     way: AbstractAsyncContextManager[Interface], peer: Rival, through: str, size: int, target: float
 ) -> list[Row]:
     async with way as interface:
-        return await compare(interface, peer, through, size, target)
+        return await compare(interface, peer, through, size, (target, target))
 
 
 async def crowd(project: Path) -> float:

@@ -54,7 +54,7 @@ class CommandLine:
         return str(json.loads(await waiter.stdout.readline())["entries"][-1]["body"])
 
     async def compare(self, hcom: Rival, size: int) -> list[Row]:
-        rows = await room_workload.compare(self, hcom, "CLI", size, 2)
+        rows = await room_workload.compare(self, hcom, "CLI", size, (1.3, 2))
         for waiter in self.waiters.values():
             await waiter.communicate()
         return rows
