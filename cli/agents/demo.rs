@@ -42,6 +42,12 @@ pub struct Room {
     /// The variable that holds the key; needed for a key to go to --base-url
     #[arg(long, value_name = "NAME", requires = "model")]
     key_env: Option<String>,
+    /// Which of OpenAI's APIs to speak: responses or chat [default: the provider's own]
+    #[arg(long, value_name = "API", requires = "model")]
+    api: Option<String>,
+    /// How much a model thinks: none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL", requires = "model")]
+    effort: Option<String>,
 }
 
 impl Room {
@@ -54,11 +60,13 @@ impl Room {
     }
 
     fn open(self, context: &Context) -> Outcome {
-        let Self { model, base_url, key_env, .. } = self;
+        let Self { model, base_url, key_env, api, effort, .. } = self;
         let model = model.map(|model| Definition {
             model: Some(model),
             base_url,
             key_env,
+            api,
+            effort,
             ..Definition::default()
         });
         let demo = Demo::create(model)?;

@@ -9,8 +9,9 @@ use crate::values;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A model, as PROVIDER/MODEL: openai, anthropic, gemini or ollama. With --preset, that
-    /// agent's own name for a model; with --topology, its default model
+    /// A model, as PROVIDER/MODEL: openai, anthropic, gemini, ollama, openrouter, deepseek, groq,
+    /// mistral or xai. With --preset, that agent's own name for a model; with --topology, its
+    /// default model
     #[arg(long, value_name = "MODEL")]
     model: Option<String>,
     /// A coding agent, run with your own login
@@ -43,6 +44,12 @@ pub struct Options {
     /// The variable that holds the key; needed for a key to go to --base-url
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
+    /// Which of OpenAI's APIs to speak: responses or chat [default: the provider's own]
+    #[arg(long, value_name = "API")]
+    api: Option<String>,
+    /// How much a model thinks: none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL")]
+    effort: Option<String>,
     /// The longest answer of a model
     #[arg(long, value_name = "TOKENS", value_parser = values::count)]
     max_tokens: Option<u64>,
@@ -72,6 +79,8 @@ impl Options {
             model,
             base_url,
             key_env,
+            api: self.api,
+            effort: self.effort,
             role,
             tools,
             unconfined: self.unconfined.then_some(true),

@@ -16,8 +16,8 @@ use crate::context::Context;
 /// The label that holds the folder in which a run was started, relative to its project.
 pub const FOLDER: &str = "folder";
 /// The recorded options that make up a registry. The others are labels.
-const REGISTRY_OPTIONS: [&str; 6] =
-    ["model", "base_url", "key_env", "tools", "enclosure", bundled::SCRIPT];
+const REGISTRY_OPTIONS: [&str; 8] =
+    ["model", "base_url", "key_env", "api", "effort", "tools", "enclosure", bundled::SCRIPT];
 
 #[derive(clap::Args, Default)]
 pub struct Models {
@@ -30,6 +30,12 @@ pub struct Models {
     /// The environment variable that holds that server's key
     #[arg(long, value_name = "VARIABLE")]
     pub key_env: Option<String>,
+    /// Which of OpenAI's APIs to speak: responses or chat [default: the provider's own]
+    #[arg(long, value_name = "API")]
+    pub api: Option<String>,
+    /// How much a model thinks: none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL")]
+    pub effort: Option<String>,
 }
 
 impl Models {
@@ -43,8 +49,9 @@ impl Models {
         recorded.retain(|key, _| REGISTRY_OPTIONS.contains(&key.as_str()));
         if self.model.is_some() || self.base_url.is_some() {
             // A recorded key must never follow to another server.
-            recorded
-                .retain(|key, _| !["base_url", "key_env", bundled::SCRIPT].contains(&key.as_str()));
+            recorded.retain(|key, _| {
+                !["base_url", "key_env", "api", "effort", bundled::SCRIPT].contains(&key.as_str())
+            });
         }
         self.over(recorded, context)
     }
@@ -54,8 +61,13 @@ impl Models {
         mut options: BTreeMap<String, String>,
         context: &Context,
     ) -> Result<Registry, Problem> {
-        let given =
-            [("model", &self.model), ("base_url", &self.base_url), ("key_env", &self.key_env)];
+        let given = [
+            ("model", &self.model),
+            ("base_url", &self.base_url),
+            ("key_env", &self.key_env),
+            ("api", &self.api),
+            ("effort", &self.effort),
+        ];
         options.extend(
             given.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?))),
         );
@@ -66,7 +78,8 @@ impl Models {
                 option("model").unwrap_or("openai/any").parse()?,
                 option("base_url"),
                 option("key_env"),
-            )?;
+            )?
+            .with(option("api"), option("effort"))?;
         }
         let registry = substrate_agents::registry(&options, &context.folder());
         Ok(match options.get(bundled::SCRIPT) {

@@ -52,6 +52,11 @@ pub enum Block {
         /// Base64.
         data: String,
     },
+    ImageUrl {
+        url: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        media_type: Option<String>,
+    },
     ToolUse(ToolCall),
     ToolResult(ToolResult),
     /// Providers want it back unchanged, with its signature.
@@ -64,6 +69,11 @@ pub enum Block {
         data: String,
     },
     Data {
+        data: Value,
+    },
+    /// What a server sent with a tool call, and wants back unchanged. It is for that API alone.
+    Echo {
+        api: String,
         data: Value,
     },
     /// Any other block, kept whole.

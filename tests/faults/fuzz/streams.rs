@@ -15,7 +15,8 @@ use substrate_test_support::mock_model::{Reply, Server};
 
 use super::{fuzz, mutate};
 
-const ROUTES: [(&str, &str); 4] = [
+const ROUTES: [(&str, &str); 5] = [
+    ("openai", "/responses"),
     ("openai", "/chat/completions"),
     ("anthropic", "/messages"),
     ("gemini", "/models"),
@@ -90,10 +91,11 @@ fn an_answer_is_whole_or_an_error() {
     let (chunks, connections) = (Arc::new(Mutex::new(Vec::new())), Connections::default());
     let url = replay(chunks.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let ask = |provider: &str, stream: &[u8], chunk: usize| {
+    let ask = |(provider, route): (&str, &str), stream: &[u8], chunk: usize| {
         *chunks.lock() = stream.chunks(chunk).map(Vec::from).collect();
         let name = format!("{provider}/mock").parse().unwrap();
         let endpoint = Endpoint::new(name, Some(&url), None).unwrap();
+        let endpoint = endpoint.with((route == "/responses").then_some("responses"), None).unwrap();
         let messages = vec![ChatMessage::new(Role::User, "Which?")];
         let request = Request { messages, ..Request::default() };
         let (mut call, mut streamed) =
@@ -101,6 +103,7 @@ fn an_answer_is_whole_or_an_error() {
         loop {
             match runtime.block_on(call.next()).ok()? {
                 Step::Text(piece) => streamed += &piece,
+                Step::Revised(text) => streamed = text,
                 Step::Reasoning(_) => {}
                 Step::Retry { .. } => return None,
                 Step::Done(answer) => {
@@ -117,11 +120,9 @@ fn an_answer_is_whole_or_an_error() {
         || Reply::Text("Café 日本語 👩‍💻\nin pieces".into()),
         || Reply::Call("Read", json!({"path": "é/b", "limit": 3})),
     ];
-    let sound = ROUTES.iter().flat_map(|(provider, route)| {
-        let stream = |reply| sound_stream(route, reply);
-        replies
-            .map(stream)
-            .map(|it| (*provider, ask(provider, it.as_bytes(), 1 << 16).unwrap(), it))
+    let sound = ROUTES.iter().flat_map(|route| {
+        let stream = |reply| sound_stream(route.1, reply);
+        replies.map(stream).map(|it| (*route, ask(*route, it.as_bytes(), 1 << 16).unwrap(), it))
     });
     let sound: Vec<_> = sound.collect();
     let make = |random: &mut StdRng| {
@@ -136,12 +137,15 @@ fn an_answer_is_whole_or_an_error() {
         (which, change, stream, (1 << random.random_range(0..12)) + random.random_range(0..3))
     };
     fuzz("model streams", (500, 60.0), make, |(which, change, stream, chunk)| {
-        let (provider, whole, _) = &sound[*which];
+        let (route, whole, _) = &sound[*which];
         let end = if let Change::Cut(end) = change { *end } else { stream.len() };
-        let answer = ask(provider, &stream.as_bytes()[..end], *chunk);
+        let answer = ask(*route, &stream.as_bytes()[..end], *chunk);
         match change {
             Change::Respelt => assert_eq!(answer.as_ref(), Some(whole)),
-            Change::Cut(_) => assert!(answer.as_ref().is_none_or(|answer| answer == whole)),
+            // A cut after the reason for stopping loses nothing but the counts.
+            Change::Cut(_) => assert!(answer.as_ref().is_none_or(|(text, calls, usage)| {
+                (text, calls) == (&whole.0, &whole.1) && (usage.is_none() || *usage == whole.2)
+            })),
             Change::Mutated => {}
         }
         answer.is_some()

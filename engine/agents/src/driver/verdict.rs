@@ -9,12 +9,12 @@ use substrate_turns::Act;
 use super::reply;
 use super::turn::Turn;
 use crate::briefing::own_words;
-use crate::models::{NO_ACCESS, OVERFLOW, items};
+use crate::models::{EFFORT_REFUSED, NO_ACCESS, NO_MODEL, OVERFLOW, items, without_reasoning};
 use crate::{Agent, Kind};
 
 /// The failures that no later turn would escape, until a person has mended them.
-const FOR_A_PERSON: [&str; 6] =
-    [NO_ACCESS, "model_not_found", "no_program", "no_such_program", "no_sandbox", "io"];
+const FOR_A_PERSON: [&str; 7] =
+    [NO_ACCESS, NO_MODEL, EFFORT_REFUSED, "no_program", "no_such_program", "no_sandbox", "io"];
 
 pub(super) enum Verdict {
     Answer {
@@ -48,7 +48,10 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
         }
         Err(problem) => return Verdict::Failed(failed(&problem)),
     };
-    let (text, spoke_for_another) = own_words(&text, &turn.agent.name, turn.status.head);
+    // A command or a coding agent may pass on a model's reasoning. The run keeps it.
+    let is_sorted = matches!(turn.agent.kind, Kind::Model(_));
+    let text = if is_sorted { &text } else { without_reasoning(&text) };
+    let (text, spoke_for_another) = own_words(text, &turn.agent.name, turn.status.head);
     if spoke_for_another && text.is_empty() {
         return give_up("Its answer was nothing but another seat's turn.");
     }

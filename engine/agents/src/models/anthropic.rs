@@ -1,21 +1,30 @@
 //! Anthropic's messages API.
 
 use serde_json::{Value, json};
-use substrate_kernel::{Block, Usage};
+use substrate_kernel::{Block, Role, Usage};
 
+use super::api::Dialect;
 use super::draft::{Draft, Stop, count};
 use super::request::{input_object, without_nulls};
 use super::transport::Framing;
-use super::{Dialect, Endpoint, Request};
+use super::{Effort, Endpoint, Request};
 
 pub(super) const DIALECT: Dialect = Dialect {
+    name: "anthropic",
     url: |endpoint| endpoint.route("v1", &["messages"]),
     key_header: ("x-api-key", ""),
     headers: &[("anthropic-version", "2023-06-01")],
+    is_native,
     body,
     framing: Framing::ServerSentEvents,
     read,
 };
+
+/// A block in one of the model's own messages is taken to have come from the server.
+fn is_native(role: Role, block: &Value) -> bool {
+    let users = ["document", "search_result", "container_upload"];
+    block["type"].as_str().is_some_and(|name| role == Role::Assistant || users.contains(&name))
+}
 
 fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let mut messages = Vec::new();
@@ -29,6 +38,13 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     for block in content.into_iter().flatten().rev().take(2).filter_map(Value::as_object_mut) {
         block.insert("cache_control".into(), json!({"type": "ephemeral"}));
     }
+    let output = without_nulls(json!({
+        "effort": endpoint.effort.filter(|effort| *effort != Effort::None).map(Effort::name),
+        "format": request.schema.as_ref().map(|it| json!({"type": "json_schema", "schema": it})),
+    }));
+    // Some models think only when told that they may.
+    let thinking =
+        endpoint.effort.map(|it| if it == Effort::None { "disabled" } else { "adaptive" });
     without_nulls(json!({
         "model": endpoint.name.model,
         "system": request.system_text(),
@@ -36,9 +52,8 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "tools": request.tools_as(|tool| json!(tool)),
         "max_tokens": request.max_tokens,
         "temperature": request.temperature,
-        "output_config": request.schema.as_ref().map(|schema| {
-            json!({"format": {"type": "json_schema", "schema": schema}})
-        }),
+        "thinking": thinking.map(|thinking| json!({"type": thinking})),
+        "output_config": (output != json!({})).then_some(output),
         "stream": true,
     }))
 }
@@ -51,6 +66,9 @@ fn block(block: &Block) -> Option<Value> {
             "type": "image",
             "source": {"type": "base64", "media_type": media_type, "data": data},
         }),
+        Block::ImageUrl { url, .. } => {
+            json!({"type": "image", "source": {"type": "url", "url": url}})
+        }
         Block::ToolUse(call) => json!({
             "type": "tool_use", "id": call.id, "name": call.name, "input": input_object(call),
         }),
@@ -65,6 +83,7 @@ fn block(block: &Block) -> Option<Value> {
             json!({"type": "thinking", "thinking": text, "signature": signature.as_ref()?})
         }
         Block::RedactedReasoning { data } => json!({"type": "redacted_thinking", "data": data}),
+        Block::Echo { .. } => return None,
         Block::Unknown(whole) => whole.clone(),
     })
 }
@@ -82,6 +101,12 @@ fn read(draft: &mut Draft, event: &Value) {
                 (delta["signature"].as_str(), draft.blocks.last_mut())
             {
                 signature.get_or_insert_default().push_str(piece);
+            }
+        }
+        "content_block_stop" => {
+            // Some servers sign nothing, and want their thinking back all the same.
+            if let Some(Block::Reasoning { signature, .. }) = draft.blocks.last_mut() {
+                signature.get_or_insert_default();
             }
         }
         "message_delta" => {
@@ -104,6 +129,10 @@ fn start_block(draft: &mut Draft, index: u64, block: &Value) {
         "thinking" => {
             draft.blocks.push(Block::Reasoning { text: String::new(), signature: None });
             draft.add_reasoning(&block["thinking"]);
+            if let Some(Block::Reasoning { signature, .. }) = draft.blocks.last_mut() {
+                *signature =
+                    block["signature"].as_str().filter(|it| !it.is_empty()).map(Into::into);
+            }
         }
         "redacted_thinking" => {
             let data = block["data"].as_str().unwrap_or_default().into();

@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use substrate_kernel::{Block, ChatMessage, Role, ToolCall, Usage};
 
+use super::chat_stream::Pending;
+use super::think_tags::{self, Live};
 use super::{Error, Step};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,12 +18,21 @@ pub struct Answer {
     pub truncated: bool,
 }
 
+impl Answer {
+    pub(super) fn has_thought(&self) -> bool {
+        self.usage.is_some_and(|usage| usage.reasoning > 0)
+            || self.message.content.iter().any(|block| matches!(block, Block::Reasoning { .. }))
+    }
+}
+
 /// Why the model stopped.
 #[derive(Debug)]
 pub(super) enum Stop {
     Finished,
     Length,
     ContextFull,
+    /// The server's own limit for one request. Another request may go on from there.
+    Unfinished,
     /// A filter, a refusal or another reason, in the server's word.
     Other(String),
 }
@@ -31,12 +42,22 @@ pub(super) struct Draft {
     pub blocks: Vec<Block>,
     /// For tool calls that come in pieces: the stream's index, the block, the JSON so far.
     pub open_calls: Vec<(u64, usize, String)>,
+    pub pending: Pending,
     pub usage: Option<Usage>,
     pub stop: Option<Stop>,
     /// The stream's end marker has come.
     pub ended: bool,
+    /// Why the answer can't be used, although the stream goes on.
+    pub fault: Option<Error>,
+    /// The fields that another request needs, to go on with this answer.
+    pub continuation: Option<Map<String, Value>>,
+    /// What the requests before this one cost.
+    earlier: Usage,
     /// What the caller has not been shown yet.
     pub news: VecDeque<Step>,
+    /// All the text that has been news.
+    pub shown: String,
+    live: Live,
 }
 
 impl Draft {
@@ -46,7 +67,12 @@ impl Draft {
             Some(Block::Text { text }) => text.push_str(piece),
             _ => self.blocks.push(Block::text(piece)),
         }
-        self.news.push_back(Step::Text(piece.into()));
+        for step in self.live.sort(piece) {
+            if let Step::Text(text) = &step {
+                self.shown.push_str(text);
+            }
+            self.news.push_back(step);
+        }
     }
 
     pub fn add_reasoning(&mut self, piece: &Value) {
@@ -58,15 +84,17 @@ impl Draft {
         self.news.push_back(Step::Reasoning(piece.into()));
     }
 
-    /// Makes up an id where the API has none, so that results can name their calls.
-    pub fn add_call(&mut self, id: &Value, name: &Value, input: &Value) {
-        let id = match id.as_str() {
-            Some(id) if !id.is_empty() => id.into(),
+    /// Gives the call's id, which is made up if it has none of its own, so that a result can name it.
+    pub fn add_call(&mut self, id: &Value, name: &Value, input: &Value) -> String {
+        let is_taken =
+            |id| self.blocks.iter().any(|it| matches!(it, Block::ToolUse(call) if call.id == id));
+        let id: String = match id.as_str() {
+            Some(id) if !id.is_empty() && !is_taken(id) => id.into(),
             _ => format!("call_{:016x}", rand::random::<u64>()),
         };
-        let input = if input.is_null() { json!({}) } else { input.clone() };
         let name = name.as_str().unwrap_or_default().into();
-        self.blocks.push(Block::ToolUse(ToolCall { id, name, input }));
+        self.blocks.push(Block::ToolUse(ToolCall { id: id.clone(), name, input: decode(input) }));
+        id
     }
 
     /// Marks the last block as a call whose input follows in pieces under `index`.
@@ -80,26 +108,37 @@ impl Draft {
         }
     }
 
+    /// Makes ready for the stream of the next request.
+    pub fn take_continuation(&mut self) -> Map<String, Value> {
+        self.earlier += self.usage.take().unwrap_or_default();
+        (self.stop, self.ended) = (None, false);
+        self.continuation.take().unwrap_or_default()
+    }
+
+    fn is_whole(&self) -> bool {
+        self.ended || self.stop.is_some()
+    }
+
+    /// What the server counted, if the stream got as far as its final counts.
+    pub fn spent(&self) -> Option<Usage> {
+        self.usage.filter(|_| self.is_whole()).map(|usage| usage + self.earlier)
+    }
+
     pub fn finish(mut self, max_tokens: Option<u64>) -> Result<Answer, Error> {
-        if !self.ended {
-            return Err(Error::Cut("the stream closed before its end marker".into()));
+        if let Some(fault) = self.fault {
+            return Err(fault);
         }
-        for (_, place, json) in self.open_calls {
-            let input = match self.blocks.get_mut(place) {
-                _ if json.trim().is_empty() => continue,
-                Some(Block::ToolUse(call)) => &mut call.input,
-                Some(Block::Unknown(Value::Object(block))) => {
-                    block.entry("input").or_insert(Value::Null)
-                }
-                _ => continue,
-            };
-            // Broken JSON stays as text: the tool then tells the model what is wrong with it.
-            *input = serde_json::from_str(&json).unwrap_or(Value::String(json));
+        if !self.is_whole() {
+            return Err(Error::Cut("the stream closed before the model had finished".into()));
         }
-        let message = ChatMessage { role: Role::Assistant, content: self.blocks };
-        let reached = |limit| self.usage.is_none_or(|usage| usage.output >= limit);
+        self.close_calls();
+        self.separate_reasoning();
+        let usage = self.spent();
+        let mut message = ChatMessage { role: Role::Assistant, content: self.blocks };
+        let reached = |limit| usage.is_none_or(|usage| usage.output >= limit);
         let truncated = match self.stop {
             None | Some(Stop::Finished) => false,
+            Some(Stop::Unfinished) => true,
             Some(Stop::Length) if max_tokens.is_some_and(reached) => true,
             Some(Stop::Length | Stop::ContextFull) => {
                 return Err(Error::Overflow("the model ran out of room in mid-answer".into()));
@@ -108,14 +147,69 @@ impl Draft {
                 return Err(Error::Rejected(format!("it stopped the answer with `{word}`")));
             }
         };
-        if truncated && (message.text().trim().is_empty() || message.tool_calls().count() > 0) {
-            return Err(Error::Setting {
-                message: "The model used up its output limit while thinking or calling a tool"
-                    .into(),
-                hint: "Raise `max_tokens`.".into(),
-            });
+        let has_calls = message.tool_calls().next().is_some();
+        if truncated && (message.text().trim().is_empty() || has_calls) {
+            return Err(Error::LimitSpent);
         }
-        Ok(Answer { message, usage: self.usage, truncated })
+        if message.tool_calls().any(|call| call.name.is_empty()) {
+            return Err(Error::Unusable("it calls a tool without naming it".into()));
+        }
+        if !has_calls {
+            message.content.retain(|block| !matches!(block, Block::Echo { .. }));
+            let is_opaque = message.content.iter().any(|it| matches!(it, Block::Unknown(_)));
+            if is_opaque && message.text().trim().is_empty() {
+                return Err(Error::Unusable(
+                    "it holds no text, but a block of another kind".into(),
+                ));
+            }
+        }
+        Ok(Answer { message, usage, truncated })
+    }
+
+    /// Moves reasoning that was written between tags into a block of its own.
+    fn separate_reasoning(&mut self) {
+        let is_text = |it: &Block| matches!(it, Block::Text { text } if !text.trim().is_empty());
+        let Some(place) = self.blocks.iter().position(is_text) else { return };
+        let Block::Text { text } = &self.blocks[place] else { return };
+        let was_sent_apart = self.blocks[..place]
+            .iter()
+            .any(|it| matches!(it, Block::Reasoning { text, .. } if !text.is_empty()));
+        let (reasoning, answer) = match think_tags::split(text) {
+            // Such a server has read the template, so a closing tag alone is part of the answer.
+            Some(_) if was_sent_apart && think_tags::split_opened(text).is_none() => return,
+            Some(parts) => parts,
+            None if think_tags::is_thinking(text) => (text.as_str(), ""),
+            None => return,
+        };
+        let reasoning = Block::Reasoning { text: reasoning.into(), signature: None };
+        let answer = (!answer.is_empty()).then(|| Block::text(answer));
+        self.blocks.splice(place..=place, [reasoning].into_iter().chain(answer));
+    }
+
+    fn close_calls(&mut self) {
+        std::mem::take(&mut self.pending).close(self);
+        for (_, place, json) in self.open_calls.drain(..) {
+            let input = match self.blocks.get_mut(place) {
+                _ if json.trim().is_empty() => continue,
+                Some(Block::ToolUse(call)) => &mut call.input,
+                Some(Block::Unknown(Value::Object(block))) => {
+                    block.entry("input").or_insert(Value::Null)
+                }
+                _ => continue,
+            };
+            *input = decode(&json.into());
+        }
+    }
+}
+
+/// A call's input, which may come as an object, as JSON in a string, or as that in another string.
+/// Broken JSON stays as text: the tool then tells the model what is wrong with it.
+fn decode(input: &Value) -> Value {
+    match input {
+        Value::Null => json!({}),
+        Value::String(json) if json.trim().is_empty() => json!({}),
+        Value::String(json) => serde_json::from_str(json).map_or(input.clone(), |it| decode(&it)),
+        whole => whole.clone(),
     }
 }
 
@@ -136,13 +230,15 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::models::Provider;
+    use crate::models::Api;
 
     const WORDS: &str = "type index delta choices tool_calls function id name arguments content \
         usage message content_block content_block_start content_block_delta message_start \
         message_delta message_stop text thinking signature partial_json input candidates parts \
         functionCall thoughtSignature finishReason finish_reason stop_reason done tool_use \
-        input_json_delta signature_delta usageMetadata input_tokens cache_read_input_tokens";
+        input_json_delta signature_delta usageMetadata input_tokens cache_read_input_tokens \
+        reasoning_details reasoning.text item function_call response response.completed output \
+        response.output_item.done <think> </think>";
 
     fn any_json(random: &mut StdRng, words: &[&str], depth: u8) -> Value {
         let word = |random: &mut StdRng| words.choose(random).unwrap().to_string();
@@ -161,11 +257,11 @@ mod tests {
         let mut random = StdRng::seed_from_u64(1);
         for _ in 0..100 {
             let events: Vec<_> = (0..20).map(|_| any_json(&mut random, &words, 3)).collect();
-            for provider in Provider::ALL {
+            for api in Api::ALL {
                 let mut draft = Draft::default();
-                events.iter().for_each(|event| (provider.dialect().read)(&mut draft, event));
-                let ended = draft.ended;
-                assert!(draft.finish(None).is_err() || ended);
+                events.iter().for_each(|event| (api.dialect().read)(&mut draft, event));
+                let is_whole = draft.is_whole();
+                assert!(draft.finish(None).is_err() || is_whole);
             }
         }
     }

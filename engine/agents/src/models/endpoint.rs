@@ -9,51 +9,13 @@ use std::str::FromStr;
 use reqwest::Url;
 use substrate_text::did_you_mean;
 
-use super::Error;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Provider {
-    OpenAi,
-    Anthropic,
-    Gemini,
-    Ollama,
-}
-
-impl Provider {
-    pub const ALL: [Self; 4] = [Self::OpenAi, Self::Anthropic, Self::Gemini, Self::Ollama];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::OpenAi => "openai",
-            Self::Anthropic => "anthropic",
-            Self::Gemini => "gemini",
-            Self::Ollama => "ollama",
-        }
-    }
-
-    fn key_variable(self) -> Option<&'static str> {
-        match self {
-            Self::OpenAi => Some("OPENAI_API_KEY"),
-            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
-            Self::Gemini => Some("GEMINI_API_KEY"),
-            Self::Ollama => None,
-        }
-    }
-
-    fn home(self) -> &'static str {
-        match self {
-            Self::OpenAi => "https://api.openai.com",
-            Self::Anthropic => "https://api.anthropic.com",
-            Self::Gemini => "https://generativelanguage.googleapis.com",
-            Self::Ollama => "http://127.0.0.1:11434",
-        }
-    }
-}
+use super::provider::{self, Quirks, SELF_HOSTED};
+use super::{Api, Effort, Error, PROVIDERS, Provider};
 
 /// `PROVIDER/MODEL`. The model's own name may hold more slashes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelName {
-    pub provider: Provider,
+    pub provider: &'static Provider,
     pub model: String,
 }
 
@@ -61,7 +23,7 @@ impl FromStr for ModelName {
     type Err = Error;
 
     fn from_str(typed: &str) -> Result<Self, Error> {
-        let names = Provider::ALL.map(Provider::name);
+        let names = PROVIDERS.each_ref().map(|provider| provider.name);
         let wrong = |cause: &str, near: String| Error::Setting {
             message: format!("`{typed}` {cause}"),
             hint: format!("{near}Write PROVIDER/MODEL; the providers are {}.", names.join(", ")),
@@ -70,7 +32,7 @@ impl FromStr for ModelName {
         if model.is_empty() {
             return Err(wrong("does not name both a provider and a model", String::new()));
         }
-        match Provider::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(provider)) {
+        match PROVIDERS.iter().find(|known| known.name.eq_ignore_ascii_case(provider)) {
             Some(provider) => Ok(Self { provider, model: model.into() }),
             None => Err(wrong("names an unknown provider", did_you_mean(provider, names))),
         }
@@ -79,7 +41,7 @@ impl FromStr for ModelName {
 
 impl fmt::Display for ModelName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}/{}", self.provider.name(), self.model)
+        write!(out, "{}/{}", self.provider.name, self.model)
     }
 }
 
@@ -87,6 +49,11 @@ impl fmt::Display for ModelName {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
     pub name: ModelName,
+    pub api: Api,
+    /// `None` leaves it to the model.
+    pub effort: Option<Effort>,
+    /// Whose server this is, which its address may tell better than the model's name does.
+    server: &'static Provider,
     base: Url,
     key_variable: Option<String>,
 }
@@ -97,8 +64,8 @@ impl Endpoint {
         base_url: Option<&str>,
         key_env: Option<&str>,
     ) -> Result<Self, Error> {
-        let base = parse_base_url(base_url.unwrap_or(name.provider.home()))?;
-        let own_key = name.provider.key_variable().filter(|_| base_url.is_none());
+        let base = parse_base_url(base_url.unwrap_or(name.provider.home))?;
+        let own_key = name.provider.key_variable.filter(|_| base_url.is_none());
         if key_env.is_some_and(|variable| !is_variable_name(variable)) {
             // What was typed is not repeated: it is probably the key itself.
             return Err(Error::Setting {
@@ -106,17 +73,44 @@ impl Endpoint {
                 hint: "Give the variable's name, such as MY_API_KEY, and not the key.".into(),
             });
         }
-        Ok(Self { name, base, key_variable: key_env.or(own_key).map(Into::into) })
+        let server = match provider::at_host(base.host_str().unwrap_or_default()) {
+            Some((server, _)) => server,
+            None if name.provider.is_imitated => &SELF_HOSTED,
+            None => name.provider,
+        };
+        let api = default_api(name.provider, server, &base);
+        let key_variable = key_env.or(own_key).map(Into::into);
+        Ok(Self { name, api, effort: None, server, base, key_variable })
     }
 
-    pub(super) fn base_url(&self) -> &Url {
-        &self.base
+    /// Takes `--api` and `--effort` as they were typed.
+    pub fn with(mut self, api: Option<&str>, effort: Option<&str>) -> Result<Self, Error> {
+        self.api = api.map_or(Ok(self.api), str::parse)?;
+        if self.api == Api::Responses && matches!(self.server.api, Api::Anthropic | Api::Gemini) {
+            let message = format!("`{}` does not serve the Responses API", self.server.name);
+            return Err(Error::setting(message, "Leave `api` out, or give a base URL."));
+        }
+        if let Some(typed) = effort {
+            let provider =
+                if self.server.name.is_empty() { self.name.provider } else { self.server };
+            let who = format!("`{}`", provider.name);
+            self.effort = Some(typed.parse::<Effort>()?.among(provider.efforts, &who)?);
+        }
+        Ok(self)
     }
 
-    /// Whether this is the provider's own service, as opposed to a server that someone runs.
+    /// Whether this is a provider's service, as opposed to a server that someone runs.
     pub fn is_hosted(&self) -> bool {
-        let provider = self.name.provider;
-        provider != Provider::Ollama && self.base.origin().ascii_serialization() == provider.home()
+        !self.server.domains.is_empty()
+    }
+
+    /// In tokens.
+    pub fn default_context(&self) -> u64 {
+        self.server.context
+    }
+
+    pub(super) fn quirks(&self) -> &'static Quirks {
+        &self.server.quirks
     }
 
     pub fn key(&self) -> Result<Option<String>, Error> {
@@ -132,24 +126,51 @@ impl Endpoint {
 
     /// The URL of a route. People give base URLs with and without the API's version.
     pub(super) fn route(&self, version: &str, route: &[&str]) -> Url {
-        let given: Vec<_> = self.base.path().split('/').filter(|part| !part.is_empty()).collect();
+        let given = segments(self.base.path());
         let mut path = given.strip_suffix(route).unwrap_or(&given);
-        if self.name.provider == Provider::Ollama {
+        if self.api == Api::Ollama {
             path = path.strip_suffix(&["v1"]).unwrap_or(path);
         }
-        let has_version = match self.name.provider {
-            // Compatible servers put the routes under any prefix.
-            Provider::OpenAi => !path.is_empty(),
-            _ => path.last().is_some_and(|last| *last == version || *last == "v1"),
-        };
+        let has_version = path.last().is_some_and(|last| *last == version || *last == "v1");
+        self.url(
+            &[path, if has_version { &[] } else { std::slice::from_ref(&version) }].concat(),
+            route,
+        )
+    }
+
+    /// The same for OpenAI's routes, which servers put under any prefix.
+    pub(super) fn openai_route(&self, route: &[&str]) -> Url {
+        let given = segments(self.base.path());
+        let routes: [&[&str]; 2] = [&["chat", "completions"], &["responses"]];
+        let path = routes.iter().find_map(|route| given.strip_suffix(*route)).unwrap_or(&given);
+        // A URL that ends in the route is complete. Ollama's own routes are under `/api`.
+        let is_bare = given.is_empty() || self.server.api == Api::Ollama && given == ["api"];
+        let known = provider::at_host(self.base.host_str().unwrap_or_default());
+        let usual = segments(known.map_or("v1", |(_, path)| path));
+        self.url(if is_bare { &usual } else { path }, route)
+    }
+
+    fn url(&self, path: &[&str], route: &[&str]) -> Url {
         let mut url = self.base.clone();
         url.set_path(&path.join("/"));
-        url.path_segments_mut()
-            .expect("an HTTP URL has a path")
-            .pop_if_empty()
-            .extend((!has_version).then_some(version))
-            .extend(route);
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(route);
         url
+    }
+}
+
+fn segments(path: &str) -> Vec<&str> {
+    path.split('/').filter(|part| !part.is_empty()).collect()
+}
+
+fn default_api(named: &Provider, server: &Provider, base: &Url) -> Api {
+    let path = segments(base.path());
+    match path.last().copied() {
+        _ if !named.api.is_openai() => named.api,
+        Some("responses") => Api::Responses,
+        Some("completions") => Api::Chat,
+        // Azure's older addresses, one for each deployment, have no other route.
+        _ if path.contains(&"deployments") || !server.api.is_openai() => Api::Chat,
+        _ => server.api,
     }
 }
 
@@ -198,6 +219,50 @@ mod tests {
         Endpoint::new(name.parse().unwrap(), base_url, key_env).unwrap()
     }
 
+    fn address(name: &str, base_url: Option<&str>) -> String {
+        let endpoint = endpoint(name, base_url, None);
+        (endpoint.api.dialect().url)(&endpoint).into()
+    }
+
+    #[test]
+    fn each_provider_has_its_address() {
+        for (name, expected) in [
+            ("openai/m", "https://api.openai.com/v1/responses"),
+            ("openrouter/org/m", "https://openrouter.ai/api/v1/chat/completions"),
+            ("deepseek/m", "https://api.deepseek.com/chat/completions"),
+            ("groq/m", "https://api.groq.com/openai/v1/chat/completions"),
+            ("mistral/m", "https://api.mistral.ai/v1/chat/completions"),
+            ("xai/m", "https://api.x.ai/v1/chat/completions"),
+        ] {
+            assert_eq!(address(name, None), expected);
+            assert!(endpoint(name, None, None).is_hosted());
+        }
+    }
+
+    #[test]
+    fn a_hosted_service_is_known_by_its_address() {
+        for (base, route) in [
+            ("https://eu.api.openai.com", "/v1/responses"),
+            ("https://api.openai.com/v1/chat/completions", ""),
+            ("https://mine.openai.azure.com", "/openai/v1/responses"),
+            ("https://mine.services.ai.azure.com/openai/v1", "/responses"),
+            ("https://mine.openai.azure.com/openai/deployments/m", "/chat/completions"),
+            ("https://openrouter.ai/api/v1", "/chat/completions"),
+            ("https://generativelanguage.googleapis.com/v1beta/openai", "/chat/completions"),
+            ("https://api.together.xyz/v1", "/chat/completions"),
+        ] {
+            let found = endpoint("openai/m", Some(base), None);
+            assert_eq!(address("openai/m", Some(base)), format!("{base}{route}"));
+            assert_eq!((found.is_hosted(), found.default_context()), (true, 128_000), "{base}");
+            assert_eq!(found.key_variable, None);
+        }
+        for base in ["https://notopenrouter.ai", "https://vm.cloudapp.azure.com", "http://h:8080"] {
+            let found = endpoint("openai/m", Some(base), None);
+            assert_eq!((found.is_hosted(), found.api), (false, Api::Chat), "{base}");
+        }
+        assert!(!endpoint("ollama/m", None, None).is_hosted());
+    }
+
     #[test]
     fn a_providers_key_goes_to_another_server_only_when_named() {
         assert_eq!(
@@ -217,8 +282,7 @@ mod tests {
             endpoint(name, Some(base), None).route(version, route).to_string()
         };
         for base in ["http://h", "http://h/", "http://h/v1/", "http://h/v1/chat/completions"] {
-            let url = url("openai/m", base, "v1", &["chat", "completions"]);
-            assert_eq!(url, "http://h/v1/chat/completions");
+            assert_eq!(address("openai/m", Some(base)), "http://h/v1/chat/completions");
         }
         for base in ["http://h/proxy", "http://h/proxy/v1"] {
             assert_eq!(url("anthropic/m", base, "v1", &["messages"]), "http://h/proxy/v1/messages");

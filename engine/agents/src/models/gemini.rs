@@ -7,15 +7,18 @@ use reqwest::Url;
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Role, Usage};
 
+use super::api::Dialect;
 use super::draft::{Draft, Stop, count, items};
 use super::request::{input_object, without_nulls};
 use super::transport::Framing;
-use super::{Dialect, Endpoint, Request};
+use super::{Effort, Endpoint, Request};
 
 pub(super) const DIALECT: Dialect = Dialect {
+    name: "gemini",
     url,
     key_header: ("x-goog-api-key", ""),
     headers: &[],
+    is_native,
     body,
     framing: Framing::ServerSentEvents,
     read,
@@ -28,7 +31,13 @@ fn url(endpoint: &Endpoint) -> Url {
     url
 }
 
-fn body(_: &Endpoint, request: &Request) -> Value {
+/// Its parts have no `type`. One in the model's own message is taken to have come from the server.
+fn is_native(role: Role, part: &Value) -> bool {
+    let is_file = ["inlineData", "fileData"].iter().any(|name| part[name].is_object());
+    part.is_object() && part["type"].is_null() && (is_file || role == Role::Assistant)
+}
+
+fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let contents = request.turns().into_iter().map(|(role, blocks)| {
         let role = if role == Role::Assistant { "model" } else { "user" };
         json!({"role": role, "parts": parts(request, &blocks)})
@@ -47,6 +56,10 @@ fn body(_: &Endpoint, request: &Request) -> Value {
         "generationConfig": without_nulls(json!({
             "maxOutputTokens": request.max_tokens,
             "temperature": request.temperature,
+            "thinkingConfig": endpoint.effort.map(|effort| match effort {
+                Effort::None => json!({"thinkingBudget": 0}),
+                level => json!({"thinkingLevel": level.name().to_uppercase()}),
+            }),
             "responseMimeType": request.schema.as_ref().map(|_| "application/json"),
             "responseJsonSchema": request.schema,
         })),
@@ -62,6 +75,10 @@ fn parts(request: &Request, blocks: &[&Block]) -> Vec<Value> {
             Block::Image { media_type, data } => {
                 json!({"inlineData": {"mimeType": media_type, "data": data}})
             }
+            Block::ImageUrl { url, media_type } => {
+                let media_type = media_type.as_deref().or_else(|| image_type(url));
+                json!({"fileData": without_nulls(json!({"fileUri": url, "mimeType": media_type}))})
+            }
             Block::ToolUse(call) => json!({
                 "functionCall": {"id": call.id, "name": call.name, "args": input_object(call)},
             }),
@@ -71,11 +88,11 @@ fn parts(request: &Request, blocks: &[&Block]) -> Vec<Value> {
                 "response": {(if result.is_error { "error" } else { "output" }): result.output},
             }}),
             Block::Reasoning { signature, .. } => {
-                signed = signature.as_ref().or(signed);
+                signed = signature.as_ref().filter(|it| !it.is_empty()).or(signed);
                 continue;
             }
-            Block::Unknown(whole) if whole.is_object() => whole.clone(),
-            Block::Unknown(_) | Block::RedactedReasoning { .. } => continue,
+            Block::Unknown(whole) => whole.clone(),
+            Block::Echo { .. } | Block::RedactedReasoning { .. } => continue,
         };
         if let Some(signature) = signed.take() {
             part["thoughtSignature"] = json!(signature);
@@ -83,6 +100,17 @@ fn parts(request: &Request, blocks: &[&Block]) -> Vec<Value> {
         parts.push(part);
     }
     parts
+}
+
+fn image_type(url: &str) -> Option<&'static str> {
+    let path = url.split(['?', '#']).next()?.to_lowercase();
+    Some(match path.rsplit_once('.')?.1 {
+        "png" => "image/png",
+        "jpg" | "jpeg" => "image/jpeg",
+        "webp" => "image/webp",
+        "gif" => "image/gif",
+        _ => return None,
+    })
 }
 
 fn read(draft: &mut Draft, event: &Value) {
@@ -95,7 +123,10 @@ fn read(draft: &mut Draft, event: &Value) {
         match (part.get("text"), part.get("functionCall")) {
             (Some(text), _) if part["thought"] == true => draft.add_reasoning(text),
             (Some(text), _) => draft.add_text(text),
-            (_, Some(call)) => draft.add_call(&call["id"], &call["name"], &call["args"]),
+            (_, Some(call)) => _ = draft.add_call(&call["id"], &call["name"], &call["args"]),
+            _ if part
+                .as_object()
+                .is_some_and(|it| it.keys().all(|key| key.starts_with("thought"))) => {}
             _ => draft.blocks.push(Block::Unknown(part.clone())),
         }
     }
@@ -118,6 +149,12 @@ fn read(draft: &mut Draft, event: &Value) {
         draft.stop = Some(match word {
             "STOP" => Stop::Finished,
             "MAX_TOKENS" => Stop::Length,
+            "CONTINUATION" => {
+                let token = candidate.get("continuationToken").filter(|it| it.is_string());
+                let field = |token: &Value| [("continuationToken".to_owned(), token.clone())];
+                draft.continuation = token.map(|token| field(token).into_iter().collect());
+                Stop::Unfinished
+            }
             _ => Stop::Other(word.into()),
         });
     }

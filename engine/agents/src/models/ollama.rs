@@ -4,15 +4,18 @@
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Usage};
 
+use super::api::Dialect;
 use super::draft::{Draft, Stop, count, items};
 use super::request::{input_object, joined_text, without_nulls};
 use super::transport::Framing;
-use super::{Dialect, Endpoint, Request};
+use super::{Effort, Endpoint, Request};
 
 pub(super) const DIALECT: Dialect = Dialect {
+    name: "ollama",
     url: |endpoint| endpoint.route("api", &["chat"]),
     key_header: ("authorization", "Bearer "),
     headers: &[],
+    is_native: |_, _| false,
     body,
     framing: Framing::JsonLines,
     read,
@@ -22,7 +25,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let system = request.system_text().map(|text| json!({"role": "system", "content": text}));
     let mut messages = Vec::from_iter(system);
     for (role, blocks) in request.turns() {
-        let (mut calls, mut images) = (Vec::new(), Vec::new());
+        let (mut calls, mut images, mut thinking) = (Vec::new(), Vec::new(), String::new());
         for block in &blocks {
             match block {
                 Block::ToolResult(result) => messages.push(json!({
@@ -34,6 +37,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
                     json!({"function": {"name": call.name, "arguments": input_object(call)}}),
                 ),
                 Block::Image { data, .. } => images.push(data),
+                Block::Reasoning { text, .. } => thinking.push_str(text),
                 _ => {}
             }
         }
@@ -42,6 +46,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
             messages.push(without_nulls(json!({
                 "role": role,
                 "content": text,
+                "thinking": (!thinking.is_empty()).then_some(thinking),
                 "tool_calls": (!calls.is_empty()).then_some(calls),
                 "images": (!images.is_empty()).then_some(images),
             })));
@@ -52,6 +57,10 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "messages": messages,
         "tools": request.functions(),
         "format": request.schema,
+        "think": endpoint.effort.map(|effort| match effort {
+            Effort::None => json!(false),
+            level => json!(level.name()),
+        }),
         "options": without_nulls(json!({
             "num_ctx": request.context,
             "num_predict": request.max_tokens,

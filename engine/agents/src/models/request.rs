@@ -13,6 +13,8 @@ pub struct Request {
     pub tools: Vec<ToolSchema>,
     /// An answer that reaches this limit is marked as truncated. Without one, it is an error.
     pub max_tokens: Option<u64>,
+    /// A limit for a small model that may never stop. A model that thinks is not held to it.
+    pub soft_max_tokens: Option<u64>,
     pub temperature: Option<f64>,
     /// A JSON Schema that the answer's text must follow.
     pub schema: Option<Value>,
@@ -44,6 +46,7 @@ impl Request {
         let length = |block: &Block| match block {
             Block::Text { text } => text.len(),
             Block::ToolResult(result) => result.output.len(),
+            Block::Echo { .. } => 0,
             other => json!(other).to_string().len(),
         };
         blocks.map(length).sum()
@@ -51,7 +54,8 @@ impl Request {
 
     pub(super) fn system_text(&self) -> Option<String> {
         let system = self.messages.iter().filter(|message| message.role == Role::System);
-        let text = system.map(ChatMessage::text).collect::<Vec<_>>().join("\n\n");
+        let text = |message: &ChatMessage| message.content.iter().filter_map(plain_text).collect();
+        let text = system.map(text).collect::<Vec<String>>().join("\n\n");
         (!text.trim().is_empty()).then_some(text)
     }
 
@@ -110,14 +114,32 @@ impl Request {
     }
 }
 
-/// The text and data blocks of one turn, for APIs that take a string.
-pub(super) fn joined_text(blocks: &[&Block]) -> String {
-    let texts = blocks.iter().filter_map(|block| match block {
+/// What a text or data block says.
+pub(super) fn plain_text(block: &Block) -> Option<String> {
+    match block {
         Block::Text { text } => Some(text.clone()),
         Block::Data { data } => Some(data.to_string()),
         _ => None,
-    });
-    texts.collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+/// The text and data blocks of one turn, for APIs that take a string.
+pub(super) fn joined_text(blocks: &[&Block]) -> String {
+    blocks.iter().copied().filter_map(plain_text).collect::<Vec<_>>().join("\n\n")
+}
+
+/// An image block, for APIs that take every image as a URL.
+pub(super) fn image_url(block: &Block) -> Option<String> {
+    match block {
+        Block::Image { media_type, data } => Some(format!("data:{media_type};base64,{data}")),
+        Block::ImageUrl { url, .. } => Some(url.clone()),
+        _ => None,
+    }
+}
+
+/// A call's input for APIs that take it as JSON in a string, which servers parse into an object.
+pub(super) fn arguments(call: &ToolCall) -> String {
+    input_object(call).to_string()
 }
 
 /// A call's input for APIs that take only an object, even where the model wrote something else.

@@ -1,24 +1,33 @@
 //! Sends one request, and splits the response into events.
 
+use std::collections::HashMap;
 use std::io;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use parking_lot::Mutex;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Client, Response, Url};
+use serde_json::Value;
 use sse_stream::SseByteStream;
-use tokio_util::bytes::Buf;
+use substrate_kernel::Block;
+use tokio_util::bytes::{Buf, Bytes};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use super::{Endpoint, Error, Request};
+use super::call::Learnt;
+use super::{Endpoint, Error};
 
 const MAX_STREAM_BYTES: usize = 128 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_IMAGE_BYTES: usize = 20 << 20;
+const MAX_REDIRECTS: usize = 5;
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 /// A model may think, or a small machine read a long prompt, for minutes without a byte.
 const SILENCE_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -38,9 +47,19 @@ pub struct Connections {
     /// For plain HTTP on this machine, which needs neither a proxy nor root certificates.
     local: OnceLock<reqwest::Result<Client>>,
     remote: OnceLock<reqwest::Result<Client>>,
+    /// By the description of each endpoint.
+    learnt: Mutex<HashMap<String, Learnt>>,
 }
 
 impl Connections {
+    pub(super) fn learnt(&self, endpoint: &Endpoint) -> Learnt {
+        self.learnt.lock().get(&endpoint.to_string()).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn learn(&self, endpoint: &Endpoint, learnt: Learnt) {
+        self.learnt.lock().insert(endpoint.to_string(), learnt);
+    }
+
     fn client(&self, url: &Url) -> Result<&Client, Error> {
         // A redirect would take the key's header to wherever it points.
         let builder = || {
@@ -66,12 +85,12 @@ impl Connections {
         &self,
         endpoint: &Endpoint,
         key: Option<&str>,
-        request: &Request,
+        body: &Value,
     ) -> Result<Events, Error> {
-        let dialect = endpoint.name.provider.dialect();
+        let dialect = endpoint.api.dialect();
         let url = (dialect.url)(endpoint);
         let origin = url.origin().ascii_serialization();
-        let mut post = self.client(&url)?.post(url).json(&(dialect.body)(endpoint, request));
+        let mut post = self.client(&url)?.post(url).json(body);
         for (name, value) in dialect.headers {
             post = post.header(*name, *value);
         }
@@ -86,7 +105,8 @@ impl Connections {
         let status = response.status();
         if !status.is_success() {
             let retry_after = retry_after(response.headers(), SystemTime::now());
-            let body = redact(&start_of(response).await, key);
+            let body = start_of(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+            let body = redact(&String::from_utf8_lossy(&body), key);
             return Err(Error::from_server(Some(status.as_u16()), &body, retry_after));
         }
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
@@ -96,7 +116,44 @@ impl Connections {
         if is_whole || media_type.starts_with("text/html") {
             return Err(Error::Unusable(format!("it is {media_type}, not a stream of events")));
         }
-        Ok(events(response.bytes_stream(), dialect.framing))
+        // The last event counts even without the blank line that should follow it.
+        let end = futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
+        Ok(events(response.bytes_stream().chain(end), dialect.framing))
+    }
+
+    /// For a server that takes an image only as its bytes. No key goes with this request.
+    pub(super) async fn fetch_image(&self, address: &str) -> Result<Block, Error> {
+        let failed = |cause: &str| {
+            let message = format!("The image at {address} can't be fetched: {cause}");
+            Error::setting(message, "Check its address, or give its bytes as `data`.")
+        };
+        let mut url = Url::parse(address).map_err(|error| failed(&error.to_string()))?;
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.client(&url)?.get(url.clone()).send().await;
+            let response = response.map_err(|error| failed(&root_cause(&error)))?;
+            let header = |name| response.headers().get(name).and_then(|it| it.to_str().ok());
+            if response.status().is_redirection()
+                && let Some(next) = header(LOCATION).and_then(|next| url.join(next).ok())
+            {
+                url = next;
+                continue;
+            }
+            let media_type = header(CONTENT_TYPE).and_then(|it| it.split(';').next());
+            let media_type = media_type.unwrap_or("application/octet-stream").to_owned();
+            if !response.status().is_success() {
+                return Err(failed(&format!("HTTP {}", response.status().as_u16())));
+            }
+            if !media_type.starts_with("image/") && !media_type.ends_with("/octet-stream") {
+                return Err(failed(&format!("it is {media_type}")));
+            }
+            let bytes = start_of(response, MAX_IMAGE_BYTES).await;
+            let bytes = bytes.map_err(|error| failed(&root_cause(&error)))?;
+            if bytes.len() > MAX_IMAGE_BYTES {
+                return Err(failed(&format!("it is over {} MiB", MAX_IMAGE_BYTES >> 20)));
+            }
+            return Ok(Block::Image { media_type, data: BASE64_STANDARD.encode(bytes) });
+        }
+        Err(failed("it is redirected again and again"))
     }
 }
 
@@ -140,14 +197,15 @@ fn events<Chunk: Buf + Send + 'static>(
     }
 }
 
-async fn start_of(mut response: Response) -> String {
+/// The whole body, or a little more than `most` bytes of it.
+async fn start_of(mut response: Response, most: usize) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
-    while body.len() < MAX_ERROR_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
+    while body.len() <= most
+        && let Some(chunk) = response.chunk().await?
     {
         body.extend(chunk);
     }
-    String::from_utf8_lossy(&body).into_owned()
+    Ok(body)
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {

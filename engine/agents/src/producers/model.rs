@@ -12,43 +12,44 @@ use substrate_tools::{Rights, Tool};
 
 use super::check_length;
 use super::meter::Meter;
-use crate::models::{Answer, Call, Connections, Endpoint, Error, Request, Step, ToolSchema};
+use crate::models::{
+    Answer, Api, Call, Connections, Effort, Endpoint, Error, Request, Step, ToolSchema,
+};
 
-/// The run's `--model`, `--base-url` and `--key-env`.
+/// The run's `--model`, `--base-url`, `--key-env`, `--api` and `--effort`.
 #[derive(Clone)]
 pub(super) struct Defaults {
     model: Option<String>,
     base_url: Option<String>,
     key_env: Option<String>,
+    api: Option<String>,
+    effort: Option<String>,
     connections: Arc<Connections>,
 }
 
 impl Defaults {
     pub fn new(options: &BTreeMap<String, String>) -> Self {
-        let [model, base_url, key_env] =
-            ["model", "base_url", "key_env"].map(|key| options.get(key).cloned());
-        Self { model, base_url, key_env, connections: Arc::default() }
+        let [model, base_url, key_env, api, effort] =
+            ["model", "base_url", "key_env", "api", "effort"].map(|it| options.get(it).cloned());
+        Self { model, base_url, key_env, api, effort, connections: Arc::default() }
     }
 
-    fn endpoint(
-        &self,
-        model: &str,
-        base_url: Option<&str>,
-        key_env: Option<&str>,
-    ) -> Result<Endpoint, Error> {
-        let model = if model == "default" { self.model.as_deref() } else { Some(model) };
-        let model = model.ok_or_else(|| Error::Setting {
-            message: "No model was given".into(),
-            hint: "Add `--model PROVIDER/MODEL`, or name a model in the topology.".into(),
+    fn endpoint<N, R, M, T>(&self, own: &Settings<N, R, M, T>) -> Result<Endpoint, Error> {
+        let model = if own.model == "default" { self.model.as_ref() } else { Some(&own.model) };
+        let model = model.ok_or_else(|| {
+            let hint = "Add `--model PROVIDER/MODEL`, or name a model in the topology.";
+            Error::setting("No model was given", hint)
         })?;
         // The run's key belongs to the run's server, and never follows a producer to another.
-        match base_url {
-            Some(_) => Endpoint::new(model.parse()?, base_url, key_env),
-            None => {
-                let key_env = key_env.or(self.key_env.as_deref().filter(|_| self.serves(model)));
-                Endpoint::new(model.parse()?, self.base_url.as_deref(), key_env)
-            }
-        }
+        let is_same_server = own.base_url.is_none() && self.serves(model);
+        let [key_env, api, effort] =
+            [(&own.key_env, &self.key_env), (&own.api, &self.api), (&own.effort, &self.effort)]
+                .map(|(own, runs)| own.as_deref().or(runs.as_deref().filter(|_| is_same_server)));
+        // A run that names no model has no server, so its API and effort are for every model.
+        let [api, effort] = [(api, &self.api), (effort, &self.effort)]
+            .map(|(chosen, runs)| chosen.or(runs.as_deref().filter(|_| self.model.is_none())));
+        let base_url = own.base_url.as_deref().or(self.base_url.as_deref());
+        Endpoint::new(model.parse()?, base_url, key_env)?.with(api, effort)
     }
 
     /// Whether `model` is asked at the same server as the run's own.
@@ -65,6 +66,8 @@ struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
     model: String,
     base_url: Option<String>,
     key_env: Option<String>,
+    api: Option<String>,
+    effort: Option<String>,
     system: Option<Value>,
     briefing: Option<Briefing>,
     /// Stored runs have it. The briefing itself now says which entries are the model's own.
@@ -75,6 +78,7 @@ struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
     tools: Option<Tools>,
     schema: Option<Value>,
     max_tokens: Option<Number>,
+    soft_max_tokens: Option<Number>,
     temperature: Option<Real>,
     context: Option<Number>,
 }
@@ -87,6 +91,7 @@ enum Briefing {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Said {
     role: Role,
     content: Content,
@@ -143,6 +148,7 @@ impl Settings {
             messages: system.into_iter().chain(said).chain(prompt).collect(),
             tools: self.tools.map(Offer::into_schemas).unwrap_or_default(),
             max_tokens: self.max_tokens,
+            soft_max_tokens: self.soft_max_tokens,
             temperature: self.temperature,
             schema: self.schema,
             context: self.context,
@@ -161,24 +167,29 @@ pub(super) fn build(
     defaults: &Defaults,
     meter: &Meter,
 ) -> Result<Arc<dyn Producer>, Mistake> {
-    let Settings { model, base_url, key_env, prompt, messages, briefing, .. } =
-        spec.parse::<Settings<Value, Value, Value, Value>>()?;
-    if prompt.is_none() && messages.is_none() && briefing.is_none() {
+    let mut settings = spec.parse::<Settings<Value, Value, Value, Value>>()?;
+    if settings.prompt.is_none() && settings.messages.is_none() && settings.briefing.is_none() {
         return Err(Mistake::new("A model has nothing to answer.", "Add `prompt` or `messages`."));
     }
+    let is_template = |text: &str| text.contains("{{") || text.contains("{%");
+    let mistake = |key, error: Error| Mistake::new(format!("{error}."), error.hint()).at(key);
+    settings.api.take_if(|typed| is_template(typed));
+    settings.effort.take_if(|typed| is_template(typed));
+    let Settings { model, base_url, key_env, api, effort, .. } = &settings;
+    api.as_deref().map(str::parse::<Api>).transpose().map_err(|it| mistake("api", it))?;
+    effort.as_deref().map(str::parse::<Effort>).transpose().map_err(|it| mistake("effort", it))?;
     let (base_url, key_env) = (base_url.as_deref(), key_env.as_deref());
-    let is_open = [Some(model.as_str()), base_url, key_env].into_iter().flatten().any(|text| {
-        text.contains("{{") || text.contains("{%") || text == "default" && defaults.model.is_none()
-    });
+    let is_open = [Some(model.as_str()), base_url, key_env]
+        .into_iter()
+        .flatten()
+        .any(|text| is_template(text) || text == "default" && defaults.model.is_none());
     let touches = if is_open {
         let base_url = base_url.or(defaults.base_url.as_deref()).unwrap_or("its provider");
         let key = key_env.or(defaults.key_env.as_deref());
         let key = key.map(|variable| format!(", with the key in {variable}")).unwrap_or_default();
         format!("the model {model} at {base_url}{key}")
     } else {
-        let endpoint = defaults.endpoint(&model, base_url, key_env);
-        let endpoint = endpoint.map_err(|error| Mistake::new(format!("{error}."), error.hint()));
-        endpoint.map_err(|mistake| mistake.at("model"))?.to_string()
+        defaults.endpoint(&settings).map_err(|error| mistake("model", error))?.to_string()
     };
     Ok(Arc::new(Model { defaults: defaults.clone(), touches, meter: meter.clone() }))
 }
@@ -204,9 +215,7 @@ impl Producer for Model {
 impl Model {
     async fn ask(&self, job: &Job) -> Result<(), Failure> {
         let settings: Settings = job.settings()?;
-        let (base_url, key_env) = (settings.base_url.as_deref(), settings.key_env.as_deref());
-        let endpoint = self.defaults.endpoint(&settings.model, base_url, key_env);
-        let endpoint = endpoint.map_err(Problem::from)?;
+        let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
         let (request, name) = (settings.into_request(), endpoint.name.to_string());
         let mut tab = self.meter.open(job, request.bytes());
         let call = Call::new(&self.defaults.connections, &endpoint, request);
@@ -230,8 +239,15 @@ impl Model {
                         job.progress("thinking").await?;
                     }
                 }
+                Step::Revised(text) => {
+                    check_length(text.len())?;
+                    if written > 0 {
+                        job.retract().await?;
+                    }
+                    job.delta(&text).await?;
+                }
                 Step::Retry { attempt, reason, wait } => {
-                    tab.settle(&name, None).await?;
+                    tab.settle(&name, call.spent()).await?;
                     if std::mem::take(&mut written) > 0 {
                         job.retract().await?;
                     }

@@ -165,6 +165,8 @@ fn registry(
         ("model", definition.model.clone().filter(|_| definition.preset.is_none())),
         ("base_url", definition.base_url.clone()),
         ("key_env", definition.key_env.clone()),
+        ("api", definition.api.clone()),
+        ("effort", definition.effort.clone()),
         ("tools", Some(rights::name(rights).into())),
         (Enclosure::OPTION, enclosure.map(|enclosure| enclosure.name().into())),
     ];

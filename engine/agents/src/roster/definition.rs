@@ -6,7 +6,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 use substrate_text::quantity;
 
-use crate::models::{Endpoint, Provider};
+use crate::models::Endpoint;
 use crate::{Error, Preset, Rights};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
@@ -29,6 +29,8 @@ pub struct Definition {
     pub base_url: Option<String>,
     #[serde(alias = "key-env")]
     pub key_env: Option<String>,
+    pub api: Option<String>,
+    pub effort: Option<String>,
     pub role: Option<String>,
     #[serde(deserialize_with = "in_any_case")]
     pub tools: Option<Rights>,
@@ -104,8 +106,7 @@ impl Kind {
     /// In tokens. A guess that is too large costs one refused request; the briefing then shrinks.
     pub(crate) fn default_context(&self) -> u64 {
         match (self, self.endpoint()) {
-            (_, Some(endpoint)) if endpoint.is_hosted() => 128_000,
-            (_, Some(endpoint)) if endpoint.name.provider == Provider::Ollama => 16_384,
+            (_, Some(endpoint)) => endpoint.default_context(),
             (Self::Preset(_) | Self::Acp(_), _) => 100_000,
             _ => 32_768,
         }
@@ -116,7 +117,9 @@ impl Definition {
     /// Also checks every other key.
     pub fn kind(&self) -> Result<Kind, Error> {
         let endpoint = |model: &String| -> Result<Endpoint, Error> {
-            Ok(Endpoint::new(model.parse()?, self.base_url.as_deref(), self.key_env.as_deref())?)
+            let endpoint =
+                Endpoint::new(model.parse()?, self.base_url.as_deref(), self.key_env.as_deref())?;
+            Ok(endpoint.with(self.api.as_deref(), self.effort.as_deref())?)
         };
         let kind = match (self.preset, &self.command, &self.acp, &self.topology, &self.model) {
             (Some(preset), None, None, None, _) => Kind::Preset(preset),
@@ -138,6 +141,8 @@ impl Definition {
         let misplaced = [
             ("base_url", self.base_url.is_some() && kind.endpoint().is_none()),
             ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
+            ("api", self.api.is_some() && kind.endpoint().is_none()),
+            ("effort", self.effort.is_some() && kind.endpoint().is_none()),
             ("unconfined", self.unconfined.is_some() && (is_model || self.preset.is_some())),
             ("max_tokens", self.max_tokens.is_some() && !is_model),
             ("temperature", self.temperature.is_some() && !is_model),
