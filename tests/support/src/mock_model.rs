@@ -261,7 +261,6 @@ fn ollama(content: &Content) -> (Vec<Value>, Vec<Value>) {
     )
 }
 
-/// OpenAI's Responses API, which Codex speaks.
 fn responses(content: &Content) -> (Vec<Value>, Vec<Value>) {
     let item = match &content.call {
         Some((id, name, input)) => {
@@ -273,8 +272,9 @@ fn responses(content: &Content) -> (Vec<Value>, Vec<Value>) {
             call
         }
         None => {
-            let text = json!({"type": "output_text", "text": content.words.concat()});
-            json!({"type": "message", "role": "assistant", "id": "m", "content": [text]})
+            let text =
+                json!({"type": "output_text", "text": content.words.concat(), "annotations": []});
+            json!({"type": "message", "role": "assistant", "id": "m", "status": "completed", "content": [text]})
         }
     };
     let usage = json!({
