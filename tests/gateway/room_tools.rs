@@ -225,3 +225,16 @@ fn every_act_works_over_http() {
         (403, "not_moderator".into())
     );
 }
+
+#[test]
+fn a_misspelt_vote_is_told_the_options_as_they_are_written() {
+    let room = Room::new();
+    let options = ["Run tests", "--dry-run now", "Run `substrate wait`"].map(String::from);
+    room.act("chair", Act::Poll { question: "Next?".into(), options: options.to_vec() });
+    let mut client = Client::bare(&room, "builder");
+    for option in &options {
+        let vote = json!({"option": format!("{option}x"), "turn": 2});
+        let hint = format!("Did you mean `{option}`? The options are {}.", options.join(", "));
+        assert_has(&client.refused("vote", vote, "unknown_option"), &hint);
+    }
+}

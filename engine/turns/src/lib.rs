@@ -43,7 +43,7 @@ pub use mend::{Repair, Verified};
 pub use names::{login_name, parse_name};
 pub use presence::{Activity, Presence};
 pub use reading::{Page, Query, Withheld, transcript};
-pub use refusal::{Refusal, nameless};
+pub use refusal::{Refusal, UNKNOWN_OPTION, nameless};
 pub use search::{Found, Search};
 pub use seat::{Scope, Seat, Subscription};
 pub use setup::Setup;

@@ -8,6 +8,9 @@ use substrate_text::did_you_mean;
 use crate::Meeting;
 use crate::floor::{MAX_DECISIONS, MAX_SEATS};
 
+/// The code of the one refusal whose hint quotes what a participant wrote.
+pub const UNKNOWN_OPTION: &str = "unknown_option";
+
 /// Why the rules do not allow an act.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
@@ -94,8 +97,9 @@ impl Refusal {
                     [] => format!("Leave out `--next`: the floor goes to {}.", meeting.next()),
                     nominees => format!("Pick a seat that has not had its turn: {}.", list(nominees)),
                 }),
-            Self::UnknownOption(option) => (Usage, "unknown_option",
+            Self::UnknownOption(option) => (Usage, UNKNOWN_OPTION,
                 format!("`{option}` is not an option in this poll."),
+                // Interfaces reword the commands in a hint, but leave this one alone.
                 format!("{}The options are {}.", did_you_mean(option, meeting.poll().iter().flat_map(|poll| &poll.options).map(String::as_str)), options())),
             Self::NoSuchEntry(seq) if (1..=*head).contains(seq) => (Refused, "blind_round",
                 format!("Entry {seq} is sealed."),

@@ -1,14 +1,16 @@
 //! The state of a visit in sentences, worded for someone who is already in the room.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Activity, Phase};
+use substrate_turns::{Activity, Phase, UNKNOWN_OPTION};
 
 use super::{Typed, Visit};
 
 impl Visit {
     /// The engine's hints name shell commands. Here the same things are typed after a slash.
     pub(super) fn in_our_words(&self, mut problem: Problem) -> Problem {
-        if matches!(&*problem.code, "not_your_turn" | "stale_turn")
+        if problem.code == UNKNOWN_OPTION {
+            return problem;
+        } else if matches!(&*problem.code, "not_your_turn" | "stale_turn")
             || problem.code == "room_paused" && !self.is_moderator()
         {
             problem.hint = "Your draft is kept.".into();

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use substrate_kernel::Problem;
-use substrate_turns::{Name, markup};
+use substrate_turns::{Name, UNKNOWN_OPTION, markup};
 
 use super::table::{ACTIONS, Call, Effect};
 
@@ -73,27 +73,35 @@ impl Way {
 
     /// Hints are written for the command line. This names what the caller has instead.
     pub fn reword(&self, problem: Problem) -> Problem {
-        let quoted_or_not = problem.hint.split('`').enumerate();
-        let mut hint = String::new();
-        for (place, piece) in quoted_or_not {
-            match (place % 2 == 1).then(|| self.instead_of(piece)) {
-                None => hint += piece,
-                Some(None) => hint += &format!("`{piece}`"),
-                Some(Some(words)) => hint += &words,
-            }
+        if !self.is_for_models() || problem.code == UNKNOWN_OPTION {
+            return problem;
         }
-        if self.is_for_models() {
-            hint = hint.replace("Run ", if self.is_urls() { "Fetch " } else { "Call " });
-            hint = hint.replace("Call `substrate", "Ask a person to run `substrate");
-            hint = hint.replace("Fetch `substrate", "Ask the host to run `substrate");
+        let mut hint = String::new();
+        for (place, piece) in problem.hint.split('`').enumerate() {
+            if place % 2 == 0 {
+                hint += piece;
+                continue;
+            }
+            let is_name = hint.ends_with("Did you mean ");
+            let words = self.instead_of(piece).filter(|_| !is_name);
+            // Only the verb of a command: `Run` can also be someone's name.
+            if piece.starts_with("substrate ")
+                && let Some(before) = hint.strip_suffix("Run ")
+            {
+                let verb = match (words.is_some(), self.is_urls()) {
+                    (true, false) => "Call",
+                    (true, true) => "Fetch",
+                    (false, false) => "Ask a person to run",
+                    (false, true) => "Ask the host to run",
+                };
+                hint = format!("{before}{verb} ");
+            }
+            hint += &words.unwrap_or_else(|| format!("`{piece}`"));
         }
         Problem { hint, ..problem }
     }
 
     fn instead_of(&self, quoted: &str) -> Option<String> {
-        if !self.is_for_models() {
-            return None;
-        }
         if let Some(flag) = quoted.strip_prefix("--").filter(|flag| !flag.starts_with("order")) {
             return Some(format!("`{}`", flag.replace(' ', "=")));
         }
@@ -159,6 +167,7 @@ mod tests {
                 "Did you mean `api`? list_rooms() lists them.",
             ),
             ("See `substrate fork api NEW --at 7`.", "See fork_room(room=\"api\", new=…, at=7)."),
+            ("Run can go on. Did you mean `--x`?", "Run can go on. Did you mean `--x`?"),
             ("Leave out `--next`.", "Leave out `next`."),
             ("Run `substrate repair api`.", "Ask a person to run `substrate repair api`."),
         ] {

@@ -127,6 +127,9 @@ impl RemoteSeat {
 
     /// Here the room has no name but its URL, which is too secret to print.
     fn reword(&self, mut problem: Problem) -> Problem {
+        if problem.code == substrate_turns::UNKNOWN_OPTION {
+            return problem;
+        }
         for after in ['`', ' '] {
             let (named, unnamed) = (format!(" {}{after}", self.room), format!(" URL{after}"));
             let pieces = problem.hint.split_inclusive('`').map(|piece| {
