@@ -1,5 +1,8 @@
 //! What the moderator's acts do to a turn that is under way.
 
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use substrate_test_support::mock_model::{Reply, Server};
 use substrate_test_support::{Running, assert_has, eventually};
@@ -122,3 +125,28 @@ triggers:
   - {after: answer, when: views.seen == 2, start: judge, input: {seen: "{{ views.seen }}"}}
 stop: {after: verdict}
 "#;
+
+#[test]
+fn an_answer_that_came_in_time_is_posted_though_the_driver_was_suspended_past_the_limit() {
+    let script = format!("echo $$ > started; {}; echo In time.", until("go"));
+    let step = json!({"program": ["sh", "-c", script], "timeout": "2s"});
+    let start = json!({"producer": "step", "input": {"prompt": "{{ run.input.briefing }}"}});
+    // One limit is the driver's, and the other a producer's.
+    let room = Room::new("a,b");
+    room.add("a", &["--timeout", "2s", "--", "sh", "-c", &script]);
+    room.write("t.yaml", json!({"producers": {"step": step}, "start": [start]}).to_string());
+    room.add("b", &["--topology", "t.yaml"]);
+    let driver = room.attend();
+    let signal = |signal| kill_process(Pid::from_child(&driver.0), signal).unwrap();
+    room.chair(&["say", "Go."]);
+    for seq in [3, 4] {
+        let agent = room.file("started");
+        signal(Signal::STOP);
+        room.write("go", "");
+        wait_for_death(&agent);
+        ["started", "go"].iter().for_each(|it| std::fs::remove_file(room.path().join(it)).unwrap());
+        std::thread::sleep(Duration::from_millis(2200));
+        signal(Signal::CONT);
+        assert_eq!(room.entry(seq)["body"], "In time.");
+    }
+}

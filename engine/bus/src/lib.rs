@@ -27,7 +27,7 @@ pub use fold::{Outcome, Question, Running, Scope, State, Tally, Timeline, ViewVa
 pub use producers::{BoxFuture, Process, Producer, Registry, function};
 pub use record::{Delivery, Position, Reader, Record, Store, Summary, new_run_id};
 pub use replay::{Checked, Replay};
-pub use run::{Control, Job, REPEATS, Run, RunHandle};
+pub use run::{Control, Job, REPEATS, Run, RunHandle, time_limit_step};
 pub use topology::{
     Builder, Effect, Fold, Launch, Mistake, ProducerSpec, Span, Spec, Stop, Topology, Trigger,
     View, parse_input,

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::Instant;
 
-use substrate_bus::{Outcome, Run, Status, Topology};
+use substrate_bus::{Outcome, Run, Status, Topology, time_limit_step};
 use substrate_kernel::{Problem, Usage};
 use substrate_turns::{Activity, Phase, Spending};
 
@@ -99,10 +99,11 @@ impl Driver {
         let (mut status, mut since) = (turn.status.clone(), Instant::now());
         let interruption = loop {
             let is_paused = status.status == Phase::Paused;
-            self.lookout.sleep(&status, (!is_paused).then_some(turn.time_left));
+            let step = time_limit_step(turn.time_left);
+            self.lookout.sleep(&status, (!is_paused).then_some(step));
             let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
             if !is_paused {
-                turn.time_left = turn.time_left.saturating_sub(spent);
+                turn.time_left = turn.time_left.saturating_sub(spent.min(step));
             }
             match outcomes.try_recv() {
                 Err(TryRecvError::Empty) if turn.time_left.is_zero() => break None,

@@ -11,6 +11,7 @@ pub(crate) mod recover;
 mod secrets;
 mod sequencer;
 mod supervise;
+mod time_limit;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -27,6 +28,7 @@ use tempfile::TempDir;
 use self::job::Setting;
 use self::open::Opened;
 use self::secrets::Secrets;
+pub use self::time_limit::time_limit_step;
 use self::sequencer::{Sequencer, Wishes};
 use crate::{Body, Error, Event, Record, Registry, Result, State, Store, Topology, new_run_id};
 

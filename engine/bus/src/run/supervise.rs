@@ -29,7 +29,7 @@ async fn supervise(producer: Arc<dyn Producer>, job: Job, limit: Option<Span>) {
     let mut work = std::pin::pin!(work);
     let deadline = async {
         let Some(limit) = limit else { return std::future::pending().await };
-        tokio::time::sleep(limit.0).await;
+        super::time_limit::run_out(limit.0).await;
         limit
     };
     tokio::select! {
