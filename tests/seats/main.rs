@@ -11,6 +11,7 @@ mod definitions;
 mod enclosure;
 mod everyone;
 mod failures;
+mod keys;
 mod local_model;
 mod mcp_clients;
 mod models;

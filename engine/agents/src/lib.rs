@@ -19,6 +19,7 @@ mod changes;
 pub mod demo;
 mod driver;
 mod error;
+mod keys;
 pub mod models;
 mod producers;
 mod rights;

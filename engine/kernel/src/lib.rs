@@ -5,6 +5,7 @@ mod address;
 mod chat;
 mod message;
 mod problem;
+mod secrets;
 mod usage;
 mod usd;
 
@@ -12,5 +13,6 @@ pub use address::{Actor, AddressError, Target, Topic};
 pub use chat::{Block, ChatMessage, Role, ToolCall, ToolResult};
 pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
+pub use secrets::Secrets;
 pub use usage::Usage;
 pub use usd::Usd;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
 
-use crate::{Entry, LocalSeat, Setup, file_problem, parse_name, store};
+use crate::{Entry, LocalSeat, Setup, file_problem, keys, parse_name, store};
 
 #[derive(Clone, Debug)]
 pub struct Space {
@@ -62,6 +62,7 @@ impl Space {
     /// Opens a room, and returns its first entry.
     pub fn create(&self, setup: &Setup) -> Result<Entry, Problem> {
         let mut entry = setup.opening()?;
+        keys::blank(&mut entry, || self.key_variables());
         let room = self.files.create_room(&setup.room, [Ok(entry.seal(""))].into_iter());
         // Reading the state writes the first checkpoint.
         store::current(&room.map_err(file_problem)?).map_err(file_problem)?;

@@ -260,4 +260,5 @@ fn approved(shared: &Shared, name: &Name, given: Option<&Definition>) -> Result<
         Some(definition) => Agent::new(&shared.space, name.clone(), definition.clone()),
         None => Roster::load(&shared.space)?.agent(name)?.if_approved(),
     }
+    .inspect(|agent| crate::keys::note(&shared.space, agent))
 }

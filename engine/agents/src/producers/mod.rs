@@ -39,6 +39,7 @@ pub(crate) fn metered_registry(
     let [of_models, of_presets, of_acp] = [meter; 3].map(Meter::clone);
     let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
+    let key_variables = crate::keys::of_run(options, &folder);
     // In a room, no part of a seat's topology may do more than the seat.
     let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
     let (toolboxes, most) = (tool::Shared::new(ceiling), ceiling.unwrap_or(Rights::Read));
@@ -49,6 +50,7 @@ pub(crate) fn metered_registry(
         .literal_kind("program", move |spec| program::build(spec, enclosure))
         .literal_kind("preset", move |spec| preset::build(spec, &of_presets, most))
         .literal_kind("acp", move |spec| acp::build(spec, &of_acp, most))
+        .key_variables(key_variables)
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
     if let Some(enclosure) = enclosure {
@@ -59,9 +61,6 @@ pub(crate) fn metered_registry(
     }
     if let Some(model) = options.get("model") {
         registry = registry.made_by(model);
-    }
-    if let Some(key) = options.get("key_env").and_then(|variable| std::env::var(variable).ok()) {
-        registry = registry.secret(key);
     }
     registry
 }

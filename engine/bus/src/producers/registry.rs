@@ -1,19 +1,21 @@
 //! The kinds of producer that a topology may name. The bus knows no model and no tool: other
 //! crates register those here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
+use substrate_kernel::Secrets;
 use tokio::process::Command;
 
 use super::{BoxFuture, command, composed, human};
-use crate::{Failure, Mistake, Producer, ProducerSpec};
+use crate::{Failure, Mistake, Producer, ProducerSpec, Spec};
 
 type Built = Result<Arc<dyn Producer>, Mistake>;
 type Library = dyn Fn(&str) -> Option<&'static str> + Send + Sync;
 type Resolver = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
+type KeyVariables = dyn Fn(&Spec) -> BTreeSet<String> + Send + Sync;
 
 #[derive(Clone)]
 struct Kind {
@@ -28,6 +30,7 @@ pub struct Registry {
     options: BTreeMap<String, String>,
     made_by: Option<String>,
     secrets: Vec<String>,
+    key_variables: Option<Arc<KeyVariables>>,
     library: Option<Arc<Library>>,
     resolver: Option<Arc<Resolver>>,
 }
@@ -41,10 +44,18 @@ impl Default for Registry {
 impl Registry {
     /// With `emit`, `command`, `human` and `topology`.
     pub fn new() -> Self {
-        let (kinds, options, secrets) = Default::default();
-        Self { kinds, options, made_by: None, secrets, library: None, resolver: None }
-            .literal_kind("command", |spec| command::build(spec, None))
-            .kind("human", human::build)
+        let (kinds, options, secrets, key_variables) = Default::default();
+        Self {
+            kinds,
+            options,
+            made_by: None,
+            secrets,
+            key_variables,
+            library: None,
+            resolver: None,
+        }
+        .literal_kind("command", |spec| command::build(spec, None))
+        .kind("human", human::build)
     }
 
     /// Adds a kind, or replaces one. `build` checks a producer's settings before the run starts;
@@ -97,6 +108,14 @@ impl Registry {
         self
     }
 
+    /// Names more variables whose values to blank. It is asked at the start of each run.
+    pub fn key_variables(
+        self,
+        find: impl Fn(&Spec) -> BTreeSet<String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { key_variables: Some(Arc::new(find)), ..self }
+    }
+
     /// Gives the YAML of the topologies that `topology: NAME` may name.
     pub fn library(
         self,
@@ -137,8 +156,9 @@ impl Registry {
         self.resolver.as_ref().ok_or("nothing here knows where to find it")?(reference)
     }
 
-    pub(crate) fn secrets(&self) -> &[String] {
-        &self.secrets
+    pub(crate) fn secrets(&self, topology: &Spec) -> Secrets {
+        let named = self.key_variables.as_ref().map(|find| find(topology));
+        Secrets::gather(&named.unwrap_or_default(), &self.secrets)
     }
 
     pub(crate) fn for_header(&self) -> (BTreeMap<String, String>, Option<String>) {

@@ -1,5 +1,6 @@
 //! What a producer is given: its input, and the log as its only way to reach anyone.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,13 +10,12 @@ use minijinja::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use substrate_kernel::{Actor, Message, Payload, Target, Topic, Usage};
+use substrate_kernel::{Actor, Message, Payload, Secrets, Target, Topic, Usage};
 use substrate_text::{cut, shortened};
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::{Inbox, Letter};
-use super::secrets::Secrets;
 use super::sequencer::Signal;
 use crate::data::MAX_DATA_BYTES;
 use crate::event::{Refused, Spent};
@@ -136,7 +136,13 @@ impl Job {
         kind: &str,
         data: Result<Data, DataError>,
     ) -> Result<(), Failure> {
-        let data = data.map(|data| self.0.setting.secrets.blank_data(data));
+        let data = match data {
+            Ok(data) if kind == kind::DELTA => match self.blank_delta(data) {
+                Some(data) => Ok(data),
+                None => return Ok(()),
+            },
+            data => data.map(|data| self.blank(data)),
+        };
         let size = data.as_ref().map_or(0, Data::size);
         let kind = self.0.setting.secrets.blank(kind).into();
         self.offer(emission(self.actor(), kind, data), size).await
@@ -150,13 +156,11 @@ impl Job {
 
     /// Streams a piece of text.
     pub async fn delta(&self, text: &str) -> Result<(), Failure> {
-        let clear = self.0.setting.secrets.blank_piece(&mut self.0.held.lock(), text);
-        if clear.is_empty() { Ok(()) } else { self.emit(kind::DELTA, Text { text: &clear }).await }
+        if text.is_empty() { Ok(()) } else { self.emit(kind::DELTA, Text { text }).await }
     }
 
     /// Withdraws the text streamed so far, as before a second try.
     pub async fn retract(&self) -> Result<(), Failure> {
-        self.0.held.lock().clear();
         self.emit(kind::DELTA, json!({"text": "", "retract": true})).await
     }
 
@@ -188,7 +192,7 @@ impl Job {
     /// Sends a message that has a correlation id or metadata. Its sender is always this job.
     pub async fn post(&self, message: Message) -> Result<(), Failure> {
         let data = Data::new(&Message { sender: self.actor().clone(), ..message });
-        let data = data.map(|data| self.0.setting.secrets.blank_data(data));
+        let data = data.map(|data| self.blank(data));
         match data.as_ref().ok().and_then(|data| Some((data.parse()?, data.size()))) {
             Some((message, size)) => self.offer(Body::Message(message), size).await,
             None => self.emit_data(kind::MESSAGE, data).await,
@@ -230,7 +234,7 @@ impl Job {
             tokio::task::yield_now().await;
             return Err(stopped());
         };
-        if body.kind() != kind::DELTA {
+        if [kind::ANSWER, kind::QUESTION].contains(&body.kind()) {
             self.release_held();
         }
         let signal = Signal::Offer { start: self.0.start, body, share: Some(share) };
@@ -239,7 +243,7 @@ impl Job {
 
     /// Reports how the producer returned.
     pub(super) fn done(&self, outcome: Result<(), Failure>) {
-        let blank = |text: &str| cut(&self.0.setting.secrets.blank(text), 8000);
+        let blank = |text: &str| self.0.setting.secrets.blank_excerpt(&cut(text, 8000));
         let body = match outcome {
             Ok(()) => Body::Finished,
             Err(it) => Body::Failed(
@@ -250,10 +254,34 @@ impl Job {
         self.send_now(body);
     }
 
-    /// The stream has stopped there, so it was no key.
+    fn blank(&self, data: Data) -> Data {
+        match data.json().map(|json| self.0.setting.secrets.blank(json)) {
+            Ok(Cow::Owned(json)) => Data::from_json(&json).unwrap_or_default(),
+            _ => data,
+        }
+    }
+
+    /// A key can be split between pieces. `None` when all of this one is held back.
+    fn blank_delta(&self, data: Data) -> Option<Data> {
+        let secrets = &self.0.setting.secrets;
+        let fields = if secrets.is_empty() { None } else { data.value().ok() };
+        let Some(mut fields) = fields.filter(|fields| fields["text"].is_string()) else {
+            return Some(self.blank(data));
+        };
+        let (mut held, retracts) = (self.0.held.lock(), fields["retract"] == true);
+        if retracts {
+            held.clear();
+        }
+        fields["text"] = secrets.blank_piece(&mut held, fields["text"].as_str()?).into();
+        (retracts || fields["text"] != "")
+            .then(|| self.blank(Data::new(&fields).unwrap_or_default()))
+    }
+
+    /// The stream has stopped there, so it was no key, or one that was cut short.
     fn release_held(&self) {
         let text = std::mem::take(&mut *self.0.held.lock());
         if !text.is_empty() {
+            let text = self.0.setting.secrets.blank_excerpt(&text);
             self.send_now(emission(
                 self.actor(),
                 kind::DELTA.into(),

@@ -8,7 +8,6 @@ mod job;
 pub(crate) mod machine;
 mod open;
 pub(crate) mod recover;
-mod secrets;
 mod sequencer;
 mod supervise;
 mod time_limit;
@@ -27,9 +26,8 @@ use tempfile::TempDir;
 
 use self::job::Setting;
 use self::open::Opened;
-use self::secrets::Secrets;
-pub use self::time_limit::time_limit_step;
 use self::sequencer::{Sequencer, Wishes};
+pub use self::time_limit::time_limit_step;
 use crate::{Body, Error, Event, Record, Registry, Result, State, Store, Topology, new_run_id};
 
 /// The label of a run that repeats another at replay level 3a.
@@ -196,7 +194,7 @@ impl Run {
     /// Call it inside a tokio runtime, where producers that wait will run. When it returns, the
     /// record exists.
     pub fn start(self) -> Result<RunHandle> {
-        let secrets = Secrets::gather(&self.topology.registry);
+        let secrets = self.topology.registry.secrets(self.topology.spec());
         let Opened { record, writer, machine, past } = self.open(&secrets)?;
         let header = &machine.state.header;
         let mut scratch = self.scratch;

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
+use substrate_kernel::Secrets;
 
 use super::clock::Clock;
 use super::machine::{Draft, Machine};
 use super::recover::{self, Past};
-use super::secrets::Secrets;
 use super::{Place, Run};
 use crate::data::Blob;
 use crate::event::{FORMAT, Reference, Stopping};

@@ -1,0 +1,61 @@
+//! The environment variables that hold the keys of a space's agents. Only names are ever stored.
+//!
+//! Every seat shares the user's environment, so one agent's key is blanked from what any other says.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+use substrate_kernel::Secrets;
+use substrate_text::yaml;
+
+use crate::{Entry, Space};
+
+/// In `local/`, with an empty file for each name.
+const NOTED: &str = "key-variables";
+
+impl Space {
+    /// Those that `agents.yaml` names, and those that were noted.
+    pub fn key_variables(&self) -> BTreeSet<String> {
+        let text = substrate_text::read_file(&self.path().join("agents.yaml"), yaml::MAX_BYTES);
+        let agents = text.ok().and_then(|text| yaml::parse(&text).ok()).unwrap_or_default();
+        let noted = fs::read_dir(self.local(NOTED)).into_iter().flatten().flatten();
+        let noted = noted.filter_map(|file| file.file_name().into_string().ok());
+        noted.chain(key_variables_in(&agents)).collect()
+    }
+
+    /// Tells other processes of variables that only a topology or a command line names.
+    pub fn note_key_variables(&self, names: &BTreeSet<String>) {
+        for name in names {
+            let folder = self.local(NOTED);
+            // If this fails, the runs that use the key still blank it.
+            let _ =
+                fs::create_dir_all(&folder).and_then(|()| fs::File::create_new(folder.join(name)));
+        }
+    }
+}
+
+/// Every `key_env` in some settings, at any depth.
+pub fn key_variables_in(settings: &Value) -> BTreeSet<String> {
+    let is_name = |name: &&str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+    match settings {
+        Value::Array(items) => items.iter().flat_map(key_variables_in).collect(),
+        Value::Object(fields) => {
+            let own = ["key_env", "key-env"].map(|key| fields.get(key)?.as_str().filter(is_name));
+            let own = own.into_iter().flatten().map(String::from);
+            own.chain(fields.values().flat_map(key_variables_in)).collect()
+        }
+        _ => BTreeSet::new(),
+    }
+}
+
+/// `variables` is asked only when it could matter, so an ordinary turn reads no file for it.
+pub(crate) fn blank(entry: &mut Entry, variables: impl FnOnce() -> BTreeSet<String>) {
+    let details = &mut entry.details;
+    let texts = [&mut entry.body].into_iter().chain(&mut details.reason).chain(&mut details.topic);
+    let texts: Vec<_> = texts.chain(&mut details.options).collect();
+    if Secrets::may_be_in(&texts) {
+        let secrets = Secrets::gather(&variables(), &[]);
+        texts.into_iter().for_each(|text| *text = secrets.blank(text).into_owned());
+    }
+}
