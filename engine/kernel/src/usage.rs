@@ -77,6 +77,21 @@ impl Usage {
         self.cost_usd.unwrap_or(self.partial_cost_usd)
     }
 
+    /// Such as `$0.42`, `$0.42 notional`, `at least $0.42` or `cost unknown`.
+    pub fn cost(&self) -> String {
+        let notional = if self.notional { " notional" } else { "" };
+        match self.known_cost() {
+            known if !self.is_unpriced() => format!("{known}{notional}"),
+            Usd::ZERO => "cost unknown".into(),
+            known => format!("at least {known}{notional}"),
+        }
+    }
+
+    /// Such as `about 1200 tokens, $0.42`.
+    pub fn tokens_and_cost(&self) -> String {
+        format!("{}{} tokens, {}", self.about(), self.total(), self.cost())
+    }
+
     /// With no count above `limit`.
     pub fn capped(self, limit: u64) -> Self {
         self.with_counts(self, |count, _| count.min(limit))
@@ -144,7 +159,9 @@ mod tests {
         let priced = Usage { cost_usd: Usd::from_dollars(0.1), ..unpriced };
         assert_eq!((Usage::ZERO + priced + priced + priced).cost_usd, Usd::from_dollars(0.3));
         for sum in [unpriced + priced + priced, priced + (priced + unpriced)] {
-            assert_eq!((sum.cost_usd, sum.known_cost().dollars()), (None, 0.2));
+            assert_eq!((sum.cost_usd, &*sum.cost()), (None, "at least $0.20"));
         }
+        assert_eq!(unpriced.cost(), "cost unknown");
+        assert_eq!((priced + Usage { notional: true, ..priced }).cost(), "$0.20 notional");
     }
 }

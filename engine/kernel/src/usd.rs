@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Add;
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -36,6 +37,17 @@ impl Add for Usd {
 
     fn add(self, other: Self) -> Self {
         Self((self.0 + other.0).min(MOST))
+    }
+}
+
+/// As people type it: `5`, `0.50` or `$5`.
+impl FromStr for Usd {
+    type Err = &'static str;
+
+    fn from_str(typed: &str) -> Result<Self, Self::Err> {
+        let dollars = typed.trim().trim_start_matches('$').parse().ok();
+        let amount = dollars.and_then(Self::from_dollars).filter(|amount| *amount < Self::MAX);
+        amount.ok_or("write an amount below a million dollars, like 5 or 0.50")
     }
 }
 
