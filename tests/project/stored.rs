@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use substrate_test_support::{project, source, stored_formats};
 
 /// Later builds may print more fields, but never fewer or other ones.
@@ -71,4 +71,32 @@ fn a_record_opens_though_its_templates_are_now_refused() {
     assert!(replay("1").ok().contains("views.loud = \"(not computed: a template can't have"));
     let refusal = replay("3b").stderr;
     assert!(refusal.contains("`macro`") && !refusal.contains("edited"), "{refusal}");
+}
+
+#[test]
+fn half_finished_rounds_go_on_and_stored_entries_keep_their_rules() {
+    for format in stored_formats() {
+        let (project, is_first) = (project!(), format.ends_with("format-1"));
+        project.copy_in(&format.join("halfway"), ".substrate");
+        let stored = project.read(".substrate/space.yaml");
+        let votes = |status: Value| status["tally"]["counts"][0]["votes"].clone();
+        project.run(&["verify"]).ok();
+        assert_eq!(votes(project.json(&["status", "polled"])), if is_first { 2 } else { 1 });
+        assert_eq!(project.read(".substrate/space.yaml"), stored);
+
+        project.json(&["fork", "polling", "copy", "--as", "chair"]);
+        for room in ["polling", "copy"] {
+            assert_eq!(votes(project.json(&["vote", room, "yes", "--as", "a"])), 1);
+        }
+        let poll = project.json(&["say", "council", "Mine is best.", "--as", "c"])["stage"].take();
+        assert_eq!(poll["options"], json!(["a", if is_first { "b" } else { "c" }]));
+        let until = |room| project.json(&["status", room])["budget"]["until"].take();
+        assert_eq!(until("late") == until("timed"), is_first);
+
+        // As after a checkout or a merge that brings the old file back.
+        project.write(".substrate/space.yaml", &stored);
+        project.run(&["verify"]).ok();
+        project.json(&["say", "polled", "Go on.", "--as", "chair"]);
+        assert_eq!(project.read(".substrate/space.yaml"), "format: 2\n");
+    }
 }

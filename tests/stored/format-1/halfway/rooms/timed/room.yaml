@@ -1,0 +1,17 @@
+topic: Quick
+moderator: chair
+seats: ["a"]
+floor: chair
+status: active
+turn: 1
+round: 1
+head: 2
+order: fixed
+rounds: 1
+rounds_left: 0
+turn_started: "2027-01-02T14:57:03.536Z"
+budget: {"until":"2027-01-02T14:57:04.570Z"}
+head_at: "2027-01-02T14:57:03.570Z"
+head_hash: d6a23c425cbdf09a4955ee518f3e24aa7f200156569fc03b6e9dac9d4819a039
+marks: []
+digest: 70c222d4e6c9d8af49d07f5fcf008bc91aa9a7935b782c12a130ec51ed6d961c
