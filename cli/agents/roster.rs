@@ -41,7 +41,7 @@ pub enum Command {
         /// The agent
         name: String,
     },
-    /// Ask an agent one small question, to see that it works
+    /// Ask an agent one small question, and for a tool call if it has tools
     #[command(after_help = "Example:\n  substrate agent check critic")]
     Check {
         /// The agent
@@ -139,14 +139,20 @@ fn check(context: &Context, name: &Name) -> Outcome {
     let space = context.space()?;
     let agent = Roster::load(&space)?.agent(name)?.if_approved()?;
     let runtime = runtime()?;
-    let Trial { run, answer, usage, took } =
+    let Trial { run, answer, usage, took, tool_calls } =
         Progress::during("Waiting for its answer", || runtime.block_on(Trial::of(&agent, &space)))?;
     let tokens =
         if usage.total() > 0 { format!(", {} tokens", usage.total()) } else { String::new() };
     let start = shortened(&harmless_line(&answer), 200);
-    let text = format!("{name} answered ({:.1} s{tokens}, run {run}): {start}", took.as_secs_f64());
+    let tools = match tool_calls {
+        None => "",
+        Some(0) => "\nIt was asked to call a tool, and did not. It may be unable to use its tools.",
+        Some(_) => "\nIt called a tool, and took the result.",
+    };
+    let seconds = took.as_secs_f64();
+    let text = format!("{name} answered ({seconds:.1} s{tokens}, run {run}): {start}{tools}");
     let duration_ms = took.as_millis() as u64;
-    let json = json!({"name": name, "run": run, "answer": answer, "usage": usage, "duration_ms": duration_ms});
+    let json = json!({"name": name, "run": run, "answer": answer, "usage": usage, "duration_ms": duration_ms, "tool_calls": tool_calls});
     print(context, json, text)
 }
 

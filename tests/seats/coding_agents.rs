@@ -247,3 +247,62 @@ fn a_skip_closes_each_agents_request_needs_coding_agents() {
     }
     assert_eq!(room.entries().len(), 6);
 }
+
+/// Each agent's turn, when its model's server gives that agent's answer in `refusals`.
+fn assert_each_pauses(refusals: [(u16, Value); 3], hint: &str) {
+    for (preset, (status, body)) in PRESETS.into_iter().zip(refusals) {
+        let server = Server::start(move |_| Reply::Status(status, body.to_string()));
+        let room = Room::new(preset);
+        add_preset(&room, preset, &[]);
+        let _driver = attend(&room, &server);
+        let entry = &room.round("Go.")[0];
+        assert_eq!(entry["kind"], "pause", "{entry}");
+        assert_has(&entry["reason"], hint);
+    }
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_spent_quota_pauses_the_room_needs_coding_agents() {
+    let error =
+        |kind, message| json!({"type": "error", "error": {"type": kind, "message": message}});
+    let violation = json!({"quotaId": "GenerateRequestsPerDayPerProjectPerModel"});
+    let daily =
+        json!({"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [violation]});
+    let refusals = [
+        (400, error("invalid_request_error", "You have reached your specified API usage limits.")),
+        (429, error("usage_limit_reached", "The usage limit has been reached")),
+        (429, json!({"error": {"code": 429, "message": "No more today.", "details": [daily]}})),
+    ];
+    assert_each_pauses(refusals, "Its quota is spent.");
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn an_unknown_model_pauses_the_room_needs_coding_agents() {
+    let refusals = [
+        (
+            404,
+            json!({"type": "error", "error": {"type": "not_found_error", "message": "model: mock"}}),
+        ),
+        (
+            400,
+            json!({"error": {"code": "model_not_found", "message": "The model 'mock' does not exist."}}),
+        ),
+        (404, json!({"error": {"code": 404, "message": "Requested entity was not found."}})),
+    ];
+    assert_each_pauses(refusals, "Check the name of its model.");
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn effort_reaches_the_model_needs_coding_agents() {
+    let (room, server) = (Room::new("claude,codex"), Server::start(|_| text("Hello.")));
+    room.add("claude", &["--preset", "claude", "--model", "claude-opus-5", "--effort", "low"]);
+    add_preset(&room, "codex", &["--effort", "xhigh"]);
+    let _driver = attend(&room, &server);
+    room.round("Go.");
+    let requests = server.requests();
+    assert!(requests.iter().any(|it| it.body["output_config"]["effort"] == "low"));
+    assert!(requests.iter().any(|it| it.body["reasoning"]["effort"] == "xhigh"));
+}

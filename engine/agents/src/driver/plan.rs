@@ -58,9 +58,8 @@ pub(super) fn topology(agent: &Agent, terms: &Terms, meter: &Meter) -> Result<To
             alone("agent", without_nulls(settings))
         }
         (_, Kind::Preset(preset)) => {
-            let model = &agent.definition.model;
-            let settings =
-                json!({"preset": preset, "preset_model": model, "tools": tools, "env": env});
+            let (model, effort) = (&agent.definition.model, &agent.definition.effort);
+            let settings = json!({"preset": preset, "preset_model": model, "effort": effort, "tools": tools, "env": env});
             alone(preset.program(), without_nulls(settings))
         }
         _ => model(agent, terms),

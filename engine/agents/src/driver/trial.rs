@@ -3,22 +3,28 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use substrate_bus::{Run, Store};
+use substrate_bus::{Record, Run, Store};
 use substrate_kernel::{Problem, Usage};
 use substrate_turns::Space;
 
 use super::plan::{self, Terms};
 use super::verdict;
 use crate::producers::Meter;
-use crate::{Agent, Rights};
+use crate::{Agent, Kind, Rights};
 
 const QUESTION: &str = "This is a test of the connection. Greet us in five words or fewer.\n";
+/// Some servers refuse only the request that carries a tool's result, so it takes a call to know.
+const QUESTION_WITH_TOOLS: &str = "This is a test of the connection, and of your tools. First call \
+    one tool to list the files that match `*.substrate-check`; there may be none. Then greet us in \
+    five words or fewer.\n";
 
 pub struct Trial {
     pub run: String,
     pub answer: String,
     pub usage: Usage,
     pub took: Duration,
+    /// How many of its tool calls ran. `None` if it was not asked for one.
+    pub tool_calls: Option<usize>,
 }
 
 impl Trial {
@@ -31,8 +37,13 @@ impl Trial {
         let topology = plan::topology(agent, &terms, &Meter::default())?;
         let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
 
+        let has_tools =
+            rights.is_some() && !matches!(agent.kind, Kind::Command(_) | Kind::Topology(..));
+        let question = if has_tools { QUESTION_WITH_TOOLS } else { QUESTION };
+
         let (started, limit) = (Instant::now(), agent.time_limit);
-        let run = Run::new(&Store::new(space.path()), topology).input(json!({input: QUESTION}));
+        let store = Store::new(space.path());
+        let run = Run::new(&store, topology).input(json!({input: question}));
         let run = run.folder(space.project()).start()?;
         let control = run.control();
         let mut outcome = std::pin::pin!(run.wait());
@@ -49,6 +60,17 @@ impl Trial {
                     format!("{} `substrate replay {}` shows the run.", problem.hint, outcome.run);
                 Problem { hint: hint.trim().into(), ..problem }
             })?;
-        Ok(Self { run: outcome.run, answer, usage: outcome.usage, took: started.elapsed() })
+        let tool_calls =
+            has_tools.then(|| tool_results(&store.record(&outcome.run))).transpose()?;
+        let (usage, took) = (outcome.usage, started.elapsed());
+        Ok(Self { run: outcome.run, answer, usage, took, tool_calls })
     }
+}
+
+fn tool_results(record: &Record) -> Result<usize, Problem> {
+    let mut count = 0;
+    for event in record.events()? {
+        count += usize::from(event?.kind() == "tool_result");
+    }
+    Ok(count)
 }

@@ -56,10 +56,10 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
         return give_up("Its answer was nothing but another seat's turn.");
     }
     let was_cut = spoke_for_another || outcome.result["truncated"] == true;
-    match reply::act(&text, &turn.ask()) {
+    match reply::act(&text, &turn.ask(), was_cut) {
         Some(act) => Verdict::Answer { act, was_cut },
         None if turn.note.asks_again => {
-            give_up("Asked twice, it did not begin with one of the poll's options.")
+            give_up("Asked twice, it did not clearly choose one of the poll's options.")
         }
         None => Verdict::NoVote,
     }

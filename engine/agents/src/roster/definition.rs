@@ -142,7 +142,7 @@ impl Definition {
             ("base_url", self.base_url.is_some() && kind.endpoint().is_none()),
             ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
             ("api", self.api.is_some() && kind.endpoint().is_none()),
-            ("effort", self.effort.is_some() && kind.endpoint().is_none()),
+            ("effort", self.effort.is_some() && kind.endpoint().is_none() && self.preset.is_none()),
             ("unconfined", self.unconfined.is_some() && (is_model || self.preset.is_some())),
             ("max_tokens", self.max_tokens.is_some() && !is_model),
             ("temperature", self.temperature.is_some() && !is_model),
@@ -151,6 +151,9 @@ impl Definition {
         if let Some((key, _)) = misplaced.into_iter().find(|(_, misplaced)| *misplaced) {
             let cause = format!("`{key}` would have no effect on this {}", kind.name());
             return Err(Error::definition(cause, "Leave it out."));
+        }
+        if let Some((preset, effort)) = self.preset.zip(self.effort.as_deref()) {
+            preset.effort_argument(effort)?;
         }
         let context = self.context.unwrap_or(kind.default_context());
         if context < SMALLEST_CONTEXT + self.max_tokens.unwrap_or(0).min(context) {

@@ -35,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::enclosure::enclosed;
 use super::meter::{Meter, Tab};
+use super::preset::complaint;
 use super::{Prompt, check_length, command, with_env, workspace};
 use crate::models::{NO_ACCESS, count};
 use crate::{Rights, rights};
@@ -182,6 +183,9 @@ impl Acp {
         let message = format!("The agent failed: {error}");
         if error.code == ErrorCode::AUTH_REQUIRED || i32::from(error.code) == 401 {
             return Err(Failure::new(NO_ACCESS, message).hint("Run it by itself, and sign in."));
+        }
+        if let Some(failure) = complaint::sort(&message, self.acp.first().map_or("", |it| it)) {
+            return Err(failure);
         }
         // If it died, its last words say more than the broken pipe does.
         let message = match tokio::time::timeout(GRACE, process.exit()).await {

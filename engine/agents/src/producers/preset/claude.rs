@@ -6,7 +6,7 @@ use substrate_tools::SECRET_PATTERNS;
 
 use super::{Launch, News, Task, credentials, text, words};
 use crate::Rights;
-use crate::models::{anthropic_usage, items};
+use crate::models::{anthropic_usage, count, items};
 
 pub(super) fn launch(task: &Task) -> Launch {
     let (tools, allowed): (_, &[&str]) = match task.rights {
@@ -65,10 +65,19 @@ pub(super) fn read(event: &Value) -> Vec<News> {
         "system" if event["error"] == "authentication_failed" && event["attempt"] == 2 => {
             vec![News::Failed("Authentication failed.".into())]
         }
+        // It would wait for hours, until its quota is renewed.
+        "system" if event["subtype"] == "api_retry" && is_out_of_quota(event) => {
+            let minutes = count(&event["retry_delay_ms"]).div_ceil(60_000);
+            vec![News::Failed(format!(
+                "It has reached a usage limit, and would wait {minutes} min."
+            ))]
+        }
         "result" if event["is_error"] == true => {
             let said = [&event["result"], &event["errors"][0], &event["subtype"]];
             let said = said.into_iter().find_map(Value::as_str).unwrap_or("");
-            vec![News::Usage(anthropic_usage(&event["usage"])), News::Failed(said.into())]
+            let status = event["api_error_status"].as_u64().map(|it| format!(" (status {it})"));
+            let said = format!("{said}{}", status.unwrap_or_default());
+            vec![News::Usage(anthropic_usage(&event["usage"])), News::Failed(said)]
         }
         "result" => vec![
             News::Usage(anthropic_usage(&event["usage"])),
@@ -76,4 +85,9 @@ pub(super) fn read(event: &Value) -> Vec<News> {
         ],
         _ => vec![],
     }
+}
+
+fn is_out_of_quota(retry: &Value) -> bool {
+    let is_long = retry["error"] == "rate_limit" && count(&retry["retry_delay_ms"]) > 120_000;
+    is_long || retry["usage_limit"].is_object() || retry["error"] == "billing_error"
 }

@@ -5,6 +5,7 @@
 
 mod claude;
 mod codex;
+pub(super) mod complaint;
 mod gemini;
 
 use std::collections::BTreeMap;
@@ -18,11 +19,11 @@ use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
-use substrate_kernel::{ToolCall, ToolResult, Usage};
+use substrate_kernel::{Problem, ToolCall, ToolResult, Usage};
 
 use super::meter::{Meter, Tab};
 use super::{Prompt, check_length, command, with_env, workspace};
-use crate::models::{Error, NO_ACCESS, OVERFLOW};
+use crate::models::{Effort, Error};
 use crate::{Rights, rights};
 
 const EXIT_GRACE: Duration = Duration::from_secs(2);
@@ -62,28 +63,22 @@ impl Preset {
         }
     }
 
-    /// Sorts an agent's complaint, which is free text.
+    /// The argument that sets how much it thinks.
+    pub(crate) fn effort_argument(self, typed: &str) -> Result<String, Error> {
+        let (flag, levels) = match self {
+            Self::Claude => ("--effort=", &Effort::ALL[Effort::Low as usize..]),
+            Self::Codex => ("--config=model_reasoning_effort=", &Effort::ALL[..]),
+            Self::Gemini => ("", &[][..]),
+        };
+        let effort = typed.parse::<Effort>()?.among(levels, &self.to_string())?;
+        Ok(format!("{flag}{}", effort.name()))
+    }
+
     fn failure(self, complaint: &str) -> Failure {
-        const LOGIN_WORDS: [&str; 9] = [
-            "not logged in",
-            "/login",
-            "authenticat",
-            "auth method",
-            "unauthorized",
-            "api key",
-            "api_key",
-            "credit balance",
-            "sandbox required",
-        ];
-        let (lower, program) = (complaint.to_lowercase(), self.program());
-        let message = format!("{self} failed: {}", complaint.trim());
-        if LOGIN_WORDS.iter().any(|word| lower.contains(word)) {
-            Failure::new(NO_ACCESS, message).hint(format!("Run `{program}` to sign in or mend it."))
-        } else if matches!(Error::from_server(None, complaint, None), Error::Overflow(_)) {
-            Failure::new(OVERFLOW, message).hint("Give the agent a smaller `--context`.")
-        } else {
+        let (message, program) = (format!("{self} failed: {}", complaint.trim()), self.program());
+        complaint::sort(&message, program).unwrap_or_else(|| {
             Failure::new("agent_failed", message).hint(format!("Try `{program}` by itself."))
-        }
+        })
     }
 }
 
@@ -135,6 +130,7 @@ struct Settings {
     preset: Preset,
     /// The agent's own name for a model. It is not called `model`, which is a kind.
     preset_model: Option<String>,
+    effort: Option<String>,
     #[serde(default = "rights::least")]
     tools: Rights,
     #[serde(default)]
@@ -149,6 +145,7 @@ pub(super) fn build(
     most: Rights,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let asked: Settings = spec.parse()?;
+    asked.effort_argument().map_err(|it| Mistake::new(format!("{it}."), it.hint()).at("effort"))?;
     Ok(Arc::new(Settings { meter: meter.clone(), tools: asked.tools.min(most), ..asked }))
 }
 
@@ -180,6 +177,10 @@ impl Producer for Settings {
 }
 
 impl Settings {
+    fn effort_argument(&self) -> Result<Option<String>, Error> {
+        self.effort.as_deref().map(|typed| self.preset.effort_argument(typed)).transpose()
+    }
+
     async fn servers(&self, job: &Job) -> Result<Value, Failure> {
         if self.preset != Preset::Codex {
             return Ok(Value::Null);
@@ -212,6 +213,7 @@ impl Settings {
         command
             .args(arguments)
             .args(self.preset_model.iter().map(|name| format!("--model={name}")));
+        command.args(self.effort_argument().map_err(Problem::from)?);
         command.envs(env).current_dir(folder.unwrap_or(workspace));
         let mut process = Process::spawn(command)?;
         process.feed(stdin.into_bytes());

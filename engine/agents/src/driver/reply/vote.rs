@@ -1,0 +1,396 @@
+//! Reads an answer to a poll. A wrong vote is worse than none, so any doubt means no vote.
+//!
+//! An answer claims an option in one of three ways: as JSON, by opening with it, or by declaring
+//! it, as in "My vote: B". All its claims must agree, and nothing may point to another option.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::choices::{Choices, Mention, fold};
+
+macro_rules! pattern {
+    ($(#[$doc:meta])* $name:ident = $($part:literal)+) => {
+        $(#[$doc])*
+        static $name: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(concat!($($part),+)).expect("the pattern is valid"));
+    };
+}
+
+pattern! {
+    /// What may stand between an option and its reason.
+    BREAK = r#"(?i)[.!][*_`"”]*\s|[:,;][*_`"”]*\s|[：，。]|\s[-–]+\s|\s?—|\s\(|\s(because|since)\s"#
+}
+pattern! {
+    /// Where a sentence or a line begins.
+    SENTENCE = r#"(?m)^[ \t]*(([-*+•]|\d+[.)])[ \t]+)?|[.!?][*_"”]*[ \t]+|。"#
+}
+pattern! {
+    DECLARATION = r"(?i)^[*_# ]*((so|therefore|thus|overall|in the end|on balance),? )?[*_]*("
+    r"i('ll|’ll| will)? (vote( for)?|choose|pick|go with)([*_]*:|[*_]* )"
+    r"|(my )?(final )?(vote|choice|answer)( is( for)?:? | goes to |[*_ ]*[:：])"
+    r")"
+}
+pattern! { NO_CHOICE = r"(?i)^\W*(against|neither|none|no|not|nothing|both|to abstain|abstain|pass)\b" }
+pattern! { OPTION_WORD = r"(?i)^[*_# ]*(option|choice)[*_ ]*:? +" }
+pattern! {
+    /// After an option, these make it something that is weighed, and perhaps turned down.
+    RESERVATION = r"n't\b|\?|\b(but|however|though|although|yet|if|unless|only|or|maybe|perhaps"
+    r"|not|no|nope|never|cannot|too|against|reject\w*|avoid|bad|poor|wrong|worse|worst|weak\w*"
+    r"|overkill|unsuitable|out|cons|pros)\b"
+}
+pattern! { CONDITION = r"^\W*(but|if|unless|only|or|not|no|maybe|perhaps|provided|assuming)\b" }
+pattern! {
+    /// It takes back what it said, or points to another option without naming it.
+    REVERSAL = r"\b(second thoughts?|scratch that|chang\w+ my (mind|vote)|i take (that|it) back"
+    r"|correction:|just kidding|i (must |will )?abstain|(vote|voting) against (it|this|that)"
+    r"|(prefer|take|pick|choose|with|for) the (other|latter|second|alternative)( one| option)?[.!])"
+}
+pattern! {
+    /// Before an option, these set it aside.
+    DISMISSAL = r"(n't|\b(than|over|unlike|instead of|not|never|without|against))"
+    r#"( (need|want|use|pick|choose|prefer|recommend))?( option)?[ *_`"“]*$"#
+}
+pattern! {
+    /// Before an option, and after it, these speak for it.
+    PRAISE_BEFORE = r"\b(vot(e|ing)( for| is| goes to)?|prefer|recommend\w*( is)?|choose|choice is"
+    r"|answer is|pick( is)?|select|favou?r|suggest|(go|going|side|stick) (with|for)|opt for|use"
+    r"|i('d| would)? (take|say|back|support)|lean\w* (to|towards?)|switch\w* to|make (it|that)"
+    r#"|actually|wait|so|therefore|rather|instead)[,:]?( option)?[ *_`"“]*$"#
+}
+pattern! {
+    PRAISE_AFTER = r#"^[*_`"”]* (wins|it is|instead\b|(gets|has) my vote|(fits|suits|works)( us)? be(tter|st)"#
+    r"|(is|seems|would be|looks) (\w+ ){0,2}(better|best|right|winner|preferable|choice|pick|vote|way))"
+}
+pattern! { NOUN = r"^ \w" }
+pattern! {
+    /// What follows a name, and would not follow an article.
+    VERB = r"^ (is|was|has|gets|wins|fits|suits|works|seems|looks|would|will|can|does|it|instead"
+    r"|because|since|as|and|or|but|for|over|here|then|on|in|to|after)\b"
+}
+pattern! { JSON_FIELD = r#"(?i)"(choice|vote|reason)"\s*:\s*("(?:[^"\\]|\\.)*)("?)"# }
+
+/// The options whose reasons are bound to sound like reservations.
+const REFUSALS: [&str; 6] = ["no", "nay", "reject", "against", "disagree", "abstain"];
+/// How far around a mention its sense is looked for.
+const CONTEXT_BYTES: usize = 48;
+
+/// An option at the start of a piece of text.
+#[derive(Clone, Copy)]
+struct Lead<'t> {
+    choice: usize,
+    /// What parts it from the rest; empty if it ends the line.
+    mark: &'t str,
+    rest: &'t str,
+}
+
+/// The option, and the reason. An answer that `was_cut` may have been about to weigh another.
+pub(super) fn read<'a>(
+    text: &str,
+    options: &'a [String],
+    was_cut: bool,
+) -> Option<(&'a str, String)> {
+    let (text, choices) = (text.trim(), Choices::new(options.iter().map(String::as_str)));
+    let has_json = JSON_FIELD.captures_iter(text).any(|it| !it[1].eq_ignore_ascii_case("reason"));
+    let (choice, reason) =
+        if has_json { in_json(text, &choices) } else { in_prose(text, &choices, was_cut) }?;
+    Some((choices.name(choice), reason))
+}
+
+/// Reads by pattern, since the output limit may have cut the reason short.
+fn in_json(text: &str, choices: &Choices) -> Option<(usize, String)> {
+    let (before, json) = text.split_at(text.find('{')?);
+    let (mut choice, mut reason, mut end) = (None, String::new(), 0);
+    for field in JSON_FIELD.captures_iter(json) {
+        let (value, span) = (serde_json::from_str(&format!("{}\"", &field[2])), field.get(0)?);
+        if field[1].eq_ignore_ascii_case("reason") {
+            reason = value.unwrap_or_else(|_| field[2][1..].to_owned());
+        } else {
+            // Cut short, `C#` would read as `C`. In an inner object, it may be one that lost.
+            let is_sound = !field[3].is_empty() && !json[end.max(1)..span.start()].contains('{');
+            let named = named(&value.ok().filter(|_| is_sound)?, choices)?;
+            if choice.replace(named).is_some_and(|other| other != named) {
+                return None;
+            }
+        }
+        end = span.end();
+    }
+    let after = json[end..].split_once('}').map_or("", |(_, after)| after);
+    let (choice, around) = (choice?, fold(&format!("{before}\n{after}")));
+    let is_alone = rivals(&around, choice, choices).is_empty();
+    (is_alone && !RESERVATION.is_match(&around)).then_some((choice, reason))
+}
+
+fn in_prose(text: &str, choices: &Choices, was_cut: bool) -> Option<(usize, String)> {
+    let text = unfenced(text);
+    let (first, below) = text.split_once('\n').unwrap_or((text, ""));
+    let opening = lead(first, choices);
+    let is_firm = |lead: &Lead| {
+        let mark = lead.mark.trim();
+        let is_own_sentence =
+            mark.starts_with(['.', '!', '。']) || mark.ends_with(char::is_alphabetic);
+        !first.starts_with('#') && (is_own_sentence || lead.mark.is_empty())
+    };
+    let (mut declared, mut labels) = (None::<(Lead, usize)>, Vec::new());
+    let past_opening = opening.as_ref().map_or(0, |it| first.trim_end().len() - it.rest.len());
+    for (start, line) in sentences(text, choices.reach * 2).filter(|it| it.0 >= past_opening) {
+        let Some(words) = DECLARATION.find(line) else {
+            labels.extend(lead(line, choices).map(|it| it.choice));
+            continue;
+        };
+        let named = match line[words.end()..].trim_matches([' ', '*', '_', '\r']) {
+            "" => text[start + line.len()..].trim_start().lines().next()?,
+            _ => &line[words.end()..],
+        };
+        let Some(new) = lead(named, choices) else {
+            // After a plain opening, "I choose it for its size" is a reason. "I vote against" is not.
+            if opening.as_ref().is_some_and(is_firm) && !NO_CHOICE.is_match(named) {
+                continue;
+            }
+            return None;
+        };
+        if is_conditional(&new, choices) {
+            return None;
+        }
+        if declared.get_or_insert((new, start)).0.choice != new.choice {
+            return None;
+        }
+    }
+    let reason_after = |lead: &Lead| {
+        let is_part = |mark: &&str| mark.starts_with(|c: char| c == '(' || c.is_alphabetic());
+        let mark = Some(lead.mark.trim_start()).filter(is_part).unwrap_or_default();
+        format!("{mark}{}\n{below}", lead.rest).trim().to_owned()
+    };
+    let (choice, reason, scope) = match (declared, opening) {
+        (Some((it, _)), Some(opening)) if opening.choice != it.choice && is_firm(&opening) => {
+            return None;
+        }
+        (Some((it, 0)), _) => {
+            let whole = DECLARATION.find(first).and_then(|it| lead(&first[it.end()..], choices));
+            (it.choice, whole.map_or(text.into(), |whole| reason_after(&whole)), text)
+        }
+        // What comes before a declaration is the weighing that led to it.
+        (Some((it, start)), _) => (it.choice, text.into(), &text[start..]),
+        (None, opening) => {
+            let opening = opening?;
+            let choice = opening.choice;
+            // Options that each head a passage are being compared.
+            if labels.iter().any(|label| *label != choice) {
+                return None;
+            }
+            let reason = reason_after(&opening);
+            let is_plain = is_firm(&opening) || !was_cut && is_unreserved(&reason, choice, choices);
+            is_plain.then_some((choice, reason, text))?
+        }
+    };
+    let is_heading = first.starts_with(['*', '_', '#']);
+    (!is_contradicted(scope, choice, choices, is_heading)).then_some((choice, reason))
+}
+
+fn unfenced(text: &str) -> &str {
+    let inner = text.strip_prefix("```").and_then(|it| it.strip_suffix("```")?.split_once('\n'));
+    inner.map(|(_, inner)| inner.trim()).filter(|it| !it.contains("```")).unwrap_or(text)
+}
+
+/// Where each sentence outside quotations and code begins, and up to `most` bytes of its line.
+fn sentences(text: &str, most: usize) -> impl Iterator<Item = (usize, &str)> {
+    let (mut end, mut in_code) = (0, false);
+    let own = text.split_inclusive('\n').filter_map(move |line| {
+        end += line.len();
+        in_code ^= line.trim_start().starts_with("```");
+        (!in_code && !line.trim_start().starts_with('>'))
+            .then_some((end - line.len(), line.trim_end()))
+    });
+    own.flat_map(move |(start, line)| {
+        SENTENCE.find_iter(line).map(move |before| {
+            let rest = &line[before.end()..];
+            (start + before.end(), &rest[..rest.floor_char_boundary(most)])
+        })
+    })
+}
+
+fn named(text: &str, choices: &Choices) -> Option<usize> {
+    choices.named(text).or_else(|| choices.named(&text[OPTION_WORD.find(text)?.end()..]))
+}
+
+/// The option must stand apart: "No doubt, yes" does not open with "no". The longest one counts.
+fn lead<'t>(line: &'t str, choices: &Choices) -> Option<Lead<'t>> {
+    let line = line.trim();
+    if let Some(choice) = named(line, choices) {
+        return Some(Lead { choice, mark: "", rest: "" });
+    }
+    if let Some(label) = line.trim_end_matches(['*', '_']).strip_suffix(':')
+        && let Some(choice) = named(label, choices)
+    {
+        return Some(Lead { choice, mark: ":", rest: "" });
+    }
+    let breaks = BREAK.find_iter(&line[..line.floor_char_boundary(choices.reach)]);
+    let leads = breaks.filter_map(|mark| {
+        let choice = named(&line[..mark.start()], choices)?;
+        Some(Lead { choice, mark: mark.as_str(), rest: &line[mark.end()..] })
+    });
+    leads.last()
+}
+
+/// "A, if we can afford it", or "A, B", which repeats the list and chooses none.
+fn is_conditional(first: &Lead, choices: &Choices) -> bool {
+    let is_same_sentence = !first.mark.starts_with(['.', '!', '。']);
+    is_same_sentence && CONDITION.is_match(&fold(first.rest)) && !is_refusal(first.choice, choices)
+        || lead(first.rest, choices).is_some_and(|next| next.choice != first.choice)
+}
+
+fn is_refusal(choice: usize, choices: &Choices) -> bool {
+    REFUSALS.iter().any(|word| word.eq_ignore_ascii_case(choices.name(choice)))
+}
+
+/// "A: it is cheap" is a vote. "A: solid, but too heavy" is only the start of one.
+fn is_unreserved(reason: &str, choice: usize, choices: &Choices) -> bool {
+    let reason = fold(reason);
+    (is_refusal(choice, choices) || !RESERVATION.is_match(&reason))
+        && rivals(&reason, choice, choices).is_empty()
+}
+
+fn is_contradicted(text: &str, choice: usize, choices: &Choices, is_heading: bool) -> bool {
+    let text = fold(text);
+    let points_to_it = |Mention { before, after, .. }: Mention| {
+        let (before, after) = (tail(before), &after[..after.floor_char_boundary(CONTEXT_BYTES)]);
+        let ends_line = !after.lines().next().unwrap_or("").contains(char::is_alphanumeric);
+        let is_set_off = before.trim_end_matches(' ').ends_with([':', '*', '→', '>']);
+        let ends_answer = !after.contains(char::is_alphanumeric);
+        let is_conclusion = ends_line && is_set_off || ends_answer && is_heading;
+        is_conclusion || PRAISE_BEFORE.is_match(before) || PRAISE_AFTER.is_match(after)
+    };
+    REVERSAL.is_match(&text) || rivals(&text, choice, choices).into_iter().any(points_to_it)
+}
+
+/// The mentions of other options, except where they are set aside, as in "simpler than B".
+fn rivals<'t>(text: &'t str, choice: usize, choices: &Choices) -> Vec<Mention<'t>> {
+    let mut mentions = choices.mentions(text);
+    mentions.retain(|it| {
+        // In "a queue" and "no client", the word is not the option.
+        let is_article =
+            ["a", "no"].iter().any(|word| word.eq_ignore_ascii_case(choices.name(it.choice)))
+                && NOUN.is_match(it.after)
+                && !VERB.is_match(it.after);
+        it.choice != choice && !is_article && !DISMISSAL.is_match(tail(it.before))
+    });
+    mentions
+}
+
+fn tail(text: &str) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(CONTEXT_BYTES))..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DATABASES: &str = "Postgres|SQLite";
+    const YES_NO: &str = "yes|no|no, later";
+
+    fn vote(options: &str, text: &str) -> Option<(String, String)> {
+        let options: Vec<_> = options.split('|').map(String::from).collect();
+        read(text, &options, false).map(|(option, reason)| (option.into(), reason))
+    }
+
+    #[test]
+    fn the_reason_is_what_follows_the_option() {
+        for (text, option, reason) in [
+            ("Yes\r\n\r\nIt is cheap.", "yes", "It is cheap."),
+            ("**Vote:** NO", "no", ""),
+            ("**no** — too soon", "no", "too soon"),
+            ("No, later. Busy.", "no, later", "Busy."),
+            ("yes: it is cheap", "yes", "it is cheap"),
+            ("I vote for no", "no", ""),
+            ("My vote is **yes** because it's old.", "yes", "because it's old."),
+            ("It is old.\nMy vote: yes", "yes", "It is old.\nMy vote: yes"),
+            (r#"{"choice": "no", "reason": "a \"b\" cu"#, "no", "a \"b\" cu"),
+        ] {
+            assert_eq!(vote(YES_NO, text), Some((option.into(), reason.into())), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_clear_vote_counts_however_it_is_dressed() {
+        for (options, text, option) in [
+            (DATABASES, "**Postgres**: solid, but too heavy.\n\nMy vote: SQLite", "SQLite"),
+            (DATABASES, "Postgres: heavy. SQLite: light. So I choose **SQLite**.", "SQLite"),
+            (DATABASES, "**SQLite**\n\nPostgres is too heavy for us.", "SQLite"),
+            (DATABASES, "SQLite\nWe don't need Postgres.", "SQLite"),
+            (DATABASES, "SQLite\nI choose it for its size.", "SQLite"),
+            (DATABASES, "SQLite — simpler than Postgres", "SQLite"),
+            (DATABASES, "SQLite because Postgres is too heavy.", "SQLite"),
+            (DATABASES, "**My vote:**\n\nSQLite", "SQLite"),
+            (DATABASES, "```\nsqlite\n```", "SQLite"),
+            (DATABASES, "# SQLite", "SQLite"),
+            (YES_NO, "yes\nNo client sends XML, so no work is lost.", "yes"),
+            ("C|C#|C++", "**C#**", "C#"),
+            ("C|C#|C++", "## C#.", "C#"),
+            ("C|C#|C++", "C\\#", "C#"),
+            ("C|C#|C++", "`C++`: fast", "C++"),
+            ("C|C#|C++", "**C**", "C"),
+            ("A|A*", "**A***", "A*"),
+            ("id|_id", "_id_", "id"),
+            ("id|_id", "`_id`", "_id"),
+            ("init|__init__", "**__init__**", "__init__"),
+            ("NET|.NET", "**.NET**", ".NET"),
+            ("3.1|3.10", "3.10.", "3.10"),
+            ("data_lead|ops", "data\\_lead", "data_lead"),
+            ("café|thé", "CAFE\u{301}", "café"),
+            ("是|否", "否。太早了。", "否"),
+            ("A|B", "Option B", "B"),
+            ("A|B", "B\nWe can use a queue.", "B"),
+            ("A|B", "I choose option **B**.", "B"),
+            ("A|B", "```json\n{\"choice\": \"B\", \"reason\": \"Not A.\"}\n```", "B"),
+            ("A|B", "Here is a vote:\n{\"reason\": \"{A}\", \"Choice\": \"option b\"}", "B"),
+        ] {
+            assert_eq!(vote(options, text).map(|it| it.0).as_deref(), Some(option), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_doubtful_vote_is_no_vote() {
+        for (options, text) in [
+            (YES_NO, "No doubt, yes"),
+            (YES_NO, "I can't say yes."),
+            (YES_NO, "yes or no"),
+            (YES_NO, "yes, no"),
+            (YES_NO, "Yes?"),
+            (YES_NO, "Yes, it is old, but clients need it."),
+            (YES_NO, "No, wait. Yes."),
+            (YES_NO, "I vote against yes"),
+            (YES_NO, r#"{"choice": "maybe"}"#),
+            (DATABASES, "**Postgres**: solid, but too heavy."),
+            (DATABASES, "Postgres: solid. SQLite is lighter."),
+            (DATABASES, "Postgres - heavy. I'd take the other one."),
+            (DATABASES, "Postgres\nSQLite"),
+            (DATABASES, "**Postgres**\nSolid.\n\n**SQLite**\nLight."),
+            (DATABASES, "## Postgres\nHeavy, and SQLite would do."),
+            (DATABASES, "Postgres. Heavy. SQLite. Light."),
+            (DATABASES, "Postgres\n\nMy vote: SQLite"),
+            (DATABASES, "Postgres\nIt is too heavy. SQLite is the better fit."),
+            (DATABASES, "Postgres\nIt is too heavy, so I'd go with SQLite here."),
+            (DATABASES, "Postgres\nOn second thought, it is too heavy."),
+            (DATABASES, "**Postgres**\nZu schwer. Ich stimme für SQLite."),
+            (DATABASES, "Postgres\n太重了。我的选择：SQLite"),
+            (DATABASES, "I vote for Postgres. Actually, SQLite."),
+            (DATABASES, "My vote: Postgres\nMy vote: SQLite"),
+            (DATABASES, "My vote: Postgres, if we can afford it"),
+            (DATABASES, "Postgres\nMy vote: neither"),
+            (DATABASES, "Ann wrote:\n> My vote: Postgres"),
+            (DATABASES, "Ann's vote: Postgres"),
+            (DATABASES, "~~Postgres~~"),
+            (DATABASES, r#"{"choice": "Postgres"} {"choice": "SQLite"}"#),
+            (DATABASES, r#"{"rejected": {"choice": "Postgres"}}"#),
+            (DATABASES, "Not {\"choice\": \"Postgres\"}"),
+            (DATABASES, "{\"choice\": \"Postgres\"}\nMy vote: SQLite"),
+            ("C|Rust", "**C#**"),
+            ("C|C#", r#"{"choice": "C"#),
+            ("A|B", "Option A: slow.\nOption B: fast."),
+            ("A|B", "A good question."),
+        ] {
+            assert_eq!(vote(options, text), None, "{text}");
+        }
+        assert_eq!(read("A: solid", &["A".into(), "B".into()], true), None);
+    }
+}
