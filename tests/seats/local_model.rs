@@ -107,3 +107,48 @@ fn ollama_takes_tools_and_a_poll_and_drops_nothing_silently_needs_ollama() {
     room.run(&["agent", "check", "b"]).ok();
     room.assert_sound();
 }
+
+#[test]
+#[ignore = "needs Ollama"]
+fn ollama_speaks_the_responses_api_over_turns_polls_and_tool_results_needs_ollama() {
+    let url = std::env::var("SUBSTRATE_TEST_OLLAMA_URL").expect("tests/run sets it");
+    let room = Room::new("a");
+    let model = ["--model", "openai/smollm2", "--base-url", &url, "--api", "responses"];
+    room.add("a", &[&model[..], &["--max-tokens", "40", "--temperature", "0"]].concat());
+    let _driver = room.attend();
+    for question in ["Tell a long story about XML.", "And then?"] {
+        assert_answered(&room.round(question)[0]);
+    }
+    assert_eq!(room.after(&["poll", "Drop XML?", "--options", "keep,drop"])[0]["kind"], "vote");
+    room.assert_sound();
+
+    // This model is too small to call a tool, so it is given a call to go on from.
+    room.write(
+        "t.yaml",
+        "name: t
+producers:
+  m:
+    model: default
+    tools: read
+    max_tokens: 4
+    messages:
+      - {role: user, content: What is in a.txt?}
+      - {role: assistant, content: [{type: tool_use, id: c, name: Read, input: {path: a.txt}}]}
+      - {role: tool, content: [{type: tool_result, id: c, output: '{{ run.input.text }}'}]}
+start: [m]
+stop: {after: answer}
+",
+    );
+    let run = |text: &str| {
+        room.json(&[&["run", "t.yaml", "--input", &format!("text={text}")], &model[..]].concat())
+    };
+    let (short, long) = (run("Pelicans"), run(&"Pelicans fish here. ".repeat(20)));
+    let input = |ran: &Value| ran["usage"]["input"].as_u64().unwrap();
+    assert!(input(&long) > input(&short) + 50, "{short} {long}");
+    assert_eq!(long["result"]["truncated"], true, "{long}");
+
+    room.add("b", &["--model", "ollama/smollm2", "--base-url", &url, "--effort", "high"]);
+    assert_eq!(room.error(&["agent", "check", "b"], 1)["code"], "effort_refused");
+    room.add("c", &["--model", "ollama/none", "--base-url", &url, "--api", "responses"]);
+    assert_eq!(room.error(&["agent", "check", "c"], 1)["code"], "model_not_found");
+}

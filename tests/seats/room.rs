@@ -42,7 +42,10 @@ impl Room {
     }
 
     pub fn add_model(&self, name: &str, provider: &str, server: &Server, options: &[&str]) {
-        let model = format!("{provider}/mock");
+        // Where several providers share an API, the name says whose SDK is to check the requests.
+        let has_own_api = ["openai", "anthropic", "gemini", "ollama"].contains(&provider);
+        let model = if has_own_api { "mock".into() } else { format!("{provider}-mock") };
+        let model = format!("{provider}/{model}");
         self.add(name, &[&["--model", &model, "--base-url", &server.url], options].concat());
     }
 

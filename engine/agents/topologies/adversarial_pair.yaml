@@ -12,7 +12,7 @@ producers:
       Your draft: {{ input.draft }}
       Write it again without these faults: {{ input.faults }}
       {% endif %}
-    max_tokens: 300
+    soft_max_tokens: 300
   hunter:
     model: default
     system: You hunt for faults. Be brief and exact, and praise nothing.
@@ -24,7 +24,7 @@ producers:
       {% else %}
       Someone is writing an answer now. List the traps that they are likely to fall into.
       {% endif %}
-    max_tokens: 200
+    soft_max_tokens: 200
 views:
   drafts: {collect: answer, from: drafter, value: "{{ event.data.text }}"}
   findings: {collect: answer, from: hunter, value: "{{ event.data.text }}"}

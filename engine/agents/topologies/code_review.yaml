@@ -15,7 +15,7 @@ producers:
     model: default
     system: You review code for {{ input.angle }} only. Name the worst fault in two sentences.
     prompt: "{{ run.input.code }}"
-    max_tokens: 150
+    soft_max_tokens: 150
   judge:
     model: "{{ run.input.judge }}"
     system: You decide whether code may be merged. Give your verdict, then the changes that it needs.
@@ -24,7 +24,7 @@ producers:
       {% for review in input.reviews %}
       Review {{ loop.index }}: {{ review }}
       {% endfor %}
-    max_tokens: 300
+    soft_max_tokens: 300
 views:
   reviews: {collect: answer, from: reviewer, value: "{{ event.data.text }}"}
 start:

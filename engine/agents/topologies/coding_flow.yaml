@@ -15,7 +15,7 @@ producers:
       Your last try failed its checks:
       {{ input.fault }}
       {% endif %}
-    max_tokens: 1000
+    soft_max_tokens: 1000
   extract:  # models wrap code in a fence, however they are asked
     emit:
       kind: code

@@ -12,7 +12,7 @@ producers:
       {% for speech in input.speeches %}
       {{ speech.side }}: {{ speech.text }}
       {% endfor %}
-    max_tokens: 120
+    soft_max_tokens: 120
   con:
     model: default
     system: You argue against the motion, in three sentences. Write AGREED once you accept the other side's terms.
@@ -21,7 +21,7 @@ producers:
       {% for speech in input.speeches %}
       {{ speech.side }}: {{ speech.text }}
       {% endfor %}
-    max_tokens: 120
+    soft_max_tokens: 120
   referee:  # the convergence test
     emit:
       - kind: round
@@ -33,7 +33,7 @@ producers:
       {% for speech in input.speeches %}
       {{ speech.side }}: {{ speech.text }}
       {% endfor %}
-    max_tokens: 150
+    soft_max_tokens: 150
 views:
   speeches:
     collect: answer

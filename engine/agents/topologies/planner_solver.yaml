@@ -10,7 +10,7 @@ producers:
       If the task fits in one step, answer SIMPLE. Otherwise list two or three parts, each on a line
       that starts with "- ".
     prompt: "Task: {{ input.task }}"
-    max_tokens: 120
+    soft_max_tokens: 120
   sorter:  # reads a plan
     emit:
       - {kind: split, when: input.parts, data: {parts: "{{ input.parts }}", depth: "{{ input.depth }}"}}
@@ -19,12 +19,12 @@ producers:
     model: default
     system: Say how to do this, in one or two sentences.
     prompt: "Task: {{ input.task }}"
-    max_tokens: 100
+    soft_max_tokens: 100
   writer:
     model: default
     system: Put these steps in order, as one short plan.
     prompt: "{{ input.steps | join('\n') }}"
-    max_tokens: 300
+    soft_max_tokens: 300
 views:
   steps: {collect: answer, from: solver, value: "{{ event.data.text }}"}
   open:  # a split closes one task and opens its parts; a solution closes one

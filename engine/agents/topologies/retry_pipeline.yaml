@@ -13,7 +13,7 @@ producers:
     prompt: |
       {{ run.input.task }}
       {% if input.fault %}"{{ input.text }}" was rejected: {{ input.fault }}{% endif %}
-    max_tokens: 40
+    soft_max_tokens: 40
   expert:
     model: "{{ run.input.stronger }}"
     system: Answer with the line alone.
@@ -22,7 +22,7 @@ producers:
       {% for try in input.tries %}
       "{{ try.text }}" was rejected: {{ try.fault }}
       {% endfor %}
-    max_tokens: 40
+    soft_max_tokens: 40
   person:
     human: "No model managed this: {{ run.input.task }} The last try was “{{ input.text }}”: {{ input.fault }}"
   check:

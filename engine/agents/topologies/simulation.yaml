@@ -18,7 +18,7 @@ producers:
       You are the {{ input.nature }} fisher on a shared lake. Answer LINE (10 fish) or NET (30 fish),
       and say why in one short sentence.
     prompt: "Season {{ input.lake.tick }}: {{ input.lake.stock }} fish. Last catch: {{ input.lake.caught }}."
-    max_tokens: 40
+    soft_max_tokens: 40
 views:
   world: {last: tick}
   catches: {collect: answer, value: "{{ 30 if event.data.text | trim | upper is startingwith('NET') else 10 }}"}

@@ -9,7 +9,7 @@ producers:
     system: Do the task with the tools. Check your work, then answer briefly.
     messages: "{{ [{'role': 'user', 'content': run.input.task}] + input.said }}"
     tools: exec
-    max_tokens: 1000
+    soft_max_tokens: 1000
   tool:
     tool: exec
     workspace: "{{ run.input.workspace }}"

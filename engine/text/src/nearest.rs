@@ -4,10 +4,16 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
     let typed = typed.to_lowercase();
     names
         .into_iter()
-        .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
+        .map(|name| (likeness(&typed, &name.to_lowercase()), name))
         .filter(|(likeness, _)| *likeness > 0.7)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| name)
+}
+
+/// From 0 to 1. In a word of three letters, Jaro's measure does not see that two were swapped.
+fn likeness(typed: &str, name: &str) -> f64 {
+    let is_slip = name.len() == 3 && typed.len() == 3 && strsim::osa_distance(typed, name) == 1;
+    strsim::jaro_winkler(typed, name).max(if is_slip { 0.75 } else { 0.0 })
 }
 
 /// A sentence to open a hint with, ending in a space; empty when no name is near.

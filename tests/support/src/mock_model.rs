@@ -1,5 +1,6 @@
 //! A model server on loopback that answers as a test tells it to, in any provider's format.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,6 +21,17 @@ pub struct Request {
 impl Request {
     pub fn text(&self) -> String {
         self.body.to_string()
+    }
+
+    /// Keeps it for `tests/checks/model_requests.py`, if Substrate sent it. A coding agent says who
+    /// it is, and a test that only wants a stream sends an empty body.
+    fn log(&self) {
+        let Some(path) = std::env::var_os("SUBSTRATE_TEST_REQUESTS") else { return };
+        if !self.headers.contains("user-agent:") && self.body != json!({}) {
+            let line = format!("{}\n", json!({"path": self.path, "body": self.body}));
+            let mut log = File::options().create(true).append(true).open(path).unwrap();
+            log.write_all(line.as_bytes()).unwrap();
+        }
     }
 
     /// How many tool results it carries, in whichever API.
@@ -48,6 +60,8 @@ pub enum Reply {
     /// Text, and then silence until the client hangs up.
     Stall(&'static str),
     Status(u16, String),
+    /// These very events, and then the connection closes.
+    Events(Vec<Value>),
 }
 
 pub fn text(text: impl Into<String>) -> Reply {
@@ -102,6 +116,7 @@ impl Server {
         let request = Request { number: requests.len(), path, headers, body };
         requests.push(request.clone());
         drop(requests);
+        request.log();
 
         let reply = script(&request);
         if let Reply::Status(status, body) = &reply {
@@ -140,6 +155,7 @@ fn events(request: &Request, reply: &Reply) -> Vec<Value> {
         Reply::OutOfRoom(text) | Reply::Cut(text) | Reply::Broken(text) | Reply::Stall(text) => {
             (*text, None)
         }
+        Reply::Events(events) => return events.clone(),
         Reply::Status(..) => unreachable!("a status has no events"),
     };
     let is_out_of_room = matches!(reply, Reply::OutOfRoom(_));

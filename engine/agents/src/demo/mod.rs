@@ -112,7 +112,7 @@ fn panel(has_model: bool, script: impl Fn(&str) -> [String; 4]) -> String {
                     format!("In one sentence, say what matters about the {side} in this question.")
                 }
             };
-            json!({"model": "default", "system": system, "prompt": "{{ input.prompt }}", "max_tokens": 2000})
+            json!({"model": "default", "system": system, "prompt": "{{ input.prompt }}", "soft_max_tokens": 2000})
         }
     };
     let line = |line: &str| match line.strip_suffix(": PRODUCER") {

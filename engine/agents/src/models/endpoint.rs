@@ -106,7 +106,9 @@ impl Endpoint {
 
     /// In tokens.
     pub fn default_context(&self) -> u64 {
-        self.server.context
+        // Ollama's other routes can't set the context, and drop what does not fit its default.
+        let is_fixed = self.server.api == Api::Ollama && self.api != Api::Ollama;
+        if is_fixed { 4096 } else { self.server.context }
     }
 
     pub(super) fn quirks(&self) -> &'static Quirks {

@@ -180,7 +180,7 @@ fn in_prose(text: &str, choices: &Choices, was_cut: bool) -> Option<(usize, Stri
             }
             let reason = reason_after(&opening);
             let is_plain = is_firm(&opening) || !was_cut && is_unreserved(&reason, choice, choices);
-            is_plain.then_some((choice, reason, text))?
+            is_plain.then_some((choice, reason, &text[past_opening..]))?
         }
     };
     let is_heading = first.starts_with(['*', '_', '#']);

@@ -1,4 +1,9 @@
-//! The four model APIs, against a server that can be made to fail.
+//! The model APIs, against a server that can be made to fail.
+
+mod answers;
+mod blocks;
+mod providers;
+mod streams;
 
 use serde_json::json;
 use substrate_test_support::mock_model::{Reply, Server, text};
