@@ -123,10 +123,13 @@ fn read(draft: &mut Draft, event: &Value) {
             }
             draft.ended = true;
             draft.usage = response.get("usage").filter(|it| it.is_object()).map(usage);
+            // Ollama calls an answer complete even where its limit cut it.
+            let limit = response["max_output_tokens"].as_u64();
+            let is_at_limit = limit.zip(draft.usage).is_some_and(|(most, it)| it.output >= most);
             draft.stop = Some(match response["incomplete_details"]["reason"].as_str() {
                 Some("max_output_tokens") => Stop::Length,
                 Some(word) => Stop::Other(word.into()),
-                None if kind == "response.incomplete" => Stop::Length,
+                None if kind == "response.incomplete" || is_at_limit => Stop::Length,
                 None => Stop::Finished,
             });
             if kind == "response.failed" {
