@@ -16,7 +16,7 @@ use crate::output::Outcome;
 pub enum Command {
     /// Try a room with scripted seats: no key, model or network needed
     #[command(after_help = demo::EXAMPLES, args_conflicts_with_subcommands = true)]
-    Demo(demo::Room),
+    Demo(Box<demo::Room>),
     /// Define the agents that Substrate takes turns for
     #[command(subcommand)]
     Agent(roster::Command),
