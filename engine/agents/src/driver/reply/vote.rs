@@ -19,7 +19,7 @@ macro_rules! pattern {
 
 pattern! {
     /// What may stand between an option and its reason.
-    BREAK = r#"(?i)[.!][*_`"”]*\s|[:,;][*_`"”]*\s|[：，。]|\s[-–]+\s|\s?—|\s\(|\s(because|since)\s"#
+    BREAK = r#"(?i)[.!][*_`"”]*\s|[:,;)][*_`"”]*\s|[：，。]|\s[-–]+\s|\s?—|\s\(|\s(because|since)\s"#
 }
 pattern! {
     /// Where a sentence or a line begins.
@@ -35,16 +35,17 @@ pattern! { NO_CHOICE = r"(?i)^\W*(against|neither|none|no|not|nothing|both|to ab
 pattern! { OPTION_WORD = r"(?i)^[*_# ]*(option|choice)[*_ ]*:? +" }
 pattern! {
     /// After an option, these make it something that is weighed, and perhaps turned down.
-    RESERVATION = r"n't\b|\?|\b(but|however|though|although|yet|if|unless|only|or|maybe|perhaps"
-    r"|not|no|nope|never|cannot|too|against|reject\w*|avoid|bad|poor|wrong|worse|worst|weak\w*"
-    r"|overkill|unsuitable|out|cons|pros)\b"
+    RESERVATION = r"n't\b|\?|\bno\W*(\W\W|[.!]|$)|\b(but|however|though|although|yet|if|unless|only|or|maybe|perhaps"
+    r"|not|no (good|way)|nope|never|cannot|too|against|reject\w*|avoid|bad|poor|wrong|worse|worst|weak\w*"
+    r"|overkill|unsuitable|heavy|slow|costly|expensive|risky|out|cons|pros)\b"
 }
+pattern! { OBJECTION = r"\b(but|however|too|overkill)\b" }
 pattern! { CONDITION = r"^\W*(but|if|unless|only|or|not|no|maybe|perhaps|provided|assuming)\b" }
 pattern! {
     /// It takes back what it said, or points to another option without naming it.
     REVERSAL = r"\b(second thoughts?|scratch that|chang\w+ my (mind|vote)|i take (that|it) back"
     r"|correction:|just kidding|i (must |will )?abstain|(vote|voting) against (it|this|that)"
-    r"|(prefer|take|pick|choose|with|for) the (other|latter|second|alternative)( one| option)?[.!])"
+    r"|(prefer|take|pick|choose|go with|vot\w+ for) the (other|latter|alternative|\S+ one)\b)"
 }
 pattern! {
     /// Before an option, these set it aside.
@@ -252,6 +253,12 @@ fn is_unreserved(reason: &str, choice: usize, choices: &Choices) -> bool {
 
 fn is_contradicted(text: &str, choice: usize, choices: &Choices, is_heading: bool) -> bool {
     let text = fold(text);
+    let rivals = rivals(&text, choice, choices);
+    // An objection that comes before any other option is named is one to this option.
+    let own_part = rivals.iter().map(|it| it.before).min_by_key(|before| before.len());
+    if own_part.is_some_and(|part| OBJECTION.is_match(part)) && !is_refusal(choice, choices) {
+        return true;
+    }
     let points_to_it = |Mention { before, after, .. }: Mention| {
         let (before, after) = (tail(before), &after[..after.floor_char_boundary(CONTEXT_BYTES)]);
         let ends_line = !after.lines().next().unwrap_or("").contains(char::is_alphanumeric);
@@ -260,7 +267,7 @@ fn is_contradicted(text: &str, choice: usize, choices: &Choices, is_heading: boo
         let is_conclusion = ends_line && is_set_off || ends_answer && is_heading;
         is_conclusion || PRAISE_BEFORE.is_match(before) || PRAISE_AFTER.is_match(after)
     };
-    REVERSAL.is_match(&text) || rivals(&text, choice, choices).into_iter().any(points_to_it)
+    REVERSAL.is_match(&text) || rivals.into_iter().any(points_to_it)
 }
 
 /// The mentions of other options, except where they are set aside, as in "simpler than B".
@@ -338,6 +345,8 @@ mod tests {
             ("data_lead|ops", "data\\_lead", "data_lead"),
             ("café|thé", "CAFE\u{301}", "café"),
             ("是|否", "否。太早了。", "否"),
+            (DATABASES, "SQLite: it needs no server.", "SQLite"),
+            ("A|B", "B) it is fast", "B"),
             ("A|B", "Option B", "B"),
             ("A|B", "B\nWe can use a queue.", "B"),
             ("A|B", "I choose option **B**.", "B"),
@@ -363,6 +372,9 @@ mod tests {
             (DATABASES, "**Postgres**: solid, but too heavy."),
             (DATABASES, "Postgres: solid. SQLite is lighter."),
             (DATABASES, "Postgres - heavy. I'd take the other one."),
+            (DATABASES, "Postgres: no. Sorry."),
+            (DATABASES, "Postgres. No. I prefer the smaller one."),
+            (DATABASES, "**Postgres**\nSolid, but too heavy. SQLite covers all we need."),
             (DATABASES, "Postgres\nSQLite"),
             (DATABASES, "**Postgres**\nSolid.\n\n**SQLite**\nLight."),
             (DATABASES, "## Postgres\nHeavy, and SQLite would do."),
