@@ -140,3 +140,59 @@ fn a_blind_turn_is_offered_the_same_tools_and_cannot_write_with_them() {
     assert_eq!(requests[0].body["tools"], requests[1].body["tools"]);
     assert!(requests[2].tool_results() == 1 && !room.path().join("new.txt").exists());
 }
+
+/// The message, block and lifetime of each cache mark in a request to Anthropic.
+fn marks(messages: &[Value]) -> Vec<(usize, usize, &str)> {
+    let mut marks = Vec::new();
+    for (at, message) in messages.iter().enumerate() {
+        for (place, block) in message["content"].as_array().unwrap().iter().enumerate() {
+            let mark = block.get("cache_control");
+            marks.extend(mark.map(|mark| (at, place, mark["ttl"].as_str().unwrap_or("5m"))));
+        }
+    }
+    marks
+}
+
+#[test]
+fn anthropic_is_asked_to_cache_where_requests_end_and_tool_results_only_briefly() {
+    let server = Server::start(|request| match request.number {
+        1..=3 => Reply::Call("List", json!({})),
+        number => text(format!("Point {number}.")),
+    });
+    let room = Room::new("a");
+    room.add_model("a", "anthropic", &server, &["--tools", "read"]);
+    let _driver = room.attend();
+    room.round("Go.");
+    room.round("Look.");
+    let sent = messages(&server);
+    assert_eq!(marks(&sent[1]), [(0, 1, "5m"), (2, 0, "5m"), (2, 1, "5m")]);
+    assert_eq!(marks(&sent[4]), [(2, 1, "5m"), (6, 0, "5m"), (8, 0, "5m")]);
+}
+
+#[test]
+fn a_topology_says_how_long_a_prompt_is_cached() {
+    let (room, server) = (Room::new("a"), Server::start(|_| text("Yes.")));
+    room.write(
+        "t.yaml",
+        "producers: {ask: {model: default, prompt: Well?, cache: '{{ run.input.cache }}'}}
+start: [{producer: ask}]
+stop: {after: answer}
+",
+    );
+    let run = |model: &str, cache: &str| {
+        let input = format!("cache={cache}");
+        let options = ["--model", model, "--base-url", &server.url, "--input", &input];
+        room.run(&[&["run", "t.yaml"], &options[..]].concat())
+    };
+    run("anthropic/mock", "1h").ok();
+    run("anthropic/mock", "off").ok();
+    let sent = messages(&server);
+    assert_eq!((marks(&sent[0]), marks(&sent[1])), (vec![(0, 0, "1h")], vec![]));
+    assert!(run("anthropic/mock", "2h").stderr.contains("`1h`"));
+
+    // OpenRouter's other models cache unasked.
+    run("openrouter/anthropic/mock", "1h").ok();
+    run("openrouter/openai/mock", "1h").ok();
+    let asked = server.requests()[2..].iter().map(|it| it.body["cache_control"].clone()).collect();
+    assert_eq!(Value::Array(asked), json!([{"type": "ephemeral", "ttl": "1h"}, null]));
+}

@@ -33,23 +33,22 @@ pub(super) struct Conversation {
     known: String,
     sent: String,
     /// What the earlier cues add to the briefing.
-    bytes: usize,
+    pub bytes: usize,
+    /// The last conversation began as the one before it.
+    pub is_sequel: bool,
 }
 
 impl Conversation {
     pub fn after(last: Outline) -> Self {
         let (known, sent) = (last.instructions.clone(), last.instructions.clone());
-        Self { last: Some(last), known, sent, bytes: 0 }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
+        Self { last: Some(last), known, sent, ..Self::default() }
     }
 
     /// The conversation that says what the text `now` says. `recent` has its entries.
     pub fn next(&mut self, now: &Outline, recent: &[Entry]) -> Outline {
         let mut next = now.clone();
         let last = self.last.take().filter(|last| begins_alike(last, now, recent));
+        self.is_sequel = last.is_some();
         let cues = match last.and_then(|mut last| Some((last.earlier_cues.take()?, last))) {
             Some((mut cues, last)) => {
                 if cues.add_answer_to(&last, recent) {

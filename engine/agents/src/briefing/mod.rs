@@ -4,6 +4,7 @@
 //! one text, and a model as a conversation that only ever grows at its end, so prompt caches hit.
 //! A record holds an [`Outline`], which names the entries, and never a copy of them.
 
+mod caching;
 mod conversation;
 mod outline;
 mod own_words;
@@ -12,6 +13,7 @@ mod wording;
 
 use std::path::Path;
 
+pub(crate) use caching::Caching;
 pub(crate) use outline::Outline;
 pub(crate) use own_words::own_words;
 use serde::Deserialize;

@@ -7,11 +7,12 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Kind, Query, Seat, Status};
+use substrate_turns::{Entry, Kind, Query, Seat, Status, Time};
 
-use super::Outline;
 use super::conversation::Conversation;
 use super::wording::{self, Ask, Persona};
+use super::{Caching, Outline};
+use crate::models::CacheLifetime;
 
 /// The bytes of an entry's tags, and of an act's or a note's words, generously.
 const TAG_BYTES: usize = 48;
@@ -28,6 +29,7 @@ pub(crate) struct Window {
     /// The last entry that is no longer in `recent`.
     left_out: u64,
     conversation: Conversation,
+    pub caching: Caching,
 }
 
 impl Window {
@@ -113,7 +115,7 @@ impl Window {
         let cue = wording::cue(status, persona, ask);
         let room = capacity.saturating_sub(instructions.len() + cue.len()).max(SMALLEST_TRANSCRIPT);
 
-        let cues = self.conversation.bytes();
+        let cues = self.conversation.bytes;
         let is_whole = self.left_out <= 1 && self.size(usize::MAX) + cues <= room;
         let longest = if is_whole { usize::MAX } else { longest_entry(capacity) };
         if self.size(longest) + cues > room {
@@ -141,6 +143,11 @@ impl Window {
     /// The same briefing for a model, as the sequel of the last one that this gave.
     pub fn as_conversation(&mut self, text: &Outline) -> Outline {
         self.conversation.next(text, self.recent.make_contiguous())
+    }
+
+    /// How long that conversation should be cached, if it is sent `now`.
+    pub fn cache_lifetime(&mut self, now: Time) -> CacheLifetime {
+        self.caching.choose(now, self.conversation.is_sequel)
     }
 
     /// Writes out one of this turn's outlines.

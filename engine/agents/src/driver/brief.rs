@@ -2,18 +2,21 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use substrate_bus::{Header, Run, Spec, Topology};
-use substrate_turns::{Entry, Query, Status, transcript};
+use substrate_bus::{Header, Record, Run, Spec, Topology, kind};
+use substrate_kernel::Usage;
+use substrate_turns::{Entry, Query, Status, Time, transcript};
 
 use super::lookout::Interruption;
 use super::turn::Turn;
 use super::{Driver, plan, record_anywhere};
-use crate::Kind;
-use crate::briefing::{Outline, Persona, Window};
+use crate::briefing::{Caching, Outline, Persona, Window};
 use crate::producers::BYTES_PER_TOKEN;
+use crate::{Agent, Kind};
 
 /// The input that takes the briefing as messages.
 const CONVERSATION: &str = "seat_conversation";
+/// The input that says how long a model's prompt is cached.
+const CACHE: &str = "cache";
 
 /// Gives the briefing as messages to each model that takes the text input `input` as its `briefing`.
 pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
@@ -27,6 +30,13 @@ pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
     spec
 }
 
+impl Agent {
+    /// Whether its driver says how long its prompts are cached.
+    pub(super) fn chooses_cache(&self) -> bool {
+        matches!(&self.kind, Kind::Model(endpoint) if endpoint.caches_when_asked())
+    }
+}
+
 impl Driver {
     /// The seat's briefing as one text.
     pub(super) fn outline(&mut self, turn: &Turn) -> Result<Outline, Interruption> {
@@ -38,10 +48,12 @@ impl Driver {
         let shares = if is_model && tools.is_some() { 2 } else { 1 };
         let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
         if self.learnt.window.is_new()
-            && let Some((_, header)) = self.last_run(status)
+            && let Some((answer, header)) = self.last_run(status)
             && let Some(last) = conversation_of(&header)
         {
             self.learnt.window = Window::after(last, capacity as usize);
+            let lifetime = header.input.get(CACHE).and_then(|it| Deserialize::deserialize(it).ok());
+            self.learnt.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
         }
         let persona = Persona { name: &self.name, role, tools, is_model };
         let (ask, window) = (turn.ask(), &mut self.learnt.window);
@@ -64,6 +76,15 @@ impl Driver {
 
         let mut run = Run::new(&turn.store, topology).id(&turn.note.run());
         let mut inputs = Map::new();
+        // A vote that is asked for again has a schema and no tools, so no cache serves it.
+        if turn.agent.chooses_cache() && !turn.note.asks_again {
+            if let Some(last) = window.caching.run.replace(turn.note.run())
+                && let Some(usage) = first_usage(&record_anywhere(&self.shared.space, &last))
+            {
+                window.caching.observe(usage);
+            }
+            inputs.insert(CACHE.into(), json!(window.cache_lifetime(Time::now())));
+        }
         for (name, outline) in outlines {
             // Only where the room is can a replay look its entries up.
             if self.shared.is_local {
@@ -87,6 +108,12 @@ impl Driver {
             record_anywhere(&self.shared.space, answer.work.run.as_ref()?).header().ok()?;
         Some((answer, header))
     }
+}
+
+/// Later calls, in a tool loop, say nothing of the time between turns.
+fn first_usage(record: &Record) -> Option<Usage> {
+    let first = record.events().ok()?.map_while(Result::ok).find(|it| it.kind() == kind::USAGE)?;
+    Usage::deserialize(first.data().value().ok()?).ok().filter(|usage| usage.estimated == 0)
 }
 
 fn conversation_of(header: &Header) -> Option<Outline> {

@@ -6,7 +6,7 @@ use substrate_kernel::Problem;
 use substrate_turns::Name;
 
 use super::brief;
-use crate::models::without_nulls;
+use crate::models::{CacheLifetime, without_nulls};
 use crate::producers::{Enclosure, Meter};
 use crate::{Agent, Error, Kind, Rights, rights};
 
@@ -86,6 +86,7 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
         "context": agent.context(),
         "max_tokens": agent.max_tokens(terms.context),
         "temperature": agent.definition.temperature,
+        "cache": agent.chooses_cache().then_some("{{ run.input.cache }}"),
         "schema": terms.schema.as_ref().map(|_| "{{ run.input.schema }}"),
     }));
     let mut file = json!({
@@ -93,9 +94,12 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
         "start": [{"producer": "model", "input": {"messages": []}}],
         "stop": {"after": "answer"},
     });
+    if agent.chooses_cache() {
+        file["input"]["cache"] = json!(CacheLifetime::default());
+    }
     // A poll's options are the moderator's words, so they go in as data and not as a template.
     if let Some(schema) = &terms.schema {
-        file["input"] = json!({"schema": schema});
+        file["input"]["schema"] = schema.clone();
     } else if let Some(rights) = terms.rights {
         add_tools(&mut file, rights, agent.definition.tool_call_limit());
         // A blind turn may use fewer, but another list of tools would miss the whole prompt cache.

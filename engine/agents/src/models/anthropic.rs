@@ -7,7 +7,7 @@ use super::api::Dialect;
 use super::draft::{Draft, Stop, count};
 use super::request::{input_object, without_nulls};
 use super::transport::Framing;
-use super::{Effort, Endpoint, Request};
+use super::{Effort, Endpoint, Request, cache};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "anthropic",
@@ -32,12 +32,7 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         let content: Vec<_> = blocks.into_iter().filter_map(block).collect();
         messages.push(json!({"role": role, "content": content}));
     }
-    // Nothing is cached unasked. Marking the last two blocks covers a tool loop, which appends,
-    // and a room, whose closing cue is the only block that the next request lacks.
-    let content = messages.last_mut().and_then(|last| last["content"].as_array_mut());
-    for block in content.into_iter().flatten().rev().take(2).filter_map(Value::as_object_mut) {
-        block.insert("cache_control".into(), json!({"type": "ephemeral"}));
-    }
+    cache::mark(&mut messages, request.cache);
     let output = without_nulls(json!({
         "effort": endpoint.effort.filter(|effort| *effort != Effort::None).map(Effort::name),
         "format": request.schema.as_ref().map(|it| json!({"type": "json_schema", "schema": it})),
@@ -155,17 +150,15 @@ fn read_usage(draft: &mut Draft, counts: &Value) {
         return;
     }
     let (new, usage) = (anthropic_usage(counts), draft.usage.get_or_insert(Usage::ZERO));
-    usage.output = new.output;
-    if new.input >= usage.input {
-        (usage.input, usage.cached) = (new.input, new.cached);
-    }
+    *usage = if new.input > usage.input { new } else { Usage { output: new.output, ..*usage } };
 }
 
 /// Anthropic counts cached input beside `input_tokens`, not within it.
 pub(crate) fn anthropic_usage(counts: &Value) -> Usage {
     let cached = count(&counts["cache_read_input_tokens"]);
-    let input = count(&counts["input_tokens"])
-        .saturating_add(count(&counts["cache_creation_input_tokens"]))
-        .saturating_add(cached);
-    Usage::new(input, cached, count(&counts["output_tokens"]), 0)
+    let cache_write = count(&counts["cache_creation_input_tokens"]);
+    let cache_write_1h = count(&counts["cache_creation"]["ephemeral_1h_input_tokens"]);
+    let input = count(&counts["input_tokens"]).saturating_add(cache_write).saturating_add(cached);
+    let usage = Usage::new(input, cached, count(&counts["output_tokens"]), 0);
+    Usage { cache_write, cache_write_1h, ..usage }
 }

@@ -7,7 +7,7 @@ use super::api::Dialect;
 use super::draft::items;
 use super::request::{arguments, image_url, joined_text, plain_text, without_nulls};
 use super::transport::Framing;
-use super::{Effort, Endpoint, Request, chat_stream};
+use super::{Effort, Endpoint, Request, cache, chat_stream};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "chat",
@@ -57,6 +57,8 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "reasoning_effort": endpoint.effort.filter(|_| !is_switched_off).map(Effort::name),
         "thinking": is_switched_off.then(|| json!({"type": "disabled"})),
         "response_format": format,
+        "cache_control": cache::control(endpoint, request),
+        "prompt_cache_key": cache::key(endpoint, request),
         "stream": true,
         "stream_options": quirks.needs_stream_options.then(|| json!({"include_usage": true})),
     }))

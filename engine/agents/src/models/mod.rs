@@ -6,6 +6,7 @@
 mod anthropic;
 mod api;
 mod blocks;
+mod cache;
 mod call;
 mod chat;
 mod chat_stream;
@@ -23,6 +24,7 @@ mod transport;
 
 pub(crate) use anthropic::anthropic_usage;
 pub use api::Api;
+pub use cache::CacheLifetime;
 pub use call::{Call, Step};
 pub use draft::Answer;
 pub(crate) use draft::{count, items};

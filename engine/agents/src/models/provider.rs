@@ -37,6 +37,10 @@ pub(super) struct Quirks {
     pub has_thinking_switch: bool,
     /// With tools, every one of the model's own messages must have a `reasoning_content`.
     pub demands_reasoning: bool,
+    /// Its models whose names begin like this are cached only if a request has `cache_control`.
+    pub caches_when_asked: Option<&'static str>,
+    /// It sends requests with the same `prompt_cache_key` to the same cache.
+    pub takes_cache_key: bool,
 }
 
 const PLAIN: Quirks = Quirks {
@@ -47,6 +51,8 @@ const PLAIN: Quirks = Quirks {
     takes_image_urls: true,
     has_thinking_switch: false,
     demands_reasoning: false,
+    caches_when_asked: None,
+    takes_cache_key: false,
 };
 
 /// A server that someone runs, and of which nothing is known.
@@ -88,7 +94,7 @@ pub static PROVIDERS: [Provider; 9] = [
         key_variable: Some("OPENAI_API_KEY"),
         api: Api::Responses,
         is_imitated: true,
-        quirks: Quirks { limit_field: "max_completion_tokens", ..PLAIN },
+        quirks: Quirks { limit_field: "max_completion_tokens", takes_cache_key: true, ..PLAIN },
         ..HOSTED
     },
     Provider {
@@ -127,6 +133,7 @@ pub static PROVIDERS: [Provider; 9] = [
         home: "https://openrouter.ai/api/v1",
         domains: &[("openrouter.ai", "api/v1")],
         key_variable: Some("OPENROUTER_API_KEY"),
+        quirks: Quirks { caches_when_asked: Some("anthropic/"), ..PLAIN },
         ..HOSTED
     },
     Provider {

@@ -20,6 +20,8 @@ pub struct Request {
     pub schema: Option<Value>,
     /// The context's size in tokens, for servers that let a request set it.
     pub context: Option<u64>,
+    /// For providers that cache only when asked to.
+    pub cache: super::CacheLifetime,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

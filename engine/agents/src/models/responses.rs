@@ -10,7 +10,7 @@ use super::api::Dialect;
 use super::draft::{Draft, Stop, count, items};
 use super::request::{arguments, image_url, plain_text, without_nulls};
 use super::transport::Framing;
-use super::{Endpoint, Error, Request};
+use super::{Endpoint, Error, Request, cache};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "responses",
@@ -53,6 +53,8 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "reasoning": endpoint.effort.map(|effort| json!({"effort": effort.name()})),
         "text": format.map(|format| json!({"format": format})),
         "store": false,
+        "cache_control": cache::control(endpoint, request),
+        "prompt_cache_key": cache::key(endpoint, request),
         "stream": true,
     }))
 }

@@ -13,7 +13,8 @@ use substrate_tools::{Rights, Tool};
 use super::check_length;
 use super::meter::Meter;
 use crate::models::{
-    Answer, Api, Call, Connections, Effort, Endpoint, Error, Request, Step, ToolSchema,
+    Answer, Api, CacheLifetime, Call, Connections, Effort, Endpoint, Error, Request, Step,
+    ToolSchema,
 };
 
 /// The run's `--model`, `--base-url`, `--key-env`, `--api` and `--effort`.
@@ -34,7 +35,7 @@ impl Defaults {
         Self { model, base_url, key_env, api, effort, connections: Arc::default() }
     }
 
-    fn endpoint<N, R, M, T>(&self, own: &Settings<N, R, M, T>) -> Result<Endpoint, Error> {
+    fn endpoint<N, R, M, T, C>(&self, own: &Settings<N, R, M, T, C>) -> Result<Endpoint, Error> {
         let model = if own.model == "default" { self.model.as_ref() } else { Some(&own.model) };
         let model = model.ok_or_else(|| {
             let hint = "Add `--model PROVIDER/MODEL`, or name a model in the topology.";
@@ -62,7 +63,13 @@ impl Defaults {
 /// The type parameters are `Value` until the templates are rendered, since each may be one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
+struct Settings<
+    Number = u64,
+    Real = f64,
+    Messages = Vec<Said>,
+    Tools = Offer,
+    Cache = CacheLifetime,
+> {
     model: String,
     base_url: Option<String>,
     key_env: Option<String>,
@@ -81,6 +88,7 @@ struct Settings<Number = u64, Real = f64, Messages = Vec<Said>, Tools = Offer> {
     soft_max_tokens: Option<Number>,
     temperature: Option<Real>,
     context: Option<Number>,
+    cache: Option<Cache>,
 }
 
 #[derive(Deserialize)]
@@ -152,6 +160,7 @@ impl Settings {
             temperature: self.temperature,
             schema: self.schema,
             context: self.context,
+            cache: self.cache.unwrap_or_default(),
         }
     }
 }
@@ -167,7 +176,7 @@ pub(super) fn build(
     defaults: &Defaults,
     meter: &Meter,
 ) -> Result<Arc<dyn Producer>, Mistake> {
-    let mut settings = spec.parse::<Settings<Value, Value, Value, Value>>()?;
+    let mut settings = spec.parse::<Settings<Value, Value, Value, Value, Value>>()?;
     if settings.prompt.is_none() && settings.messages.is_none() && settings.briefing.is_none() {
         return Err(Mistake::new("A model has nothing to answer.", "Add `prompt` or `messages`."));
     }
