@@ -70,7 +70,9 @@ def play(meeting: Meeting) -> dict[str, float]:
             (project / name).write_text("\n".join(secrets.token_hex(32) for _ in range(50)))
 
         attend = [BINARY, "attend", ROOM]
-        with subprocess.Popen(attend, cwd=project, env=environment, stdout=subprocess.DEVNULL) as it:
+        with subprocess.Popen(
+            attend, cwd=project, env=environment, stdout=subprocess.DEVNULL
+        ) as it:
             try:
                 for number in range(1, meeting.rounds + 1):
                     special = meeting.special if number % 2 == 0 else ""
@@ -98,7 +100,9 @@ def row(work: str, meeting: Meeting, target: float | None = None) -> Row:
     # Where no cache lasts from round to round, the best is to write to none.
     against = "uncached" if meeting.gap * meeting.seats > HOUR else "floor"
     name = {"floor": "the floor", "uncached": "no cache"}[against]
-    return Row(f"Input billed, {work}", bill["billed"], "tokens", name, bill[against], "within", target)
+    return Row(
+        f"Input billed, {work}", bill["billed"], "tokens", name, bill[against], "within", target
+    )
 
 
 def rows() -> Iterator[Row]:

@@ -30,10 +30,9 @@ fn each_api_streams_its_answer_and_counts_its_tokens() {
     assert_eq!(entries.len(), 4);
     for (entry, (cached, reasoning)) in entries.iter().zip(counts) {
         assert_eq!(entry["body"], "Keep it, für jetzt.");
-        assert_eq!(
-            entry["usage"],
-            json!({"input": 15, "cached": cached, "output": 7, "reasoning": reasoning})
-        );
+        let counted =
+            ["input", "cached", "output", "reasoning"].map(|it| entry["usage"][it].clone());
+        assert_eq!(counted, [15, cached, 7, reasoning]);
         assert_eq!(
             room.events(&entry["run"]).iter().filter(|event| event["kind"] == "delta").count(),
             4
