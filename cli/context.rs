@@ -44,6 +44,10 @@ impl Context {
         Space::find(&self.existing_folder()?)
     }
 
+    pub fn space_to_repair(&self, room: &str) -> Result<Space, Problem> {
+        Space::find_to_repair(&self.existing_folder()?, room)
+    }
+
     /// For commands that start something: makes the space when there is none yet.
     pub fn space_or_init(&self) -> Result<Space, Problem> {
         Space::find_or_init(&self.existing_folder()?)

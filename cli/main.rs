@@ -60,6 +60,7 @@ enum Command {
 fn main() -> ExitCode {
     // With a handler in place, a limit on file size is an error to report instead of a sudden death.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    substrate_turns::use_state_folder();
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return output::report_usage(&manual::with_grouped_help(error)),

@@ -6,9 +6,11 @@ use std::sync::{Arc, mpsc};
 use clap::Subcommand;
 use serde::Serialize;
 use substrate_gateway::{PATIENCE, is_invite};
+use substrate_kernel::Problem;
 use substrate_text::harmless_line;
 use substrate_turns::{
-    Entry, Name, Phase, Presence, Query, Scope, Search, Seat, Status, Withheld, transcript,
+    Entry, Name, Phase, Presence, Query, Scope, Search, Seat, Status, Withheld, altered_problem,
+    is_unreadable, transcript,
 };
 
 use super::input;
@@ -140,29 +142,61 @@ fn status(context: &Context, seat: &dyn Seat) -> Outcome {
 }
 
 fn read(context: &Context, seat: &dyn Seat, query: Query) -> Outcome {
-    Printer::new(context).entries(transcript(seat, query))?;
-    if context.json {
-        return Ok(());
+    let mut altered = None;
+    let entries = transcript(seat, query).inspect(|entry| {
+        altered = altered.or(entry.as_ref().ok().filter(|it| it.altered).map(|it| it.seq));
+    });
+    Printer::new(context).entries(entries)?;
+    if !context.json {
+        show::untold(&seat.status()?).iter().try_for_each(output::line)?;
     }
-    show::untold(&seat.status()?).iter().try_for_each(output::line)
+    altered.map_or(Ok(()), |seq| Err(altered_problem(&seat.status()?.room, seq)))
 }
 
 fn follow_room(context: &Context, seat: &dyn Seat, mut query: Query) -> Outcome {
     let (changed, changes) = mpsc::sync_channel(1);
     let _watch = seat.watch(Scope::Entries, Arc::new(move || _ = changed.try_send(())))?;
     let mut printer = Printer::new(context);
+    // The newest entry that the room has had so far.
+    let mut newest: Option<Entry> = None;
     loop {
-        let status = seat.status()?;
-        // How far this reader can go for now; nothing before that point will ever be withheld.
-        let reach = seat
-            .read(&Query { last: Some(0), through: Some(status.head), ..query.clone() })?
-            .cursor;
-        printer.entries(transcript(seat, Query { through: Some(reach), ..query.clone() }))?;
-        if status.status == Phase::Ended || changes.recv().is_err() {
-            return Ok(());
+        match print_news(&mut printer, seat, &mut query, &mut newest) {
+            Ok(Phase::Ended) => return Ok(()),
+            // Once begun, it outlasts a checkout or a merge.
+            Err(problem) if newest.is_none() || !is_unreadable(&problem) => return Err(problem),
+            _ if changes.recv().is_err() => return Ok(()),
+            _ => {}
         }
-        (query.after, query.last) = (reach, None);
     }
+}
+
+fn print_news(
+    printer: &mut Printer,
+    seat: &dyn Seat,
+    query: &mut Query,
+    newest: &mut Option<Entry>,
+) -> Result<Phase, Problem> {
+    let status = seat.status()?;
+    if let Some(known) = newest.as_ref()
+        && seat.entry(known.seq)?.is_none_or(|now| now.hash != known.hash)
+    {
+        // Git has put another history in place. Of that, only what was said since is news.
+        let mut after = status.head;
+        while after > 0 && seat.entry(after)?.is_none_or(|entry| entry.at > known.at) {
+            after -= 1;
+        }
+        if after == status.head {
+            return Ok(status.status);
+        }
+        query.after = after;
+    }
+    // How far this reader can go for now; nothing before that point will ever be withheld.
+    let reach =
+        seat.read(&Query { last: Some(0), through: Some(status.head), ..query.clone() })?.cursor;
+    printer.entries(transcript(seat, Query { through: Some(reach), ..query.clone() }))?;
+    (query.after, query.last) = (reach, None);
+    *newest = seat.entry(reach.clamp(1, status.head))?.or(newest.take());
+    Ok(status.status)
 }
 
 fn search(context: &Context, search: &Search) -> Outcome {

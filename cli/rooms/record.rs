@@ -89,16 +89,36 @@ fn verify(context: &Context, room: &str) -> Outcome {
 }
 
 fn repair(context: &Context, room: &str) -> Outcome {
-    let repair = Progress::during("Repairing", || context.space()?.repair(room))?;
-    let room = &repair.room;
-    match &repair.fork {
-        _ if context.json => output::json(&repair),
-        Some(fork) => output::line(format!(
-            "{room} keeps your history, and the other is now the room {fork}. Finish the merge with `git add` and `git commit`."
-        )),
-        None if repair.restored => {
-            output::line(format!("Wrote the room.yaml of {room} again from its entries."))
-        }
-        None => output::line(format!("{room} needed no repair.")),
+    let repair = Progress::during("Repairing", || context.space_to_repair(room)?.repair(room))?;
+    if context.json {
+        return output::json(&repair);
     }
+    let (room, mut told) = (&repair.room, Vec::new());
+    told.extend(
+        repair.forks.iter().map(|fork| {
+            format!("{room} keeps your history, and the other is now the room {fork}.")
+        }),
+    );
+    match repair.rewritten[..] {
+        _ if !repair.forks.is_empty() => {}
+        [] if repair.restored => {
+            told.push(format!("Wrote the room.yaml of {room} again from its entries."))
+        }
+        [] => told.push(format!("{room} needed no repair.")),
+        [seq] => told.push(format!("Restored #{seq} of {room}, as it was written.")),
+        [first, .., last] => told.push(format!(
+            "Restored {} entries of {room}, from #{first} to #{last}, as they were written.",
+            repair.rewritten.len()
+        )),
+    }
+    if repair.git_is_unfinished {
+        told.push(
+            "Now `git add .substrate`, and go on with `git commit` or `git rebase --continue`."
+                .into(),
+        );
+    }
+    if repair.has_more {
+        told.push("It has had other entries here. To bring them back, repair it again.".into());
+    }
+    output::line(told.join(" "))
 }

@@ -144,7 +144,8 @@ fn say(
 /// What came down a pipe can't be read again, so a refusal must not be the end of it.
 fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
     let own = || Some(folders::state()?.join("unsent"));
-    let folder = context.space().map(|space| space.local("unsent")).ok().or_else(own);
+    let folder =
+        context.space().ok().and_then(|space| space.make_local("unsent").ok()).or_else(own);
     if let Some(folder) = folder.filter(|_| !text.trim().is_empty()) {
         // Named by its text, so that a retry adds no file and a second text replaces none.
         let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;

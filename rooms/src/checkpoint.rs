@@ -2,11 +2,14 @@
 //!
 //! It is written in place and never synced, since the entries can always give it again. It is
 //! written only after the entries that it covers are on disk.
+//!
+//! Where git tracks it, only a write to the room may change it. While it is of no use, a second
+//! checkpoint in the user's state folder keeps each look at a long room short.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde_json::Value;
@@ -15,6 +18,8 @@ use substrate_text::{ReadError, yaml};
 use crate::error::cannot;
 use crate::fields::{self, Fields};
 use crate::{Error, Lock, Room, disk};
+
+const PRIVATE: &str = "room.yaml";
 
 #[derive(Debug, PartialEq)]
 pub enum Checkpoint {
@@ -36,16 +41,28 @@ impl Room {
     }
 
     pub fn checkpoint(&self) -> Result<Checkpoint, Error> {
-        match self.read_checkpoint()? {
+        match self.read_checkpoint(&self.checkpoint_path())? {
             sound @ Checkpoint::Sound(_) => Ok(sound),
             // Readers take no lock, so that one may have caught a write half done.
-            _ => self.read_checkpoint(),
+            _ => self.read_checkpoint(&self.checkpoint_path()),
         }
     }
 
-    fn read_checkpoint(&self) -> Result<Checkpoint, Error> {
+    pub fn private_checkpoint(&self) -> Option<Fields> {
+        match self.read_checkpoint(&self.state_path(PRIVATE)?) {
+            Ok(Checkpoint::Sound(values)) => Some(values),
+            _ => None,
+        }
+    }
+
+    /// Whether `git stash pop` would be refused if the checkpoint were written now. It runs git.
+    pub fn is_checkpoint_stashed(&self) -> bool {
+        self.git().is_some_and(|git| git.has_stashed(&self.checkpoint_path()))
+    }
+
+    fn read_checkpoint(&self, path: &Path) -> Result<Checkpoint, Error> {
         let refuse = |cause| Err(Error::BadCheckpoint { room: self.name().to_string(), cause });
-        let text = match substrate_text::read_file(&self.checkpoint_path(), yaml::MAX_BYTES) {
+        let text = match substrate_text::read_file(path, yaml::MAX_BYTES) {
             Ok(text) => text,
             Err(error @ ReadError::TooLarge { .. }) => return refuse(error.to_string()),
             Err(_) => return Ok(Checkpoint::Absent),
@@ -67,17 +84,32 @@ impl Room {
 }
 
 impl Lock<'_> {
-    pub fn save_checkpoint(&self, mut values: Fields) -> Result<(), Error> {
-        values.insert("digest".into(), fields::digest("", &values, "").into());
-        let mut text = String::with_capacity(1024);
-        fields::write(&values, &mut text);
-
+    pub fn save_checkpoint(&self, values: Fields) -> Result<(), Error> {
         let path = self.room.checkpoint_path();
         // A cloned project could make room.yaml a link to any file of the user's.
         let open = || disk::open_in_place(&path);
         let file = open().or_else(|_| fs::remove_file(&path).and_then(|()| open()));
-        file.and_then(|file| overwrite(&file, text)).map_err(cannot("write", &path))
+        file.and_then(|file| overwrite(&file, render(values))).map_err(cannot("write", &path))
     }
+
+    pub fn save_private_checkpoint(&self, values: Fields) {
+        let Some(path) = self.room.state_path(PRIVATE) else { return };
+        let file = self.room.open_in_state(&path, File::options().write(true));
+        let _ = file.and_then(|file| overwrite(&file, render(values)));
+    }
+
+    /// Wakes those who watch the checkpoint, and leaves its text as it is.
+    pub fn touch_checkpoint(&self) {
+        let file = disk::open_in_place(&self.room.checkpoint_path());
+        let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
+    }
+}
+
+fn render(mut values: Fields) -> String {
+    values.insert("digest".into(), fields::digest("", &values, "").into());
+    let mut text = String::with_capacity(1024);
+    fields::write(&values, &mut text);
+    text
 }
 
 /// One write covers all of the old text, so that the file is valid at every moment.

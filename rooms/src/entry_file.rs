@@ -1,5 +1,7 @@
 //! One entry as a Markdown file with front matter, and its link in the hash chain.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::fields::{self, Fields};
@@ -11,6 +13,10 @@ pub(crate) const MAX_FILE_BYTES: u64 = 10 << 20;
 
 /// Blank lines that open a body are kept in this field, where no editor tidies them away.
 const LEAD: &str = "lead";
+/// So is blank space at the end of a line, by the line's number, where no hook strips it.
+const TRAIL: &str = "trail";
+/// More than this stays in the body, so that the front matter keeps within the limit for YAML.
+const MAX_TRAIL_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct EntryFile {
@@ -19,12 +25,26 @@ pub struct EntryFile {
     /// With LF line ends and no trailing blank space.
     pub body: String,
     pub hash: String,
+    pub condition: Condition,
+}
+
+/// What reading found an entry's file to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Intact,
+    /// It was altered, and this is its spare copy.
+    FromSpare,
+    /// It was altered, and this is what it holds now.
+    Altered,
+    /// It can't be checked, as the hash of the entry before is lost.
+    Unchecked,
 }
 
 impl EntryFile {
     /// `previous` is the hash of the entry before, and empty for the first.
     pub fn seal(previous: &str, fields: Fields, body: String) -> Self {
-        Self { hash: fields::digest(previous, &fields, &body), fields, body }
+        let hash = fields::digest(previous, &fields, &body);
+        Self { fields, body, hash, condition: Condition::Intact }
     }
 
     pub fn seq(&self) -> u64 {
@@ -48,6 +68,10 @@ impl EntryFile {
         if !lead.is_empty() {
             last.insert(LEAD.into(), lead.into());
         }
+        let (body, trail) = split_trail(body);
+        if !trail.is_empty() {
+            last.insert(TRAIL.into(), trail.into());
+        }
         last.insert("hash".into(), self.hash.as_str().into());
 
         let mut text = String::with_capacity(body.len() + 256);
@@ -56,7 +80,7 @@ impl EntryFile {
         fields::write(&last, &mut text);
         text.push_str("---\n");
         if !body.is_empty() {
-            text.extend(["\n", body, "\n"]);
+            text.extend(["\n", &body, "\n"]);
         }
         text
     }
@@ -76,8 +100,40 @@ impl EntryFile {
         };
         let lead = fields.shift_remove(LEAD);
         let lead = lead.as_ref().and_then(Value::as_str).unwrap_or_default();
-        Ok(Self { fields, body: [lead, split_blank_lines(rest.trim_end()).1].concat(), hash })
+        let body = split_blank_lines(rest.trim_end()).1;
+        let body = match fields.shift_remove(TRAIL) {
+            Some(Value::Object(trail)) => [lead, &with_trail(body, &trail)].concat(),
+            _ => [lead, body].concat(),
+        };
+        Ok(Self { fields, body, hash, condition: Condition::Intact })
     }
+}
+
+/// The lines without the blank space at their ends, and that space.
+fn split_trail(body: &str) -> (Cow<'_, str>, Fields) {
+    let (mut trail, mut bytes) = (Fields::new(), 0);
+    for (number, line) in (1_u32..).zip(body.split('\n')) {
+        let blank = &line[line.trim_end().len()..];
+        if !blank.is_empty() {
+            // As JSON, a byte can take six.
+            bytes += 12 + 6 * blank.len();
+            if bytes > MAX_TRAIL_BYTES {
+                return (body.into(), Fields::new());
+            }
+            trail.insert(number.to_string(), blank.into());
+        }
+    }
+    if trail.is_empty() {
+        return (body.into(), trail);
+    }
+    (body.split('\n').map(str::trim_end).collect::<Vec<_>>().join("\n").into(), trail)
+}
+
+fn with_trail(body: &str, trail: &Fields) -> String {
+    let blank = |number: u32| trail.get(&number.to_string()).and_then(Value::as_str);
+    let lines = (1..).zip(body.split('\n'));
+    let lines = lines.map(|(number, line)| [line, blank(number).unwrap_or_default()].concat());
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn split_front_matter(text: &str) -> Option<(&str, &str)> {
@@ -132,6 +188,23 @@ mod tests {
         ] {
             assert_eq!(EntryFile::parse(&saved).as_ref(), Ok(&entry), "{saved:?}");
         }
+    }
+
+    #[test]
+    fn no_line_of_a_file_ends_in_blank_space_and_adding_some_is_an_edit() {
+        let entry = sealed(" \nbreak  \n\t\n context\u{a0}\nend");
+        let text = entry.render();
+        assert!(text.lines().all(|line| line == line.trim_end()), "{text:?}");
+        assert_eq!(EntryFile::parse(&text), Ok(entry));
+        let edited = EntryFile::parse(&text.replace("break\n", "break  \n")).unwrap();
+        assert_eq!(edited.check(2, "previous"), Err(Damage::Changed));
+    }
+
+    #[test]
+    fn a_body_of_little_but_blank_space_keeps_its_front_matter_small() {
+        let entry = sealed(&format!("a{}z", " \n".repeat(400_000)));
+        assert!(entry.render().len() < entry.body.len() + 200);
+        assert_eq!(EntryFile::parse(&entry.render()), Ok(entry));
     }
 
     #[test]

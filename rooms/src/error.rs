@@ -17,7 +17,9 @@ pub enum Error {
     #[error("`{name}` cannot be a name: {cause}.")]
     BadName { name: String, cause: &'static str },
     #[error("There is no room `{name}`.")]
-    NoRoom { name: String, rooms: Vec<String> },
+    NoRoom { name: String, rooms: Vec<String>, has_spares: bool },
+    #[error("The room `{name}` is not in the project at present.")]
+    Away { name: String },
     #[error("There is already a room `{name}`.")]
     RoomExists { name: String },
     #[error("Another process has held the lock on {} for too long.", .path.display())]
@@ -37,6 +39,8 @@ pub enum Damage {
     Missing,
     #[error("was changed after it was written, or belongs to another history")]
     Changed,
+    #[error("was changed after it was written, and there is no copy of it here or in git")]
+    NoCopy,
     #[error("is out of order: its file holds entry {0}")]
     Moved(u64),
     #[error("has a second file, {0}")]

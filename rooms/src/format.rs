@@ -8,7 +8,8 @@ use std::path::Path;
 use serde_json::Value;
 use substrate_text::yaml;
 
-use crate::{Error, Fields, disk, fields};
+use crate::project::Location;
+use crate::{Error, Fields, Git, disk, fields, settings};
 
 /// The newest format of stored files that this version reads, and the one that it writes.
 pub const FORMAT: u64 = 2;
@@ -28,11 +29,17 @@ pub(crate) fn of_space(folder: &Path) -> Result<Option<u64>, Error> {
 }
 
 /// Comes before every write, as git can bring an older `space.yaml` back at any moment.
-pub(crate) fn upgrade(folder: &Path) -> Result<(), Error> {
-    if of_space(folder)? == Some(FORMAT) {
-        return Ok(());
+pub(crate) fn upgrade(project: &Location) -> Result<(), Error> {
+    let path = project.space.join(FILE);
+    let is_stashed = || Git::of(&project.root).is_some_and(|git| git.has_stashed(&path));
+    match of_space(&project.space)? {
+        Some(FORMAT) => return Ok(()),
+        // The upgrade comes back with the stash.
+        Some(_) if is_stashed() => return Ok(()),
+        _ => {}
     }
-    disk::replace(&folder.join(FILE), &format!("format: {FORMAT}\n"))
+    settings::add_missing(&project.space)?;
+    disk::replace(&path, &format!("format: {FORMAT}\n"))
 }
 
 /// The `format` among the fields of a space or an entry. A newer one than ours is an error.

@@ -1,65 +1,6 @@
-//! Untangles a room in which git merged two histories.
-//!
-//! Each file then holds our entry, their entry, or both between conflict markers. The hash chain
-//! says which entries belong together, so nothing is guessed.
-
-use std::fs;
-
-use crate::error::cannot;
-use crate::{Damage, EntryFile, Error, Lock, Room, disk};
+//! The two versions of a file in which git has left conflict markers.
 
 const SHORTEST_MARKER: usize = 7;
-
-/// Two histories that share their first entries.
-pub struct Divergence {
-    /// The last entry that both have.
-    pub common: u64,
-    /// What follows it in the history that the merge was made on, and in the one merged in.
-    pub ours: Vec<EntryFile>,
-    pub theirs: Vec<EntryFile>,
-}
-
-impl Room {
-    /// Follows both histories from `first`, the first entry in conflict.
-    pub fn divergence(&self, first: u64) -> Result<Divergence, Error> {
-        let common_hash = self.hash_at(first - 1)?;
-        let mut lines: [Vec<EntryFile>; 2] = Default::default();
-        for seq in first..=self.last_seq()? {
-            let text = self.text(seq)?;
-            let in_conflict = has_conflict(&text);
-            let versions = if in_conflict { sides(&text) } else { [text.clone(), text] };
-            let mut placed = 0;
-            for (line, version) in lines.iter_mut().zip(versions) {
-                let previous = line.last().map_or(&common_hash, |entry| &entry.hash);
-                if let Ok(entry) = self.parse_checked(seq, &version, previous) {
-                    line.push(entry);
-                    placed += 1;
-                }
-            }
-            if placed < if in_conflict { 2 } else { 1 } {
-                return Err(self.damaged(seq, Damage::Changed));
-            }
-        }
-        let [ours, theirs] = lines;
-        Ok(Divergence { common: first - 1, ours, theirs })
-    }
-}
-
-impl Lock<'_> {
-    /// Leaves only our history; theirs must be safe elsewhere by now. It works from the end, so
-    /// that what a crash leaves is again a conflict that can be untangled.
-    pub fn keep_ours(&self, divergence: &Divergence) -> Result<(), Error> {
-        for entry in divergence.theirs.iter().skip(divergence.ours.len()).rev() {
-            let path = self.room.entry_path(entry.seq());
-            fs::remove_file(&path).map_err(cannot("remove", &path))?;
-        }
-        self.room.sync()?;
-        for entry in divergence.ours.iter().take(divergence.theirs.len()).rev() {
-            disk::replace(&self.room.entry_path(entry.seq()), &entry.render())?;
-        }
-        Ok(())
-    }
-}
 
 pub(crate) fn has_conflict(text: &str) -> bool {
     // Two entries always differ in their front matter, so the first marker comes before its end.
@@ -67,12 +8,18 @@ pub(crate) fn has_conflict(text: &str) -> bool {
     text.starts_with("<<<<<<<") || front_matter.any(|line| run_of('<', line) >= SHORTEST_MARKER)
 }
 
+/// Whether the conflict came from popping a stash.
+pub(crate) fn is_of_a_stash(text: &str) -> bool {
+    let first = text.lines().find(|line| run_of('<', line) >= SHORTEST_MARKER);
+    first.is_some_and(|line| line.ends_with("Updated upstream"))
+}
+
 fn run_of(mark: char, line: &str) -> usize {
     line.len() - line.trim_start_matches(mark).len()
 }
 
 /// The file as each side had it.
-fn sides(text: &str) -> [String; 2] {
+pub(crate) fn sides(text: &str) -> [String; 2] {
     #[derive(Clone, Copy)]
     enum Part {
         Both,

@@ -1,6 +1,7 @@
 //! One room's entries: reading them, checked against the chain, and adding one under the lock.
 
-use std::fs::{self, File};
+use std::borrow::Cow;
+use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,13 +10,18 @@ use substrate_text::durable::{Access, UNFINISHED, stage};
 
 use crate::entry_file::MAX_FILE_BYTES;
 use crate::error::cannot;
-use crate::{Damage, EntryFile, Error, Name, disk, format};
+use crate::project::{FolderId, Project};
+use crate::watch::watch;
+use crate::{Damage, EntryFile, Error, Git, Listener, Name, Watch, disk, format, state};
 
 #[derive(Clone, Debug)]
 pub struct Room {
     name: Name,
     path: PathBuf,
     pub(crate) entries: PathBuf,
+    pub(crate) project: Project,
+    /// All that the user's state folder has about this room is in here.
+    state: Option<PathBuf>,
 }
 
 /// The right to write in a room, until it is dropped.
@@ -29,8 +35,66 @@ pub(crate) fn entry_file_name(seq: u64) -> String {
 }
 
 impl Room {
-    pub(crate) fn new(name: Name, path: PathBuf) -> Self {
-        Self { name, entries: path.join("entries"), path }
+    /// `path` may be relative to the space.
+    pub(crate) fn new(project: &Project, name: Name, path: &Path) -> Self {
+        let location = project.location();
+        let path = location.space.join(path);
+        let state = location.state.as_ref().map(|state| state.join("rooms").join(name.key()));
+        Self { name, entries: path.join("entries"), path, project: project.clone(), state }
+    }
+
+    /// The same room where it now is, for a process that outlasts a move of the project.
+    pub fn followed(&self) -> Cow<'_, Self> {
+        let location = self.project.location();
+        let has_state = |own: &PathBuf| self.state.as_ref().is_some_and(|it| it.starts_with(own));
+        if self.path.starts_with(&location.space) && location.state.iter().all(has_state) {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self::new(&self.project, self.name.clone(), &self.inside_space()))
+    }
+
+    fn inside_space(&self) -> PathBuf {
+        Path::new("rooms").join(self.path.file_name().expect("a room's folder has a name"))
+    }
+
+    /// A room that has lost its entries is still a room, so that the loss is reported.
+    pub fn exists(&self) -> bool {
+        self.entries.is_dir() || self.path.join("room.yaml").exists()
+    }
+
+    /// The error for a room that was there, and is not. Only git is expected to bring one back.
+    pub fn gone(&self) -> Error {
+        let name = self.name.to_string();
+        match self.git() {
+            Some(_) => Error::Away { name },
+            None => Error::NoRoom { name, rooms: Vec::new(), has_spares: self.has_spares() },
+        }
+    }
+
+    pub fn git(&self) -> Option<Git> {
+        Git::of(&self.project.location().root)
+    }
+
+    /// Everything that is kept about the room outside the project. The folder may not exist.
+    pub fn state_folder(&self) -> Option<&Path> {
+        self.state.as_deref()
+    }
+
+    pub(crate) fn state_path(&self, name: &str) -> Option<PathBuf> {
+        Some(self.state.as_ref()?.join(name))
+    }
+
+    pub(crate) fn open_in_state(&self, path: &Path, how: &mut OpenOptions) -> io::Result<File> {
+        state::open(&self.project, path, how)
+    }
+
+    /// The checkpoint changes once for each entry, and only after that entry is on disk.
+    pub fn watch_checkpoint(&self, listener: Listener) -> Watch {
+        watch(&self.project, self.inside_space(), listener)
+    }
+
+    pub fn watch_entries(&self, listener: Listener) -> Watch {
+        watch(&self.project, self.inside_space().join("entries"), listener)
     }
 
     pub fn name(&self) -> &Name {
@@ -74,16 +138,15 @@ impl Room {
         self.parse_checked(seq, &self.text(seq)?, previous)
     }
 
-    /// The entries of a range in order, each checked.
+    /// The entries of a range in order, each checked, and marked if it was altered.
     pub fn entries(
         &self,
         first: u64,
         last: u64,
     ) -> impl Iterator<Item = Result<EntryFile, Error>> + '_ {
-        let mut previous = None;
+        let mut previous: Option<String> = None;
         (first..=last).map(move |seq| {
-            let hash = previous.take().map_or_else(|| self.hash_at(seq - 1), Ok)?;
-            let entry = self.entry(seq, &hash)?;
+            let entry = self.entry_or_marked(seq, previous.take().as_deref())?;
             previous = Some(entry.hash.clone());
             Ok(entry)
         })
@@ -119,6 +182,18 @@ impl Room {
     /// The highest number among the entry files. This lists the folder, so no turn may need it.
     pub fn last_seq(&self) -> Result<u64, Error> {
         let mut last = 0;
+        self.list(|seq| last = last.max(seq)).map(|()| last)
+    }
+
+    /// The numbers of all entry files, in order.
+    pub(crate) fn numbers(&self) -> Result<Vec<u64>, Error> {
+        let mut numbers = Vec::new();
+        self.list(|seq| numbers.extend(Some(seq).filter(|seq| *seq > 0)))?;
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    fn list(&self, mut each: impl FnMut(u64)) -> Result<(), Error> {
         for item in fs::read_dir(&self.entries).map_err(|error| self.no_entries("list", error))? {
             let name = item.map_err(cannot("list", &self.entries))?.file_name();
             let digits =
@@ -130,14 +205,15 @@ impl Room {
                 if !is_padded {
                     return Err(self.damaged(seq, Damage::Doubled(name.display().to_string())));
                 }
-                last = last.max(seq);
+                each(seq);
             }
         }
-        Ok(last)
+        Ok(())
     }
 
     fn no_entries(&self, action: &'static str, error: io::Error) -> Error {
         match error.kind() {
+            io::ErrorKind::NotFound if !self.exists() => self.gone(),
             io::ErrorKind::NotFound => self.damaged(1, Damage::Missing),
             _ => cannot(action, &self.entries)(error),
         }
@@ -151,9 +227,20 @@ impl Room {
 
     /// The lock is on the folder itself, since a lock file could be deleted while it is held.
     pub fn lock(&self) -> Result<Lock<'_>, Error> {
-        let folder = File::open(&self.entries).map_err(|error| self.no_entries("open", error))?;
-        disk::lock(&folder, &self.entries)?;
-        Ok(Lock { room: self, folder })
+        loop {
+            let folder =
+                File::open(&self.entries).map_err(|error| self.no_entries("open", error))?;
+            if folder.try_lock().is_ok() {
+                return Ok(Lock { room: self, folder });
+            }
+            disk::lock(&folder, &self.entries)?;
+            // While this waited, git may have put another folder in its place.
+            let locked = folder.metadata().ok().as_ref().map(FolderId::of);
+            let lock = Lock { room: self, folder };
+            if locked == FolderId::at(&self.entries) {
+                return Ok(lock);
+            }
+        }
     }
 
     pub fn try_lock(&self) -> Option<Lock<'_>> {
@@ -165,14 +252,21 @@ impl Room {
 
 impl Lock<'_> {
     /// The commit point. It never replaces a file, even on a mount whose locks exclude nobody.
-    pub fn append(&self, entry: &EntryFile) -> Result<(), Error> {
-        let space = self.room.path.ancestors().nth(2).expect("a room is in its space's `rooms`");
-        format::upgrade(space)?;
-        let path = self.room.entry_path(entry.seq());
-        let staged = stage(&path, entry.render().as_bytes(), Access::Usual)
-            .map_err(cannot("write", &path))?;
+    pub fn append(&self, entry: &EntryFile, previous: &str) -> Result<(), Error> {
+        format::upgrade(self.room.project.location())?;
+        let (path, text) = (self.room.entry_path(entry.seq()), entry.render());
+        let staged =
+            stage(&path, text.as_bytes(), Access::Usual).map_err(cannot("write", &path))?;
         staged.persist_noclobber(&path).map_err(cannot("write", &path))?;
-        self.folder.sync_all().map_err(cannot("sync", &self.room.entries))
+        self.folder.sync_all().map_err(cannot("sync", &self.room.entries))?;
+        // After a crash before this, the next look takes the entry as one that came from elsewhere.
+        self.room.add_spare(entry, &text, previous);
+        self.room.note_latest(entry.seq(), &entry.hash);
+        Ok(())
+    }
+
+    pub fn room(&self) -> &Room {
+        self.room
     }
 
     /// Removes the files that killed writers left unfinished.

@@ -23,7 +23,7 @@ const HELD_BYTES: usize = 8 << 10;
 
 impl Room {
     /// Checks the entries up to `last`, and gives `fold` what `keep` makes of each, in order.
-    /// It stops at the first damage. `keep` should drop the body.
+    /// It stops at the first damage, but an altered entry is only marked. `keep` should drop the body.
     pub fn scan<T: Send>(
         &self,
         last: u64,
@@ -59,7 +59,7 @@ impl Room {
         self.in_runs(last, read, |sifted| {
             let kept = match sifted {
                 Sifted::Kept(kept) => Some(kept),
-                Sifted::TooLargeToHold(seq) => keep(self.unchecked_entry(seq)?)?,
+                Sifted::TooLargeToHold(seq) => keep(self.entry_or_marked(seq, None)?)?,
             };
             Ok(kept.map_or(ControlFlow::Continue(()), &mut each))
         })
@@ -132,14 +132,15 @@ impl<'a> Reader<'a> {
     ) -> Result<Option<EntryFile>, Error> {
         let room = self.room;
         let text = self.fill(seq).and_then(|()| substrate_text::decode(&self.bytes));
-        let text = text.map_err(|error| room.unreadable(seq, error))?;
-        if !test(&text) {
+        if text.as_ref().is_ok_and(|text| !test(text)) {
             return Ok(None);
         }
         if self.parsed.0 != seq - 1 {
-            self.parsed.1 = room.hash_at(seq - 1)?;
+            self.parsed.1 = room.hash_at(seq - 1).unwrap_or_default();
         }
-        let entry = room.parse_checked(seq, &text, &self.parsed.1)?;
+        let entry = (text.map_err(|error| room.unreadable(seq, error)))
+            .and_then(|text| room.parse_checked(seq, &text, &self.parsed.1))
+            .or_else(|error| room.marked(seq, error))?;
         self.parsed.0 = seq;
         self.parsed.1.clone_from(&entry.hash);
         Ok(Some(entry))

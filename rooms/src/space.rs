@@ -1,25 +1,28 @@
 //! The `.substrate` folder: finding it, making it, and the rooms in it.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use substrate_text::durable::UNFINISHED;
+use substrate_text::git_ignore::ignore_contents;
 
 use crate::error::cannot;
+use crate::project::{Project, SPACE_FOLDER};
 use crate::room::entry_file_name;
-use crate::{EntryFile, Error, FORMAT, Name, Room, disk, format};
+use crate::watch::watch;
+use crate::{
+    EntryFile, Error, FORMAT, Git, Listener, Name, Room, Watch, disk, format, settings, state,
+};
 
-const FOLDER: &str = ".substrate";
-const GIT_IGNORE: &str = "runs/\nbuses/\nlocal/\n.tmp*\n";
-/// Long markers cannot be mistaken for a line of a message, such as a heading's `=======`.
-const GIT_ATTRIBUTES: &str = "rooms/*/entries/*.md conflict-marker-size=47\n";
-/// Two spaces at the end of a line are a line break in Markdown, and part of what was said.
-const EDITOR_CONFIG: &str = "[rooms/*/entries/*.md]\ntrim_trailing_whitespace = false\n";
+/// The folders of what belongs to one machine.
+const UNTRACKED: [&str; 3] = ["local", "runs", "buses"];
 
+/// It follows the project's folder when that is moved.
 #[derive(Clone, Debug)]
 pub struct Space {
-    path: PathBuf,
+    project: Project,
 }
 
 impl Space {
@@ -28,74 +31,110 @@ impl Space {
         let Ok(from) = fs::canonicalize(from) else {
             return Err(Error::NoSpace { from: from.into() });
         };
-        let found = from.ancestors().map(|folder| folder.join(FOLDER)).find(|path| path.is_dir());
-        let space = Self { path: found.ok_or(Error::NoSpace { from })? };
+        let found = from.ancestors().find(|folder| folder.join(SPACE_FOLDER).is_dir());
+        let space = Self::of(found.ok_or_else(|| Error::NoSpace { from: from.clone() })?)?;
         space.format()?;
+        // For those that an earlier version made. A space on a read-only disk can still be read.
+        let path = space.path();
+        UNTRACKED.iter().for_each(|folder| _ = ignore_contents(&path.join(folder)));
         Ok(space)
+    }
+
+    fn of(project: &Path) -> Result<Self, Error> {
+        Ok(Self { project: Project::at(project).map_err(cannot("open", project))? })
+    }
+
+    /// The project, in `from` or above it, for whose room of this name there are spare copies.
+    pub fn project_that_had(from: &Path, room: &Name) -> Option<PathBuf> {
+        let had = |folder: &&Path| Self::of(folder).is_ok_and(|it| it.spelt(room).has_spares());
+        fs::canonicalize(from).ok()?.ancestors().find(had).map(Path::to_owned)
     }
 
     /// Makes a space in `project`, or completes the one that is there.
     pub fn init(project: &Path) -> Result<Self, Error> {
-        let path = std::path::absolute(project).map_err(cannot("find", project))?.join(FOLDER);
-        disk::make_folder(&path)?;
+        let path = std::path::absolute(project).map_err(cannot("find", project))?;
+        disk::make_folder(&path.join(SPACE_FOLDER))?;
         let space = Self::find(project)?;
-        let format = format!("format: {FORMAT}\n");
-        for (name, text) in [
-            (".gitignore", GIT_IGNORE),
-            (".gitattributes", GIT_ATTRIBUTES),
-            (".editorconfig", EDITOR_CONFIG),
-            ("space.yaml", &format),
-        ] {
-            if !path.join(name).exists() {
-                disk::replace(&path.join(name), text)?;
-            }
+        settings::add_missing(space.path())?;
+        if format::of_space(space.path())?.is_none() {
+            format::upgrade(space.project.location())?;
         }
         Ok(space)
     }
 
     /// Only a write raises it to [`FORMAT`].
     pub fn format(&self) -> Result<u64, Error> {
-        Ok(format::of_space(&self.path)?.unwrap_or(FORMAT))
+        Ok(format::of_space(self.path())?.unwrap_or(FORMAT))
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.project.location().space
+    }
+
+    pub fn git(&self) -> Option<Git> {
+        Git::of(&self.project.location().root)
+    }
+
+    /// Makes a folder of this working copy's in the user's state folder, and gives its path.
+    pub fn make_in_state(&self, inside: &Path) -> io::Result<PathBuf> {
+        state::make_folder(&self.project, inside)
+    }
+
+    /// Files in the subfolders of `inside` do not count. It need not exist.
+    pub fn watch(&self, inside: PathBuf, listener: Listener) -> Watch {
+        watch(&self.project, inside, listener)
+    }
+
+    /// The room whose folder would have just this spelling.
+    fn spelt(&self, name: &Name) -> Room {
+        Room::new(&self.project, name.clone(), &Path::new("rooms").join(name.as_str()))
     }
 
     /// In alphabetical order.
     pub fn room_names(&self) -> Result<Vec<Name>, Error> {
-        let folder = self.path.join("rooms");
+        let folder = self.path().join("rooms");
         let items = match fs::read_dir(&folder) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
             items => items.map_err(cannot("list", &folder))?,
         };
         let mut names: Vec<Name> = items
             .flatten()
-            .filter(|item| is_room(&item.path()))
-            .filter_map(|item| item.file_name().to_str()?.parse().ok())
+            .filter_map(|item| {
+                let name: Name = item.file_name().to_str()?.parse().ok()?;
+                Room::new(&self.project, name.clone(), &item.path()).exists().then_some(name)
+            })
             .collect();
         names.sort_by_cached_key(Name::key);
         Ok(names)
     }
 
     pub fn room(&self, name: &Name) -> Result<Room, Error> {
-        let folder = self.path.join("rooms");
-        let path = folder.join(name.as_str());
-        if is_room(&path) {
-            return Ok(Room::new(name.clone(), path));
+        let exact = self.spelt(name);
+        if exact.exists() {
+            return Ok(exact);
         }
         // The folder may be spelt in another case, or with its accents apart.
-        let found = fs::read_dir(&folder).into_iter().flatten().flatten().find_map(|item| {
-            let spelt: Name = item.file_name().to_str()?.parse().ok()?;
-            (spelt == *name && is_room(&item.path())).then(|| Room::new(spelt, item.path()))
+        let mut items = fs::read_dir(self.path().join("rooms")).into_iter().flatten().flatten();
+        let found = items.find_map(|item| {
+            let spelt = item.file_name().to_str()?.parse().ok().filter(|it: &Name| it == name)?;
+            Some(Room::new(&self.project, spelt, &item.path())).filter(Room::exists)
         });
         match found {
             Some(room) => Ok(room),
             None => {
                 let rooms = self.room_names()?.iter().map(Name::to_string).collect();
-                Err(Error::NoRoom { name: name.to_string(), rooms })
+                Err(Error::NoRoom { name: name.to_string(), rooms, has_spares: exact.has_spares() })
             }
         }
+    }
+
+    /// As `room`, but one that is gone and has spare copies gets its folders back, to be repaired.
+    pub fn room_to_repair(&self, name: &Name) -> Result<Room, Error> {
+        let room = match self.room(name) {
+            Err(Error::NoRoom { has_spares: true, .. }) => self.spelt(name),
+            room => room?,
+        };
+        disk::make_folder(room.entries_path()).map(|()| room)
     }
 
     /// The room appears with all of these entries, on disk, or not at all.
@@ -104,7 +143,7 @@ impl Space {
         name: &Name,
         entries: impl Iterator<Item = Result<EntryFile, Error>>,
     ) -> Result<Room, Error> {
-        let rooms = self.path.join("rooms");
+        let rooms = self.path().join("rooms");
         disk::make_folder(&rooms)?;
         self.refuse_taken(name)?;
         let staged = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(&rooms);
@@ -128,11 +167,14 @@ impl Space {
         let lock = File::open(&rooms).map_err(cannot("open", &rooms))?;
         disk::lock(&lock, &rooms)?;
         self.refuse_taken(name)?;
-        format::upgrade(&self.path)?;
+        format::upgrade(self.project.location())?;
         let path = rooms.join(name.as_str());
         fs::rename(staged.path(), &path).map_err(cannot("create", &path))?;
         lock.sync_all().map_err(cannot("sync", &rooms))?;
-        Ok(Room::new(name.clone(), path))
+        let room = self.spelt(name);
+        room.add_spares(1..=count);
+        room.note_latest(count, &room.hash_at(count).unwrap_or_default());
+        Ok(room)
     }
 
     fn refuse_taken(&self, name: &Name) -> Result<(), Error> {
@@ -142,9 +184,4 @@ impl Space {
             Err(error) => Err(error),
         }
     }
-}
-
-/// A room that has lost its entries is still a room, so that the loss is reported.
-fn is_room(path: &Path) -> bool {
-    path.join("entries").is_dir() || path.join("room.yaml").exists()
 }

@@ -50,7 +50,10 @@ def _peer_figures(group: str, name: str) -> dict[tuple[str, str], float]:
 
 @cache
 def _run_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(dir=os.environ.get("PEERS_DIR", CACHE))
+    folder = tempfile.TemporaryDirectory(dir=os.environ.get("PEERS_DIR", CACHE))
+    # Spare copies of entries go to the same disk, and not among the user's own.
+    os.environ["XDG_STATE_HOME"] = str(Path(folder.name, "state"))
+    return folder
 
 
 @contextmanager

@@ -53,7 +53,7 @@ fn entry_file() {
     let entry = case.path().join(".substrate/rooms/r/entries/000002.md");
     symlink("/dev/zero", &entry).unwrap();
     for command in ["status", "verify", "repair"] {
-        case.refuses(&[command, "r"], "larger than the limit of 10485760", "git");
+        case.refuses(&[command, "r"], "larger than the limit of 10485760", "substrate repair r");
     }
     fs::remove_file(entry).unwrap();
 }

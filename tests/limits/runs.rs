@@ -18,7 +18,7 @@ impl Case {
         self.write("t.yaml", topology.to_string());
         self.fails(&["run", "t.yaml"], cause, cure);
         let runs = self.path().join(".substrate/runs");
-        let run = runs.read_dir().unwrap().next().unwrap().unwrap();
+        let run = runs.read_dir().unwrap().flatten().find(|it| it.path().is_dir()).unwrap();
         self.json(&["replay", run.file_name().to_str().unwrap(), "--level", "1"]);
         std::fs::remove_dir_all(runs).unwrap();
     }

@@ -1,11 +1,15 @@
 //! Hand edits and lost files: what is mended without a word, what is refused, and the cure.
 
 use serde_json::json;
-use substrate_test_support::assert_has;
+use substrate_test_support::{Project, assert_has};
 
 use crate::{
     ROOM_YAML, after_one_round, api, bodies, edit, entry_path, floor, remove, say, status,
 };
+
+fn remove_spares(project: &Project) {
+    std::fs::remove_dir_all(project.home().join(".local/state")).unwrap();
+}
 
 #[test]
 fn a_missing_torn_or_old_checkpoint_is_rebuilt_without_a_word() {
@@ -85,11 +89,12 @@ fn verify_names_the_first_entry_that_was_changed_removed_or_reordered() {
     let project = after_one_round();
     let [second, third] = [2, 3].map(|seq| project.read(&entry_path(seq)));
     let expect = |words: &str| {
-        for command in [&["verify", "api"][..], &["repair", "api"], &["read", "api"]] {
+        for command in [&["verify", "api"], &["read", "api"]] {
+            let words = if command[0] == "read" { &words[..16] } else { words };
             assert_has(&project.error(command, 5)["message"], words);
         }
-        project.write(&entry_path(2), &second);
-        project.write(&entry_path(3), &third);
+        project.json(&["repair", "api"]);
+        assert_eq!([2, 3].map(|seq| project.read(&entry_path(seq))), [second.as_str(), &third]);
         project.json(&["verify"]);
     };
     edit(&project, &entry_path(2), "One", "Won");
@@ -110,6 +115,8 @@ fn lost_last_entries_are_damage_and_a_fork_goes_on_from_what_is_left() {
     let project = after_one_round();
     remove(&project, &entry_path(4));
     remove(&project, &entry_path(3));
+    // With the spare copies, `repair` would bring them back.
+    remove_spares(&project);
     for command in [
         &["status", "api"][..],
         &["say", "api", "Again", "--as", "a"],

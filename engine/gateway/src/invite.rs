@@ -16,6 +16,7 @@ pub const DEFAULT_EXPIRY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Short, since some assistants fetch no URL of over 250 characters.
 const TOKEN_BYTES: usize = 16;
+const INVITES: &str = "invites";
 
 /// The secret in an invite URL. It has no `Debug` or `Display`, so that it reaches no message.
 #[derive(Clone)]
@@ -71,7 +72,7 @@ impl Token {
 }
 
 fn folder(space: &Space) -> PathBuf {
-    space.local("invites")
+    space.local(INVITES)
 }
 
 /// Where the parts of a long answer wait for the rest.
@@ -129,7 +130,8 @@ pub fn invite(
     };
     let token = Token(hex::encode(rand::random::<[u8; TOKEN_BYTES]>()));
     let stored = serde_json::to_vec(&invite).expect("an invite is JSON");
-    private_file::write(&folder(space).join(token.hash()), &stored)?;
+    let made = space.make_local(INVITES).map_err(|error| unwritable(&folder(space), error))?;
+    private_file::write(&made.join(token.hash()), &stored)?;
 
     let Invite { room, seat, expires, base_url, .. } = invite;
     let running = address::of_running_server(space);

@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [folder, room, entries] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
         return Err("usage: fill_room DIR ROOM ENTRIES".into());
     };
+    substrate_turns::use_state_folder();
     let space = Space::init(Path::new(folder))?;
     let setup = Setup::new(
         room.parse()?,

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use substrate_kernel::Usage;
-use substrate_rooms::{Damage, EntryFile, Error, FORMAT, Name, Room};
+use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Name, Room};
 
 use crate::{Order, SeatUsage, Stage, Tally, Time, is_default};
 
@@ -24,6 +24,12 @@ pub struct Entry {
     pub details: Details,
     #[serde(flatten)]
     pub work: Work,
+    /// Its file is no longer as it was written. This is found by reading, and never stored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub altered: bool,
+    /// What it holds may not be what was said: it could not be checked, and had no spare copy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unverified: bool,
     #[serde(default)]
     pub hash: String,
     #[serde(default)]
@@ -165,8 +171,9 @@ impl fmt::Display for Kind {
 impl Entry {
     /// Not yet given its place in a room.
     pub(crate) fn draft(kind: Kind, author: Name) -> Self {
-        let (at, details, work, hash, body) = Default::default();
-        Self { seq: 0, kind, author, at, turn: 0, format: FORMAT, details, work, hash, body }
+        let (seq, at, turn, details, work, altered, unverified, hash, body) = Default::default();
+        let format = FORMAT;
+        Self { seq, kind, author, at, turn, format, details, work, altered, unverified, hash, body }
     }
 
     /// A pass is left out of the transcript, unless a tally or a new stage came with it.
@@ -188,9 +195,15 @@ impl Entry {
 
     pub(crate) fn from_file(room: &Room, file: EntryFile) -> Result<Self, Error> {
         let seq = file.seq();
-        match Self::deserialize(&file.fields) {
-            Ok(entry) => Ok(Self { hash: file.hash, body: file.body, ..entry }),
-            Err(error) => Err(room.damaged(seq, Damage::Unreadable(error.to_string()))),
-        }
+        let altered = matches!(file.condition, Condition::FromSpare | Condition::Altered);
+        let is_unchecked = matches!(file.condition, Condition::Altered | Condition::Unchecked);
+        let entry = match Self::deserialize(&file.fields) {
+            Ok(entry) => entry,
+            // It keeps its place, so that the entries around it can be read.
+            Err(_) if is_unchecked => Self { seq, ..Self::draft(Kind::Message, Name::system()) },
+            Err(error) => return Err(room.damaged(seq, Damage::Unreadable(error.to_string()))),
+        };
+        let unverified = is_unchecked || entry.unverified;
+        Ok(Self { altered, unverified, hash: file.hash, body: file.body, ..entry })
     }
 }

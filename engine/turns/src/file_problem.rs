@@ -4,8 +4,29 @@ use std::io::ErrorKind;
 
 use substrate_kernel::Class::{Damaged, Failed, Usage};
 use substrate_kernel::Problem;
-use substrate_rooms::{Damage, Error};
+use substrate_rooms::{Damage, Error, Name};
 use substrate_text::did_you_mean;
+
+const AWAY: &str = "room_away";
+
+/// Whether the room can't be read at present, in a way that git or `repair` may put right.
+pub fn is_unreadable(problem: &Problem) -> bool {
+    problem.class == Damaged || problem.code == AWAY
+}
+
+/// For someone who can only wait until git brings the room back.
+pub fn away_problem(room: &Name) -> Problem {
+    let hint = "Its host has another branch checked out, or has stashed it. Try again in a while.";
+    Problem { hint: hint.into(), ..file_problem(Error::Away { name: room.to_string() }) }
+}
+
+/// For a reader that was given the altered entry `seq`, marked.
+pub fn altered_problem(room: &Name, seq: u64) -> Problem {
+    let message =
+        format!("Entry {seq} of `{room}` was changed after it was written, and is marked.");
+    let hint = format!("Run `substrate repair {room}` to restore it. The room goes on meanwhile.");
+    Problem::new(Damaged, "damaged", message, hint)
+}
 
 #[rustfmt::skip]
 pub(crate) fn file_problem(error: Error) -> Problem {
@@ -15,7 +36,11 @@ pub(crate) fn file_problem(error: Error) -> Problem {
         Error::NewerFormat { .. } => (Failed, "newer_format", "Upgrade Substrate.".into()),
         Error::BadSpaceFile { .. } => (Damaged, "damaged", format!("Restore it; it holds the one line `format: {}`.", crate::FORMAT)),
         Error::BadName { .. } => (Usage, "bad_name", "Use up to 64 letters, digits, `-`, `_` and inner dots, as in `api-v2`.".into()),
-        Error::NoRoom { name, rooms } => (Usage, "no_such_room",
+        Error::Away { name } => (Failed, AWAY,
+            format!("Check out the branch that has it, or pop the stash. If it was removed, `substrate repair {name}` brings it back.")),
+        Error::NoRoom { name, has_spares: true, .. } => (Usage, "no_such_room",
+            format!("It was here before, and may be on another branch or in a stash. If it was removed, `substrate repair {name}` brings it back.")),
+        Error::NoRoom { name, rooms, .. } => (Usage, "no_such_room",
             format!("{}`substrate rooms` lists them, and `substrate new` makes one.", did_you_mean(name, rooms.iter().map(String::as_str)))),
         Error::RoomExists { name } => (Usage, "room_exists", format!("Choose another name, or open it with `substrate tui {name}`.")),
         Error::Busy { .. } => (Failed, "busy", "Look for a suspended `substrate` process, and resume or end it.".into()),
@@ -23,9 +48,12 @@ pub(crate) fn file_problem(error: Error) -> Problem {
             format!("Run `substrate repair {room}`. It keeps your history, and moves the other to a fork.")),
         Error::Damaged { path, damage: Damage::Doubled(file), .. } => (Damaged, "damaged",
             format!("Move {} out of the folder, or give it the name {}.", path.with_file_name(file).display(), path.display())),
-        Error::Damaged { path, seq: 0 | 1, .. } => (Damaged, "damaged", format!("Restore {} from git or a backup.", path.display())),
+        Error::Damaged { path, damage: Damage::NoCopy, .. } => (Damaged, "damaged",
+            format!("The room goes on, with that entry marked. To restore it, copy {} from a backup, or from the clone where it was written.", path.display())),
+        Error::Damaged { room, path, seq: 0 | 1, .. } => (Damaged, "damaged",
+            format!("Run `substrate repair {room}`. If that finds no copy, restore {} from a backup.", path.display())),
         Error::Damaged { room, seq, path, .. } => (Damaged, "damaged",
-            format!("Restore {} from git or a backup; `substrate verify {room}` checks the rest. To go on from the entry before: `substrate fork {room} NEW --at {}`.", path.display(), seq - 1)),
+            format!("Run `substrate repair {room}`. If that finds no copy, restore {} from a backup, or go on from the entry before: `substrate fork {room} NEW --at {}`.", path.display(), seq - 1)),
         Error::BadCheckpoint { room, .. } => (Damaged, "damaged", format!("Run `substrate repair {room}`, which writes it again from the entries.")),
         Error::Io { source, .. } => match source.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => (Failed, "disk_full", "Free some space, then send it again. Nothing already written is lost.".into()),

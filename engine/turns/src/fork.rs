@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 use substrate_kernel::{Class, Problem};
-use substrate_rooms::{Divergence, EntryFile, Error, Name, Room};
+use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, Room};
 use substrate_text::durable;
 
+use crate::store::{Loaded, Trust};
 use crate::{
     Entry, Origin, Query, Refusal, Restart, Seat, Space, Status, Time, file_problem, reading,
     store, transcript,
@@ -44,11 +45,11 @@ impl Space {
             let hint = format!("Fork before it, with `--at {}`, or as the moderator.", seq - 1);
             return Err(Problem::new(Class::Refused, "blind_round", message, hint));
         }
-        let then = match meeting {
-            now if now.head == at => now,
-            _ => store::fold(&room, at).map_err(file_problem)?.meeting,
-        };
-        let mut origin = origin_at(&room, at).map_err(file_problem)?;
+        // An entry whose front matter is lost can't be copied, and is refused here.
+        let then = store::fold_with(&room, at, Trust::Any).map_err(file_problem)?.meeting;
+        let [first, last] =
+            [1, at].map(|seq| room.entry_or_marked(seq, None).map_err(file_problem));
+        let mut origin = origin_at(&room, Some(first?), at, last?.hash).map_err(file_problem)?;
         if then.budget_ends().is_some() {
             origin.restarts.retain(|restart| restart.seq != at);
             origin.restarts.push(Restart { seq: at, at: origin.forked });
@@ -57,41 +58,32 @@ impl Space {
         self.seat(new, reader)?.status()
     }
 
-    /// Gives the other side of a merge a room of its own, and returns its name.
-    pub(crate) fn fork_theirs(&self, room: &Room, divergence: &Divergence) -> Result<Name, Error> {
+    /// Gives a history that parts from `room`'s a room of its own, or adds to the one that an
+    /// earlier repair gave it. Returns that room's name, and whether anything had to be written.
+    pub(crate) fn fork_other(
+        &self,
+        room: &Room,
+        histories: &Histories,
+        other: &Divergence,
+    ) -> Result<(Name, bool), Error> {
+        let first = histories.own_entries(other.common.min(1)).next().transpose()?;
+        let origin = origin_at(room, first, other.common, histories.hash_at(other.common).into())?;
         let stem: String = room.name().as_str().chars().take(50).collect();
         let mut attempt = 1;
         loop {
-            let name: Name = if attempt == 1 {
-                format!("{stem}-fork")
-            } else {
-                format!("{stem}-fork-{attempt}")
-            }
-            .parse()?;
+            let suffix = if attempt == 1 { String::new() } else { format!("-{attempt}") };
+            let name: Name = format!("{stem}-fork{suffix}").parse()?;
             let history =
-                room.entries(1, divergence.common).chain(divergence.theirs.iter().cloned().map(Ok));
-            match self.copy(&name, &origin_at(room, divergence.common)?, history) {
-                Err(Error::RoomExists { .. }) if self.has_theirs(&name, room, divergence) => {
-                    return Ok(name);
-                }
-                Err(Error::RoomExists { .. }) => attempt += 1,
-                copied => return copied.map(|()| name),
+                histories.own_entries(other.common).chain(other.entries.iter().cloned().map(Ok));
+            match self.copy(&name, &origin, history) {
+                Err(Error::RoomExists { .. }) => {}
+                copied => return copied.map(|()| (name, true)),
             }
+            if let Some(has_grown) = complete(&self.files.room(&name)?, &origin, other)? {
+                return Ok((name, has_grown));
+            }
+            attempt += 1;
         }
-    }
-
-    /// Whether `fork` is what an earlier repair made before it was cut short.
-    fn has_theirs(&self, fork: &Name, room: &Room, divergence: &Divergence) -> bool {
-        let Ok(fork) = self.files.room(fork) else { return false };
-        let origin = store::current(&fork).ok().and_then(|state| state.meeting.origin);
-        let is_copied = |theirs: &EntryFile| {
-            let copy = fork.unchecked_entry(theirs.seq());
-            copy.is_ok_and(|copy| (&copy.fields, &copy.body) == (&theirs.fields, &theirs.body))
-        };
-        origin
-            .is_some_and(|origin| room.hash_at(divergence.common).is_ok_and(|it| it == origin.hash))
-            && divergence.theirs.iter().all(is_copied)
-            && durable::sync(durable::folder_of(fork.path())).is_ok()
     }
 
     /// The first entry gains the origin, so the chain is made anew from there.
@@ -104,23 +96,71 @@ impl Space {
         let mut origin = Some(serde_json::to_value(origin).expect("an origin is JSON"));
         let mut previous = String::new();
         let resealed = history.map(|file| {
-            let EntryFile { mut fields, body, .. } = file?;
+            let EntryFile { mut fields, body, condition, .. } = file?;
             fields.extend(origin.take().map(|origin| ("origin".to_owned(), origin)));
+            // A new hash must not vouch for what the old one did not.
+            if matches!(condition, Condition::Altered | Condition::Unchecked) {
+                fields.insert("unverified".into(), true.into());
+            }
             let file = EntryFile::seal(&previous, fields, body);
             previous.clone_from(&file.hash);
             Ok(file)
         });
-        store::current(&self.files.create_room(new, resealed)?).map(drop)
+        store::begin(&self.files.create_room(new, resealed)?)
     }
 }
 
-/// The restarts of `room`'s own origin are kept, as its later entries were timed by them.
-fn origin_at(room: &Room, seq: u64) -> Result<Origin, Error> {
-    let earlier = if seq == 0 { None } else { store::entry(room, 1)?.details.origin };
+/// Adds to `fork` what it lacks of `other`, and says whether there was any. `None` if it has
+/// another history.
+fn complete(fork: &Room, origin: &Origin, other: &Divergence) -> Result<Option<bool>, Error> {
+    let lock = fork.lock()?;
+    let Ok(Loaded { state, .. }) = store::load(fork) else { return Ok(None) };
+    let (held, lacking) = other.entries.split_at(
+        other.entries.len().min(state.meeting.head.saturating_sub(other.common) as usize),
+    );
+    let told = |mut file: EntryFile| {
+        file.fields.shift_remove("origin");
+        (file.fields, file.body)
+    };
+    let is_copied = |entry: &EntryFile| {
+        fork.entry_or_marked(entry.seq(), None).is_ok_and(|copy| told(copy) == told(entry.clone()))
+    };
+    let has_origin = state.meeting.origin.is_some_and(|it| it.hash == origin.hash);
+    if !has_origin || held.is_empty() || !held.iter().all(is_copied) {
+        return Ok(None);
+    }
+    let mut previous = state.head_hash;
+    for entry in lacking {
+        let file = EntryFile::seal(&previous, entry.fields.clone(), entry.body.clone());
+        lock.append(&file, &previous)?;
+        previous = file.hash;
+    }
+    if !lacking.is_empty() {
+        store::save(&lock, &store::load(fork)?.state)?;
+    }
+    // The repair that made it may have been cut short before it synced.
+    let rooms = durable::folder_of(fork.path());
+    durable::sync(rooms).map_err(|source| Error::Io {
+        action: "sync",
+        path: rooms.into(),
+        source,
+    })?;
+    Ok(Some(!lacking.is_empty()))
+}
+
+/// The restarts of `room`'s own origin, which its `first` entry has, are kept, as its later entries
+/// were timed by them.
+fn origin_at(
+    room: &Room,
+    first: Option<EntryFile>,
+    seq: u64,
+    hash: String,
+) -> Result<Origin, Error> {
+    let first = first.map(|file| Entry::from_file(room, file)).transpose()?;
+    let earlier = first.and_then(|first| first.details.origin);
     let mut restarts = earlier.map(|origin| origin.restarts).unwrap_or_default();
     restarts.retain(|restart| restart.seq <= seq);
-    let (hash, forked) = (room.hash_at(seq)?, Time::now());
-    Ok(Origin { room: room.name().clone(), seq, hash, forked, restarts })
+    Ok(Origin { room: room.name().clone(), seq, hash, forked: Time::now(), restarts })
 }
 
 impl Parting {

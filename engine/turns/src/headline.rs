@@ -63,8 +63,12 @@ impl Entry {
     /// Short labels for the entry's heading, such as `blind` or `summary`.
     pub fn tags(&self) -> Vec<String> {
         let details = &self.details;
-        let flags =
-            [(details.blind, "blind"), (details.summary, "summary"), (self.work.cut, "cut")];
+        let flags = [
+            (details.blind, "blind"),
+            (details.summary, "summary"),
+            (self.work.cut, "cut"),
+            (self.altered, "altered"),
+        ];
         let mut tags: Vec<String> =
             flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()).collect();
         tags.extend(
@@ -83,8 +87,9 @@ impl Entry {
             details.roles.iter().map(|role| format!("The role of {}: {}", role.seat, role.role));
         let tally = details.tally.as_ref().map(Tally::to_string);
         let stage = details.stage.as_ref().map(Stage::to_string);
-        origin
-            .into_iter()
+        let doubt = "This entry could not be checked, and may not be what was said.";
+        (self.unverified.then(|| doubt.to_owned()).into_iter())
+            .chain(origin)
             .chain(roles)
             .chain(tally)
             .chain(stage)

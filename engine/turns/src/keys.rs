@@ -27,10 +27,8 @@ impl Space {
     /// Tells other processes of variables that only a topology or a command line names.
     pub fn note_key_variables(&self, names: &BTreeSet<String>) {
         for name in names {
-            let folder = self.local(NOTED);
             // If this fails, the runs that use the key still blank it.
-            let _ =
-                fs::create_dir_all(&folder).and_then(|()| fs::File::create_new(folder.join(name)));
+            let _ = self.make_local(NOTED).and_then(|it| fs::File::create_new(it.join(name)));
         }
     }
 }

@@ -1,6 +1,5 @@
 //! A seat over the files on this machine.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -10,20 +9,20 @@ use substrate_rooms::{Listener, Name, Room};
 use crate::presence::Board;
 use crate::writer::{Writer, overdue};
 use crate::{
-    Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat,
+    Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, Space,
     Spending, State, Status, Subscription, file_problem, reading, refusal, spending, store,
 };
 
 pub struct LocalSeat {
-    pub(crate) room: Room,
+    room: Room,
     name: Option<Name>,
     board: Board,
     last_seen: Mutex<Option<Arc<Meeting>>>,
 }
 
 impl LocalSeat {
-    pub(crate) fn new(room: Room, name: Option<Name>, presence: &Path) -> Self {
-        let board = Board::new(presence.join(room.name().key()));
+    pub(crate) fn new(space: Space, room: Room, name: Option<Name>) -> Self {
+        let board = Board::new(space, room.clone());
         Self { board, room, name, last_seen: Mutex::default() }
     }
 
@@ -36,7 +35,8 @@ impl LocalSeat {
     pub fn act_and_look(&self, request: Request) -> Result<(Entry, Status), Problem> {
         let (name, turn) = (self.own_name()?, request.turn);
         let mut draft = request.draft(name)?;
-        let mut writer = Writer::lock(&self.room)?;
+        let room = self.room.followed();
+        let mut writer = Writer::lock(&room)?;
         spending::carry(&mut draft, writer.state().meeting(), &self.board);
         let entry = writer.write_once(draft, name, turn)?;
         let status = writer.unlock().into_status(self.room.name(), Some(name));
@@ -47,7 +47,7 @@ impl LocalSeat {
     }
 
     fn state(&self) -> Result<State, Problem> {
-        let state = store::current(&self.room).map_err(file_problem);
+        let state = store::current(&self.room.followed()).map_err(file_problem);
         *self.last_seen.lock() = state.as_ref().ok().map(|state| state.meeting.clone().into());
         state
     }
@@ -79,8 +79,11 @@ impl Seat for LocalSeat {
     }
 
     fn read(&self, query: &Query) -> Result<Page, Problem> {
-        let meeting = self.meeting_for(query)?;
-        reading::read(&self.room, &meeting, self.name(), query).map_err(file_problem)
+        let room = self.room.followed();
+        let read = |meeting: &Meeting| reading::read(&room, meeting, self.name(), query);
+        // What was last seen may be gone.
+        read(&*self.meeting_for(query)?)
+            .or_else(|_| read(&self.state()?.meeting).map_err(file_problem))
     }
 
     fn act(&self, request: Request) -> Result<Entry, Problem> {
@@ -89,10 +92,12 @@ impl Seat for LocalSeat {
 
     fn keep_time(&self) -> Result<Status, Problem> {
         let mut state = self.state()?;
+        self.name.iter().for_each(|name| self.board.renew(name));
         if overdue(&state).is_some() {
             // Another waiter may have recorded it meanwhile.
-            let mut writer = Writer::lock(&self.room)?;
-            if let Some(mut entry) = overdue(writer.state()) {
+            let room = self.room.followed();
+            let mut writer = Writer::lock(&room)?;
+            if let Some(mut entry) = writer.overdue() {
                 spending::carry(&mut entry, writer.state().meeting(), &self.board);
                 writer.write(entry)?;
             }
@@ -102,14 +107,13 @@ impl Seat for LocalSeat {
     }
 
     fn watch(&self, scope: Scope, listener: Listener) -> Result<Subscription, Problem> {
-        // The checkpoint changes once for each entry, and only after that entry is on disk.
-        let entries = |listener| substrate_rooms::watch(self.room.path(), listener);
+        let entries = |listener| self.room.watch_checkpoint(listener);
         Ok(match scope {
             Scope::Entries => Box::new(entries(listener)),
             Scope::EntriesAndPresence => {
                 Box::new((entries(listener.clone()), self.board.watch(listener)))
             }
-            Scope::Writes => Box::new(substrate_rooms::watch(self.room.entries_path(), listener)),
+            Scope::Writes => Box::new(self.room.watch_entries(listener)),
         })
     }
 

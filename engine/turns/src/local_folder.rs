@@ -5,17 +5,20 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use substrate_text::{durable, git_ignore};
 
 use crate::Space;
 
 impl Space {
-    /// The folder for one kind of local file. It can be deleted, and may not exist yet.
+    /// The folder for one kind of local file, to read. It can be deleted, and may not exist.
     pub fn local(&self, kind: &str) -> PathBuf {
         static CLEARED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-        let (local, folder) = (self.path().join("local"), self.local_unchecked(kind));
+        let local = self.path().join("local");
+        let folder = local.join(kind);
         let mut cleared = CLEARED.lock();
         if cleared.insert(folder.clone()) {
             // From the top down, so that nothing is ever removed through a link.
@@ -29,9 +32,24 @@ impl Space {
         folder
     }
 
-    /// For presence, which every command touches, and which guards its few files by itself.
-    pub(crate) fn local_unchecked(&self, kind: &str) -> PathBuf {
-        self.path().join("local").join(kind)
+    /// As `local`, to write in. Git ignores it, whichever branch is checked out.
+    pub fn make_local(&self, kind: &str) -> io::Result<PathBuf> {
+        let folder = self.local(kind);
+        self.make_local_folder()?;
+        durable::make_folder(&folder).map(|()| folder)
+    }
+
+    /// Alone, it is for presence, which every command touches and which guards its few files itself.
+    pub(crate) fn make_local_folder(&self) -> io::Result<()> {
+        let local = self.path().join("local");
+        fs::create_dir_all(&local)?;
+        git_ignore::ignore_contents(&local)
+    }
+
+    /// Makes a folder that belongs to this working copy, and is out of git's reach: it is in the
+    /// user's state folder.
+    pub fn make_in_state(&self, inside: impl AsRef<Path>) -> io::Result<PathBuf> {
+        self.files.make_in_state(inside.as_ref())
     }
 }
 

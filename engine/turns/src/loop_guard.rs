@@ -9,7 +9,7 @@ pub(crate) fn repeats(room: &Room, body: &str, earlier: &[u64]) -> Result<bool, 
     if earlier.is_empty() {
         return Ok(false);
     }
-    let earlier = earlier.iter().map(|seq| Ok(room.unchecked_entry(*seq)?.body));
+    let earlier = earlier.iter().map(|seq| Ok(room.entry_or_marked(*seq, None)?.body));
     Ok(adds_nothing(body, &earlier.collect::<Result<Vec<_>, Error>>()?))
 }
 

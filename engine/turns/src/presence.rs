@@ -4,16 +4,16 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use substrate_rooms::{Error, Listener, Name, Watch};
+use substrate_rooms::{Error, Listener, Name, Room, Watch};
 
-use crate::{Meeting, Spending};
+use crate::{Meeting, Space, Spending};
 
 /// A script, or a client that only fetches URLs, is gone for a moment between two looks.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
@@ -57,24 +57,37 @@ impl Activity {
 
 /// One room's presence files.
 pub(crate) struct Board {
+    space: Space,
+    room: Room,
+    /// Relative to the space.
     folder: PathBuf,
-    held: Mutex<Option<File>>,
+    held: Mutex<Option<(File, Activity)>>,
 }
 
 impl Board {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, held: Mutex::new(None) }
+    pub fn new(space: Space, room: Room) -> Self {
+        let folder = Path::new("local/presence").join(room.name().key());
+        Self { space, room, folder, held: Mutex::new(None) }
     }
 
     /// A cloned project could link this folder, or a file in it, to the user's own. So the names
     /// are ones that nothing else has, and a link in a file's place is not followed.
     fn path(&self, name: &Name, what: &str) -> PathBuf {
-        self.folder.join(format!("{}+{what}", name.key()))
+        self.space.path().join(&self.folder).join(format!("{}+{what}", name.key()))
     }
 
     fn create(&self, path: &Path) -> io::Result<File> {
         let open = || substrate_rooms::open_in_place(path);
-        open().or_else(|_| fs::create_dir_all(&self.folder).and_then(|()| open()))
+        open().or_else(|_| self.make_folder().and_then(|()| open()))
+    }
+
+    /// Not while git has the room away, as what is made here could be in the way of its return.
+    fn make_folder(&self) -> io::Result<()> {
+        if !self.room.followed().exists() {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        self.space.make_local_folder()?;
+        fs::create_dir_all(self.space.path().join(&self.folder))
     }
 
     pub fn announce(&self, name: &Name, activity: &Activity) -> io::Result<()> {
@@ -83,8 +96,22 @@ impl Board {
         file.lock_shared()?;
         // Readers stop at the end of the value, so a longer one before it need not be cut off.
         file.write_all_at(&serde_json::to_vec(activity)?, 0)?;
-        *self.held.lock() = Some(file);
+        *self.held.lock() = Some((file, activity.clone()));
         Ok(())
+    }
+
+    /// Announces the same again if its file was removed, as by `git clean`. A stash may have taken
+    /// it, though, and could not be popped over a new one.
+    pub fn renew(&self, name: &Name) {
+        let lost = self.held.lock().as_ref().and_then(|(file, activity)| {
+            let file = file.metadata().ok().filter(|file| file.nlink() == 0)?;
+            Some((file.modified().ok()?, activity.clone()))
+        });
+        if let Some((announced, activity)) = lost
+            && !self.room.git().is_some_and(|git| git.has_stashed_since(announced))
+        {
+            let _ = self.announce(name, &activity);
+        }
     }
 
     pub fn note_spending(&self, name: &Name, spending: Spending) -> io::Result<()> {
@@ -107,8 +134,8 @@ impl Board {
     }
 
     pub fn watch(&self, listener: Listener) -> Watch {
-        let _ = fs::create_dir_all(&self.folder);
-        substrate_rooms::watch(&self.folder, listener)
+        let _ = self.make_folder();
+        self.space.files.watch(self.folder.clone(), listener)
     }
 
     pub fn read(&self, meeting: &Meeting) -> Vec<Presence> {

@@ -8,7 +8,7 @@ use substrate_rooms::{Listener, Name};
 
 use crate::{
     Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Spending, Status, Time,
-    refusal,
+    is_unreadable, refusal,
 };
 
 /// Ends a [`Seat::watch`] when it is dropped.
@@ -71,8 +71,17 @@ pub trait Seat: Send + Sync {
         let wake: Listener = Arc::new(move || _ = changed.try_send(()));
         let (mut entries, mut writes) = (None, None);
         loop {
-            let status = self.keep_time()?;
+            let looked = self.keep_time();
             let left = give_up.map(|give_up| give_up.saturating_duration_since(Instant::now()));
+            // A wait that has begun outlasts a checkout or a merge.
+            if looked.as_ref().is_err_and(is_unreadable)
+                && entries.is_some()
+                && left != Some(Duration::ZERO)
+            {
+                let _ = changes.recv_timeout(left.unwrap_or(Duration::MAX));
+                continue;
+            }
+            let status = looked?;
             if status.ends_wait()? || left == Some(Duration::ZERO) {
                 return Ok(status);
             }

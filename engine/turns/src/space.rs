@@ -45,6 +45,11 @@ impl Space {
         self.path().parent().expect("a space is inside a folder")
     }
 
+    /// Whether the project is in a git repository, which can take rooms away and bring them back.
+    pub fn is_in_git(&self) -> bool {
+        self.files.git().is_some()
+    }
+
     pub fn runs(&self) -> PathBuf {
         self.path().join("runs")
     }
@@ -64,14 +69,13 @@ impl Space {
         let mut entry = setup.opening()?;
         keys::blank(&mut entry, || self.key_variables());
         let room = self.files.create_room(&setup.room, [Ok(entry.seal(""))].into_iter());
-        // Reading the state writes the first checkpoint.
-        store::current(&room.map_err(file_problem)?).map_err(file_problem)?;
+        store::begin(&room.map_err(file_problem)?).map_err(file_problem)?;
         Ok(entry)
     }
 
     /// With no name, an onlooker's seat.
     pub fn seat(&self, room: impl AsRef<str>, name: Option<Name>) -> Result<LocalSeat, Problem> {
-        Ok(LocalSeat::new(self.room(room.as_ref())?, name, &self.local_unchecked("presence")))
+        Ok(LocalSeat::new(self.clone(), self.room(room.as_ref())?, name))
     }
 
     pub(crate) fn room(&self, name: &str) -> Result<Room, Problem> {

@@ -1,12 +1,12 @@
 //! Adds an entry to a room: under its lock, by the floor rules, and never twice.
 
 use substrate_kernel::Problem;
-use substrate_rooms::{Error, Lock, Name, Room};
+use substrate_rooms::{Error, Lock, Name, Room, Standing};
 
 use crate::store::{self, Loaded, Saved};
 use crate::{
     Details, Entry, Kind, Refusal, Space, State, Time, edited, file_problem, input, keys,
-    loop_guard, time,
+    loop_guard, rewound, time,
 };
 
 /// A room's state, with every other writer kept out.
@@ -14,23 +14,41 @@ pub(crate) struct Writer<'a> {
     room: &'a Room,
     lock: Lock<'a>,
     state: State,
+    is_rewound: bool,
+    /// `room.yaml` must stay as it is, so that a stash can be popped.
+    is_stashed: bool,
 }
 
 impl<'a> Writer<'a> {
     pub fn lock(room: &'a Room) -> Result<Self, Problem> {
         let lock = room.lock().map_err(file_problem)?;
-        let Loaded { state, checkpoint } = store::load(room).map_err(file_problem)?;
+        let Loaded { state, checkpoint, standing, .. } = store::load(room).map_err(file_problem)?;
         if let Saved::Edited(fields) = &checkpoint {
             return Err(edited::problem(room, fields, &state));
         }
-        Ok(Self { room, lock, state })
+        if let Standing::Beyond(known) = standing {
+            lock.adopt(known, state.meeting.head, &state.head_hash);
+        }
+        let is_rewound = standing == Standing::Rewound;
+        // A stash leaves it behind its entries, or takes those along.
+        let is_stashed =
+            (checkpoint == Saved::Outdated || is_rewound) && room.is_checkpoint_stashed();
+        Ok(Self { room, lock, state, is_rewound, is_stashed })
+    }
+
+    /// What time alone has made due. No clock runs in a rewound room.
+    pub fn overdue(&self) -> Option<Entry> {
+        overdue(&self.state).filter(|_| !self.is_rewound)
     }
 
     pub fn state(&self) -> &State {
         &self.state
     }
 
-    pub fn unlock(self) -> State {
+    pub fn unlock(mut self) -> State {
+        if self.is_rewound {
+            rewound::show_paused(&mut self.state);
+        }
         self.state
     }
 
@@ -60,20 +78,43 @@ impl<'a> Writer<'a> {
 
     /// `entry.turn` is the turn that it is meant for. After a failure the writer is of no more use.
     pub fn write(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
+        entry.at = Time::now().max(self.state.head_at);
+        if self.is_rewound
+            && let Some(pause) = rewound::pause_before(entry.kind, &self.state)
+        {
+            // An act that is refused writes nothing.
+            let mut trial = self.state.clone();
+            for mut entry in [pause.clone(), entry.clone()] {
+                entry.seq = trial.meeting.head + 1;
+                trial.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
+            }
+            self.append(pause)?;
+        }
+        self.append(entry)
+    }
+
+    fn append(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
         let previous = self.state.head_hash.clone();
         entry.seq = self.state.meeting.head + 1;
-        entry.at = Time::now().max(self.state.head_at);
         if entry.kind == Kind::Message {
             let earlier = self.state.guarded_messages(&entry.author);
             entry.details.repeat =
                 loop_guard::repeats(self.room, &entry.body, earlier).map_err(file_problem)?;
         }
         self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
-        self.lock.append(&entry.seal(&previous)).map_err(file_problem)?;
+        self.lock.append(&entry.seal(&previous), &previous).map_err(file_problem)?;
 
-        // The entry is permanent now. A checkpoint that can't be written is rebuilt by the next reader.
+        // The entry is permanent now. A checkpoint that can't be written is left to the next writer.
         self.state.head_hash.clone_from(&entry.hash);
-        let _ = store::save(&self.lock, &self.state);
+        if self.is_stashed {
+            self.lock.save_private_checkpoint(store::to_fields(&self.state));
+            self.lock.touch_checkpoint();
+        } else {
+            let _ = store::save(&self.lock, &self.state);
+        }
+        if std::mem::take(&mut self.is_rewound) {
+            self.lock.adopt(0, entry.seq, &entry.hash);
+        }
         Ok(entry)
     }
 

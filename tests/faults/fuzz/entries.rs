@@ -30,7 +30,7 @@ fn entries(seat: &dyn Seat) -> Result<Value, Problem> {
 }
 
 #[test]
-fn an_edited_file_is_refused_or_reads_as_before() {
+fn an_edited_file_is_refused_or_marked_or_reads_as_before() {
     let (_project, folder, space) = stored();
     let seat = space.seat(ROOM, "chair".parse().ok()).unwrap();
     let state = || seat.status().map(|it| (it.head, it.turn, it.floor.clone(), it.seats.clone()));
@@ -44,7 +44,12 @@ fn an_edited_file_is_refused_or_reads_as_before() {
         let kept = [path, &checkpoint].map(|path| (path, read(path)));
         std::fs::write(path, text).unwrap();
         let verified = space.verify(ROOM).is_ok();
-        assert!(entries(&seat).map_or(!verified, |found| found == before));
+        let is_same_or_marked = |found: Value| {
+            let mut pairs = found.as_array().unwrap().iter().zip(before.as_array().unwrap());
+            found == before
+                || !verified && pairs.all(|(now, was)| now == was || now["unverified"] == true)
+        };
+        assert!(entries(&seat).map_or(!verified, is_same_or_marked));
         assert!(state().map_or(!verified, |found| found == state_before));
         kept.iter().for_each(|(path, text)| std::fs::write(path, text).unwrap());
         verified

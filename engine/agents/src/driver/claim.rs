@@ -1,24 +1,31 @@
 //! A driver's hold on one seat, and its note of the run under way.
 //!
 //! Both are one locked file under `local/`. The lock goes with the process; the note stays, so the
-//! next driver can take up a run that a crash cut short.
+//! next driver can take up a run that a crash cut short. That lock keeps out every user of the
+//! project, but `git clean` removes its file, so a second is held in this user's state folder.
 
 use std::fs::{self, File};
-use std::io::BufReader;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::io::{self, BufReader};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
+use substrate_text::durable::folder_of;
 use substrate_text::lock_within;
 use substrate_turns::{Name, Space};
 
 use crate::Error;
 
+const DRIVERS: &str = "drivers";
+
 pub(super) struct Claim {
+    space: Space,
+    /// Under `local/drivers`.
+    name: PathBuf,
     file: File,
-    path: PathBuf,
+    _in_state: Option<File>,
 }
 
 /// One try at an answer.
@@ -56,17 +63,28 @@ impl Note {
 }
 
 impl Claim {
-    /// `opening` is the hash of the room's first entry, as a remote room may share a local name.
-    pub fn take(space: &Space, opening: &str, seat: &Name) -> Result<Self, Error> {
-        let room: String = opening.chars().filter(char::is_ascii_hexdigit).take(16).collect();
-        let folder = space.local("drivers").join(room);
-        let path = folder.join(seat.key());
-        let mut options = File::options();
-        options.read(true).write(true).create(true).truncate(false);
-        let file = fs::create_dir_all(&folder).and_then(|()| options.open(&path));
-        let file = file.map_err(Error::file(&path))?;
-        let is_ours = lock_within(&file, Duration::ZERO).map_err(Error::file(&path))?;
-        if is_ours { Ok(Self { file, path }) } else { Err(Error::AlreadyDriven(seat.clone())) }
+    /// `opening` is the hash of the room's first entry, as a remote room may share a local name. A
+    /// `local` room goes by its name too, as git can put another room of that name in its place.
+    pub fn take(
+        space: &Space,
+        opening: &str,
+        local: Option<&Name>,
+        seat: &Name,
+    ) -> Result<Self, Error> {
+        let opening: String = opening.chars().filter(char::is_ascii_hexdigit).take(16).collect();
+        let room = local.map_or_else(|| format!("{opening}@remote"), Name::key);
+        let name = Path::new(&opening).join(seat.key());
+        let failed = |error| Error::file(&space.local(DRIVERS).join(&name))(error);
+        let hold = |file: File| match lock_within(&file, Duration::ZERO).map_err(failed)? {
+            true => Ok(file),
+            false => Err(Error::AlreadyDriven(seat.clone())),
+        };
+        // A user without a state folder has the other lock alone.
+        let in_state = space.make_in_state(Path::new(DRIVERS).join(room));
+        let in_state = in_state.and_then(|folder| File::create(folder.join(seat.key())));
+        let _in_state = in_state.ok().map(hold).transpose()?;
+        let file = hold(open(space, &name).map_err(failed)?)?;
+        Ok(Self { space: space.clone(), name, file, _in_state })
     }
 
     /// What the driver before this one was doing.
@@ -78,8 +96,24 @@ impl Claim {
     }
 
     /// Not synced: after a power cut the worst is that the agent is asked again.
-    pub fn note(&self, note: &Note) -> Result<(), Error> {
+    pub fn note(&mut self, note: &Note) -> Result<(), Error> {
         let text = serde_json::to_vec(note).expect("a note is JSON");
-        self.file.write_all_at(&text, 0).map_err(Error::file(&self.path))
+        let written = self.keep_file().and_then(|()| self.file.write_all_at(&text, 0));
+        written.map_err(|error| Error::file(&self.space.local(DRIVERS).join(&self.name))(error))
     }
+
+    /// Makes the file again, if it was removed.
+    fn keep_file(&mut self) -> io::Result<()> {
+        if self.file.metadata()?.nlink() == 0 {
+            self.file = open(&self.space, &self.name)?;
+            lock_within(&self.file, Duration::ZERO)?;
+        }
+        Ok(())
+    }
+}
+
+fn open(space: &Space, name: &Path) -> io::Result<File> {
+    let path = space.make_local(DRIVERS)?.join(name);
+    fs::create_dir_all(folder_of(&path))?;
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
 }

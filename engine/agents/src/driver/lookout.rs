@@ -1,11 +1,12 @@
 //! How a driver waits: until the room changes, its run ends, a clock runs out, or it must stop.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Scope, Seat, Status, Subscription, Time};
+use substrate_turns::{Scope, Seat, Status, Subscription, Time, is_unreadable};
 
 use super::attendance::Shared;
 
@@ -75,11 +76,21 @@ pub(super) struct Lookout {
     shared: Arc<Shared>,
     seat: Arc<dyn Seat>,
     pub bell: Bell,
+    /// Why the room could not be read at the last try.
+    obstacle: RefCell<Option<Problem>>,
 }
 
 impl Lookout {
     pub fn new(shared: Arc<Shared>, seat: Arc<dyn Seat>, bell: Bell) -> Self {
-        Self { shared, seat, bell }
+        Self { shared, seat, bell, obstacle: RefCell::default() }
+    }
+
+    pub fn take_obstacle(&self) -> Option<Problem> {
+        self.obstacle.take()
+    }
+
+    pub fn wait_to_retry(&self) {
+        self.bell.wait(BETWEEN_TRIES);
     }
 
     pub fn sleep(&self, status: &Status, limit: Option<Duration>) {
@@ -88,6 +99,7 @@ impl Lookout {
     }
 
     /// Outlasts a server that is down or a disk that is full, so that no answer is lost to either.
+    /// A room that git has taken away or tangled may come back as another, so that ends the occasion.
     pub fn insist<T>(
         &self,
         mut call: impl FnMut() -> Result<T, Problem>,
@@ -95,11 +107,15 @@ impl Lookout {
         let mut is_reported = false;
         while !self.shared.is_stopped() {
             match call() {
+                Err(problem) if is_unreadable(&problem) => {
+                    self.obstacle.replace(Some(problem));
+                    return Err(Interruption::Passed);
+                }
                 Err(problem) if problem.class == Class::Failed => {
                     if !std::mem::replace(&mut is_reported, true) {
                         self.shared.warn(&*self.seat, problem);
                     }
-                    self.bell.wait(BETWEEN_TRIES);
+                    self.wait_to_retry();
                 }
                 result => return Ok(result?),
             }

@@ -19,6 +19,7 @@ mod verdict;
 mod withheld;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use attendance::{Attendance, Notice, Remote, Stopper};
 pub(crate) use custody::put_back_folder;
@@ -39,6 +40,8 @@ use self::plan::Terms;
 use crate::briefing::Window;
 use crate::producers::Meter;
 use crate::{Agent, Definition, Roster};
+
+const MOMENT: Duration = Duration::from_millis(100);
 
 /// A reason to answer. It lasts as long as the answer would still be wanted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +65,12 @@ struct Driver {
     was_blind: bool,
     /// How far `last_steer` has read, and what it found.
     steered: (u64, u64),
+    /// The last entry that was seen while there was something to answer, with its hash.
+    seen: Option<(u64, String)>,
+    /// The last notice that no turn can be taken, which is given only once.
+    hindrance: Option<String>,
+    /// The room could not be read at the last try.
+    is_obstructed: bool,
 }
 
 /// What a driver keeps from turn to turn, for as long as its agent stays the same.
@@ -85,7 +94,8 @@ impl Driver {
     ) -> Result<Self, Problem> {
         let name = agent.name.clone();
         let opening = seat.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
-        let claim = Claim::take(&shared.space, &opening, &name)?;
+        let local = if shared.is_local { Some(seat.status()?.room) } else { None };
+        let claim = Claim::take(&shared.space, &opening, local.as_ref(), &name)?;
         let lookout = Lookout::new(shared.clone(), seat.clone(), shared.bell(Some(name.clone())));
         let driver = Self {
             note: claim.left_behind(),
@@ -93,6 +103,9 @@ impl Driver {
             // So that its first look releases the runs of a round that ended without a driver.
             was_blind: true,
             steered: (0, 0),
+            seen: None,
+            hindrance: None,
+            is_obstructed: false,
             shared,
             seat,
             name,
@@ -114,8 +127,11 @@ impl Driver {
     fn attend(mut self) -> Result<(), Problem> {
         let ended = loop {
             match self.step() {
-                Ok(()) => {}
-                Err(Interruption::Passed) => self.seat.announce(Activity::Waiting),
+                Ok(()) => self.is_obstructed = false,
+                Err(Interruption::Passed) => match self.lookout.take_obstacle() {
+                    Some(problem) => self.wait_out(problem),
+                    None => self.seat.announce(Activity::Waiting),
+                },
                 Err(Interruption::Leave) => {
                     // The end, or the seat's removal, carried what it had spent.
                     if !self.shared.is_stopped() {
@@ -130,6 +146,18 @@ impl Driver {
         };
         self.seat.announce(Activity::Away);
         ended
+    }
+
+    fn wait_out(&mut self, problem: Problem) {
+        // It is often only a stash that is half made.
+        if !std::mem::replace(&mut self.is_obstructed, true) {
+            return std::thread::sleep(MOMENT);
+        }
+        if self.hindrance.replace(problem.message.clone()).as_ref() != Some(&problem.message) {
+            self.seat.announce(Activity::Waiting);
+            self.shared.warn(&*self.seat, problem);
+        }
+        self.lookout.wait_to_retry();
     }
 
     /// For when an entry has taken the seat's tokens. A later seat or room of the same name starts
@@ -150,6 +178,13 @@ impl Driver {
             self.close_account();
         }
         let Some(occasion) = occasion.filter(|_| status.status == Phase::Active) else {
+            let notice = (occasion.is_some() && status.is_rewound()).then(|| {
+                let resume = format!("substrate resume {} --as {}", status.room, status.moderator);
+                format!("waits, as the room was taken away from its latest entry; to have this turn taken here, run `{resume}`")
+            });
+            if std::mem::replace(&mut self.hindrance, notice.clone()) != notice {
+                notice.into_iter().for_each(|notice| self.tell(notice));
+            }
             self.lookout.sleep(&status, None);
             return Ok(());
         };
@@ -164,8 +199,18 @@ impl Driver {
             (Some(reason), true) => Activity::Failed { reason: reason.clone() },
             _ => Activity::Waiting,
         });
+        self.close_occasion();
         self.shared.posted(&self.name, entry);
         Ok(())
+    }
+
+    /// If git brings this turn back and a person resumes it, it is taken anew: the old answer would
+    /// tell of changes to files that git has undone.
+    fn close_occasion(&mut self) {
+        if let Some(note) = &mut self.note {
+            note.occasion = Default::default();
+            let _ = self.claim.note(note);
+        }
     }
 
     /// The room as it is now, and what there is to answer.
@@ -178,6 +223,9 @@ impl Driver {
         if status.status == Phase::Ended || status.participant(&self.name).is_none() {
             return Err(Interruption::Leave);
         }
+        if status.floor == self.name || is_blind && status.due.contains(&self.name) {
+            self.check_history(&status)?;
+        }
         let occasion = match status.blind_since {
             Some(round) if !status.extra && status.due.contains(&self.name) => {
                 Some(Occasion { since: self.last_steer(&status, round)?, is_blind })
@@ -186,6 +234,25 @@ impl Driver {
                 .then_some(Occasion { since: status.turn, is_blind: false }),
         };
         Ok((status, occasion))
+    }
+
+    /// Entries go by their numbers, which mean others once git has put another history in place.
+    fn check_history(&mut self, status: &Status) -> Result<(), Interruption> {
+        let hash_at = |seq| self.lookout.insist(|| Ok(self.seat.entry(seq)?.map(|it| it.hash)));
+        let is_replaced = match &self.seen {
+            Some((seq, hash)) => hash_at(*seq)?.as_ref() != Some(hash),
+            None => false,
+        };
+        let last_open = status.blind_since.unwrap_or(status.head);
+        if is_replaced || self.seen.as_ref().is_none_or(|(seq, _)| *seq != last_open) {
+            self.seen = hash_at(last_open)?.map(|hash| (last_open, hash));
+        }
+        if is_replaced {
+            // The next turn then starts from nothing.
+            (self.learnt.agent, self.steered) = (None, (0, 0));
+            return Err(Interruption::Passed);
+        }
+        Ok(())
     }
 
     /// The last entry of a blind round after which this seat should think again.

@@ -7,7 +7,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use substrate_kernel::Problem;
-use substrate_turns::{LocalSeat, Name, Phase, Seat, Status, Subscription};
+use substrate_turns::{
+    Activity, LocalSeat, Name, Phase, Seat, Status, Subscription, is_unreadable,
+};
 
 use super::Driver;
 use super::attendance::{Ended, Notice, Shared, join};
@@ -40,6 +42,15 @@ impl Usher {
         let ended = loop {
             let status = match self.room.status() {
                 Ok(status) if status.status != Phase::Ended && !self.shared.is_stopped() => status,
+                // The drivers tell of it, and wait for git or `repair` as this does.
+                Err(problem) if is_unreadable(&problem) && !self.shared.is_stopped() => {
+                    if before.take().is_some() {
+                        self.drivers.keys().for_each(|seat| self.shared.ring(seat));
+                    }
+                    self.bell.wait(ROLL_CALL);
+                    continue;
+                }
+                _ if self.shared.is_stopped() => break Ok(()),
                 other => break other.map(drop),
             };
             match before.as_ref().and_then(|before| finished_turns(before, &status)) {
@@ -68,6 +79,10 @@ impl Usher {
         for (name, driver) in finished {
             join(driver).unwrap_or_else(|problem| self.report(&name, problem));
         }
+        // A driver whose presence was removed announces it again at its next look.
+        let presence = self.room.presence().unwrap_or_default();
+        let away = presence.iter().filter(|seat| seat.activity == Activity::Away);
+        away.for_each(|seat| self.shared.ring(&seat.name));
         let vacant: Vec<_> =
             status.seats.iter().filter(|seat| !self.drivers.contains_key(seat)).collect();
         if vacant.is_empty() {
@@ -119,6 +134,8 @@ fn finished_turns<'a>(
 ) -> Option<impl Iterator<Item = &'a Name>> {
     let setting = |it: &Status| (it.round, it.status, it.extra, it.seats.len());
     let count = before.due.len().checked_sub(now.due.len())?;
-    let is_all = setting(before) == setting(now) && before.head + count as u64 == now.head;
+    let is_same = count > 0 || before.turn_started == now.turn_started;
+    let is_all =
+        is_same && setting(before) == setting(now) && before.head + count as u64 == now.head;
     is_all.then(|| before.due.iter().filter(|seat| !now.due.contains(seat)).take(count))
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use substrate_bus::{Record, Store};
+use substrate_text::git_ignore;
 use substrate_turns::{Name, Seat, Space, Status};
 
 use super::attendance::Shared;
@@ -68,8 +69,12 @@ fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
         }
         let runs = round.join("runs");
         let _ = fs::create_dir(space.runs());
-        for run in children(&runs).filter(|run| !Record::in_folder(run).is_live()) {
+        let _ = git_ignore::ignore_contents(&space.runs());
+        for run in children(&runs).filter(|run| run.is_dir() && !Record::in_folder(run).is_live()) {
             let _ = fs::rename(&run, space.runs().join(run.file_name().unwrap_or_default()));
+        }
+        if children(&runs).all(|run| !run.is_dir()) {
+            let _ = fs::remove_file(runs.join(git_ignore::FILE));
         }
         let _ = fs::remove_dir(runs).and_then(|()| fs::remove_dir(&round));
     }

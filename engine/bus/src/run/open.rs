@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use substrate_kernel::Secrets;
+use substrate_text::durable::folder_of;
+use substrate_text::git_ignore::ignore_contents;
 
 use super::clock::Clock;
 use super::machine::{Draft, Machine};
@@ -31,7 +33,11 @@ impl Run {
             Place::Inside { record, id } => (record.clone(), id),
         };
         let (first, machine) = self.begin(id.clone(), None, secrets)?;
-        Ok(Opened { writer: Writer::create(&record, &first)?, record, machine, past: None })
+        let writer = Writer::create(&record, &first)?;
+        if let Place::New { .. } = self.place {
+            keep_out_of_git(&record)?;
+        }
+        Ok(Opened { writer, record, machine, past: None })
     }
 
     fn open_bus(&self, store: &Store, name: &str, secrets: &Secrets) -> Result<Opened> {
@@ -40,6 +46,7 @@ impl Run {
         // A run that is refused must not leave an empty bus behind.
         self.header(name.into(), secrets)?;
         let mut writer = Writer::open_or_create(&record)?;
+        keep_out_of_git(&record)?;
         let last = take_over(&record, &mut writer)?;
         let before = last.state.as_ref();
         if before.is_some_and(|before| before.ended.is_none()) {
@@ -119,6 +126,12 @@ impl Run {
         }
         Ok((header, named))
     }
+}
+
+/// For a record in a store's `runs/` or `buses/`.
+fn keep_out_of_git(record: &Record) -> Result<()> {
+    let folder = folder_of(record.folder());
+    ignore_contents(folder).map_err(Error::io("write in", folder))
 }
 
 /// Drops what a record's last writer left behind: a request that it never took, and a torn write.

@@ -49,7 +49,8 @@ impl Desk {
         let folder = self.space.local("exports").join(self.name.key());
         let path = folder.join(format!("{}.{ending}", seat.room_name()));
         let failed = |error| unwritable(&path, error);
-        let file = fs::create_dir_all(&folder).and_then(|()| fs::File::create(&path));
+        let made = self.space.make_local("exports").and_then(|_| fs::create_dir_all(&folder));
+        let file = made.and_then(|()| fs::File::create(&path));
         let mut file = BufWriter::new(file.map_err(failed)?);
         for part in export::parts(seat, format, &|_| Ok(None))? {
             file.write_all(part?.as_bytes()).map_err(failed)?;

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use reqwest::Url;
 use substrate_kernel::Problem;
@@ -11,6 +10,7 @@ use substrate_turns::Space;
 use crate::private_file;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8484";
+const SERVERS: &str = "servers";
 
 /// A base URL as someone typed it, without its last slash.
 pub fn base_url(typed: &str) -> Result<String, Problem> {
@@ -39,21 +39,18 @@ pub fn is_loopback(url: &str) -> bool {
         || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }
 
-fn folder(space: &Space) -> PathBuf {
-    space.local("servers")
-}
-
 /// Makes `url` known for as long as the result is kept. A server that is killed loses its lock.
-pub fn publish(space: &Space, url: &str) -> Result<File, Problem> {
-    private_file::write(
-        &folder(space).join(format!("{:016x}", rand::random::<u64>())),
-        url.as_bytes(),
-    )
+/// Whoever has the project can find it in `local/`, and this user also after `git clean`.
+pub fn publish(space: &Space, url: &str) -> Vec<File> {
+    let name = format!("{:016x}", rand::random::<u64>());
+    let folders = [space.make_local(SERVERS), space.make_in_state(SERVERS)].into_iter().flatten();
+    folders.filter_map(|it| private_file::write(&it.join(&name), url.as_bytes()).ok()).collect()
 }
 
 /// Of several servers, one that others can reach.
 pub fn of_running_server(space: &Space) -> Option<String> {
-    let running = private_file::list(&folder(space)).filter_map(|item| {
+    let folders = [space.local(SERVERS)].into_iter().chain(space.make_in_state(SERVERS));
+    let running = folders.flat_map(|folder| private_file::list(&folder)).filter_map(|item| {
         let file = File::open(item.path()).ok()?;
         if file.try_lock_shared().is_ok() {
             let _ = fs::remove_file(item.path());

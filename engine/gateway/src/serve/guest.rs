@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Entry, LocalSeat, Query, Seat, transcript};
+use substrate_turns::{Entry, LocalSeat, Query, Seat, away_problem, transcript};
 
 use super::Site;
 use super::pace::Ticket;
@@ -61,9 +61,11 @@ impl Guest {
         invite: &Invite,
         token: Token,
     ) -> Result<Self, Problem> {
-        // The error for a missing room would name the others.
-        let seat =
-            site.space.seat(&invite.room, Some(invite.seat.clone())).map_err(|_| no_invite())?;
+        // The error for a missing room would name the others. A guest who hears that the invite
+        // has ended gives up, which is too soon while git may bring the room back.
+        let missing =
+            |_| if site.space.is_in_git() { away_problem(&invite.room) } else { no_invite() };
+        let seat = site.space.seat(&invite.room, Some(invite.seat.clone())).map_err(missing)?;
         let status = seat.status()?;
         if seat.entry(1)?.is_none_or(|opening| opening.hash != invite.opening) {
             return Err(no_invite());

@@ -37,7 +37,7 @@ pub struct Server {
     listener: TcpListener,
     url: String,
     site: Arc<Site>,
-    _published: Option<File>,
+    _published: Vec<File>,
 }
 
 /// What every request shares.
@@ -56,7 +56,7 @@ impl Server {
         let (listener, bound) = listening::listen(listen)?;
         let url = base_url.clone().unwrap_or_else(|| address::url_of(bound));
         // A space on a read-only disk can still be served.
-        let _published = address::publish(&space, &url).ok();
+        let _published = address::publish(&space, &url);
 
         // The secret in the path does what a list of hosts would, and tunnels have any name.
         let config = StreamableHttpServerConfig::default()

@@ -1,0 +1,139 @@
+//! What git is doing in the project, and what it has stored. Nothing here changes a repository.
+//!
+//! Without a repository, or without the program, each question has the answer "nothing".
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
+
+/// Git is taken to be changing files while its lock is younger than this. An older one is that of
+/// a commit which waits for an editor, or of a git that was killed.
+const AT_WORK_FOR: Duration = Duration::from_secs(2);
+
+pub struct Git {
+    /// The working copy's own, which for a linked worktree is inside the main one's.
+    folder: PathBuf,
+    project: PathBuf,
+}
+
+/// Where stored versions of a file are looked for.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach {
+    /// Branches, tags and the commit that is checked out.
+    Branches,
+    /// Also stashes, and commits that only the reflog has.
+    Everything,
+}
+
+impl Git {
+    pub(crate) fn of(project: &Path) -> Option<Self> {
+        let found = project.ancestors().map(|it| it.join(".git")).find(|it| it.exists())?;
+        let folder = match fs::read_to_string(&found) {
+            Ok(text) => found.parent()?.join(text.strip_prefix("gitdir:")?.trim()),
+            Err(_) => found,
+        };
+        Some(Self { folder, project: project.into() })
+    }
+
+    /// Returns once a checkout, or the like, has put all of its files in place. False if none
+    /// was under way.
+    pub fn let_finish(&self) -> bool {
+        let age =
+            || fs::metadata(self.folder.join("index.lock")).ok()?.modified().ok()?.elapsed().ok();
+        let is_at_work = || age().is_some_and(|age| age < AT_WORK_FOR);
+        let was_at_work = is_at_work();
+        while was_at_work && is_at_work() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        was_at_work
+    }
+
+    pub(crate) fn is_rebasing(&self) -> bool {
+        self.has_any(&["rebase-merge", "rebase-apply/rebasing"])
+    }
+
+    /// Whether it has stopped in the middle of something that it will go on with.
+    pub fn is_unfinished(&self) -> bool {
+        self.has_any(&[
+            "rebase-merge",
+            "rebase-apply",
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+        ])
+    }
+
+    fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.folder.join(name).exists())
+    }
+
+    /// Whether a stash holds a change to this file as it now is. Git would refuse to pop that
+    /// stash, with all else in it, once the file had been written.
+    pub(crate) fn has_stashed(&self, file: &Path) -> bool {
+        let stashed = self.changes(&["--walk-reflogs", "--first-parent", "refs/stash"], file);
+        !stashed.is_empty()
+            && self.ask(&["hash-object", "--"], Some(file)).is_some_and(|now| {
+                stashed.iter().any(|change| change.before.as_bytes() == now.trim_ascii())
+            })
+    }
+
+    /// Whether the list of stashes has changed since then, and is not empty.
+    pub fn has_stashed_since(&self, time: SystemTime) -> bool {
+        let shared = fs::read_to_string(self.folder.join("commondir")).unwrap_or_default();
+        let list = fs::metadata(self.folder.join(shared.trim()).join("logs/refs/stash"));
+        list.and_then(|list| list.modified()).is_ok_and(|changed| changed >= time)
+    }
+
+    /// The ids of the stored versions of each file in `folder`, by its name.
+    pub(crate) fn versions(&self, folder: &Path, reach: Reach) -> HashMap<String, Vec<String>> {
+        let commits: &[&str] = match reach {
+            Reach::Branches => &["--exclude=refs/stash", "--all"],
+            Reach::Everything => &["--all", "--reflog"],
+        };
+        let mut versions: HashMap<_, Vec<_>> = HashMap::new();
+        for change in self.changes(commits, folder) {
+            let ids = versions.entry(change.name).or_default();
+            if change.after.contains(|digit| digit != '0') && !ids.contains(&change.after) {
+                ids.push(change.after);
+            }
+        }
+        versions
+    }
+
+    pub(crate) fn contents(&self, id: &str) -> Option<Vec<u8>> {
+        self.ask(&["cat-file", "blob", id], None)
+    }
+
+    fn changes(&self, commits: &[&str], path: &Path) -> Vec<Change> {
+        let log = ["log", "--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root"];
+        let all = ["--full-history", "--diff-merges=first-parent", "--no-show-signature"];
+        let printed = self.ask(&[&log[..], &all, commits, &["--"]].concat(), Some(path));
+        let printed = String::from_utf8_lossy(&printed.unwrap_or_default()).into_owned();
+        // Each is `:MODE MODE BEFORE AFTER STATUS`, and then the path.
+        let parts: Vec<_> = printed.split('\0').collect();
+        let changes = parts.chunks_exact(2).filter_map(|pair| {
+            let mut ids = pair[0].split(' ').skip(2).map(String::from);
+            let name = pair[1].rsplit('/').next()?.into();
+            Some(Change { before: ids.next()?, after: ids.next()?, name })
+        });
+        changes.collect()
+    }
+
+    fn ask(&self, arguments: &[&str], path: Option<&Path>) -> Option<Vec<u8>> {
+        let mut git = Command::new("git");
+        git.args(["--literal-pathspecs", "-c", "log.follow=false"]).args(arguments);
+        git.args(path.map(|path| path.strip_prefix(&self.project).unwrap_or(path)));
+        // A hook that runs Substrate has these set for its own folder.
+        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env("GIT_NO_LAZY_FETCH", "1");
+        let output = git.current_dir(&self.project).stdin(Stdio::null()).output().ok()?;
+        output.status.success().then_some(output.stdout)
+    }
+}
+
+struct Change {
+    before: String,
+    after: String,
+    name: String,
+}
