@@ -179,3 +179,26 @@ fn a_check_tries_a_tool_call_and_says_what_came_of_it() {
     assert_has(&room.error(&["agent", "check", "a"], 1)["message"], "Tool results are refused");
     assert!(room.run(&["agent", "check", "a"]).ok().contains("call a tool, and did not"));
 }
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn claude_code_told_to_wait_for_hours_and_an_acp_agent_without_quota_pause_needs_coding_agents() {
+    let daily = json!({"error": {"code": 429, "message": "No more today.", "details": [{
+        "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+        "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}],
+    }]}});
+    let server = Server::start(move |request| match request.path.contains("/messages") {
+        true => Reply::Wait(7200),
+        false => Reply::Status(429, daily.to_string()),
+    });
+    for agent in ["--preset claude --model mock", "--acp -- gemini --acp --skip-trust --model mock"]
+    {
+        let room = Room::new("a");
+        room.add("a", &agent.split(' ').collect::<Vec<_>>());
+        let mut attend = room.command(&["attend", "r"]);
+        crate::coding_agents::sign_in(&room, &server, &mut attend);
+        let _driver = substrate_test_support::Running::quiet(attend);
+        let entry = &room.round("Go.")[0];
+        assert_eq!(entry["kind"], "pause", "{entry}");
+    }
+}

@@ -60,6 +60,8 @@ pub enum Reply {
     /// Text, and then silence until the client hangs up.
     Stall(&'static str),
     Status(u16, String),
+    /// Status 429, with a `Retry-After` of this many seconds.
+    Wait(u64),
     /// These very events, and then the connection closes.
     Events(Vec<Value>),
 }
@@ -119,6 +121,12 @@ impl Server {
         request.log();
 
         let reply = script(&request);
+        if let Reply::Wait(seconds) = reply {
+            let headers = format!("retry-after: {seconds}\r\nconnection: close");
+            let body =
+                json!({"type": "error", "error": {"type": "rate_limit_error", "message": "Later"}});
+            return write!(stream, "HTTP/1.1 429 No\r\n{headers}\r\n\r\n{body}").ok();
+        }
         if let Reply::Status(status, body) = &reply {
             let headers = "retry-after-ms: 1\r\nconnection: close";
             return write!(stream, "HTTP/1.1 {status} No\r\n{headers}\r\n\r\n{body}").ok();
@@ -156,7 +164,7 @@ fn events(request: &Request, reply: &Reply) -> Vec<Value> {
             (*text, None)
         }
         Reply::Events(events) => return events.clone(),
-        Reply::Status(..) => unreachable!("a status has no events"),
+        Reply::Status(..) | Reply::Wait(_) => unreachable!("a status has no events"),
     };
     let is_out_of_room = matches!(reply, Reply::OutOfRoom(_));
     let content = Content { words: text.split_inclusive(' ').collect(), call, is_out_of_room };

@@ -1,6 +1,7 @@
 //! Reads an agent's answer as an act: a message, a pass or a vote.
 
 mod choices;
+mod phrases;
 mod vote;
 
 use serde_json::{Value, json};

@@ -3,73 +3,11 @@
 //! An answer claims an option in one of three ways: as JSON, by opening with it, or by declaring
 //! it, as in "My vote: B". All its claims must agree, and nothing may point to another option.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::choices::{Choices, Mention, fold};
-
-macro_rules! pattern {
-    ($(#[$doc:meta])* $name:ident = $($part:literal)+) => {
-        $(#[$doc])*
-        static $name: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(concat!($($part),+)).expect("the pattern is valid"));
-    };
-}
-
-pattern! {
-    /// What may stand between an option and its reason.
-    BREAK = r#"(?i)[.!][*_`"”]*\s|[:,;)][*_`"”]*\s|[：，。]|\s[-–]+\s|\s?—|\s\(|\s(because|since)\s"#
-}
-pattern! {
-    /// Where a sentence or a line begins.
-    SENTENCE = r#"(?m)^[ \t]*(([-*+•]|\d+[.)])[ \t]+)?|[.!?][*_"”]*[ \t]+|。"#
-}
-pattern! {
-    DECLARATION = r"(?i)^[*_# ]*((so|therefore|thus|overall|in the end|on balance),? )?[*_]*("
-    r"i('ll|’ll| will)? (vote( for)?|choose|pick|go with)([*_]*:|[*_]* )"
-    r"|(my )?(final )?(vote|choice|answer)( is( for)?:? | goes to |[*_ ]*[:：])"
-    r")"
-}
-pattern! { NO_CHOICE = r"(?i)^\W*(against|neither|none|no|not|nothing|both|to abstain|abstain|pass)\b" }
-pattern! { OPTION_WORD = r"(?i)^[*_# ]*(option|choice)[*_ ]*:? +" }
-pattern! {
-    /// After an option, these make it something that is weighed, and perhaps turned down.
-    RESERVATION = r"n't\b|\?|\bno\W*(\W\W|[.!]|$)|\b(but|however|though|although|yet|if|unless|only|or|maybe|perhaps"
-    r"|not|no (good|way)|nope|never|cannot|too|against|reject\w*|avoid|bad|poor|wrong|worse|worst|weak\w*"
-    r"|overkill|unsuitable|heavy|slow|costly|expensive|risky|out|cons|pros)\b"
-}
-pattern! { OBJECTION = r"\b(but|however|too|overkill)\b" }
-pattern! { CONDITION = r"^\W*(but|if|unless|only|or|not|no|maybe|perhaps|provided|assuming)\b" }
-pattern! {
-    /// It takes back what it said, or points to another option without naming it.
-    REVERSAL = r"\b(second thoughts?|scratch that|chang\w+ my (mind|vote)|i take (that|it) back"
-    r"|correction:|just kidding|i (must |will )?abstain|(vote|voting) against (it|this|that)"
-    r"|(prefer|take|pick|choose|go with|vot\w+ for) the (other|latter|alternative|\S+ one)\b)"
-}
-pattern! {
-    /// Before an option, these set it aside.
-    DISMISSAL = r"(n't|\b(than|over|unlike|instead of|not|never|without|against))"
-    r#"( (need|want|use|pick|choose|prefer|recommend))?( option)?[ *_`"“]*$"#
-}
-pattern! {
-    /// Before an option, and after it, these speak for it.
-    PRAISE_BEFORE = r"\b(vot(e|ing)( for| is| goes to)?|prefer|recommend\w*( is)?|choose|choice is"
-    r"|answer is|pick( is)?|select|favou?r|suggest|(go|going|side|stick) (with|for)|opt for|use"
-    r"|i('d| would)? (take|say|back|support)|lean\w* (to|towards?)|switch\w* to|make (it|that)"
-    r#"|actually|wait|so|therefore|rather|instead)[,:]?( option)?[ *_`"“]*$"#
-}
-pattern! {
-    PRAISE_AFTER = r#"^[*_`"”]* (wins|it is|instead\b|(gets|has) my vote|(fits|suits|works)( us)? be(tter|st)"#
-    r"|(is|seems|would be|looks) (\w+ ){0,2}(better|best|right|winner|preferable|choice|pick|vote|way))"
-}
-pattern! { NOUN = r"^ \w" }
-pattern! {
-    /// What follows a name, and would not follow an article.
-    VERB = r"^ (is|was|has|gets|wins|fits|suits|works|seems|looks|would|will|can|does|it|instead"
-    r"|because|since|as|and|or|but|for|over|here|then|on|in|to|after)\b"
-}
-pattern! { JSON_FIELD = r#"(?i)"(choice|vote|reason)"\s*:\s*("(?:[^"\\]|\\.)*)("?)"# }
+use super::phrases::{
+    BREAK, CONDITION, DECLARATION, DISMISSAL, JSON_FIELD, NO_CHOICE, NOUN, OBJECTION, OPTION_WORD,
+    PRAISE_AFTER, PRAISE_BEFORE, RESERVATION, REVERSAL, SENTENCE, VERB,
+};
 
 /// The options whose reasons are bound to sound like reservations.
 const REFUSALS: [&str; 6] = ["no", "nay", "reject", "against", "disagree", "abstain"];

@@ -5,7 +5,7 @@ use substrate_bus::Failure;
 use crate::models::{Error, NO_ACCESS, NO_MODEL, OVERFLOW};
 
 /// How Claude Code, Codex and Gemini CLI say that a plan or a quota is spent.
-const QUOTA_WORDS: [&str; 13] = [
+const QUOTA_WORDS: [&str; 15] = [
     "you've hit your",
     "you've reached your",
     "out of usage",
@@ -19,6 +19,9 @@ const QUOTA_WORDS: [&str; 13] = [
     "terminalquotaerror",
     "spend cap",
     "usage_not_included",
+    // They wait out a short rate limit themselves.
+    "status 429",
+    "status: 429",
 ];
 const NO_MODEL_WORDS: [&str; 6] = [
     "issue with the selected model",
