@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use substrate_agents::{Definition, Preset, Rights, Words};
+use substrate_agents::{Definition, Preset, Price, Rights, Words};
 use substrate_turns::Space;
 
 use crate::values;
@@ -50,6 +50,9 @@ pub struct Options {
     /// How much a model thinks: none, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL")]
     effort: Option<String>,
+    /// Dollars for a million tokens, where no cost is reported [default: the list price]
+    #[arg(long, value_name = "IN,OUT", allow_hyphen_values = true)]
+    price: Option<Price>,
     /// The longest answer of a model
     #[arg(long, value_name = "TOKENS", value_parser = values::count)]
     max_tokens: Option<u64>,
@@ -81,6 +84,7 @@ impl Options {
             key_env,
             api: self.api,
             effort: self.effort,
+            price: self.price,
             role,
             tools,
             unconfined: self.unconfined.then_some(true),

@@ -142,7 +142,7 @@ fn check(context: &Context, name: &Name) -> Outcome {
     let Trial { run, answer, usage, took, tool_calls } =
         Progress::during("Waiting for its answer", || runtime.block_on(Trial::of(&agent, &space)))?;
     let tokens =
-        if usage.total() > 0 { format!(", {} tokens", usage.total()) } else { String::new() };
+        if usage.total() > 0 { format!(", {}", usage.tokens_and_cost()) } else { String::new() };
     let start = shortened(&harmless_line(&answer), 200);
     let tools = match tool_calls {
         None => "",

@@ -119,10 +119,9 @@ impl Seen {
             many => Some(format!("{name} ×{many}")),
         });
         let usage: substrate_kernel::Usage = self.tallies.iter().map(|tally| tally.usage).sum();
-        let tokens = usage.total();
         let counts = [
             Some(format!("{} events", self.events)),
-            (tokens > 0).then(|| format!("{tokens} tokens")),
+            (usage.total() > 0).then(|| usage.tokens_and_cost()),
         ];
         counts.into_iter().flatten().chain(running).collect::<Vec<_>>().join(" · ")
     }

@@ -33,7 +33,7 @@ pub struct Arguments {
     /// Print the topology as a graph
     #[arg(long, value_name = "FORMAT", group = "question")]
     graph: Option<Language>,
-    /// Count the tokens, by producer and by model
+    /// Count the tokens and dollars, by producer and by model
     #[arg(long, group = "question")]
     usage: bool,
 }
@@ -140,7 +140,8 @@ fn usage(context: &Context, record: &Record) -> Outcome {
     let row = |name: String, (calls, usage): (u64, Usage)| {
         let counts =
             [calls, usage.input, usage.cached, usage.output, usage.reasoning, usage.total()];
-        [name].into_iter().chain(counts.map(|count| count.to_string())).collect()
+        let counts = counts.map(|count| count.to_string());
+        [name].into_iter().chain(counts).chain([usage.cost()]).collect()
     };
     let models = models.into_iter().map(|(name, sum)| (format!("model {name}"), sum));
     let rows = producers
@@ -148,7 +149,10 @@ fn usage(context: &Context, record: &Record) -> Outcome {
         .chain(models)
         .chain([("total".into(), all)])
         .map(|(name, sum)| row(name, sum));
-    table(&["", "CALLS", "INPUT", "CACHED", "OUTPUT", "REASONING", "TOKENS"], rows.collect())
+    table(
+        &["", "CALLS", "INPUT", "CACHED", "OUTPUT", "REASONING", "TOKENS", "COST"],
+        rows.collect(),
+    )
 }
 
 fn overview(context: &Context, record: &Record) -> Outcome {
@@ -189,6 +193,7 @@ fn overview(context: &Context, record: &Record) -> Outcome {
         [producer.name.clone(), producer.kind.clone()]
             .into_iter()
             .chain(counts.map(|count| count.to_string()))
+            .chain([tally.usage.cost()])
             .collect()
     });
     table(
@@ -201,6 +206,7 @@ fn overview(context: &Context, record: &Record) -> Outcome {
             "CANCELLED",
             "INTERRUPTED",
             "TOKENS",
+            "COST",
         ],
         rows.collect(),
     )

@@ -29,7 +29,8 @@ pub fn runs(context: &Context) -> Outcome {
             started.unwrap_or_default(),
             events,
             tokens,
+            it.usage.cost(),
         ]
     });
-    table(&["RUN", "TOPOLOGY", "STATUS", "STARTED", "EVENTS", "TOKENS"], rows.collect())
+    table(&["RUN", "TOPOLOGY", "STATUS", "STARTED", "EVENTS", "TOKENS", "COST"], rows.collect())
 }

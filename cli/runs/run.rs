@@ -190,8 +190,7 @@ fn summarize(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
     for question in &outcome.questions {
         output::line(format!("{} asks: {}", question.instance, harmless(&question.text)))?;
     }
-    let tokens =
-        Some(usage.total()).filter(|total| *total > 0).map(|total| format!(", {total} tokens"));
+    let tokens = (usage.total() > 0).then(|| format!(", {}", usage.tokens_and_cost()));
     let next = match status {
         Status::Waiting => format!("Answer with: substrate run --resume {run} --answer TEXT"),
         _ => format!("See it with: substrate replay {run}"),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
+use substrate_agents::Price;
 use substrate_agents::bundled;
 use substrate_agents::models::Endpoint;
 use substrate_bus::{Error, Header, Record, Registry, Spec, Store, Topology};
@@ -16,8 +17,17 @@ use crate::context::Context;
 /// The label that holds the folder in which a run was started, relative to its project.
 pub const FOLDER: &str = "folder";
 /// The recorded options that make up a registry. The others are labels.
-const REGISTRY_OPTIONS: [&str; 8] =
-    ["model", "base_url", "key_env", "api", "effort", "tools", "enclosure", bundled::SCRIPT];
+const REGISTRY_OPTIONS: [&str; 9] = [
+    "model",
+    "base_url",
+    "key_env",
+    "api",
+    "effort",
+    "price",
+    "tools",
+    "enclosure",
+    bundled::SCRIPT,
+];
 
 #[derive(clap::Args, Default)]
 pub struct Models {
@@ -36,6 +46,9 @@ pub struct Models {
     /// How much a model thinks: none, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL")]
     pub effort: Option<String>,
+    /// Dollars for a million tokens, where no cost is reported [default: the list price]
+    #[arg(long, value_name = "IN,OUT", allow_hyphen_values = true)]
+    pub price: Option<Price>,
 }
 
 impl Models {
@@ -50,7 +63,8 @@ impl Models {
         if self.model.is_some() || self.base_url.is_some() {
             // A recorded key must never follow to another server.
             recorded.retain(|key, _| {
-                !["base_url", "key_env", "api", "effort", bundled::SCRIPT].contains(&key.as_str())
+                !["base_url", "key_env", "api", "effort", "price", bundled::SCRIPT]
+                    .contains(&key.as_str())
             });
         }
         self.over(recorded, context)
@@ -71,6 +85,7 @@ impl Models {
         options.extend(
             given.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?))),
         );
+        options.extend(self.price.map(|price| ("price".into(), price.to_string())));
         if given.iter().any(|(_, value)| value.is_some()) {
             // These are recorded, so a URL that holds a key is refused here, whichever model uses it.
             let option = |key| options.get(key).map(String::as_str);

@@ -7,6 +7,7 @@ mod budgets;
 mod caching;
 mod coding_agents;
 mod control;
+mod costs;
 mod definitions;
 mod enclosure;
 mod everyone;

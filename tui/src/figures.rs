@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use substrate_kernel::{Usage, Usd};
+
 /// A count for a glance: 950, 12.4k, 3.1M.
 pub fn rounded(number: u64) -> String {
     match number {
@@ -18,6 +20,16 @@ pub fn short(number: u64) -> String {
         10_000_000.. => format!("{}M", number / 1_000_000),
         _ => rounded(number),
     }
+}
+
+/// A cost in few cells: `$0.42`, `$?` if unknown, `$0.42+` if partly so, and `($0.42)` if notional.
+pub fn short_cost(usage: Usage) -> String {
+    let figure = match usage.known_cost() {
+        known if !usage.is_unpriced() => known.to_string(),
+        Usd::ZERO => "$?".into(),
+        known => format!("{known}+"),
+    };
+    if usage.notional { format!("({figure})") } else { figure }
 }
 
 /// `1,204`.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`models`] | Streams one answer from a model's API |
 //! | `producers` | The kinds that the bus runs; see [`registry`] |
+//! | `pricing` | What tokens cost |
 //! | `roster` | `agents.yaml` and approvals |
 //! | `briefing` | What a seat is told |
 //! | `driver` | Takes a seat's turns; see [`Attendance`] |
@@ -21,6 +22,7 @@ mod driver;
 mod error;
 mod keys;
 pub mod models;
+mod pricing;
 mod producers;
 mod rights;
 mod roster;
@@ -30,6 +32,7 @@ pub use changes::{Changes, FileChange, Preview};
 pub use demo::Demo;
 pub use driver::{Attendance, Notice, Remote, Stopper, Trial, record_of, release_runs};
 pub use error::Error;
+pub use pricing::Price;
 pub use producers::{Preset, registry};
 pub use rights::Rights;
 pub use roster::{Agent, Definition, Found, Kind, Roster, Words, discover};

@@ -110,8 +110,8 @@ impl LiveGraph {
         self.read(|story| story.head().ended.is_some())
     }
 
-    pub fn tokens(&self) -> u64 {
-        self.read(|story| story.head().usage.total())
+    pub fn usage(&self) -> substrate_kernel::Usage {
+        self.read(|story| story.head().usage)
     }
 
     /// What is running, such as `reader ×2, judge`.

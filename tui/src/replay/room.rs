@@ -152,6 +152,7 @@ impl RoomStory {
             vec![entry.at.0.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()];
         facts.extend(entry.tags());
         facts.extend(entry.work.usage.map(|usage| format!("{} tokens", grouped(usage.total()))));
+        facts.extend(entry.work.usage.map(|usage| usage.cost()));
         facts.extend(entry.work.duration_ms.map(|length| spell(Duration::from_millis(length))));
         let mut parts =
             vec![Part::Text(Role::Strong, entry.headline().unwrap_or(entry.author.to_string()))];
@@ -235,6 +236,7 @@ fn standing(meeting: &Meeting) -> Vec<Part> {
         ("poll", meeting.tally.as_ref().map(ToString::to_string)),
         ("decisions", (!decisions.is_empty()).then(|| decisions.join(", "))),
         ("tokens", meeting.usage.map(|usage| grouped(usage.total()))),
+        ("cost", meeting.usage.map(|usage| usage.cost())),
     ];
     fields
         .into_iter()

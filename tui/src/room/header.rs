@@ -35,7 +35,7 @@ pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
         String::new()
     };
     let budget = status.budget_left();
-    let tokens = status.usage.map(|usage| usage.total()).filter(|total| *total > 0);
+    let usage = status.usage.filter(|usage| usage.total() > 0);
     let words = [
         phase,
         visit.place.scratch.as_ref().map(|_| (Role::Warning, "not kept".to_owned())),
@@ -44,7 +44,8 @@ pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
         budget
             .filter(|left| is_open && !left.is_empty())
             .map(|left| (Role::Muted, format!("{left} left"))),
-        tokens.map(|total| (Role::Muted, format!("{} tokens", rounded(total)))),
+        usage.map(|usage| (Role::Muted, format!("{} tokens", rounded(usage.total())))),
+        usage.map(|usage| (Role::Muted, usage.cost())),
     ];
     let words = words.into_iter().flatten().map(|(role, word)| theme.span(role, word)).collect();
     let room = width.saturating_sub(fit::line_width(&left) + 3).max(width * 2 / 5);

@@ -8,7 +8,7 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Name, Phase};
 
 use crate::app::Cx;
-use crate::figures::rounded;
+use crate::figures::{rounded, short_cost};
 use crate::pane;
 use crate::replay::LiveGraph;
 use crate::visit::Visit;
@@ -61,8 +61,10 @@ impl Live {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
         let title = format!("{}: {}", if self.is_current { "Live" } else { "Last run" }, self.seat);
         let mut block = pane::block(&title, false, theme).padding(Padding::horizontal(1));
-        if let tokens @ 1.. = self.graph.tokens() {
-            let tokens = theme.span(Role::EntryDetail, format!("{} tokens", rounded(tokens)));
+        let usage = self.graph.usage();
+        if usage.total() > 0 {
+            let used = format!("{} tokens · {}", rounded(usage.total()), short_cost(usage));
+            let tokens = theme.span(Role::EntryDetail, used);
             block = block.title_bottom(pane::label(vec![tokens]).right_aligned());
         }
         let inside = block.inner(area);

@@ -6,7 +6,7 @@ use substrate_kernel::{Block, Usage};
 
 use super::chat::{DIALECT, overlay};
 use super::draft::{Draft, Stop, count, items};
-use super::{Error, think_tags};
+use super::{Error, cost, think_tags};
 
 /// A field of the message with one of these in its name is wanted back with a tool call.
 const ECHOED: [&str; 6] =
@@ -70,13 +70,15 @@ fn usage(counts: &Value) -> Usage {
     let input = count(&counts["prompt_tokens"]);
     // xAI, and Gemini on this route, count reasoning in the total but not in the completion.
     let output = count(&counts["total_tokens"]).saturating_sub(input);
-    Usage::new(
+    let counted = Usage::new(
         input,
         count(&counts["prompt_tokens_details"]["cached_tokens"])
             .max(count(&counts["prompt_cache_hit_tokens"])),
         count(&counts["completion_tokens"]).max(output),
         count(&counts["completion_tokens_details"]["reasoning_tokens"]),
-    )
+    );
+    let cache_write = count(&counts["prompt_tokens_details"]["cache_write_tokens"]);
+    Usage { cache_write, cost_usd: cost::reported(counts), ..counted }
 }
 
 /// Text, a typed part, or a list of either.

@@ -10,6 +10,7 @@ mod cache;
 mod call;
 mod chat;
 mod chat_stream;
+mod cost;
 mod draft;
 mod effort;
 mod endpoint;

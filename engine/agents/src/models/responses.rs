@@ -10,7 +10,7 @@ use super::api::Dialect;
 use super::draft::{Draft, Stop, count, items};
 use super::request::{arguments, image_url, plain_text, without_nulls};
 use super::transport::Framing;
-use super::{Endpoint, Error, Request, cache};
+use super::{Endpoint, Error, Request, cache, cost};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "responses",
@@ -174,10 +174,12 @@ fn add_item(draft: &mut Draft, item: &Value) {
 }
 
 fn usage(counts: &Value) -> Usage {
-    Usage::new(
+    let counted = Usage::new(
         count(&counts["input_tokens"]),
         count(&counts["input_tokens_details"]["cached_tokens"]),
         count(&counts["output_tokens"]),
         count(&counts["output_tokens_details"]["reasoning_tokens"]),
-    )
+    );
+    let cache_write = count(&counts["input_tokens_details"]["cache_write_tokens"]);
+    Usage { cache_write, cost_usd: cost::reported(counts), ..counted }
 }

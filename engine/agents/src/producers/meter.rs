@@ -1,5 +1,5 @@
 //! Counts tokens where no server does: for a call that was stopped or broke off, and for an agent
-//! that reports none. Without this, such work would cost a budget nothing.
+//! that reports none. Without this, such work would cost a budget nothing. It also prices them all.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,6 +8,8 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use substrate_bus::{Failure, Job, Seq};
 use substrate_kernel::Usage;
+
+use crate::pricing::Pricing;
 
 /// Prose has about four, but code and other scripts have fewer.
 pub(crate) const BYTES_PER_TOKEN: u64 = 3;
@@ -43,7 +45,8 @@ impl Meter {
 
     pub(super) fn open(&self, job: &Job, prompt_bytes: usize) -> Tab {
         let (meter, job, prompt) = (self.clone(), job.clone(), prompt_bytes as u64);
-        let tab = Tab { meter, job, prompt, context: prompt, sent: 0, heard: 0 };
+        let pricing = Pricing::default();
+        let tab = Tab { meter, job, pricing, prompt, context: prompt, sent: 0, heard: 0 };
         tab.report(Usage::ZERO);
         tab
     }
@@ -53,6 +56,7 @@ impl Meter {
 pub(super) struct Tab {
     meter: Meter,
     job: Job,
+    pub pricing: Pricing,
     prompt: u64,
     /// What its next request would carry.
     context: u64,
@@ -61,6 +65,12 @@ pub(super) struct Tab {
 }
 
 impl Tab {
+    pub fn priced(mut self, pricing: Pricing) -> Self {
+        self.pricing = pricing;
+        self.report(Usage::ZERO);
+        self
+    }
+
     /// The model wrote this much. Its first word shows that the prompt was taken.
     pub fn hear(&mut self, bytes: usize) {
         let reports = self.heard / BYTES_PER_REPORT;
@@ -100,15 +110,18 @@ impl Tab {
     }
 
     fn close(&mut self, counted: Option<Usage>) -> Usage {
+        // An agent may report a cost and no tokens.
+        let cost_usd = counted.and_then(|usage| usage.cost_usd);
         let usage = counted.filter(|usage| usage.total() > 0);
-        let usage = usage.unwrap_or(estimate(self.sent, self.heard));
+        let usage = usage.unwrap_or(Usage { cost_usd, ..estimate(self.sent, self.heard) });
+        let usage = self.pricing.apply(usage);
         (self.context, self.sent, self.heard) = (self.prompt, 0, 0);
         self.report(usage);
         usage
     }
 
     fn report(&self, settled: Usage) {
-        let open = estimate(self.sent.max(self.prompt), self.heard);
+        let open = self.pricing.apply(estimate(self.sent.max(self.prompt), self.heard));
         let mut reading = self.meter.0.lock();
         reading.settled += settled;
         let key = (self.job.run_id().into(), self.job.start());

@@ -16,8 +16,9 @@ use crate::models::{
     Answer, Api, CacheLifetime, Call, Connections, Effort, Endpoint, Error, Request, Step,
     ToolSchema,
 };
+use crate::pricing::{Price, Pricing};
 
-/// The run's `--model`, `--base-url`, `--key-env`, `--api` and `--effort`.
+/// The run's `--model`, `--base-url`, `--key-env`, `--api`, `--effort` and `--price`.
 #[derive(Clone)]
 pub(super) struct Defaults {
     model: Option<String>,
@@ -25,6 +26,7 @@ pub(super) struct Defaults {
     key_env: Option<String>,
     api: Option<String>,
     effort: Option<String>,
+    price: Option<Price>,
     connections: Arc<Connections>,
 }
 
@@ -32,7 +34,8 @@ impl Defaults {
     pub fn new(options: &BTreeMap<String, String>) -> Self {
         let [model, base_url, key_env, api, effort] =
             ["model", "base_url", "key_env", "api", "effort"].map(|it| options.get(it).cloned());
-        Self { model, base_url, key_env, api, effort, connections: Arc::default() }
+        let price = options.get("price").and_then(|price| price.parse().ok());
+        Self { model, base_url, key_env, api, effort, price, connections: Arc::default() }
     }
 
     fn endpoint<N, R, M, T, C>(&self, own: &Settings<N, R, M, T, C>) -> Result<Endpoint, Error> {
@@ -51,6 +54,13 @@ impl Defaults {
             .map(|(chosen, runs)| chosen.or(runs.as_deref().filter(|_| self.model.is_none())));
         let base_url = own.base_url.as_deref().or(self.base_url.as_deref());
         Endpoint::new(model.parse()?, base_url, key_env)?.with(api, effort)
+    }
+
+    /// The run's price is that of its own model, or of every model if it names none.
+    fn price(&self, own: &Settings) -> Option<Price> {
+        let is_runs =
+            own.model == "default" || self.model.as_ref().is_none_or(|it| *it == own.model);
+        own.price.or(self.price.filter(|_| is_runs))
     }
 
     /// Whether `model` is asked at the same server as the run's own.
@@ -75,6 +85,7 @@ struct Settings<
     key_env: Option<String>,
     api: Option<String>,
     effort: Option<String>,
+    price: Option<Price>,
     system: Option<Value>,
     briefing: Option<Briefing>,
     /// Stored runs have it. The briefing itself now says which entries are the model's own.
@@ -225,8 +236,9 @@ impl Model {
     async fn ask(&self, job: &Job) -> Result<(), Failure> {
         let settings: Settings = job.settings()?;
         let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
+        let pricing = Pricing::of_model(&endpoint.name, self.defaults.price(&settings));
         let (request, name) = (settings.into_request(), endpoint.name.to_string());
-        let mut tab = self.meter.open(job, request.bytes());
+        let mut tab = self.meter.open(job, request.bytes()).priced(pricing);
         let call = Call::new(&self.defaults.connections, &endpoint, request);
         let mut call = call.map_err(Problem::from)?;
         let (mut written, mut is_thinking) = (0, false);

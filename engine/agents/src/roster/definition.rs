@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use substrate_text::quantity;
 
 use crate::models::Endpoint;
-use crate::{Error, Preset, Rights};
+use crate::{Error, Preset, Price, Rights};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -31,6 +31,7 @@ pub struct Definition {
     pub key_env: Option<String>,
     pub api: Option<String>,
     pub effort: Option<String>,
+    pub price: Option<Price>,
     pub role: Option<String>,
     #[serde(deserialize_with = "in_any_case")]
     pub tools: Option<Rights>,
@@ -143,6 +144,7 @@ impl Definition {
             ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
             ("api", self.api.is_some() && kind.endpoint().is_none()),
             ("effort", self.effort.is_some() && kind.endpoint().is_none() && self.preset.is_none()),
+            ("price", self.price.is_some() && self.command.is_some()),
             ("unconfined", self.unconfined.is_some() && (is_model || self.preset.is_some())),
             ("max_tokens", self.max_tokens.is_some() && !is_model),
             ("temperature", self.temperature.is_some() && !is_model),

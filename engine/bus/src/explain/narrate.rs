@@ -57,7 +57,8 @@ pub fn gist(event: &Event) -> String {
         Body::Emitted { kind, data } if **kind == *kind::USAGE => {
             let Spent { usage, .. } = data.parse().unwrap_or_default();
             let (about, total) = (usage.about(), usage.total());
-            format!("{about}{total} tokens ({} in, {} out)", usage.input, usage.output)
+            let cost = usage.cost_usd.map(|_| format!(", {}", usage.cost())).unwrap_or_default();
+            format!("{about}{total} tokens ({} in, {} out){cost}", usage.input, usage.output)
         }
         Body::Emitted { kind, data: said } => {
             let speaks = [kind::DELTA, kind::ANSWER, kind::QUESTION, kind::TEXT].contains(&&**kind);

@@ -58,7 +58,7 @@ impl Teller<'_> {
             Some(format!("Present: {}.", there.collect::<Vec<_>>().join(", "))),
             status.stage.as_ref().map(ToString::to_string),
             status.tally.as_ref().map(ToString::to_string),
-            status.usage.map(|usage| format!("Tokens used: {}{}.", usage.about(), usage.total())),
+            status.usage.map(|usage| format!("Used: {}.", usage.tokens_and_cost())),
             status.budget_left().map(|left| format!("Budget left: {left}.")),
         ];
         lines.into_iter().flatten().map(|words| line(&words) + "\n").collect()

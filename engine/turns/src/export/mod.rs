@@ -93,7 +93,7 @@ fn facts(status: &Status, first: &Entry) -> Vec<String> {
         format!("opened {}", when(first)),
         format!("moderated by {}", status.moderator),
     ];
-    facts.extend(status.usage.map(tokens));
+    facts.extend(status.usage.as_ref().map(Usage::tokens_and_cost));
     facts
 }
 
@@ -103,11 +103,7 @@ fn when(entry: &Entry) -> String {
 
 /// What stands beside an author's name.
 fn labels(entry: &Entry) -> Vec<String> {
-    entry.tags().into_iter().chain(entry.work.usage.map(tokens)).collect()
-}
-
-fn tokens(usage: Usage) -> String {
-    format!("{}{} tokens", usage.about(), usage.total())
+    entry.tags().into_iter().chain(entry.work.usage.as_ref().map(Usage::tokens_and_cost)).collect()
 }
 
 fn closing_words(status: &Status, last_hash: Option<&str>) -> String {

@@ -66,15 +66,16 @@ pub fn views(timeline: &Timeline, state: &State) -> Result<Vec<Part>> {
 
 /// How long the run took, and what each producer used.
 pub fn costs(state: &State) -> Vec<Part> {
-    let tokens =
-        |total: u64| if total > 0 { format!(", {} tokens", grouped(total)) } else { String::new() };
+    let tokens = |usage: substrate_kernel::Usage| match usage.total() {
+        0 => String::new(),
+        total => format!(", {} tokens, {}", grouped(total), usage.cost()),
+    };
     let events = grouped(state.seq - state.first + 1);
-    let whole = format!("{}, {events} events{}", spell(state.elapsed), tokens(state.usage.total()));
+    let whole = format!("{}, {events} events{}", spell(state.elapsed), tokens(state.usage));
     let used =
         state.spec().producers.iter().zip(&state.tallies).filter(|(_, tally)| tally.started > 0);
     let each = used.take(40).map(|(producer, tally)| {
-        let text =
-            format!("{} ×{}{}", producer.name, grouped(tally.started), tokens(tally.usage.total()));
+        let text = format!("{} ×{}{}", producer.name, grouped(tally.started), tokens(tally.usage));
         Part::Detail(Role::Muted, text)
     });
     [Part::Text(Role::Text, whole)].into_iter().chain(each).collect()

@@ -1,0 +1,107 @@
+//! Dollars: where a cost comes from, where it is shown, and the budget.
+
+use serde_json::{Value, json};
+use substrate_test_support::assert_has;
+use substrate_test_support::mock_model::{Reply, Server, text};
+
+use crate::room::Room;
+
+fn cost(with_usage: &Value) -> Option<f64> {
+    with_usage["usage"]["cost_usd"].as_f64()
+}
+
+/// A chat server whose answer took a million tokens in, with `more` among the counts.
+fn counting(more: Value) -> Server {
+    let mut usage = json!({
+        "prompt_tokens": 1_000_000,
+        "prompt_tokens_details": {"cached_tokens": 500_000, "cache_write_tokens": 200_000},
+        "completion_tokens": 100_000,
+    });
+    usage.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    let choice = json!({"delta": {"content": "Yes."}, "finish_reason": "stop"});
+    Server::start(move |_| Reply::Events(vec![json!({"choices": [choice], "usage": usage})]))
+}
+
+fn add(room: &Room, name: &str, model: &str, server: &Server, options: &[&str]) {
+    room.add(name, &[&["--model", model, "--base-url", &server.url], options].concat());
+}
+
+#[test]
+fn a_reported_cost_comes_before_a_given_price_and_that_before_the_list() {
+    let (plain, reporting) = (counting(json!({})), counting(json!({"cost": 0.75})));
+    let ollama = Server::start(|_| text("Yes."));
+    let room = Room::new("reported,given,listed,long,local,script");
+    add(&room, "reported", "openai/gpt-4o", &reporting, &["--price", "1,2"]);
+    add(&room, "given", "openai/gpt-4o", &plain, &["--price", "10,20"]);
+    add(&room, "listed", "openai/gpt-4o", &plain, &[]);
+    add(&room, "long", "openai/gpt-5.6", &plain, &[]);
+    add(&room, "local", "ollama/any", &ollama, &[]);
+    room.add_script("script", "echo Yes.");
+    let _driver = room.attend();
+
+    let entries = room.round("Go.");
+    // Plain input, cache reads, cache writes and output: 0.3, 0.5, 0.2 and 0.1 million tokens.
+    let given = 3.0 + 0.5 + 2.5 + 2.0;
+    let listed = 0.75 + 0.625 + 0.5 + 1.0;
+    let long = 3.0 + 0.5 + 2.5 + 4.5;
+    let costs: Vec<_> = entries.iter().map(cost).collect();
+    assert_eq!(costs, [Some(0.75), Some(given), Some(listed), Some(long), Some(0.0), None]);
+    assert_eq!(cost(&room.status()), Some(22.125));
+    let run = entries[1]["run"].as_str().unwrap();
+    assert_eq!(cost(&room.json(&["inspect", run])), Some(given));
+    for (command, shown) in [
+        (&["inspect", run][..], "$8.00"),
+        (&["export", "r"], "1100000 tokens, $8.00"),
+        (&["export", "r", "--format", "html"], "$22.12"),
+        (&["runs"], "$10.50"),
+        (&["inspect", run, "--usage"], "$8.00"),
+        (&["agent", "check", "given"], "$8.00"),
+    ] {
+        assert_has(&room.run(command).ok().into(), shown);
+    }
+    room.assert_sound();
+}
+
+#[test]
+fn an_unknown_price_is_never_zero_and_never_hides_in_a_sum() {
+    let (room, server) = (Room::new("known,unknown"), counting(json!({})));
+    add(&room, "known", "openai/mine", &server, &["--price", "10,20"]);
+    add(&room, "unknown", "openai/gpt-4o-dearer", &server, &[]);
+    let _driver = room.attend();
+    assert_eq!(cost(&room.round("Go.")[1]), None);
+    let status = room.status();
+    assert_eq!((cost(&status), &status["usage"]["partial_cost_usd"]), (None, &json!(8.0)));
+    let export = room.run(&["export", "r"]).ok();
+    assert!(export.contains("at least $8.00") && export.contains("cost unknown"), "{export}");
+}
+
+#[test]
+fn a_run_prices_its_own_model_and_a_producer_has_its_own_price() {
+    let (room, server) = (Room::new("a"), counting(json!({})));
+    let producers = json!({
+        "runs": {"model": "default", "prompt": "Hi"},
+        "own": {"model": "openai/other", "prompt": "Hi", "price": [1, 2]},
+        "third": {"model": "openai/third", "prompt": "Hi"},
+    });
+    let start = ["runs", "own", "third"].map(|name| json!({"producer": name}));
+    room.write("t.yaml", json!({"producers": producers, "start": start}).to_string());
+    let model = ["--model", "openai/mine", "--base-url", &server.url, "--price", "10,20"];
+    let run = room.json(&[&["run", "t.yaml"], &model[..]].concat())["run"].take();
+    let used = room.json(&["inspect", run.as_str().unwrap(), "--usage"]);
+    let costs = ["runs", "own", "third"].map(|name| cost(&used["producers"][name]));
+    assert_eq!(costs, [Some(8.0), Some(0.8), None]);
+}
+
+#[test]
+fn a_wrong_price_is_told_the_nearest_right_one_and_nothing_is_saved() {
+    let room = Room::new("a");
+    for typed in ["3/15", "-3,15", "0.000003,0.000015"] {
+        let error = room.error(&["agent", "add", "a", "--model", "openai/m", "--price", typed], 2);
+        assert_has(&error["message"], "Did you mean `3,15`?");
+    }
+    let error = room.error(&["agent", "add", "a", "--price", "3,15", "--", "true"], 2);
+    assert_has(&error["message"], "no effect");
+    assert!(!room.path().join(".substrate/agents.yaml").exists());
+    room.write(".substrate/agents.yaml", "a:\r\n  model: openai/m\r\n  price: 3 15\r\n");
+    assert_has(&room.error(&["agent", "list"], 2)["message"], "Did you mean `3,15`?");
+}
