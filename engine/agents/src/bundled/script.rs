@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use substrate_bus::{
     BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec, Registry, Span, kind,
 };
-use substrate_kernel::{Block, ChatMessage, Role, ToolCall, Usage};
+use substrate_kernel::{Block, ChatMessage, Role, ToolCall, Usage, Usd};
 use tokio::time::sleep;
 
 const WORDS_PER_PIECE: usize = 3;
@@ -97,8 +97,8 @@ async fn stream(job: &Job, reply: &Reply, settings: &Value) -> Result<(), Failur
     let mut message = ChatMessage::new(Role::Assistant, &reply.text);
     message.content.extend(reply.tool_calls.iter().cloned().map(Block::ToolUse));
     let tokens = |value: &Value| value.to_string().len().div_ceil(4) as u64;
-    job.usage("scripted", Usage::new(tokens(settings), 0, tokens(&json!(message.content)), 0))
-        .await?;
+    let usage = Usage::new(tokens(settings), 0, tokens(&json!(message.content)), 0);
+    job.usage("scripted", Usage { cost_usd: Some(Usd::ZERO), ..usage }).await?;
     job.emit(
         kind::ANSWER,
         json!({"text": reply.text, "tool_calls": reply.tool_calls, "message": message}),
