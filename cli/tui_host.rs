@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use substrate_agents::{Changes, Demo, Roster, discover};
+use substrate_agents::{Changes, Demo, Direction, Roster, discover};
 use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
 use substrate_kernel::Problem;
@@ -121,17 +121,24 @@ impl Host for Wiring {
     }
 
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem> {
-        Changes::of(space, entry)?.diff()
+        Ok(Changes::shown(&Changes::of(space, entry)?.diff()?))
     }
 
     fn preview_revert(&self, space: &Space, entry: &Entry) -> Result<Revert, Problem> {
         let changes = Changes::of(space, entry)?;
-        let preview = changes.preview()?;
-        Ok(Revert { is_undo: changes.is_reverted()?, diff: preview.diff, touched: preview.touched })
+        let is_undo = changes.is_reverted()?;
+        let preview = changes.preview(direction(is_undo))?;
+        Ok(Revert { is_undo, diff: Changes::shown_preview(&preview), touched: preview.touched })
     }
 
-    fn revert(&self, space: &Space, entry: &Entry, moderator: &dyn Seat) -> Outcome {
-        Changes::of(space, entry)?.toggle(moderator).map(drop)
+    fn revert(
+        &self,
+        space: &Space,
+        entry: &Entry,
+        previewed: &Revert,
+        moderator: &dyn Seat,
+    ) -> Outcome {
+        Changes::of(space, entry)?.apply(direction(previewed.is_undo), Some(moderator)).map(drop)
     }
 
     fn record_of(&self, space: &Space, run: &str, is_moderator: bool) -> Record {
@@ -154,4 +161,8 @@ impl Host for Wiring {
     fn resume_run(&self, record: &Record, answer: &str) -> Outcome {
         crate::runs::screen::resume(&self.context, record, answer)
     }
+}
+
+fn direction(is_undo: bool) -> Direction {
+    if is_undo { Direction::Apply } else { Direction::Revert }
 }

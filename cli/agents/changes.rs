@@ -1,7 +1,7 @@
 //! `substrate changes` and `substrate revert`.
 
 use serde_json::json;
-use substrate_agents::Changes;
+use substrate_agents::{Changes, Direction};
 use substrate_kernel::Problem;
 use substrate_text::{harmless, harmless_line};
 use substrate_turns::{Refusal, Seat, parse_name};
@@ -14,7 +14,7 @@ Examples:
   substrate revert api 12 --as chair
   substrate revert api 12 --as chair --undo --yes
 
-It is refused when one of the files has changed since that turn.";
+What you have changed since stays. It is refused if that is in the same lines.";
 
 /// No room has this many entries, and no run's id is shorter.
 const RUN_ID_LENGTH: usize = 12;
@@ -23,7 +23,7 @@ const RUN_ID_LENGTH: usize = 12;
 pub struct Turn {
     /// A room's name, or the invite URL with which this machine took the turn
     room: String,
-    /// The turn's entry, or the run of a turn that was stopped before it had one
+    /// The entry that ended or stopped the turn, or its run
     #[arg(value_name = "SEQ_OR_RUN")]
     turn: String,
 }
@@ -57,7 +57,7 @@ impl Turn {
         match entry.work.run.as_deref().filter(|_| is_guest) {
             None => Ok((Changes::of(&space, &entry)?, Some(seat))),
             // An entry that came by URL lists no files.
-            Some(run) if entry.work.changed.is_empty() => Ok((Changes::of_run(&space, run), None)),
+            Some(run) if entry.work.changed.is_empty() => Ok((Changes::of_run(&space, run)?, None)),
             Some(_) => Err(Problem::usage(
                 "no_changes",
                 format!("Entry {seq} changed files on the machine that has the room."),
@@ -70,12 +70,12 @@ impl Turn {
         let (changes, _) = self.open(context)?;
         let (diff, reverted) = (changes.diff()?, changes.is_reverted()?);
         if context.json {
-            return output::json(
-                &json!({"files": changes.files()?, "diff": diff, "reverted": reverted}),
-            );
+            return output::json(&json!({
+                "files": diff.files, "diff": diff.text, "reverted": reverted, "incomplete": diff.is_incomplete,
+            }));
         }
         let note = if reverted { "This turn has been reverted.\n" } else { "" };
-        output::line(format!("{note}{}", harmless(diff.trim_end_matches('\n'))))
+        output::line(format!("{note}{}", harmless(Changes::shown(&diff).trim_end_matches('\n'))))
     }
 }
 
@@ -94,27 +94,34 @@ impl Revert {
             };
             return Err(Problem::usage("wrong_direction", message, hint));
         }
-        let preview = changes.preview()?;
+        let direction = if self.undo { Direction::Apply } else { Direction::Revert };
+        let preview = changes.preview(direction)?;
         // With files in its way it is refused below, and there is nothing to ask.
         if preview.touched.is_empty() {
             if !context.json {
-                output::line(harmless(preview.diff.trim_end_matches('\n')))?;
+                output::line(harmless(Changes::shown_preview(&preview).trim_end_matches('\n')))?;
             }
             if !self.yes {
                 crate::confirm::confirm("Make these changes?")?;
             }
         }
-        let entry = match seat {
-            Some(moderator) => changes.toggle(&*moderator)?,
-            None => changes.toggle_files().map(|()| None)?,
-        };
+        let done = changes.apply(direction, seat.as_deref())?;
         if context.json {
-            return output::json(
-                &json!({"files": preview.files, "left": preview.left, "reverted": !self.undo, "entry": entry}),
-            );
+            return output::json(&json!({
+                "files": done.files, "left": done.left, "reverted": !self.undo, "entry": done.recorded,
+                "kept": done.kept.map(|folder| folder.display().to_string()),
+            }));
         }
-        let paths: Vec<_> = preview.files.iter().map(|file| harmless_line(&file.path)).collect();
-        let verb = if self.undo { "Restored" } else { "Reverted" };
-        output::line(format!("{verb} {}.", paths.join(", ")))
+        let paths: Vec<_> = done.files.iter().map(|file| harmless_line(&file.path)).collect();
+        output::line(match (paths.is_empty(), self.undo) {
+            (true, _) => "The files were done already, and it is now on record.".into(),
+            (false, true) => format!("Restored {}.", paths.join(", ")),
+            (false, false) => format!("Reverted {}.", paths.join(", ")),
+        })?;
+        let Some(kept) = done.kept else { return Ok(()) };
+        output::line(format!(
+            "What it replaced is kept in {}.",
+            harmless_line(&kept.display().to_string())
+        ))
     }
 }

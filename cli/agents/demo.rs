@@ -21,6 +21,7 @@ Examples:
 Without a terminal it prints one round.";
 
 #[derive(clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "one is parsed, once")]
 enum Command {
     #[command(flatten)]
     Bundled(crate::runs::demo::Command),

@@ -127,8 +127,8 @@ impl Printer {
         for line in body.lines() {
             text.extend([if line.is_empty() { "" } else { INDENT }, line, "\n"]);
         }
-        let changed = entry.work.changed.iter().map(|path| format!("Changed {path}"));
-        for note in changed.chain(entry.notes()) {
+        let changed = entry.work.files_in_words(usize::MAX).map(|files| format!("Changed {files}"));
+        for note in changed.into_iter().chain(entry.notes()) {
             let _ = writeln!(text, "{}", self.paint(Role::EntryAct, &format!("» {note}")));
         }
         text + "\n"

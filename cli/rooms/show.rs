@@ -96,6 +96,7 @@ pub fn status(status: &Status, presence: &[Presence]) -> String {
         let holds = open && *name == status.floor;
         let activity = match activity {
             Activity::Failed { reason } => format!("failed: {reason}"),
+            Activity::Queued { reason } => format!("queued: {reason}"),
             other => other.word().into(),
         };
         let used = status.usage_of(name).total();

@@ -80,6 +80,11 @@ impl Space {
         state::make_folder(&self.project, inside)
     }
 
+    /// Where `make_in_state` would make it.
+    pub fn in_state(&self, inside: &Path) -> Option<PathBuf> {
+        Some(self.project.location().state.as_ref()?.join(inside))
+    }
+
     /// Files in the subfolders of `inside` do not count. It need not exist.
     pub fn watch(&self, inside: PathBuf, listener: Listener) -> Watch {
         watch(&self.project, inside, listener)

@@ -5,6 +5,8 @@
 //! working-copies/ID/rooms/ROOM/      all that is kept about one room
 //! working-copies/ID/drivers/         the locks of its drivers
 //! working-copies/ID/servers/         where it is served
+//! working-copies/ID/snapshots/       what its agents' turns changed
+//! working-copies/ID/checkouts/       its private checkouts
 //! ```
 //!
 //! All of it is a second line of defence: a room works without it.

@@ -105,45 +105,27 @@ fn kept_files() {
         "A file kept for a revert; ignored files that one snapshot adds",
         "64 MiB; 256 MiB",
     );
-    case.write(".gitignore", "data");
+    case.write(".gitignore", "*.bin");
+    case.write("small.bin", "kept");
     case.sparse("large", 64 * MIB + 1);
-    (1..=5).for_each(|number| case.sparse(&format!("data/{number}"), 52 * MIB + number));
-    let entry = case.writing_turn("rm large data/4 data/5");
-    assert_eq!(entry["changed"], json!(["data/4", "data/5", "large"]));
+    (1..=5).for_each(|number| case.sparse(&format!("{number}.bin"), 52 * MIB));
+    let entry = case.writing_turn("rm large 5.bin small.bin");
+    assert_eq!((&entry["changed"], &entry["ignored"]), (&json!(["large"]), &json!(2)));
     let shown = case.run(&["revert", "r", "3", "--as", "chair", "--yes"]).ok();
-    ["too large to keep", "since: data/5", "since: large"].iter().for_each(|it| has(&shown, it));
-    assert_eq!(case.path().join("data/4").metadata().unwrap().len(), 52 * MIB as u64 + 4);
+    ["too large to keep", "since: 5.bin, large"].iter().for_each(|it| has(&shown, it));
+    assert_eq!(case.read("small.bin"), "kept");
 }
 
 #[test]
 fn ignored_folder() {
-    let case = Case::of("An ignored folder in a snapshot", "10,000 entries");
-    case.write(".gitignore", "data");
-    case.fill(10_001, |number| format!("data/{number}"));
+    let case = Case::of("An ignored folder in a snapshot or a checkout", "10,000 entries; 256 MiB");
+    case.write(".gitignore", "many\nlarge");
+    case.fill(10_001, |number| format!("many/{number}"));
+    case.sparse("large/1", 256 * MIB + 1);
+    case.write("large/2", "");
     // Once it is small enough to look through, none of what was there may count as new.
-    assert_eq!(case.writing_turn("rm data/1 data/2; touch code")["changed"], json!(["code"]));
-}
-
-#[test]
-fn project_of_a_plain_command() {
-    let case = Case::of("A project that is snapshotted without `--tools`", "20,000 files; 512 MiB");
-    let script = ["--", "/bin/sh", "-c", "echo >> made; echo Done."];
-    assert_eq!(case.turn(&script)["changed"], json!(["made"]));
-    (0..8).for_each(|number| case.sparse(&format!("data/{number}"), 64 * MIB));
-    assert!(case.turn(&script)["changed"].is_null());
-    std::fs::remove_dir_all(case.path().join("data")).unwrap();
-    case.fill(20_000, |number| format!("data/{number}"));
-    assert!(case.turn(&script)["changed"].is_null());
-
-    case.chair(&["blind"]);
-    case.chair(&["say", "Go."]);
-    let mut without_sandbox = case.command(&["attend", "r"]);
-    without_sandbox.env("PATH", "/nowhere");
-    let _driver = Running::quiet(without_sandbox);
-    let reason = eventually("it pauses", || {
-        case.json(&["status", "r"])["reason"].as_str().map(String::from)
-    });
-    ["too large", "Install bubblewrap", "`unconfined`"].iter().for_each(|it| has(&reason, it));
+    let entry = case.writing_turn("rm many/1 many/2 large/1; touch code");
+    assert_eq!((&entry["changed"], &entry["ignored"]), (&json!(["code"]), &json!(null)));
 }
 
 #[test]
@@ -151,7 +133,9 @@ fn snapshots() {
     let case = Case::of("Snapshots", "1 GiB more than the project");
     case.write("code", "first");
     case.writing_turn("echo second > code");
-    let contents = case.path().join(".substrate/local/snapshots/contents");
+    let mut histories =
+        case.home().join(".local/state/substrate/working-copies").read_dir().unwrap();
+    let contents = histories.next().unwrap().unwrap().path().join("snapshots/contents");
     let file = std::fs::File::options().write(true).open(&contents).unwrap();
     file.set_len((1 << 30) + 100).unwrap();
     case.writing_turn("echo third > code");

@@ -5,6 +5,7 @@ mod doctor;
 mod layout;
 mod manual;
 mod stored;
+mod stored_changes;
 
 use std::path::{Path, PathBuf};
 

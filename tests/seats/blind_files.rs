@@ -1,6 +1,6 @@
 //! A blind turn changes no file of the project, with a sandbox or without one.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use substrate_test_support::{Running, assert_has};
 
 use crate::enclosure::ACP_AGENT;
@@ -36,7 +36,7 @@ fn scribblers() -> Room {
     room.write("answers/.keep", "");
     room.add_script("plain", SCRIBBLE);
     room.add("writer", &["--tools", "write", "--", "sh", "-c", SCRIBBLE]);
-    add_topology(&room, "topology", "echo Pelican > answers/topology", &[]);
+    add_topology(&room, "topology", "echo Pelican > answers/topology", &["--tools", "write"]);
     room.add("unconfined", &["--unconfined", "--", "sh", "-c", SCRIBBLE]);
     room.add("acp", &["--acp", "--unconfined", "--", "sh", "-c", ACP_AGENT, "sh", SCRIBBLE]);
     room
@@ -57,8 +57,7 @@ fn only_the_open_round_changes_files(room: &Room) {
 
     let open = room.round("Open.");
     assert_eq!(open[0]["body"], "Found nothing.");
-    assert_eq!(open[0]["changed"], json!(["answers/plain", "notes"]));
-    assert_eq!(open[2]["changed"], json!(["answers/given", "notes"]));
+    assert_eq!(open[1]["changed"], json!(["answers/writer", "notes"]));
     assert_eq!(open[3]["changed"], json!(["answers/topology"]));
     room.chair(&["revert", &open[3]["seq"].to_string(), "--yes"]);
     assert!(!room.path().join("answers/topology").exists());
@@ -113,57 +112,66 @@ fn commands_that_may_only_read_see_no_secret_and_no_room_needs_sandbox() {
     assert!(!room.path().join("made").exists());
 }
 
-#[test]
-#[cfg(target_os = "linux")]
-fn what_is_put_back_is_kept_and_a_persons_edit_with_it() {
-    let room = Room::new("a,person");
+fn add_scribbler(room: &Room, script: &str) {
+    let script =
+        format!("echo Pelican > draft; rm gone; echo > ~/started; {}; {script}", until("~/go"));
+    room.add("a", &["--unconfined", "--", "sh", "-c", &script]);
+}
+
+/// The person saves a file in the middle of the scribbler's blind turn. Returns what that said.
+fn blind_beside_a_person(room: &Room) -> String {
     ["draft", "gone", "mine"].iter().for_each(|name| drop(room.write(name, "Before\n")));
-    let script = format!(
-        "echo Pelican > draft; rm gone; mkdir new; ln -s draft new/link; echo > ../started; {}; echo Done.",
-        until("../go")
-    );
-    room.add_script("a", &script);
-    let mut attend = room.without_sandbox(&["attend", "r"]);
-    attend.stdout(std::fs::File::create(room.path().join("log")).unwrap());
-    let _driver = Running(attend.spawn().unwrap());
     room.chair(&["blind"]);
-    room.chair(&["say", "Go."]);
-    room.file("../started");
+    let seq = room.chair(&["say", "Go."])["seq"].as_u64().unwrap();
+    room.file("../home/started");
     room.write("mine", "By hand\n");
-    std::fs::File::options()
-        .append(true)
-        .open(room.path().join("log"))
-        .unwrap()
-        .set_len(1)
-        .unwrap();
-    room.write("../go", "");
+    room.write("../home/go", "");
+    let entry = room.entry(seq + 1);
+    assert_eq!(
+        ["draft", "gone", "mine"].map(|it| room.read(it)),
+        ["Before\n", "Before\n", "By hand\n"]
+    );
+    ["started", "go"].iter().for_each(|it| std::fs::remove_file(room.home().join(it)).unwrap());
+    entry["body"].as_str().unwrap().into()
+}
 
-    let kept = format!(".substrate/runs/.put-back/{}", room.entry(4)["run"].as_str().unwrap());
-    assert!(["draft", "gone", "mine"].iter().all(|name| room.read(name) == "Before\n"));
-    assert!(!room.path().join("new").exists());
-    assert_eq!(room.read(&format!("{kept}/files/mine")), "By hand\n");
-    assert_eq!(room.read(&format!("{kept}/files/draft")), "Pelican\n");
-    assert!(room.read(&format!("{kept}/changes.diff")).contains("deleted file"));
-    assert_has(&room.error(&["changes", "r", "4", "--as", "chair"], 2)["hint"], &kept);
-    // The driver still has its log open, so that is left where it is.
-    let told = |log: &String| log.contains("4 files changed") && log.contains(&kept);
-    substrate_test_support::eventually("it tells", || Some(room.read("log")).filter(told));
+#[test]
+fn without_a_sandbox_a_blind_turn_has_a_checkout_as_its_folder() {
+    let room = Room::new("a");
+    [".env", "node_modules/lib"].iter().for_each(|name| drop(room.write(name, "Shared\n")));
+    let script = format!(
+        "cat draft mine node_modules/lib .env 2>/dev/null; {} status r | grep -o 'Drop XML'",
+        room.binary.display()
+    );
+    add_scribbler(&room, &script);
+    let _driver = Running::quiet(room.without_sandbox(&["attend", "r"]));
+    assert_eq!(blind_beside_a_person(&room), "Pelican\nBefore\nShared\nDrop XML");
+}
 
-    // What is edited between blind turns is nobody's business.
-    room.write("mine", "Later\n");
-    room.json(&["pass", "r", "--as", "person"]);
-    room.chair(&["blind"]);
-    room.chair(&["say", "Again."]);
-    room.entry(8);
-    assert_eq!(room.read("mine"), "Later\n");
+#[test]
+#[ignore = "needs a sandbox"]
+fn with_a_sandbox_the_checkout_is_at_the_projects_own_path_needs_sandbox() {
+    let room = Room::new("a");
+    let project = room.path().canonicalize().unwrap().display().to_string();
+    room.write(".gitignore", "build\n");
+    [".env", "build/out"].iter().for_each(|name| drop(room.write(name, "The project's\n")));
+    // As an editable install does.
+    room.write(".venv/run", format!("cat {project}/draft"));
+    let script = "pwd; sh .venv/run; ls .env 2>/dev/null; touch .venv/new 2>/dev/null || echo Read-only; \
+                  mkdir -p build; echo Built >> build/out; cat build/out";
+    add_scribbler(&room, script);
+    let _driver = room.attend();
+    let first = format!("{project}\nPelican\nRead-only\nBuilt");
+    assert_eq!(blind_beside_a_person(&room), first);
+    assert_eq!(blind_beside_a_person(&room), first + "\nBuilt");
+    assert_eq!(room.read("build/out"), "The project's\n");
 }
 
 #[test]
 fn without_a_sandbox_the_seats_of_several_drivers_still_think_at_once() {
     let room = Room::new("a,b");
     let _drivers = [("a", "b"), ("b", "a")].map(|(seat, other)| {
-        let script =
-            format!("touch {seat} ../{seat}; {}; echo Done.", until(&format!("../{other}")));
+        let script = format!("touch {seat} ~/{seat}; {}; echo Done.", until(&format!("~/{other}")));
         Running::quiet(
             room.without_sandbox(&["attend", "r", "--as", seat, "--", "sh", "-c", &script]),
         )
@@ -174,25 +182,13 @@ fn without_a_sandbox_the_seats_of_several_drivers_still_think_at_once() {
 }
 
 #[test]
-fn a_vigil_whose_snapshot_is_deleted_leaves_the_project_alone() {
-    let room = Room::new("a");
-    room.write("code", "Mine");
-    room.add_script("a", "rm -r .substrate/local/snapshots; echo Done.");
-    let _driver = Running::quiet(room.without_sandbox(&["attend", "r"]));
-    room.chair(&["blind"]);
-    assert_eq!(room.round("Go.")[0]["body"], "Done.");
-    assert_eq!(room.read("code"), "Mine");
-}
-
-#[test]
 fn a_plain_command_is_not_held_up_by_a_long_turn_in_another_room() {
     let room = Room::new("a");
     room.json(&["new", "other", "--topic", "More", "--moderator", "chair", "--seats", "b"]);
     room.add_script("a", "echo Quick.");
-    room.add_script("b", "echo > ../started; sleep 600");
+    room.add("b", &["--tools", "write", "--", "sh", "-c", "echo > ../started; sleep 600"]);
     let _drivers = (room.attend(), Running::quiet(room.command(&["attend", "other"])));
     room.json(&["say", "other", "--as", "chair", "Go."]);
     room.file("../started");
-    let entry = room.round("Go.").remove(0);
-    assert_eq!((&entry["body"], &entry["changed"]), (&json!("Quick."), &Value::Null));
+    assert_eq!(room.round("Go.")[0]["body"], "Quick.");
 }

@@ -74,7 +74,9 @@ fn an_agent_inside_a_topology_may_do_no_more_than_the_seat_needs_sandbox() {
     assert_eq!(room.round("Go.")[0]["body"], "Done.");
     assert!(!room.path().join("made").exists());
     room.add("a", &["--topology", "t.yaml", "--tools", "write"]);
-    assert_eq!(room.round("Write.")[0]["changed"], json!(["made"]));
+    // It reported no call, so the file may as well be the person's.
+    assert_eq!(room.round("Write.")[0]["changes"], "incomplete");
+    assert!(room.path().join("made").exists());
 }
 
 #[test]

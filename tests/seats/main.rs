@@ -18,3 +18,4 @@ mod mcp_clients;
 mod models;
 mod room;
 mod tools;
+mod whose_change;

@@ -105,7 +105,7 @@ fn one_writing_turn_runs_in_a_workspace_at_a_time() {
     room.chair(&["say", "Go."]);
     room.file("a.txt");
     room.json(&["say", "other", "--as", "chair", "Go."]);
-    eventually("b waits", || room.run(&["status", "other"]).ok().contains("writing").then_some(()));
+    eventually("b waits", || room.run(&["status", "other"]).ok().contains("queued").then_some(()));
     room.write(".substrate/go", "");
     assert_eq!(room.entry(3)["changed"], json!(["a.txt", "late.txt"]));
     let second = room.json(&["wait", "other", "--as", "chair"])["entries"][0].take();
@@ -139,6 +139,7 @@ fn a_tool_call_cut_by_a_crash_happens_once_needs_sandbox() {
     let driver = room.attend();
     room.chair(&["say", "Go."]);
     room.file("effect.txt");
+    crate::whose_change::noticed(&room, "effect.txt");
     drop(driver);
 
     let _driver = room.attend();

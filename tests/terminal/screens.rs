@@ -24,7 +24,7 @@ fn story() -> Project {
         usage,
         duration_ms: Some(2100),
         changed: vec!["docs/v2.md".into()],
-        cut: false,
+        ..Work::default()
     };
     seat(&project, "builder").act(Request { work, ..Act::say(ANSWER).into() }).unwrap();
     speak(&project, "- [x] count the traffic\n- [ ] ask finance for a date");

@@ -40,8 +40,14 @@ pub trait Host: Send + Sync {
 
     fn preview_revert(&self, space: &Space, entry: &Entry) -> Result<Revert, Problem>;
 
-    /// Reverts a turn or undoes its revert, and records that in the room.
-    fn revert(&self, space: &Space, entry: &Entry, moderator: &dyn Seat) -> Result<(), Problem>;
+    /// Does what was previewed, if that is still to do, and records it in the room.
+    fn revert(
+        &self,
+        space: &Space,
+        entry: &Entry,
+        previewed: &Revert,
+        moderator: &dyn Seat,
+    ) -> Result<(), Problem>;
 
     /// The record of the run behind a turn. While a blind round withholds it, only the moderator's
     /// exists.

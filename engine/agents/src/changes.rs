@@ -2,43 +2,95 @@
 //!
 //! A revert is an entry that lists the same files, so reverting that entry undoes it.
 
+use std::path::PathBuf;
+
 use substrate_bus::Store;
 use substrate_kernel::Problem;
-use substrate_tools::{Direction, History};
-pub use substrate_tools::{FileChange, Preview};
 use substrate_turns::{
-    Act, Entry, Kind, Phase, Query, Refusal, Request, Seat, Space, Status, Work, transcript,
+    Act, Coverage, Entry, Kind, Phase, Query, Refusal, Request, Seat, Space, Status, Work,
+    transcript,
 };
+pub use substrate_workspace::{Applied, Diff, Direction, Preview};
+use substrate_workspace::{FileChange, History, Summary};
 
 use crate::Error;
-use crate::driver::put_back_folder;
 
-pub(crate) fn history(space: &Space) -> History {
-    History::new(space.project(), space.local("snapshots"))
+/// The list of changed files on an entry is cut here. Its diff has them all.
+const MOST_CHANGED_BYTES: usize = 64 << 10;
+
+/// What holds copies of the project's files is never in the project, where Git could stage it.
+pub(crate) fn state_folder(space: &Space, name: &str) -> Result<PathBuf, Error> {
+    substrate_text::folders::state().ok_or(Error::NoHome)?;
+    space.make_in_state(name).map_err(Error::file(name.as_ref()))
+}
+
+pub(crate) fn history(space: &Space) -> Result<History, Problem> {
+    let history = History::new(space.project(), state_folder(space, "snapshots")?);
+    Ok(history.with_format_1(space.local("snapshots")))
+}
+
+/// What an entry says of a turn's files.
+pub(crate) fn listed(summary: &Summary) -> Work {
+    let mut bytes = 0;
+    let fits = |path: &&String| {
+        bytes += path.len() + 3;
+        bytes <= MOST_CHANGED_BYTES
+    };
+    let changed: Vec<_> = summary.changed.iter().take_while(fits).cloned().collect();
+    let observed = summary.observed.iter().take_while(|path| Some(*path) <= changed.last());
+    let is_whole = !summary.is_incomplete && changed.len() == summary.changed.len();
+    Work {
+        observed: observed.cloned().collect(),
+        changed,
+        ignored: summary.ignored,
+        changes: if is_whole { Coverage::Complete } else { Coverage::Incomplete },
+        ..Work::default()
+    }
 }
 
 /// The changes of one turn.
 pub struct Changes {
     history: History,
-    /// The turn's first run, after which its snapshot is named.
+    /// The turn's first run, after which its record is named.
     run: String,
-    /// `None` for a turn that was stopped before it had an entry.
+    /// `None` for a turn that is named by its run.
     entry: Option<Entry>,
 }
 
 impl Changes {
+    /// This machine's record may know more than the entry, which was written while a turn still ran.
     pub fn of(space: &Space, entry: &Entry) -> Result<Self, Problem> {
-        let run = entry.work.run.as_ref().filter(|_| !entry.work.changed.is_empty());
-        let run = run.ok_or_else(|| {
-            let kept = entry.work.run.as_ref().map(|run| put_back_folder(space, run));
-            Error::NoChanges { seq: entry.seq, put_back: kept.filter(|kept| kept.is_dir()) }
-        })?;
-        Ok(Self { entry: Some(entry.clone()), ..Self::of_run(space, run) })
+        let (seq, work) = (entry.seq, &entry.work);
+        let Some(run) = &work.run else {
+            return Err(match work.changes {
+                Coverage::Complete if entry.kind.is_answer() => Error::NotDriven(seq),
+                Coverage::Complete => Error::NoChanges { seq, put_back: None },
+                _ => Error::Untracked(seq),
+            }
+            .into());
+        };
+        let changes = Self { entry: Some(entry.clone()), ..Self::of_run(space, run)? };
+        match changes.history.summary(&changes.run) {
+            Err(substrate_workspace::Error::NotStored(_))
+                if work.changes == Coverage::Untracked =>
+            {
+                Err(Error::Untracked(seq).into())
+            }
+            Err(substrate_workspace::Error::NotStored(_))
+                if work.changed.is_empty() && work.ignored == 0 =>
+            {
+                // Format 1 kept what a blind turn had changed there.
+                let put_back =
+                    Some(space.runs().join(".put-back").join(run)).filter(|it| it.is_dir());
+                Err(Error::NoChanges { seq, put_back }.into())
+            }
+            found => Ok(found.map(|_| changes)?),
+        }
     }
 
-    pub fn of_run(space: &Space, run: &str) -> Self {
+    pub fn of_run(space: &Space, run: &str) -> Result<Self, Problem> {
         let first = run.split('-').next().unwrap_or(run);
-        Self { history: history(space), run: first.into(), entry: None }
+        Ok(Self { history: history(space)?, run: first.into(), entry: None })
     }
 
     /// `typed` may be a unique start of a run's id. Changes can outlast their run's record.
@@ -46,19 +98,14 @@ impl Changes {
         match Store::new(space.path()).find(typed) {
             Ok(record) => {
                 let run = record.folder().file_name().and_then(|name| name.to_str());
-                Ok(Self::of_run(space, run.unwrap_or(typed)))
+                Self::of_run(space, run.unwrap_or(typed))
             }
-            Err(substrate_bus::Error::NoSuchRun { .. }) => Ok(Self::of_run(space, typed)),
+            Err(substrate_bus::Error::NoSuchRun { .. }) => Self::of_run(space, typed),
             Err(error) => Err(error.into()),
         }
     }
 
-    pub fn files(&self) -> Result<Vec<FileChange>, Problem> {
-        Ok(self.history.changes(&self.run)?)
-    }
-
-    /// In the unified format.
-    pub fn diff(&self) -> Result<String, Problem> {
+    pub fn diff(&self) -> Result<Diff, Problem> {
         Ok(self.history.diff(&self.run)?)
     }
 
@@ -66,35 +113,53 @@ impl Changes {
         Ok(self.history.is_reverted(&self.run)?)
     }
 
-    /// What `toggle` would do.
-    pub fn preview(&self) -> Result<Preview, Problem> {
-        Ok(self.history.preview(&self.run, self.direction()?)?)
+    pub fn preview(&self, direction: Direction) -> Result<Preview, Problem> {
+        Ok(self.history.preview(&self.run, direction)?)
     }
 
-    /// Reverts the turn, or undoes its revert, and records that in the room. An ended room takes no
-    /// more entries, but its moderator may still revert.
-    pub fn toggle(&self, moderator: &dyn Seat) -> Result<Option<Entry>, Problem> {
-        let status = moderator.status()?;
-        Self::check_moderator(&status)?;
-        self.toggle_files()?;
-        let Some(entry) = self.entry.as_ref().filter(|_| status.status != Phase::Ended) else {
-            return Ok(None);
-        };
-        let mut seq = entry.seq;
-        for later in transcript(moderator, Query::range(entry.seq + 1, status.head)) {
+    /// Reverts the turn or undoes its revert, and records that in the room. An ended room takes no
+    /// more entries, but its moderator may still revert. A guest's files are their own, so there
+    /// is no moderator and no entry.
+    pub fn apply(
+        &self,
+        direction: Direction,
+        moderator: Option<&dyn Seat>,
+    ) -> Result<Applied<Option<Entry>>, Problem> {
+        let status = moderator.map(Seat::status).transpose()?;
+        status.iter().try_for_each(Self::check_moderator)?;
+        self.history.move_format_1()?;
+        let head = status.map_or(0, |status| status.head);
+        self.history.apply(&self.run, direction, head, |since| {
+            match moderator.zip(self.entry.as_ref()) {
+                Some((moderator, entry)) => self.record(moderator, entry, since),
+                None => Ok(None),
+            }
+        })
+    }
+
+    /// `since` is the room's last entry when this revert was first tried.
+    fn record(
+        &self,
+        moderator: &dyn Seat,
+        turn: &Entry,
+        since: u64,
+    ) -> Result<Option<Entry>, Problem> {
+        let (status, mut last) = (moderator.status()?, turn.clone());
+        for later in transcript(moderator, Query::range(turn.seq + 1, status.head)) {
             let later = later?;
-            if later.kind == Kind::Revert && later.details.reverts == Some(seq) {
-                seq = later.seq;
+            if later.kind == Kind::Revert && later.work.run == turn.work.run {
+                last = later;
             }
         }
-        let Work { run, changed, .. } = entry.work.clone();
-        let work = Work { run, changed, ..Work::default() };
-        moderator.act(Request { work, ..Act::Revert { seq }.into() }).map(Some)
-    }
-
-    /// The same without an entry: for a guest's own files, of which the room knows nothing.
-    pub fn toggle_files(&self) -> Result<(), Problem> {
-        Ok(self.history.apply(&self.run, self.direction()?).map(drop)?)
+        if last.kind == Kind::Revert && last.seq > since {
+            return Ok(Some(last));
+        }
+        if status.status == Phase::Ended {
+            return Ok(None);
+        }
+        let Work { changed, ignored, .. } = listed(&self.history.summary(&self.run)?);
+        let work = Work { run: turn.work.run.clone(), changed, ignored, ..Work::default() };
+        moderator.act(Request { work, ..Act::Revert { seq: last.seq }.into() }).map(Some)
     }
 
     /// Fails unless this is the moderator's own view of the room.
@@ -104,7 +169,33 @@ impl Changes {
         if is_moderator { Ok(()) } else { Err(status.refusal(&Refusal::NotModerator)) }
     }
 
-    fn direction(&self) -> Result<Direction, Problem> {
-        Ok(if self.is_reverted()? { Direction::Undo } else { Direction::Revert })
+    /// The diff, under what a reader must know about it.
+    pub fn shown(diff: &Diff) -> String {
+        let gap =
+            if diff.is_incomplete { "What else this turn changed is not known.\n" } else { "" };
+        format!("{gap}{}{}", notes(&diff.files), diff.text)
     }
+
+    pub fn shown_preview(preview: &Preview) -> String {
+        let left = note(
+            "Left as it is, being too large to keep, or ignored and changed since",
+            &preview.left,
+        );
+        format!("{left}{}{}", notes(&preview.files), preview.diff)
+    }
+}
+
+fn notes(files: &[FileChange]) -> String {
+    let those = |is: fn(&FileChange) -> bool| -> Vec<_> {
+        files.iter().filter(|it| is(it)).map(|it| it.path.clone()).collect()
+    };
+    note(
+        "Only seen to change while a command ran, so possibly by someone else",
+        &those(|it| it.observed),
+    ) + &note("Ignored by Git, and named on no entry", &those(|it| it.ignored))
+}
+
+fn note(what: &str, paths: &[String]) -> String {
+    let paths: Vec<_> = paths.iter().map(|path| substrate_text::harmless_line(path)).collect();
+    if paths.is_empty() { String::new() } else { format!("{what}: {}\n", paths.join(", ")) }
 }

@@ -28,9 +28,13 @@ pub enum Error {
     AlreadyDriven(Name),
     #[error("No seat in `{0}` has an agent of its name.")]
     NobodyToDrive(Name),
-    #[error("Entry {seq} changed no files.")]
+    #[error("Entry {seq} lists no changed files.")]
     NoChanges { seq: u64, put_back: Option<PathBuf> },
-    #[error("There is no home folder to keep approvals in.")]
+    #[error("What changed in the turn of entry {0} is not known, as Substrate did not run it.")]
+    NotDriven(u64),
+    #[error("What changed in the turn of entry {0} is not known, as its agent is not tracked.")]
+    Untracked(u64),
+    #[error("There is no home folder to keep approvals and snapshots in.")]
     NoHome,
     #[error("Could not use {}: {source}.", .path.display())]
     File { path: PathBuf, source: io::Error },
@@ -86,8 +90,14 @@ impl From<Error> for Problem {
                 );
                 (Usage, "no_changes", hint)
             }
-            Error::NoChanges { .. } => {
-                (Usage, "no_changes", "An entry that did lists them under `changed`.".into())
+            Error::NoChanges { .. } | Error::NotDriven(_) => {
+                let hint = "Only agents with `--tools write` or `exec` have their changes listed.";
+                (Usage, "no_changes", hint.into())
+            }
+            Error::Untracked(_) => {
+                let hint =
+                    "See `git status`. To track its next turns, add it with `--tools write`.";
+                (Usage, "changes_unknown", hint.into())
             }
             Error::NoHome => (Failed, "no_home", "Set HOME or XDG_STATE_HOME.".into()),
             Error::File { .. } => {

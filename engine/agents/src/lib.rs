@@ -28,7 +28,7 @@ mod rights;
 mod roster;
 
 pub use account::run_account;
-pub use changes::{Changes, FileChange, Preview};
+pub use changes::{Applied, Changes, Diff, Direction, Preview};
 pub use demo::Demo;
 pub use driver::{Attendance, Notice, Remote, Stopper, Trial, record_of, release_runs};
 pub use error::Error;

@@ -10,6 +10,7 @@ pub const HOLD_MS: u64 = 25_000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "one exists for each request")]
 pub enum Ask {
     /// Gives a [`Snapshot`] once it differs from `seen`. Meanwhile the seat shows `activity`.
     Look {

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use crate::error::{Doing, Result};
 use crate::outcome::Effect;
-use crate::tracker::{Change, Files, Known};
+use substrate_workspace::index::{Change, Files, Known};
 
 /// The log is written afresh when it has this many items more than twice what it needs.
 const SLACK: usize = 1000;

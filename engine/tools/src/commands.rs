@@ -6,16 +6,15 @@ use cap_std::fs::{MetadataExt, Permissions, PermissionsExt};
 
 use crate::baseline::Baseline;
 use crate::cancel::Limit;
-use crate::durable::{Folders, sync_file_system};
 use crate::error::{Doing, Error, Result};
-use crate::outcome::{Effect, Outcome};
+use crate::outcome::{Effect, EffectKind, Outcome};
 use crate::policy::Policy;
-use crate::protection::reserved;
-use crate::sandbox::{Caps, Ran, Sandbox, View};
-use crate::stamp::Hash;
 use crate::tools::bash::Bash;
-use crate::tracker::{Change, Guard, Guards, Tracker};
-use crate::workspace::{Workspace, dotted, shown};
+use substrate_sandbox::{Caps, Profile, Ran, Shell};
+use substrate_workspace::durable::{Folders, sync_file_system};
+use substrate_workspace::index::{Change, Guard, Guards, Index};
+use substrate_workspace::protection::reserved;
+use substrate_workspace::{Workspace, dotted, shown};
 
 const MAX_SYNCED_ONE_BY_ONE: usize = 200;
 const MAX_EFFECTS: usize = 10_000;
@@ -23,16 +22,16 @@ const MAX_EFFECTS: usize = 10_000;
 /// What an environment keeps from one command to the next.
 pub struct Commands {
     scratch: PathBuf,
-    tracker: Tracker,
+    index: Index,
     /// `None` where no later process will ask.
     baseline: Option<Baseline>,
     /// With the guards that were mounted when it started.
-    sandbox: Option<(Sandbox, Guards)>,
+    sandbox: Option<(Shell, Guards)>,
 }
 
 impl Commands {
     pub fn new(scratch: PathBuf, baseline: Option<Baseline>) -> Self {
-        Self { scratch, tracker: Tracker::default(), baseline, sandbox: None }
+        Self { scratch, index: Index::default(), baseline, sandbox: None }
     }
 
     pub fn is_awake(&self) -> bool {
@@ -42,18 +41,18 @@ impl Commands {
     /// Gives up the sandbox's processes and the watches until the next command.
     pub fn rest(&mut self) {
         self.sandbox = None;
-        self.tracker.rest();
+        self.index.rest();
     }
 
     /// Call it before the command's start is journalled, and `run` after that.
     pub fn prepare(&mut self, workspace: &Workspace, effect: &Effect) -> Result<()> {
         // What changed since the last command was someone else's doing.
         self.refresh(workspace);
-        self.baseline.as_mut().map_or(Ok(()), |it| it.save(self.tracker.files(), effect))
+        self.baseline.as_mut().map_or(Ok(()), |it| it.save(self.index.files(), effect))
     }
 
     fn refresh(&mut self, workspace: &Workspace) -> Vec<Change> {
-        let changes = self.tracker.refresh(workspace);
+        let changes = self.index.refresh(workspace);
         self.baseline.iter_mut().for_each(|baseline| baseline.note(&changes));
         changes
     }
@@ -70,7 +69,7 @@ impl Commands {
             outcome.effects.push(cut);
             return Ok(());
         };
-        let changes = Tracker::knowing(before).refresh(workspace);
+        let changes = Index::knowing(before).refresh(workspace);
         sync(workspace, &changes)?;
         record(cut, changes, outcome);
         Ok(())
@@ -85,21 +84,22 @@ impl Commands {
         limit: Limit,
         effect: Effect,
     ) -> Result<Outcome> {
-        let guards = self.tracker.guards();
+        let guards = self.index.guards();
         let alive = self.sandbox.take().filter(|(sandbox, old)| old == guards && sandbox.is_idle());
         let (mut sandbox, guards) = match alive {
             Some(alive) => alive,
             None => {
-                let (network, caps) = (policy.network.enabled, Caps::of(&policy.process));
-                let view = View { workspace, guards, network, caps, scratch: &self.scratch };
-                (Sandbox::start(&view)?, guards.clone())
+                let profile =
+                    Profile::for_tools(workspace, guards, policy.network.enabled, &self.scratch)?;
+                let caps = Caps::new(policy.process.max_memory_bytes, policy.process.max_processes);
+                (Shell::start(&profile, caps, &self.scratch)?, guards.clone())
             }
         };
 
         let limit = bash.limit(limit);
         limit.check()?;
-        let ran = sandbox.run(&bash.script(policy), &limit, policy.max_output_bytes);
-        let sandbox = (ran.status.is_ok() && Sandbox::LASTS).then_some(sandbox);
+        let ran = sandbox.run(&bash.script(policy), || limit.check(), policy.max_output_bytes);
+        let sandbox = (ran.status.is_ok() && Shell::LASTS).then_some(sandbox);
 
         let mut outcome = outcome_of(ran);
         let changes = self.changes(workspace, &guards, &mut outcome);
@@ -126,7 +126,7 @@ impl Commands {
                 path.file_name().and_then(reserved).is_some()
                     && !old.values().any(|it| it == *guard)
             };
-            let made = self.tracker.guards().iter().filter(is_new);
+            let made = self.index.guards().iter().filter(is_new);
             let refusals: Vec<_> = made.map(|(path, _)| set_aside(workspace, path)).collect();
             // What was set aside may hold another.
             let looks_again = !refusals.is_empty() && refusals.iter().all(Result::is_ok);
@@ -138,7 +138,7 @@ impl Commands {
     }
 }
 
-fn outcome_of(ran: Ran) -> Outcome {
+fn outcome_of(ran: Ran<Error>) -> Outcome {
     let mut outcome = Outcome::text(ran.stdout.clone());
     if !ran.stderr.is_empty() {
         outcome.say(&ran.stderr);
@@ -174,7 +174,7 @@ fn set_aside(workspace: &Workspace, path: &Path) -> Result<Error> {
 /// Effects must not tell of files that a power cut could still take back.
 fn sync(workspace: &Workspace, changes: &[Change]) -> Result<()> {
     if changes.len() > MAX_SYNCED_ONE_BY_ONE {
-        return sync_file_system(&workspace.root);
+        return Ok(sync_file_system(&workspace.root)?);
     }
     let mut folders = Folders::default();
     for change in changes {
@@ -183,7 +183,7 @@ fn sync(workspace: &Workspace, changes: &[Change]) -> Result<()> {
             file.sync_all().doing("sync", &change.path)?;
         }
     }
-    folders.sync(&workspace.dir)
+    Ok(folders.sync(&workspace.dir)?)
 }
 
 /// `ran` is the command's own effect. Each changed file gets one like it.
@@ -194,10 +194,14 @@ fn record(mut ran: Effect, changes: Vec<Change>, outcome: &mut Outcome) {
     outcome.effects.push(ran.clone());
     ran.command = None;
     outcome.effects.extend(changes.into_iter().take(MAX_EFFECTS).map(|change| Effect {
-        kind: change.kind,
+        kind: match (change.before, change.after) {
+            (None, _) => EffectKind::Created,
+            (_, None) => EffectKind::Deleted,
+            _ => EffectKind::Modified,
+        },
         path: Some(shown(&change.path)),
-        before: change.before.as_ref().map(Hash::to_string),
-        after: change.after.as_ref().map(Hash::to_string),
+        before: change.before.and_then(|it| Some(it.hash?.to_string())),
+        after: change.after.and_then(|it| Some(it.hash?.to_string())),
         ..ran.clone()
     }));
 }

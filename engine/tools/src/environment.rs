@@ -15,13 +15,13 @@ use crate::error::{Error, Result};
 use crate::executor::{Executor, Job, Machinery};
 use crate::journal::{EffectPage, Journal, Record, Session};
 use crate::outcome::{Outcome, now};
-use crate::policy::Policy;
-use crate::protection::Secrets;
+use crate::policy::{Policy, roots};
 use crate::queue::Queue;
 use crate::tools::Tool;
-use crate::walk::Walker;
-use crate::workspace::Workspace;
 use crate::writes;
+use substrate_workspace::Workspace;
+use substrate_workspace::protection::Secrets;
+use substrate_workspace::walk::Walker;
 
 pub(crate) struct Environment {
     workspace: Workspace,
@@ -47,7 +47,11 @@ pub(crate) struct Places<'a> {
 impl Environment {
     pub fn open(places: Places, policy: Policy, secrets: Secrets) -> Result<Self> {
         policy.check()?;
-        let workspace = Workspace::open(places.workspace, &policy, secrets, places.private)?;
+        let workspace = Workspace {
+            read_roots: roots(&policy.read_roots)?,
+            write_roots: roots(&policy.write_roots)?,
+            ..Workspace::open(places.workspace, secrets, places.private)?
+        };
         let mut journal = Journal::open(&places.folder.join("journal.jsonl"))?;
         let baseline = places.lasts.then(|| Baseline::at(places.folder.join("baseline")));
         let commands = Commands::new(places.folder.join("sandbox"), baseline);

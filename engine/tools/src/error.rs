@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use substrate_kernel::{Class, Problem};
+pub use substrate_workspace::Error as FileError;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -11,22 +12,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("{cause}")]
     Invalid { code: &'static str, cause: String, cure: String },
-    #[error("`{0}` is outside the workspace.")]
-    OutsideWorkspace(String),
-    #[error("`{path}` is outside the policy's {key}.")]
-    OutsideRoots { path: String, key: &'static str },
-    #[error("`{0}` is hidden from tools.")]
-    Hidden(String),
-    #[error("`{0}` is read-only for tools.")]
-    ReadOnly(String),
-    #[error("`{0}` does not exist.")]
-    NotFound(String),
-    #[error("`{0}` is not a regular file.")]
-    NotAFile(String),
     #[error("`{path}` is {what}, not UTF-8 text ({bytes} bytes).")]
     Binary { path: String, what: &'static str, bytes: u64 },
-    #[error("{what} is larger than the limit of {} MiB.", limit >> 20)]
-    TooLarge { what: String, limit: u64 },
     #[error("`oldString` is not in `{0}`.")]
     NoMatch(String),
     #[error("`oldString` is in `{path}` {count} times.")]
@@ -35,18 +22,10 @@ pub enum Error {
     ExecOff,
     #[error("The policy does not allow {what}.")]
     NotAllowed { what: String, allowed: String },
-    #[error("Commands can't run, because there is no sandbox: {cause}")]
-    NoSandbox { cause: String, cure: &'static str },
     #[error("The command exited with status {0}.")]
     Exited(i32),
     #[error("The command timed out after {0} ms, and was stopped.")]
     TimedOut(u64),
-    #[error("The command printed far past the output limit, and was stopped.")]
-    Flooded,
-    #[error("The command used more than {} MiB of memory, and was stopped.", .0 >> 20)]
-    TooMuchMemory(u64),
-    #[error("The command had more than {0} processes at once, and was stopped.")]
-    TooManyProcesses(u64),
     #[error("The call was cancelled.")]
     Cancelled,
     #[error("The command made `{made}`, which is refused; it was renamed to `{renamed}`.")]
@@ -67,24 +46,20 @@ pub enum Error {
     BadArtifact(String),
     #[error("`{0}` is not an empty folder.")]
     TargetInUse(String),
-    #[error("`{path}` is damaged: {cause}.")]
-    Damaged { path: String, cause: String },
-    #[error("No changes are stored for `{0}`.")]
-    NoChanges(String),
-    #[error("These files have been touched since: {}.", .0.join(", "))]
-    Touched(Vec<String>),
-    #[error("These files were too large to keep, or are ignored and have changed since: {}.", .0.join(", "))]
-    NotKept(Vec<String>),
-    #[error("{0}")]
-    WrongDirection(&'static str),
-    #[error("A turn is changing the workspace now.")]
-    TurnUnderWay,
     #[error("The broker failed: {0}.")]
     Broker(String),
     #[error("No worker answered within {0} ms.")]
     NoAnswer(u64),
-    #[error("Could not {action} `{path}`: {source}.")]
-    Io { action: &'static str, path: String, source: io::Error },
+    #[error(
+        "`{0}` was changed by someone else while this call was under way, and is left as they saved it."
+    )]
+    Conflict(String),
+    #[error("`{0}` is not UTF-8, so this edit would mix two encodings or split a character.")]
+    Encoding(String),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Sandbox(#[from] substrate_sandbox::Error),
 }
 
 impl Error {
@@ -95,10 +70,6 @@ impl Error {
     ) -> Self {
         Self::Invalid { code, cause: cause.into(), cure: cure.into() }
     }
-
-    pub(crate) fn damaged(path: &Path, cause: impl ToString) -> Self {
-        Self::Damaged { path: path.display().to_string(), cause: cause.to_string() }
-    }
 }
 
 impl From<Error> for Problem {
@@ -106,26 +77,19 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         use Class::{Damaged, Failed, Refused, TimedOut, Usage};
         let message = error.to_string();
-        let (class, code, hint) = match &error {
-            Error::Invalid { code, cure, .. } => (Usage, *code, cure.as_str()),
-            Error::OutsideWorkspace(_) => (Refused, "outside_roots", "Use a path under /workspace, with no link that leaves it."),
-            Error::OutsideRoots { .. } => (Refused, "outside_roots", "Use a path that the policy allows."),
-            Error::Hidden(_) => (Refused, "hidden_path", "Do without it, or ask a person for what you need from it."),
-            Error::ReadOnly(_) => (Refused, "read_only_path", "Leave that change to a person."),
-            Error::NotFound(_) => (Failed, "not_found", "Use List or Glob to see what is there."),
-            Error::NotAFile(_) => (Failed, "not_a_file", "Name a file; List shows a folder."),
+        let (class, code, hint) = match error {
+            Error::File(error) => return error.into(),
+            Error::Sandbox(error) => return error.into(),
+            Error::Invalid { code, ref cure, .. } => (Usage, code, cure.as_str()),
             Error::Binary { .. } => (Failed, "binary_file", "Inspect or convert it with a command."),
-            Error::TooLarge { .. } => (Refused, "too_large", "Work on it in smaller parts."),
             Error::NoMatch(_) => (Failed, "no_match", "Read the file and copy the text exactly, with its indentation."),
             Error::Ambiguous { .. } => (Failed, "ambiguous_edit", "Include more of the text around it, or set `replaceAll`."),
+            Error::Conflict(_) => (Failed, "edit_conflict", "Read it again, and repeat the edit."),
+            Error::Encoding(_) => (Failed, "not_utf8", "Keep the edit to ASCII, away from other characters, or convert the file first with `iconv`."),
             Error::ExecOff => (Refused, "exec_not_allowed", "Commands need `process.allowExec` in the policy, or exec rights."),
-            Error::NotAllowed { allowed, .. } => (Refused, "command_not_allowed", allowed.as_str()),
-            Error::NoSandbox { cure, .. } => (Refused, "no_sandbox", *cure),
+            Error::NotAllowed { ref allowed, .. } => (Refused, "command_not_allowed", allowed.as_str()),
             Error::Exited(_) => (Failed, "command_failed", "See its output."),
             Error::TimedOut(_) => (TimedOut, "timed_out", "Raise `timeoutMs` or the policy's `maxDurationMs`, or do less at once."),
-            Error::Flooded => (Failed, "output_flood", "Send the output to a file, or filter it."),
-            Error::TooMuchMemory(_) => (Failed, "too_much_memory", "Do less at once, or raise the policy's `process.maxMemoryBytes`."),
-            Error::TooManyProcesses(_) => (Failed, "too_many_processes", "Do less at once, or raise the policy's `process.maxProcesses`."),
             Error::Cancelled => (Failed, "cancelled", "Look at the workspace before trying again."),
             Error::MadeProtected { .. } => (Refused, "read_only_path", "Leave `.git` and `.substrate` to a person."),
             Error::Interrupted => (Failed, "interrupted", "It may have done part of its work. Look, then send it with a new id."),
@@ -136,34 +100,21 @@ impl From<Error> for Problem {
             Error::NoSession(_) => (Failed, "session_not_found", "Create a new session."),
             Error::BadArtifact(_) => (Damaged, "bad_artifact", "Export the workspace again, and pass the artifact on unchanged."),
             Error::TargetInUse(_) => (Refused, "target_in_use", "Name a new or empty folder."),
-            Error::Damaged { .. } => (Damaged, "damaged", "Restore the file from a backup, or move it away."),
-            Error::NoChanges(_) => (Failed, "no_changes", "Changes are kept only on the machine where the turn ran, and old ones make room for new."),
-            Error::Touched(_) => (Refused, "files_touched", "Revert the later turns first, or change these files by hand."),
-            Error::NotKept(_) => (Refused, "files_touched", "Restore them from Git or a backup."),
-            Error::WrongDirection(_) => (Refused, "nothing_to_do", "Look at the turn's diff to see where it stands."),
-            Error::TurnUnderWay => (Refused, "turn_under_way", "Wait for that turn to end, or skip it."),
             Error::Broker(_) => (Failed, "broker", "Check the broker's address and credentials, and that NATS runs with JetStream (`nats-server -js`)."),
             Error::NoAnswer(_) => (TimedOut, "no_answer", "Check that `substrate worker` and its host are running. A call sent again with the same id never runs twice."),
-            Error::Io { .. } => (Failed, "io", "Check the path, its permissions and the free space on the disk."),
         };
         Problem::new(class, code, message, hint)
     }
 }
 
-/// Says what was being done to which file when the system refused.
+/// As the workspace's `Doing`, with this crate's error.
 pub(crate) trait Doing<T> {
     fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
 }
 
 impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
     fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|source| {
-            let (path, source) = (path.as_ref().display().to_string(), source.into());
-            match source.kind() {
-                io::ErrorKind::NotFound => Error::NotFound(path),
-                _ => Error::Io { action, path, source },
-            }
-        })
+        Ok(substrate_workspace::Doing::doing(self, action, path)?)
     }
 }
 

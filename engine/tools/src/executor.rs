@@ -13,14 +13,14 @@ use crate::error::{Error, Result};
 use crate::journal::{CallKey, Journal, Record, Start};
 use crate::outcome::{Effect, Outcome, now};
 use crate::policy::Policy;
-use crate::stamp::Hashing;
 use crate::tools::bash::Bash;
 use crate::tools::change::Replacement;
 use crate::tools::search::Search;
 use crate::tools::{Action, Tool};
-use crate::walk::Walker;
-use crate::workspace::Workspace;
 use crate::writes::{self, Planned};
+use substrate_workspace::Workspace;
+use substrate_workspace::stamp::Hashing;
+use substrate_workspace::walk::Walker;
 
 const MAX_ID_BYTES: usize = 256;
 

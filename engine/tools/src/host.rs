@@ -15,13 +15,13 @@ use tempfile::{SpooledData, SpooledTempFile};
 
 use crate::artifact;
 use crate::cancel::Cancel;
-use crate::durable::{Lock, make_private_folder, remove_tree, save, sync_folder};
 use crate::environment::{Environment, Places};
-use crate::error::{Doing, Error, Result};
+use crate::error::{Doing, Error, FileError, Result};
 use crate::journal::{EffectPage, Session};
 use crate::outcome::Outcome;
-use crate::protection::Secrets;
 use crate::request::*;
+use substrate_workspace::durable::{Lock, make_private_folder, remove_tree, save, sync_folder};
+use substrate_workspace::protection::Secrets;
 
 const DESCRIPTION: &str = "environment.json";
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
@@ -95,14 +95,16 @@ impl Host {
             return first.ok_or(Error::EnvironmentExists(description.id));
         };
         // The description is saved last: without it, the folder is no environment.
-        let made = make_private_folder(&folder.join("workspace")).and_then(|()| {
-            let held = self.load(description.clone(), taken)?;
-            save(
-                &folder.join(DESCRIPTION),
-                &serde_json::to_vec(&description).expect("it came from JSON"),
-            )?;
-            sync_folder(&self.state.join("environments")).map(|()| held)
-        });
+        let made =
+            make_private_folder(&folder.join("workspace")).map_err(Error::from).and_then(|()| {
+                let held = self.load(description.clone(), taken)?;
+                save(
+                    &folder.join(DESCRIPTION),
+                    &serde_json::to_vec(&description).expect("it came from JSON"),
+                )?;
+                sync_folder(&self.state.join("environments"))?;
+                Ok(held)
+            });
         let held = made.inspect_err(|_| drop(remove_tree(&folder)))?;
         self.open.lock().insert(description.id.clone(), held);
         Ok(description)
@@ -155,7 +157,9 @@ impl Host {
     pub(crate) fn export(&self, request: SpooledTempFile) -> Result<SpooledData> {
         let (request, mut artifact) = (read_spool::<InEnvironment>(request)?, self.spool());
         match self.find(&request.environment_id)?.environment.export(&mut artifact) {
-            Err(Error::Io { source, .. }) if source.kind() == ErrorKind::StorageFull => {
+            Err(Error::File(FileError::Io { source, .. }))
+                if source.kind() == ErrorKind::StorageFull =>
+            {
                 Err(source).doing("keep the artifact in", &self.state)
             }
             exported => exported.map(|()| artifact.into_inner()),
@@ -249,8 +253,8 @@ impl Host {
     }
 
     fn take(&self, id: &str) -> Result<Lock> {
-        match Lock::take(&self.folder(id)?.join("lock")) {
-            Err(Error::NotFound(_)) => Err(Error::NoEnvironment(id.into())),
+        match Lock::take(&self.folder(id)?.join("lock")).map_err(Error::from) {
+            Err(Error::File(FileError::NotFound(_))) => Err(Error::NoEnvironment(id.into())),
             taken => taken?.ok_or_else(|| Error::Elsewhere(id.into())),
         }
     }
@@ -258,11 +262,13 @@ impl Host {
     fn stored(&self, id: &str) -> Result<Description> {
         let path = self.folder(id)?.join(DESCRIPTION);
         let json = match std::fs::read(&path).doing("read", &path) {
-            Err(Error::NotFound(_)) => return Err(Error::NoEnvironment(id.into())),
+            Err(Error::File(FileError::NotFound(_))) => {
+                return Err(Error::NoEnvironment(id.into()));
+            }
             json => json?,
         };
         let description =
-            serde_json::from_slice(&json).map_err(|error| Error::damaged(&path, error))?;
+            serde_json::from_slice(&json).map_err(|error| FileError::damaged(&path, error))?;
         Ok(Description { id: id.into(), ..description })
     }
 

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Doing, Error, Result};
+use crate::error::{Doing, Error, FileError, Result};
 use crate::outcome::{Effect, Outcome};
-use crate::stamp::Hash;
+use substrate_workspace::stamp::Hash;
 
 const EFFECTS_PER_PAGE: usize = 10_000;
 
@@ -126,7 +126,7 @@ impl Journal {
                     return Ok(offset);
                 }
                 let cause = format!("the line at byte {offset} fails its check");
-                return Err(Error::damaged(&self.path, cause));
+                return Err(FileError::damaged(&self.path, cause).into());
             };
             let goes_on = visit(record, offset);
             offset += line.len() as u64;
@@ -323,7 +323,10 @@ mod tests {
             let mut flipped = whole.clone();
             flipped[place] ^= 1;
             std::fs::write(&path, flipped).unwrap();
-            assert!(matches!(Journal::open(&path), Err(Error::Damaged { .. })), "byte {place}");
+            assert!(
+                matches!(Journal::open(&path), Err(Error::File(FileError::Damaged { .. }))),
+                "byte {place}"
+            );
         }
     }
 }

@@ -4,12 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use substrate_workspace::WORKSPACE;
 
 use crate::error::{Error, Result};
 use crate::tools::Tool;
-
-/// Where tools see the workspace.
-pub const WORKSPACE: &str = "/workspace";
 
 const MAX_DURATION_MS: u64 = 24 * 60 * 60 * 1000;
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tempfile::{SpooledData, SpooledTempFile};
 
 use crate::artifact::{Artifact, MAX_ARTIFACT_BYTES};
-use crate::error::{Doing, Error, Result, parse};
+use crate::error::{Doing, Error, FileError, Result, parse};
 use crate::host::Host;
 use crate::journal::{EffectPage, Session};
 use crate::outcome::{Outcome, now};
@@ -89,7 +89,7 @@ impl Operation {
 /// Refuses a request of this size, if it is over the limit.
 pub fn check_size(bytes: u64) -> Result<()> {
     let limit = MAX_REQUEST_BYTES;
-    let refusal = || Error::TooLarge { what: "The request".into(), limit };
+    let refusal = || Error::File(FileError::TooLarge { what: "The request".into(), limit });
     (bytes <= limit).then_some(()).ok_or_else(refusal)
 }
 

@@ -6,13 +6,13 @@ use substrate_kernel::{Problem, ToolCall};
 use tempfile::TempDir;
 
 use crate::cancel::Cancel;
-use crate::durable::remove_tree;
 use crate::environment::{Environment, Places};
 use crate::error::{Doing, Result};
 use crate::outcome::Outcome;
 use crate::policy::{Policy, Rights};
-use crate::protection::Secrets;
 use crate::tools::Tool;
+use substrate_workspace::durable::remove_tree;
+use substrate_workspace::protection::Secrets;
 
 const SESSION: &str = "local";
 

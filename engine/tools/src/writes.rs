@@ -11,13 +11,13 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 
 use crate::commands::Commands;
-use crate::durable::{Draft, Folders, draft_name};
-use crate::error::{Doing, Error, Result};
+use crate::error::{Doing, Error, FileError, Result};
 use crate::journal::{CallKey, Journal, Record, Rename, Start};
 use crate::outcome::{Effect, EffectKind, Outcome};
-use crate::stamp::Hash;
 use crate::tools::change::Replacement;
-use crate::workspace::{Workspace, shown};
+use substrate_workspace::durable::{Draft, Folders, draft_name};
+use substrate_workspace::stamp::{Hash, Stamp};
+use substrate_workspace::{Workspace, shown};
 
 const SYNC_THREADS: usize = 8;
 
@@ -59,6 +59,15 @@ impl Planned {
         }
         Ok(draft)
     }
+
+    /// An editor takes no lock, so an edit also looks whether its file is still the one it read.
+    fn commit(&self, workspace: &Workspace, draft: Draft) -> Result<()> {
+        let Replacement { path, base, .. } = &self.replacement;
+        if base.as_ref().is_some_and(|(stamp, _)| Stamp::of(workspace, path) != Some(*stamp)) {
+            return Err(Error::Conflict(shown(path)));
+        }
+        Ok(draft.commit()?)
+    }
 }
 
 /// One outcome for each. The paths must differ.
@@ -76,7 +85,8 @@ fn try_store(
     let mut folders = Folders::default();
     let drafts: Vec<_> = batch.iter().map(|it| it.write_draft(workspace, &mut folders)).collect();
     journal.lock().sync()?;
-    let renamed: Vec<_> = sync_all(drafts).into_iter().map(|draft| draft?.commit()).collect();
+    let commit = |(planned, draft): (&Planned, Result<Draft>)| planned.commit(workspace, draft?);
+    let renamed: Vec<_> = batch.iter().zip(sync_all(drafts)).map(commit).collect();
     let all_renamed = renamed.iter().all(Result::is_ok);
     let folders_synced = folders.sync(&workspace.dir).map_err(substrate_kernel::Problem::from);
 
@@ -107,7 +117,7 @@ fn sync_all(mut drafts: Vec<Result<Draft>>) -> Vec<Result<Draft>> {
     let sync = |share: &mut [Result<Draft>]| {
         for draft in share {
             if let Ok(Err(error)) = draft.as_ref().map(Draft::sync) {
-                *draft = Err(error);
+                *draft = Err(error.into());
             }
         }
     };
@@ -154,8 +164,10 @@ fn was_renamed(workspace: &Workspace, start: &Start) -> Result<bool> {
     let (Some(rename), Some(path)) = (&start.rename, &start.effect.path) else { return Ok(false) };
     let _ = workspace.dir.remove_file(&rename.draft);
     let path = Path::new(path);
-    let hash =
-        workspace.open_file(path).and_then(|(file, _)| Hash::of_stream(file).doing("read", path));
+    let hash = workspace
+        .open_file(path)
+        .map_err(Error::from)
+        .and_then(|(file, _)| Hash::of_stream(file).doing("read", path));
     match hash {
         Ok(hash) if Some(hash.to_string()) == start.effect.after => {}
         // The call may have been acknowledged, so a failure that can pass must not decide this.
@@ -165,11 +177,11 @@ fn was_renamed(workspace: &Workspace, start: &Start) -> Result<bool> {
     // The crash may have come between the rename and its sync.
     let mut folders = Folders::default();
     path.ancestors().for_each(|inner| folders.note(inner));
-    folders.sync(&workspace.dir).map(|()| true)
+    Ok(folders.sync(&workspace.dir).map(|()| true)?)
 }
 
 fn may_pass(error: &Error) -> bool {
-    let Error::Io { source, .. } = error else { return false };
+    let Error::File(FileError::Io { source, .. }) = error else { return false };
     let passing = [Errno::IO, Errno::INTR, Errno::MFILE, Errno::NFILE, Errno::NOMEM];
     Errno::from_io_error(source).is_some_and(|errno| passing.contains(&errno))
 }

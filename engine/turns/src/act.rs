@@ -200,8 +200,14 @@ fn set_budget(
 }
 
 fn checked_work(work: Work) -> Result<Work, Problem> {
-    let changed_bytes = work.changed.iter().map(|path| path.len() + 3).sum();
-    at_most("The list of changed files has", changed_bytes, MAX_CHANGED_BYTES, "bytes")?;
+    let changed_bytes =
+        [&work.changed, &work.observed].map(|paths| paths.iter().map(|path| path.len() + 3).sum());
+    at_most(
+        "The list of changed files has",
+        usize::max(changed_bytes[0], changed_bytes[1]),
+        MAX_CHANGED_BYTES,
+        "bytes",
+    )?;
     // Readers look the run up by this id, so it must not be a path.
     if let Some(run) = &work.run {
         crate::parse_name(run)?;

@@ -4,10 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use substrate_kernel::Usage;
 use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Name, Room};
 
-use crate::{Order, SeatUsage, Stage, Tally, Time, is_default};
+use crate::{Order, SeatUsage, Stage, Tally, Time, Work, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -115,19 +114,6 @@ pub struct Details {
     pub stage: Option<Stage>,
     /// Why the room paused, or the floor returned early, after this entry.
     pub outcome: Option<String>,
-}
-
-/// What ran behind a turn that Substrate drove.
-#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Work {
-    pub run: Option<String>,
-    pub usage: Option<Usage>,
-    pub duration_ms: Option<u64>,
-    /// Workspace files, relative to the project.
-    pub changed: Vec<String>,
-    /// The answer went on as another seat, and was cut there.
-    pub cut: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

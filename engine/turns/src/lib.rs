@@ -32,10 +32,11 @@ mod spending;
 mod store;
 mod template;
 mod time;
+mod work;
 mod writer;
 
 pub use act::{Act, Request};
-pub use entry::{Details, Entry, Kind, Origin, Restart, Role, Work};
+pub use entry::{Details, Entry, Kind, Origin, Restart, Role};
 use file_problem::file_problem;
 pub use file_problem::{altered_problem, away_problem, is_unreadable};
 pub use floor::State;
@@ -56,6 +57,7 @@ pub use spending::Spending;
 pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name, use_state_folder};
 pub use template::Template;
 pub use time::{Time, parse_duration};
+pub use work::{Coverage, Work};
 
 /// Fields at their default are left out of files and JSON.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -10,7 +10,7 @@ use crate::presence::Board;
 use crate::writer::{Writer, overdue};
 use crate::{
     Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, Space,
-    Spending, State, Status, Subscription, file_problem, reading, refusal, spending, store,
+    Spending, State, Status, Subscription, Work, file_problem, reading, refusal, spending, store,
 };
 
 pub struct LocalSeat {
@@ -130,6 +130,12 @@ impl Seat for LocalSeat {
     fn note_spending(&self, spending: Spending) {
         if let Some(name) = &self.name {
             let _ = self.board.note_spending(name, spending);
+        }
+    }
+
+    fn note_work(&self, turn: u64, work: &Work) {
+        if let Some(name) = &self.name {
+            let _ = self.board.note_work(name, turn, work);
         }
     }
 

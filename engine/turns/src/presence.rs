@@ -12,8 +12,10 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use substrate_rooms::{Error, Listener, Name, Room, Watch};
+use substrate_text::durable::folder_of;
+use substrate_text::lock_within;
 
-use crate::{Meeting, Space, Spending};
+use crate::{Meeting, Space, Spending, Work};
 
 /// A script, or a client that only fetches URLs, is gone for a moment between two looks.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
@@ -29,6 +31,10 @@ pub enum Activity {
     /// `run` is the id of the run behind the turn, when Substrate drives it.
     Writing {
         run: Option<String>,
+    },
+    /// It has the floor, and can't begin or go on until something else has ended.
+    Queued {
+        reason: String,
     },
     Failed {
         reason: String,
@@ -50,6 +56,7 @@ impl Activity {
             Self::Away => "away",
             Self::Waiting => "waiting",
             Self::Writing { .. } => "writing",
+            Self::Queued { .. } => "queued",
             Self::Failed { .. } => "failed",
         }
     }
@@ -120,6 +127,28 @@ impl Board {
 
     pub fn spending(&self, name: &Name) -> Option<Spending> {
         first_value(&File::open(self.path(name, "spending")).ok()?)
+    }
+
+    /// It is kept out of Git's reach, as no later look could tell it again.
+    fn work_file(&self, name: &Name) -> PathBuf {
+        Path::new("rooms").join(self.room.name().key()).join(format!("{}+work", name.key()))
+    }
+
+    pub fn note_work(&self, name: &Name, turn: u64, work: &Work) -> io::Result<()> {
+        let inside = self.work_file(name);
+        let path = self.space.files.in_state(&inside).ok_or(io::ErrorKind::NotFound)?;
+        let open = || substrate_rooms::open_in_place(&path);
+        let file = open()
+            .or_else(|_| self.space.make_in_state(folder_of(&inside)).and_then(|_| open()))?;
+        // A reader must not meet half of it.
+        file.lock()?;
+        file.write_all_at(&serde_json::to_vec(&(turn, work))?, 0).and(file.unlock())
+    }
+
+    pub fn work(&self, name: &Name, turn: u64) -> Option<Work> {
+        let file = File::open(self.space.files.in_state(&self.work_file(name))?).ok()?;
+        lock_within(&file, Duration::from_millis(100)).ok()?;
+        first_value::<(u64, Work)>(&file).filter(|(noted, _)| *noted == turn).map(|(_, work)| work)
     }
 
     pub fn raise_hand(&self, name: &Name, raised: bool) -> Result<(), Error> {

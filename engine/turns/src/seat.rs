@@ -7,7 +7,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::{Listener, Name};
 
 use crate::{
-    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Spending, Status, Time,
+    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Spending, Status, Time, Work,
     is_unreadable, refusal,
 };
 
@@ -54,6 +54,9 @@ pub trait Seat: Send + Sync {
     /// Keeps count for a turn under way, for the act that may stop it. A room on another machine
     /// is not told.
     fn note_spending(&self, _: Spending) {}
+
+    /// The same for the files that the turn of this number has changed so far.
+    fn note_work(&self, _turn: u64, _: &Work) {}
 
     /// Shows the moderator that this seat wants the floor, until it has had it.
     fn raise_hand(&self, raised: bool) -> Result<(), Problem>;

@@ -1,7 +1,7 @@
-//! The tokens of turns that are stopped, and so get no entry of their own.
+//! The tokens and the changed files of turns that are stopped, and so get no entry of their own.
 //!
-//! A driver keeps a running count beside its seat's presence. The act that stops the turn carries
-//! that count, so the room's usage and budget hold it even if the seat never speaks again.
+//! A driver keeps a running account beside its seat's presence. The act that stops the turn carries
+//! it, so the room holds both even if the seat never speaks again.
 
 use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
@@ -18,7 +18,7 @@ pub struct Spending {
     pub beyond: u64,
 }
 
-/// Notes on `entry` what the turns that it stops have spent. Call it with the room locked.
+/// Notes on `entry` what the turns that it stops have spent and changed. Call it with the room locked.
 pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
     let stopped: &[Name] = match entry.kind {
         // A driver that gives up has counted for itself.
@@ -28,6 +28,13 @@ pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
         Kind::Redirect | Kind::Summarize | Kind::End => &meeting.seats,
         _ => return,
     };
+    if stopped.contains(&meeting.floor)
+        && entry.work.run.is_none()
+        && let Some(work) = board.work(&meeting.floor, meeting.turn)
+    {
+        entry.work.run.clone_from(&work.run);
+        entry.work.list_files_of(work);
+    }
     let unposted = |seat: &Name| {
         let Spending { usage, beyond } = board.spending(seat)?;
         let is_owed = usage.total() > 0 && beyond == meeting.usage_of(seat).total();

@@ -155,7 +155,7 @@ impl Plain {
         let revert = self.visit.preview_revert(&entry, &*self.host)?;
         quote(&revert.diff)?;
         self.confirm(revert.question(seq), move |plain| {
-            plain.host.revert(plain.visit.space()?, &entry, &*plain.visit.place.seat)
+            plain.host.revert(plain.visit.space()?, &entry, &revert, &*plain.visit.place.seat)
         })
     }
 

@@ -87,8 +87,8 @@ fn show_entry(entry: &Entry) -> Outcome {
         if entry.body.is_empty() { "." } else { ":" }
     ))?;
     quote(&entry.body)?;
-    if !entry.work.changed.is_empty() {
-        say(format!("Changed files: {}.", entry.work.changed.join(", ")))?;
+    if let Some(files) = entry.work.files_in_words(usize::MAX) {
+        say(format!("Changed files: {files}."))?;
     }
     entry.notes().iter().try_for_each(say)
 }
@@ -166,6 +166,7 @@ impl Plain {
         }
         let mut state = format!("{}.", visit.whose_turn().replace(" ·", ";"));
         match visit.awaited() {
+            Some(Activity::Queued { reason }) => state += &format!(" It is waiting. {reason}"),
             Some(Activity::Away) => state += " Nobody is in that seat.",
             Some(Activity::Failed { reason }) => {
                 state += &format!(" It failed: {}", for_the_room(reason))

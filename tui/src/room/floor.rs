@@ -40,6 +40,7 @@ fn standing(name: &Name, visit: &Visit, authors: &mut Authors, theme: &Theme) ->
             format!("writing {}", clock(Time::now().since(status.turn_started))),
         )),
         Some(Activity::Writing { .. }) => Some((Role::Accent, "writing".into())),
+        Some(Activity::Queued { .. }) => Some((Role::Warning, "queued".into())),
         Some(Activity::Failed { .. }) => Some((Role::Error, "failed".into())),
         Some(Activity::Away) => {
             Some((if holds_floor { Role::Warning } else { Role::Faint }, "away".into()))

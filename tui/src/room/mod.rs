@@ -178,7 +178,7 @@ impl RoomScreen {
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
             Action::Run => for_entry(|entry| entry.work.run.is_some()),
-            Action::Changes | Action::Revert => for_entry(|entry| !entry.work.changed.is_empty()),
+            Action::Changes | Action::Revert => for_entry(|entry| entry.work.has_files()),
             Action::Copy => for_entry(|_| true),
             Action::Compose if composing => Offer::Yes,
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),

@@ -28,6 +28,9 @@ pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Bloc
     let (role, state, body) = match activity {
         Activity::Waiting => (Role::Muted, "has the floor", Vec::new()),
         Activity::Writing { .. } => (Role::Accent, "writing…", Vec::new()),
+        Activity::Queued { reason } => {
+            (Role::Warning, "is waiting", look.sentence(Role::Muted, reason))
+        }
         Activity::Failed { reason } => {
             (Role::Error, "failed", look.sentence(Role::Muted, &for_the_room(reason)))
         }

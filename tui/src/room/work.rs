@@ -15,7 +15,7 @@ use crate::visit::Action;
 use crate::{diff, fit, replay};
 
 fn has_changes(entry: &Entry) -> bool {
-    !entry.work.changed.is_empty()
+    entry.work.has_files()
 }
 
 fn sentences(role: Role, sentences: &[String], width: usize, theme: &Theme) -> Vec<Line<'static>> {
@@ -65,12 +65,13 @@ impl RoomScreen {
             false => ("revert", "The turn's changes are reverted."),
         };
         let warning = "This is what will be done to your files. /revert again undoes it.";
-        let pager = diff::pager(revert.question(entry.seq), Some(warning), revert.diff);
+        let pager = diff::pager(revert.question(entry.seq), Some(warning), revert.diff.clone());
         let place = self.visit.place.clone();
         cx.open(pager.asking(verb, move |cx| {
             cx.host.revert(
                 place.space.as_ref().expect("it was previewed"),
                 &entry,
+                &revert,
                 &*place.seat,
             )?;
             cx.tell(done);

@@ -9,7 +9,9 @@ use substrate_turns::{Activity, Phase, Spending};
 
 use super::claim::Owed;
 use super::lookout::Interruption;
+use super::placement::Placement;
 use super::plan::{self, Terms};
+use super::tracking::Locking;
 use super::turn::Turn;
 use super::{Driver, reply};
 use crate::briefing::Ask;
@@ -64,12 +66,14 @@ impl Driver {
             _ => None,
         };
         let (room, context) = (Some(turn.status.room.clone()), turn.note.context);
-        let terms = Terms { room, rights: turn.rights, enclosure: turn.enclosure, context, schema };
+        let Placement { rights, enclosure, .. } = turn.placement;
+        let terms = Terms { room, rights, enclosure, context, schema };
         if let Some((_, topology)) = self.learnt.plan.as_ref().filter(|plan| plan.0 == terms) {
             return Ok(topology.clone());
         }
         let topology =
-            plan::topology(turn.agent, &terms, &self.learnt.meter).map_err(Interruption::Failed)?;
+            plan::topology(turn.agent, &terms, &self.learnt.meter, &self.learnt.workplace)
+                .map_err(Interruption::Failed)?;
         self.learnt.plan = Some((terms, topology.clone()));
         Ok(topology)
     }
@@ -83,7 +87,7 @@ impl Driver {
         let (sender, outcomes) = mpsc::channel();
         let control = {
             let _inside = self.shared.runtime.enter();
-            let run = run.folder(self.shared.space.project()).stay();
+            let run = run.folder(self.folder(turn)).stay();
             let handle = run.start().map_err(Interruption::failed)?;
             let (control, ringer) = (handle.control(), self.lookout.bell.ringer());
             tokio::spawn(async move {
@@ -93,16 +97,27 @@ impl Driver {
             control
         };
         let run = turn.status.blind_since.is_none().then(|| turn.note.run());
-        self.seat.announce(Activity::Writing { run });
+        let writing = Activity::Writing { run };
+        self.seat.announce(writing.clone());
 
         let died = || Err(Problem::failed("run_died", "Its run stopped unexpectedly.", ""));
         let (mut status, mut since) = (turn.status.clone(), Instant::now());
+        let mut locking = Locking::Settled;
         let interruption = loop {
             let is_paused = status.status == Phase::Paused;
+            let was_waiting = locking == Locking::Waiting;
+            match self.tend_lock(turn, &status) {
+                Ok(now) => locking = now,
+                Err(interruption) => break Some(interruption),
+            }
+            if was_waiting && locking != Locking::Waiting {
+                self.seat.announce(writing.clone());
+            }
+            let is_timed = !is_paused && locking != Locking::Waiting;
             let step = time_limit_step(turn.time_left);
-            self.lookout.sleep(&status, (!is_paused).then_some(step));
+            self.lookout.sleep(&status, is_timed.then_some(step).or(locking.next_look()));
             let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
-            if !is_paused {
+            if is_timed {
                 turn.time_left = turn.time_left.saturating_sub(spent.min(step));
             }
             match outcomes.try_recv() {

@@ -8,10 +8,10 @@ use std::thread::{self, JoinHandle};
 use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Entry, Name, Seat, Space};
+use substrate_workspace::History;
 use tokio::runtime::Runtime;
 
 use super::Driver;
-use super::custody::Findings;
 use super::lookout::{Bell, Ringer};
 use super::usher::Usher;
 use crate::{Definition, Error, Roster};
@@ -53,7 +53,8 @@ pub(super) struct Shared {
     /// By seat; the usher's own has none.
     ringers: Mutex<HashMap<Option<Name>, Ringer>>,
     writing: Mutex<HashSet<Name>>,
-    pub findings: Findings,
+    /// One for all seats, as it holds an index of the project.
+    history: Mutex<Option<History>>,
 }
 
 impl Attendance {
@@ -140,6 +141,10 @@ impl Shared {
         remote: Remote,
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Arc<Self>, Problem> {
+        if space.local("snapshots").is_dir() {
+            // If this fails they stay readable where they are, and the next attendance tries again.
+            let _ = crate::changes::history(space).map(|history| history.move_format_1());
+        }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         Ok(Arc::new(Self {
@@ -150,7 +155,7 @@ impl Shared {
             is_stopped: AtomicBool::new(false),
             ringers: Mutex::default(),
             writing: Mutex::default(),
-            findings: Findings::default(),
+            history: Mutex::default(),
         }))
     }
 
@@ -159,6 +164,12 @@ impl Shared {
         let bell = Bell::new();
         self.ringers.lock().insert(seat, bell.ringer());
         bell
+    }
+
+    pub fn history(&self) -> Result<History, Problem> {
+        let mut kept = self.history.lock();
+        let history = kept.take().filter(|history| history.root() == self.space.project());
+        Ok(kept.insert(history.map_or_else(|| crate::changes::history(&self.space), Ok)?).clone())
     }
 
     pub fn stop(&self) {

@@ -8,10 +8,11 @@ mod attempt;
 mod attendance;
 mod brief;
 mod claim;
-mod custody;
 mod lookout;
+mod placement;
 mod plan;
 mod reply;
+mod tracking;
 mod trial;
 mod turn;
 mod usher;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use attendance::{Attendance, Notice, Remote, Stopper};
-pub(crate) use custody::put_back_folder;
+pub(crate) use placement::Traits;
 pub(crate) use plan::briefing_input;
 use substrate_bus::Topology;
 use substrate_kernel::{Class, Problem};
@@ -38,7 +39,7 @@ use self::claim::{Claim, Note, Owed};
 use self::lookout::{Interruption, Lookout};
 use self::plan::Terms;
 use crate::briefing::Window;
-use crate::producers::Meter;
+use crate::producers::{Meter, Workplace};
 use crate::{Agent, Definition, Roster};
 
 const MOMENT: Duration = Duration::from_millis(100);
@@ -63,6 +64,7 @@ struct Driver {
     note: Option<Note>,
     learnt: Learnt,
     was_blind: bool,
+    has_sandbox: bool,
     /// How far `last_steer` has read, and what it found.
     steered: (u64, u64),
     /// The last entry that was seen while there was something to answer, with its hash.
@@ -83,6 +85,7 @@ struct Learnt {
     /// The last topology that was built. It holds the open connections and the sandbox.
     plan: Option<(Terms, Topology)>,
     meter: Meter,
+    workplace: Workplace,
 }
 
 impl Driver {
@@ -102,6 +105,7 @@ impl Driver {
             learnt: Learnt::default(),
             // So that its first look releases the runs of a round that ended without a driver.
             was_blind: true,
+            has_sandbox: false,
             steered: (0, 0),
             seen: None,
             hindrance: None,

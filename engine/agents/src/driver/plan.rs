@@ -7,7 +7,7 @@ use substrate_turns::Name;
 
 use super::brief;
 use crate::models::{CacheLifetime, without_nulls};
-use crate::producers::{Enclosure, Meter};
+use crate::producers::{Enclosure, Meter, Workplace};
 use crate::{Agent, Error, Kind, Rights, rights};
 
 const BRIEFING: &str = "briefing";
@@ -35,8 +35,13 @@ pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
     named.or(required).or(wordiest).copied()
 }
 
-pub(super) fn topology(agent: &Agent, terms: &Terms, meter: &Meter) -> Result<Topology, Problem> {
-    let registry = &agent.registry(terms.rights, terms.enclosure, meter);
+pub(super) fn topology(
+    agent: &Agent,
+    terms: &Terms,
+    meter: &Meter,
+    workplace: &Workplace,
+) -> Result<Topology, Problem> {
+    let registry = &agent.registry(terms.rights, terms.enclosure, meter, workplace);
     let tools = terms.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,

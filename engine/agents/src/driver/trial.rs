@@ -7,10 +7,11 @@ use substrate_bus::{Record, Run, Store};
 use substrate_kernel::{Problem, Usage};
 use substrate_turns::Space;
 
+use super::placement::{Placement, Round, Sandbox, place};
 use super::plan::{self, Terms};
 use super::verdict;
-use crate::producers::Meter;
-use crate::{Agent, Kind, Rights};
+use crate::producers::{Meter, Workplace};
+use crate::{Agent, Kind};
 
 const QUESTION: &str = "This is a test of the connection. Greet us in five words or fewer.\n";
 /// Some servers refuse only the request that carries a tool's result, so it takes a call to know.
@@ -31,10 +32,11 @@ impl Trial {
     /// The agent may read, if it has tools, but not write. Dropping the future stops it.
     pub async fn of(agent: &Agent, space: &Space) -> Result<Self, Problem> {
         agent.check_presence()?;
-        let rights = agent.rights().map(|_| Rights::Read);
-        let enclosure = agent.enclosure(|| rights.is_some());
+        let round = if agent.rights().is_some() { Round::Blind } else { Round::Open };
+        let Placement { rights, enclosure, .. } =
+            place(agent.traits(), round, || Sandbox::WithMounts);
         let terms = Terms { room: None, rights, enclosure, context: agent.context(), schema: None };
-        let topology = plan::topology(agent, &terms, &Meter::default())?;
+        let topology = plan::topology(agent, &terms, &Meter::default(), &Workplace::default())?;
         let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
 
         let has_tools =

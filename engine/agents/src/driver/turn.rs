@@ -1,18 +1,21 @@
-//! From an occasion to the request that answers it: one or more runs, under one time limit, inside
-//! one snapshot of the workspace.
+//! From an occasion to the request that answers it: one or more runs, under one time limit, in
+//! one place.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use substrate_bus::{Store, new_run_id};
 use substrate_kernel::Usage;
 use substrate_turns::{Act, Phase, Request, Status, Work};
+use substrate_workspace::Checkout;
 
 use super::claim::{Note, Owed};
 use super::lookout::Interruption;
+use super::placement::{self, Placement, Round};
 use super::verdict::{self, Verdict};
 use super::{Driver, Occasion, withheld};
 use crate::briefing::{Ask, Window};
-use crate::producers::Enclosure;
+use crate::producers::Tracker;
 use crate::{Agent, Rights};
 
 /// A briefing that overflows is halved down to this many tokens.
@@ -23,8 +26,9 @@ pub(super) struct Turn<'a> {
     pub occasion: Occasion,
     /// The room when the agent was last briefed.
     pub status: Status,
-    pub rights: Option<Rights>,
-    pub enclosure: Option<Enclosure>,
+    pub placement: Placement,
+    pub tracker: Option<Arc<Tracker>>,
+    pub checkout: Option<Arc<Checkout>>,
     pub store: Store,
     /// The try under way.
     pub note: Note,
@@ -49,23 +53,25 @@ impl Driver {
         status: Status,
     ) -> Result<Request, Interruption> {
         let started = Instant::now();
-        let is_blind = status.blind_since.is_some();
-        let most = if is_blind { Rights::Read } else { Rights::Exec };
+        let round = if status.blind_since.is_some() { Round::Blind } else { Round::Open };
         let mut turn = Turn {
             agent,
             occasion,
-            rights: agent.rights().map(|rights| rights.min(most)),
-            enclosure: agent.enclosure(|| is_blind && self.shared.check_sandbox().is_ok()),
+            placement: placement::place(agent.traits(), round, || self.sandbox()),
+            tracker: None,
+            checkout: None,
             store: withheld::store(&self.shared, &status),
             note: self.first_note(agent, occasion, &status)?,
             time_left: agent.time_limit,
             status,
         };
         let mut work = Work::default();
-        let act = match self.work(&mut turn, &mut work) {
+        let act = self.work(&mut turn, &mut work);
+        let files = self.leave_place(&mut turn);
+        let act = match act {
             Ok(act) => act,
             Err(Interruption::Failed(problem)) => verdict::failed(&problem),
-            Err(interruption) if work.changed.is_empty() => return Err(interruption),
+            Err(interruption) if files.changed.is_empty() => return Err(interruption),
             Err(interruption) => {
                 let room = if self.shared.is_local { turn.status.room.as_str() } else { "URL" };
                 let see = format!("substrate changes {room} {}", turn.note.first_run);
@@ -73,9 +79,9 @@ impl Driver {
                 return Err(interruption);
             }
         };
-        if matches!(act, Act::Halt { .. }) {
-            // After the pause the same turn goes on, and its entry will list them.
-            work.changed.clear();
+        // After a pause the same turn goes on, and its entry will list them.
+        if !matches!(act, Act::Halt { .. }) {
+            work.list_files_of(files);
         }
         work.run = Some(turn.note.run()).filter(|run| turn.store.record(run).exists());
         work.usage = Some(turn.note.owed.usage).filter(|usage| *usage != Usage::ZERO);
@@ -112,7 +118,6 @@ impl Driver {
         Ok(Note { occasion, first_run: new_run_id(), attempt: 0, context, asks_again: false, owed })
     }
 
-    /// Notes in `work` the files that changed, however the turn ends.
     fn work(&mut self, turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
         turn.agent.check_presence().map_err(Interruption::Failed)?;
         let left = turn.status.budget.as_ref().and_then(|budget| budget.tokens);
@@ -120,20 +125,18 @@ impl Driver {
             let reason = "The budget of tokens is spent, counting the turns that were stopped.";
             return Ok(Act::Halt { reason: reason.into() });
         }
-        let Some(custody) = self.take_custody(turn)? else { return self.answer(turn, work) };
-        let act = self.await_resume(turn).and_then(|()| self.answer(turn, work));
-        work.changed = self.release(custody, turn);
-        act
+        self.take_place(turn)?;
+        self.answer(turn, work)
     }
 
     /// Nothing new starts in a paused room.
-    fn await_resume(&mut self, turn: &mut Turn) -> Result<(), Interruption> {
+    pub(super) fn await_resume(&mut self, turn: &mut Turn) -> Result<(), Interruption> {
         loop {
             turn.status = self.look_during(turn.occasion)?;
             if turn.status.status == Phase::Active {
                 return Ok(());
             }
-            self.lookout.sleep(&turn.status, None);
+            self.lookout.sleep(&turn.status, self.tend_lock(turn, &turn.status)?.next_look());
         }
     }
 
@@ -142,7 +145,8 @@ impl Driver {
         loop {
             let outcome = recovered.take().map_or_else(|| self.try_once(turn), Ok)?;
             // Tools that have run must not run again.
-            let did_work = turn.rights >= Some(Rights::Write) && outcome.usage != Usage::ZERO;
+            let did_work =
+                turn.placement.rights >= Some(Rights::Write) && outcome.usage != Usage::ZERO;
             match verdict::judge(&outcome, turn) {
                 Verdict::Answer { act, was_cut } => {
                     if has_shrunk {

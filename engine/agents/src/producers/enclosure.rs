@@ -1,30 +1,28 @@
-//! Starts a child process inside one of the enclosures that `substrate_tools` makes.
+//! Names the sandbox profiles for whole programs, and starts a child process inside one.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use substrate_bus::Failure;
 use substrate_kernel::Problem;
+use substrate_sandbox::{Error, Profile};
 use tokio::process::Command;
 
-/// What a run's commands are held to. In both, the rest of the machine is as they know it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Enclosure {
-    /// They can't change the project's files.
+    /// A command that can't change the project's files.
     Frozen,
-    /// Nor can they see its secret files, `.substrate` or the user's credentials.
+    /// Nor can it see secret files, `.substrate` or the user's credentials.
     ReadOnly,
+    ReadingAgent,
+    WritingAgent,
 }
 
 impl Enclosure {
-    /// The registry's option that names one.
+    /// The registry's option that names the one for a run's commands.
     pub const OPTION: &str = "enclosure";
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Frozen => "frozen",
-            Self::ReadOnly => "read_only",
-        }
+        if self == Self::Frozen { "frozen" } else { "read_only" }
     }
 
     /// A name that is not known gets the stricter one.
@@ -32,34 +30,45 @@ impl Enclosure {
         if name == Self::Frozen.name() { Self::Frozen } else { Self::ReadOnly }
     }
 
-    pub(super) async fn around(self, command: Command) -> Result<Command, Failure> {
+    pub(super) fn profile(self, project: &Path) -> Result<Profile, Error> {
         match self {
-            Self::Frozen => enclosed(command, substrate_tools::frozen_enclosure).await,
-            Self::ReadOnly => enclosed(command, substrate_tools::read_only_enclosure).await,
+            Self::Frozen => Profile::with_project_read_only(project),
+            Self::ReadOnly => Profile::for_reading_command(project),
+            Self::ReadingAgent => Profile::for_reading_agent(project),
+            Self::WritingAgent => Profile::for_writing_agent(project),
         }
-    }
-
-    /// Adds the other way out to the cure for a missing sandbox.
-    pub fn unavailable(error: substrate_tools::Error) -> Problem {
-        let problem = Problem::from(error);
-        let hint = format!("{} Or let the agent run as it is, with `unconfined`.", problem.hint);
-        Problem { hint, ..problem }
     }
 }
 
-/// `command`, inside the enclosure that `words` gives for its folder.
+/// `command`, under the profile for its folder.
 pub(super) async fn enclosed(
     command: Command,
-    words: impl FnOnce(&Path) -> Result<Vec<OsString>, substrate_tools::Error> + Send + 'static,
+    profile: impl FnOnce(&Path) -> Result<Profile, Error> + Send + 'static,
 ) -> Result<Command, Failure> {
     let inner = command.as_std();
     let folder = inner.get_current_dir().expect("a producer's command has a folder");
     let project = folder.to_owned();
-    let words = tokio::task::spawn_blocking(move || words(&project)).await;
-    let words = words.map_err(|error| error.to_string())?.map_err(Enclosure::unavailable)?;
+    let words = tokio::task::spawn_blocking(move || profile(&project)?.words()).await;
+    let words = words.map_err(|error| error.to_string())?.map_err(with_other_cure)?;
     let mut outer = Command::new(&words[0]);
     outer.args(&words[1..]).arg(inner.get_program()).args(inner.get_args());
     outer.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
     outer.current_dir(folder);
     Ok(outer)
+}
+
+fn with_other_cure(error: Error) -> Problem {
+    let problem = Problem::from(error);
+    let hint = format!("{} Or let the agent run as it is, with `unconfined`.", problem.hint);
+    Problem { hint, ..problem }
+}
+
+/// Names the cure where a program failed because macOS can't put its own sandbox inside ours.
+pub(super) fn explain_nesting(failure: Failure) -> Failure {
+    if !failure.message.contains("sandbox_apply") {
+        return failure;
+    }
+    let hint =
+        "It starts a sandbox of its own, and macOS can't nest them. Add it with `--unconfined`.";
+    Failure::new("no_sandbox", failure.message).hint(hint)
 }

@@ -10,9 +10,12 @@ mod model;
 mod preset;
 mod program;
 mod tool;
+mod tracker;
+mod workplace;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 pub(crate) use enclosure::Enclosure;
 use futures::FutureExt;
@@ -23,39 +26,52 @@ use substrate_bus::{Failure, Job, Registry};
 use substrate_tools::Rights;
 use substrate_turns::MAX_BODY_BYTES;
 use tokio::process::Command;
+pub(crate) use tracker::Tracker;
+pub(crate) use workplace::Workplace;
+
+/// What a coding agent gets when it is stopped, or has answered, before it is killed.
+const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
 /// Every kind of producer. `options` are the run's defaults for models (`model`, `base_url`,
 /// `key_env`), and a seat's limits (`tools`, `enclosure`). The briefings that records name are
 /// looked up in the space at `folder`.
 pub fn registry(options: &BTreeMap<String, String>, folder: &Path) -> Registry {
-    metered_registry(options, folder, &Meter::default())
+    metered_registry(options, folder, &Meter::default(), &Workplace::default())
 }
 
 pub(crate) fn metered_registry(
     options: &BTreeMap<String, String>,
     folder: &Path,
     meter: &Meter,
+    workplace: &Workplace,
 ) -> Registry {
     let [of_models, of_presets, of_acp] = [meter; 3].map(Meter::clone);
+    let [for_commands, for_programs, for_presets, for_acp] = [workplace; 4].map(Workplace::clone);
     let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
     let key_variables = crate::keys::of_run(options, &folder);
     // In a room, no part of a seat's topology may do more than the seat.
     let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
-    let (toolboxes, most) = (tool::Shared::new(ceiling), ceiling.unwrap_or(Rights::Read));
+    let (toolboxes, most) =
+        (tool::Shared::new(ceiling, workplace.clone()), ceiling.unwrap_or(Rights::Read));
     let enclosure = options.get(Enclosure::OPTION).map(|name| Enclosure::named(name));
     let mut registry = Registry::new()
         .kind("model", move |spec| model::build(spec, &defaults, &of_models))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
-        .literal_kind("program", move |spec| program::build(spec, enclosure))
-        .literal_kind("preset", move |spec| preset::build(spec, &of_presets, most))
-        .literal_kind("acp", move |spec| acp::build(spec, &of_acp, most))
+        .literal_kind("program", move |spec| program::build(spec, enclosure, &for_programs))
+        .literal_kind("preset", move |spec| preset::build(spec, &of_presets, &for_presets, most))
+        .literal_kind("acp", move |spec| acp::build(spec, &of_acp, &for_acp, most))
         .key_variables(key_variables)
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
-    if let Some(enclosure) = enclosure {
-        registry = registry.commands_inside(move |command| enclosure.around(command).boxed());
-    }
+    registry = registry.commands_inside(move |command| {
+        let workplace = for_commands.clone();
+        async move {
+            let (command, step) = workplace.start(command, enclosure).await?;
+            Ok((command, Box::new(step) as _))
+        }
+        .boxed()
+    });
     for (key, value) in options {
         registry = registry.option(key, value);
     }

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::{Enclosure, Prompt, check_length, command, with_env};
+use super::enclosure::explain_nesting;
+use super::{Enclosure, Prompt, Workplace, check_length, command, with_env};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,15 +23,18 @@ struct Program {
     env: BTreeMap<String, String>,
     #[serde(skip)]
     enclosure: Option<Enclosure>,
+    #[serde(skip)]
+    workplace: Workplace,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
     enclosure: Option<Enclosure>,
+    workplace: &Workplace,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let asked: Program = spec.parse()?;
     let enclosure = enclosure.or(asked.read_only.then_some(Enclosure::Frozen));
-    Ok(Arc::new(Program { enclosure, ..asked }))
+    Ok(Arc::new(Program { enclosure, workplace: workplace.clone(), ..asked }))
 }
 
 impl Producer for Program {
@@ -49,15 +53,15 @@ impl Producer for Program {
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
             let Prompt { prompt } = job.input()?;
-            let mut command = command(&job, &self.program, &self.env)?;
-            if let Some(enclosure) = self.enclosure {
-                command = enclosure.around(command).await?;
-            }
+            let command = command(&job, &self.program, &self.env)?;
+            let (command, step) = self.workplace.start(command, self.enclosure).await?;
             let mut process = Process::spawn(command)?;
             let stdout = process.stdout.take().expect("a new process has its pipes");
             process.feed(prompt.into_bytes());
             // Waiting for the exit meanwhile ends any child that would keep the pipe open.
-            let (output, ()) = tokio::try_join!(stream(&job, stdout), process.exit())?;
+            let (output, ()) =
+                tokio::try_join!(stream(&job, stdout), process.exit()).map_err(explain_nesting)?;
+            drop(step);
             let text = substrate_text::decode(&output).map_err(|error| {
                 Failure::new("encoding", format!("The command's output can't be read: {error}."))
                     .hint("Have it print UTF-8.")

@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
 use substrate_kernel::{Problem, ToolCall};
 use substrate_tools::{Cancel, Outcome, Rights, Toolbox};
+use substrate_workspace::StepKind;
+
+use super::Workplace;
 
 /// Time for a cancelled command's processes to be gone before the run reports its end.
 const GRACE: std::time::Duration = std::time::Duration::from_millis(500);
@@ -20,12 +23,13 @@ const GRACE: std::time::Duration = std::time::Duration::from_millis(500);
 pub(super) struct Shared {
     /// The most that any of them may do; `None` for no tools at all.
     ceiling: Option<Rights>,
+    workplace: Workplace,
     toolboxes: Mutex<BTreeMap<(PathBuf, Rights), Arc<Toolbox>>>,
 }
 
 impl Shared {
-    pub fn new(ceiling: Option<Rights>) -> Arc<Self> {
-        Arc::new(Self { ceiling, toolboxes: Mutex::default() })
+    pub fn new(ceiling: Option<Rights>, workplace: Workplace) -> Arc<Self> {
+        Arc::new(Self { ceiling, workplace, toolboxes: Mutex::default() })
     }
 
     fn toolbox(&self, root: PathBuf, rights: Rights) -> Result<Arc<Toolbox>, Problem> {
@@ -109,9 +113,15 @@ impl Tool {
         // Models repeat their ids, and a repeated id would get the first call's result.
         let call = ToolCall { id: format!("{}/{}", job.run_id(), job.start()), name, input };
 
+        let is_in_project = root == job.folder();
+        let step = match step(&call, rights).filter(|_| is_in_project) {
+            Some(kind) => self.shared.workplace.hold(Some(kind)).await?,
+            None => None,
+        };
         let (shared, cancel) = (Arc::clone(&self.shared), Cancel::default());
         let stops_the_call = cancel.on_drop();
         let mut running = tokio::task::spawn_blocking(move || {
+            let _step = step;
             shared.toolbox(root, rights).map(|toolbox| toolbox.call(&call, &cancel))
         });
         let ran = tokio::select! {
@@ -123,6 +133,15 @@ impl Tool {
         };
         let outcome = ran.map_err(|error| error.to_string())??;
         job.emit("tool_result", event(id.unwrap_or_else(|| job.actor().to_string()), outcome)).await
+    }
+}
+
+/// `None` for a call that can change nothing.
+fn step(call: &ToolCall, rights: Rights) -> Option<StepKind> {
+    let tool = substrate_tools::Tool::named(&call.name).filter(|it| rights.tools().contains(it))?;
+    match (tool, call.input["path"].as_str()) {
+        (substrate_tools::Tool::Bash, _) => Some(StepKind::Command),
+        (_, path) => Some(StepKind::Edit(vec![path.filter(|_| tool.changes())?.into()])),
     }
 }
 

@@ -12,7 +12,8 @@ use substrate_turns::{Name, Space};
 use super::discover::is_runnable;
 use super::trust::Approval;
 use super::{Definition, Kind, scripts};
-use crate::producers::{Enclosure, Meter, metered_registry};
+use crate::driver::Traits;
+use crate::producers::{Enclosure, Meter, Workplace, metered_registry};
 use crate::{Error, Rights, rights};
 
 #[derive(Clone, Debug)]
@@ -83,20 +84,17 @@ impl Agent {
         if is_there { Ok(()) } else { Err(Error::NoProgram(program.into()).into()) }
     }
 
-    pub(crate) fn is_confined(&self) -> bool {
-        self.definition.unconfined != Some(true)
-    }
-
-    /// Whether it is a command, or a topology that has one.
-    pub(crate) fn runs_commands(&self) -> bool {
-        matches!(self.kind, Kind::Command(_))
-            || self.has_producer(|it| ["command", "program"].contains(&it.kind.as_str()))
-    }
-
-    /// Whether it is an ACP agent that runs without its enclosure, or a topology that has one.
-    pub(crate) fn runs_unconfined_acp(&self) -> bool {
-        matches!(self.kind, Kind::Acp(_)) && !self.is_confined()
-            || self.has_producer(|it| it.settings.get("unconfined").is_some_and(|it| it == true))
+    pub(crate) fn traits(&self) -> Traits {
+        let is_confined = self.definition.unconfined != Some(true);
+        Traits {
+            rights: self.rights(),
+            runs_commands: matches!(self.kind, Kind::Command(_))
+                || self.has_producer(|it| ["command", "program"].contains(&it.kind.as_str())),
+            is_confined,
+            runs_unconfined_acp: matches!(self.kind, Kind::Acp(_)) && !is_confined
+                || self
+                    .has_producer(|it| it.settings.get("unconfined").is_some_and(|it| it == true)),
+        }
     }
 
     /// At any depth.
@@ -110,22 +108,14 @@ impl Agent {
         self.topology.as_ref().is_some_and(|topology| search(topology.spec(), wanted))
     }
 
-    /// What its commands run in. `frozen` is asked only if they could change files otherwise.
-    pub(crate) fn enclosure(&self, frozen: impl FnOnce() -> bool) -> Option<Enclosure> {
-        match self.rights() {
-            _ if !self.runs_commands() || !self.is_confined() => None,
-            Some(Rights::Read) => Some(Enclosure::ReadOnly),
-            _ => frozen().then_some(Enclosure::Frozen),
-        }
-    }
-
     pub(crate) fn registry(
         &self,
         rights: Option<Rights>,
         enclosure: Option<Enclosure>,
         meter: &Meter,
+        workplace: &Workplace,
     ) -> Registry {
-        registry(&self.space, &self.definition, rights, enclosure, meter)
+        registry(&self.space, &self.definition, rights, enclosure, meter, workplace)
     }
 
     /// In tokens.
@@ -160,6 +150,7 @@ fn registry(
     rights: Option<Rights>,
     enclosure: Option<Enclosure>,
     meter: &Meter,
+    workplace: &Workplace,
 ) -> Registry {
     let options = [
         ("model", definition.model.clone().filter(|_| definition.preset.is_none())),
@@ -171,11 +162,18 @@ fn registry(
         (Enclosure::OPTION, enclosure.map(|enclosure| enclosure.name().into())),
     ];
     let options = options.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
-    metered_registry(&options.collect(), space.project(), meter)
+    metered_registry(&options.collect(), space.project(), meter, workplace)
 }
 
 fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
-    let registry = registry(space, definition, definition.tools, None, &Meter::default());
+    let registry = registry(
+        space,
+        definition,
+        definition.tools,
+        None,
+        &Meter::default(),
+        &Workplace::default(),
+    );
     let named = space.path().join("topologies").join(format!("{typed}.yaml"));
     let topology = match crate::bundled::find(typed) {
         _ if named.is_file() => Topology::load(&named, &registry)?,

@@ -24,10 +24,12 @@ impl Agent {
         let mut lines = match &self.kind {
             Kind::Model(endpoint) => vec![format!("Sends the room's transcript to {endpoint}.")],
             Kind::Preset(_) => vec![format!("Runs {summary}, with your login.")],
-            Kind::Acp(_) if self.is_confined() => {
+            Kind::Acp(_) if self.traits().is_confined => {
                 vec![format!("Runs, with your settings and the network: {summary}")]
             }
-            Kind::Command(_) if self.is_confined() && self.rights() == Some(Rights::Read) => {
+            Kind::Command(_)
+                if self.traits().is_confined && self.rights() == Some(Rights::Read) =>
+            {
                 vec![format!(
                     "Runs, as you and with the project read-only and its secrets hidden: {summary}"
                 )]
@@ -35,7 +37,7 @@ impl Agent {
             Kind::Command(_) | Kind::Acp(_) => {
                 vec![format!("Runs, as you and unconfined: {summary}")]
             }
-            Kind::Topology(..) if !self.is_confined() => {
+            Kind::Topology(..) if !self.traits().is_confined => {
                 vec![format!("Runs the topology {summary}, with its commands unconfined.")]
             }
             Kind::Topology(..) => vec![format!("Runs the topology {summary}.")],

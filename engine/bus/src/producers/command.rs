@@ -26,8 +26,10 @@ struct Command {
     enclose: Option<Arc<Enclose>>,
 }
 
-/// Turns a child process that is about to start into the one that starts in its place.
-pub(super) type Enclose = dyn Fn(Child) -> BoxFuture<'static, Result<Child, Failure>> + Send + Sync;
+/// The child process to start in another's place, and a value that is dropped when it has ended.
+pub type Enclosed = (Child, Box<dyn Send>);
+pub(super) type Enclose =
+    dyn Fn(Child) -> BoxFuture<'static, Result<Enclosed, Failure>> + Send + Sync;
 
 pub(super) fn build(
     spec: &ProducerSpec,
@@ -75,9 +77,10 @@ impl Producer for Command {
             let mut command = Child::new(&self.words[0]);
             command.args(&self.words[1..]).current_dir(job.folder());
             command.env("SUBSTRATE_RUN", job.run_id()).env("SUBSTRATE_ACTOR", job.actor().as_str());
-            if let Some(enclose) = &self.enclose {
-                command = enclose(command).await?;
-            }
+            let (command, _kept) = match &self.enclose {
+                Some(enclose) => enclose(command).await?,
+                None => (command, Box::new(()) as _),
+            };
             let mut process = Process::spawn(command)?;
             let stdin = process.stdin.take().expect("it is piped");
             let feeding = async {

@@ -20,8 +20,13 @@ const STDERR_BYTES: usize = 2000;
 /// Descendants inherit this variable, whichever group or parent they then move to.
 const MARK: &str = "SUBSTRATE_PROCESS";
 /// `$0` is the mark with its value. The search takes a moment, so the group is first asked to end.
-/// It is repeated for those that were forked meanwhile, and finds nothing without `/proc`.
+/// It is repeated for those that were forked meanwhile, and finds nothing without `/proc`. `$1` is
+/// how many tenths of a second they get to clean up.
 const GUARD: &str = r#"trap '' HUP INT TERM; read _; kill -s TERM 0
+tenths=$1
+while [ $((tenths -= 1)) -ge 0 ] && { [ ! -d /proc/1 ] || grep -qszxF "$0" /proc/[0-9]*/environ; }; do
+    sleep 0.1
+done
 for _ in 1 2 3 4 5 6 7 8; do
     found=$(grep -lszxF "$0" /proc/[0-9]*/environ)
     [ -n "$found" ] || break
@@ -33,6 +38,7 @@ pub struct Process {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<BufReader<ChildStdout>>,
     program: String,
+    grace: Duration,
     tree: Arc<Tree>,
     ended: JoinHandle<std::io::Result<(ExitStatus, String)>>,
 }
@@ -48,7 +54,13 @@ struct Tree {
 
 impl Process {
     /// Pipes all three streams. Of standard error, it keeps the end.
-    pub fn spawn(mut command: Command) -> Result<Self, Failure> {
+    pub fn spawn(command: Command) -> Result<Self, Failure> {
+        Self::with_grace(command, Duration::ZERO)
+    }
+
+    /// For a program that has things to clean up. It gets so long for that at `stop`, and when this
+    /// program dies.
+    pub fn with_grace(mut command: Command, grace: Duration) -> Result<Self, Failure> {
         let program = command.as_std().get_program().to_string_lossy().into_owned();
         let unstarted = |error: std::io::Error| match error.kind() {
             ErrorKind::NotFound => {
@@ -60,7 +72,8 @@ impl Process {
         let mark = uuid::Uuid::new_v4().to_string();
         command.env(MARK, &mark);
         let mut guard = Command::new("/bin/sh");
-        guard.args(["-c", GUARD, &format!("{MARK}={mark}")]).env_clear().process_group(0);
+        let tenths = (grace.as_millis() / 100).to_string();
+        guard.args(["-c", GUARD, &format!("{MARK}={mark}"), &tenths]).env_clear().process_group(0);
         let guard = guard
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -72,7 +85,14 @@ impl Process {
         let mut child = command.spawn().map_err(unstarted)?;
         let tree = Arc::new(Tree { guard, child: pid(&child), reaped: false.into() });
         let (stdin, stdout) = (child.stdin.take(), child.stdout.take().map(BufReader::new));
-        Ok(Self { stdin, stdout, program, ended: tokio::spawn(watch(child, tree.clone())), tree })
+        Ok(Self {
+            stdin,
+            stdout,
+            program,
+            grace,
+            ended: tokio::spawn(watch(child, tree.clone())),
+            tree,
+        })
     }
 
     /// Writes `input` in the background, and then closes standard input.
@@ -102,6 +122,16 @@ impl Process {
                 Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into()))
             }
         }
+    }
+
+    /// Asks it to end, and kills what is left when it has, or when its grace is over.
+    pub async fn stop(mut self) {
+        let _ = pid(&self.tree.guard).map(|group| kill_process_group(group, Signal::TERM));
+        // It must not block on a full pipe.
+        if let Some(mut stdout) = self.stdout.take() {
+            tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
+        }
+        let _ = tokio::time::timeout(self.grace, &mut self.ended).await;
     }
 
     /// Waits for it to exit. Any status but 0 is a failure that quotes the end of standard error.
@@ -167,14 +197,25 @@ impl Tree {
     }
 }
 
-/// Finds the descendants that have moved to groups of their own. Without `/proc` there are none.
+/// Finds the descendants that have moved to groups of their own.
+#[cfg(not(target_os = "linux"))]
+fn children(parent: Pid) -> Vec<Pid> {
+    let mut pgrep = std::process::Command::new("/usr/bin/pgrep");
+    let found = pgrep.args(["-P", &parent.as_raw_nonzero().to_string()]).output();
+    ids(&String::from_utf8_lossy(&found.map(|ran| ran.stdout).unwrap_or_default()))
+}
+
+#[cfg(target_os = "linux")]
 fn children(parent: Pid) -> Vec<Pid> {
     let threads =
         std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero())).into_iter().flatten();
     let lists = threads
         .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("children")).ok());
-    let all = lists.collect::<Vec<_>>().join(" ");
-    all.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
+    ids(&lists.collect::<Vec<_>>().join(" "))
+}
+
+fn ids(listed: &str) -> Vec<Pid> {
+    listed.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
 }
 
 fn pid(child: &Child) -> Option<Pid> {

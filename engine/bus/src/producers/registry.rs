@@ -82,7 +82,7 @@ impl Registry {
     /// Has each `command` start as `enclose` makes it, such as inside a sandbox.
     pub fn commands_inside(
         self,
-        enclose: impl Fn(Command) -> BoxFuture<'static, Result<Command, Failure>>
+        enclose: impl Fn(Command) -> BoxFuture<'static, Result<command::Enclosed, Failure>>
         + Send
         + Sync
         + 'static,

@@ -46,6 +46,10 @@ fn abroad(activity: Activity) -> Activity {
         Activity::Failed { reason } => {
             Activity::Failed { reason: format!("{reason:.MAX_REASON_CHARACTERS$}") }
         }
+        // It names another room.
+        Activity::Queued { .. } => Activity::Queued {
+            reason: "The project's files are being changed by another turn.".into(),
+        },
         other => other,
     }
 }
@@ -72,7 +76,7 @@ async fn look(
 
 fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
     guest.desk.keep_secret(&request.act)?;
-    request.work.changed.clear();
+    request.work.list_files_of(Default::default());
     match &mut request.act {
         Act::Revert { .. } => {
             return Err(bad(

@@ -9,11 +9,11 @@ use cap_std::fs::MetadataExt;
 use tar::{EntryType, Header};
 
 use super::{BUFFER_BYTES, MAX_ARTIFACT_BYTES};
-use crate::error::{Doing, Error, Result};
-use crate::protection::{Protected, Protection, Secrets};
-use crate::stamp::Hashing;
-use crate::walk::{Kind, list};
-use crate::workspace::Workspace;
+use crate::error::{Doing, Error, FileError, Result};
+use substrate_workspace::Workspace;
+use substrate_workspace::protection::{Protected, Protection, Secrets};
+use substrate_workspace::stamp::Hashing;
+use substrate_workspace::walk::{Kind, list};
 
 type Archive<W> = tar::Builder<Hashing<W>>;
 
@@ -54,7 +54,10 @@ fn append_all(archive: &mut Archive<impl Write>, workspace: &Workspace) -> Resul
 fn append(archive: &mut Archive<impl Write>, workspace: &Workspace, path: &Path) -> Result<()> {
     let metadata = workspace.dir.symlink_metadata(path).doing("read", path)?;
     if archive.get_ref().bytes + metadata.len() > MAX_ARTIFACT_BYTES {
-        return Err(Error::TooLarge { what: "The workspace".into(), limit: MAX_ARTIFACT_BYTES });
+        return Err(Error::File(FileError::TooLarge {
+            what: "The workspace".into(),
+            limit: MAX_ARTIFACT_BYTES,
+        }));
     }
     let mut header = Header::new_gnu();
     header.set_mode(metadata.mode() & 0o777);

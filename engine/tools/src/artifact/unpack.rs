@@ -13,11 +13,11 @@ use tar::EntryType;
 
 use super::data::{Unescaped, set_apart};
 use super::{Artifact, BUFFER_BYTES};
-use crate::durable::{remove_tree, sync_file_system};
 use crate::error::{Doing, Error, Result};
 use crate::request::{Materialize, check_absolute, read_json};
-use crate::stamp::Hashing;
-use crate::workspace::shown;
+use substrate_workspace::durable::{remove_tree, sync_file_system};
+use substrate_workspace::shown;
+use substrate_workspace::stamp::Hashing;
 
 struct Member {
     path: PathBuf,
@@ -127,5 +127,5 @@ fn unpack(archive: impl Read, members: &[Member], target: &Path) -> Result<()> {
         let mode = Permissions::from_std(PermissionsExt::from_mode(member.mode));
         dir.set_permissions(&member.path, mode).doing("write", target.join(&member.path))?;
     }
-    sync_file_system(target)
+    Ok(sync_file_system(target)?)
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::allowlist;
 use crate::cancel::Limit;
-use crate::error::{Error, Result};
+use crate::error::{Error, FileError, Result};
 use crate::policy::Policy;
 
 const MAX_COMMAND_BYTES: u64 = 1 << 20;
@@ -27,7 +27,10 @@ impl Bash {
             return Err(Error::ExecOff);
         }
         if self.command.len() as u64 > MAX_COMMAND_BYTES {
-            return Err(Error::TooLarge { what: "The command".into(), limit: MAX_COMMAND_BYTES });
+            return Err(Error::File(FileError::TooLarge {
+                what: "The command".into(),
+                limit: MAX_COMMAND_BYTES,
+            }));
         }
         if self.command.trim().is_empty() || self.command.contains('\0') {
             let cause = "The command is empty or holds a NUL.";

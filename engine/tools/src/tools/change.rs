@@ -1,16 +1,20 @@
 //! The Write and Edit tools. They only work out a file's next contents; the executor stores them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use cap_std::fs::Metadata;
 use memchr::memmem;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::read::not_text;
-use crate::error::{Doing, Error, Result};
-use crate::stamp::{Hash, MAX_HASHED_BYTES};
-use crate::workspace::{Access, Workspace, check_file_size, dotted, shown};
+use crate::error::{Doing, Error, FileError, Result};
+use substrate_workspace::durable::Lock;
+use substrate_workspace::stamp::{Hash, MAX_HASHED_BYTES, Stamp};
+use substrate_workspace::{Access, Workspace, check_file_size, dotted, not_text, shown};
+
+/// For another process's edit of the same file. A program may also hold a lock on it for good.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -41,14 +45,16 @@ pub struct Replacement {
     pub old: Option<Metadata>,
     pub before: Option<Hash>,
     pub summary: String,
+    /// For an edit: the file that it was made from, and the lock that keeps other edits waiting.
+    pub base: Option<(Stamp, Option<Lock>)>,
 }
 
 impl Write {
     pub fn locate(&self, workspace: &Workspace) -> Result<PathBuf> {
         if self.path.ends_with('/') {
-            return Err(Error::NotAFile(self.path.clone()));
+            return Err(FileError::NotAFile(self.path.clone()).into());
         }
-        workspace.locate(&self.path, Access::Write)
+        Ok(workspace.locate(&self.path, Access::Write)?)
     }
 
     pub fn plan(self, workspace: &Workspace) -> Result<Replacement> {
@@ -58,7 +64,14 @@ impl Write {
         let hashable = old.as_ref().filter(|old| old.len() <= MAX_HASHED_BYTES);
         let before = hashable.and_then(|_| Hash::of_file(workspace, &path));
         let summary = format!("Wrote {} bytes to {}.", self.content.len(), path.display());
-        Ok(Replacement { path, contents: self.content.into_bytes(), old, before, summary })
+        Ok(Replacement {
+            path,
+            contents: self.content.into_bytes(),
+            old,
+            before,
+            summary,
+            base: None,
+        })
     }
 }
 
@@ -69,7 +82,7 @@ impl Edit {
             let cure = "Give the text to replace, or use Write for a whole file.";
             return Err(Error::invalid("bad_arguments", "`oldString` is empty.", cure));
         }
-        let old = replaceable(workspace, &path)?;
+        let (old, base) = (replaceable(workspace, &path)?, Some(lock(workspace, &path)?));
         let text = workspace.read_file(&path)?;
         if let Some(what) = not_text(&text) {
             return Err(Error::Binary { path: self.path, what, bytes: text.len() as u64 });
@@ -77,17 +90,27 @@ impl Edit {
         let (contents, count) = self.apply(&text)?;
         let places = if count == 1 { "place" } else { "places" };
         let summary = format!("Edited {count} {places} in {}.", path.display());
-        Ok(Replacement { path, contents, old, before: Some(Hash::of(&text)), summary })
+        Ok(Replacement { path, contents, old, before: Some(Hash::of(&text)), summary, base })
     }
 
     fn apply(&self, text: &[u8]) -> Result<(Vec<u8>, usize)> {
         let (old, new) = self.with_line_ends_of(text);
         let finder = memmem::Finder::new(&old);
-        let first = finder.find(text).ok_or_else(|| Error::NoMatch(self.path.clone()))?;
+        let not_found =
+            if old.is_ascii() || is_utf_8(text) { Error::NoMatch } else { Error::Encoding };
+        let first = finder.find(text).ok_or_else(|| not_found(self.path.clone()))?;
         let count = finder.find_iter(text).count();
         // Searching from the next byte also finds a second match that overlaps the first.
         if self.replace_all != Some(true) && finder.find(&text[first + 1..]).is_some() {
             return Err(Error::Ambiguous { path: self.path.clone(), count: count.max(2) });
+        }
+        if !is_utf_8(text) {
+            // In Shift-JIS, GBK and Big5, the second byte of a character can look like ASCII.
+            let splits =
+                |start: usize| start > 0 && !text[start - 1].is_ascii() && text[start] >= b'0';
+            if !old.is_ascii() || !new.is_ascii() || finder.find_iter(text).any(splits) {
+                return Err(Error::Encoding(self.path.clone()));
+            }
         }
         within_limit(text.len() - count * old.len() + count * new.len())?;
         let (mut edited, mut copied) = (Vec::with_capacity(text.len()), 0);
@@ -114,16 +137,38 @@ impl Edit {
 }
 
 fn within_limit(bytes: usize) -> Result<()> {
-    check_file_size(bytes as u64, || "The new text".into())
+    Ok(check_file_size(bytes as u64, || "The new text".into())?)
 }
 
-fn replaceable(workspace: &Workspace, path: &std::path::Path) -> Result<Option<Metadata>> {
+/// A byte order mark settles it. ISO-2022-JP has only ASCII bytes, and shifts to Japanese with this escape.
+fn is_utf_8(text: &[u8]) -> bool {
+    text.starts_with("\u{feff}".as_bytes())
+        || std::str::from_utf8(text).is_ok() && memmem::find(text, b"\x1b$B").is_none()
+}
+
+/// An edit replaces the file, so whoever waited for its lock must lock the new one.
+fn lock(workspace: &Workspace, path: &Path) -> Result<(Stamp, Option<Lock>)> {
+    let started = Instant::now();
+    loop {
+        let (file, opened) = workspace.open_file(path)?;
+        let lock = Lock::on(file, PATIENCE.saturating_sub(started.elapsed())).ok().flatten();
+        match Stamp::of(workspace, path) {
+            Some(stamp) if stamp.inode == std::os::unix::fs::MetadataExt::ino(&opened) => {
+                return Ok((stamp, lock));
+            }
+            _ if started.elapsed() >= PATIENCE => return Err(Error::Conflict(shown(path))),
+            _ => {}
+        }
+    }
+}
+
+fn replaceable(workspace: &Workspace, path: &Path) -> Result<Option<Metadata>> {
     match workspace.dir.symlink_metadata(dotted(path)).doing("write", path) {
-        Ok(old) if !old.is_file() => Err(Error::NotAFile(shown(dotted(path)))),
+        Ok(old) if !old.is_file() => Err(FileError::NotAFile(shown(dotted(path))).into()),
         // A rename would replace it regardless, though its owner has said not to.
-        Ok(old) if old.permissions().readonly() => Err(Error::ReadOnly(shown(path))),
+        Ok(old) if old.permissions().readonly() => Err(FileError::ReadOnly(shown(path)).into()),
         Ok(old) => Ok(Some(old)),
-        Err(Error::NotFound(_)) => Ok(None),
+        Err(Error::File(FileError::NotFound(_))) => Ok(None),
         Err(error) => Err(error),
     }
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::error::{Doing, Error, Result};
 use crate::outcome::Outcome;
-use crate::workspace::{Access, Workspace};
+use substrate_sandbox::character_start;
+use substrate_workspace::{Access, Workspace, not_text};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,14 +50,6 @@ impl Read {
     }
 }
 
-/// What a file is, judging by its start, when it is no text that tools can work on.
-pub fn not_text(start: &[u8]) -> Option<&'static str> {
-    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
-        return Some("UTF-16");
-    }
-    memchr::memchr(0, &start[..start.len().min(8192)]).map(|_| "binary")
-}
-
 /// `None` when the file ends before line `first`.
 fn read_lines(
     mut reader: impl BufRead,
@@ -90,10 +83,4 @@ fn cut(bytes: &mut Vec<u8>, first: u64, max_bytes: u64) -> String {
     };
     bytes.truncate(end);
     format!("Cut at {max_bytes} bytes{place}. Go on with offset {}.", first + lines.max(1))
-}
-
-/// The last place up to `index` where a UTF-8 character starts.
-pub fn character_start(bytes: &[u8], index: usize) -> usize {
-    let starts = |at: &usize| bytes.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80);
-    (index.saturating_sub(3)..=index).rev().find(starts).unwrap_or(index)
 }

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use crate::cancel::{Limit, Limited};
 use crate::error::{Error, Result};
 use crate::outcome::Outcome;
-use crate::stamp::Stamp;
-use crate::walk::{Entry, Git, Kind, Next, Walker};
-use crate::workspace::{Access, MAX_FILE_BYTES, Workspace, shown};
+use substrate_workspace::stamp::Stamp;
+use substrate_workspace::walk::{Entry, Git, Kind, Next, Walker};
+use substrate_workspace::{Access, MAX_FILE_BYTES, Workspace, shown};
 
 const MAX_RESULTS: usize = 10_000;
 const MAX_LINE_BYTES: usize = 500;
@@ -130,7 +130,7 @@ impl Search<'_> {
     }
 
     fn start(&self, path: Option<String>) -> Result<PathBuf> {
-        self.workspace.locate_for_search(path.as_deref().unwrap_or("."))
+        Ok(self.workspace.locate_for_search(path.as_deref().unwrap_or("."))?)
     }
 
     fn is_folder(&self, path: &Path) -> bool {

@@ -86,6 +86,44 @@ fn an_edit_keeps_all_other_bytes_and_the_files_line_ends() {
 }
 
 #[test]
+fn an_edit_never_mixes_encodings_or_splits_a_character() {
+    let bench = Bench::new();
+    // `city = "表"` in Shift-JIS, whose second byte is a backslash, in Latin-1 and in ISO-2022-JP.
+    let files: [&[u8]; 3] =
+        [b"city = \"\x95\\\"", b"city = \"\xe9\\\"", b"city = \"\x1b$BI=\x1b(B\""];
+    for bytes in files {
+        bench.put("f", bytes);
+        assert_eq!(bench.refusal("Edit", edit("city", "東京")), "not_utf8");
+        assert_eq!(bench.refusal("Edit", edit("表", "x")), "not_utf8");
+        assert_eq!(std::fs::read(bench.root.join("f")).unwrap(), bytes);
+        bench.ok("Edit", edit("city", "town"));
+    }
+    bench.put("f", files[0]);
+    assert_eq!(bench.refusal("Edit", edit("\\", "/")), "not_utf8");
+}
+
+#[test]
+fn edits_of_one_file_through_separate_toolboxes_all_apply() {
+    let bench = Bench::new();
+    let lines =
+        |word: &str| (0..60).map(|number| format!("{word} {number}.\n")).collect::<String>();
+    bench.put("f", lines("old"));
+    std::thread::scope(|threads| {
+        for first in 0..3 {
+            let tools = Toolbox::open(&bench.root, Rights::Write).unwrap();
+            threads.spawn(move || {
+                for number in (first..60).step_by(3) {
+                    let input = edit(&format!("old {number}."), &format!("new {number}."));
+                    let outcome = tools.call(&crate::call("Edit", input), &Cancel::default());
+                    assert!(!outcome.is_error, "{outcome:?}");
+                }
+            });
+        }
+    });
+    assert_eq!(bench.text("f"), lines("new"));
+}
+
+#[test]
 fn thirty_two_edits_at_once_all_apply() {
     let bench = Bench::new();
     let lines = |word: &str| (0..32).map(|n| format!("<{word} {n}>\n")).collect::<String>();

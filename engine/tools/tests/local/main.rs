@@ -1,8 +1,7 @@
-//! The tools and the history, used inside one process on scratch folders.
+//! The tools, used inside one process on scratch folders.
 
 mod commands;
 mod files;
-mod history;
 mod search;
 
 use std::path::{Path, PathBuf};

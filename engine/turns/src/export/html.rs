@@ -71,12 +71,8 @@ impl Document for Html {
             when(entry),
             body(&entry.body)
         );
-        if !entry.work.changed.is_empty() {
-            let _ = write!(
-                page,
-                "<p class=\"detail\">Changed: {}</p>",
-                text(&list(&entry.work.changed))
-            );
+        if let Some(files) = entry.work.files_in_words(usize::MAX) {
+            let _ = write!(page, "<p class=\"detail\">Changed: {}</p>", text(&files));
         }
         if let Some(run) = run {
             page += &folded(

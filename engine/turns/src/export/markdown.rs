@@ -41,8 +41,8 @@ impl Document for Markdown {
             literal(&details),
             quoted(&entry.body)
         );
-        let changed = (!entry.work.changed.is_empty())
-            .then(|| format!("Changed: {}", list(&entry.work.changed)));
+        let changed =
+            entry.work.files_in_words(usize::MAX).map(|files| format!("Changed: {files}"));
         for note in changed.into_iter().chain(entry.notes()) {
             let _ = write!(text, "**{}**\n\n", literal(&note));
         }

@@ -119,14 +119,7 @@ impl Look<'_> {
     }
 
     fn changed_files(&self, entry: &Entry) -> Vec<Line<'static>> {
-        let changed = &entry.work.changed;
-        if changed.is_empty() {
-            return Vec::new();
-        }
-        let mut names = changed[..changed.len().min(MAX_FILES_NAMED)].join(", ");
-        if changed.len() > MAX_FILES_NAMED {
-            names += &format!(" and {} more", changed.len() - MAX_FILES_NAMED);
-        }
+        let Some(names) = entry.work.files_in_words(MAX_FILES_NAMED) else { return Vec::new() };
         fit::wrap(
             vec![
                 self.theme.span(Role::Warning, "± "),

@@ -4,10 +4,10 @@
 //! rights, once each, and an enclosure holds the agent to those rights when it does not ask.
 
 mod permission;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -33,15 +33,16 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
-use super::enclosure::enclosed;
+use self::steps::Steps;
+use super::enclosure::explain_nesting;
 use super::meter::{Meter, Tab};
 use super::preset::complaint;
-use super::{Prompt, check_length, command, with_env, workspace};
+use super::{Enclosure, Prompt, Workplace, check_length, command, with_env, workspace};
 use crate::models::{NO_ACCESS, count};
 use crate::{Rights, rights};
 
 const MAX_OUTPUT_BYTES: usize = 128 << 20;
-const GRACE: Duration = Duration::from_millis(400);
+const LAST_WORDS: Duration = Duration::from_millis(400);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,15 +56,23 @@ struct Acp {
     unconfined: bool,
     #[serde(skip)]
     meter: Meter,
+    #[serde(skip)]
+    workplace: Workplace,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
     meter: &Meter,
+    workplace: &Workplace,
     most: Rights,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let asked: Acp = spec.parse()?;
-    Ok(Arc::new(Acp { meter: meter.clone(), tools: asked.tools.min(most), ..asked }))
+    Ok(Arc::new(Acp {
+        meter: meter.clone(),
+        workplace: workplace.clone(),
+        tools: asked.tools.min(most),
+        ..asked
+    }))
 }
 
 impl Producer for Acp {
@@ -82,24 +91,32 @@ impl Producer for Acp {
     }
 
     fn grace(&self) -> Duration {
-        GRACE
+        super::TIME_TO_CLEAN_UP
     }
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
             let Prompt { prompt } = job.input()?;
-            let (mut command, rights) = (command(&job, &self.acp, &self.env)?, self.tools);
-            if !self.unconfined {
-                let words = move |folder: &Path| substrate_tools::enclosure(folder, rights);
-                command = enclosed(command, words).await?;
-            }
+            let enclosure = match self.tools {
+                _ if self.unconfined => None,
+                Rights::Read => Some(Enclosure::ReadingAgent),
+                _ => Some(Enclosure::WritingAgent),
+            };
+            let command =
+                self.workplace.around(command(&job, &self.acp, &self.env)?, enclosure).await?;
+            let mut steps = Steps::new(&self.workplace).await?;
             let mut tab = self.meter.open(&job, prompt.len());
             let (updates, received) = mpsc::channel(64);
-            let talk = self.talk(&job, prompt, Process::spawn(command)?, updates);
-            let talked = tokio::try_join!(talk, record(&job, &mut tab, received));
+            let talk = self.talk(
+                &job,
+                prompt,
+                Process::with_grace(command, super::TIME_TO_CLEAN_UP)?,
+                updates,
+            );
+            let talked = tokio::try_join!(talk, record(&job, &mut tab, &mut steps, received));
             let counted = talked.as_ref().ok().map(|(response, _)| usage(&response["usage"]));
             tab.finish(&self.acp[0], counted).await?;
-            let (response, text) = talked?;
+            let (response, text) = talked.map_err(explain_nesting)?;
             match response["stopReason"].as_str() {
                 Some("end_turn") => job.answer(&text).await,
                 Some("max_tokens") if !text.trim().is_empty() => {
@@ -132,7 +149,7 @@ impl Acp {
         let requests = SinkExt::<String>::sink_map_err(requests, io::Error::other);
         let pipes = Lines::new(requests, messages(stdout, is_over.clone()));
         let (rights, cancelled) = (self.tools, CancellationToken::new());
-        let (root, too_late) = (folder.clone(), cancelled.clone());
+        let (root, too_late, asked) = (folder.clone(), cancelled.clone(), updates.clone());
 
         let client = Client
             .v1()
@@ -146,6 +163,9 @@ impl Acp {
             )
             .on_receive_request(
                 async move |request: RequestPermissionRequest, responder, _| {
+                    // For some agents, this is the first that is heard of a call.
+                    let _ =
+                        asked.send(SessionUpdate::ToolCallUpdate(request.tool_call.clone())).await;
                     let outcome = if too_late.is_cancelled() {
                         RequestPermissionOutcome::Cancelled
                     } else {
@@ -188,7 +208,7 @@ impl Acp {
             return Err(failure);
         }
         // If it died, its last words say more than the broken pipe does.
-        let message = match tokio::time::timeout(GRACE, process.exit()).await {
+        let message = match tokio::time::timeout(LAST_WORDS, process.exit()).await {
             Ok(Err(died)) => return Err(died),
             Ok(Ok(())) if !has_greeted => {
                 "The program exited without answering `initialize`.".into()
@@ -230,10 +250,12 @@ fn usage(counts: &Value) -> Usage {
 async fn record(
     job: &Job,
     tab: &mut Tab,
+    steps: &mut Steps,
     mut updates: mpsc::Receiver<SessionUpdate>,
 ) -> Result<String, Failure> {
     let mut text = String::new();
     while let Some(update) = updates.recv().await {
+        steps.follow(&update).await?;
         let emitted = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let ContentBlock::Text(piece) = chunk.content else { continue };

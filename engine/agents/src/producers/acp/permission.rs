@@ -25,7 +25,7 @@ pub(super) fn decide(
     let is_open = |path: &Path| {
         root.join(path).strip_prefix(root).is_ok_and(|inside| {
             inside.components().all(|part| match part {
-                Component::Normal(name) => !substrate_tools::is_closed(name),
+                Component::Normal(name) => !substrate_workspace::protection::is_closed(name),
                 _ => false,
             })
         })

@@ -1,8 +1,10 @@
 //! Claude Code's flags and events.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult};
-use substrate_tools::SECRET_PATTERNS;
+use substrate_workspace::protection::SECRET_PATTERNS;
 
 use super::{Launch, News, Task, credentials, text, words};
 use crate::Rights;
@@ -37,6 +39,22 @@ pub(super) fn launch(task: &Task) -> Launch {
     let message = json!({"role": "user", "content": task.prompt});
     let stdin = json!({"type": "user", "client_composed": true, "message": message});
     Launch { arguments, stdin: format!("{stdin}\n"), ..Launch::default() }
+}
+
+/// Its sandbox leaves these behind in the project. Those that are new, and empty, go with this value.
+pub(super) struct EmptyFolders(Vec<PathBuf>);
+
+impl EmptyFolders {
+    pub fn of(project: &Path) -> Self {
+        let folders = [".claude/.cc-writes", ".claude"].map(|name| project.join(name));
+        Self(folders.into_iter().filter(|folder| !folder.exists()).collect())
+    }
+}
+
+impl Drop for EmptyFolders {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
 }
 
 pub(super) fn read(event: &Value) -> Vec<News> {

@@ -6,7 +6,7 @@ use std::io;
 
 use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
-use substrate_tools::SECRET_PATTERNS;
+use substrate_workspace::protection::SECRET_PATTERNS;
 
 use super::{Launch, News, Task, credentials, text, words};
 use crate::Rights;

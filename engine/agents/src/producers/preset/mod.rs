@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 pub(super) mod complaint;
 mod gemini;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -22,11 +23,10 @@ use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer,
 use substrate_kernel::{Problem, ToolCall, ToolResult, Usage};
 
 use super::meter::{Meter, Tab};
-use super::{Prompt, check_length, command, with_env, workspace};
+use super::tracker::Calls;
+use super::{Prompt, TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
 use crate::models::{Effort, Error};
 use crate::{Rights, rights};
-
-const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -137,16 +137,24 @@ struct Settings {
     env: BTreeMap<String, String>,
     #[serde(skip)]
     meter: Meter,
+    #[serde(skip)]
+    workplace: Workplace,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
     meter: &Meter,
+    workplace: &Workplace,
     most: Rights,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let asked: Settings = spec.parse()?;
     asked.effort_argument().map_err(|it| Mistake::new(format!("{it}."), it.hint()).at("effort"))?;
-    Ok(Arc::new(Settings { meter: meter.clone(), tools: asked.tools.min(most), ..asked }))
+    Ok(Arc::new(Settings {
+        meter: meter.clone(),
+        workplace: workplace.clone(),
+        tools: asked.tools.min(most),
+        ..asked
+    }))
 }
 
 impl Producer for Settings {
@@ -161,6 +169,10 @@ impl Producer for Settings {
 
     fn emits(&self) -> Option<Vec<String>> {
         Some(["answer", "tool_call", "tool_result"].map(String::from).into())
+    }
+
+    fn grace(&self) -> Duration {
+        TIME_TO_CLEAN_UP
     }
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
@@ -215,9 +227,42 @@ impl Settings {
             .args(self.preset_model.iter().map(|name| format!("--model={name}")));
         command.args(self.effort_argument().map_err(Problem::from)?);
         command.envs(env).current_dir(folder.unwrap_or(workspace));
-        let mut process = Process::spawn(command)?;
+        let mut calls = Calls::new(self.workplace.hold(None).await?, self.preset.lag());
+        let _tidy = (self.preset == Preset::Claude).then(|| claude::EmptyFolders::of(job.folder()));
+        let mut process = Process::with_grace(command, TIME_TO_CLEAN_UP)?;
         process.feed(stdin.into_bytes());
+        let heard = tokio::select! {
+            heard = self.listen(job, &mut process, &mut calls, tab, counted) => heard,
+            () = job.cancelled() => Err(Failure::new("cancelled", "it was stopped")),
+        };
+        match heard {
+            Ok(Some(answer)) => {
+                // It may still be saving a renewed login or clearing up, so it gets a moment to exit.
+                let _ = tokio::time::timeout(TIME_TO_CLEAN_UP, process.exit()).await;
+                Ok(answer)
+            }
+            Ok(None) => {
+                let complaint = process.exit().await.err().map(|failure| failure.message);
+                Err(self
+                    .preset
+                    .failure(complaint.as_deref().unwrap_or("It ended without an answer.")))
+            }
+            Err(failure) => {
+                process.stop().await;
+                Err(failure)
+            }
+        }
+    }
 
+    /// Until its answer, or the end of its output.
+    async fn listen(
+        &self,
+        job: &Job,
+        process: &mut Process,
+        calls: &mut Calls,
+        tab: &mut Tab,
+        counted: &mut Option<Usage>,
+    ) -> Result<Option<String>, Failure> {
         let (mut text, mut answer) = (String::new(), None);
         while answer.is_none()
             && let Some(line) = process.line().await?
@@ -238,10 +283,15 @@ impl Settings {
                     }
                     News::StartOver => {}
                     News::Call(call) => {
+                        // No result has this id, so it stays open.
+                        let id =
+                            if steps::is_in_background(&call) { "background" } else { &call.id };
+                        calls.begin(id, self.preset.step(&call)).await?;
                         tab.hear(call.input.to_string().len());
                         job.emit("tool_call", call).await?;
                     }
                     News::Result(result) => {
+                        calls.end(&result.id, !result.is_error);
                         tab.send_result(result.output.len());
                         job.emit("tool_result", result).await?;
                     }
@@ -251,13 +301,7 @@ impl Settings {
                 }
             }
         }
-        if let Some(answer) = answer {
-            // It may still be saving a renewed login or clearing up, so it gets a moment to exit.
-            let _ = tokio::time::timeout(EXIT_GRACE, process.exit()).await;
-            return Ok(answer);
-        }
-        let complaint = process.exit().await.err().map(|failure| failure.message);
-        Err(self.preset.failure(complaint.as_deref().unwrap_or("It ended without an answer.")))
+        Ok(answer)
     }
 }
 
@@ -265,7 +309,9 @@ impl Settings {
 fn credentials() -> Vec<String> {
     let logins = [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"];
     let logins = logins.iter().filter_map(|name| Some(std::env::home_dir()?.join(name)));
-    let paths = substrate_tools::credentials().into_iter().chain(logins.filter(|it| it.exists()));
+    let paths = substrate_workspace::protection::credentials()
+        .into_iter()
+        .chain(logins.filter(|it| it.exists()));
     paths.map(|path| path.to_string_lossy().into_owned()).collect()
 }
 

@@ -1,0 +1,153 @@
+//! Sets up a turn's place: its private checkout, or the project's lock and the record of what the
+//! turn changes there.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use substrate_kernel::Problem;
+use substrate_sandbox::{CAN_MOUNT, Profile};
+use substrate_turns::{Act, Activity, Coverage, Phase, Status, Time, Work};
+use substrate_workspace::{Checkout, Error, Sharing, Summary};
+
+use super::Driver;
+use super::lookout::Interruption;
+use super::placement::{Place, Sandbox};
+use super::turn::Turn;
+use crate::changes;
+use crate::producers::Tracker;
+
+/// Between two tries for the project's lock, or to give it up.
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+
+/// How a turn stands with the project's lock.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Locking {
+    Settled,
+    /// The room is paused, and a step that is under way still needs the lock.
+    Releasing,
+    /// Someone else has it. The turn's clock stands still.
+    Waiting,
+}
+
+impl Locking {
+    pub fn next_look(self) -> Option<Duration> {
+        (self != Self::Settled).then_some(LOOK_AGAIN)
+    }
+}
+
+impl Driver {
+    /// Only a success is remembered, as the user may mend a failure.
+    pub(super) fn sandbox(&mut self) -> Sandbox {
+        let works = || Profile::with_project_read_only(self.shared.space.project())?.words();
+        self.has_sandbox = self.has_sandbox || works().is_ok();
+        match (self.has_sandbox, CAN_MOUNT) {
+            (false, _) => Sandbox::None,
+            (true, false) => Sandbox::WithoutMounts,
+            (true, true) => Sandbox::WithMounts,
+        }
+    }
+
+    /// Waits for any writing turn in the project, in whichever room.
+    pub(super) fn take_place(&mut self, turn: &mut Turn) -> Result<(), Interruption> {
+        let place = turn.placement.place;
+        if place == Place::Reading {
+            return Ok(());
+        }
+        if place == Place::Untracked {
+            self.seat.note_work(turn.status.turn, &untracked());
+            return Ok(());
+        }
+        self.seat.announce(Activity::Writing { run: None });
+        match place {
+            Place::Tracked => {
+                turn.tracker = Some(self.tracker(turn).map_err(Interruption::Failed)?)
+            }
+            _ => turn.checkout = Some(self.checkout(place).map_err(Interruption::failed)?.into()),
+        }
+        let mounted = turn.checkout.clone().filter(|_| place == Place::MountedCheckout);
+        self.learnt.workplace.set(turn.tracker.clone(), mounted);
+        loop {
+            self.await_resume(turn)?;
+            if self.tend_lock(turn, &turn.status)? == Locking::Settled {
+                // A first snapshot can take a while.
+                return self.await_resume(turn);
+            }
+            self.lookout.sleep(&turn.status, Some(LOOK_AGAIN));
+        }
+    }
+
+    fn checkout(&self, place: Place) -> Result<Checkout, Problem> {
+        let sharing =
+            if place == Place::MountedCheckout { Sharing::Mounts } else { Sharing::Links };
+        let (space, owner) = (&self.shared.space, self.name.key());
+        Ok(Checkout::prepare(
+            space.project(),
+            &changes::state_folder(space, "checkouts")?,
+            &owner,
+            sharing,
+        )?)
+    }
+
+    fn tracker(&self, turn: &Turn) -> Result<Arc<Tracker>, Problem> {
+        let history = self.shared.history()?;
+        let holder = format!("{} in the room {}", self.name, turn.status.room);
+        let (seat, number, run) =
+            (self.seat.clone(), turn.status.turn, turn.note.first_run.clone());
+        let name = run.clone();
+        // For the act that may stop this turn, which is written by another process.
+        let tell = move |summary: &Summary| {
+            seat.note_work(number, &Work { run: Some(run.clone()), ..changes::listed(summary) });
+        };
+        Ok(Tracker::new(move || history.begin(&name, &holder, tell.clone())))
+    }
+
+    /// Takes the lock while the room is active, and gives it up during a pause, so that other rooms
+    /// and a revert can have it.
+    pub(super) fn tend_lock(&self, turn: &Turn, status: &Status) -> Result<Locking, Interruption> {
+        let Some(tracker) = &turn.tracker else { return Ok(Locking::Settled) };
+        if status.status == Phase::Paused {
+            return Ok(if tracker.release() { Locking::Settled } else { Locking::Releasing });
+        }
+        let holder = match tracker.acquire() {
+            Err(Error::Locked(holder)) => holder,
+            acquired => return acquired.map(|()| Locking::Settled).map_err(Interruption::failed),
+        };
+        let reason = format!("The project's files are being changed by {holder}.");
+        let left = status.deadline().map(|deadline| deadline.since(Time::now()).as_millis() as u64);
+        if left.zip(status.deadline_ms).is_some_and(|(left, whole)| left < whole / 2) {
+            // Nothing else stops the room's clock, and the deadline would take the turn.
+            let reason = format!(
+                "{} is waiting for its turn to write. {reason} Resume when that is done.",
+                self.name
+            );
+            let _ = self.seat.act(Act::Halt { reason }.in_turn(status.turn));
+        }
+        self.seat.announce(Activity::Queued { reason });
+        Ok(Locking::Waiting)
+    }
+
+    /// Returns what the turn's entry says of files.
+    pub(super) fn leave_place(&mut self, turn: &mut Turn) -> Work {
+        self.learnt.workplace.set(None, None);
+        turn.checkout = None;
+        match turn.tracker.take().map(|tracker| tracker.finish()) {
+            Some((summary, failure)) => {
+                failure.into_iter().for_each(|error| self.shared.warn(&*self.seat, error.into()));
+                changes::listed(&summary)
+            }
+            None if turn.placement.place == Place::Untracked => untracked(),
+            None => Work::default(),
+        }
+    }
+
+    /// Where the turn's run starts its programs and opens its tools.
+    pub(super) fn folder(&self, turn: &Turn) -> PathBuf {
+        let checkout = turn.checkout.as_ref().filter(|_| turn.placement.place == Place::Checkout);
+        checkout.map_or_else(|| self.shared.space.project().into(), |it| it.folder.clone())
+    }
+}
+
+fn untracked() -> Work {
+    Work { changes: Coverage::Untracked, ..Work::default() }
+}

@@ -1,0 +1,76 @@
+//! What a process may see and change, in terms that both systems can enforce.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::error::Result;
+use crate::system;
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub(crate) base: Base,
+    /// Of two that cover a file, the later holds.
+    pub(crate) rules: Vec<Rule>,
+    /// Where it starts, as it sees it.
+    pub(crate) folder: PathBuf,
+}
+
+/// What there is before any rule.
+#[derive(Clone, Debug)]
+pub enum Base {
+    /// The whole machine, read-only, with its network and the caller's variables.
+    Machine,
+    /// No file, no process and only these variables.
+    Nothing { network: bool, variables: Vec<(&'static str, OsString)> },
+}
+
+/// A `source` differs from its `path` only on a system that can mount.
+#[derive(Clone, Debug)]
+pub enum Rule {
+    Read {
+        source: PathBuf,
+        path: PathBuf,
+    },
+    Write {
+        source: PathBuf,
+        path: PathBuf,
+    },
+    Hide {
+        path: PathBuf,
+        is_folder: bool,
+    },
+    /// An empty folder in its place, in which later rules may show things.
+    Empty(PathBuf),
+    Link {
+        target: PathBuf,
+        path: PathBuf,
+    },
+}
+
+impl Rule {
+    pub fn read(path: impl AsRef<Path>) -> Self {
+        Self::Read { source: path.as_ref().into(), path: path.as_ref().into() }
+    }
+
+    pub fn write(path: impl AsRef<Path>) -> Self {
+        Self::Write { source: path.as_ref().into(), path: path.as_ref().into() }
+    }
+
+    pub fn hide(path: impl AsRef<Path>) -> Self {
+        Self::Hide { path: path.as_ref().into(), is_folder: path.as_ref().is_dir() }
+    }
+}
+
+impl Profile {
+    /// The words to put before a program. Fails where the system can't confine it.
+    pub fn words(&self) -> Result<Vec<OsString>> {
+        let words = system::words(self);
+        // Once the program runs, its own failures and the sandbox's would look alike.
+        match Command::new(&words[0]).args(&words[1..]).arg("true").stdin(Stdio::null()).output() {
+            Ok(tried) if tried.status.success() => Ok(words),
+            Ok(tried) => Err(system::unavailable(String::from_utf8_lossy(&tried.stderr).trim())),
+            Err(_) => Err(system::unavailable(&format!("{}: not found", words[0].display()))),
+        }
+    }
+}

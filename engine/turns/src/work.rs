@@ -1,0 +1,75 @@
+//! What ran behind a turn that Substrate drove, and the files that it changed.
+
+use serde::{Deserialize, Serialize};
+use substrate_kernel::Usage;
+
+use crate::is_default;
+
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub run: Option<String>,
+    pub usage: Option<Usage>,
+    pub duration_ms: Option<u64>,
+    /// Workspace files, relative to the project.
+    pub changed: Vec<String>,
+    /// Those of `changed` that were only seen to change while a command ran.
+    pub observed: Vec<String>,
+    /// How many more changed that Git ignores. Their names stay on their machine.
+    pub ignored: u64,
+    pub changes: Coverage,
+    /// The answer went on as another seat, and was cut there.
+    pub cut: bool,
+}
+
+/// How much of what a turn changed is listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    #[default]
+    Complete,
+    Incomplete,
+    /// It could change files, and nobody looked.
+    Untracked,
+}
+
+impl Work {
+    /// Takes all that `other` says of files.
+    pub fn list_files_of(&mut self, other: Self) {
+        let Self { changed, observed, ignored, changes, .. } = other;
+        (self.changed, self.observed, self.ignored, self.changes) =
+            (changed, observed, ignored, changes);
+    }
+
+    /// Whether there may be a diff to show.
+    pub fn has_files(&self) -> bool {
+        !self.changed.is_empty() || self.ignored > 0 || self.changes == Coverage::Incomplete
+    }
+
+    /// Such as `a.py; b.txt (during a command); 1 ignored file`, with at most so many names of each.
+    pub fn files_in_words(&self, most: usize) -> Option<String> {
+        let names = |paths: Vec<&str>| {
+            let (named, rest) = paths.split_at(paths.len().min(most));
+            let rest =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            (!named.is_empty()).then(|| named.join(", ") + &rest)
+        };
+        let is_observed =
+            |path: &&str| self.observed.binary_search_by(|it| it.as_str().cmp(path)).is_ok();
+        let (observed, edited) = self.changed.iter().map(String::as_str).partition(is_observed);
+        let gap = if self.changed.is_empty() {
+            "files that are not known, if any"
+        } else {
+            "perhaps others"
+        };
+        let parts = [
+            names(edited),
+            names(observed).map(|names| format!("{names} (during a command)")),
+            (self.ignored > 0).then(|| {
+                format!("{} ignored file{}", self.ignored, if self.ignored == 1 { "" } else { "s" })
+            }),
+            (self.changes == Coverage::Incomplete).then(|| gap.into()),
+        ];
+        self.has_files().then(|| parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+    }
+}

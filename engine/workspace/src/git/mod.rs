@@ -1,0 +1,124 @@
+//! The repository around a workspace, if there is one. Git is only ever asked, never told.
+
+mod moves;
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub use self::moves::Position;
+use crate::stamp::Stamp;
+
+/// Where Git keeps what belongs to a working tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GitFolders {
+    /// With its HEAD and its index.
+    pub own: PathBuf,
+    /// With the objects and branches. It differs from `own` in a linked worktree.
+    pub common: PathBuf,
+}
+
+impl GitFolders {
+    /// `None` unless `top` is the top of a working tree.
+    pub fn of(top: &Path) -> Option<Self> {
+        let named_in = |file: PathBuf, label: &str| {
+            let text = std::fs::read(&file).ok()?;
+            let named = OsStr::from_bytes(text.strip_prefix(label.as_bytes())?.trim_ascii());
+            file.parent()?.join(named).canonicalize().ok()
+        };
+        let own = named_in(top.join(".git"), "gitdir:").unwrap_or_else(|| top.join(".git"));
+        let common = named_in(own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        (own.join("HEAD").is_file() && common.join("objects").is_dir())
+            .then_some(Self { own, common })
+    }
+
+    /// With the top of the working tree.
+    pub fn around(folder: &Path) -> Option<(&Path, Self)> {
+        folder.ancestors().find_map(|top| Some((top, Self::of(top)?)))
+    }
+}
+
+#[derive(Clone)]
+pub struct Repository {
+    pub top: PathBuf,
+    pub folders: GitFolders,
+    /// The workspace, in which Git is run. The paths that it prints count from there.
+    root: PathBuf,
+    /// The user's ignore rules for all repositories.
+    global_excludes: Option<PathBuf>,
+}
+
+impl Repository {
+    pub fn around(root: &Path) -> Option<Self> {
+        let (top, folders) = GitFolders::around(root)?;
+        let mut found = Self { top: top.into(), folders, root: root.into(), global_excludes: None };
+        let set = found.lines(&["config", "--path", "core.excludesFile"]).pop();
+        let usual = || Some(substrate_text::folders::config()?.with_file_name("git/ignore"));
+        found.global_excludes = set.map(|file| top.join(file)).or_else(usual);
+        Some(found)
+    }
+
+    pub fn exclude_files(&self) -> Vec<PathBuf> {
+        self.global_excludes
+            .iter()
+            .cloned()
+            .chain([self.folders.common.join("info/exclude")])
+            .collect()
+    }
+
+    /// They differ after whatever Git writes to this working tree, as each write makes a lock file.
+    pub fn stamps(&self) -> Vec<Stamp> {
+        let stash = self.folders.common.join("logs/refs/stash");
+        [&self.folders.own, &stash].into_iter().filter_map(|it| Stamp::of_path(it)).collect()
+    }
+
+    pub fn index_stamp(&self) -> Option<Stamp> {
+        Stamp::of_path(&self.folders.own.join("index"))
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.folders.own.join("index.lock").exists()
+    }
+
+    /// In byte order.
+    pub fn tracked(&self) -> Vec<String> {
+        split(&self.output(&["ls-files", "-z"]), '\0')
+    }
+
+    fn paths(&self, words: &[&str]) -> BTreeSet<String> {
+        split(&self.output(words), '\0').into_iter().collect()
+    }
+
+    fn lines(&self, words: &[&str]) -> Vec<String> {
+        split(&self.output(words), '\n')
+    }
+
+    /// Empty where Git is missing or refuses.
+    fn output(&self, words: &[&str]) -> Vec<u8> {
+        command(&self.root).args(words).output().map(|ran| ran.stdout).unwrap_or_default()
+    }
+}
+
+/// Git, such that it takes no lock that a person's own command could trip over.
+pub fn command(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.args([
+        "--no-optional-locks",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "log.showSignature=false",
+    ]);
+    git.args(["-c", "diff.autoRefreshIndex=false"]).current_dir(folder).stdin(Stdio::null());
+    // A hook that starts Substrate has these set for its own repository.
+    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        git.env_remove(variable);
+    }
+    git
+}
+
+fn split(output: &[u8], end: char) -> Vec<String> {
+    String::from_utf8_lossy(output).split_terminator(end).map(String::from).collect()
+}

@@ -1,0 +1,117 @@
+//! Describes changed files, as a list and as a unified diff.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use similar::{ChangeTag, TextDiff};
+
+use super::store::Store;
+use super::turn::{Edit, Edits, Version, is_ignored};
+use crate::error::Result;
+use crate::paths::not_text;
+use crate::protection::is_secret;
+
+/// After this, the diffs that are left are still right, but no longer the shortest.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Comparing lines takes many times a file's size, so a larger one is taken as a binary file.
+const MAX_COMPARED_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    pub files: Vec<FileChange>,
+    /// In the unified format.
+    pub text: String,
+    /// The turn may have changed more.
+    pub is_incomplete: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileChange {
+    /// From the top of the workspace.
+    pub path: String,
+    pub change: ChangeKind,
+    /// Lines; both are 0 for a file that is not text.
+    pub added: usize,
+    pub removed: usize,
+    /// It was only seen to change while a command ran.
+    pub observed: bool,
+    /// Git ignores it, so no entry names it.
+    pub ignored: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Created,
+    Modified,
+    Deleted,
+}
+
+pub fn describe(store: &Store, edits: &Edits) -> Result<Diff> {
+    let (mut diff, deadline) = (Diff::default(), Instant::now() + PATIENCE);
+    for (path, edits) in edits {
+        let change =
+            match edits.first().zip(edits.last()).map(|(first, last)| (&first.before, &last.after))
+            {
+                Some((None, _)) => ChangeKind::Created,
+                Some((_, None)) => ChangeKind::Deleted,
+                _ => ChangeKind::Modified,
+            };
+        let (observed, ignored) = (edits.iter().all(|edit| edit.is_observed), is_ignored(edits));
+        let mut file =
+            FileChange { path: path.clone(), change, added: 0, removed: 0, observed, ignored };
+        for edit in edits {
+            diff.text += &compare(store, edit, &mut file, deadline)?;
+        }
+        diff.files.push(file);
+    }
+    Ok(diff)
+}
+
+fn compare(store: &Store, edit: &Edit, file: &mut FileChange, deadline: Instant) -> Result<String> {
+    let (old, new) = (&edit.before, &edit.after);
+    // A line break in a name must not be able to forge a line of the diff.
+    let name = substrate_text::harmless_line(&file.path).to_string();
+    let [a, b] = [("a", old), ("b", new)].map(|(side, version)| {
+        version.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{name}"))
+    });
+    let text = |version: &Option<Version>| match version {
+        Some(version) => lines_of(store, version)
+            .map(|it| it.map(|it| String::from_utf8_lossy(&it).into_owned())),
+        None => Ok(Some(String::new())),
+    };
+    // Bytes that are not UTF-8 all look alike as text.
+    let shows =
+        |(before, after): &(String, String)| before != after || !before.contains('\u{fffd}');
+    let lines = match text(old)?.zip(text(new)?).filter(shows) {
+        _ if Path::new(&file.path).iter().any(is_secret) => {
+            format!("Secret files {a} and {b} differ\n")
+        }
+        None => format!("Binary files {a} and {b} differ\n"),
+        Some((before, after)) => {
+            let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
+            for line in diff.iter_all_changes() {
+                file.added += usize::from(line.tag() == ChangeTag::Insert);
+                file.removed += usize::from(line.tag() == ChangeTag::Delete);
+            }
+            diff.unified_diff().header(&a, &b).to_string()
+        }
+    };
+    Ok(format!("diff --git a/{name} b/{name}\n{}{lines}", modes(old, new)))
+}
+
+fn modes(old: &Option<Version>, new: &Option<Version>) -> String {
+    match (old.as_ref().map(|it| it.mode), new.as_ref().map(|it| it.mode)) {
+        (None, Some(new)) => format!("new file mode {new:o}\n"),
+        (Some(old), None) => format!("deleted file mode {old:o}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
+        _ => String::new(),
+    }
+}
+
+/// The contents, if they can be compared line by line.
+pub fn lines_of(store: &Store, version: &Version) -> Result<Option<Vec<u8>>> {
+    Ok(store.read(version)?.filter(|it| it.len() <= MAX_COMPARED_BYTES && not_text(it).is_none()))
+}

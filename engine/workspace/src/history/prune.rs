@@ -1,0 +1,69 @@
+//! Keeps a history from growing for ever, by copying what is still wanted to a new segment and
+//! removing the old ones. Each record points at whole contents throughout, so a crash loses nothing.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::snapshot::Snapshot;
+use super::store::Store;
+use super::turn::{Edit, Turn, Version};
+use crate::error::{Doing, Result};
+
+/// How much is kept for the latest turns, besides the workspace as it is now.
+pub const KEPT_BYTES: u64 = 512 << 20;
+
+/// Does nothing until twice `kept_bytes` has piled up, so that it is seldom needed.
+pub fn prune(snapshot: &mut Snapshot, latest: &Path, kept_bytes: u64) -> Result<()> {
+    let Snapshot { store, index, .. } = snapshot;
+    let current = || index.files.values().filter_map(|it| Some((it.offset?, it.stamp.bytes)));
+    let spare = store.bytes().saturating_sub(2 * kept_bytes);
+    if spare == 0 || spare <= current().map(|(_, length)| length).sum() {
+        return Ok(());
+    }
+    let (mut counted, mut bytes): (HashSet<_>, _) = (current().collect(), 0);
+    let mut turns = turns(store);
+    turns.sort_by_key(|(path, turn)| std::cmp::Reverse((turn.stored_until, path == latest)));
+    let fitting = turns.iter_mut().position(|(_, turn)| {
+        let places = versions(turn).filter_map(|version| version.place);
+        bytes += places.filter(|place| counted.insert(*place)).map(|place| place.1).sum::<u64>();
+        bytes > kept_bytes
+    });
+    // The turn that has just ended stays, however large it is.
+    for (path, _) in turns.split_off(fitting.map_or(turns.len(), |count| count.max(1))) {
+        std::fs::remove_file(&path).doing("remove", &path)?;
+    }
+
+    store.begin_segment()?;
+    let mut moved = HashMap::new();
+    let mut new_offset = |version: &Version| -> Result<Option<u64>> {
+        if let Some(offset) = moved.get(&version.place) {
+            return Ok(*offset);
+        }
+        // Contents that fail their check are as good as never kept.
+        let contents = store.read(version).ok().flatten();
+        let offset = contents.map(|contents| store.keep(&contents)).transpose()?;
+        moved.insert(version.place, offset);
+        Ok(offset)
+    };
+    for known in index.files.values_mut() {
+        known.offset = new_offset(&Version::from(*known))?;
+    }
+    for version in turns.iter_mut().flat_map(|(_, turn)| versions(turn)) {
+        version.place = new_offset(version)?.zip(version.place.map(|(_, length)| length));
+    }
+    store.sync()?;
+    turns.iter().try_for_each(|(path, turn)| turn.save(path))?;
+    snapshot.save()?;
+    snapshot.store.remove_old_segments()
+}
+
+/// Every turn that can be read, with its file.
+fn turns(store: &Store) -> Vec<(PathBuf, Turn)> {
+    let paths =
+        store.names().filter(|name| name.starts_with("turn-")).map(|it| store.folder.join(it));
+    paths.filter_map(|path| Some((path.clone(), Turn::load(&path).ok()??))).collect()
+}
+
+fn versions(turn: &mut Turn) -> impl Iterator<Item = &mut Version> {
+    turn.edits.values_mut().flatten().flat_map(Edit::versions_mut)
+}

@@ -1,0 +1,89 @@
+//! What Git would ignore in a workspace, whether or not it is a repository.
+//!
+//! A folder's rules are read when it is first asked about, and hold from then on.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use parking_lot::RwLock;
+
+use crate::git::Repository;
+use crate::paths::{Workspace, dotted};
+
+pub struct IgnoreRules {
+    /// The user's own, the repository's, and those of the folders above, weakest first.
+    outer: Vec<Gitignore>,
+    /// The workspace, as the outer rules name it.
+    within: PathBuf,
+    folders: RwLock<HashMap<PathBuf, Arc<Folder>>>,
+}
+
+#[derive(Default)]
+struct Folder {
+    is_ignored: bool,
+    /// Its own and those above it in the workspace, weakest first.
+    rules: Vec<Arc<Gitignore>>,
+}
+
+impl IgnoreRules {
+    pub fn new(workspace: &Workspace, repository: Option<&Repository>) -> Self {
+        let (mut outer, mut within) = (Vec::new(), PathBuf::new());
+        if let Some(repository) = repository {
+            within = workspace.root.strip_prefix(&repository.top).unwrap_or(&within).into();
+            let of_all = repository.exclude_files().into_iter().map(|file| (Path::new(""), file));
+            let mut above: Vec<_> = within.ancestors().skip(1).collect();
+            above.reverse();
+            let above =
+                above.into_iter().map(|it| (it, repository.top.join(it).join(".gitignore")));
+            let read = |(folder, file)| compile(folder, &std::fs::read(file).ok()?);
+            outer.extend(of_all.chain(above).filter_map(read));
+        }
+        Self { outer, within, folders: RwLock::default() }
+    }
+
+    pub fn ignores_file(&self, workspace: &Workspace, path: &Path) -> bool {
+        self.matches(workspace, path, false)
+    }
+
+    pub fn ignores_folder(&self, workspace: &Workspace, path: &Path) -> bool {
+        self.folder(workspace, path).is_ignored
+    }
+
+    fn matches(&self, workspace: &Workspace, path: &Path, is_folder: bool) -> bool {
+        let Some(above) = path.parent() else { return false };
+        let above = self.folder(workspace, above);
+        let from_top = self.within.join(path);
+        let inner = above.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
+        let outer = self.outer.iter().rev().map(|rules| rules.matched(&from_top, is_folder));
+        above.is_ignored
+            || inner.chain(outer).find(|it| !it.is_none()).is_some_and(|it| it.is_ignore())
+    }
+
+    fn folder(&self, workspace: &Workspace, path: &Path) -> Arc<Folder> {
+        if let Some(known) = self.folders.read().get(path) {
+            return known.clone();
+        }
+        let above = path.parent().map(|it| self.folder(workspace, it)).unwrap_or_default();
+        let is_ignored = self.matches(workspace, path, true);
+        let text = workspace.read_file(&path.join(".gitignore")).ok();
+        let own = text.and_then(|text| compile(path, &text)).map(Arc::new);
+        let folder = if own.is_none() && is_ignored == above.is_ignored {
+            above
+        } else {
+            Arc::new(Folder { is_ignored, rules: above.rules.iter().cloned().chain(own).collect() })
+        };
+        self.folders.write().insert(path.into(), folder.clone());
+        folder
+    }
+}
+
+pub fn compile(folder: &Path, text: &[u8]) -> Option<Gitignore> {
+    let mut builder = GitignoreBuilder::new(dotted(folder));
+    for line in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines() {
+        // Git also passes over a line that is no pattern.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().ok()
+}

@@ -1,0 +1,101 @@
+//! Lists and stamps everything under a path, on all cores. Links are never followed.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rayon::slice::ParallelSliceMut;
+use rustix::fs::FileType;
+
+use super::watch::Watch;
+use crate::paths::{Workspace, dotted};
+use crate::protection::Protection;
+use crate::stamp::Stamp;
+
+#[derive(Default)]
+pub struct Scan {
+    /// Files and links, in byte order.
+    pub files: Vec<(OsString, Stamp)>,
+    /// Those that were entered.
+    pub folders: Vec<PathBuf>,
+    /// Protected paths, and sockets, which lead to outside programs.
+    pub protected: Vec<(PathBuf, Protection, Stamp)>,
+    pub unreadable: Vec<(PathBuf, Stamp)>,
+}
+
+pub struct Scanner<'a> {
+    pub workspace: &'a Workspace,
+    pub watch: Option<&'a Watch>,
+    pub enters: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+impl Scanner<'_> {
+    /// What is at and under `top`.
+    pub fn scan(&self, top: &Path) -> Scan {
+        let mut found = Scan::default();
+        let stamp = Stamp::of(self.workspace, top);
+        let Some((top, stamp)) = stamp.and_then(|it| self.note(top.into(), it, &mut found)) else {
+            return found;
+        };
+        let found = Mutex::new(found);
+        rayon::in_place_scope(|threads| self.enter(top, stamp, threads, &found));
+        let mut found = found.into_inner();
+        found.files.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        found
+    }
+
+    /// Gives a folder back, to be entered.
+    fn note(&self, path: PathBuf, stamp: Stamp, found: &mut Scan) -> Option<(PathBuf, Stamp)> {
+        let kind = stamp.kind();
+        let as_socket = (kind == FileType::Socket).then_some(Protection::Hidden);
+        if let Some(protection) = self.workspace.protected.of(&path).or(as_socket) {
+            found.protected.push((path, protection, stamp));
+        } else if kind.is_dir() {
+            return Some((path, stamp));
+        } else if kind.is_file() || kind.is_symlink() {
+            found.files.push((path.into_os_string(), stamp));
+        }
+        None
+    }
+
+    fn enter<'s>(
+        &'s self,
+        folder: PathBuf,
+        stamp: Stamp,
+        threads: &rayon::Scope<'s>,
+        all: &'s Mutex<Scan>,
+    ) {
+        if !(self.enters)(&folder) {
+            return;
+        }
+        // Watching before listing leaves no gap in which a change is missed.
+        self.watch.inspect(|watch| watch.add(&self.workspace.root, &folder));
+        let Some(entries) = self.list(&folder).filter(|_| stamp.mode & 0o100 != 0) else {
+            return all.lock().unreadable.push((folder, stamp));
+        };
+        let mut found = Scan::default();
+        for (inner, stamp) in entries.into_iter().filter_map(|it| self.note(it.0, it.1, &mut found))
+        {
+            threads.spawn(move |threads| self.enter(inner, stamp, threads, all));
+        }
+        let mut all = all.lock();
+        all.files.append(&mut found.files);
+        all.protected.append(&mut found.protected);
+        all.folders.push(folder);
+    }
+
+    fn list(&self, folder: &Path) -> Option<Vec<(PathBuf, Stamp)>> {
+        let opened = self.workspace.dir.open(dotted(folder)).ok()?;
+        let (mut listing, mut entries) = (rustix::fs::Dir::new(opened).ok()?, Vec::new());
+        while let Some(entry) = listing.read() {
+            let entry = entry.ok()?;
+            let name = OsStr::from_bytes(entry.file_name().to_bytes());
+            if name != "." && name != ".." {
+                let stamp = Stamp::at(listing.fd().ok()?, entry.file_name());
+                entries.extend(stamp.map(|stamp| (folder.join(name), stamp)));
+            }
+        }
+        Some(entries)
+    }
+}

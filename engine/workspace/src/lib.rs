@@ -1,0 +1,36 @@
+//! The one owner of a project's files.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `paths` | A [`Workspace`], and the check that every path passes |
+//! | [`protection`] | The names that agents may not see or change |
+//! | [`index`] | The change detector, for turns and for tool effects |
+//! | `history` | What each turn changed: recording it, its diff, and applying it either way |
+//! | `checkout` | A private copy for a turn that must not touch the project |
+//! | `git`, `ignore_rules` | What Git did, and what it ignores |
+//!
+//! The caller names the folders for snapshots and checkouts, outside the project. The crate
+//! knows nothing of rooms or models, and its calls block.
+
+mod checkout;
+pub mod durable;
+mod error;
+mod git;
+mod history;
+mod ignore_rules;
+pub mod index;
+mod paths;
+pub mod protection;
+pub mod stamp;
+pub mod walk;
+
+pub use checkout::{Checkout, Sharing};
+pub use error::{Doing, Error, Result};
+pub use git::GitFolders;
+pub use history::{
+    Applied, ChangeKind, Diff, Direction, FileChange, History, Preview, Recording, Step, StepId,
+    StepKind, Summary,
+};
+pub use paths::{
+    Access, MAX_FILE_BYTES, WORKSPACE, Workspace, check_file_size, dotted, not_text, shown,
+};

@@ -1,0 +1,17 @@
+topic: Changes
+moderator: chair
+seats: ["a"]
+floor: a
+status: active
+turn: 4
+round: 2
+head: 4
+due: ["a"]
+order: fixed
+rounds: 1
+rounds_left: 0
+turn_started: "2027-01-02T14:59:11.696Z"
+head_at: "2027-01-02T14:59:11.696Z"
+head_hash: a6cfa161c551a42cfe92d0f1b29238493d2b3945899f76d0c8fa939f7d0b59ca
+marks: [{"name":"chair","seen":4},{"name":"a","seen":3}]
+digest: 597fa578e805861d6ed6045a5308d00f38b3c4075db6b0bad82f49d4b0946e5e
