@@ -61,6 +61,7 @@ fn main() -> ExitCode {
     // With a handler in place, a limit on file size is an error to report instead of a sudden death.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     substrate_turns::use_state_folder();
+    substrate_turns::use_price_check(substrate_agents::check_prices);
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return output::report_usage(&manual::with_grouped_help(error)),

@@ -2,6 +2,7 @@
 
 use clap::Subcommand;
 use serde_json::json;
+use substrate_kernel::{Usage, Usd};
 use substrate_turns::{Act, parse_duration, parse_name};
 
 use super::{Place, input, show};
@@ -81,12 +82,13 @@ Example:
         #[arg(long, value_name = "SEQ,SEQ", value_delimiter = ',', value_parser = values::seq)]
         cites: Vec<u64>,
     },
-    /// Pause the room once it has used so many turns, tokens or minutes
+    /// Pause the room once it has used so many turns, tokens, dollars or minutes
     #[command(
         after_help = "It counts from now. Without a limit, it shows what is left and what was used.
 
 Examples:
   substrate budget api --turns 20 --tokens 50k --time 30m --as chair
+  substrate budget api --usd 5 --as chair
   substrate budget api"
     )]
     Budget {
@@ -98,11 +100,14 @@ Examples:
         /// How many tokens driven seats may use, such as 50k
         #[arg(long, value_name = "N", value_parser = values::count)]
         tokens: Option<u64>,
+        /// How many US dollars driven seats may spend; each must have a known price
+        #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
+        usd: Option<Usd>,
         /// How long the room may be active, such as 30m
         #[arg(long, value_name = "D")]
         time: Option<String>,
         /// Lift the budget
-        #[arg(long, conflicts_with_all = ["turns", "tokens", "time"])]
+        #[arg(long, conflicts_with_all = ["turns", "tokens", "usd", "time"])]
         clear: bool,
     },
     /// Ask a seat for a summary, to stand in for the history in briefings
@@ -156,16 +161,24 @@ impl Command {
             Self::Decide { place, text, cites } => {
                 (place, Act::Decide { text: input::argument(text)?, cites })
             }
-            Self::Budget { place, turns: None, tokens: None, time: None, clear: false } => {
+            Self::Budget {
+                place,
+                turns: None,
+                tokens: None,
+                usd: None,
+                time: None,
+                clear: false,
+            } => {
                 return usage(context, &place);
             }
-            Self::Budget { place, turns, tokens, time, .. } => {
+            Self::Budget { place, turns, tokens, usd, time, .. } => {
                 let time = time.as_deref().map(parse_duration).transpose()?;
                 (
                     place,
                     Act::Budget {
                         turns,
                         tokens,
+                        usd,
                         time_ms: time.map(|time| time.as_millis() as u64),
                     },
                 )
@@ -178,7 +191,7 @@ impl Command {
 
 fn usage(context: &Context, place: &Place) -> Outcome {
     let status = context.seat(&place.room)?.status()?;
-    let used = status.usage.unwrap_or_default();
+    let used = status.usage.unwrap_or(Usage { cost_usd: Some(Usd::ZERO), ..Usage::ZERO });
     if context.json {
         let by_seat = &status.usage_by_seat;
         return output::json(

@@ -113,6 +113,7 @@ impl Printer {
         let mut details =
             vec![entry.at.0.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()];
         details.extend(entry.tags());
+        details.extend(entry.work.usage.map(|usage| usage.tokens_and_cost()));
         details.extend(entry.work.run.as_ref().map(|run| format!("run {run}")));
         let [number, details] = [format!("#{}", entry.seq), details.join(" · ")]
             .map(|text| self.paint(Role::EntryDetail, &text).into_owned());

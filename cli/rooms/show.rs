@@ -77,7 +77,8 @@ pub fn budget(status: &Status) -> Option<String> {
 }
 
 pub fn tokens(usage: Usage) -> String {
-    format!("{}{} tokens ({} in, {} out)", usage.about(), usage.total(), usage.input, usage.output)
+    let (about, total, cost) = (usage.about(), usage.total(), usage.cost());
+    format!("{about}{total} tokens ({} in, {} out), {cost}", usage.input, usage.output)
 }
 
 pub fn status(status: &Status, presence: &[Presence]) -> String {
@@ -99,14 +100,14 @@ pub fn status(status: &Status, presence: &[Presence]) -> String {
             Activity::Queued { reason } => format!("queued: {reason}"),
             other => other.word().into(),
         };
-        let used = status.usage_of(name).total();
+        let used = status.usage_of(name);
         let facts = [
             (*name == status.moderator).then(|| "moderator".into()),
             holds.then(|| "has the floor".into()),
             (open && *name == status.next).then(|| "next".into()),
             open.then_some(activity),
             hand.then(|| "hand up".into()),
-            (used > 0).then(|| format!("{used} tokens")),
+            (used.total() > 0).then(|| used.tokens_and_cost()),
         ];
         vec![
             format!("{} {name}", if holds { '▶' } else { ' ' }),

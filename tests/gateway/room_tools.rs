@@ -238,3 +238,13 @@ fn a_misspelt_vote_is_told_the_options_as_they_are_written() {
         assert_has(&client.refused("vote", vote, "unknown_option"), &hint);
     }
 }
+
+#[test]
+fn a_budget_in_dollars_needs_every_price_here_too() {
+    let room = Room::new();
+    let mut client = Client::bare(&room, "chair");
+    let budget = json!({"action": "budget", "usd": 2.5, "turn": 1});
+    assert_eq!(client.call("moderate", budget.clone()).data["usd"], 2.5);
+    room.json(&["agent", "add", "critic", "--model", "openai/unlisted"]);
+    client.refused("moderate", budget, "unknown_price");
+}

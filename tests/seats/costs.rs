@@ -1,8 +1,8 @@
 //! Dollars: where a cost comes from, where it is shown, and the budget.
 
 use serde_json::{Value, json};
-use substrate_test_support::assert_has;
 use substrate_test_support::mock_model::{Reply, Server, text};
+use substrate_test_support::{assert_has, eventually};
 
 use crate::room::Room;
 
@@ -50,7 +50,10 @@ fn a_reported_cost_comes_before_a_given_price_and_that_before_the_list() {
     let run = entries[1]["run"].as_str().unwrap();
     assert_eq!(cost(&room.json(&["inspect", run])), Some(given));
     for (command, shown) in [
-        (&["inspect", run][..], "$8.00"),
+        (&["status", "r"][..], "$22.12"),
+        (&["read", "r"], "$8.00"),
+        (&["budget", "r"], "$8.00"),
+        (&["inspect", run], "$8.00"),
         (&["export", "r"], "1100000 tokens, $8.00"),
         (&["export", "r", "--format", "html"], "$22.12"),
         (&["runs"], "$10.50"),
@@ -104,4 +107,61 @@ fn a_wrong_price_is_told_the_nearest_right_one_and_nothing_is_saved() {
     assert!(!room.path().join(".substrate/agents.yaml").exists());
     room.write(".substrate/agents.yaml", "a:\r\n  model: openai/m\r\n  price: 3 15\r\n");
     assert_has(&room.error(&["agent", "list"], 2)["message"], "Did you mean `3,15`?");
+}
+
+#[test]
+fn a_budget_in_dollars_pauses_the_room_like_any_other() {
+    let (room, server) = (Room::new("a,script"), counting(json!({"cost": 0.4})));
+    add(&room, "a", "openrouter/any/model", &server, &[]);
+    room.add_script("script", "date +%N");
+    assert_eq!(room.chair(&["budget", "--usd", "$1"])["usd"], 1.0);
+    let _driver = room.attend();
+    room.round("One.");
+    assert_eq!(room.status()["budget"], json!({"usd": 0.6}));
+    room.round("Two.");
+    assert_has(&room.round("Three.")[0]["outcome"], "The budget of dollars is spent.");
+    let status = room.status();
+    assert_eq!((&status["status"], &status["budget"]), (&json!("paused"), &Value::Null));
+    assert_eq!((cost(&status), server.requests().len()), (Some(1.2), 3));
+    room.assert_sound();
+    for typed in ["0", "-1", "1,50", "nan", "1e99"] {
+        room.error(&["budget", "r", "--usd", typed, "--as", "chair"], 2);
+    }
+}
+
+#[test]
+fn a_budget_in_dollars_is_refused_for_an_unknown_price_and_pauses_at_one_that_joins() {
+    let (room, server) = (Room::new("a,panel,coder,person"), counting(json!({})));
+    let set = ["budget", "r", "--usd", "100", "--as", "chair"];
+    let define = |price: &[&str]| {
+        add(&room, "a", "openai/mine", &server, price);
+        add(&room, "panel", "openai/mine", &server, &[&["--topology", "debate"], price].concat());
+        room.add("coder", &[&["--preset", "codex"], price].concat());
+    };
+    define(&[]);
+    let refusal = room.error(&set, 2);
+    assert_eq!(refusal["code"], "unknown_price");
+    assert_has(&refusal["message"], "a, panel, coder is unknown");
+    assert_eq!(room.entries().len(), 1);
+
+    define(&["--price", "0,0"]);
+    room.json(&set);
+    add(&room, "a", "openai/mine", &server, &[]);
+    let _driver = room.attend();
+    assert_has(&room.round("Go.")[0]["outcome"], "no known price");
+    let status = room.status();
+    assert_eq!((&status["status"], &status["budget"]["usd"]), (&json!("paused"), &json!(100.0)));
+}
+
+#[test]
+fn a_turn_that_is_stopped_has_a_cost_too() {
+    let (room, server) = (Room::new("a"), Server::start(|_| Reply::Stall("Hm ")));
+    add(&room, "a", "openai/mine", &server, &["--price", "1000,1000"]);
+    room.chair(&["budget", "--usd", "0.01"]);
+    let _driver = room.attend();
+    room.chair(&["say", "Go."]);
+    eventually("it streams", || room.stored(".substrate/runs").contains("Hm").then_some(()));
+    let skip = room.chair(&["skip"]);
+    assert_eq!(cost(&skip), Some(skip["usage"]["estimated"].as_f64().unwrap() / 1000.0));
+    assert_has(&skip["outcome"], "dollars");
 }

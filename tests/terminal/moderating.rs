@@ -184,7 +184,7 @@ fn seats_that_only_thank_each_other_are_stopped_with_the_reason_on_screen() {
 #[test]
 fn an_offer_to_interrupt_does_not_lift_a_pause_that_came_after_it() {
     let project = meeting();
-    act(&project, "chair", Act::Budget { turns: Some(2), tokens: None, time_ms: None });
+    act(&project, "chair", Act::Budget { turns: Some(2), tokens: None, usd: None, time_ms: None });
     speak(&project, "Go.");
     let mut chair = join(&project, "chair", SMALL);
     chair.submit("One moment");

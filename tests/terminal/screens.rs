@@ -18,7 +18,7 @@ fn story() -> Project {
     project.json(&["new", "retro", "--topic", "May", "--seats", "a", "--moderator", "chair"]);
     project.json(&["end", "retro", "--as", "chair"]);
     speak(&project, "Can v2 ship with **JSON alone**?");
-    let usage = Some(Usage::new(1100, 0, 140, 0));
+    let usage = Some(Usage { cost_usd: "0.0054".parse().ok(), ..Usage::new(1100, 0, 140, 0) });
     let work = Work {
         run: Some("7f3a".into()),
         usage,

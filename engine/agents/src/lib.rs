@@ -32,7 +32,7 @@ pub use changes::{Applied, Changes, Diff, Direction, Preview};
 pub use demo::Demo;
 pub use driver::{Attendance, Notice, Remote, Stopper, Trial, record_of, release_runs};
 pub use error::Error;
-pub use pricing::Price;
+pub use pricing::{Price, check_prices};
 pub use producers::{Preset, registry};
 pub use rights::Rights;
 pub use roster::{Agent, Definition, Found, Kind, Roster, Words, discover};

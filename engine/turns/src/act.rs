@@ -1,7 +1,7 @@
 //! What a participant asks to do, and the entry that this would be.
 
 use serde::{Deserialize, Serialize};
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, Usd};
 use substrate_rooms::Name;
 
 use crate::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
@@ -73,6 +73,7 @@ pub enum Act {
     Budget {
         turns: Option<u64>,
         tokens: Option<u64>,
+        usd: Option<Usd>,
         time_ms: Option<u64>,
     },
     Summarize {
@@ -170,7 +171,11 @@ impl Request {
                 at_most("The decision cites", cites.len(), MAX_CITES, "entries")?;
                 details.cites = cites;
             }
-            Act::Budget { turns, tokens, time_ms } => set_budget(details, turns, tokens, time_ms)?,
+            Act::Budget { turns, tokens, usd, time_ms } => {
+                (details.turns, details.tokens) = (turns, tokens);
+                (details.usd, details.time_ms) = (usd, time_ms);
+                check_budget(details)?;
+            }
             Act::Summarize { by } => details.to = Some(by),
             Act::Revert { seq } => details.reverts = Some(seq),
             Act::GiveUp { reason } | Act::Halt { reason } => {
@@ -185,17 +190,12 @@ impl Request {
     }
 }
 
-fn set_budget(
-    details: &mut Details,
-    turns: Option<u64>,
-    tokens: Option<u64>,
-    time_ms: Option<u64>,
-) -> Result<(), Problem> {
-    if [turns, tokens, time_ms].contains(&Some(0)) || time_ms > Some(MAX_MILLISECONDS) {
+fn check_budget(&Details { turns, tokens, usd, time_ms, .. }: &Details) -> Result<(), Problem> {
+    let has_zero = [turns, tokens, time_ms].contains(&Some(0)) || usd == Some(Usd::ZERO);
+    if has_zero || time_ms > Some(MAX_MILLISECONDS) {
         let message = "A budget must be more than zero, and at most ten years.";
         return Err(Problem::usage("bad_budget", message, "To stop the room now, use `pause`."));
     }
-    (details.turns, details.tokens, details.time_ms) = (turns, tokens, time_ms);
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use substrate_kernel::Usd;
 use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Name, Room};
 
 use crate::{Order, SeatUsage, Stage, Tally, Time, Work, is_default};
@@ -95,6 +96,7 @@ pub struct Details {
     pub cites: Vec<u64>,
     pub turns: Option<u64>,
     pub tokens: Option<u64>,
+    pub usd: Option<Usd>,
     pub time_ms: Option<u64>,
     /// The entry whose changes to the workspace were undone.
     pub reverts: Option<u64>,

@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use substrate_kernel::Usd;
+
 use crate::refusal::list;
 use crate::{Budget, Entry, Kind, Meeting, Origin, Stage, Tally, Time, time};
 
@@ -46,10 +48,12 @@ impl Entry {
                 let cites: Vec<_> = details.cites.iter().map(|seq| format!("#{seq}")).collect();
                 format!("recorded a decision, citing {}", list(&cites))
             }
-            Kind::Budget => match limits(details.turns, details.tokens, details.time_ms) {
-                limits if limits.is_empty() => "lifted the budget".into(),
-                limits => format!("set a budget of {limits}"),
-            },
+            Kind::Budget => {
+                match limits(details.turns, details.tokens, details.usd, details.time_ms) {
+                    limits if limits.is_empty() => "lifted the budget".into(),
+                    limits => format!("set a budget of {limits}"),
+                }
+            }
             Kind::Summarize => format!("asked {} for a summary", named(&details.to)),
             Kind::Revert => {
                 format!("reverted the changes of #{}", details.reverts.unwrap_or_default())
@@ -98,20 +102,30 @@ impl Entry {
     }
 }
 
-fn limits(turns: Option<u64>, tokens: Option<u64>, time_ms: Option<u64>) -> String {
+fn limits(
+    turns: Option<u64>,
+    tokens: Option<u64>,
+    usd: Option<Usd>,
+    time_ms: Option<u64>,
+) -> String {
     let counted = |count: Option<u64>, unit| {
         count.map(|count| format!("{count} {unit}{}", if count == 1 { "" } else { "s" }))
     };
-    let limits = [counted(turns, "turn"), counted(tokens, "token"), time_ms.map(time::spell)];
+    let limits = [
+        counted(turns, "turn"),
+        counted(tokens, "token"),
+        usd.map(|usd| usd.to_string()),
+        time_ms.map(time::spell),
+    ];
     list(&limits.into_iter().flatten().collect::<Vec<_>>())
 }
 
 impl Meeting {
     /// Such as `3 turns, 4m 10s`, if there is a budget. Its clock stands still during a pause.
     pub fn budget_left(&self) -> Option<String> {
-        let Budget { turns, tokens, until } = self.budget.as_ref()?;
+        let Budget { turns, tokens, usd, until } = self.budget.as_ref()?;
         let now = self.paused_at.unwrap_or_else(Time::now);
-        Some(limits(*turns, *tokens, until.map(|until| until.since(now).as_secs() * 1000)))
+        Some(limits(*turns, *tokens, *usd, until.map(|until| until.since(now).as_secs() * 1000)))
     }
 }
 

@@ -21,6 +21,7 @@ mod meeting;
 mod mend;
 mod names;
 mod presence;
+mod prices;
 mod reading;
 mod refusal;
 mod rewound;
@@ -47,6 +48,7 @@ pub use meeting::{Budget, Count, Meeting, Order, Phase, SeatUsage, Stage, Status
 pub use mend::{Repair, Verified};
 pub use names::{login_name, parse_name};
 pub use presence::{Activity, Presence};
+pub use prices::use_price_check;
 pub use reading::{Page, Query, Withheld, transcript};
 pub use refusal::{Refusal, UNKNOWN_OPTION, nameless};
 pub use search::{Found, Search};

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use substrate_kernel::Usage;
+use substrate_kernel::{Usage, Usd};
 use substrate_rooms::Name;
 
 use crate::{Entry, Origin, Time, is_default};
@@ -141,6 +141,7 @@ fn small<'de, D: serde::Deserializer<'de>>(number: D) -> Result<usize, D::Error>
 pub struct Budget {
     pub turns: Option<u64>,
     pub tokens: Option<u64>,
+    pub usd: Option<Usd>,
     pub until: Option<Time>,
 }
 

@@ -6,7 +6,7 @@ use substrate_rooms::{Error, Lock, Name, Room, Standing};
 use crate::store::{self, Loaded, Saved};
 use crate::{
     Details, Entry, Kind, Refusal, Space, State, Time, edited, file_problem, input, keys,
-    loop_guard, rewound, time,
+    loop_guard, prices, rewound, time,
 };
 
 /// A room's state, with every other writer kept out.
@@ -69,6 +69,7 @@ impl<'a> Writer<'a> {
         {
             return Ok(earlier);
         }
+        prices::check(self.room, meeting, &draft)?;
         // A driver speaks as `system` only about its own seat's turn.
         if draft.author.is_system() && draft.turn == meeting.turn {
             meeting.may(sender, Kind::Pass).map_err(|refusal| self.explain(&refusal))?;
@@ -147,7 +148,7 @@ fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
     (&entry.author, entry.kind, &entry.body) == (&draft.author, draft.kind, &draft.body)
         && (&a.to, &a.topic, &a.add, &a.remove) == (&b.to, &b.topic, &b.add, &b.remove)
         && (&a.options, &a.cites, a.reverts) == (&b.options, &b.cites, b.reverts)
-        && (a.turns, a.tokens, a.time_ms) == (b.turns, b.tokens, b.time_ms)
+        && (a.turns, a.tokens, a.usd, a.time_ms) == (b.turns, b.tokens, b.usd, b.time_ms)
         && input::same_option(&option(a), &option(b))
 }
 

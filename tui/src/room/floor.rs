@@ -6,7 +6,7 @@ use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Name, Phase, Time};
 
 use super::authors::Authors;
-use crate::figures::{clock, rounded};
+use crate::figures::{clock, rounded, short_cost};
 use crate::fit;
 use crate::visit::Visit;
 
@@ -98,8 +98,10 @@ pub(super) fn rows(
     let row = |name: &&Name| {
         let Standing { symbol, name: shown, words, holds_floor } =
             standing(name, visit, authors, theme);
-        let tokens = status.usage_of(name).total();
-        let tokens = if tokens > 0 { rounded(tokens) } else { String::new() };
+        let tokens = match status.usage_of(name) {
+            usage if usage.total() == 0 => String::new(),
+            usage => format!("{} {}", rounded(usage.total()), short_cost(usage)),
+        };
         let mut left = vec![symbol, Span::raw(" ")];
         left.extend(fit::column(shown, column));
         left.push(Span::raw("  "));

@@ -26,7 +26,7 @@ commands! {
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }
         Decide { name: "decide", takes: "[TEXT]", about: "Record a decision; #11 in it cites entry 11" }
         Decisions { name: "decisions", about: "Show the decisions" }
-        Budget { name: "budget", takes: "[LIMITS]", about: "Pause after, say, 20 turns, 50k tokens or 30m" }
+        Budget { name: "budget", takes: "[LIMITS]", about: "Pause after, say, 20 turns, 50k tokens, $5 or 30m" }
         Summarize { name: "summarize", takes: "[NAME]", about: "Have a seat sum up the history for briefings" }
         Invite { name: "invite", takes: "[NAME]", about: "Make a secret URL for a seat" }
         Trust { name: "trust", takes: "[NAME]", about: "Review an agent's definition, and let it run" }

@@ -98,7 +98,7 @@ impl Action {
             (Self::Decide, "") => {
                 write("Decision", "such as: Drop XML in v3, as #11 and #14 argue")
             }
-            (Self::Budget, "") => write("Budget", "such as: 20 turns, 50k tokens, 30m; or off"),
+            (Self::Budget, "") => write("Budget", "such as: 20 turns, 50k tokens, $5, 30m; or off"),
             (Self::Goto, "") => write("Go to entry", "Its number"),
             (Self::Fork, "") => write("Fork", "The new room's name"),
             _ => return None,
@@ -199,13 +199,21 @@ fn cited(text: &str) -> Vec<u64> {
 
 fn budget(argument: &str) -> Result<Act, Problem> {
     let wrong = || {
-        let hint = "Write it like `20 turns, 50k tokens, 30m`, or `off`.";
+        let hint = "Write it like `20 turns, 50k tokens, $5, 30m`, or `off`.";
         Problem::usage("bad_budget", format!("`{argument}` is not a budget."), hint)
     };
-    let (mut turns, mut tokens, mut time_ms) = (None, None, None);
+    let (mut turns, mut tokens, mut usd, mut time_ms) = (None, None, None, None);
     // A comma parts limits only before a space, so that 50,000 stays one number.
     for limit in argument.to_lowercase().split(", ").map(str::trim).filter(|limit| *limit != "off")
     {
+        let dollars =
+            ["usd", "dollars", "dollar", "$"].iter().find_map(|unit| limit.strip_suffix(unit));
+        if let Some(amount) = dollars.or(limit.strip_prefix('$')) {
+            if usd.replace(amount.parse().map_err(|_| wrong())?).is_some() {
+                return Err(wrong());
+            }
+            continue;
+        }
         let (slot, value) = match limit.trim_end_matches('s') {
             limit if let Some(count) = limit.strip_suffix("turn") => {
                 (&mut turns, quantity::count(count))
@@ -213,7 +221,7 @@ fn budget(argument: &str) -> Result<Act, Problem> {
             limit if let Some(count) = limit.strip_suffix("token") => {
                 (&mut tokens, quantity::count(count))
             }
-            // A bare number could mean any of the three.
+            // A bare number could mean any of them.
             _ if limit.parse::<f64>().is_ok() => return Err(wrong()),
             _ => (&mut time_ms, parse_duration(limit).ok().map(|time| time.as_millis() as u64)),
         };
@@ -221,7 +229,7 @@ fn budget(argument: &str) -> Result<Act, Problem> {
             return Err(wrong());
         }
     }
-    Ok(Act::Budget { turns, tokens, time_ms })
+    Ok(Act::Budget { turns, tokens, usd, time_ms })
 }
 
 #[cfg(test)]
@@ -256,7 +264,12 @@ mod tests {
     #[test]
     fn commands_become_acts() {
         let vote = Act::Vote { option: "keep for now".into(), text: Some("it works".into()) };
-        let budget = Act::Budget { turns: Some(1), tokens: Some(50_000), time_ms: Some(90_000) };
+        let budget = Act::Budget {
+            turns: Some(1),
+            tokens: Some(50_000),
+            usd: "2.5".parse().ok(),
+            time_ms: Some(90_000),
+        };
         let decide = Act::Decide { text: "See #3, (#2) and bug#9".into(), cites: vec![2, 3] };
         for (typed, wanted) in [
             ("//usr/bin", Act::say("/usr/bin")),
@@ -264,8 +277,8 @@ mod tests {
             ("/redirect", Act::TAKE_FLOOR),
             ("/rounds 3", Act::Pass { rounds: Some(3), next: None }),
             ("/vote Keep for now it works", vote),
-            ("/budget 1 turn, 50k tokens, 90s", budget.clone()),
-            ("/budget 1m30s, 50,000 Tokens, 1 turns", budget),
+            ("/budget 1 turn, 50k tokens, $2.50, 90s", budget.clone()),
+            ("/budget 1m30s, 2.5 USD, 50,000 Tokens, 1 turns", budget),
             ("/decide See #3, (#2) and bug#9", decide),
         ] {
             assert_eq!(act(typed), Ok(Some(wanted)), "{typed}");

@@ -90,7 +90,6 @@ fn model(agent: &Agent, terms: &Terms) -> Value {
         // Ollama sizes its context by this, so it must not shrink along with a retried briefing.
         "context": agent.context(),
         "max_tokens": agent.max_tokens(terms.context),
-        "price": agent.definition.price,
         "temperature": agent.definition.temperature,
         "cache": agent.chooses_cache().then_some("{{ run.input.cache }}"),
         "schema": terms.schema.as_ref().map(|_| "{{ run.input.schema }}"),

@@ -120,10 +120,13 @@ impl Driver {
 
     fn work(&mut self, turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
         turn.agent.check_presence().map_err(Interruption::Failed)?;
-        let left = turn.status.budget.as_ref().and_then(|budget| budget.tokens);
-        if turn.note.attempt == 0 && left.is_some_and(|left| left <= turn.note.owed.usage.total()) {
-            let reason = "The budget of tokens is spent, counting the turns that were stopped.";
-            return Ok(Act::Halt { reason: reason.into() });
+        let (left, owed) = (turn.status.budget.clone().unwrap_or_default(), turn.note.owed.usage);
+        let tokens = left.tokens.is_some_and(|left| left <= owed.total()).then_some("tokens");
+        let dollars = left.usd.is_some_and(|left| left <= owed.known_cost()).then_some("dollars");
+        if let Some(spent) = tokens.or(dollars).filter(|_| turn.note.attempt == 0) {
+            let reason =
+                format!("The budget of {spent} is spent, counting the turns that were stopped.");
+            return Ok(Act::Halt { reason });
         }
         self.take_place(turn)?;
         self.answer(turn, work)

@@ -1,10 +1,13 @@
 //! What tokens cost: what the provider or program reports, else the price that the user gave, else
 //! the list price. A cost is worked out once, when it is spent, and then stored.
 
+mod presets;
 mod price;
+mod seats;
 mod table;
 
 pub use price::Price;
+pub use seats::check_prices;
 use substrate_kernel::Usage;
 
 use crate::models::ModelName;

@@ -158,6 +158,7 @@ fn registry(
         ("key_env", definition.key_env.clone()),
         ("api", definition.api.clone()),
         ("effort", definition.effort.clone()),
+        ("price", definition.price.map(String::from)),
         ("tools", Some(rights::name(rights).into())),
         (Enclosure::OPTION, enclosure.map(|enclosure| enclosure.name().into())),
     ];

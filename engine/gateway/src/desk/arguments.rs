@@ -5,7 +5,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, Usd};
 use substrate_text::did_you_mean;
 use substrate_turns::{Request, parse_duration, parse_name};
 
@@ -73,6 +73,10 @@ impl Arguments {
     pub fn into_request(mut self, tool: &Tool) -> Result<Request, Problem> {
         if let Some(length) = self.text("time").map(parse_duration).transpose()? {
             self.0.insert("time_ms".into(), (length.as_millis() as u64).into());
+        }
+        if let Some(amount) = self.text("usd").map(str::parse::<Usd>) {
+            let wrong = |how| bad(format!("`usd` is wrong: {how}."), "Correct it.".into());
+            self.0.insert("usd".into(), amount.map_err(wrong)?.dollars().into());
         }
         self.0.entry("action").or_insert(tool.name.into());
         serde_json::from_value(self.0.into())

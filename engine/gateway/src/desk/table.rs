@@ -135,6 +135,7 @@ pub static TOOLS: [Tool; 12] = [
             optional("cites", Numbers, "The entries that the decision rests on."),
             optional("turns", Number, "The budget in turns."),
             optional("tokens", Number, "The budget in tokens."),
+            optional("usd", Text, "The budget in US dollars, such as 2.50."),
             optional("time", Text, "The budget in time, such as 30m."),
             optional("by", Name, "Who writes the summary."),
         ] },
@@ -161,7 +162,7 @@ pub static ACTIONS: [Action; 12] = [
     Action { name: "blind", needs: &[], allows: &[], about: "in the round after your next turn, no seat sees another's answer" },
     Action { name: "poll", needs: &["question", "options"], allows: &[], about: "on your turn, open a round of votes" },
     Action { name: "decide", needs: &["text"], allows: &["cites"], about: "record a decision" },
-    Action { name: "budget", needs: &[], allows: &["turns", "tokens", "time"], about: "pause when a limit is reached; with none, lift the budget" },
+    Action { name: "budget", needs: &[], allows: &["turns", "tokens", "usd", "time"], about: "pause when a limit is reached; with none, lift the budget" },
     Action { name: "summarize", needs: &["by"], allows: &[], about: "ask a seat for a summary that stands in for the history" },
     Action { name: "end", needs: &[], allows: &[], about: "close the room for good" },
 ];

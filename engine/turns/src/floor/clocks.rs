@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use substrate_kernel::Usd;
+
 use crate::{Budget, Entry, Kind, Meeting, Phase, Time};
 
 impl Meeting {
@@ -31,7 +33,8 @@ impl Meeting {
         let details = &entry.details;
         let from = self.paused_at.unwrap_or(entry.at);
         let until = details.time_ms.map(|time| from.plus(Duration::from_millis(time)));
-        let budget = Budget { turns: details.turns, tokens: details.tokens, until };
+        let budget =
+            Budget { turns: details.turns, tokens: details.tokens, usd: details.usd, until };
         self.budget = Some(budget).filter(|budget| *budget != Budget::default());
     }
 
@@ -51,17 +54,29 @@ impl Meeting {
             return;
         };
         let turns = u64::from(entry.kind.is_answer() || entry.kind == Kind::Skip);
-        let tokens = entry.work.usage.map_or(0, |usage| usage.total());
+        let usage = entry.work.usage.unwrap_or_default();
         budget.turns = budget.turns.map(|left| left.saturating_sub(turns));
-        budget.tokens = budget.tokens.map(|left| left.saturating_sub(tokens));
+        budget.tokens = budget.tokens.map(|left| left.saturating_sub(usage.total()));
+        budget.usd = budget.usd.map(|left| left.saturating_sub(usage.known_cost()));
 
         let spent = if budget.turns == Some(0) {
             "turns"
         } else if budget.tokens == Some(0) {
             "tokens"
+        } else if budget.usd == Some(Usd::ZERO) {
+            "dollars"
         } else if budget.until.is_some_and(|until| until <= self.paused_at.unwrap_or(entry.at)) {
             "time"
         } else {
+            // Some seats report their cost only at the end, which a stopped turn never reaches.
+            let has_no_price = usage.is_unpriced() && usage.known_cost() == Usd::ZERO;
+            let was_taken = turns > 0 && entry.details.stopped.is_empty();
+            if budget.usd.is_some() && has_no_price && was_taken {
+                self.pause_after(
+                    entry,
+                    "That turn has no known price, so the budget of dollars can't count it.",
+                );
+            }
             return;
         };
         self.budget = None;

@@ -164,7 +164,7 @@ fn hours_left(status: &Status) -> u64 {
 fn a_fork_has_the_time_that_was_left_and_so_has_its_own_fork() {
     let room = room();
     let time_ms = Some(5 * HOUR.as_millis() as u64);
-    room.act("chair", Act::Budget { turns: None, tokens: None, time_ms });
+    room.act("chair", Act::Budget { turns: None, tokens: None, usd: None, time_ms });
     room.speak("chair");
     room.act("chair", Act::Pause);
     // Years ago, with an hour between entries.

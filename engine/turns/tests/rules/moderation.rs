@@ -33,7 +33,7 @@ fn a_budget_counts_from_now_and_pauses_once() {
         ..Act::say(text).into()
     };
     room.act("chair", costly("Before the budget"));
-    room.act("chair", Act::Budget { turns: None, tokens: Some(100), time_ms: None });
+    room.act("chair", Act::Budget { turns: None, tokens: Some(100), usd: None, time_ms: None });
     room.act("a", costly("60"));
     assert_eq!(room.status().status, Phase::Active);
     room.act("b", costly("120"));
@@ -42,7 +42,7 @@ fn a_budget_counts_from_now_and_pauses_once() {
     assert_eq!((status.usage.unwrap().total(), status.usage_of(&name("b")).total()), (180, 60));
 
     room.act("chair", Act::Resume);
-    room.act("chair", Act::Budget { turns: Some(2), tokens: None, time_ms: None });
+    room.act("chair", Act::Budget { turns: Some(2), tokens: None, usd: None, time_ms: None });
     room.speak("c chair");
     assert_eq!((room.status().status, room.floor()), (Phase::Paused, "a".into()));
 }

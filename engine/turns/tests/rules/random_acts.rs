@@ -45,7 +45,7 @@ fn any_act() -> impl Strategy<Value = Act> {
         4 => Just(Act::Blind),
         6 => Just(Act::Poll { question: "Which?".into(), options: vec!["a".into(), "b".into()] }),
         2 => (0..40_u64).prop_map(|seq| Act::Decide { text: "So be it".into(), cites: vec![seq] }),
-        2 => (1..9_u64).prop_map(|turns| Act::Budget { turns: Some(turns), tokens: None, time_ms: None }),
+        2 => (1..9_u64).prop_map(|turns| Act::Budget { turns: Some(turns), tokens: None, usd: None, time_ms: None }),
         2 => someone().prop_map(|by| Act::Summarize { by }),
         2 => Just(Act::GiveUp { reason: "It failed".into() }),
     ]

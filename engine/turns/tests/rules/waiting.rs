@@ -50,7 +50,7 @@ fn a_waiter_records_missed_deadlines_but_never_skips_the_moderator() {
 #[test]
 fn a_waiter_pauses_the_room_when_its_time_is_spent() {
     let room = room();
-    room.act("chair", Act::Budget { turns: None, tokens: None, time_ms: Some(1) });
+    room.act("chair", Act::Budget { turns: None, tokens: None, usd: None, time_ms: Some(1) });
     while room.seat("a").wait(Some(Duration::from_millis(20))).unwrap().status == Phase::Active {}
     assert_eq!(room.status().reason.as_deref(), Some("The budget of time is spent."));
     room.act("chair", Act::Resume);
@@ -63,7 +63,7 @@ fn clocks_stop_while_the_room_is_paused() {
     let opening = room.seat("a").entry(1).unwrap().unwrap();
     let at = |seconds| Time::default().plus(Duration::from_secs(seconds));
     let mut state = State::open(&Entry { at: at(0), ..opening }).unwrap();
-    let budget = Act::Budget { turns: None, tokens: None, time_ms: Some(600_000) };
+    let budget = Act::Budget { turns: None, tokens: None, usd: None, time_ms: Some(600_000) };
     for (seconds, act) in
         [(0, budget), (10, Act::say("Go")), (110, Act::Pause), (5110, Act::Resume)]
     {

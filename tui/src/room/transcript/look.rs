@@ -100,16 +100,17 @@ impl Look<'_> {
         {
             span.content = span.content.replace('\u{a0}', " ").into();
         }
-        let tokens = entry.work.usage.map(|usage| usage.total()).filter(|total| *total > 0);
-        let tokens = tokens.map(|total| format!("{} tokens", rounded(total)));
+        let usage = entry.work.usage.filter(|usage| usage.total() > 0);
+        let tokens = usage.map(|usage| format!("{} tokens", rounded(usage.total())));
         let took = entry.work.duration_ms.map(|ms| format!(" {:.1}s", ms as f64 / 1000.0));
         let run = entry.work.run.as_ref().map(|_| format!("⏎ run{}", took.unwrap_or_default()));
         let last = rows.pop().unwrap_or_default();
         let spare = self.width.saturating_sub(fit::line_width(&last.spans) + 2);
-        let both = tokens.into_iter().chain(run.clone()).collect::<Vec<_>>().join(" · ");
-        let work =
-            [both, run.unwrap_or_default()].into_iter().find(|work| fit::width(work) <= spare);
-        rows.push(match work.filter(|work| !work.is_empty()) {
+        let parts = [tokens, usage.map(|usage| usage.cost()), run];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        let mut shorter = (0..parts.len()).map(|first| parts[first..].join(" · "));
+        let work = shorter.find(|work| fit::width(work) <= spare);
+        rows.push(match work {
             Some(work) => {
                 fit::spread(last.spans, vec![theme.span(Role::EntryDetail, work)], self.width)
             }
