@@ -62,7 +62,7 @@ def play(meeting: Meeting) -> dict[str, float]:
         run("new", ROOM, "--moderator", "chair", *opening)
         # A context that holds the whole meeting, as a hosted model's does.
         options = [*meeting.agent, "--context", "400000"]
-        options += ["--base-url", url] if meeting.agent != CLAUDE_CODE else []
+        options += ["--base-url", url] if "--preset" not in meeting.agent else []
         options += ["--tools", "write"] if meeting.tools else []
         for seat in seats:
             run("agent", "add", seat, *options)
