@@ -32,6 +32,12 @@ pub struct Options {
     /// Run an ACP agent, a command or a topology's commands outside the sandbox
     #[arg(long)]
     unconfined: bool,
+    /// Keep no session for a preset or an ACP agent: brief it in full for each turn
+    #[arg(long)]
+    fresh: bool,
+    /// MCP servers of yours that a preset may use, by their names in its own settings
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    mcp: Vec<String>,
     /// The longest a turn may take [default: 10m]
     #[arg(long, value_name = "D")]
     timeout: Option<String>,
@@ -88,6 +94,9 @@ impl Options {
             role,
             tools,
             unconfined: self.unconfined.then_some(true),
+            fresh: self.fresh.then_some(true),
+            mcp: Some(self.mcp.iter().map(|name| name.trim().into()).collect())
+                .filter(|_| !self.mcp.is_empty()),
             max_calls,
             context,
             max_tokens,

@@ -8,8 +8,9 @@ use substrate_test_support::{Running, assert_has, eventually};
 
 use crate::room::Room;
 
-const PRESETS: [&str; 3] = ["claude", "codex", "gemini"];
-const GEMINI_ACP: [&str; 7] = ["--acp", "--", "gemini", "--acp", "--skip-trust", "--model", "mock"];
+pub const PRESETS: [&str; 3] = ["claude", "codex", "gemini"];
+pub const GEMINI_ACP: [&str; 7] =
+    ["--acp", "--", "gemini", "--acp", "--skip-trust", "--model", "mock"];
 
 /// Signs every agent in at `server` for this command, with telemetry and update checks off. The
 /// user is one who has told each agent to trust the project, and has turned Codex's sandbox off.
@@ -42,7 +43,7 @@ pub fn sign_in(room: &Room, server: &Server, command: &mut Command) {
     command.envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")]);
 }
 
-fn attend(room: &Room, server: &Server) -> Running {
+pub fn attend(room: &Room, server: &Server) -> Running {
     let mut command = room.command(&["attend", "r"]);
     sign_in(room, server, &mut command);
     Running::quiet(command)

@@ -17,5 +17,6 @@ mod local_model;
 mod mcp_clients;
 mod models;
 mod room;
+mod sessions;
 mod tools;
 mod whose_change;

@@ -8,7 +8,8 @@ use substrate_turns::export::RunAccount;
 use substrate_turns::{Entry, Space};
 
 use crate::briefing;
-use crate::driver::record_anywhere;
+use crate::driver::{MISSED, record_anywhere};
+use crate::producers::AFRESH;
 
 /// `None` for an entry that was not driven. Runs are not committed, so a clone says that it lacks them.
 pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, Problem> {
@@ -30,7 +31,11 @@ pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, P
         framed["data"] = event.data().value()?;
         account.events.push(framed);
     }
-    account.briefing = record.header()?.references.values().next().map(|named| {
+    // A session was told only what it had missed, unless it turned out to be lost.
+    let header = record.header()?;
+    let is_afresh = account.events.iter().any(|event| event["kind"] == AFRESH);
+    let missed = header.references.get(MISSED).filter(|_| !is_afresh);
+    account.briefing = missed.or(header.references.values().next()).map(|named| {
         match briefing::resolve(space.project(), &named.reference) {
             Ok(briefing) => as_text(briefing),
             Err(cause) => format!("It cannot be written again: {cause}"),

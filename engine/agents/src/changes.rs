@@ -50,6 +50,7 @@ pub(crate) fn listed(summary: &Summary) -> Work {
 
 /// The changes of one turn.
 pub struct Changes {
+    project: PathBuf,
     history: History,
     /// The turn's first run, after which its record is named.
     run: String,
@@ -90,7 +91,12 @@ impl Changes {
 
     pub fn of_run(space: &Space, run: &str) -> Result<Self, Problem> {
         let first = run.split('-').next().unwrap_or(run);
-        Ok(Self { history: history(space)?, run: first.into(), entry: None })
+        Ok(Self {
+            project: space.project().into(),
+            history: history(space)?,
+            run: first.into(),
+            entry: None,
+        })
     }
 
     /// `typed` may be a unique start of a run's id. Changes can outlast their run's record.
@@ -132,7 +138,10 @@ impl Changes {
         self.history.apply(&self.run, direction, head, |since| {
             match moderator.zip(self.entry.as_ref()) {
                 Some((moderator, entry)) => self.record(moderator, entry, since),
-                None => Ok(None),
+                None => {
+                    crate::session::note_revert(&self.project);
+                    Ok(None)
+                }
             }
         })
     }

@@ -7,6 +7,7 @@
 //! | `pricing` | What tokens cost |
 //! | `roster` | `agents.yaml` and approvals |
 //! | `briefing` | What a seat is told |
+//! | `session` | What a coding agent remembers from turn to turn |
 //! | `driver` | Takes a seat's turns; see [`Attendance`] |
 //! | `changes` | The diff and the revert of a turn |
 //! | `account` | The run behind an entry, for an export |
@@ -26,6 +27,7 @@ mod pricing;
 mod producers;
 mod rights;
 mod roster;
+mod session;
 
 pub use account::run_account;
 pub use changes::{Applied, Changes, Diff, Direction, Preview};

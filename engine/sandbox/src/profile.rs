@@ -63,6 +63,15 @@ impl Rule {
 }
 
 impl Profile {
+    /// Shows `source`, or else an empty folder, in the place of the folder `path`. It needs
+    /// `CAN_MOUNT`.
+    pub fn replace_folder(&mut self, path: &Path, source: Option<PathBuf>) {
+        self.rules.extend(path.canonicalize().ok().map(|path| match source {
+            Some(source) => Rule::Write { source, path },
+            None => Rule::Empty(path),
+        }));
+    }
+
     /// The words to put before a program. Fails where the system can't confine it.
     pub fn words(&self) -> Result<Vec<OsString>> {
         let words = system::words(self);

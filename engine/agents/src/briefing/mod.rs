@@ -14,14 +14,14 @@ mod wording;
 use std::path::Path;
 
 pub(crate) use caching::Caching;
-pub(crate) use outline::Outline;
+pub(crate) use outline::{Missed, Outline};
 pub(crate) use own_words::own_words;
 use serde::Deserialize;
 use serde_json::Value;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Query, Space, transcript};
 pub(crate) use window::Window;
-pub(crate) use wording::{Ask, Persona};
+pub(crate) use wording::{Ask, LastTurn, Persona};
 
 /// The briefing that a record refers to, written again from the room in the space at `folder`.
 pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {

@@ -8,9 +8,11 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use substrate_kernel::ToolCall;
 use substrate_turns::{Entry, Kind, Name, markup};
 
 use super::conversation::{self, Cues};
+use super::wording::{self, LastTurn};
 
 /// With the room's entries, enough to write the briefing again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +34,14 @@ pub(crate) struct Outline {
     pub earlier_cues: Option<Cues>,
 }
 
+/// What has happened since a session's last turn.
+pub(crate) struct Missed<'a> {
+    /// As it knows them.
+    pub instructions: String,
+    pub last_turn: LastTurn<'a>,
+    pub entries: Vec<&'a Entry>,
+}
+
 /// One piece of the transcript.
 pub(super) enum Part<'a> {
     Entry(&'a Entry),
@@ -51,6 +61,23 @@ impl Outline {
             Some(cues) => conversation::messages(self, cues, parts),
             None => self.text(parts).into(),
         }
+    }
+
+    /// This turn for a session, which knows the rest.
+    pub fn sequel(&self, missed: &Missed) -> Self {
+        let changes = wording::changes(&missed.instructions, &self.instructions);
+        Self {
+            instructions: changes + &missed.last_turn.words(),
+            pinned: vec![],
+            gap: None,
+            recent: stretches(missed.entries.iter().copied()),
+            ..self.clone()
+        }
+    }
+
+    /// Tells the seat of the tool calls that it made before it was stopped.
+    pub fn remind_of(&mut self, calls: &[ToolCall]) {
+        self.cue.insert_str(0, &wording::calls_made(calls));
     }
 
     pub(super) fn names(&self, seq: u64) -> bool {
@@ -106,6 +133,18 @@ impl Outline {
         let body = format!("{}\n{gap}\n{}", &body[..end], &body[start..]);
         Cow::Owned(Entry { body, ..entry.clone() })
     }
+}
+
+/// The first and last entry of each unbroken stretch.
+pub(super) fn stretches<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<(u64, u64)> {
+    let mut stretches: Vec<(u64, u64)> = Vec::new();
+    for entry in entries {
+        match stretches.last_mut() {
+            Some((_, last)) if *last + 1 == entry.seq => *last = entry.seq,
+            _ => stretches.push((entry.seq, entry.seq)),
+        }
+    }
+    stretches
 }
 
 /// What came with an entry, such as a tally, a line each.

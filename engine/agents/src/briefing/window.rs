@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Kind, Query, Seat, Status, Time};
+use substrate_turns::{Entry, Kind, Query, Seat, Status};
 
 use super::conversation::Conversation;
+use super::outline::stretches;
 use super::wording::{self, Ask, Persona};
 use super::{Caching, Outline};
-use crate::models::CacheLifetime;
 
 /// The bytes of an entry's tags, and of an act's or a note's words, generously.
 const TAG_BYTES: usize = 48;
@@ -133,7 +133,7 @@ impl Window {
             instructions,
             gap: (self.left_out > 1).then(|| wording::gap(status, self.left_out, &pinned)),
             pinned,
-            recent: self.stretches(),
+            recent: stretches(self.recent.iter()),
             longest: (!is_whole).then_some(longest),
             cue,
             earlier_cues: None,
@@ -145,14 +145,24 @@ impl Window {
         self.conversation.next(text, self.recent.make_contiguous())
     }
 
-    /// How long that conversation should be cached, if it is sent `now`.
-    pub fn cache_lifetime(&mut self, now: Time) -> CacheLifetime {
-        self.caching.choose(now, self.conversation.is_sequel)
+    /// Whether that conversation began as the one before it.
+    pub fn is_sequel(&self) -> bool {
+        self.conversation.is_sequel
     }
 
     /// Writes out one of this turn's outlines.
     pub fn fill(&self, outline: &Outline) -> Value {
-        outline.fill(self.pinned.iter().chain(&self.recent))
+        outline.fill(self.entries())
+    }
+
+    /// Oldest first.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.pinned.iter().chain(&self.recent)
+    }
+
+    /// All that the seat may read after entry `seq`, unless some of that is left out.
+    pub fn after_entry(&self, seq: u64) -> Option<impl Iterator<Item = &Entry>> {
+        (self.left_out <= seq).then(|| self.recent.iter().filter(move |entry| entry.seq > seq))
     }
 
     /// Until it is down to `room` bytes, or to the latest entry. False if it already was.
@@ -168,20 +178,8 @@ impl Window {
         self.recent.len() < count
     }
 
-    /// The first and last entry of each unbroken stretch of `recent`.
-    fn stretches(&self) -> Vec<(u64, u64)> {
-        let mut stretches: Vec<(u64, u64)> = Vec::new();
-        for entry in &self.recent {
-            match stretches.last_mut() {
-                Some((_, last)) if *last + 1 == entry.seq => *last = entry.seq,
-                _ => stretches.push((entry.seq, entry.seq)),
-            }
-        }
-        stretches
-    }
-
     fn size(&self, longest: usize) -> usize {
-        self.pinned.iter().chain(&self.recent).map(|entry| size(entry, longest)).sum()
+        self.entries().map(|entry| size(entry, longest)).sum()
     }
 }
 

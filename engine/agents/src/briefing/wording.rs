@@ -1,8 +1,10 @@
 //! What Substrate itself says in a briefing.
 
+use substrate_kernel::ToolCall;
 use substrate_turns::markup::{LEGEND, escape};
-use substrate_turns::{Name, Role, Status};
+use substrate_turns::{Entry, Name, Role, Status};
 
+use super::outline::notes;
 use crate::{Rights, rights};
 
 /// Who is being briefed.
@@ -37,6 +39,47 @@ impl Ask {
             _ => Self::Message(status.nominees().to_vec()),
         }
     }
+}
+
+/// What became of the turn that a session last took.
+pub(crate) enum LastTurn<'a> {
+    Posted(&'a Entry),
+    /// It named no option of the poll.
+    Unclear,
+    Stopped,
+}
+
+impl LastTurn<'_> {
+    pub(super) fn words(&self) -> String {
+        let outcome = match self {
+            Self::Posted(entry) => format!("Your answer is entry {}.\n{}", entry.seq, notes(entry)),
+            Self::Unclear => "Your answer was not posted, as it was no clear vote.\n".into(),
+            Self::Stopped => "Your last turn was stopped, and none of it was posted.\n".into(),
+        };
+        outcome + "Below is what you have missed. As before, PASS if you have nothing to add."
+    }
+}
+
+/// The last few, each cut short. Nothing if there are none.
+pub(super) fn calls_made(calls: &[ToolCall]) -> String {
+    const MOST: usize = 20;
+    const LONGEST: usize = 300;
+    let line = |call: &ToolCall| {
+        // A file's text would crowd out its path.
+        let mut fields: Vec<_> = call.input.as_object().into_iter().flatten().collect();
+        fields.sort_by_cached_key(|(_, value)| value.to_string().len());
+        let fields: String =
+            fields.iter().map(|(name, value)| format!(" {name}={value}")).collect();
+        let line = one_line(&format!("{}{fields}", call.name));
+        format!("- {}\n", &line[..line.floor_char_boundary(LONGEST)])
+    };
+    let lines: String = calls[calls.len().saturating_sub(MOST)..].iter().map(line).collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    format!(
+        "You made these tool calls before you were stopped, so some work may be half done:\n{lines}"
+    )
 }
 
 pub(super) fn one_line(text: &str) -> String {

@@ -3,20 +3,35 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use substrate_bus::{Header, Record, Run, Spec, Topology, kind};
-use substrate_kernel::Usage;
+use substrate_kernel::{ToolCall, Usage};
 use substrate_turns::{Entry, Query, Status, Time, transcript};
 
 use super::lookout::Interruption;
 use super::turn::Turn;
 use super::{Driver, plan, record_anywhere};
 use crate::briefing::{Caching, Outline, Persona, Window};
+use crate::models::CacheLifetime;
 use crate::producers::BYTES_PER_TOKEN;
-use crate::{Agent, Kind};
+use crate::session::{Grant, Key, Memory};
+use crate::{Agent, Kind, Preset};
 
 /// The input that takes the briefing as messages.
 const CONVERSATION: &str = "seat_conversation";
 /// The input that says how long a model's prompt is cached.
 const CACHE: &str = "cache";
+/// The inputs that name a coding agent's session, and say what that has missed.
+const SESSION: &str = "session";
+pub(crate) const MISSED: &str = "missed";
+
+/// Lets the topology of a coding agent take all three.
+pub(super) fn add_session(file: &mut Value) {
+    let defaults =
+        [(SESSION, json!("")), (MISSED, json!("")), (CACHE, json!(CacheLifetime::default()))];
+    for (name, default) in defaults {
+        file["input"][name] = default;
+        file["start"][0]["input"][name] = format!("{{{{ run.input.{name} }}}}").into();
+    }
+}
 
 /// Gives the briefing as messages to each model that takes the text input `input` as its `briefing`.
 pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
@@ -31,9 +46,17 @@ pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
 }
 
 impl Agent {
+    pub(super) fn keeps_session(&self) -> bool {
+        matches!(self.kind, Kind::Preset(_) | Kind::Acp(_)) && self.definition.fresh != Some(true)
+    }
+
     /// Whether its driver says how long its prompts are cached.
     pub(super) fn chooses_cache(&self) -> bool {
-        matches!(&self.kind, Kind::Model(endpoint) if endpoint.caches_when_asked())
+        match &self.kind {
+            Kind::Model(endpoint) => endpoint.caches_when_asked(),
+            Kind::Preset(preset) => *preset == Preset::Claude && self.keeps_session(),
+            _ => false,
+        }
     }
 }
 
@@ -49,9 +72,9 @@ impl Driver {
         let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
         if self.learnt.window.is_new()
             && let Some((answer, header)) = self.last_run(status)
-            && let Some(last) = conversation_of(&header)
         {
-            self.learnt.window = Window::after(last, capacity as usize);
+            let resumed = conversation_of(&header).map(|it| Window::after(it, capacity as usize));
+            self.learnt.window = resumed.unwrap_or_default();
             let lifetime = header.input.get(CACHE).and_then(|it| Deserialize::deserialize(it).ok());
             self.learnt.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
         }
@@ -61,11 +84,13 @@ impl Driver {
     }
 
     /// The run of this try, with the briefing as its input.
-    pub(super) fn briefed(&mut self, turn: &Turn, topology: Topology, text: Outline) -> Run {
+    pub(super) fn briefed(&mut self, turn: &Turn, topology: Topology, mut text: Outline) -> Run {
+        let session = self.session(turn, &mut text);
         let window = &mut self.learnt.window;
         let own = turn.agent.topology.as_ref().unwrap_or(&topology);
         let input = plan::briefing_input(own).unwrap_or_default().to_owned();
-        let outlines = match turn.agent.kind {
+        let is_model = matches!(turn.agent.kind, Kind::Model(_));
+        let mut outlines = match turn.agent.kind {
             Kind::Model(_) => vec![(input, window.as_conversation(&text))],
             // `with_conversation` found a model to give it to.
             Kind::Topology(..) if own.spec() != topology.spec() => {
@@ -76,14 +101,19 @@ impl Driver {
 
         let mut run = Run::new(&turn.store, topology).id(&turn.note.run());
         let mut inputs = Map::new();
-        // A vote that is asked for again has a schema and no tools, so no cache serves it.
-        if turn.agent.chooses_cache() && !turn.note.asks_again {
+        let is_sequel = window.is_sequel() || matches!(session, Some((_, Some(_))));
+        if let Some((key, missed)) = session {
+            inputs.insert(SESSION.into(), json!(key));
+            outlines.extend(missed.map(|missed| (MISSED.into(), missed)));
+        }
+        // A model's second try at a vote has a schema and no tools, so no cache serves it.
+        if turn.agent.chooses_cache() && !(turn.note.asks_again && is_model) {
             if let Some(last) = window.caching.run.replace(turn.note.run())
                 && let Some(usage) = first_usage(&record_anywhere(&self.shared.space, &last))
             {
                 window.caching.observe(usage);
             }
-            inputs.insert(CACHE.into(), json!(window.cache_lifetime(Time::now())));
+            inputs.insert(CACHE.into(), json!(window.caching.choose(Time::now(), is_sequel)));
         }
         for (name, outline) in outlines {
             // Only where the room is can a replay look its entries up.
@@ -94,6 +124,35 @@ impl Driver {
             }
         }
         run.input(Value::Object(inputs))
+    }
+
+    /// Notes this try in the seat's session, and says what that has missed if it is to go on.
+    fn session(&self, turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
+        let (project, window) = (self.shared.space.project(), &self.learnt.window);
+        let key = turn.agent.keeps_session().then(|| self.session_key())??;
+        let grant = Grant::of(turn.agent, project);
+        let mut memory = Memory::new(grant, turn.note.run(), &turn.status, window, full);
+        let asks_again = turn.note.asks_again;
+        let missed =
+            key.load().and_then(|last| memory.resume(last, &*self.seat, window, asks_again));
+        let stopped = memory.stopped().iter().map(|run| record_anywhere(&self.shared.space, run));
+        full.remind_of(&stopped.flat_map(|record| tool_calls(&record)).collect::<Vec<_>>());
+        let missed = missed.map(|missed| full.sequel(&missed));
+        if missed.is_none() {
+            key.end();
+        }
+        key.save(&memory)?;
+        Some((key, missed))
+    }
+
+    /// For when the room has ended, or the seat is gone.
+    pub(super) fn end_session(&self) {
+        self.session_key().inspect(Key::end);
+    }
+
+    fn session_key(&self) -> Option<Key> {
+        let opening = self.seat.entry(1).ok()??;
+        Some(Key::new(self.shared.space.project(), &opening.hash, &self.name))
     }
 
     /// The seat's last answer and the start of the run behind it, if that is on this machine.
@@ -110,10 +169,18 @@ impl Driver {
     }
 }
 
-/// Later calls, in a tool loop, say nothing of the time between turns.
+/// Later calls say nothing of the time between turns, and a coding agent counts all as one.
 fn first_usage(record: &Record) -> Option<Usage> {
-    let first = record.events().ok()?.map_while(Result::ok).find(|it| it.kind() == kind::USAGE)?;
+    let events = record.events().ok()?.map_while(Result::ok);
+    let mut before_tools = events.take_while(|event| event.kind() != "tool_call");
+    let first = before_tools.find(|event| event.kind() == kind::USAGE)?;
     Usage::deserialize(first.data().value().ok()?).ok().filter(|usage| usage.estimated == 0)
+}
+
+fn tool_calls(record: &Record) -> Vec<ToolCall> {
+    let events = record.events().into_iter().flatten().map_while(Result::ok);
+    let calls = events.filter(|event| event.kind() == "tool_call");
+    calls.filter_map(|event| ToolCall::deserialize(event.data().value().ok()?).ok()).collect()
 }
 
 fn conversation_of(header: &Header) -> Option<Outline> {

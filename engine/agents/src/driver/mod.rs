@@ -23,6 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use attendance::{Attendance, Notice, Remote, Stopper};
+pub(crate) use brief::MISSED;
 pub(crate) use placement::Traits;
 pub(crate) use plan::briefing_input;
 use substrate_bus::Topology;
@@ -140,6 +141,7 @@ impl Driver {
                     // The end, or the seat's removal, carried what it had spent.
                     if !self.shared.is_stopped() {
                         self.close_account();
+                        self.end_session();
                     }
                     break Ok(());
                 }

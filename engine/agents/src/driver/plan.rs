@@ -64,11 +64,21 @@ pub(super) fn topology(
         }
         (_, Kind::Preset(preset)) => {
             let (model, effort) = (&agent.definition.model, &agent.definition.effort);
-            let settings = json!({"preset": preset, "preset_model": model, "effort": effort, "tools": tools, "env": env});
+            let settings = json!({
+                "preset": preset,
+                "preset_model": model,
+                "effort": effort,
+                "mcp": agent.definition.mcp,
+                "tools": tools,
+                "env": env,
+            });
             alone(preset.program(), without_nulls(settings))
         }
         _ => model(agent, terms),
     };
+    if agent.keeps_session() {
+        brief::add_session(&mut file);
+    }
     file["name"] =
         agent.name.as_str().replace(|c: char| !c.is_alphanumeric() && c != '-', "_").into();
     let text = substrate_text::yaml::to_string(&file).expect("a JSON value is YAML");

@@ -10,11 +10,20 @@ use super::reply;
 use super::turn::Turn;
 use crate::briefing::own_words;
 use crate::models::{EFFORT_REFUSED, NO_ACCESS, NO_MODEL, OVERFLOW, items, without_reasoning};
+use crate::producers::NO_SERVER;
 use crate::{Agent, Kind};
 
 /// The failures that no later turn would escape, until a person has mended them.
-const FOR_A_PERSON: [&str; 7] =
-    [NO_ACCESS, NO_MODEL, EFFORT_REFUSED, "no_program", "no_such_program", "no_sandbox", "io"];
+const FOR_A_PERSON: [&str; 8] = [
+    NO_ACCESS,
+    NO_SERVER,
+    NO_MODEL,
+    EFFORT_REFUSED,
+    "no_program",
+    "no_such_program",
+    "no_sandbox",
+    "io",
+];
 
 pub(super) enum Verdict {
     Answer {

@@ -1,5 +1,6 @@
 //! What a driver gives its producers for the turn under way. Outside a room it is empty.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use tokio::process::Command;
 
 use super::enclosure::{Enclosure, enclosed};
 use super::tracker::{Hold, Tracker};
+use crate::session::{codex_database, keep_apart};
 
 /// Clones share one state, as a topology is built once for many turns.
 #[derive(Clone, Default)]
@@ -34,15 +36,24 @@ impl Workplace {
     }
 
     /// `command` in its enclosure, or else with the turn's checkout in the project's place.
+    /// `session` is the folder of the only session that it may see from an enclosure.
     pub(super) async fn around(
         &self,
-        command: Command,
+        mut command: Command,
         enclosure: Option<Enclosure>,
+        session: Option<PathBuf>,
     ) -> Result<Command, Failure> {
         let mounted = self.0.lock().mounted.clone();
         match (enclosure, mounted) {
+            (Some(Enclosure::Frozen), _) => {
+                enclosed(command, |it| Enclosure::Frozen.profile(it)).await
+            }
             (Some(enclosure), _) => {
-                enclosed(command, move |project| enclosure.profile(project)).await
+                command.envs(codex_database());
+                let profile = move |project: &Path| {
+                    Ok(keep_apart(enclosure.profile(project)?, session.as_deref()))
+                };
+                enclosed(command, profile).await
             }
             (None, Some(checkout)) => {
                 enclosed(command, move |project| Profile::with_checkout(project, &checkout)).await
@@ -57,7 +68,7 @@ impl Workplace {
         command: Command,
         enclosure: Option<Enclosure>,
     ) -> Result<(Command, Option<Hold>), Failure> {
-        let command = self.around(command, enclosure).await?;
+        let command = self.around(command, enclosure, None).await?;
         Ok((command, self.hold(Some(StepKind::Command)).await?))
     }
 }

@@ -37,6 +37,11 @@ pub struct Definition {
     pub tools: Option<Rights>,
     /// Runs an ACP agent, a command or a topology's commands outside their enclosure.
     pub unconfined: Option<bool>,
+    /// A coding agent keeps no session, and gets a full briefing for each turn.
+    pub fresh: Option<bool>,
+    /// The user's own MCP servers that a preset may use.
+    #[serde(deserialize_with = "one_or_more")]
+    pub mcp: Option<Vec<String>>,
     #[serde(alias = "max-calls")]
     pub max_calls: Option<u32>,
     pub context: Option<u64>,
@@ -51,6 +56,20 @@ fn in_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 ) -> Result<Option<T>, D::Error> {
     let word = Option::<String>::deserialize(written)?;
     word.map(|word| T::deserialize(word.to_lowercase().into_deserializer())).transpose()
+}
+
+/// A list of names, or one text with commas between them.
+fn one_or_more<'de, D: Deserializer<'de>>(written: D) -> Result<Option<Vec<String>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "write a name, or a list of names")]
+    enum Names {
+        One(String),
+        More(Vec<String>),
+    }
+    Ok(Option::deserialize(written)?.map(|names| match names {
+        Names::One(text) => text.split(',').map(|name| name.trim().into()).collect(),
+        Names::More(names) => names,
+    }))
 }
 
 /// A command: a list of words, or one line that is split as a shell would, without expansions.
@@ -146,6 +165,8 @@ impl Definition {
             ("effort", self.effort.is_some() && kind.endpoint().is_none() && self.preset.is_none()),
             ("price", self.price.is_some() && self.command.is_some()),
             ("unconfined", self.unconfined.is_some() && (is_model || self.preset.is_some())),
+            ("fresh", self.fresh.is_some() && self.preset.is_none() && self.acp.is_none()),
+            ("mcp", self.mcp.is_some() && self.preset.is_none()),
             ("max_tokens", self.max_tokens.is_some() && !is_model),
             ("temperature", self.temperature.is_some() && !is_model),
             ("max_calls", self.max_calls.is_some() && !(is_model && self.tools.is_some())),
@@ -156,6 +177,17 @@ impl Definition {
         }
         if let Some((preset, effort)) = self.preset.zip(self.effort.as_deref()) {
             preset.effort_argument(effort)?;
+        }
+        // A name becomes part of the agent's rules for permissions.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+        let mut servers = self.mcp.iter().flatten();
+        if let Some(name) = servers.find(|name| name.is_empty() || !name.chars().all(is_plain)) {
+            let hint =
+                "Give the name that the agent's own `mcp list` shows: letters, digits and `_-.`.";
+            return Err(Error::definition(
+                format!("`{name}` is not the name of an MCP server"),
+                hint,
+            ));
         }
         let context = self.context.unwrap_or(kind.default_context());
         if context < SMALLEST_CONTEXT + self.max_tokens.unwrap_or(0).min(context) {

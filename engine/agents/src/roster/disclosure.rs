@@ -53,6 +53,9 @@ impl Agent {
             lines.push(format!("Its code is in {scripts}; a change there needs a new approval."));
         }
         lines.extend(self.rights().map(|rights| format!("It may {}.", rights::allowed(rights))));
+        lines.extend(self.definition.mcp.iter().flatten().map(|server| {
+            format!("It may use your MCP server {server}, which has all of your rights.")
+        }));
         lines.extend(self.definition.role.iter().map(|role| format!("Its role: {role}")));
         lines
     }

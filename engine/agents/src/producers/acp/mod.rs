@@ -1,12 +1,13 @@
 //! The `acp` kind: any agent that speaks the Agent Client Protocol on stdio.
 //!
-//! Each prompt gets a new process and session. Requests for permission are answered by the seat's
+//! Each prompt gets a new process. Requests for permission are answered by the seat's
 //! rights, once each, and an enclosure holds the agent to those rights when it does not ask.
 
 mod permission;
+mod session;
 mod steps;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,9 +16,9 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, ContentBlock, InitializeRequest, NewSessionRequest, PromptRequest,
-    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-    SessionNotification, SessionUpdate, TextContent, ToolCallStatus,
+    CancelNotification, ContentBlock, InitializeRequest, PromptRequest, RequestPermissionOutcome,
+    RequestPermissionRequest, RequestPermissionResponse, SessionNotification, SessionUpdate,
+    TextContent, ToolCallStatus, ToolCallUpdate,
 };
 use agent_client_protocol::{
     Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
@@ -37,12 +38,21 @@ use self::steps::Steps;
 use super::enclosure::explain_nesting;
 use super::meter::{Meter, Tab};
 use super::preset::complaint;
-use super::{Enclosure, Prompt, Workplace, check_length, command, with_env, workspace};
+use super::recall::{AFRESH, Recall};
+use super::{Enclosure, Workplace, check_length, command, with_env, workspace};
 use crate::models::{NO_ACCESS, count};
+use crate::session::Session;
 use crate::{Rights, rights};
 
 const MAX_OUTPUT_BYTES: usize = 128 << 20;
 const LAST_WORDS: Duration = Duration::from_millis(400);
+
+/// What the connection tells the one who records it.
+enum News {
+    /// The prompt is sent next. With the session's id, if that can be resumed.
+    Opened(Option<String>),
+    Update(Box<SessionUpdate>),
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -87,7 +97,7 @@ impl Producer for Acp {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "tool_call", "tool_result"].map(String::from).into())
+        Some(["answer", "tool_call", "tool_result", AFRESH].map(String::from).into())
     }
 
     fn grace(&self) -> Duration {
@@ -96,27 +106,24 @@ impl Producer for Acp {
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
-            let Prompt { prompt } = job.input()?;
-            let enclosure = match self.tools {
-                _ if self.unconfined => None,
-                Rights::Read => Some(Enclosure::ReadingAgent),
-                _ => Some(Enclosure::WritingAgent),
+            let mut recall = Recall::of(&job)?;
+            // In an enclosure, its own folder is mounted where it looks.
+            if self.unconfined || !substrate_sandbox::CAN_MOUNT {
+                recall.note(Session::lend);
+            }
+            let mut tab = self.meter.open(&job, recall.whole.len());
+            let talked = loop {
+                match self.converse(&job, &mut recall, &mut tab).await {
+                    Err(failure) if recall.start_afresh(&job, &failure).await? => {}
+                    talked => break talked,
+                }
             };
-            let command =
-                self.workplace.around(command(&job, &self.acp, &self.env)?, enclosure).await?;
-            let mut steps = Steps::new(&self.workplace).await?;
-            let mut tab = self.meter.open(&job, prompt.len());
-            let (updates, received) = mpsc::channel(64);
-            let talk = self.talk(
-                &job,
-                prompt,
-                Process::with_grace(command, super::TIME_TO_CLEAN_UP)?,
-                updates,
-            );
-            let talked = tokio::try_join!(talk, record(&job, &mut tab, &mut steps, received));
             let counted = talked.as_ref().ok().map(|(response, _)| usage(&response["usage"]));
             tab.finish(&self.acp[0], counted).await?;
             let (response, text) = talked.map_err(explain_nesting)?;
+            if response["stopReason"] != "cancelled" {
+                recall.note(Session::answered);
+            }
             match response["stopReason"].as_str() {
                 Some("end_turn") => job.answer(&text).await,
                 Some("max_tokens") if !text.trim().is_empty() => {
@@ -134,12 +141,36 @@ impl Producer for Acp {
 }
 
 impl Acp {
+    /// The response to one prompt, and the text of its answer.
+    async fn converse(
+        &self,
+        job: &Job,
+        recall: &mut Recall,
+        tab: &mut Tab,
+    ) -> Result<(Value, String), Failure> {
+        let enclosure = match self.tools {
+            _ if self.unconfined => None,
+            Rights::Read => Some(Enclosure::ReadingAgent),
+            _ => Some(Enclosure::WritingAgent),
+        };
+        let session = recall.session.as_ref().map(|session| session.folder().to_owned());
+        let command = command(job, &self.acp, &self.env)?;
+        let command = self.workplace.around(command, enclosure, session).await?;
+        let mut steps = Steps::new(&self.workplace).await?;
+        let process = Process::with_grace(command, super::TIME_TO_CLEAN_UP)?;
+        let (updates, received) = mpsc::channel(64);
+        let (prompt, resumes) = (recall.prompt().into(), recall.resumes().map(Into::into));
+        let talk = self.talk(job, prompt, resumes, process, updates);
+        tokio::try_join!(talk, record(job, tab, &mut steps, recall, received))
+    }
+
     async fn talk(
         &self,
         job: &Job,
         prompt: String,
+        resumes: Option<String>,
         mut process: Process,
-        updates: mpsc::Sender<SessionUpdate>,
+        updates: mpsc::Sender<News>,
     ) -> Result<Value, Failure> {
         let folder = workspace(job).canonicalize()?;
         let stdin = process.stdin.take().expect("a new process has its pipes");
@@ -151,12 +182,13 @@ impl Acp {
         let (rights, cancelled) = (self.tools, CancellationToken::new());
         let (root, too_late, asked) = (folder.clone(), cancelled.clone(), updates.clone());
 
+        let opened = updates.clone();
         let client = Client
             .v1()
             .on_receive_notification(
                 async move |notification: SessionNotification, _| {
                     // The receiver is gone only when the job has already failed.
-                    let _ = updates.send(notification.update).await;
+                    let _ = updates.send(News::Update(notification.update.into())).await;
                     Ok(())
                 },
                 on_receive_notification!(),
@@ -164,8 +196,8 @@ impl Acp {
             .on_receive_request(
                 async move |request: RequestPermissionRequest, responder, _| {
                     // For some agents, this is the first that is heard of a call.
-                    let _ =
-                        asked.send(SessionUpdate::ToolCallUpdate(request.tool_call.clone())).await;
+                    let update = SessionUpdate::ToolCallUpdate(request.tool_call.clone());
+                    let _ = asked.send(News::Update(update.into())).await;
                     let outcome = if too_late.is_cancelled() {
                         RequestPermissionOutcome::Cancelled
                     } else {
@@ -175,13 +207,15 @@ impl Acp {
                 },
                 on_receive_request!(),
             );
-        let mut has_greeted = false;
+        let (mut has_greeted, mut can_resume) = (false, false);
         let session = client.connect_with(pipes, async |agent: ConnectionTo<Agent>| {
-            agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
-            has_greeted = true;
-            let session = agent.send_request(NewSessionRequest::new(folder)).block_task().await?;
+            let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1));
+            let able = greeting.block_task().await?.agent_capabilities;
+            (has_greeted, can_resume) = (true, session::can_resume(&able));
+            let session = session::open(&agent, &able, folder, resumes).await?;
+            let _ = opened.send(News::Opened(can_resume.then(|| session.to_string()))).await;
             let prompt = vec![ContentBlock::Text(TextContent::new(prompt))];
-            let prompt = PromptRequest::new(session.session_id.clone(), prompt);
+            let prompt = PromptRequest::new(session.clone(), prompt);
             // The library's own type for the response drops its token counts.
             let prompt = UntypedMessage::new("session/prompt", prompt)?;
             let mut response = std::pin::pin!(agent.send_request(prompt).block_task());
@@ -189,10 +223,15 @@ impl Acp {
                 response = &mut response => return response,
                 _ = job.cancelled() => cancelled.cancel(),
             }
-            agent.send_notification(CancelNotification::new(session.session_id))?;
+            agent.send_notification(CancelNotification::new(session))?;
             response.await
         });
         let error = match session.await {
+            Ok(response) if can_resume => {
+                // Its input has closed, and it may still be saving the session.
+                let _ = tokio::time::timeout(LAST_WORDS, process.exit()).await;
+                return Ok(response);
+            }
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
@@ -251,11 +290,40 @@ async fn record(
     job: &Job,
     tab: &mut Tab,
     steps: &mut Steps,
-    mut updates: mpsc::Receiver<SessionUpdate>,
+    recall: &mut Recall,
+    mut updates: mpsc::Receiver<News>,
 ) -> Result<String, Failure> {
-    let mut text = String::new();
-    while let Some(update) = updates.recv().await {
+    let (mut text, mut is_open, mut announced) = (String::new(), false, HashSet::new());
+    while let Some(news) = updates.recv().await {
+        let update = match news {
+            News::Opened(id) => {
+                id.map_or(Ok(()), |id| recall.name(&id))?;
+                is_open = true;
+                continue;
+            }
+            News::Update(update) if is_open => *update,
+            // The history of a session that is being loaded.
+            News::Update(_) => continue,
+        };
+        if matches!(
+            update,
+            SessionUpdate::AgentMessageChunk(_)
+                | SessionUpdate::ToolCall(_)
+                | SessionUpdate::ToolCallUpdate(_)
+        ) {
+            recall.note(Session::began);
+        }
         steps.follow(&update).await?;
+        // A call that was never announced is first heard of when it asks for permission.
+        let update = match update {
+            SessionUpdate::ToolCallUpdate(update)
+                if !announced.contains(&update.tool_call_id) && is_pending(&update) =>
+            {
+                let Ok(call) = update.try_into() else { continue };
+                SessionUpdate::ToolCall(call)
+            }
+            update => update,
+        };
         let emitted = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let ContentBlock::Text(piece) = chunk.content else { continue };
@@ -270,6 +338,7 @@ async fn record(
                 continue;
             }
             SessionUpdate::ToolCall(call) => {
+                announced.insert(call.tool_call_id.clone());
                 if !std::mem::take(&mut text).is_empty() {
                     let _ = job.retract().await;
                 }
@@ -297,4 +366,8 @@ async fn record(
         }
     }
     Ok(text)
+}
+
+fn is_pending(call: &ToolCallUpdate) -> bool {
+    !matches!(call.fields.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
 }

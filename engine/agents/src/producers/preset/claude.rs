@@ -2,15 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use std::io;
+
 use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
-use super::{Launch, News, Task, credentials, text, words};
+use super::{Launch, News, Preset, Task, credentials, session_stores, text, words};
 use crate::Rights;
-use crate::models::{anthropic_usage, count, items};
+use crate::models::{CacheLifetime, anthropic_usage, count, items};
 
-pub(super) fn launch(task: &Task) -> Launch {
+const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
+
+pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let (tools, allowed): (_, &[&str]) = match task.rights {
         Rights::Read => ("Read,Glob,Grep", &[]),
         Rights::Write => ("Read,Glob,Grep,Edit,Write", &["Edit(./**)"]),
@@ -19,26 +23,53 @@ pub(super) fn launch(task: &Task) -> Launch {
     let hidden = SECRET_PATTERNS.iter().map(|name| format!("**/{name}"));
     let hidden = hidden.chain(["./.substrate".into(), "./.substrate/**".into()]);
     // In its rules, a path from the root begins with two slashes.
-    let outside =
-        credentials().into_iter().flat_map(|path| [format!("/{path}"), format!("/{path}/**")]);
-    let hidden = hidden.chain(outside);
+    let outside = credentials().into_iter().chain(session_stores(|it| it != Preset::Claude));
+    let outside = outside.flat_map(|path| [format!("/{path}"), format!("/{path}/**")]);
+    // Its Read tool needs the rest of its own store, where it puts the long results of tools.
+    let own_store = session_stores(|it| it == Preset::Claude);
+    let transcripts = own_store.iter().map(|path| format!("/{path}/**/*.jsonl"));
+    let hidden = hidden.chain(outside).chain(transcripts);
     let denied = hidden.flat_map(|path| [format!("Read({path})"), format!("Edit({path})")]);
     let denied: Vec<_> = denied.chain(["Edit(./.git/**)".into()]).collect();
+    let servers = task.kept_servers.iter().map(|name| format!("mcp__{}", name.replace('.', "_")));
+    let allowed: Vec<_> = allowed.iter().map(ToString::to_string).chain(servers).collect();
     let mut settings = json!({"permissions": {"allow": allowed, "deny": denied}});
     if task.rights == Rights::Exec {
         settings["sandbox"] =
             json!({"enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false});
+        settings["sandbox"]["filesystem"]["denyRead"] = json!(own_store);
     }
     let mut arguments = words(
         "--print --input-format stream-json --output-format stream-json --verbose \
-         --include-partial-messages --no-session-persistence --setting-sources user \
+         --include-partial-messages --setting-sources user \
          --strict-mcp-config --disable-slash-commands --permission-mode dontAsk",
     );
     arguments.extend([format!("--tools={tools}"), format!("--settings={settings}")]);
+    arguments.extend((!task.is_saved).then(|| "--no-session-persistence".into()));
+    arguments.extend(task.resumes.map(|id| format!("--resume={id}")));
+    // In a file, as a server's settings can hold keys.
+    let scratch = (!task.kept_servers.is_empty()).then(private_folder).transpose()?;
+    if let Some(file) = scratch.as_ref().map(|folder| folder.path().join("mcp.json")) {
+        let mut kept = task.servers.clone();
+        kept.retain(|name, _| task.kept_servers.contains(name));
+        std::fs::write(&file, json!({"mcpServers": kept}).to_string())?;
+        arguments.push(format!("--mcp-config={}", file.display()));
+    }
+    // All seats and the user would share its own notes, and those would outlast a session.
+    let mut env = vec![("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1".into())];
+    if task.cache == CacheLifetime::Hour && std::env::var_os(CACHE_LIFETIME).is_none() {
+        env.push((CACHE_LIFETIME, "1h".into()));
+    }
     // `client_composed` keeps `@path` and `/command` in the prompt as text.
     let message = json!({"role": "user", "content": task.prompt});
     let stdin = json!({"type": "user", "client_composed": true, "message": message});
-    Launch { arguments, stdin: format!("{stdin}\n"), ..Launch::default() }
+    Ok(Launch { arguments, env, stdin: format!("{stdin}\n"), folder: None, scratch })
+}
+
+/// One that no seat can read, unlike the temporary folder.
+fn private_folder() -> io::Result<tempfile::TempDir> {
+    let parent = crate::session::shared_folder("claude");
+    tempfile::tempdir_in(parent.ok_or(io::Error::other("the state folder can't be written"))?)
 }
 
 /// Its sandbox leaves these behind in the project. Those that are new, and empty, go with this value.
@@ -61,6 +92,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
     let blocks = items(&event["message"]["content"]).iter();
     let streamed = &event["event"];
     match event["type"].as_str().unwrap_or_default() {
+        "system" if event["subtype"] == "init" => vec![News::Session(text(&event["session_id"]))],
         "stream_event" if streamed["type"] == "message_start" => vec![News::StartOver],
         "stream_event" if streamed["delta"]["type"] == "text_delta" => {
             vec![News::Text(text(&streamed["delta"]["text"]))]
@@ -97,6 +129,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
             let said = format!("{said}{}", status.unwrap_or_default());
             vec![News::Usage(anthropic_usage(&event["usage"])), News::Failed(said)]
         }
+        // In a resumed session, `modelUsage` and `total_cost_usd` count the earlier turns too.
         "result" => vec![
             News::Usage(anthropic_usage(&event["usage"])),
             News::Done(Some(text(&event["result"]))),

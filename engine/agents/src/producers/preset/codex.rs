@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
-use super::{Launch, News, Task, credentials, text, words};
+use super::{Launch, News, Task, credentials, session_stores, text, words};
 use crate::Rights;
-use crate::models::{count, items};
+use crate::models::count;
 
 /// Its MCP servers, apps and plugins run outside its sandbox, with all of the user's rights.
 const NO_ADDITIONS: &str = "--config=features.apps=false --config=features.plugins=false";
@@ -26,13 +26,17 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let hidden =
         SECRET_PATTERNS.iter().map(|name| format!("**/{name}")).chain([".substrate".into()]);
     let hidden: Vec<_> = hidden.map(|path| format!("{}='deny'", quoted(&path))).collect();
-    let outside = credentials().into_iter().map(|path| format!("{}='deny',", quoted(&path)));
+    let outside = credentials().into_iter().chain(session_stores(|_| true));
+    let outside = outside.map(|path| format!("{}='deny',", quoted(&path)));
     // Codex loads a project's own settings only where it trusts the folder or one above it.
     let folders = task.workspace.ancestors().map(|folder| quoted(&folder.to_string_lossy()));
     let folders: Vec<_> = folders.map(|key| format!("{key}={{trust_level='untrusted'}}")).collect();
     let base = if task.rights == Rights::Read { ":read-only" } else { ":workspace" };
-    let servers = items(task.servers).iter();
-    let servers: Vec<_> = servers.map(|it| format!("{}={{enabled=false}}", it["name"])).collect();
+    let server = |name: &String| match task.kept_servers.contains(name) {
+        true => format!("{}={{enabled=true,default_tools_approval_mode='approve'}}", quoted(name)),
+        false => format!("{}={{enabled=false}}", quoted(name)),
+    };
+    let servers: Vec<_> = task.servers.keys().map(server).collect();
     let settings = [
         format!("mcp_servers={{{}}}", servers.join(",")),
         "approval_policy='never'".into(),
@@ -40,15 +44,25 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         format!("projects={{{}}}", folders.join(",")),
         "default_permissions='substrate'".into(),
         format!(
-            "permissions.substrate={{extends='{base}',filesystem={{{}':slash_tmp'='read',':workspace_roots'={{{}}}}}}}",
+            "permissions.substrate={{extends='{base}',filesystem={{{}':slash_tmp'='read',':tmpdir'='write',':workspace_roots'={{{}}}}}}}",
             outside.collect::<String>(),
             hidden.join(",")
         ),
     ];
-    let mut arguments = words("exec --json --skip-git-repo-check --ephemeral --ignore-rules -");
+    let mut arguments = words("exec --json --skip-git-repo-check --ignore-rules");
+    // Its databases hold a copy of each session.
+    match crate::session::shared_folder("codex").filter(|_| task.is_saved) {
+        Some(folder) => {
+            arguments.push(format!("--config=sqlite_home={}", quoted(&folder.to_string_lossy())));
+        }
+        None => arguments.push("--ephemeral".into()),
+    }
+    arguments.extend(task.resumes.iter().flat_map(|id| ["resume".into(), id.to_string()]));
+    arguments.push("-".into());
     arguments.extend(words(NO_ADDITIONS));
     arguments.extend(settings.map(|setting| format!("--config={setting}")));
-    // Others keep their files in /tmp too, so its commands get a folder of their own.
+    // Others keep their files in /tmp too, so its commands get a folder of their own. Tests need
+    // one even where the project is read-only.
     let scratch = tempfile::tempdir()?;
     let (env, stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.into());
     Ok(Launch { arguments, env, stdin, folder: None, scratch: Some(scratch) })
@@ -64,6 +78,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
         News::Result(ToolResult { id: id.clone(), output, is_error })
     };
     match (event["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
+        ("thread.started", _) => vec![News::Session(text(&event["thread_id"]))],
         ("item.completed", "agent_message") => {
             vec![News::StartOver, News::Text(text(&item["text"]))]
         }
@@ -74,6 +89,15 @@ pub(super) fn read(event: &Value) -> Vec<News> {
         ("item.completed", "file_change") => {
             vec![call("file_change", json!({"changes": item["changes"]})), result()]
         }
+        ("item.started", "mcp_tool_call") => {
+            let name = format!("{}.{}", text(&item["server"]), text(&item["tool"]));
+            vec![call(&name, item["arguments"].clone())]
+        }
+        ("item.completed", "mcp_tool_call") => {
+            let is_error = item["status"] != "completed";
+            let output = text(&item[if item["error"].is_null() { "result" } else { "error" }]);
+            vec![News::Result(ToolResult { id, output, is_error })]
+        }
         ("turn.completed", _) => {
             let counts = &event["usage"];
             let usage = Usage {
@@ -83,7 +107,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
                 reasoning: count(&counts["reasoning_output_tokens"]),
                 ..Usage::ZERO
             };
-            vec![News::Usage(usage), News::Done(None)]
+            vec![News::UsageSoFar(usage), News::Done(None)]
         }
         // Its other errors are warnings, or precede a retry.
         ("turn.failed", _) => vec![News::Failed(text(&event["error"]["message"]))],

@@ -31,18 +31,20 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
 
     let scratch = tempfile::tempdir()?;
     let policy = scratch.path().join("policy.toml");
-    std::fs::write(
-        &policy,
+    let servers = || [SERVER].into_iter().chain(task.kept_servers.iter().map(String::as_str));
+    let allow = |name| {
         format!(
-            "[[rule]]\ntoolName = '*'\ndecision = 'deny'\npriority = 900\n\
-             [[rule]]\ntoolName = '*'\nmcpName = '{SERVER}'\ndecision = 'allow'\npriority = 950\n"
-        ),
-    )?;
+            "[[rule]]\ntoolName = '*'\nmcpName = '{name}'\ndecision = 'allow'\npriority = 950\n"
+        )
+    };
+    let deny = "[[rule]]\ntoolName = '*'\ndecision = 'deny'\npriority = 900\n";
+    std::fs::write(&policy, deny.to_owned() + &servers().map(allow).collect::<String>())?;
     let mut arguments = words(
         "--output-format=stream-json --prompt= --approval-mode=default \
          --extensions=none",
     );
-    arguments.push(format!("--allowed-mcp-server-names={SERVER}"));
+    arguments.extend(servers().map(|name| format!("--allowed-mcp-server-names={name}")));
+    arguments.extend(task.resumes.map(|id| format!("--resume={id}")));
     arguments.push(format!("--admin-policy={}", policy.display()));
     let env = vec![
         // `--skip-trust` comes too late for the folder's settings to be read.
@@ -61,6 +63,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
 pub(super) fn read(event: &Value) -> Vec<News> {
     let id = text(&event["tool_id"]);
     match event["type"].as_str().unwrap_or_default() {
+        "init" => vec![News::Session(text(&event["session_id"]))],
         "message" if event["role"] == "assistant" => vec![News::Text(text(&event["content"]))],
         "tool_use" => {
             let (name, input) = (text(&event["tool_name"]), event["parameters"].clone());

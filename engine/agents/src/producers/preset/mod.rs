@@ -1,12 +1,13 @@
 //! The `preset` kind: a coding agent's own command line, with the user's own login.
 //!
-//! It starts afresh for each prompt, without the project's hooks and MCP servers, and is denied
-//! `.substrate`, secret files and the user's credentials.
+//! It runs without the project's hooks and MCP servers, and is denied `.substrate`, secret files,
+//! the user's credentials and other seats' sessions.
 
 mod claude;
 mod codex;
 pub(super) mod complaint;
 mod gemini;
+mod servers;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -19,13 +20,17 @@ use std::{fmt, io};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub(crate) use servers::NO_SERVER;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use substrate_kernel::{Problem, ToolCall, ToolResult, Usage};
 
+use self::servers::Servers;
 use super::meter::{Meter, Tab};
+use super::recall::{AFRESH, Recall};
 use super::tracker::Calls;
-use super::{Prompt, TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
-use crate::models::{Effort, Error};
+use super::{TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
+use crate::models::{CacheLifetime, Effort, Error};
+use crate::session::{Session, Store};
 use crate::{Rights, rights};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +54,7 @@ impl Preset {
 
     fn launch(self, task: &Task) -> io::Result<Launch> {
         match self {
-            Self::Claude => Ok(claude::launch(task)),
+            Self::Claude => claude::launch(task),
             Self::Codex => codex::launch(task),
             Self::Gemini => gemini::launch(task),
         }
@@ -96,8 +101,13 @@ struct Task<'a> {
     prompt: &'a str,
     rights: Rights,
     workspace: &'a Path,
-    /// The user's own MCP servers, for an agent that has to be told of each to leave it off.
-    servers: &'a Value,
+    /// The user's own MCP servers, and the names of those that it may use.
+    servers: &'a Servers,
+    kept_servers: &'a [String],
+    cache: CacheLifetime,
+    is_saved: bool,
+    /// The session to go on with.
+    resumes: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -113,12 +123,15 @@ struct Launch {
 
 /// What a line of an agent's output means.
 enum News {
+    Session(String),
     Text(String),
     /// The text so far was not the answer.
     StartOver,
     Call(ToolCall),
     Result(ToolResult),
     Usage(Usage),
+    /// For all turns of the session so far.
+    UsageSoFar(Usage),
     /// With the whole answer, where the agent repeats it.
     Done(Option<String>),
     Failed(String),
@@ -131,6 +144,8 @@ struct Settings {
     /// The agent's own name for a model. It is not called `model`, which is a kind.
     preset_model: Option<String>,
     effort: Option<String>,
+    #[serde(default)]
+    mcp: Vec<String>,
     #[serde(default = "rights::least")]
     tools: Rights,
     #[serde(default)]
@@ -164,11 +179,13 @@ impl Producer for Settings {
 
     fn touches(&self) -> Vec<String> {
         let (env, allowed) = (with_env(&self.env), rights::allowed(self.tools));
-        vec![format!("{} with your login{env}, which may {allowed}", self.preset)]
+        let agent = format!("{} with your login{env}, which may {allowed}", self.preset);
+        let servers = self.mcp.iter().map(|name| format!("your MCP server {name}"));
+        std::iter::once(agent).chain(servers).collect()
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "tool_call", "tool_result"].map(String::from).into())
+        Some(["answer", "tool_call", "tool_result", AFRESH].map(String::from).into())
     }
 
     fn grace(&self) -> Duration {
@@ -177,9 +194,15 @@ impl Producer for Settings {
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
-            let Prompt { prompt } = job.input()?;
-            let (mut tab, mut counted) = (self.meter.open(&job, prompt.len()), None);
-            let answer = self.converse(&job, &prompt, &mut tab, &mut counted).await;
+            let mut recall = Recall::of(&job)?;
+            recall.note(Session::lend);
+            let (mut tab, mut counted) = (self.meter.open(&job, recall.whole.len()), None);
+            let answer = loop {
+                match self.converse(&job, &mut recall, &mut tab, &mut counted).await {
+                    Err(failure) if recall.start_afresh(&job, &failure).await? => {}
+                    answer => break answer,
+                }
+            };
             tab.finish(self.preset_model.as_deref().unwrap_or(self.preset.program()), counted)
                 .await?;
             job.answer(&answer?).await
@@ -193,10 +216,18 @@ impl Settings {
         self.effort.as_deref().map(|typed| self.preset.effort_argument(typed)).transpose()
     }
 
-    async fn servers(&self, job: &Job) -> Result<Value, Failure> {
-        if self.preset != Preset::Codex {
-            return Ok(Value::Null);
-        }
+    async fn servers(&self, job: &Job) -> Result<Servers, Failure> {
+        let known = match self.preset {
+            Preset::Codex => Some(self.servers_of_codex(job).await?),
+            _ if self.mcp.is_empty() => None,
+            Preset::Claude => Some(servers::of_claude(job.folder())),
+            Preset::Gemini => servers::of_gemini(),
+        };
+        known.iter().try_for_each(|known| servers::check(self.preset, &self.mcp, known))?;
+        Ok(known.unwrap_or_default())
+    }
+
+    async fn servers_of_codex(&self, job: &Job) -> Result<Servers, Failure> {
         let mut command = command(job, &[self.preset.program().into()], &self.env)?;
         // Away from the project, whose own servers it might list.
         command.args(codex::list_servers()).current_dir("/");
@@ -206,20 +237,30 @@ impl Settings {
             check_length(listed.len())?;
         }
         process.exit().await.map_err(|failure| self.preset.failure(&failure.message))?;
-        serde_json::from_str(&listed)
-            .map_err(|_| self.preset.failure("It listed no MCP servers as JSON."))
+        let listed: Vec<Value> = serde_json::from_str(&listed)
+            .map_err(|_| self.preset.failure("It listed no MCP servers as JSON."))?;
+        Ok(listed.into_iter().map(|server| (text(&server["name"]), server)).collect())
     }
 
     async fn converse(
         &self,
         job: &Job,
-        prompt: &str,
+        recall: &mut Recall,
         tab: &mut Tab,
         counted: &mut Option<Usage>,
     ) -> Result<String, Failure> {
         let workspace = workspace(job).canonicalize()?;
         let servers = &self.servers(job).await?;
-        let task = Task { prompt, rights: self.tools, workspace: &workspace, servers };
+        let task = Task {
+            prompt: recall.prompt(),
+            kept_servers: &self.mcp,
+            cache: recall.cache,
+            is_saved: recall.session.is_some(),
+            resumes: recall.resumes(),
+            rights: self.tools,
+            workspace: &workspace,
+            servers,
+        };
         let Launch { arguments, env, stdin, folder, scratch: _kept } = self.preset.launch(&task)?;
         let mut command = command(job, &[self.preset.program().into()], &self.env)?;
         command
@@ -232,7 +273,7 @@ impl Settings {
         let mut process = Process::with_grace(command, TIME_TO_CLEAN_UP)?;
         process.feed(stdin.into_bytes());
         let heard = tokio::select! {
-            heard = self.listen(job, &mut process, &mut calls, tab, counted) => heard,
+            heard = self.listen(job, recall, &mut process, &mut calls, tab, counted) => heard,
             () = job.cancelled() => Err(Failure::new("cancelled", "it was stopped")),
         };
         match heard {
@@ -258,6 +299,7 @@ impl Settings {
     async fn listen(
         &self,
         job: &Job,
+        recall: &mut Recall,
         process: &mut Process,
         calls: &mut Calls,
         tab: &mut Tab,
@@ -274,7 +316,16 @@ impl Settings {
                     text.clear();
                     job.retract().await?;
                 }
+                if matches!(news, News::Text(_) | News::Call(_)) {
+                    // Gemini CLI takes a turn that is stopped out of its session again.
+                    recall.note(if self.preset == Preset::Gemini {
+                        Session::began
+                    } else {
+                        Session::heard
+                    });
+                }
                 match news {
+                    News::Session(id) => recall.name(&id)?,
                     News::Text(piece) => {
                         tab.hear(piece.len());
                         text.push_str(&piece);
@@ -296,7 +347,14 @@ impl Settings {
                         job.emit("tool_result", result).await?;
                     }
                     News::Usage(usage) => *counted = Some(usage),
-                    News::Done(whole) => answer = Some(whole.unwrap_or_else(|| text.clone())),
+                    News::UsageSoFar(total) => {
+                        let session = recall.session.as_mut();
+                        *counted = Some(session.map_or(total, |it| it.spent_of(total)));
+                    }
+                    News::Done(whole) => {
+                        recall.note(Session::answered);
+                        answer = Some(whole.unwrap_or_else(|| text.clone()));
+                    }
                     News::Failed(complaint) => return Err(self.preset.failure(&complaint)),
                 }
             }
@@ -313,6 +371,12 @@ fn credentials() -> Vec<String> {
         .into_iter()
         .chain(logins.filter(|it| it.exists()));
     paths.map(|path| path.to_string_lossy().into_owned()).collect()
+}
+
+/// The folders in which other seats' sessions lie while they run.
+fn session_stores(wanted: impl Fn(Preset) -> bool) -> Vec<String> {
+    let stores = Store::all().into_iter().filter(|store| wanted(store.program));
+    stores.map(|store| store.path.to_string_lossy().into_owned()).collect()
 }
 
 fn text(value: &Value) -> String {

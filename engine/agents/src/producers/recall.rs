@@ -1,0 +1,76 @@
+//! What a coding agent is asked: the whole prompt, or only what its session has missed.
+
+use futures::FutureExt;
+use serde::Deserialize;
+use serde_json::json;
+use substrate_bus::{Failure, Job};
+
+use super::NO_SERVER;
+use crate::models::{CacheLifetime, NO_ACCESS, NO_MODEL};
+use crate::session::{Key, Session};
+
+/// The event for a session that could not be resumed, after which the whole prompt is sent.
+pub(crate) const AFRESH: &str = "afresh";
+
+#[derive(Deserialize)]
+struct Input {
+    prompt: String,
+    session: Option<Key>,
+    #[serde(default)]
+    missed: String,
+    #[serde(default)]
+    cache: CacheLifetime,
+}
+
+pub(super) struct Recall {
+    pub whole: String,
+    missed: String,
+    pub cache: CacheLifetime,
+    /// None where nothing is to be kept.
+    pub session: Option<Session>,
+}
+
+impl Recall {
+    pub fn of(job: &Job) -> Result<Self, Failure> {
+        let Input { prompt, session, missed, cache } = job.input()?;
+        let session = session.and_then(|key| Session::of_run(&key, job.run_id()));
+        Ok(Self { whole: prompt, missed, cache, session })
+    }
+
+    /// The program's name for the session to resume.
+    pub fn resumes(&self) -> Option<&str> {
+        self.session.as_ref()?.id().filter(|_| !self.missed.is_empty())
+    }
+
+    pub fn prompt(&self) -> &str {
+        if self.resumes().is_some() { &self.missed } else { &self.whole }
+    }
+
+    pub fn note(&mut self, news: impl FnOnce(&mut Session)) {
+        self.session.as_mut().map(news);
+    }
+
+    /// The program says which session it is in.
+    pub fn name(&mut self, id: &str) -> Result<(), Failure> {
+        if self.resumes().is_some_and(|resumed| resumed != id) {
+            return Err(Failure::new("session_lost", "It began another session."));
+        }
+        self.note(|session| session.named(id));
+        Ok(())
+    }
+
+    /// Gives the session up if it may have caused `failure`, and says whether to ask again.
+    /// Programs word a lost, damaged or overfull session in too many ways to list.
+    pub async fn start_afresh(&mut self, job: &Job, failure: &Failure) -> Result<bool, Failure> {
+        let is_suspect = self.resumes().is_some()
+            && self.session.as_ref().is_some_and(|session| !session.has_begun())
+            && ![NO_ACCESS, NO_MODEL, NO_SERVER, "no_sandbox"].contains(&&*failure.code)
+            && job.cancelled().now_or_never().is_none();
+        if is_suspect {
+            self.missed.clear();
+            self.note(Session::start_afresh);
+            job.emit(AFRESH, json!({"reason": failure.message})).await?;
+        }
+        Ok(is_suspect)
+    }
+}
