@@ -39,11 +39,14 @@ pub enum Command {
         /// The room [default: all of them]
         room: Option<String>,
     },
-    /// Restore room.yaml, and untangle a git merge of two histories
-    #[command(after_help = "After a merge, your history stays and the other moves to a fork.
+    /// Restore altered or removed entries and room.yaml, and untangle a git merge
+    #[command(
+        after_help = "After a merge or a rebase, your history stays and the other moves to a fork.
+In a room that needs nothing else, it brings back the entries that git removed.
 
 Example:
-  git merge colleague; substrate repair api; git add .substrate; git commit")]
+  git merge colleague; substrate repair api; git add .substrate; git commit"
+    )]
     Repair {
         /// The room
         room: String,

@@ -57,7 +57,10 @@ impl Room {
 
     /// Whether `git stash pop` would be refused if the checkpoint were written now. It runs git.
     pub fn is_checkpoint_stashed(&self) -> bool {
-        self.git().is_some_and(|git| git.has_stashed(&self.checkpoint_path()))
+        self.git().is_some_and(|git| {
+            git.let_finish();
+            git.has_stashed(&self.checkpoint_path())
+        })
     }
 
     fn read_checkpoint(&self, path: &Path) -> Result<Checkpoint, Error> {
@@ -100,7 +103,7 @@ impl Lock<'_> {
 
     /// Wakes those who watch the checkpoint, and leaves its text as it is.
     pub fn touch_checkpoint(&self) {
-        let file = disk::open_in_place(&self.room.checkpoint_path());
+        let file = File::open(self.room.checkpoint_path());
         let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
     }
 }

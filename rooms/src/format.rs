@@ -36,10 +36,16 @@ pub(crate) fn upgrade(project: &Location) -> Result<(), Error> {
         Some(FORMAT) => return Ok(()),
         // The upgrade comes back with the stash.
         Some(_) if is_stashed() => return Ok(()),
+        // A checkout was removing it, or about to bring it. The next write looks again.
+        None if Git::of(&project.root).is_some_and(|git| git.let_finish()) => return Ok(()),
         _ => {}
     }
     settings::add_missing(&project.space)?;
-    disk::replace(&path, &format!("format: {FORMAT}\n"))
+    write(&project.space)
+}
+
+pub(crate) fn write(space: &Path) -> Result<(), Error> {
+    disk::replace(&space.join(FILE), &format!("format: {FORMAT}\n"))
 }
 
 /// The `format` among the fields of a space or an entry. A newer one than ours is an error.

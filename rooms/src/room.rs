@@ -253,10 +253,15 @@ impl Room {
 impl Lock<'_> {
     /// The commit point. It never replaces a file, even on a mount whose locks exclude nobody.
     pub fn append(&self, entry: &EntryFile, previous: &str) -> Result<(), Error> {
-        format::upgrade(self.room.project.location())?;
         let (path, text) = (self.room.entry_path(entry.seq()), entry.render());
         let staged =
             stage(&path, text.as_bytes(), Access::Usual).map_err(cannot("write", &path))?;
+        // Git takes no lock, and may have removed the room while that was synced. Files that were
+        // made now could be in the way of its return.
+        if !self.room.has_entry(entry.seq() - 1) {
+            return Err(self.room.damaged(entry.seq() - 1, Damage::Missing));
+        }
+        format::upgrade(self.room.project.location())?;
         staged.persist_noclobber(&path).map_err(cannot("write", &path))?;
         self.folder.sync_all().map_err(cannot("sync", &self.room.entries))?;
         // After a crash before this, the next look takes the entry as one that came from elsewhere.

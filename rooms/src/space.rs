@@ -57,7 +57,7 @@ impl Space {
         let space = Self::find(project)?;
         settings::add_missing(space.path())?;
         if format::of_space(space.path())?.is_none() {
-            format::upgrade(space.project.location())?;
+            format::write(space.path())?;
         }
         Ok(space)
     }

@@ -204,6 +204,31 @@ fn serve(repo: &Repo, seat: &str) -> (Running, impl Fn(u64, &str) -> u16 + use<>
 }
 
 #[test]
+fn a_remote_driver_waits_for_a_room_that_is_away_or_taken_back() {
+    let repo = Repo::new(&["--seats", "a"]);
+    repo.say("Go.");
+    repo.sh("git add -A; git commit -qm open; git tag open; mkdir ../guest");
+    let _server = serve(&repo, "a");
+    let invite = repo.json(&["invite", "r", "a"]);
+    let script = "echo a >> $HOME/turns; echo Done.";
+    let attend = ["-C", "../guest", "attend", text(&invite["url"]), "--", "sh", "-c", script];
+    let log = fs::File::create(repo.home().join("log")).unwrap();
+    let _driver = Running(repo.command(&attend).stdout(log).spawn().unwrap());
+    repo.until_floor_is_back();
+    repo.until_told("log", "spoke");
+    repo.commit();
+    repo.sh("git checkout -q open");
+    repo.until_told("log", "substrate resume");
+    repo.sh("git checkout -q before");
+    repo.until_told("log", "is not in the project");
+    repo.sh("git checkout -q main");
+    repo.say("Again.");
+    repo.until_floor_is_back();
+    assert_eq!(repo.bodies("r"), ["Go.", "Done.", "Again.", "Done."]);
+    assert_eq!(repo.turns_begun(), 2);
+}
+
+#[test]
 fn guests_waits_and_followers_outlast_a_branch_without_the_room() {
     let repo = Repo::new(&["--seats", "a,b"]);
     repo.say("Go.");

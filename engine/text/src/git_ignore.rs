@@ -4,7 +4,7 @@
 //! from before the space, where no tracked `.gitignore` names the folder.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 pub const FILE: &str = ".gitignore";
@@ -23,7 +23,10 @@ pub fn ignore_contents(folder: &Path) -> io::Result<()> {
         Err(_) => {}
     }
     match File::create_new(&path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        // Another process was quicker, or the folder has just been removed.
+        Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {
+            Ok(())
+        }
         file => file?.write_all(EVERYTHING.as_bytes()),
     }
 }

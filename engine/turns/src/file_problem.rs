@@ -7,11 +7,11 @@ use substrate_kernel::Problem;
 use substrate_rooms::{Damage, Error, Name};
 use substrate_text::did_you_mean;
 
-const AWAY: &str = "room_away";
+pub const ROOM_AWAY: &str = "room_away";
 
 /// Whether the room can't be read at present, in a way that git or `repair` may put right.
 pub fn is_unreadable(problem: &Problem) -> bool {
-    problem.class == Damaged || problem.code == AWAY
+    problem.class == Damaged || problem.code == ROOM_AWAY
 }
 
 /// For someone who can only wait until git brings the room back.
@@ -36,7 +36,7 @@ pub(crate) fn file_problem(error: Error) -> Problem {
         Error::NewerFormat { .. } => (Failed, "newer_format", "Upgrade Substrate.".into()),
         Error::BadSpaceFile { .. } => (Damaged, "damaged", format!("Restore it; it holds the one line `format: {}`.", crate::FORMAT)),
         Error::BadName { .. } => (Usage, "bad_name", "Use up to 64 letters, digits, `-`, `_` and inner dots, as in `api-v2`.".into()),
-        Error::Away { name } => (Failed, AWAY,
+        Error::Away { name } => (Failed, ROOM_AWAY,
             format!("Check out the branch that has it, or pop the stash. If it was removed, `substrate repair {name}` brings it back.")),
         Error::NoRoom { name, has_spares: true, .. } => (Usage, "no_such_room",
             format!("It was here before, and may be on another branch or in a stash. If it was removed, `substrate repair {name}` brings it back.")),

@@ -39,7 +39,7 @@ mod writer;
 pub use act::{Act, Request};
 pub use entry::{Details, Entry, Kind, Origin, Restart, Role};
 use file_problem::file_problem;
-pub use file_problem::{altered_problem, away_problem, is_unreadable};
+pub use file_problem::{ROOM_AWAY, altered_problem, away_problem, is_unreadable};
 pub use floor::State;
 pub use fork::Parting;
 pub use keys::key_variables_in;

@@ -1,5 +1,7 @@
 //! Adds an entry to a room: under its lock, by the floor rules, and never twice.
 
+use std::time::SystemTime;
+
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Lock, Name, Room, Standing};
 
@@ -15,13 +17,14 @@ pub(crate) struct Writer<'a> {
     lock: Lock<'a>,
     state: State,
     is_rewound: bool,
-    /// `room.yaml` must stay as it is, so that a stash can be popped.
-    is_stashed: bool,
+    /// When `room.yaml` was written, if git had not touched it when the room was locked.
+    checkpoint_time: Option<SystemTime>,
 }
 
 impl<'a> Writer<'a> {
     pub fn lock(room: &'a Room) -> Result<Self, Problem> {
         let lock = room.lock().map_err(file_problem)?;
+        let written = room.checkpoint_time();
         let Loaded { state, checkpoint, standing, .. } = store::load(room).map_err(file_problem)?;
         if let Saved::Edited(fields) = &checkpoint {
             return Err(edited::problem(room, fields, &state));
@@ -31,9 +34,8 @@ impl<'a> Writer<'a> {
         }
         let is_rewound = standing == Standing::Rewound;
         // A stash leaves it behind its entries, or takes those along.
-        let is_stashed =
-            (checkpoint == Saved::Outdated || is_rewound) && room.is_checkpoint_stashed();
-        Ok(Self { room, lock, state, is_rewound, is_stashed })
+        let checkpoint_time = written.filter(|_| checkpoint != Saved::Outdated && !is_rewound);
+        Ok(Self { room, lock, state, is_rewound, checkpoint_time })
     }
 
     /// What time alone has made due. No clock runs in a rewound room.
@@ -107,16 +109,23 @@ impl<'a> Writer<'a> {
 
         // The entry is permanent now. A checkpoint that can't be written is left to the next writer.
         self.state.head_hash.clone_from(&entry.hash);
-        if self.is_stashed {
-            self.lock.save_private_checkpoint(store::to_fields(&self.state));
-            self.lock.touch_checkpoint();
-        } else {
-            let _ = store::save(&self.lock, &self.state);
-        }
+        self.save_checkpoint();
         if std::mem::take(&mut self.is_rewound) {
             self.lock.adopt(0, entry.seq, &entry.hash);
         }
         Ok(entry)
+    }
+
+    /// While a stash holds `room.yaml`, it must stay as it is, or git would refuse to pop that.
+    /// Nor is it made again in a room that git has just removed.
+    fn save_checkpoint(&self) {
+        let is_untouched = self.checkpoint_time == self.room.checkpoint_time();
+        if !is_untouched && self.room.is_checkpoint_stashed() {
+            self.lock.save_private_checkpoint(store::to_fields(&self.state));
+            self.lock.touch_checkpoint();
+        } else if is_untouched || self.room.has_entry(self.state.meeting.head - 1) {
+            let _ = store::save(&self.lock, &self.state);
+        }
     }
 
     fn explain(&self, refusal: &Refusal) -> Problem {

@@ -130,6 +130,32 @@ def stop_after_skip() -> float:
             return milliseconds(lambda: (run(project, "skip", ROOM, "--as", "chair"), alive.read()))
 
 
+def rounds_around_a_checkout() -> tuple[float, float]:
+    """The median round, before and after git has removed the room's folders and made them again."""
+    with scratch() as project:
+
+        def git(line: str) -> None:
+            name = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+            subprocess.run(["git", "-C", project, *name, *line.split()], check=True)
+
+        def play() -> None:
+            run(project, "say", ROOM, "--as", "chair", "Go.")
+            read_until(driver, "spoke", 1)
+
+        git("init -qb main")
+        git("commit -q --allow-empty -m before")
+        run(project, "new", ROOM, "--topic", "Speed", "--seats", "a", "--moderator", "chair")
+        run(project, "agent", "add", "a", "--", "echo", "Done.")
+        with attended(project) as driver:
+            read_until(driver, "attending", 1)
+            before = percentile([milliseconds(play) for _ in range(15)], 50)
+            for line in ("add .substrate", "commit -qm room", "checkout -q HEAD~"):
+                git(line)
+            read_until(driver, "not in the project", 1)
+            git("checkout -q main")
+            return before, percentile([milliseconds(play) for _ in range(15)], 50)
+
+
 def syncs_alone() -> float:
     """The files and syncs of one turn, with no other work: a run's record, and an entry."""
 
@@ -166,6 +192,10 @@ def rows() -> Iterator[Row]:
     small, large = (results[entries][0] for entries in SIZES)
     yield Row("Added to a driven turn, 10,000 entries", large, "ms", "100", small, "within", 1.5)
     yield Row("Of that, the turn's files and syncs alone", syncs_alone(), "ms")
+    before, after = rounds_around_a_checkout()
+    yield Row(
+        "A round, after a checkout away and back", after, "ms", "before", before, "within", 1.5
+    )
     yield Row(
         "A skip stops an agent's processes",
         stop_after_skip(),

@@ -136,6 +136,8 @@ impl Plain {
     fn show_news(&mut self) -> Outcome {
         self.visit.catch_up();
         self.visit.show_presence(!self.draft.is_empty());
+        // Git may have taken entries away, and others will then get their numbers.
+        self.cursor = self.cursor.map(|cursor| cursor.min(self.visit.status.head));
         while self.visit.trouble.is_none()
             && self.cursor.is_none_or(|cursor| cursor < self.visit.status.head)
         {
@@ -165,6 +167,9 @@ impl Plain {
             return format!("{} {}", problem.message, problem.hint);
         }
         let mut state = format!("{}.", visit.whose_turn().replace(" ·", ";"));
+        if let Some(reason) = visit.status.reason.as_ref().filter(|_| visit.status.is_rewound()) {
+            state += &format!(" {reason}");
+        }
         match visit.awaited() {
             Some(Activity::Queued { reason }) => state += &format!(" It is waiting. {reason}"),
             Some(Activity::Away) => state += " Nobody is in that seat.",

@@ -21,6 +21,12 @@ pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Bloc
         block.rows.extend(look.sentence(Role::Muted, &problem.hint));
         return block;
     }
+    if let Some(reason) = status.reason.as_ref().filter(|_| status.is_rewound()) {
+        let mut block = look.aside(Role::Warning, reason);
+        let cure = "It goes on when that entry is back. To go on from here instead, the moderator resumes it.";
+        block.rows.extend(look.sentence(Role::Muted, cure));
+        return block;
+    }
     if let Some(live) = live.filter(|live| live.is_current) {
         return streamed(visit, live, look);
     }

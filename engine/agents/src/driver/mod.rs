@@ -72,7 +72,7 @@ struct Driver {
     seen: Option<(u64, String)>,
     /// The last notice that no turn can be taken, which is given only once.
     hindrance: Option<String>,
-    /// The room could not be read at the last try.
+    /// The last try failed, as the room or its agent could not be read.
     is_obstructed: bool,
 }
 
@@ -154,10 +154,18 @@ impl Driver {
         ended
     }
 
+    /// Waits a moment after a first failure, which is often only a checkout that is half done.
+    fn may_be_passing(&mut self) -> bool {
+        let is_first = !std::mem::replace(&mut self.is_obstructed, true);
+        if is_first {
+            std::thread::sleep(MOMENT);
+        }
+        is_first
+    }
+
     fn wait_out(&mut self, problem: Problem) {
-        // It is often only a stash that is half made.
-        if !std::mem::replace(&mut self.is_obstructed, true) {
-            return std::thread::sleep(MOMENT);
+        if self.may_be_passing() {
+            return;
         }
         if self.hindrance.replace(problem.message.clone()).as_ref() != Some(&problem.message) {
             self.seat.announce(Activity::Waiting);
@@ -194,7 +202,10 @@ impl Driver {
             self.lookout.sleep(&status, None);
             return Ok(());
         };
-        let agent = approved(&self.shared, &self.name, self.given.as_ref())?;
+        let agent = match approved(&self.shared, &self.name, self.given.as_ref()) {
+            Err(_) if self.may_be_passing() => return Err(Interruption::Passed),
+            agent => agent?,
+        };
         if self.learnt.agent.as_ref() != Some(&agent) {
             self.learnt = Learnt { agent: Some(agent.clone()), ..Learnt::default() };
         }

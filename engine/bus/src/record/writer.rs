@@ -2,7 +2,7 @@
 //! other processes tell that the run is live.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -32,6 +32,16 @@ pub(crate) struct Writer {
 impl Writer {
     /// Makes a run's folder, which appears with its first event already in it.
     pub fn create(record: &Record, first: &Event) -> Result<Self> {
+        match Self::create_once(record, first) {
+            // Its folder was removed meanwhile.
+            Err(Error::Io { source, .. }) if source.kind() == ErrorKind::NotFound => {
+                Self::create_once(record, first)
+            }
+            created => created,
+        }
+    }
+
+    fn create_once(record: &Record, first: &Event) -> Result<Self> {
         let folder = record.folder();
         let parent = folder_of(folder);
         let mut new_entries = make_folders(parent)?;
@@ -154,6 +164,10 @@ fn make_folders(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(changed)
 }
 
+/// A run goes on when its record is removed or moved under it, as by `git clean`.
 fn sync_folder(folder: &Path) -> Result<()> {
-    durable::sync(folder).map_err(Error::io("sync", folder))
+    match durable::sync(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        synced => synced.map_err(Error::io("sync", folder)),
+    }
 }

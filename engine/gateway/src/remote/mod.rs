@@ -99,7 +99,7 @@ impl RemoteSeat {
         self.persist(self.patience, || self.ask_once(&ask))
     }
 
-    /// Repeats `attempt` while the server cannot be reached.
+    /// Repeats `attempt` while the server cannot be reached, or git has taken its room away.
     fn persist<T>(
         &self,
         patience: Option<Duration>,
@@ -108,7 +108,9 @@ impl RemoteSeat {
         let (started, mut pause) = (Instant::now(), Duration::ZERO);
         loop {
             match attempt() {
-                Err(problem) if problem.code == UNREACHABLE => {
+                Err(problem)
+                    if [UNREACHABLE, substrate_turns::ROOM_AWAY].contains(&&*problem.code) =>
+                {
                     let left =
                         patience.map_or(Duration::MAX, |all| all.saturating_sub(started.elapsed()));
                     if left.is_zero() {

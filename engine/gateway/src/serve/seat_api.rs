@@ -59,7 +59,7 @@ async fn look(
     seen: Option<(u64, Vec<Presence>)>,
     activity: Option<Activity>,
 ) -> Result<Snapshot, Problem> {
-    let (seat, mut presence) = (&guest.seat, Vec::new());
+    let (seat, mut presence, mut first) = (&guest.seat, Vec::new(), None);
     if let Some(activity) = activity {
         seat.announce(abroad(activity));
     }
@@ -69,7 +69,10 @@ async fn look(
         status.ends_wait()?;
         let told = |each: Presence| Presence { activity: abroad(each.activity), ..each };
         presence = seat.presence()?.into_iter().map(told).collect();
-        Ok(seen.as_ref().is_none_or(|(head, there)| *head != status.head || *there != presence))
+        // Git can put another history of the same length in place.
+        let is_replaced = first.get_or_insert_with(|| status.clone()) != status;
+        let is_news = |(head, there): &(u64, _)| *head != status.head || *there != presence;
+        Ok(is_replaced || seen.as_ref().is_none_or(is_news))
     });
     Ok(Snapshot { status: status.await?, presence })
 }
