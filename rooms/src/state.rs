@@ -7,6 +7,7 @@
 //! working-copies/ID/servers/         where it is served
 //! working-copies/ID/snapshots/       what its agents' turns changed
 //! working-copies/ID/checkouts/       its private checkouts
+//! working-copies/ID/key-variables/   the names of variables that hold keys
 //! ```
 //!
 //! All of it is a second line of defence: a room works without it.

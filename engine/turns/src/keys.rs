@@ -11,7 +11,8 @@ use substrate_text::yaml;
 
 use crate::{Entry, Space};
 
-/// In `local/`, with an empty file for each name.
+/// With an empty file for each name. It is in `local/`, and in the state folder too, where
+/// `git clean` does not reach.
 const NOTED: &str = "key-variables";
 
 impl Space {
@@ -19,7 +20,8 @@ impl Space {
     pub fn key_variables(&self) -> BTreeSet<String> {
         let text = substrate_text::read_file(&self.path().join("agents.yaml"), yaml::MAX_BYTES);
         let agents = text.ok().and_then(|text| yaml::parse(&text).ok()).unwrap_or_default();
-        let noted = fs::read_dir(self.local(NOTED)).into_iter().flatten().flatten();
+        let noted = [self.local(NOTED)].into_iter().chain(self.in_state(NOTED));
+        let noted = noted.filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
         let noted = noted.filter_map(|file| file.file_name().into_string().ok());
         noted.chain(key_variables_in(&agents)).collect()
     }
@@ -28,7 +30,9 @@ impl Space {
     pub fn note_key_variables(&self, names: &BTreeSet<String>) {
         for name in names {
             // If this fails, the runs that use the key still blank it.
-            let _ = self.make_local(NOTED).and_then(|it| fs::File::create_new(it.join(name)));
+            for folder in [self.make_local(NOTED), self.make_in_state(NOTED)] {
+                let _ = folder.and_then(|folder| fs::File::create_new(folder.join(name)));
+            }
         }
     }
 }

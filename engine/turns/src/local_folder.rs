@@ -51,6 +51,11 @@ impl Space {
     pub fn make_in_state(&self, inside: impl AsRef<Path>) -> io::Result<PathBuf> {
         self.files.make_in_state(inside.as_ref())
     }
+
+    /// Where `make_in_state` would make it.
+    pub fn in_state(&self, inside: impl AsRef<Path>) -> Option<PathBuf> {
+        self.files.in_state(inside.as_ref())
+    }
 }
 
 fn remove_links(folder: &Path) {

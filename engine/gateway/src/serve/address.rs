@@ -49,7 +49,7 @@ pub fn publish(space: &Space, url: &str) -> Vec<File> {
 
 /// Of several servers, one that others can reach.
 pub fn of_running_server(space: &Space) -> Option<String> {
-    let folders = [space.local(SERVERS)].into_iter().chain(space.make_in_state(SERVERS));
+    let folders = [space.local(SERVERS)].into_iter().chain(space.in_state(SERVERS));
     let running = folders.flat_map(|folder| private_file::list(&folder)).filter_map(|item| {
         let file = File::open(item.path()).ok()?;
         if file.try_lock_shared().is_ok() {
