@@ -40,10 +40,8 @@ fn it_reaches_no_entry_record_export_or_request() {
     let _driver = Running::quiet(with_key(&room, &["attend", "r"]));
     // Its owner has no seat here, and is defined by hand after the driver has started.
     let agents = room.read(".substrate/agents.yaml");
-    room.write(
-        ".substrate/agents.yaml",
-        format!("{agents}owner: {{model: openai/m, key-env: ROUTER}}"),
-    );
+    let edited = room.write("new", format!("{agents}owner: {{model: openai/m, key-env: ROUTER}}"));
+    std::fs::rename(edited, room.path().join(".substrate/agents.yaml")).unwrap();
 
     let entries = room.round("Go.");
     assert_eq!(entries[0]["body"], "The key is [API key].");
