@@ -1,9 +1,12 @@
 //! Dollars: where a cost comes from, where it is shown, and the budget.
 
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 use substrate_test_support::mock_model::{Reply, Server, text};
-use substrate_test_support::{assert_has, eventually};
+use substrate_test_support::{Running, assert_has, eventually};
 
+use crate::coding_agents;
 use crate::room::Room;
 
 fn cost(with_usage: &Value) -> Option<f64> {
@@ -164,4 +167,73 @@ fn a_turn_that_is_stopped_has_a_cost_too() {
     let skip = room.chair(&["skip"]);
     assert_eq!(cost(&skip), Some(skip["usage"]["estimated"].as_f64().unwrap() / 1000.0));
     assert_has(&skip["outcome"], "dollars");
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn each_turn_of_a_coding_agents_session_has_its_own_cost_needs_coding_agents() {
+    let (room, server) = (Room::new("claude,guess,codex,gemini"), Server::start(|_| text("Yes.")));
+    room.add("claude", &["--preset", "claude", "--model", "claude-opus-5", "--price", "1,1"]);
+    room.add("guess", &["--preset", "claude", "--model", "mock", "--price", "1,1"]);
+    room.add("codex", &["--preset", "codex", "--model", "gpt-5.5"]);
+    room.add("gemini", &["--preset", "gemini", "--model", "gemini-4-carbon"]);
+    room.chair(&["budget", "--usd", "5"]);
+    let _driver = coding_agents::attend(&room, &server);
+    // In millionths of a dollar: plain input, cache reads, cache writes and output.
+    let expected: [f64; 4] = [
+        7.0 * 5.0 + 5.0 * 0.5 + 3.0 * 6.25 + 7.0 * 25.0,
+        7.0 + 5.0 * 0.1 + 3.0 * 1.25 + 7.0,
+        10.0 * 5.0 + 5.0 * 0.5 + 7.0 * 30.0,
+        10.0 * 4.0 + 5.0 * 0.2 + 7.0 * 20.0,
+    ];
+    for said in ["One.", "Two.", "Three."] {
+        let entries = room.round(said);
+        assert_eq!(entries.len(), 4);
+        for (entry, millionths) in entries.iter().zip(expected) {
+            assert!((cost(entry).unwrap() * 1e6 - millionths).abs() < 0.01, "{entry}");
+            assert_eq!(entry["usage"]["notional"], Value::Null, "{entry}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_subscriptions_figure_is_notional_needs_coding_agents() {
+    let (room, server) = (Room::new("a"), Server::start(|_| text("Yes.")));
+    room.add("a", &["--preset", "claude"]);
+    let mut attend = room.command(&["attend", "r"]);
+    coding_agents::sign_in(&room, &server, &mut attend);
+    attend.env_remove("ANTHROPIC_API_KEY").env("CLAUDE_CODE_OAUTH_TOKEN", "made-up");
+    // Whatever it asks about such a login ends here, and not at its maker's servers.
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    attend.env("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
+    attend.env("NO_PROXY", "127.0.0.1");
+    std::thread::spawn(move || proxy.incoming().for_each(drop));
+    let _driver = Running::quiet(attend);
+    let entry = &room.round("Go.")[0];
+    assert!(cost(entry) > Some(0.0) && entry["usage"]["notional"] == true, "{entry}");
+    assert_has(&room.run(&["status", "r"]).ok().into(), " notional");
+}
+
+#[test]
+fn an_acp_agents_own_cost_is_used() {
+    let script = r#"while read -r line; do
+        reply() { echo "{\"jsonrpc\": \"2.0\", $(echo "$line" | grep -o '"id":[^,]*' | head -1), \"result\": $1}"; }
+        update() { echo '{"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": "s", "update": '"$1}}"; }
+        case $line in
+        *'"initialize"'*) reply '{"protocolVersion": 1}' ;;
+        *'"session/new"'*) reply '{"sessionId": "s"}' ;;
+        *) update '{"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Yes."}}'
+           update '{"sessionUpdate": "usage_update", "used": 1, "size": 9, "cost": {"amount": 0.25, "currency": "USD"}}'
+           reply '{"stopReason": "end_turn"}' ;;
+        esac; done"#;
+    let room = Room::new("a");
+    room.write("agent.sh", script);
+    room.add("a", &["--acp", "--unconfined", "--", "sh", "agent.sh"]);
+    let set = ["budget", "r", "--usd", "5", "--as", "chair"];
+    assert_eq!(room.error(&set, 2)["code"], "unknown_price");
+    let _driver = room.attend();
+    // It can't load a session, so each turn has a new one.
+    assert_eq!(["One.", "Two."].map(|said| cost(&room.round(said)[0])), [Some(0.25); 2]);
+    room.json(&set);
 }

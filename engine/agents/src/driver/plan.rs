@@ -58,8 +58,13 @@ pub(super) fn topology(
         (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
         (_, Kind::Acp(words)) => {
             let unconfined = agent.definition.unconfined;
-            let settings =
-                json!({"acp": words, "tools": tools, "unconfined": unconfined, "env": env});
+            let settings = json!({
+                "acp": words,
+                "tools": tools,
+                "unconfined": unconfined,
+                "price": agent.definition.price,
+                "env": env,
+            });
             alone("agent", without_nulls(settings))
         }
         (_, Kind::Preset(preset)) => {
@@ -68,6 +73,7 @@ pub(super) fn topology(
                 "preset": preset,
                 "preset_model": model,
                 "effort": effort,
+                "price": agent.definition.price,
                 "mcp": agent.definition.mcp,
                 "tools": tools,
                 "env": env,

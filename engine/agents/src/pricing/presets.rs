@@ -24,10 +24,26 @@ impl Preset {
     }
 }
 
+impl Pricing {
+    /// Claude Code's first event names its model, by which a turn that is stopped is priced.
+    pub(crate) fn learn(&mut self, event: &Value) {
+        const OTHER_BILLS: [&str; 4] = [
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_FOUNDRY",
+            "CLAUDE_CODE_USE_VERTEX",
+        ];
+        if event["type"] == "system" && event["subtype"] == "init" {
+            let model = event["model"].as_str().map(|model| model.trim_end_matches("[1m]"));
+            self.model = model.map(|model| ("anthropic", model.into()));
+            self.is_notional = event["apiKeySource"] == "none" && !OTHER_BILLS.iter().any(is_set);
+        }
+    }
+}
+
 /// Its model, and whether it is signed in with ChatGPT. Its output tells neither.
 fn codex_settings() -> (Option<String>, bool) {
-    let home = env::var_os("CODEX_HOME").map(PathBuf::from);
-    let home = home.or_else(|| Some(env::home_dir()?.join(".codex"))).unwrap_or_default();
+    let home = Preset::Codex.home().unwrap_or_default();
     let config = read(home.join("config.toml"));
     let setting = |key: &str| {
         let top = config.lines().take_while(|line| !line.trim_start().starts_with('['));
@@ -45,8 +61,7 @@ fn codex_settings() -> (Option<String>, bool) {
 
 /// Its model, and whether it is signed in with a Google account.
 fn gemini_settings() -> (Option<String>, bool) {
-    let home = env::var_os("GEMINI_CLI_HOME").map(PathBuf::from).or_else(env::home_dir);
-    let text = read(home.unwrap_or_default().join(".gemini/settings.json"));
+    let text = read(Preset::Gemini.home().unwrap_or_default().join("settings.json"));
     let settings: Value = serde_json::from_str(&text).unwrap_or_default();
     let model = env::var("GEMINI_MODEL").ok();
     // The file may have comments, which JSON does not allow.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use parking_lot::Mutex;
 use substrate_bus::{Failure, Job, Seq};
-use substrate_kernel::Usage;
+use substrate_kernel::{Usage, Usd};
 
 use crate::pricing::Pricing;
 
@@ -43,9 +43,8 @@ impl Meter {
         self.0.lock().listener = Some(Box::new(listener));
     }
 
-    pub(super) fn open(&self, job: &Job, prompt_bytes: usize) -> Tab {
+    pub(super) fn open(&self, job: &Job, prompt_bytes: usize, pricing: Pricing) -> Tab {
         let (meter, job, prompt) = (self.clone(), job.clone(), prompt_bytes as u64);
-        let pricing = Pricing::default();
         let tab = Tab { meter, job, pricing, prompt, context: prompt, sent: 0, heard: 0 };
         tab.report(Usage::ZERO);
         tab
@@ -65,12 +64,6 @@ pub(super) struct Tab {
 }
 
 impl Tab {
-    pub fn priced(mut self, pricing: Pricing) -> Self {
-        self.pricing = pricing;
-        self.report(Usage::ZERO);
-        self
-    }
-
     /// The model wrote this much. Its first word shows that the prompt was taken.
     pub fn hear(&mut self, bytes: usize) {
         let reports = self.heard / BYTES_PER_REPORT;
@@ -111,7 +104,7 @@ impl Tab {
 
     fn close(&mut self, counted: Option<Usage>) -> Usage {
         // An agent may report a cost and no tokens.
-        let cost_usd = counted.and_then(|usage| usage.cost_usd);
+        let cost_usd = counted.and_then(|usage| usage.cost_usd).filter(|cost| *cost > Usd::ZERO);
         let usage = counted.filter(|usage| usage.total() > 0);
         let usage = usage.unwrap_or(Usage { cost_usd, ..estimate(self.sent, self.heard) });
         let usage = self.pricing.apply(usage);

@@ -238,7 +238,7 @@ impl Model {
         let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
         let pricing = Pricing::of_model(&endpoint.name, self.defaults.price(&settings));
         let (request, name) = (settings.into_request(), endpoint.name.to_string());
-        let mut tab = self.meter.open(job, request.bytes()).priced(pricing);
+        let mut tab = self.meter.open(job, request.bytes(), pricing);
         let call = Call::new(&self.defaults.connections, &endpoint, request);
         let mut call = call.map_err(Problem::from)?;
         let (mut written, mut is_thinking) = (0, false);

@@ -170,9 +170,13 @@ impl Session {
 
     /// This turn's part, from a program that counts its whole session.
     pub fn spent_of(&mut self, total: Usage) -> Usage {
+        // A program that crashes counts nothing, and goes on from its last count.
+        if total == Usage::ZERO {
+            return total;
+        }
         let before = std::mem::replace(&mut self.memory.spent, total);
         save(&self.folder, &self.memory);
-        if total.input <= before.input {
+        if total.input < before.input || total.cost_usd.is_some_and(|it| it < before.known_cost()) {
             return total;
         }
         let part = |count: fn(&Usage) -> u64| count(&total).saturating_sub(count(&before));
@@ -180,8 +184,10 @@ impl Session {
             input: part(|it| it.input),
             cached: part(|it| it.cached),
             cache_write: part(|it| it.cache_write),
+            cache_write_1h: part(|it| it.cache_write_1h),
             output: part(|it| it.output),
             reasoning: part(|it| it.reasoning),
+            cost_usd: total.cost_usd.map(|cost| cost.saturating_sub(before.known_cost())),
             ..Usage::ZERO
         }
     }

@@ -6,6 +6,7 @@
 mod permission;
 mod session;
 mod steps;
+mod usage;
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
@@ -27,7 +28,7 @@ use futures::{FutureExt, SinkExt, Stream, StreamExt, TryStreamExt, future};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
-use substrate_kernel::{ToolCall, ToolResult, Usage};
+use substrate_kernel::{ToolCall, ToolResult, Usage, Usd};
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
@@ -40,7 +41,8 @@ use super::meter::{Meter, Tab};
 use super::preset::complaint;
 use super::recall::{AFRESH, Recall};
 use super::{Enclosure, Workplace, check_length, command, with_env, workspace};
-use crate::models::{NO_ACCESS, count};
+use crate::models::NO_ACCESS;
+use crate::pricing::{Price, Pricing};
 use crate::session::Session;
 use crate::{Rights, rights};
 
@@ -64,6 +66,7 @@ struct Acp {
     env: BTreeMap<String, String>,
     #[serde(default)]
     unconfined: bool,
+    price: Option<Price>,
     #[serde(skip)]
     meter: Meter,
     #[serde(skip)]
@@ -111,16 +114,21 @@ impl Producer for Acp {
             if self.unconfined || !substrate_sandbox::CAN_MOUNT {
                 recall.note(Session::lend);
             }
-            let mut tab = self.meter.open(&job, recall.whole.len());
+            let pricing = Pricing { given: self.price, ..Pricing::default() };
+            let mut tab = self.meter.open(&job, recall.whole.len(), pricing);
             let talked = loop {
                 match self.converse(&job, &mut recall, &mut tab).await {
                     Err(failure) if recall.start_afresh(&job, &failure).await? => {}
                     talked => break talked,
                 }
             };
-            let counted = talked.as_ref().ok().map(|(response, _)| usage(&response["usage"]));
+            let counted = talked.as_ref().ok().map(|(response, heard)| {
+                let so_far = Usage { cost_usd: heard.session_cost, ..Usage::ZERO };
+                let part = recall.session.as_mut().map_or(so_far, |it| it.spent_of(so_far));
+                Usage { cost_usd: part.cost_usd, ..usage::read(&response["usage"]) }
+            });
             tab.finish(&self.acp[0], counted).await?;
-            let (response, text) = talked.map_err(explain_nesting)?;
+            let (response, Heard { text, .. }) = talked.map_err(explain_nesting)?;
             if response["stopReason"] != "cancelled" {
                 recall.note(Session::answered);
             }
@@ -147,7 +155,7 @@ impl Acp {
         job: &Job,
         recall: &mut Recall,
         tab: &mut Tab,
-    ) -> Result<(Value, String), Failure> {
+    ) -> Result<(Value, Heard), Failure> {
         let enclosure = match self.tools {
             _ if self.unconfined => None,
             Rights::Read => Some(Enclosure::ReadingAgent),
@@ -276,23 +284,21 @@ fn messages(
         .try_filter(|line| future::ready(line.trim_start().starts_with('{')))
 }
 
-/// The protocol has yet to settle these, and agents differ in what their input count includes.
-fn usage(counts: &Value) -> Usage {
-    let [total, input, cached, said, reasoning] =
-        ["totalTokens", "inputTokens", "cachedReadTokens", "outputTokens", "thoughtTokens"]
-            .map(|name| count(&counts[name]));
-    let input = input.max(total.saturating_sub(said.saturating_add(reasoning)));
-    Usage::new(input, cached.min(input), said.saturating_add(reasoning), reasoning)
+struct Heard {
+    /// What followed the last tool call.
+    text: String,
+    session_cost: Option<Usd>,
 }
 
-/// Turns the session's updates into events, and returns the text after its last tool call.
+/// Turns the session's updates into events.
 async fn record(
     job: &Job,
     tab: &mut Tab,
     steps: &mut Steps,
     recall: &mut Recall,
     mut updates: mpsc::Receiver<News>,
-) -> Result<String, Failure> {
+) -> Result<Heard, Failure> {
+    let mut session_cost = None;
     let (mut text, mut is_open, mut announced) = (String::new(), false, HashSet::new());
     while let Some(news) = updates.recv().await {
         let update = match news {
@@ -358,6 +364,11 @@ async fn record(
                 tab.send_result(output.len());
                 job.emit("tool_result", ToolResult { id, output, is_error }).await
             }
+            SessionUpdate::UsageUpdate(update) => {
+                let dollars = update.cost.filter(|cost| cost.currency == "USD");
+                session_cost = dollars.and_then(|it| Usd::from_dollars(it.amount)).or(session_cost);
+                continue;
+            }
             _ => continue,
         };
         // A cancelled job's events are refused, but the agent must still be heard out.
@@ -365,7 +376,7 @@ async fn record(
             emitted?;
         }
     }
-    Ok(text)
+    Ok(Heard { text, session_cost })
 }
 
 fn is_pending(call: &ToolCallUpdate) -> bool {

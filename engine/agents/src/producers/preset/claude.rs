@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
+use super::billing::claude_usage;
 use super::{Launch, News, Preset, Task, credentials, session_stores, text, words};
 use crate::Rights;
 use crate::models::{CacheLifetime, anthropic_usage, count, items};
@@ -127,15 +128,18 @@ pub(super) fn read(event: &Value) -> Vec<News> {
             let said = said.into_iter().find_map(Value::as_str).unwrap_or("");
             let status = event["api_error_status"].as_u64().map(|it| format!(" (status {it})"));
             let said = format!("{said}{}", status.unwrap_or_default());
-            vec![News::Usage(anthropic_usage(&event["usage"])), News::Failed(said)]
+            usage(event).into_iter().chain([News::Failed(said)]).collect()
         }
-        // In a resumed session, `modelUsage` and `total_cost_usd` count the earlier turns too.
-        "result" => vec![
-            News::Usage(anthropic_usage(&event["usage"])),
-            News::Done(Some(text(&event["result"]))),
-        ],
+        "result" => {
+            usage(event).into_iter().chain([News::Done(Some(text(&event["result"])))]).collect()
+        }
         _ => vec![],
     }
+}
+
+/// This turn's own calls, and then all of the session's.
+fn usage(result: &Value) -> [News; 2] {
+    [News::Usage(anthropic_usage(&result["usage"])), News::UsageSoFar(claude_usage(result))]
 }
 
 fn is_out_of_quota(retry: &Value) -> bool {

@@ -103,6 +103,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
             let usage = Usage {
                 input: count(&counts["input_tokens"]),
                 cached: count(&counts["cached_input_tokens"]),
+                cache_write: count(&counts["cache_write_input_tokens"]),
                 output: count(&counts["output_tokens"]),
                 reasoning: count(&counts["reasoning_output_tokens"]),
                 ..Usage::ZERO

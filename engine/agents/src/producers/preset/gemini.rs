@@ -6,11 +6,11 @@
 use std::io;
 
 use serde_json::{Value, json};
-use substrate_kernel::{ToolCall, ToolResult, Usage};
+use substrate_kernel::{ToolCall, ToolResult};
 use substrate_text::durable::{self, Access};
 
+use super::billing::gemini_usage;
 use super::{Launch, News, Task, text, words};
-use crate::models::count;
 use crate::rights;
 
 const SERVER: &str = "substrate-workspace";
@@ -74,12 +74,7 @@ pub(super) fn read(event: &Value) -> Vec<News> {
             vec![News::Result(ToolResult { id, output, is_error })]
         }
         "result" if event["status"] == "success" => {
-            // Its thinking shows only in the total.
-            let counts = &event["stats"];
-            let (input, said) = (count(&counts["input_tokens"]), count(&counts["output_tokens"]));
-            let output = count(&counts["total_tokens"]).saturating_sub(input).max(said);
-            let usage = Usage::new(input, count(&counts["cached"]), output, output - said);
-            vec![News::Usage(usage), News::Done(None)]
+            vec![News::Usage(gemini_usage(&event["stats"])), News::Done(None)]
         }
         "result" => vec![News::Failed(text(&event["error"]["message"]))],
         _ => vec![],

@@ -3,6 +3,7 @@
 //! It runs without the project's hooks and MCP servers, and is denied `.substrate`, secret files,
 //! the user's credentials and other seats' sessions.
 
+mod billing;
 mod claude;
 mod codex;
 pub(super) mod complaint;
@@ -31,7 +32,7 @@ use super::tracker::Calls;
 use super::{TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
 use crate::models::{CacheLifetime, Effort, Error};
 use crate::session::{Session, Store};
-use crate::{Rights, rights};
+use crate::{Price, Rights, rights};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -144,6 +145,7 @@ struct Settings {
     /// The agent's own name for a model. It is not called `model`, which is a kind.
     preset_model: Option<String>,
     effort: Option<String>,
+    price: Option<Price>,
     #[serde(default)]
     mcp: Vec<String>,
     #[serde(default = "rights::least")]
@@ -196,7 +198,8 @@ impl Producer for Settings {
         async move {
             let mut recall = Recall::of(&job)?;
             recall.note(Session::lend);
-            let (mut tab, mut counted) = (self.meter.open(&job, recall.whole.len()), None);
+            let pricing = self.preset.pricing(self.preset_model.as_deref(), self.price);
+            let (mut tab, mut counted) = (self.meter.open(&job, recall.whole.len(), pricing), None);
             let answer = loop {
                 match self.converse(&job, &mut recall, &mut tab, &mut counted).await {
                     Err(failure) if recall.start_afresh(&job, &failure).await? => {}
@@ -311,6 +314,7 @@ impl Settings {
         {
             // Agents print the odd notice among their events.
             let event = serde_json::from_str(&line).unwrap_or_default();
+            tab.pricing.learn(&event);
             for news in self.preset.read(&event) {
                 if matches!(news, News::StartOver | News::Call(_)) && !text.is_empty() {
                     text.clear();
@@ -346,10 +350,15 @@ impl Settings {
                         tab.send_result(result.output.len());
                         job.emit("tool_result", result).await?;
                     }
-                    News::Usage(usage) => *counted = Some(usage),
+                    News::Usage(usage) => {
+                        *counted = Some(billing::by_model(usage, &event, &tab.pricing))
+                    }
                     News::UsageSoFar(total) => {
                         let session = recall.session.as_mut();
-                        *counted = Some(session.map_or(total, |it| it.spent_of(total)));
+                        let part = session.map_or(total, |it| it.spent_of(total));
+                        // Less than the turn's own count: the program has lost the earlier turns'.
+                        let has_restarted = counted.is_some_and(|own| own.input > part.input);
+                        *counted = Some(if has_restarted { total } else { part });
                     }
                     News::Done(whole) => {
                         recall.note(Session::answered);
