@@ -40,7 +40,9 @@ fn rooms_read_the_same_with_and_without_their_checkpoints_and_go_on() {
         }
         assert_covers(&project.json_lines(&["rooms"]), &format, "rooms");
         project.json(&["say", "council", "Still here.", "--as", "analyst"]);
-        assert_eq!(project.json_lines(&["agent", "list"]).len(), 2);
+        let agents = project.read(".substrate/agents.yaml");
+        let defined = agents.lines().filter(|line| !line.starts_with(' ')).count();
+        assert_eq!(project.json_lines(&["agent", "list"]).len(), defined);
     }
 }
 

@@ -1,0 +1,17 @@
+topic: Quick
+moderator: chair
+seats: ["a"]
+floor: chair
+status: active
+turn: 1
+round: 1
+head: 2
+order: fixed
+rounds: 1
+rounds_left: 0
+turn_started: "2027-01-02T15:44:14.073Z"
+budget: {"until":"2027-01-02T15:44:15.084Z"}
+head_at: "2027-01-02T15:44:14.084Z"
+head_hash: 9db578e140b7bfe10d6c7ea2f908289e831b0c39c005e28ce107ac4f196be960
+marks: []
+digest: a8760cf3a5960de43e14848e91b76c8517e70ba0a9935c3a1685cd0630d59afd
