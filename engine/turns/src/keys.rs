@@ -4,12 +4,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 use substrate_kernel::Secrets;
 use substrate_text::yaml;
 
-use crate::{Entry, Space};
+use crate::{Act, Space};
 
 /// With an empty file for each name. It is in `local/`, and in the state folder too, where
 /// `git clean` does not reach.
@@ -51,13 +52,26 @@ pub fn key_variables_in(settings: &Value) -> BTreeSet<String> {
     }
 }
 
-/// `variables` is asked only when it could matter, so an ordinary turn reads no file for it.
-pub(crate) fn blank(entry: &mut Entry, variables: impl FnOnce() -> BTreeSet<String>) {
-    let details = &mut entry.details;
-    let texts = [&mut entry.body].into_iter().chain(&mut details.reason).chain(&mut details.topic);
-    let texts: Vec<_> = texts.chain(&mut details.options).collect();
+impl Act {
+    /// Blanks the keys that this process has, by the names that the space at `folder` knows, if any.
+    pub fn blank_keys(&mut self, folder: &Path) {
+        let texts = match self {
+            Self::Say { text, .. } | Self::Decide { text, .. } => vec![text],
+            Self::Vote { text, .. } => text.iter_mut().collect(),
+            Self::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
+            Self::Poll { question, options } => options.iter_mut().chain([question]).collect(),
+            Self::GiveUp { reason } | Self::Halt { reason } => vec![reason],
+            _ => return,
+        };
+        blank(texts, folder);
+    }
+}
+
+/// An ordinary text holds no variable's value, and then no file is read.
+pub(crate) fn blank(texts: Vec<&mut String>, folder: &Path) {
     if Secrets::may_be_in(&texts) {
-        let secrets = Secrets::gather(&variables(), &[]);
+        let named = Space::find(folder).map(|space| space.key_variables()).unwrap_or_default();
+        let secrets = Secrets::gather(&named, &[]);
         texts.into_iter().for_each(|text| *text = secrets.blank(text).into_owned());
     }
 }

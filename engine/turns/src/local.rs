@@ -32,7 +32,8 @@ impl LocalSeat {
     }
 
     /// As `act`, and also gives the status just after it, which takes no new look at the room.
-    pub fn act_and_look(&self, request: Request) -> Result<(Entry, Status), Problem> {
+    pub fn act_and_look(&self, mut request: Request) -> Result<(Entry, Status), Problem> {
+        request.act.blank_keys(self.room.path());
         let (name, turn) = (self.own_name()?, request.turn);
         let mut draft = request.draft(name)?;
         let room = self.room.followed();

@@ -67,7 +67,7 @@ impl Space {
     /// Opens a room, and returns its first entry.
     pub fn create(&self, setup: &Setup) -> Result<Entry, Problem> {
         let mut entry = setup.opening()?;
-        keys::blank(&mut entry, || self.key_variables());
+        keys::blank(entry.details.topic.iter_mut().chain([&mut entry.body]).collect(), self.path());
         let room = self.files.create_room(&setup.room, [Ok(entry.seal(""))].into_iter());
         store::begin(&room.map_err(file_problem)?).map_err(file_problem)?;
         Ok(entry)

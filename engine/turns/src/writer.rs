@@ -7,8 +7,8 @@ use substrate_rooms::{Error, Lock, Name, Room, Standing};
 
 use crate::store::{self, Loaded, Saved};
 use crate::{
-    Details, Entry, Kind, Refusal, Space, State, Time, edited, file_problem, input, keys,
-    loop_guard, prices, rewound, time,
+    Details, Entry, Kind, Refusal, State, Time, edited, file_problem, input, loop_guard, prices,
+    rewound, time,
 };
 
 /// A room's state, with every other writer kept out.
@@ -62,10 +62,7 @@ impl<'a> Writer<'a> {
         turn: Option<u64>,
     ) -> Result<Entry, Problem> {
         let meeting = &self.state.meeting;
-        let mut draft = Entry { turn: turn.unwrap_or(meeting.turn), ..draft };
-        keys::blank(&mut draft, || {
-            Space::find(self.room.path()).map(|space| space.key_variables()).unwrap_or_default()
-        });
+        let draft = Entry { turn: turn.unwrap_or(meeting.turn), ..draft };
         if turn.is_some()
             && let Some(earlier) = self.earlier(&draft).map_err(file_problem)?
         {
