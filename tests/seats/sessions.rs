@@ -303,12 +303,13 @@ fn a_session_ends_when_git_takes_the_room_to_another_history_needs_coding_agents
 #[ignore = "needs the coding agents"]
 fn with_fresh_each_turn_has_a_full_briefing_and_a_live_replay_joins_no_session_needs_coding_agents()
 {
-    let (room, server) = (seated("claude", &["--fresh"]), Server::start(answer));
+    let (room, server) =
+        (seated("claude", &["--fresh", "--role", "Doubt."]), Server::start(answer));
     let _driver = attend(&room, &server);
     room.round("First words.");
     room.round("Second words.");
     assert!(briefings(&server) == 1 && last(&server).contains("First words."));
-    assert_eq!(holding(&room.home(), "First words"), [Path::new(""); 0]);
+    assert!(holding(&room.home(), "Your role: Doubt").is_empty());
 
     define(&room, "a", "claude", &[]);
     room.round("Third words.");
@@ -427,4 +428,47 @@ fn a_reviewer_that_may_only_read_has_a_temporary_folder_needs_coding_agents() {
     let _driver = attend(&room, &server);
     room.round("Review it.");
     assert!(last(&server).contains("Passed.") && !room.path().join("made").exists());
+}
+
+/// Notes each request in `../asked`, and knows its session only while that file is there.
+const RESUMING_AGENT: &str = r#"
+reply() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$1}"; }
+while read -r line; do
+    id=$(printf %s "$line" | sed 's/.*"id":\([^,}]*\).*/\1/')
+    case $line in
+    *session/prompt*)
+        printf '%s\n' "$line" >> ../asked
+        case $line in *'no other word'*) text=yes ;; *) text=Perhaps. ;; esac
+        update="{\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"type\":\"text\",\"text\":\"$text\"}}"
+        echo "{\"jsonrpc\":\"2.0\",\"method\":\"session/update\",\"params\":{\"sessionId\":\"s\",\"update\":$update}}"
+        reply '"result":{"stopReason":"end_turn"}' ;;
+    *session/new*) reply '"result":{"sessionId":"s"}' ;;
+    *session/resume*)
+        if [ -e ../asked ]; then reply '"result":{}'
+        else reply '"error":{"code":-32002,"message":"No such file in api_key/"}'; fi ;;
+    *initialize*) reply '"result":{"protocolVersion":1,"agentCapabilities":{"sessionCapabilities":{"resume":{}}}}' ;;
+    esac
+done"#;
+
+#[test]
+fn an_acp_agent_resumes_also_for_a_second_try_at_a_vote_and_never_pauses_for_a_lost_session() {
+    let room = Room::new("a");
+    room.add("a", &["--unconfined", "--acp", "--", "sh", "-c", RESUMING_AGENT]);
+    let _driver = room.attend();
+    room.round("First words.");
+    assert_eq!(room.after(&["poll", "Drop it?", "--options", "yes,no"])[0]["option"], "yes");
+    room.round("Next words.");
+    let asked = room.read("../asked");
+    assert_eq!(["You are a,", "First words."].map(|it| asked.matches(it).count()), [1, 1]);
+    let asked: Vec<_> = asked.lines().collect();
+    assert!(asked[2].contains("no clear vote") && asked[3].contains("Tally: yes 1"), "{asked:?}");
+
+    remove(&room.path().join("../asked"));
+    let entry = room.round("Last words.").remove(0);
+    assert_eq!(entry["body"], "Perhaps.");
+    assert!(room.events(&entry["run"]).iter().any(|event| event["kind"] == "afresh"));
+    let export = room.json_lines(&["export", "r", "--format", "jsonl", "--with-runs"]);
+    assert_has(&export.last().unwrap()["record"]["briefing"], "First words.");
+    assert!(room.read("../asked").contains("First words."));
+    room.assert_sound();
 }

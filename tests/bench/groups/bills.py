@@ -115,6 +115,8 @@ def rows() -> Iterator[Row]:
     yield row("Anthropic, rounds of over five minutes", Meeting(ANTHROPIC, gap=100), 1.9)
     if "SUBSTRATE_TEST_CODING_AGENTS" in os.environ:
         yield row("Claude Code", Meeting(CLAUDE_CODE, seats=2, rounds=12), 1.3)
+        slow = Meeting(CLAUDE_CODE, seats=2, rounds=12, gap=200)
+        yield row("Claude Code, rounds of over five minutes", slow)
     else:
         print("NOT RUN: Claude Code's bill, because it is not installed", file=sys.stderr)
     for name, agent in ("OpenAI", OPENAI), ("Anthropic", ANTHROPIC):

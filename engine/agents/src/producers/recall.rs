@@ -26,6 +26,8 @@ pub(super) struct Recall {
     pub whole: String,
     missed: String,
     pub cache: CacheLifetime,
+    /// The program has found the session, or begun one.
+    is_open: bool,
     /// None where nothing is to be kept.
     pub session: Option<Session>,
 }
@@ -34,7 +36,7 @@ impl Recall {
     pub fn of(job: &Job) -> Result<Self, Failure> {
         let Input { prompt, session, missed, cache } = job.input()?;
         let session = session.and_then(|key| Session::of_run(&key, job.run_id()));
-        Ok(Self { whole: prompt, missed, cache, session })
+        Ok(Self { whole: prompt, missed, cache, is_open: false, session })
     }
 
     /// The program's name for the session to resume.
@@ -55,6 +57,7 @@ impl Recall {
         if self.resumes().is_some_and(|resumed| resumed != id) {
             return Err(Failure::new("session_lost", "It began another session."));
         }
+        self.is_open = true;
         self.note(|session| session.named(id));
         Ok(())
     }
@@ -62,9 +65,15 @@ impl Recall {
     /// Gives the session up if it may have caused `failure`, and says whether to ask again.
     /// Programs word a lost, damaged or overfull session in too many ways to list.
     pub async fn start_afresh(&mut self, job: &Job, failure: &Failure) -> Result<bool, Failure> {
+        let has_other_cause = match &*failure.code {
+            NO_SERVER | "no_sandbox" => true,
+            // These are guessed from its words, which for a lost session may name any path.
+            NO_ACCESS | NO_MODEL => self.is_open,
+            _ => false,
+        };
         let is_suspect = self.resumes().is_some()
             && self.session.as_ref().is_some_and(|session| !session.has_begun())
-            && ![NO_ACCESS, NO_MODEL, NO_SERVER, "no_sandbox"].contains(&&*failure.code)
+            && !has_other_cause
             && job.cancelled().now_or_never().is_none();
         if is_suspect {
             self.missed.clear();

@@ -1,14 +1,15 @@
 //! The `acp` kind: any agent that speaks the Agent Client Protocol on stdio.
 //!
-//! Each prompt gets a new process. Requests for permission are answered by the seat's
-//! rights, once each, and an enclosure holds the agent to those rights when it does not ask.
+//! Each prompt gets a new process. Requests for permission are answered by the seat's rights, once
+//! each, and an enclosure holds the agent to those rights when it does not ask.
 
 mod permission;
 mod session;
 mod steps;
+mod updates;
 mod usage;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +20,7 @@ use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     CancelNotification, ContentBlock, InitializeRequest, PromptRequest, RequestPermissionOutcome,
     RequestPermissionRequest, RequestPermissionResponse, SessionNotification, SessionUpdate,
-    TextContent, ToolCallStatus, ToolCallUpdate,
+    TextContent,
 };
 use agent_client_protocol::{
     Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
@@ -28,7 +29,7 @@ use futures::{FutureExt, SinkExt, Stream, StreamExt, TryStreamExt, future};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
-use substrate_kernel::{ToolCall, ToolResult, Usage, Usd};
+use substrate_kernel::Usage;
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
@@ -36,11 +37,12 @@ use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
 use self::steps::Steps;
+use self::updates::{Heard, News, record};
 use super::enclosure::explain_nesting;
 use super::meter::{Meter, Tab};
 use super::preset::complaint;
 use super::recall::{AFRESH, Recall};
-use super::{Enclosure, Workplace, check_length, command, with_env, workspace};
+use super::{Enclosure, Workplace, command, with_env, workspace};
 use crate::models::NO_ACCESS;
 use crate::pricing::{Price, Pricing};
 use crate::session::Session;
@@ -48,13 +50,6 @@ use crate::{Rights, rights};
 
 const MAX_OUTPUT_BYTES: usize = 128 << 20;
 const LAST_WORDS: Duration = Duration::from_millis(400);
-
-/// What the connection tells the one who records it.
-enum News {
-    /// The prompt is sent next. With the session's id, if that can be resumed.
-    Opened(Option<String>),
-    Update(Box<SessionUpdate>),
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -282,103 +277,4 @@ fn messages(
     lines
         .map_err(io::Error::other)
         .try_filter(|line| future::ready(line.trim_start().starts_with('{')))
-}
-
-struct Heard {
-    /// What followed the last tool call.
-    text: String,
-    session_cost: Option<Usd>,
-}
-
-/// Turns the session's updates into events.
-async fn record(
-    job: &Job,
-    tab: &mut Tab,
-    steps: &mut Steps,
-    recall: &mut Recall,
-    mut updates: mpsc::Receiver<News>,
-) -> Result<Heard, Failure> {
-    let mut session_cost = None;
-    let (mut text, mut is_open, mut announced) = (String::new(), false, HashSet::new());
-    while let Some(news) = updates.recv().await {
-        let update = match news {
-            News::Opened(id) => {
-                id.map_or(Ok(()), |id| recall.name(&id))?;
-                is_open = true;
-                continue;
-            }
-            News::Update(update) if is_open => *update,
-            // The history of a session that is being loaded.
-            News::Update(_) => continue,
-        };
-        if matches!(
-            update,
-            SessionUpdate::AgentMessageChunk(_)
-                | SessionUpdate::ToolCall(_)
-                | SessionUpdate::ToolCallUpdate(_)
-        ) {
-            recall.note(Session::began);
-        }
-        steps.follow(&update).await?;
-        // A call that was never announced is first heard of when it asks for permission.
-        let update = match update {
-            SessionUpdate::ToolCallUpdate(update)
-                if !announced.contains(&update.tool_call_id) && is_pending(&update) =>
-            {
-                let Ok(call) = update.try_into() else { continue };
-                SessionUpdate::ToolCall(call)
-            }
-            update => update,
-        };
-        let emitted = match update {
-            SessionUpdate::AgentMessageChunk(chunk) => {
-                let ContentBlock::Text(piece) = chunk.content else { continue };
-                tab.hear(piece.text.len());
-                text.push_str(&piece.text);
-                check_length(text.len())?;
-                job.delta(&piece.text).await
-            }
-            SessionUpdate::AgentThoughtChunk(chunk) => {
-                let ContentBlock::Text(piece) = chunk.content else { continue };
-                tab.hear(piece.text.len());
-                continue;
-            }
-            SessionUpdate::ToolCall(call) => {
-                announced.insert(call.tool_call_id.clone());
-                if !std::mem::take(&mut text).is_empty() {
-                    let _ = job.retract().await;
-                }
-                let (id, input) =
-                    (call.tool_call_id.to_string(), call.raw_input.unwrap_or_default());
-                tab.hear(input.to_string().len());
-                job.emit("tool_call", ToolCall { id, name: call.title, input }).await
-            }
-            SessionUpdate::ToolCallUpdate(update) => {
-                let is_error = match update.fields.status {
-                    Some(ToolCallStatus::Completed) => false,
-                    Some(ToolCallStatus::Failed) => true,
-                    _ => continue,
-                };
-                let output = json!(update.fields.content.unwrap_or_default()).to_string();
-                let id = update.tool_call_id.to_string();
-                tab.send_result(output.len());
-                job.emit("tool_result", ToolResult { id, output, is_error }).await
-            }
-            SessionUpdate::UsageUpdate(update) => {
-                let dollars = update.cost.filter(|cost| cost.currency == "USD");
-                session_cost = dollars.and_then(|it| Usd::from_dollars(it.amount)).or(session_cost);
-                continue;
-            }
-            _ => continue,
-        };
-        // A cancelled job's events are refused, but the agent must still be heard out.
-        if job.cancelled().now_or_never().is_none() {
-            emitted?;
-        }
-    }
-    Ok(Heard { text, session_cost })
-}
-
-fn is_pending(call: &ToolCallUpdate) -> bool {
-    !matches!(call.fields.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
 }

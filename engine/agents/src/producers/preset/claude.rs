@@ -9,7 +9,7 @@ use substrate_kernel::{ToolCall, ToolResult};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
 use super::billing::claude_usage;
-use super::{Launch, News, Preset, Task, credentials, session_stores, text, words};
+use super::program::{Launch, News, Preset, Task, credentials, session_stores, text, words};
 use crate::Rights;
 use crate::models::{CacheLifetime, anthropic_usage, count, items};
 

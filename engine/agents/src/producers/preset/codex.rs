@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
-use super::{Launch, News, Task, credentials, session_stores, text, words};
+use super::program::{Launch, News, Task, credentials, session_stores, text, words};
 use crate::Rights;
 use crate::models::count;
 

@@ -10,7 +10,7 @@ use substrate_kernel::{ToolCall, ToolResult};
 use substrate_text::durable::{self, Access};
 
 use super::billing::gemini_usage;
-use super::{Launch, News, Task, text, words};
+use super::program::{Launch, News, Task, text, words};
 use crate::rights;
 
 const SERVER: &str = "substrate-workspace";

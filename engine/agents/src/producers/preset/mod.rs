@@ -8,135 +8,31 @@ mod claude;
 mod codex;
 pub(super) mod complaint;
 mod gemini;
+mod program;
 mod servers;
 mod steps;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use futures::FutureExt;
-use serde::{Deserialize, Serialize};
+pub use program::Preset;
+use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use servers::NO_SERVER;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
-use substrate_kernel::{Problem, ToolCall, ToolResult, Usage};
+use substrate_kernel::{Problem, Usage};
 
+use self::program::{Launch, News, Task, text};
 use self::servers::Servers;
 use super::meter::{Meter, Tab};
 use super::recall::{AFRESH, Recall};
 use super::tracker::Calls;
 use super::{TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
-use crate::models::{CacheLifetime, Effort, Error};
-use crate::session::{Session, Store};
+use crate::models::Error;
+use crate::session::Session;
 use crate::{Price, Rights, rights};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Preset {
-    Claude,
-    Codex,
-    Gemini,
-}
-
-impl Preset {
-    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
-
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-        }
-    }
-
-    fn launch(self, task: &Task) -> io::Result<Launch> {
-        match self {
-            Self::Claude => claude::launch(task),
-            Self::Codex => codex::launch(task),
-            Self::Gemini => gemini::launch(task),
-        }
-    }
-
-    fn read(self, event: &Value) -> Vec<News> {
-        match self {
-            Self::Claude => claude::read(event),
-            Self::Codex => codex::read(event),
-            Self::Gemini => gemini::read(event),
-        }
-    }
-
-    /// The argument that sets how much it thinks.
-    pub(crate) fn effort_argument(self, typed: &str) -> Result<String, Error> {
-        let (flag, levels) = match self {
-            Self::Claude => ("--effort=", &Effort::ALL[Effort::Low as usize..]),
-            Self::Codex => ("--config=model_reasoning_effort=", &Effort::ALL[..]),
-            Self::Gemini => ("", &[][..]),
-        };
-        let effort = typed.parse::<Effort>()?.among(levels, &self.to_string())?;
-        Ok(format!("{flag}{}", effort.name()))
-    }
-
-    fn failure(self, complaint: &str) -> Failure {
-        let (message, program) = (format!("{self} failed: {}", complaint.trim()), self.program());
-        complaint::sort(&message, program).unwrap_or_else(|| {
-            Failure::new("agent_failed", message).hint(format!("Try `{program}` by itself."))
-        })
-    }
-}
-
-impl fmt::Display for Preset {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-        })
-    }
-}
-
-struct Task<'a> {
-    prompt: &'a str,
-    rights: Rights,
-    workspace: &'a Path,
-    /// The user's own MCP servers, and the names of those that it may use.
-    servers: &'a Servers,
-    kept_servers: &'a [String],
-    cache: CacheLifetime,
-    is_saved: bool,
-    /// The session to go on with.
-    resumes: Option<&'a str>,
-}
-
-#[derive(Default)]
-struct Launch {
-    arguments: Vec<String>,
-    env: Vec<(&'static str, OsString)>,
-    stdin: String,
-    /// Where it runs, if not in the workspace.
-    folder: Option<PathBuf>,
-    /// A folder that the arguments name, removed when the agent has ended.
-    scratch: Option<tempfile::TempDir>,
-}
-
-/// What a line of an agent's output means.
-enum News {
-    Session(String),
-    Text(String),
-    /// The text so far was not the answer.
-    StartOver,
-    Call(ToolCall),
-    Result(ToolResult),
-    Usage(Usage),
-    /// For all turns of the session so far.
-    UsageSoFar(Usage),
-    /// With the whole answer, where the agent repeats it.
-    Done(Option<String>),
-    Failed(String),
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -370,32 +266,4 @@ impl Settings {
         }
         Ok(answer)
     }
-}
-
-/// What an agent's tools may not read outside the project, the agents' own logins included.
-fn credentials() -> Vec<String> {
-    let logins = [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"];
-    let logins = logins.iter().filter_map(|name| Some(std::env::home_dir()?.join(name)));
-    let paths = substrate_workspace::protection::credentials()
-        .into_iter()
-        .chain(logins.filter(|it| it.exists()));
-    paths.map(|path| path.to_string_lossy().into_owned()).collect()
-}
-
-/// The folders in which other seats' sessions lie while they run.
-fn session_stores(wanted: impl Fn(Preset) -> bool) -> Vec<String> {
-    let stores = Store::all().into_iter().filter(|store| wanted(store.program));
-    stores.map(|store| store.path.to_string_lossy().into_owned()).collect()
-}
-
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
-fn words(line: &str) -> Vec<String> {
-    line.split_whitespace().map(String::from).collect()
 }

@@ -1,0 +1,148 @@
+//! The three programs, and the terms in which each one's module describes it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use substrate_bus::Failure;
+use substrate_kernel::{ToolCall, ToolResult, Usage};
+
+use super::servers::Servers;
+use super::{claude, codex, complaint, gemini};
+use crate::Rights;
+use crate::models::{CacheLifetime, Effort, Error};
+use crate::session::Store;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Preset {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+impl Preset {
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+
+    pub(super) fn launch(self, task: &Task) -> io::Result<Launch> {
+        match self {
+            Self::Claude => claude::launch(task),
+            Self::Codex => codex::launch(task),
+            Self::Gemini => gemini::launch(task),
+        }
+    }
+
+    pub(super) fn read(self, event: &Value) -> Vec<News> {
+        match self {
+            Self::Claude => claude::read(event),
+            Self::Codex => codex::read(event),
+            Self::Gemini => gemini::read(event),
+        }
+    }
+
+    /// The argument that sets how much it thinks.
+    pub(crate) fn effort_argument(self, typed: &str) -> Result<String, Error> {
+        let (flag, levels) = match self {
+            Self::Claude => ("--effort=", &Effort::ALL[Effort::Low as usize..]),
+            Self::Codex => ("--config=model_reasoning_effort=", &Effort::ALL[..]),
+            Self::Gemini => ("", &[][..]),
+        };
+        let effort = typed.parse::<Effort>()?.among(levels, &self.to_string())?;
+        Ok(format!("{flag}{}", effort.name()))
+    }
+
+    pub(super) fn failure(self, complaint: &str) -> Failure {
+        let (message, program) = (format!("{self} failed: {}", complaint.trim()), self.program());
+        complaint::sort(&message, program).unwrap_or_else(|| {
+            Failure::new("agent_failed", message).hint(format!("Try `{program}` by itself."))
+        })
+    }
+}
+
+impl fmt::Display for Preset {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
+        })
+    }
+}
+
+pub(super) struct Task<'a> {
+    pub prompt: &'a str,
+    pub rights: Rights,
+    pub workspace: &'a Path,
+    /// The user's own MCP servers, and the names of those that it may use.
+    pub servers: &'a Servers,
+    pub kept_servers: &'a [String],
+    pub cache: CacheLifetime,
+    pub is_saved: bool,
+    /// The session to go on with.
+    pub resumes: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(super) struct Launch {
+    pub arguments: Vec<String>,
+    pub env: Vec<(&'static str, OsString)>,
+    pub stdin: String,
+    /// Where it runs, if not in the workspace.
+    pub folder: Option<PathBuf>,
+    /// A folder that the arguments name, removed when the agent has ended.
+    pub scratch: Option<tempfile::TempDir>,
+}
+
+/// What a line of an agent's output means.
+pub(super) enum News {
+    Session(String),
+    Text(String),
+    /// The text so far was not the answer.
+    StartOver,
+    Call(ToolCall),
+    Result(ToolResult),
+    Usage(Usage),
+    /// For all turns of the session so far.
+    UsageSoFar(Usage),
+    /// With the whole answer, where the agent repeats it.
+    Done(Option<String>),
+    Failed(String),
+}
+
+/// What an agent's tools may not read outside the project, the agents' own logins included.
+pub(super) fn credentials() -> Vec<String> {
+    let logins = [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"];
+    let logins = logins.iter().filter_map(|name| Some(std::env::home_dir()?.join(name)));
+    let paths = substrate_workspace::protection::credentials()
+        .into_iter()
+        .chain(logins.filter(|it| it.exists()));
+    paths.map(|path| path.to_string_lossy().into_owned()).collect()
+}
+
+/// The folders in which other seats' sessions lie while they run.
+pub(super) fn session_stores(wanted: impl Fn(Preset) -> bool) -> Vec<String> {
+    let stores = Store::all().into_iter().filter(|store| wanted(store.program));
+    stores.map(|store| store.path.to_string_lossy().into_owned()).collect()
+}
+
+pub(super) fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(String::from).collect()
+}
