@@ -99,7 +99,10 @@ impl Driver {
         let tell = move |summary: &Summary| {
             seat.note_work(number, &Work { run: Some(run.clone()), ..changes::listed(summary) });
         };
-        Ok(Tracker::new(move || history.begin(&name, &holder, tell.clone())))
+        let shared = self.shared.clone();
+        // The project may be moved during a pause.
+        let current = move || shared.history().unwrap_or_else(|_| history.clone());
+        Ok(Tracker::new(move || current().begin(&name, &holder, tell.clone())))
     }
 
     /// Takes the lock while the room is active, and gives it up during a pause, so that other rooms

@@ -146,7 +146,7 @@ impl Index {
     /// The files that are gone, and those that may have changed.
     fn look(&mut self, workspace: &Workspace, also: &[PathBuf]) -> (Vec<OsString>, Stamped) {
         let mut noticed = self.watch.as_mut().and_then(Watch::changed).unwrap_or_else(|| {
-            self.watch = Watch::new(&workspace.root);
+            self.watch = Watch::new(workspace);
             BTreeSet::from([PathBuf::new()])
         });
         noticed.extend(also.iter().cloned());

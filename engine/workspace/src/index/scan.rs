@@ -70,7 +70,7 @@ impl Scanner<'_> {
             return;
         }
         // Watching before listing leaves no gap in which a change is missed.
-        self.watch.inspect(|watch| watch.add(&self.workspace.root, &folder));
+        self.watch.inspect(|watch| watch.add(self.workspace, &folder));
         let Some(entries) = self.list(&folder).filter(|_| stamp.mode & 0o100 != 0) else {
             return all.lock().unreadable.push((folder, stamp));
         };

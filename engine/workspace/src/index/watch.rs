@@ -13,7 +13,7 @@ mod inotify {
     use std::collections::{BTreeSet, HashMap};
     use std::ffi::OsStr;
     use std::mem::MaybeUninit;
-    use std::os::fd::OwnedFd;
+    use std::os::fd::{AsRawFd, OwnedFd};
     use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
     use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,9 +22,16 @@ mod inotify {
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
     use rustix::io::Errno;
 
+    use crate::Workspace;
+
     /// NFS, SMB, SMB2, CIFS, FUSE and 9P send no notice of what another machine changes.
     const SHARED_FILE_SYSTEMS: [u32; 6] =
         [0x6969, 0x517b, 0xfe53_4d42, 0xff53_4d42, 0x6573_5546, 0x0102_1997];
+
+    /// By its handle, so that it is found after a move.
+    fn root(workspace: &Workspace) -> PathBuf {
+        format!("/proc/self/fd/{}/.", workspace.dir.as_raw_fd()).into()
+    }
 
     pub struct Watch {
         queue: OwnedFd,
@@ -33,8 +40,10 @@ mod inotify {
     }
 
     impl Watch {
-        pub fn new(root: &Path) -> Option<Self> {
-            if SHARED_FILE_SYSTEMS.contains(&(rustix::fs::statfs(root).ok()?.f_type as u32)) {
+        pub fn new(workspace: &Workspace) -> Option<Self> {
+            if SHARED_FILE_SYSTEMS
+                .contains(&(rustix::fs::statfs(root(workspace)).ok()?.f_type as u32))
+            {
                 return None;
             }
             let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
@@ -46,11 +55,11 @@ mod inotify {
             self.queue.try_clone().ok().filter(|_| self.is_whole.load(Ordering::Relaxed))
         }
 
-        pub fn add(&self, root: &Path, folder: &Path) {
+        pub fn add(&self, workspace: &Workspace, folder: &Path) {
             let contents = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB;
             let names = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
             let flags = contents | names | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW;
-            match inotify::add_watch(&self.queue, root.join(folder), flags) {
+            match inotify::add_watch(&self.queue, root(workspace).join(folder), flags) {
                 Ok(id) => drop(self.folders.lock().insert(id, folder.into())),
                 Err(Errno::NOENT | Errno::ACCESS | Errno::NOTDIR) => {}
                 Err(_) => self.is_whole.store(false, Ordering::Relaxed),
@@ -87,7 +96,7 @@ mod none {
     pub enum Watch {}
 
     impl Watch {
-        pub fn new(_root: &Path) -> Option<Self> {
+        pub fn new(_: &crate::Workspace) -> Option<Self> {
             None
         }
 
@@ -95,7 +104,7 @@ mod none {
             None
         }
 
-        pub fn add(&self, _root: &Path, _folder: &Path) {}
+        pub fn add(&self, _: &crate::Workspace, _folder: &Path) {}
 
         pub fn changed(&mut self) -> Option<BTreeSet<PathBuf>> {
             None

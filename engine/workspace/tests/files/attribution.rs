@@ -25,6 +25,17 @@ fn only_what_a_call_names_or_a_command_sees_is_the_turns() {
 }
 
 #[test]
+fn a_turn_follows_a_project_that_is_moved() {
+    let project = Project::with(&[]);
+    let recording = project.begin("1");
+    let moved = project.root.with_file_name("moved");
+    std::fs::rename(&project.root, &moved).unwrap();
+    step(&recording, StepKind::Command, || std::fs::create_dir(moved.join("new")).unwrap());
+    step(&recording, StepKind::Command, || std::fs::write(moved.join("new/file"), "").unwrap());
+    assert_eq!(finish(recording).changed, ["new/file"]);
+}
+
+#[test]
 fn an_edit_that_is_reported_late_is_still_the_turns() {
     let project = Project::with(&[("a", "old")]);
     let recording = project.begin("1");
