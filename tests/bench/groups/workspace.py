@@ -14,7 +14,7 @@ from room_workload import ROOM
 
 TURN_FILES, CHECKOUT_FILES = (4_000, 1_000) if QUICK else (200_000, 50_000)
 TRIES = 5
-EDIT = "echo $$ >> pkg0/mod0/file0.py; echo $$"
+EDIT = "echo $$ >> pkg0/mod0/file0.txt; echo $$"
 
 
 def git(project: Path, line: str) -> None:
@@ -30,7 +30,7 @@ def repository(project: Path, files: int) -> None:
         folder = project / f"pkg{number // 2000}" / f"mod{number // 20 % 100}"
         folder.mkdir(parents=True, exist_ok=True)
         line = f"value_{number} = {number}\n"
-        (folder / f"file{number % 20}.py").write_text(line * (sizes.randrange(200, 4000) // 20))
+        (folder / f"file{number % 20}.txt").write_text(line * (sizes.randrange(200, 4000) // 20))
     (project / ".gitignore").write_text("data\n.substrate\n")
     (project / "data").mkdir()
     for number in range(64):
@@ -53,7 +53,7 @@ def turns(project: Path, count: int, *, blind: bool = False) -> tuple[list[float
             read_until(driver, "spoke", 1)
 
         for _ in range(count):
-            with (project / "pkg0/mod1/file1.py").open("a") as file:
+            with (project / "pkg0/mod1/file1.txt").open("a") as file:
                 file.write("# mine\n")
             if blind:
                 run(project, f"blind {ROOM} --as chair")
@@ -77,7 +77,7 @@ def writing_turns(project: Path) -> Iterator[Row]:
     (first, *later), memory = turns(project, 1 + TRIES)
     restarted = median(turns(project, 1)[0][0] for _ in range(TRIES))
     entry = json.loads(run(project, f"read {ROOM} --last 1 --json"))
-    check(entry["changed"] == ["pkg0/mod0/file0.py"], f"the turn lists {entry['changed']}")
+    check(entry["changed"] == ["pkg0/mod0/file0.txt"], f"the turn lists {entry['changed']}")
     status = median(milliseconds(lambda: git(project, "status")) for _ in range(TRIES))
 
     name, against = f"Added to a writing turn, {TURN_FILES:,} files", ("ms", "git status", status)
@@ -91,9 +91,9 @@ def writing_turns(project: Path) -> Iterator[Row]:
 def checkouts(project: Path) -> Iterator[Row]:
     plain = plain_turn(project)
     run(project, "agent add a --unconfined -- sh -c", EDIT)
-    before = (project / "pkg0/mod0/file0.py").read_text()
+    before = (project / "pkg0/mod0/file0.txt").read_text()
     (first, *later), _ = turns(project, 1 + TRIES, blind=True)
-    check((project / "pkg0/mod0/file0.py").read_text() == before, "a blind turn changed a file")
+    check((project / "pkg0/mod0/file0.txt").read_text() == before, "a blind turn changed a file")
     check(stored_mib(project) < 1000, "the ignored folder was copied")
     subprocess.run(["sync", "-f", project], check=True)
     worktree = milliseconds(lambda: git(project, f"worktree add -q --detach {project}.worktree"))
