@@ -5,16 +5,16 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
+
+use substrate_text::git::{self, GitFolders};
 
 /// Git is taken to be changing files while its lock is younger than this. An older one is that of
 /// a commit which waits for an editor, or of a git that was killed.
 const AT_WORK_FOR: Duration = Duration::from_secs(2);
 
 pub struct Git {
-    /// The working copy's own, which for a linked worktree is inside the main one's.
-    folder: PathBuf,
+    folders: GitFolders,
     project: PathBuf,
 }
 
@@ -29,19 +29,15 @@ pub(crate) enum Reach {
 
 impl Git {
     pub(crate) fn of(project: &Path) -> Option<Self> {
-        let found = project.ancestors().map(|it| it.join(".git")).find(|it| it.exists())?;
-        let folder = match fs::read_to_string(&found) {
-            Ok(text) => found.parent()?.join(text.strip_prefix("gitdir:")?.trim()),
-            Err(_) => found,
-        };
-        Some(Self { folder, project: project.into() })
+        Some(Self { folders: GitFolders::around(project)?.1, project: project.into() })
     }
 
     /// Returns once a checkout, or the like, has put all of its files in place. False if none
     /// was under way.
     pub fn let_finish(&self) -> bool {
-        let age =
-            || fs::metadata(self.folder.join("index.lock")).ok()?.modified().ok()?.elapsed().ok();
+        let age = || {
+            fs::metadata(self.folders.own.join("index.lock")).ok()?.modified().ok()?.elapsed().ok()
+        };
         let is_at_work = || age().is_some_and(|age| age < AT_WORK_FOR);
         let was_at_work = is_at_work();
         while was_at_work && is_at_work() {
@@ -66,7 +62,7 @@ impl Git {
     }
 
     fn has_any(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.folder.join(name).exists())
+        names.iter().any(|name| self.folders.own.join(name).exists())
     }
 
     /// Whether a stash holds a change to this file as it now is. Git would refuse to pop that
@@ -81,8 +77,7 @@ impl Git {
 
     /// Whether the list of stashes has changed since then, and is not empty.
     pub fn has_stashed_since(&self, time: SystemTime) -> bool {
-        let shared = fs::read_to_string(self.folder.join("commondir")).unwrap_or_default();
-        let list = fs::metadata(self.folder.join(shared.trim()).join("logs/refs/stash"));
+        let list = fs::metadata(self.folders.common.join("logs/refs/stash"));
         list.and_then(|list| list.modified()).is_ok_and(|changed| changed >= time)
     }
 
@@ -108,7 +103,7 @@ impl Git {
 
     fn changes(&self, commits: &[&str], path: &Path) -> Vec<Change> {
         let log = ["log", "--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--root"];
-        let all = ["--full-history", "--diff-merges=first-parent", "--no-show-signature"];
+        let all = ["--full-history", "--diff-merges=first-parent"];
         let printed = self.ask(&[&log[..], &all, commits, &["--"]].concat(), Some(path));
         let printed = String::from_utf8_lossy(&printed.unwrap_or_default()).into_owned();
         // Each is `:MODE MODE BEFORE AFTER STATUS`, and then the path.
@@ -122,12 +117,10 @@ impl Git {
     }
 
     fn ask(&self, arguments: &[&str], path: Option<&Path>) -> Option<Vec<u8>> {
-        let mut git = Command::new("git");
-        git.args(["--literal-pathspecs", "-c", "log.follow=false"]).args(arguments);
+        let mut git = git::command(&self.project);
+        git.args(arguments);
         git.args(path.map(|path| path.strip_prefix(&self.project).unwrap_or(path)));
-        // A hook that runs Substrate has these set for its own folder.
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env("GIT_NO_LAZY_FETCH", "1");
-        let output = git.current_dir(&self.project).stdin(Stdio::null()).output().ok()?;
+        let output = git.output().ok()?;
         output.status.success().then_some(output.stdout)
     }
 }

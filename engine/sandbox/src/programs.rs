@@ -5,9 +5,10 @@
 
 use std::path::{Path, PathBuf};
 
+use substrate_text::git::GitFolders;
 use substrate_workspace::protection::{Protection, Secrets, credentials};
 use substrate_workspace::walk::{Kind, list};
-use substrate_workspace::{Checkout, Doing, GitFolders, Workspace};
+use substrate_workspace::{Checkout, Doing, Workspace};
 
 use crate::error::Result;
 use crate::profile::{Base, Profile, Rule};

@@ -7,6 +7,7 @@
 mod decode;
 pub mod durable;
 pub mod folders;
+pub mod git;
 pub mod git_ignore;
 mod harmless;
 mod lock;

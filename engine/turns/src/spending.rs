@@ -3,12 +3,17 @@
 //! A driver keeps a running account beside its seat's presence. The act that stops the turn carries
 //! it, so the room holds both even if the seat never speaks again.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
 use substrate_rooms::Name;
 
 use crate::presence::Board;
-use crate::{Entry, Kind, Meeting, SeatUsage};
+use crate::{Coverage, Entry, Kind, Meeting, SeatUsage, Work};
+
+/// A driver learns of a running command's change a moment after whoever stops it may have seen it.
+const DRIVERS_LAG: Duration = Duration::from_millis(30);
 
 /// Tokens that a seat has spent, and that are on no entry yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +35,7 @@ pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
     };
     if stopped.contains(&meeting.floor)
         && entry.work.run.is_none()
-        && let Some(work) = board.work(&meeting.floor, meeting.turn)
+        && let Some(work) = latest_work(meeting, board)
     {
         entry.work.run.clone_from(&work.run);
         entry.work.list_files_of(work);
@@ -42,4 +47,13 @@ pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
     };
     entry.details.stopped = stopped.iter().filter_map(unposted).collect();
     entry.work.usage = entry.details.stopped.iter().map(|it| it.usage).reduce(|a, b| a + b);
+}
+
+fn latest_work(meeting: &Meeting, board: &Board) -> Option<Work> {
+    let work = board.work(&meeting.floor, meeting.turn)?;
+    if work.changes != Coverage::Incomplete {
+        return Some(work);
+    }
+    std::thread::sleep(DRIVERS_LAG);
+    board.work(&meeting.floor, meeting.turn).or(Some(work))
 }

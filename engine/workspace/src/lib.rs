@@ -26,7 +26,6 @@ pub mod walk;
 
 pub use checkout::{Checkout, Sharing};
 pub use error::{Doing, Error, Result};
-pub use git::GitFolders;
 pub use history::{
     Applied, ChangeKind, Diff, Direction, FileChange, History, Preview, Recording, Step, StepId,
     StepKind, Summary,

@@ -61,6 +61,15 @@ def turns(project: Path, count: int, *, blind: bool = False) -> tuple[list[float
         return times, peak_mib(driver.pid)
 
 
+def warm(project: Path) -> None:
+    """Both sides start with their input in memory, and no writes outstanding."""
+    for folder in (project / ".git", *project.glob("pkg*")):
+        for path in folder.rglob("*"):
+            if path.is_file():
+                path.read_bytes()
+    subprocess.run(["sync", "-f", project], check=True)
+
+
 def plain_turn(project: Path) -> float:
     run(project, "agent add a -- sh -c", EDIT)
     return median(turns(project, TRIES)[0])
@@ -74,6 +83,7 @@ def stored_mib(project: Path) -> float:
 def writing_turns(project: Path) -> Iterator[Row]:
     plain = plain_turn(project)
     run(project, "agent add a --tools write -- sh -c", EDIT)
+    warm(project)
     (first, *later), memory = turns(project, 1 + TRIES)
     restarted = median(turns(project, 1)[0][0] for _ in range(TRIES))
     entry = json.loads(run(project, f"read {ROOM} --last 1 --json"))
@@ -92,10 +102,11 @@ def checkouts(project: Path) -> Iterator[Row]:
     plain = plain_turn(project)
     run(project, "agent add a --unconfined -- sh -c", EDIT)
     before = (project / "pkg0/mod0/file0.txt").read_text()
+    warm(project)
     (first, *later), _ = turns(project, 1 + TRIES, blind=True)
     check((project / "pkg0/mod0/file0.txt").read_text() == before, "a blind turn changed a file")
     check(stored_mib(project) < 1000, "the ignored folder was copied")
-    subprocess.run(["sync", "-f", project], check=True)
+    warm(project)
     worktree = milliseconds(lambda: git(project, f"worktree add -q --detach {project}.worktree"))
 
     name, against = f"Private checkout, {CHECKOUT_FILES:,} files", ("ms", "git worktree add", worktree)

@@ -66,6 +66,8 @@ struct Driver {
     learnt: Learnt,
     was_blind: bool,
     has_sandbox: bool,
+    /// The turn for which `Seat::note_work` holds something.
+    noted_turn: Option<u64>,
     /// How far `last_steer` has read, and what it found.
     steered: (u64, u64),
     /// The last entry that was seen while there was something to answer, with its hash.
@@ -107,6 +109,7 @@ impl Driver {
             // So that its first look releases the runs of a round that ended without a driver.
             was_blind: true,
             has_sandbox: false,
+            noted_turn: None,
             steered: (0, 0),
             seen: None,
             hindrance: None,
@@ -186,6 +189,7 @@ impl Driver {
 
     fn step(&mut self) -> Result<(), Interruption> {
         let (status, occasion) = self.look()?;
+        self.forget_work(&status);
         let posted = status.usage_of(&self.name).total();
         let is_taken = |note: &Note| note.owed.usage.total() > 0 && note.owed.beyond != posted;
         if self.note.as_ref().is_some_and(is_taken) {

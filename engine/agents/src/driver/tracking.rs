@@ -54,6 +54,7 @@ impl Driver {
         if place == Place::Reading {
             return Ok(());
         }
+        self.noted_turn = Some(turn.status.turn);
         if place == Place::Untracked {
             self.seat.note_work(turn.status.turn, &untracked());
             return Ok(());
@@ -141,6 +142,13 @@ impl Driver {
             }
             None if turn.placement.place == Place::Untracked => untracked(),
             None => Work::default(),
+        }
+    }
+
+    /// Git can bring a turn's number back, and the act that stops it then must list nothing old.
+    pub(super) fn forget_work(&mut self, status: &Status) {
+        if self.noted_turn.take_if(|turn| *turn != status.turn).is_some() {
+            self.seat.note_work(0, &Work::default());
         }
     }
 

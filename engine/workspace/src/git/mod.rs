@@ -3,42 +3,12 @@
 mod moves;
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
+use substrate_text::git::{GitFolders, command};
 
 pub use self::moves::Position;
 use crate::stamp::Stamp;
-
-/// Where Git keeps what belongs to a working tree.
-#[derive(Clone, Debug, PartialEq)]
-pub struct GitFolders {
-    /// With its HEAD and its index.
-    pub own: PathBuf,
-    /// With the objects and branches. It differs from `own` in a linked worktree.
-    pub common: PathBuf,
-}
-
-impl GitFolders {
-    /// `None` unless `top` is the top of a working tree.
-    pub fn of(top: &Path) -> Option<Self> {
-        let named_in = |file: PathBuf, label: &str| {
-            let text = std::fs::read(&file).ok()?;
-            let named = OsStr::from_bytes(text.strip_prefix(label.as_bytes())?.trim_ascii());
-            file.parent()?.join(named).canonicalize().ok()
-        };
-        let own = named_in(top.join(".git"), "gitdir:").unwrap_or_else(|| top.join(".git"));
-        let common = named_in(own.join("commondir"), "").unwrap_or_else(|| own.clone());
-        (own.join("HEAD").is_file() && common.join("objects").is_dir())
-            .then_some(Self { own, common })
-    }
-
-    /// With the top of the working tree.
-    pub fn around(folder: &Path) -> Option<(&Path, Self)> {
-        folder.ancestors().find_map(|top| Some((top, Self::of(top)?)))
-    }
-}
 
 #[derive(Clone)]
 pub struct Repository {
@@ -99,24 +69,6 @@ impl Repository {
     fn output(&self, words: &[&str]) -> Vec<u8> {
         command(&self.root).args(words).output().map(|ran| ran.stdout).unwrap_or_default()
     }
-}
-
-/// Git, such that it takes no lock that a person's own command could trip over.
-pub fn command(folder: &Path) -> Command {
-    let mut git = Command::new("git");
-    git.args([
-        "--no-optional-locks",
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "log.showSignature=false",
-    ]);
-    git.args(["-c", "diff.autoRefreshIndex=false"]).current_dir(folder).stdin(Stdio::null());
-    // A hook that starts Substrate has these set for its own repository.
-    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-        git.env_remove(variable);
-    }
-    git
 }
 
 fn split(output: &[u8], end: char) -> Vec<String> {

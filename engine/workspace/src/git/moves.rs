@@ -129,11 +129,8 @@ impl Repository {
         for paths in paths.chunks(500) {
             let ids = self.lines(&[&["hash-object", "--"], paths].concat());
             let trees = commits.iter().flat_map(|it| [it.clone(), format!("{it}^3")]);
-            let list = |tree: String| {
-                self.paths(
-                    &[&["--literal-pathspecs", "ls-tree", "-z", &tree, "--"], paths].concat(),
-                )
-            };
+            let list =
+                |tree: String| self.paths(&[&["ls-tree", "-z", &tree, "--"], paths].concat());
             // Such as `100644 blob ID<tab>PATH`.
             let listed: BTreeSet<_> = trees
                 .flat_map(list)

@@ -145,14 +145,16 @@ impl Index {
 
     /// The files that are gone, and those that may have changed.
     fn look(&mut self, workspace: &Workspace, also: &[PathBuf]) -> (Vec<OsString>, Stamped) {
-        let mut noticed = self.watch.as_mut().and_then(Watch::changed).unwrap_or_else(|| {
+        let mut tops = self.watch.as_mut().and_then(Watch::changed).unwrap_or_else(|| {
             self.watch = Watch::new(workspace);
             BTreeSet::from([PathBuf::new()])
         });
-        noticed.extend(also.iter().cloned());
+        tops.extend(also.iter().cloned());
+        // Comparing bytes is many times quicker than comparing paths.
+        let noticed = tops.iter().map(OsString::from).collect();
         let (mut missing, mut suspects) = (Vec::new(), Vec::new());
         let mut covered: Option<&Path> = None;
-        for top in noticed.iter().filter(|it| !self.pinned.contains(*it)).collect::<Vec<_>>() {
+        for top in tops.iter().filter(|it| !self.pinned.contains(*it)).collect::<Vec<_>>() {
             if covered.is_none_or(|covered| !top.starts_with(covered)) {
                 covered = Some(top);
                 self.compare(workspace, top, &noticed, &mut missing, &mut suspects);
@@ -181,18 +183,18 @@ impl Index {
         path: &Path,
         known: Option<&Known>,
         stamp: Stamp,
-        noticed: &BTreeSet<PathBuf>,
+        noticed: &BTreeSet<OsString>,
     ) -> bool {
         known.is_none_or(|known| known.stamp != stamp)
             || self.unsettled.contains(path.as_os_str())
-            || noticed.contains(path)
+            || noticed.contains(path.as_os_str())
     }
 
     fn compare(
         &mut self,
         workspace: &Workspace,
         top: &Path,
-        noticed: &BTreeSet<PathBuf>,
+        noticed: &BTreeSet<OsString>,
         missing: &mut Vec<OsString>,
         suspects: &mut Stamped,
     ) {

@@ -93,7 +93,10 @@ impl Scanner<'_> {
             let name = OsStr::from_bytes(entry.file_name().to_bytes());
             if name != "." && name != ".." {
                 let stamp = Stamp::at(listing.fd().ok()?, entry.file_name());
-                entries.extend(stamp.map(|stamp| (folder.join(name), stamp)));
+                // `join` would allocate twice.
+                let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+                path.extend([folder, name.as_ref()]);
+                entries.extend(stamp.map(|stamp| (path, stamp)));
             }
         }
         Some(entries)

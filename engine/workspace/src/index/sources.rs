@@ -1,13 +1,14 @@
 //! The part of a project that snapshots and checkouts hold: all but its bulky folders, and in
 //! those whatever Git tracks.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, RwLock};
+use substrate_text::git::GitFolders;
 
 use super::bulk::Bulk;
-use crate::git::{GitFolders, Repository};
+use crate::git::Repository;
 use crate::ignore_rules::IgnoreRules;
 use crate::paths::{Workspace, shown};
 use crate::stamp::Stamp;
@@ -18,7 +19,7 @@ pub struct Sources {
     /// Of the repository's files of rules, when they were read.
     excludes: Vec<Option<Stamp>>,
     /// A folder is judged once, or its files would seem to come and go with its size.
-    folders: RwLock<BTreeMap<PathBuf, Option<Bulk>>>,
+    folders: RwLock<HashMap<PathBuf, Option<Bulk>>>,
     /// With the stamp of Git's index at the time.
     tracked: Mutex<(Option<Stamp>, Vec<String>)>,
 }
@@ -58,7 +59,10 @@ impl Sources {
 
     pub fn passed_over(&self) -> Vec<(PathBuf, Bulk)> {
         let folders = self.folders.read();
-        folders.iter().filter_map(|(path, bulk)| Some((path.clone(), (*bulk)?))).collect()
+        let mut bulky: Vec<_> =
+            folders.iter().filter_map(|(path, bulk)| Some((path.clone(), (*bulk)?))).collect();
+        bulky.sort_by(|a, b| a.0.cmp(&b.0));
+        bulky
     }
 
     /// The files that Git tracks in the folders that were passed over.
