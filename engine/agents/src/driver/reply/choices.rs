@@ -85,7 +85,7 @@ fn is_letter(c: char) -> bool {
     c.is_alphanumeric() && c < '\u{2E80}'
 }
 
-/// Without Markdown's escapes, case, or the typesetter's hyphens, spaces and apostrophes.
+/// Without Markdown's escapes, case, full-width forms, or the typesetter's marks and spaces.
 pub(super) fn fold(text: &str) -> String {
     static ESCAPE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\\+([[:punct:]])").expect("the pattern is valid"));
@@ -93,7 +93,8 @@ pub(super) fn fold(text: &str) -> String {
         '‐' | '‑' => '-',
         '’' => '\'',
         '\t' | '\u{a0}' | '\u{202f}' => ' ',
-        '：' => ':',
+        '♯' => '#',
+        '！'..='～' => char::from((c as u32 - 0xFEE0) as u8),
         other => other,
     };
     ESCAPE.replace_all(text, "$1").to_lowercase().nfc().map(plain).collect()

@@ -2,11 +2,13 @@
 //!
 //! An answer claims an option in one of three ways: as JSON, by opening with it, or by declaring
 //! it, as in "My vote: B". All its claims must agree, and nothing may point to another option.
+//! One that only favours an option, as in "I prefer B", counts if it has no reservation at all.
 
 use super::choices::{Choices, Mention, fold};
 use super::phrases::{
-    BREAK, CONDITION, DECLARATION, DISMISSAL, JSON_FIELD, NO_CHOICE, NOUN, OBJECTION, OPTION_WORD,
-    PRAISE_AFTER, PRAISE_BEFORE, RESERVATION, REVERSAL, SENTENCE, VERB,
+    ASSENT, BREAK, CONDITION, CONTRAST, DECLARATION, DISMISSAL, INSTEAD_OF, JSON_FIELD, NO_CHOICE,
+    NOUN, OBJECTION, OPTION_WORD, OWN_VOTE, PLAIN_AFTER, PLAIN_BEFORE, PLAIN_END, PRAISE_AFTER,
+    PRAISE_BEFORE, REJECTION, RESERVATION, REVERSAL, SENTENCE, VERB,
 };
 
 /// The options whose reasons are bound to sound like reservations.
@@ -31,8 +33,11 @@ pub(super) fn read<'a>(
 ) -> Option<(&'a str, String)> {
     let (text, choices) = (text.trim(), Choices::new(options.iter().map(String::as_str)));
     let has_json = JSON_FIELD.captures_iter(text).any(|it| !it[1].eq_ignore_ascii_case("reason"));
-    let (choice, reason) =
-        if has_json { in_json(text, &choices) } else { in_prose(text, &choices, was_cut) }?;
+    let (choice, reason) = if has_json {
+        in_json(text, &choices)
+    } else {
+        in_prose(text, &choices, was_cut).or_else(|| favoured(text, &choices).filter(|_| !was_cut))
+    }?;
     Some((choices.name(choice), reason))
 }
 
@@ -56,7 +61,9 @@ fn in_json(text: &str, choices: &Choices) -> Option<(usize, String)> {
     }
     let after = json[end..].split_once('}').map_or("", |(_, after)| after);
     let (choice, around) = (choice?, fold(&format!("{before}\n{after}")));
-    let is_alone = rivals(&around, choice, choices).is_empty();
+    let votes_otherwise =
+        rivals(&fold(&reason), choice, choices).iter().any(|it| OWN_VOTE.is_match(tail(it.before)));
+    let is_alone = !votes_otherwise && rivals(&around, choice, choices).is_empty();
     (is_alone && !RESERVATION.is_match(&around)).then_some((choice, reason))
 }
 
@@ -126,6 +133,26 @@ fn in_prose(text: &str, choices: &Choices, was_cut: bool) -> Option<(usize, Stri
     (!is_contradicted(scope, choice, choices, is_heading)).then_some((choice, reason))
 }
 
+fn favoured(text: &str, choices: &Choices) -> Option<(usize, String)> {
+    let folded = fold(unfenced(text));
+    let Mention { choice, before, after } =
+        choices.mentions(&folded).into_iter().min_by_key(|it| it.before.len())?;
+    let is_introduced = PLAIN_BEFORE.is_match(before);
+    let opens = before.trim_start_matches("option").trim_matches([' ', '*', '_', '`']).is_empty();
+    let is_plain = match INSTEAD_OF.find(after) {
+        Some(words) => is_introduced && named(&after[words.end()..], choices).is_some(),
+        None => {
+            (is_introduced && PLAIN_END.is_match(after) || opens && PLAIN_AFTER.is_match(after))
+                && is_unreserved(after, choice, choices)
+                && !is_contradicted(after, choice, choices, false)
+                // The first item of a list may be the first of several that are weighed.
+                && (before.contains(char::is_alphabetic) || opens || !after.contains('\n'))
+                && !sentences(text, choices.reach).any(|it| it.0 > 0 && DECLARATION.is_match(it.1))
+        }
+    };
+    is_plain.then(|| (choice, text.into()))
+}
+
 fn unfenced(text: &str) -> &str {
     let inner = text.strip_prefix("```").and_then(|it| it.strip_suffix("```")?.split_once('\n'));
     inner.map(|(_, inner)| inner.trim()).filter(|it| !it.contains("```")).unwrap_or(text)
@@ -141,9 +168,13 @@ fn sentences(text: &str, most: usize) -> impl Iterator<Item = (usize, &str)> {
             .then_some((end - line.len(), line.trim_end()))
     });
     own.flat_map(move |(start, line)| {
-        SENTENCE.find_iter(line).map(move |before| {
-            let rest = &line[before.end()..];
-            (start + before.end(), &rest[..rest.floor_char_boundary(most)])
+        let (mut seen, mut is_quoted) = (0, false);
+        SENTENCE.find_iter(line).filter_map(move |before| {
+            is_quoted ^= line[seen..before.end()].matches(['"', '“', '”']).count() % 2 == 1;
+            seen = before.end();
+            let rest = &line[seen..];
+            let is_own = !is_quoted || !rest.contains(['"', '”']);
+            is_own.then(|| (start + seen, &rest[..rest.floor_char_boundary(most)]))
         })
     })
 }
@@ -185,8 +216,8 @@ fn is_refusal(choice: usize, choices: &Choices) -> bool {
 /// "A: it is cheap" is a vote. "A: solid, but too heavy" is only the start of one.
 fn is_unreserved(reason: &str, choice: usize, choices: &Choices) -> bool {
     let reason = fold(reason);
-    (is_refusal(choice, choices) || !RESERVATION.is_match(&reason))
-        && rivals(&reason, choice, choices).is_empty()
+    let doubt = if is_refusal(choice, choices) { &ASSENT } else { &RESERVATION };
+    !doubt.is_match(&reason) && rivals(&reason, choice, choices).is_empty()
 }
 
 fn is_contradicted(text: &str, choice: usize, choices: &Choices, is_heading: bool) -> bool {
@@ -194,7 +225,9 @@ fn is_contradicted(text: &str, choice: usize, choices: &Choices, is_heading: boo
     let rivals = rivals(&text, choice, choices);
     // An objection that comes before any other option is named is one to this option.
     let own_part = rivals.iter().map(|it| it.before).min_by_key(|before| before.len());
-    if own_part.is_some_and(|part| OBJECTION.is_match(part)) && !is_refusal(choice, choices) {
+    let objects = own_part.is_some_and(|part| OBJECTION.is_match(part))
+        || REJECTION.is_match(own_part.unwrap_or(&text));
+    if objects && !is_refusal(choice, choices) {
         return true;
     }
     let points_to_it = |Mention { before, after, .. }: Mention| {
@@ -202,7 +235,10 @@ fn is_contradicted(text: &str, choice: usize, choices: &Choices, is_heading: boo
         let ends_line = !after.lines().next().unwrap_or("").contains(char::is_alphanumeric);
         let is_set_off = before.trim_end_matches(' ').ends_with([':', '*', '→', '>']);
         let ends_answer = !after.contains(char::is_alphanumeric);
-        let is_conclusion = ends_line && is_set_off || ends_answer && is_heading;
+        // No list holds every way to say "make it B", so a last word needs a sign that it lost.
+        let sentence = before.rsplit(['.', '!', '?', '\n', '。']).next().unwrap_or(before);
+        let is_last_word = ends_answer && (is_heading || !CONTRAST.is_match(sentence));
+        let is_conclusion = ends_line && is_set_off || is_last_word;
         is_conclusion || PRAISE_BEFORE.is_match(before) || PRAISE_AFTER.is_match(after)
     };
     REVERSAL.is_match(&text) || rivals.into_iter().any(points_to_it)
@@ -268,6 +304,27 @@ mod tests {
             (DATABASES, "**My vote:**\n\nSQLite", "SQLite"),
             (DATABASES, "```\nsqlite\n```", "SQLite"),
             (DATABASES, "# SQLite", "SQLite"),
+            (DATABASES, "I'd go with SQLite.", "SQLite"),
+            (DATABASES, "I prefer SQLite because it is simple.", "SQLite"),
+            (DATABASES, "SQLite is the better choice here.", "SQLite"),
+            (DATABASES, "I'm voting for SQLite.", "SQLite"),
+            (DATABASES, "**Decision:** SQLite", "SQLite"),
+            (DATABASES, "- SQLite", "SQLite"),
+            (DATABASES, "{'choice': 'SQLite'}", "SQLite"),
+            (DATABASES, "{\"answer\": \"SQLite\"}", "SQLite"),
+            (DATABASES, "<vote>SQLite</vote>", "SQLite"),
+            (DATABASES, "\\boxed{SQLite}", "SQLite"),
+            (DATABASES, "After weighing both, my vote is SQLite.", "SQLite"),
+            (DATABASES, "Postgres is heavy, so I vote for SQLite.", "SQLite"),
+            (DATABASES, "The answer is SQLite.", "SQLite"),
+            (DATABASES, "I vote for SQLite over Postgres.", "SQLite"),
+            (DATABASES, "I vote SQLite, not Postgres.", "SQLite"),
+            (DATABASES, "SQLite\nWe can move later to Postgres.", "SQLite"),
+            (DATABASES, "SQLite\nIt spares us the upkeep of Postgres.", "SQLite"),
+            (DATABASES, "SQLite\nPostgres needs a server.", "SQLite"),
+            ("A|B", "Option B is better.", "B"),
+            ("C|C#", "C＃", "C#"),
+            (YES_NO, "no\nI am against it.", "no"),
             (YES_NO, "yes\nNo client sends XML, so no work is lost.", "yes"),
             ("C|C#|C++", "**C#**", "C#"),
             ("C|C#|C++", "## C#.", "C#"),
@@ -330,6 +387,26 @@ mod tests {
             (DATABASES, "Ann wrote:\n> My vote: Postgres"),
             (DATABASES, "Ann's vote: Postgres"),
             (DATABASES, "~~Postgres~~"),
+            (DATABASES, "Postgres: eliminated."),
+            (DATABASES, "Postgres: ❌"),
+            (DATABASES, "Postgres: 2/10"),
+            (DATABASES, "Postgres\n\nThat is the one to avoid."),
+            (DATABASES, "Postgres\nRejected."),
+            (DATABASES, "Postgres.\nNah. I'm picking SQLite."),
+            (DATABASES, "Postgres\nSorry, I mean SQLite"),
+            (DATABASES, "Postgres\nZu schwer. Lieber SQLite."),
+            (DATABASES, "I vote Postgres, she said."),
+            (DATABASES, "Ann said \"It scales. I vote for Postgres.\""),
+            (DATABASES, "{\"choice\": \"Postgres\", \"reason\": \"Actually I vote SQLite\"}"),
+            (DATABASES, "{\"option\": \"Postgres\", \"verdict\": \"reject\"}"),
+            (DATABASES, "I prefer Postgres. Here SQLite is enough."),
+            (DATABASES, "I'd go with Postgres if we had the staff."),
+            (DATABASES, "I would pick Postgres. But it is too much."),
+            (DATABASES, "I prefer Postgres.\nMy vote: neither"),
+            (DATABASES, "Postgres is better at scale."),
+            (DATABASES, "- Postgres\n- Something embedded"),
+            (YES_NO, "No, I have no objection."),
+            ("C|Rust", "I prefer C#."),
             (DATABASES, r#"{"choice": "Postgres"} {"choice": "SQLite"}"#),
             (DATABASES, r#"{"rejected": {"choice": "Postgres"}}"#),
             (DATABASES, "Not {\"choice\": \"Postgres\"}"),
