@@ -193,7 +193,11 @@ impl Request {
 fn check_budget(&Details { turns, tokens, usd, time_ms, .. }: &Details) -> Result<(), Problem> {
     let has_zero = [turns, tokens, time_ms].contains(&Some(0)) || usd == Some(Usd::ZERO);
     if has_zero || time_ms > Some(MAX_MILLISECONDS) {
-        let message = "A budget must be more than zero, and at most ten years.";
+        let message = if has_zero {
+            "A budget must be more than zero."
+        } else {
+            "A budget of time must be at most ten years."
+        };
         return Err(Problem::usage("bad_budget", message, "To stop the room now, use `pause`."));
     }
     Ok(())

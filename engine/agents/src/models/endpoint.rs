@@ -30,13 +30,47 @@ impl FromStr for ModelName {
         };
         let (provider, model) = typed.trim().split_once('/').unwrap_or_default();
         if model.is_empty() {
-            return Err(wrong("does not name both a provider and a model", String::new()));
+            let near = maker(typed).filter(|_| provider.is_empty()).map(|maker| {
+                let is_a_model = typed.contains(|c: char| c == '-' || c.is_ascii_digit());
+                format!(
+                    "Did you mean `{maker}/{}`? ",
+                    if is_a_model { typed.trim() } else { "MODEL" }
+                )
+            });
+            return Err(wrong(
+                "does not name both a provider and a model",
+                near.unwrap_or_default(),
+            ));
         }
         match PROVIDERS.iter().find(|known| known.name.eq_ignore_ascii_case(provider)) {
             Some(provider) => Ok(Self { provider, model: model.into() }),
-            None => Err(wrong("names an unknown provider", did_you_mean(provider, names))),
+            None => {
+                // `grok` is xAI's model, and one letter from Groq, so the model's name decides.
+                let spelt_alike = Some(did_you_mean(provider, names)).filter(|it| !it.is_empty());
+                let of = |name| maker(name).map(|maker| format!("Did you mean `{maker}`? "));
+                let near = match maker(provider) {
+                    Some("xai") if maker(model).is_none() => spelt_alike.or_else(|| of(provider)),
+                    _ => of(provider).or(spelt_alike).or_else(|| of(model)),
+                };
+                Err(wrong("names an unknown provider", near.unwrap_or_default()))
+            }
         }
     }
+}
+
+/// The provider that goes with the name of a company, or of a family of models.
+fn maker(name: &str) -> Option<&'static str> {
+    const MAKERS: [(&str, &[&str]); 6] = [
+        ("openai", &["openai", "gpt", "chatgpt", "azure"]),
+        ("anthropic", &["anthropic", "claude", "opus", "sonnet", "haiku"]),
+        ("gemini", &["gemini", "google"]),
+        ("deepseek", &["deepseek"]),
+        ("mistral", &["mistral", "codestral", "devstral", "magistral"]),
+        ("xai", &["xai", "grok"]),
+    ];
+    let name = name.trim().to_lowercase();
+    let found = MAKERS.iter().find(|(_, starts)| starts.iter().any(|it| name.starts_with(it)));
+    found.map(|(provider, _)| *provider)
 }
 
 impl fmt::Display for ModelName {
@@ -216,6 +250,22 @@ fn parse_base_url(typed: &str) -> Result<Url, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wrong_name_is_told_the_provider_that_was_meant() {
+        for (typed, meant) in [
+            ("opnai/x", "openai"),
+            ("claude/opus", "anthropic"),
+            ("google/x", "gemini"),
+            ("grok/grok-4", "xai"),
+            ("grok/llama-3", "groq"),
+            ("gpt-5", "openai/gpt-5"),
+            ("claude", "anthropic/MODEL"),
+        ] {
+            let error = format!("{:?}", typed.parse::<ModelName>().unwrap_err());
+            assert!(error.contains(&format!("Did you mean `{meant}`?")), "{error}");
+        }
+    }
 
     fn endpoint(name: &str, base_url: Option<&str>, key_env: Option<&str>) -> Endpoint {
         Endpoint::new(name.parse().unwrap(), base_url, key_env).unwrap()
