@@ -1,5 +1,8 @@
 //! Sorts a coding agent's complaint, which is free text, by what can be done about it.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use substrate_bus::Failure;
 
 use crate::models::{Error, NO_ACCESS, NO_MODEL, OVERFLOW};
@@ -31,6 +34,11 @@ const NO_MODEL_WORDS: [&str; 6] = [
     "is not found for api version",
     "status 404",
 ];
+/// Gemini CLI passes on its server's words without the status.
+static MISSING_MODEL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\bmodels?[/ ]\S+ ((is|was) )?(not found|no longer available|does not exist)")
+        .expect("the pattern is valid")
+});
 const LOGIN_WORDS: [&str; 8] = [
     "not logged in",
     "/login",
@@ -53,11 +61,31 @@ pub(crate) fn sort(message: &str, program: &str) -> Option<Failure> {
         _ if has(&QUOTA_WORDS) || matches!(passed_on, Error::QuotaSpent(_)) => {
             (NO_ACCESS, "Its quota is spent. Wait until it is renewed, or add credit.".into())
         }
-        _ if has(&NO_MODEL_WORDS) || matches!(passed_on, Error::NotFound(_)) => {
+        _ if has(&NO_MODEL_WORDS)
+            || MISSING_MODEL.is_match(&lower)
+            || matches!(passed_on, Error::NotFound(_)) =>
+        {
             (NO_MODEL, "Check the name of its model.".into())
         }
         _ if has(&LOGIN_WORDS) => (NO_ACCESS, format!("Run `{program}` to sign in or mend it.")),
         _ => return None,
     };
     Some(Failure::new(code, message).hint(hint))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_model_is_known_without_its_status() {
+        for message in [
+            "[API Error: models/nope is not found]",
+            "[API Error: This model models/gemini-2.0-flash is no longer available.]",
+            "[API Error: Publisher Model `projects/p/models/nope` was not found.]",
+        ] {
+            assert_eq!(sort(message, "gemini").unwrap().code.to_string(), NO_MODEL, "{message}");
+        }
+        assert!(sort("The file a.txt was not found.", "gemini").is_none());
+    }
 }
