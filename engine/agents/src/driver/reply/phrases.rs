@@ -37,7 +37,7 @@ pattern! {
     RESERVATION = r"n't\b|\?|\bno\W*(\W\W|[.!]|$)|\b(but|however|though|although|yet|if|unless|only|or|maybe|perhaps"
     r"|not|no (good|way)|nope|never|cannot|too|against|reject\w*|avoid|bad|poor|wrong|worse|worst|weak\w*"
     r"|overkill|unsuitable|heavy|slow|costly|expensive|risky|out|cons|pros"
-    r"|nah|eliminated|disqualified|discarded|dropped|excluded|dismissed|declined|loses|loser|last place"
+    r"|except|nah|eliminated|disqualified|discarded|dropped|excluded|dismissed|declined|loses|loser|last place"
     r"|runner-up|second (best|choice|place)|unnecessary|excessive|bloated|(down|draw)(side|back)s?)\b"
     r"|[❌✗✘👎🚫⛔]|\b\d+(\.\d)? ?/ ?(5|10|100)\b"
 }

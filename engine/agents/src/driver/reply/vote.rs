@@ -140,7 +140,10 @@ fn favoured(text: &str, choices: &Choices) -> Option<(usize, String)> {
     let is_introduced = PLAIN_BEFORE.is_match(before);
     let opens = before.trim_start_matches("option").trim_matches([' ', '*', '_', '`']).is_empty();
     let is_plain = match INSTEAD_OF.find(after) {
-        Some(words) => is_introduced && named(&after[words.end()..], choices).is_some(),
+        Some(words) => {
+            is_introduced
+                && named(&after[words.end()..], choices).is_some_and(|other| other != choice)
+        }
         None => {
             (is_introduced && PLAIN_END.is_match(after) || opens && PLAIN_AFTER.is_match(after))
                 && is_unreserved(after, choice, choices)
@@ -404,6 +407,8 @@ mod tests {
             (DATABASES, "I would pick Postgres. But it is too much."),
             (DATABASES, "I prefer Postgres.\nMy vote: neither"),
             (DATABASES, "Postgres is better at scale."),
+            (DATABASES, "I would pick Postgres.\nExcept we have no staff."),
+            (DATABASES, "I vote for Postgres, not Postgres"),
             (DATABASES, "- Postgres\n- Something embedded"),
             (YES_NO, "No, I have no objection."),
             ("C|Rust", "I prefer C#."),
