@@ -97,11 +97,13 @@ fn repair(context: &Context, room: &str) -> Outcome {
         return output::json(&repair);
     }
     let (room, mut told) = (&repair.room, Vec::new());
-    told.extend(
-        repair.forks.iter().map(|fork| {
-            format!("{room} keeps your history, and the other is now the room {fork}.")
-        }),
-    );
+    told.extend(repair.forks.iter().map(|fork| {
+        let yours = repair.yours.as_ref();
+        let kept =
+            if yours == Some(room) { "your history" } else { "the history that git left in it" };
+        let moved = if yours == Some(fork) { "yours" } else { "the other" };
+        format!("{room} keeps {kept}, and {moved} is now the room {fork}.")
+    }));
     match repair.rewritten[..] {
         _ if !repair.forks.is_empty() => {}
         [] if repair.restored => {

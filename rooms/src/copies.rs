@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use crate::git::{Git, Reach};
-use crate::room::entry_file_name;
+use crate::room::{entry_file_name, entry_number};
 use crate::{EntryFile, Room};
 
 type Versions = OnceCell<HashMap<String, Vec<String>>>;
@@ -30,10 +30,20 @@ impl<'a> Copies<'a> {
         };
         let versions = versions.get_or_init(|| git.versions(self.room.entries_path(), reach));
         let ids = versions.get(&entry_file_name(seq)).into_iter().flatten();
-        ids.filter_map(|id| {
-            EntryFile::parse(&substrate_text::decode(&git.contents(id)?).ok()?).ok()
-        })
-        .collect()
+        ids.filter_map(|id| git.entry(id)).collect()
+    }
+
+    /// The entries in the branch's own commits that a room of `head` entries may lack, in order.
+    pub fn merged(&self, head: u64) -> Vec<(u64, EntryFile)> {
+        let Some(git) = &self.git else { return Vec::new() };
+        let mut entries = Vec::new();
+        for (name, ids) in git.merged_versions(self.room.entries_path()) {
+            if let Some(seq) = entry_number(&name).filter(|seq| ids.len() > 1 || *seq > head) {
+                entries.extend(ids.iter().filter_map(|id| Some((seq, git.entry(id)?))));
+            }
+        }
+        entries.sort_by(|a, b| (a.0, &a.1.hash).cmp(&(b.0, &b.1.hash)));
+        entries
     }
 
     /// Git is asked only if the spares are not enough.

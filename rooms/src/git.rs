@@ -2,12 +2,14 @@
 //!
 //! Without a repository, or without the program, each question has the answer "nothing".
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use substrate_text::git::{self, GitFolders};
+
+use crate::EntryFile;
 
 /// Git is taken to be changing files while its lock is younger than this. An older one is that of
 /// a commit which waits for an editor, or of a git that was killed.
@@ -89,15 +91,78 @@ impl Git {
         };
         let mut versions: HashMap<_, Vec<_>> = HashMap::new();
         for change in self.changes(commits, folder) {
-            let ids = versions.entry(change.name).or_default();
-            if change.after.contains(|digit| digit != '0') && !ids.contains(&change.after) {
+            let ids = versions.entry(change.name.clone()).or_default();
+            if change.leaves_a_file() && !ids.contains(&change.after) {
                 ids.push(change.after);
             }
         }
         versions
     }
 
-    pub(crate) fn contents(&self, id: &str) -> Option<Vec<u8>> {
+    /// The files in `folder` that the commits so far, and the one being merged or picked, have had.
+    /// Each has the ids of its versions, but for those that a commit deleted.
+    pub(crate) fn merged_versions(&self, folder: &Path) -> HashMap<String, HashSet<String>> {
+        let mut commits = vec!["--ignore-missing", "HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD"];
+        commits.extend(self.is_rebasing().then_some("REBASE_HEAD"));
+        let (kept, deleted): (Vec<_>, Vec<_>) =
+            self.changes(&commits, folder).into_iter().partition(Change::leaves_a_file);
+        let deleted: HashSet<_> = deleted.into_iter().map(|change| change.before).collect();
+        let mut versions: HashMap<_, HashSet<_>> = HashMap::new();
+        for change in kept.into_iter().filter(|change| !deleted.contains(&change.after)) {
+            versions.entry(change.name).or_default().insert(change.after);
+        }
+        versions
+    }
+
+    /// Where `path` would be in each of the repository's other working trees.
+    pub(crate) fn in_other_worktrees(&self, path: &Path) -> Vec<PathBuf> {
+        let top = GitFolders::around(&self.project).map(|(top, _)| top);
+        let Some(inside) = top.and_then(|top| path.strip_prefix(top).ok()) else {
+            return Vec::new();
+        };
+        if !self.folders.common.join("worktrees").exists() {
+            return Vec::new();
+        }
+        let listed = self.lines(&["worktree", "list", "--porcelain"], None);
+        let tops = listed.iter().filter_map(|line| line.strip_prefix("worktree "));
+        tops.map(|top| Path::new(top).join(inside)).filter(|other| other != path).collect()
+    }
+
+    /// The last commits of the local branches that have `file`, the newest first.
+    pub(crate) fn branches_with(&self, file: &Path) -> Vec<String> {
+        let list =
+            ["for-each-ref", "--sort=-committerdate", "--format=%(objectname)", "refs/heads"];
+        let tips = self.lines(&list, None);
+        if tips.is_empty() {
+            return tips;
+        }
+        let mut grep = vec!["grep", "--no-color", "--files-with-matches", "-e", ""];
+        grep.extend(tips.iter().map(String::as_str).chain(["--"]));
+        let found = self.lines(&grep, Some(file));
+        found.iter().filter_map(|line| Some(line.split_once(':')?.0.into())).collect()
+    }
+
+    /// The id of each file that `commit` has in `folder`, by its name.
+    pub(crate) fn files_at(&self, commit: &str, folder: &Path) -> HashMap<String, String> {
+        // Each is `MODE TYPE ID`, a tab, and the path, which may be in quotes.
+        let listed = self.lines(&["ls-tree", "-r", commit, "--"], Some(folder));
+        let files = listed.iter().filter_map(|line| {
+            let name = line.rsplit('/').next()?.trim_end_matches('"');
+            Some((name.into(), line.split_whitespace().nth(2)?.into()))
+        });
+        files.collect()
+    }
+
+    pub(crate) fn entry(&self, id: &str) -> Option<EntryFile> {
+        EntryFile::parse(&substrate_text::decode(&self.contents(id)?).ok()?).ok()
+    }
+
+    fn lines(&self, arguments: &[&str], path: Option<&Path>) -> Vec<String> {
+        let printed = self.ask(arguments, path).unwrap_or_default();
+        String::from_utf8_lossy(&printed).lines().map(String::from).collect()
+    }
+
+    fn contents(&self, id: &str) -> Option<Vec<u8>> {
         self.ask(&["cat-file", "blob", id], None)
     }
 
@@ -129,4 +194,10 @@ struct Change {
     before: String,
     after: String,
     name: String,
+}
+
+impl Change {
+    fn leaves_a_file(&self) -> bool {
+        self.after.contains(|digit| digit != '0')
+    }
 }

@@ -18,6 +18,8 @@ pub struct Divergence {
     /// The last entry that both have.
     pub common: u64,
     pub entries: Vec<EntryFile>,
+    /// It has the latest entry that the room has had in this working copy.
+    pub was_here: bool,
 }
 
 /// The room's own history, and what must be done so that its files hold just that.
@@ -33,6 +35,8 @@ pub struct Histories<'a> {
     to_remove: Vec<u64>,
     /// Entries of its own that were altered, and of which there is no copy.
     pub beyond_repair: Vec<u64>,
+    /// Conflict markers have told which history is the person's, and that is the room's own.
+    pub had_conflict: bool,
 }
 
 /// What one file holds.
@@ -46,10 +50,18 @@ struct Found {
 impl Room {
     /// `promised` is the last entry that the checkpoint names, by number and hash.
     pub fn histories(&self, promised: Option<(u64, &str)>) -> Result<Histories<'_>, Error> {
-        let (own, others, to_write, to_remove, beyond_repair) = Default::default();
+        let (own, others, to_write, to_remove, beyond_repair, had_conflict) = Default::default();
         let copies = Copies::of(self);
-        let mut all =
-            Histories { room: self, copies, own, others, to_write, to_remove, beyond_repair };
+        let mut all = Histories {
+            room: self,
+            copies,
+            own,
+            others,
+            to_write,
+            to_remove,
+            beyond_repair,
+            had_conflict,
+        };
         let is_rebasing = self.git().is_some_and(|git| git.is_rebasing());
         for seq in self.numbers()? {
             all.place(seq, self.found(seq, is_rebasing)?)?;
@@ -127,6 +139,7 @@ impl Histories<'_> {
             self.own.push(entry.hash.clone());
             return Ok(());
         }
+        self.had_conflict |= found.versions.len() > 1 && is_next;
         let mut hashes = Vec::new();
         for version in &found.versions {
             match self.identify(seq, version) {
@@ -246,13 +259,27 @@ impl Histories<'_> {
         }
     }
 
+    /// Adds the histories that lost in a merge or a rebase, as with `-X theirs`. No file has a
+    /// trace of those, and one that was pulled has no spare copies either.
+    pub fn add_overwritten(&mut self) {
+        let head = self.head();
+        for (seq, entry) in self.copies.merged(head) {
+            let mut before = self.others.keys().filter(|(other, _)| *other == seq - 1);
+            if seq <= head || before.any(|(_, hash)| entry.check(seq, hash).is_ok()) {
+                self.trace(seq, &entry);
+            }
+        }
+    }
+
     pub fn divergences(&self) -> Vec<Divergence> {
         let followed: HashSet<_> = self.others.values().map(|(previous, _)| previous).collect();
         let ends = self.others.keys().filter(|(_, hash)| !followed.contains(hash));
+        let latest = self.room.latest();
         let divergence = |(seq, hash): &(u64, String)| {
             let way = self.way_to(*seq, hash);
             let entries = way.iter().rev().map(|key| self.others[key].1.clone()).collect();
-            Divergence { common: seq - way.len() as u64, entries }
+            let was_here = latest.as_ref().is_some_and(|latest| way.contains(latest));
+            Divergence { common: seq - way.len() as u64, entries, was_here }
         };
         ends.map(divergence).collect()
     }

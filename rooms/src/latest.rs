@@ -3,13 +3,17 @@
 //! Substrate only ever adds entries. So a room that lacks that entry was taken back by something
 //! else, such as git, and the turn that seems open in it may be long over.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::FileExt;
 
-use crate::{Lock, Room};
+use crate::entry_file::MAX_FILE_BYTES;
+use crate::room::{entry_file_name, entry_number};
+use crate::{EntryFile, Git, Lock, Room};
 
 const FILE: &str = "latest";
+/// It stands in for that until the room has a latest entry here.
+const AHEAD: &str = "ahead";
 /// Of the entries that came from elsewhere at once, only the last so many get a spare copy, so that
 /// the first look at a long room is quick too.
 const MOST_COPIED: u64 = 256;
@@ -27,8 +31,12 @@ pub enum Standing {
 impl Room {
     /// Its number and hash.
     pub(crate) fn latest(&self) -> Option<(u64, String)> {
+        self.noted(FILE)
+    }
+
+    fn noted(&self, name: &str) -> Option<(u64, String)> {
         let mut bytes = [0; 128];
-        let length = File::open(self.state_path(FILE)?).ok()?.read(&mut bytes).ok()?;
+        let length = File::open(self.state_path(name)?).ok()?.read(&mut bytes).ok()?;
         let (seq, hash) = str::from_utf8(&bytes[..length]).ok()?.trim().split_once(' ')?;
         Some((seq.parse().ok()?, hash.into()))
     }
@@ -37,7 +45,10 @@ impl Room {
         let has = |seq, hash: &str| self.entry_or_marked(seq, None).is_ok_and(|it| it.hash == hash);
         match self.latest() {
             None if self.state_path(FILE).is_none() => Standing::Latest,
-            None => Standing::Beyond(0),
+            None => match self.ahead(head, hash) {
+                Some((seq, ahead)) if seq > head || !has(seq, ahead.as_str()) => Standing::Rewound,
+                _ => Standing::Beyond(0),
+            },
             Some((seq, noted)) if seq == head && noted == hash => Standing::Latest,
             Some((seq, noted)) if (1..head).contains(&seq) && has(seq, noted.as_str()) => {
                 Standing::Beyond(seq)
@@ -46,9 +57,51 @@ impl Room {
         }
     }
 
-    /// The text has one length, so one write replaces all of it.
+    /// For a working copy that has not seen the room yet, such as a new worktree, or one that was
+    /// used by an earlier version. Git is asked only if the answer can be kept.
+    fn ahead(&self, head: u64, hash: &str) -> Option<(u64, String)> {
+        self.noted(AHEAD).or_else(|| {
+            let git = self.git()?;
+            self.open_in_state(&self.state_path(AHEAD)?, File::options().write(true)).ok()?;
+            let last = self.continued_to(&git, head, hash)?;
+            self.note(AHEAD, last.seq(), &last.hash).then(|| (last.seq(), last.hash))
+        })
+    }
+
+    /// The last entry of another worktree, or of a local branch, that goes on from this very entry.
+    fn continued_to(&self, git: &Git, head: u64, hash: &str) -> Option<EntryFile> {
+        let next = entry_file_name(head + 1);
+        let follows = |entry: &EntryFile| entry.check(head + 1, hash).is_ok();
+        let in_worktree =
+            git.in_other_worktrees(self.entries_path()).into_iter().find_map(|folder| {
+                let read = |name: &str| {
+                    let text =
+                        substrate_text::read_file(&folder.join(name), MAX_FILE_BYTES).ok()?;
+                    EntryFile::parse(&text).ok()
+                };
+                let first = read(&next).filter(follows)?;
+                let files = fs::read_dir(&folder).ok()?.flatten();
+                let last =
+                    files.filter_map(|file| entry_number(file.file_name().to_str()?)).max()?;
+                read(&entry_file_name(last)).or(Some(first))
+            });
+        in_worktree.or_else(|| {
+            git.branches_with(&self.entry_path(head + 1)).iter().find_map(|commit| {
+                let files = git.files_at(commit, self.entries_path());
+                let first = git.entry(files.get(&next)?).filter(follows)?;
+                let (_, last) = files.iter().max_by_key(|(name, _)| entry_number(name))?;
+                git.entry(last).or(Some(first))
+            })
+        })
+    }
+
     pub(crate) fn note_latest(&self, seq: u64, hash: &str) -> bool {
-        let Some(path) = self.state_path(FILE) else { return false };
+        self.note(FILE, seq, hash)
+    }
+
+    /// The text has one length, so one write replaces all of it.
+    fn note(&self, name: &str, seq: u64, hash: &str) -> bool {
+        let Some(path) = self.state_path(name) else { return false };
         let file = self.open_in_state(&path, File::options().write(true));
         file.and_then(|file| file.write_all_at(format!("{seq:020} {hash}\n").as_bytes(), 0)).is_ok()
     }

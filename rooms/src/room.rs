@@ -11,7 +11,7 @@ use substrate_text::durable::{Access, UNFINISHED, stage};
 use crate::entry_file::MAX_FILE_BYTES;
 use crate::error::cannot;
 use crate::project::{FolderId, Project};
-use crate::watch::watch;
+use crate::watch::{was_watched, watch};
 use crate::{Damage, EntryFile, Error, Git, Listener, Name, Watch, disk, format, state};
 
 #[derive(Clone, Debug)]
@@ -32,6 +32,10 @@ pub struct Lock<'a> {
 
 pub(crate) fn entry_file_name(seq: u64) -> String {
     format!("{seq:06}.md")
+}
+
+pub(crate) fn entry_number(file_name: &str) -> Option<u64> {
+    file_name.strip_suffix(".md")?.parse().ok().filter(|seq| *seq > 0)
 }
 
 impl Room {
@@ -95,6 +99,11 @@ impl Room {
 
     pub fn watch_entries(&self, listener: Listener) -> Watch {
         watch(&self.project, self.inside_space().join("entries"), listener)
+    }
+
+    /// Whether this process follows the room, or has done so.
+    pub fn was_watched(&self) -> bool {
+        was_watched(&self.project, &self.inside_space())
     }
 
     pub fn name(&self) -> &Name {

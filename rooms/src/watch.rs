@@ -64,6 +64,11 @@ pub(crate) fn watch(project: &Project, inside: PathBuf, listener: Listener) -> W
     Watch { key, id }
 }
 
+pub(crate) fn was_watched(project: &Project, inside: &Path) -> bool {
+    let id = project.location().id;
+    FOLDERS.lock().keys().any(|key| key.0 == id && key.1.starts_with(inside))
+}
+
 /// Has the watcher watch the folder that is now in this place. False while there is none.
 fn renew(key: &Key) -> bool {
     let mut watcher = WATCHER.lock();

@@ -120,3 +120,29 @@ fn a_driver_waits_out_a_conflict() {
     assert_eq!(repo.bodies("r"), ["Common", "Ours0", "Go.", "Done."]);
     assert_eq!(repo.turns_begun(), 1);
 }
+
+#[test]
+fn the_side_that_lost_a_merge_or_a_rebase_is_forked_and_named_rightly() {
+    for (resolve, ours_won) in [
+        ("git merge -X theirs up/main", false),
+        ("git merge -X ours up/main", true),
+        ("git merge -s ours up/main", true),
+        ("! git merge up/main; git checkout --theirs .substrate", false),
+        ("git rebase -X theirs up/main", true),
+    ] {
+        for (theirs, ours) in [(1, 1), (1, 2), (2, 1)] {
+            let (repo, mut histories) = diverged(theirs, ours);
+            repo.sh(resolve);
+            let moved = if ours_won { "the other" } else { "yours" };
+            assert_contains(
+                repo.sh("substrate repair r"),
+                &format!("{moved} is now the room r-fork"),
+            );
+            if !ours_won {
+                histories.reverse();
+            }
+            assert_both(&repo, &histories);
+            assert_contains(repo.sh("substrate repair r"), "needed no repair");
+        }
+    }
+}

@@ -255,3 +255,75 @@ fn guests_waits_and_followers_outlast_a_branch_without_the_room() {
     repo.until_told("log", "Otherwise.");
     assert_eq!(repo.in_home("log").matches("Go.").count(), 1);
 }
+
+#[test]
+fn an_answered_turn_is_held_in_a_working_copy_that_has_not_seen_the_room() {
+    let (repo, driver) = answered(&[]);
+    drop(driver);
+    repo.sh("rm -r $HOME/.local/state/substrate/working-copies; git checkout -q open");
+    let _driver = repo.attend("log");
+    repo.until_told("log", "substrate resume r --as chair");
+    repo.assert_clean();
+    repo.sh("git checkout -q main");
+    assert_eq!((text(&repo.status()["status"]), repo.turns_begun()), ("active", 1));
+}
+
+#[test]
+fn a_new_worktree_holds_a_turn_that_was_answered_whether_committed_or_not() {
+    let repo = Repo::committed();
+    repo.say("Go.");
+    repo.sh("git add -A; git commit -qm open; git tag open");
+    let status_in = |folder: &str| {
+        repo.sh(&format!("git worktree add -q --detach {folder} open"));
+        repo.json(&["-C", folder, "status", "r"])["status"].clone()
+    };
+    assert_eq!(status_in("../unanswered"), "active");
+    repo.say("Done.");
+    assert_eq!(status_in("../uncommitted"), "paused");
+    repo.sh("git add -A; git commit -qm answered; git checkout -q before");
+    assert_eq!(status_in("../committed"), "paused");
+    repo.json(&["-C", "../committed", "resume", "r", "--as", "chair"]);
+    assert_eq!(repo.json(&["-C", "../committed", "status", "r"])["status"], "active");
+}
+
+#[test]
+fn a_driver_makes_nothing_in_a_project_that_is_being_deleted() {
+    let (repo, _driver) = answered(&[]);
+    let waits = || repo.status()["presence"][1]["activity"] == "waiting";
+    eventually("a waits", || waits().then_some(()));
+    // A slow deletion, of which each step wakes the driver.
+    repo.sh("cd .substrate; rm -r local
+        for step in $(seq 20); do touch rooms/r/room.yaml runs; sleep 0.02; done
+        test ! -e local; rm -rf ../.git rooms/r/room.yaml; sleep 0.3
+        test ! -e rooms/r/room.yaml; rm -r rooms; test ! -e local");
+}
+
+#[test]
+fn a_key_in_the_name_of_a_changed_file_is_on_no_entry() {
+    const KEY: &str = "rk-9f8e7d6c5b4a39281706aabb";
+    let repo = Repo::new(&["--seats", "a"]);
+    let script = format!(
+        "touch f-$ROUTER_API_KEY-$$ f-a$$; echo a >> $HOME/turns; {UNTIL_GO}; rm $HOME/go; echo Done."
+    );
+    repo.json(&["agent", "add", "a", "--tools", "write", "--", "sh", "-c", &script]);
+    let mut attend = repo.command(&["attend", "r"]);
+    attend.env("ROUTER_API_KEY", KEY);
+    let _driver = Running::quiet(attend);
+    repo.sh("touch $HOME/go");
+    repo.say("Go.");
+    repo.until_floor_is_back();
+    assert_contains(repo.read(&crate::entry_path(3)), "f-[API key]");
+
+    // The skip does not have the key in its environment.
+    repo.say("Again.");
+    eventually("the files are noted", || {
+        (repo
+            .try_sh("grep -qs '\\[4,.*f-a' $HOME/.local/state/substrate/*/*/rooms/r/a+work")
+            .status
+            == Some(0))
+        .then_some(())
+    });
+    repo.json(&["skip", "r", "--as", "chair"]);
+    assert_contains(repo.read(&crate::entry_path(5)), "f-[API key]");
+    repo.sh(&format!("! grep -r {KEY} .substrate"));
+}

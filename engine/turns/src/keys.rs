@@ -10,7 +10,7 @@ use serde_json::Value;
 use substrate_kernel::Secrets;
 use substrate_text::yaml;
 
-use crate::{Act, Space};
+use crate::{Act, Request, Space, Work};
 
 /// With an empty file for each name. It is in `local/`, and in the state folder too, where
 /// `git clean` does not reach.
@@ -52,18 +52,29 @@ pub fn key_variables_in(settings: &Value) -> BTreeSet<String> {
     }
 }
 
-impl Act {
+impl Request {
     /// Blanks the keys that this process has, by the names that the space at `folder` knows, if any.
     pub fn blank_keys(&mut self, folder: &Path) {
-        let texts = match self {
-            Self::Say { text, .. } | Self::Decide { text, .. } => vec![text],
-            Self::Vote { text, .. } => text.iter_mut().collect(),
-            Self::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
-            Self::Poll { question, options } => options.iter_mut().chain([question]).collect(),
-            Self::GiveUp { reason } | Self::Halt { reason } => vec![reason],
+        self.work.blank_keys(folder);
+        let texts = match &mut self.act {
+            Act::Say { text, .. } | Act::Decide { text, .. } => vec![text],
+            Act::Vote { text, .. } => text.iter_mut().collect(),
+            Act::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
+            Act::Poll { question, options } => options.iter_mut().chain([question]).collect(),
+            Act::GiveUp { reason } | Act::Halt { reason } => vec![reason],
             _ => return,
         };
         blank(texts, folder);
+    }
+}
+
+impl Work {
+    pub(crate) fn blank_keys(&mut self, folder: &Path) {
+        if !self.changed.is_empty() {
+            blank(self.changed.iter_mut().chain(&mut self.observed).collect(), folder);
+            // It is searched by halves, and a blanked name may belong elsewhere.
+            self.observed.sort();
+        }
     }
 }
 

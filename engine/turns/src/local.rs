@@ -33,7 +33,7 @@ impl LocalSeat {
 
     /// As `act`, and also gives the status just after it, which takes no new look at the room.
     pub fn act_and_look(&self, mut request: Request) -> Result<(Entry, Status), Problem> {
-        request.act.blank_keys(self.room.path());
+        request.blank_keys(self.room.path());
         let (name, turn) = (self.own_name()?, request.turn);
         let mut draft = request.draft(name)?;
         let room = self.room.followed();
@@ -136,7 +136,10 @@ impl Seat for LocalSeat {
 
     fn note_work(&self, turn: u64, work: &Work) {
         if let Some(name) = &self.name {
-            let _ = self.board.note_work(name, turn, work);
+            // Whoever stops the turn puts this on an entry, and may not have the keys.
+            let mut work = work.clone();
+            work.blank_keys(self.room.path());
+            let _ = self.board.note_work(name, turn, &work);
         }
     }
 

@@ -42,7 +42,10 @@ impl Space {
     /// Alone, it is for presence, which every command touches and which guards its few files itself.
     pub(crate) fn make_local_folder(&self) -> io::Result<()> {
         let local = self.path().join("local");
-        fs::create_dir_all(&local)?;
+        // A project that was deleted is not made again.
+        for folder in [self.path(), &local] {
+            fs::create_dir(folder).or_else(|error| folder.is_dir().then_some(()).ok_or(error))?;
+        }
         git_ignore::ignore_contents(&local)
     }
 

@@ -30,6 +30,9 @@ pub struct Repair {
     pub forks: Vec<Name>,
     /// The entries whose files were altered, in conflict or gone, and are as written again.
     pub rewritten: Vec<u64>,
+    /// The room that has the person's own history, where that is known: `room`, or one of `forks`.
+    #[serde(skip)]
+    pub yours: Option<Name>,
     /// Git is in the middle of a merge or a rebase.
     #[serde(skip)]
     pub git_is_unfinished: bool,
@@ -102,9 +105,14 @@ impl Space {
             let _ = std::fs::remove_dir(room.entries_path());
             return Err(room.damaged(1, Damage::Missing));
         }
-        let mut forks = Vec::new();
+        if histories.is_untangled() {
+            histories.add_overwritten();
+        }
+        let (mut forks, mut yours) =
+            (Vec::new(), histories.had_conflict.then(|| room.name().clone()));
         for divergence in histories.divergences() {
             let (fork, is_news) = self.fork_other(room, &histories, &divergence)?;
+            yours = yours.or(divergence.was_here.then(|| fork.clone()));
             forks.extend(Some(fork).filter(|_| is_news || !histories.is_untangled()));
         }
         lock.keep_own(&histories)?;
@@ -124,6 +132,7 @@ impl Space {
             fork: forks.first().cloned(),
             has_more: is_rewound && has_other_work && !git_is_unfinished && forks.is_empty(),
             forks,
+            yours,
             rewritten: histories.rewritten(),
             git_is_unfinished,
         })

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -21,6 +21,8 @@ use crate::{Meeting, Space, Spending, Work};
 const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
 /// It is gone for longer while it works out its answer.
 const WHILE_ANSWERING: Duration = Duration::from_secs(600);
+/// Whatever deletes files is taken to have finished when it has been still for so long.
+const AFTER_REMOVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "activity", rename_all = "snake_case")]
@@ -69,12 +71,14 @@ pub(crate) struct Board {
     /// Relative to the space.
     folder: PathBuf,
     held: Mutex<Option<(File, Activity)>>,
+    /// When the held file was first found to be removed.
+    lost: Mutex<Option<Instant>>,
 }
 
 impl Board {
     pub fn new(space: Space, room: Room) -> Self {
         let folder = Path::new("local/presence").join(room.name().key());
-        Self { space, room, folder, held: Mutex::new(None) }
+        Self { space, room, folder, held: Mutex::new(None), lost: Mutex::new(None) }
     }
 
     /// A cloned project could link this folder, or a file in it, to the user's own. So the names
@@ -98,13 +102,35 @@ impl Board {
     }
 
     pub fn announce(&self, name: &Name, activity: &Activity) -> io::Result<()> {
+        let path = self.path(name, "activity");
+        if let Some((file, held)) = &mut *self.held.lock()
+            && file.metadata()?.nlink() == 0
+            && !path.exists()
+            && self.may_be_deleting()
+        {
+            // It is left to `renew`.
+            held.clone_from(activity);
+            return Ok(());
+        }
         // Opened afresh each time, since `local/` may have been deleted.
-        let file = self.create(&self.path(name, "activity"))?;
+        let file = self.create(&path)?;
+        *self.lost.lock() = None;
         file.lock_shared()?;
         // Readers stop at the end of the value, so a longer one before it need not be cut off.
         file.write_all_at(&serde_json::to_vec(activity)?, 0)?;
         *self.held.lock() = Some((file, activity.clone()));
         Ok(())
+    }
+
+    /// What removed the held file may be removing the whole project, and would fail at a new one.
+    fn may_be_deleting(&self) -> bool {
+        let is_changing = |folder: &Path| {
+            let changed = fs::metadata(folder).and_then(|folder| folder.modified());
+            changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < AFTER_REMOVAL))
+        };
+        self.lost.lock().get_or_insert_with(Instant::now).elapsed() < AFTER_REMOVAL
+            || ["runs", "buses", "rooms"].iter().any(|it| is_changing(&self.space.path().join(it)))
+            || is_changing(self.room.followed().entries_path())
     }
 
     /// Announces the same again if its file was removed, as by `git clean`. A stash may have taken

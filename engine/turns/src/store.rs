@@ -75,7 +75,10 @@ pub(crate) fn load(room: &Room) -> Result<Loaded, Error> {
 /// For readers, who write no file that git could track. A rewound room is given as paused.
 pub(crate) fn current(room: &Room) -> Result<State, Error> {
     let Loaded { mut state, standing, replayed, checkpoint } = load_settled(room)?;
-    let may_save = matches!(checkpoint, Saved::Outdated | Saved::Absent) && room.git().is_none();
+    // A watch fires in the middle of a project's deletion, which a new file would make fail.
+    let is_due =
+        checkpoint == Saved::Outdated || checkpoint == Saved::Absent && !room.was_watched();
+    let may_save = is_due && room.git().is_none();
     if (may_save || matches!(standing, Standing::Beyond(_)) || replayed > FEW_ENTRIES)
         && let Some(lock) = room.try_lock()
         && !has_more(room, &state)

@@ -193,7 +193,7 @@ impl Seat for RemoteSeat {
 
     fn act(&self, mut request: Request) -> Result<Entry, Problem> {
         // The server does not know the keys of this machine.
-        request.act.blank_keys(".".as_ref());
+        request.blank_keys(".".as_ref());
         let entry = loop {
             if request.turn.is_some() && request.act.kind().is_answer() {
                 break self.ask::<Entry>(Ask::Act(request))?;
