@@ -283,7 +283,7 @@ fn a_coding_agent_is_told_from_the_person_beside_it_needs_coding_agents() {
             // Clear of the report of the call before, and of the time in which the next may have begun.
             std::thread::sleep(std::time::Duration::from_millis(300));
             room.write("notes", request.to_string());
-            std::thread::sleep(std::time::Duration::from_millis(600));
+            std::thread::sleep(std::time::Duration::from_millis(200));
             go.send(()).unwrap();
         }
         let entry = room.entry(3);

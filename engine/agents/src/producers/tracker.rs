@@ -121,11 +121,11 @@ pub(crate) struct Calls {
     open: HashMap<String, Hold>,
     /// It keeps the lock through a pause, as the agent goes on. `None` in a turn that is not tracked.
     agent: Option<Hold>,
-    lag: Duration,
+    /// How long a call may have run when its start is read.
+    pub lag: Duration,
 }
 
 impl Calls {
-    /// `lag` is how long a call may have run when its start is read.
     pub fn new(agent: Option<Hold>, lag: Duration) -> Self {
         Self { open: HashMap::new(), agent, lag }
     }

@@ -11,12 +11,14 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use crate::Failure;
 use crate::data::MAX_DATA_BYTES;
 
 const STDERR_BYTES: usize = 2000;
+const LOG_LINE_BYTES: u64 = 64 << 10;
 /// Descendants inherit this variable, whichever group or parent they then move to.
 const MARK: &str = "SUBSTRATE_PROCESS";
 /// `$0` is the mark with its value. The search takes a moment, so the group is first asked to end.
@@ -39,6 +41,9 @@ pub struct Process {
     pub stdout: Option<BufReader<ChildStdout>>,
     program: String,
     grace: Duration,
+    /// The start of a line of output, when a line of the log came in between.
+    partial: Vec<u8>,
+    log: mpsc::Receiver<String>,
     tree: Arc<Tree>,
     ended: JoinHandle<std::io::Result<(ExitStatus, String)>>,
 }
@@ -55,12 +60,16 @@ struct Tree {
 impl Process {
     /// Pipes all three streams. Of standard error, it keeps the end.
     pub fn spawn(command: Command) -> Result<Self, Failure> {
-        Self::with_grace(command, Duration::ZERO)
+        Self::with(command, Duration::ZERO, None)
     }
 
-    /// For a program that has things to clean up. It gets so long for that at `stop`, and when this
-    /// program dies.
-    pub fn with_grace(mut command: Command, grace: Duration) -> Result<Self, Failure> {
+    /// It gets `grace` to clean up at `stop`, and when this program dies. The lines of standard
+    /// error that hold `log_mark` come from `line` too.
+    pub fn with(
+        mut command: Command,
+        grace: Duration,
+        log_mark: Option<&'static str>,
+    ) -> Result<Self, Failure> {
         let program = command.as_std().get_program().to_string_lossy().into_owned();
         let unstarted = |error: std::io::Error| match error.kind() {
             ErrorKind::NotFound => {
@@ -85,14 +94,9 @@ impl Process {
         let mut child = command.spawn().map_err(unstarted)?;
         let tree = Arc::new(Tree { guard, child: pid(&child), reaped: false.into() });
         let (stdin, stdout) = (child.stdin.take(), child.stdout.take().map(BufReader::new));
-        Ok(Self {
-            stdin,
-            stdout,
-            program,
-            grace,
-            ended: tokio::spawn(watch(child, tree.clone())),
-            tree,
-        })
+        let (logged, log) = mpsc::channel(256);
+        let ended = tokio::spawn(watch(child, tree.clone(), log_mark.map(|mark| (mark, logged))));
+        Ok(Self { stdin, stdout, program, grace, partial: Vec::new(), log, ended, tree })
     }
 
     /// Writes `input` in the background, and then closes standard input.
@@ -106,8 +110,15 @@ impl Process {
     /// The next line of standard output, without its line end.
     pub async fn line(&mut self) -> Result<Option<String>, Failure> {
         let Some(stdout) = &mut self.stdout else { return Ok(None) };
-        let mut line = Vec::new();
-        match stdout.take(MAX_DATA_BYTES as u64 + 1).read_until(b'\n', &mut line).await? {
+        let mut stdout =
+            stdout.take((MAX_DATA_BYTES + 1).saturating_sub(self.partial.len()) as u64);
+        tokio::select! {
+            biased;
+            Some(logged) = self.log.recv() => return Ok(Some(logged)),
+            read = stdout.read_until(b'\n', &mut self.partial) => read?,
+        };
+        let line = std::mem::take(&mut self.partial);
+        match line.len() {
             0 => Ok(None),
             length if length > MAX_DATA_BYTES => {
                 let message = format!(
@@ -126,6 +137,7 @@ impl Process {
 
     /// Asks it to end, and kills what is left when it has, or when its grace is over.
     pub async fn stop(mut self) {
+        self.log.close();
         let _ = pid(&self.tree.guard).map(|group| kill_process_group(group, Signal::TERM));
         // It must not block on a full pipe.
         if let Some(mut stdout) = self.stdout.take() {
@@ -136,6 +148,7 @@ impl Process {
 
     /// Waits for it to exit. Any status but 0 is a failure that quotes the end of standard error.
     pub async fn exit(mut self) -> Result<(), Failure> {
+        self.log.close();
         let (status, stderr) = (&mut self.ended).await.map_err(|error| error.to_string())??;
         let how = match (status.code(), status.signal()) {
             (Some(0), _) => return Ok(()),
@@ -153,10 +166,16 @@ impl Drop for Process {
     }
 }
 
-async fn watch(mut child: Child, tree: Arc<Tree>) -> std::io::Result<(ExitStatus, String)> {
+type Log = (&'static str, mpsc::Sender<String>);
+
+async fn watch(
+    mut child: Child,
+    tree: Arc<Tree>,
+    log: Option<Log>,
+) -> std::io::Result<(ExitStatus, String)> {
     let mut kept = Vec::new();
     let status = {
-        let mut reading = std::pin::pin!(keep_end(child.stderr.take(), &mut kept));
+        let mut reading = std::pin::pin!(keep_end(child.stderr.take(), log, &mut kept));
         let (status, all_read) = tokio::select! {
             status = child.wait() => (status, false),
             () = &mut reading => (child.wait().await, true),
@@ -173,11 +192,21 @@ async fn watch(mut child: Child, tree: Arc<Tree>) -> std::io::Result<(ExitStatus
     Ok((status, String::from_utf8_lossy(&kept).trim().into()))
 }
 
-async fn keep_end(stderr: Option<ChildStderr>, kept: &mut Vec<u8>) {
-    let Some(mut stderr) = stderr else { return };
-    let mut chunk = vec![0; 8192];
-    while let Ok(read @ 1..) = stderr.read(&mut chunk).await {
-        kept.extend_from_slice(&chunk[..read]);
+async fn keep_end(stderr: Option<ChildStderr>, log: Option<Log>, kept: &mut Vec<u8>) {
+    let Some(mut stderr) = stderr.map(BufReader::new) else { return };
+    loop {
+        let start = kept.len();
+        let Ok(1..) = (&mut stderr).take(LOG_LINE_BYTES).read_until(b'\n', kept).await else {
+            return;
+        };
+        if let Some((mark, logged)) = &log
+            && let line = String::from_utf8_lossy(&kept[start..]).into_owned()
+            && line.contains(mark)
+        {
+            kept.truncate(start);
+            // Nobody may be listening any more.
+            let _ = logged.send(line).await;
+        }
         kept.drain(..kept.len().saturating_sub(STDERR_BYTES));
     }
 }

@@ -151,6 +151,11 @@ impl Attribution {
     }
 
     fn claim_last_save(&mut self, path: &Path) {
+        // It may have been made by a command, as a patch can be.
+        for edits in [&mut self.pending, &mut self.turn.edits] {
+            let last = edits.get_mut(&*path.to_string_lossy()).and_then(|edits| edits.last_mut());
+            last.into_iter().for_each(|edit| edit.is_observed = false);
+        }
         let last = self.unclaimed.iter().rfind(|it| it.1.path == path).map(|it| it.0 - ONE_SAVE);
         let is_its = |it: &mut (SystemTime, Change)| it.1.path == path && Some(it.0) >= last;
         for (_, change) in self.unclaimed.extract_if(.., is_its).collect::<Vec<_>>() {

@@ -160,7 +160,7 @@ impl Acp {
         let command = command(job, &self.acp, &self.env)?;
         let command = self.workplace.around(command, enclosure, session).await?;
         let mut steps = Steps::new(&self.workplace).await?;
-        let process = Process::with_grace(command, super::TIME_TO_CLEAN_UP)?;
+        let process = Process::with(command, super::TIME_TO_CLEAN_UP, None)?;
         let (updates, received) = mpsc::channel(64);
         let (prompt, resumes) = (recall.prompt().into(), recall.resumes().map(Into::into));
         let talk = self.talk(job, prompt, resumes, process, updates);

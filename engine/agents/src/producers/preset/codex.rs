@@ -64,7 +64,11 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     // Others keep their files in /tmp too, so its commands get a folder of their own. Tests need
     // one even where the project is read-only.
     let scratch = tempfile::tempdir()?;
-    let (env, stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.into());
+    let (mut env, stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.into());
+    if task.rights > Rights::Read {
+        let usual = std::env::var("RUST_LOG").unwrap_or("error".into());
+        env.push(("RUST_LOG", format!("{usual},{}=info", super::steps::CODEX_LOG).into()));
+    }
     Ok(Launch { arguments, env, stdin, folder: None, scratch: Some(scratch) })
 }
 

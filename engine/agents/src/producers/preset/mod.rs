@@ -169,7 +169,7 @@ impl Settings {
         command.envs(env).current_dir(folder.unwrap_or(workspace));
         let mut calls = Calls::new(self.workplace.hold(None).await?, self.preset.lag());
         let _tidy = (self.preset == Preset::Claude).then(|| claude::EmptyFolders::of(job.folder()));
-        let mut process = Process::with_grace(command, TIME_TO_CLEAN_UP)?;
+        let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?;
         process.feed(stdin.into_bytes());
         let heard = tokio::select! {
             heard = self.listen(job, recall, &mut process, &mut calls, tab, counted) => heard,
@@ -208,6 +208,7 @@ impl Settings {
         while answer.is_none()
             && let Some(line) = process.line().await?
         {
+            self.preset.follow_log(&line, calls).await?;
             // Agents print the odd notice among their events.
             let event = serde_json::from_str(&line).unwrap_or_default();
             tab.pricing.learn(&event);

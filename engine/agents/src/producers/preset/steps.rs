@@ -3,17 +3,48 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use substrate_bus::Failure;
 use substrate_kernel::ToolCall;
 use substrate_workspace::StepKind;
 
 use super::Preset;
 use crate::models::items;
+use crate::producers::tracker::Calls;
+
+/// Codex's events tell of a command only after it has run for a while, and not at all of a quick one
+/// that its sandbox refused something. This log, which holds no text of the user's, tells of each.
+pub(super) const CODEX_LOG: &str = "codex_otel.trace_safe";
+
+/// How long a call may have run when we read of its start.
+const LAG: Duration = Duration::from_millis(15);
+/// The same by Codex's events, for a version that writes no such log.
+const CODEX_LAG: Duration = Duration::from_millis(400);
 
 impl Preset {
-    /// How long a call may have run when we read of its start.
     pub(super) fn lag(self) -> Duration {
-        // Codex first waits to see whether a command ends at once.
-        Duration::from_millis(if self == Self::Codex { 400 } else { 15 })
+        if self == Self::Codex { CODEX_LAG } else { LAG }
+    }
+
+    pub(super) fn log_mark(self) -> Option<&'static str> {
+        (self == Self::Codex).then_some(CODEX_LOG)
+    }
+
+    pub(super) async fn follow_log(self, line: &str, calls: &mut Calls) -> Result<(), Failure> {
+        let field = |name: &str| line.split_once(&format!(" {name}=\""))?.1.split('"').next();
+        let is_of_command = || !line.starts_with('{') && field("tool_name") == Some("exec_command");
+        let Some(id) = (self == Self::Codex && is_of_command()).then(|| field("call_id")).flatten()
+        else {
+            return Ok(());
+        };
+        match field("event.name") {
+            Some("codex.tool_call_received") => {
+                calls.lag = LAG;
+                calls.begin(id, Some(StepKind::Command)).await?;
+            }
+            Some("codex.tool_result") => calls.end(id, true),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// A tool that is not known may do anything, as a command may.
