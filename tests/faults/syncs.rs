@@ -35,7 +35,7 @@ fn steps(trace: &str, answer: &str) -> Vec<&'static str> {
             Some("sync folder")
         }
         _ if line.contains("sync(") && line.contains("/entries/") => Some("sync file"),
-        _ if line.contains("/local/") => None,
+        _ if line.contains("/local/") || line.contains("/.local/state/") => None,
         _ if line.contains(" rename") || line.contains(" link") => Some("rename"),
         _ if line.contains(answer) => Some("answer"),
         _ => None,

@@ -135,7 +135,9 @@ fn snapshots() {
     case.writing_turn("echo second > code");
     let mut histories =
         case.home().join(".local/state/substrate/working-copies").read_dir().unwrap();
-    let contents = histories.next().unwrap().unwrap().path().join("snapshots/contents");
+    let contents = histories
+        .find_map(|it| it.ok()?.path().join("snapshots/contents").canonicalize().ok())
+        .unwrap();
     let file = std::fs::File::options().write(true).open(&contents).unwrap();
     file.set_len((1 << 30) + 100).unwrap();
     case.writing_turn("echo third > code");

@@ -154,10 +154,12 @@ fn with_a_sandbox_the_checkout_is_at_the_projects_own_path_needs_sandbox() {
     let room = Room::new("a");
     let project = room.path().canonicalize().unwrap().display().to_string();
     room.write(".gitignore", "build\n");
-    [".env", "build/out"].iter().for_each(|name| drop(room.write(name, "The project's\n")));
+    [".env", ".venv/.env", "build/out"]
+        .iter()
+        .for_each(|name| drop(room.write(name, "The project's\n")));
     // As an editable install does.
     room.write(".venv/run", format!("cat {project}/draft"));
-    let script = "pwd; sh .venv/run; ls .env 2>/dev/null; touch .venv/new 2>/dev/null || echo Read-only; \
+    let script = "pwd; sh .venv/run; ls .env; cat .venv/.env; rm -rf .substrate; touch .venv/new 2>/dev/null || echo Read-only; \
                   mkdir -p build; echo Built >> build/out; cat build/out";
     add_scribbler(&room, script);
     let _driver = room.attend();

@@ -225,9 +225,12 @@ fn a_writer_that_has_to_wait_keeps_its_turn_past_the_deadline() {
 fn git_works_for_an_agent_in_a_linked_worktree_or_a_submodule_needs_sandbox() {
     let worktree = "git worktree add -q -b side ../inner";
     let submodule = "git init -q ../outer; cd ../outer; git -c protocol.file.allow=always submodule add -q ../project inner";
-    for (make, folder) in [(worktree, "../inner"), (submodule, "../outer/inner")] {
+    let in_bare = "git clone -q --bare . ../bare; cd ../bare; git worktree add -q inner; git worktree add -q other; echo Pelican > other/.env";
+    for (make, folder) in
+        [(worktree, "../inner"), (in_bare, "../bare/inner"), (submodule, "../outer/inner")]
+    {
         let room = repository("a", &[("code", "old")]);
-        let command = "echo new > code; git status --short; git log --format=%s; git branch made 2>/dev/null || echo read-only";
+        let command = "echo new > code; git status --short; git log --format=%s; git branch made 2>/dev/null || echo read-only; cat $(git rev-parse --git-common-dir)/other/.env; true";
         let server = caller(vec![("Bash", json!({"command": command}))]);
         sh(&room, make);
         let there = |line: &[&str]| room.json(&[&["-C", folder], line].concat());
@@ -248,6 +251,7 @@ fn git_works_for_an_agent_in_a_linked_worktree_or_a_submodule_needs_sandbox() {
         there(&["say", "r", "Go.", "--as", "chair"]);
         let said = there(&["wait", "r", "--as", "chair"])["entries"][0]["body"].take();
         ["M code", "first\nread-only"].iter().for_each(|it| assert_has(&said, it));
+        assert!(!said.to_string().contains("Pelican"));
     }
 }
 
@@ -293,6 +297,28 @@ fn a_coding_agent_is_told_from_the_person_beside_it_needs_coding_agents() {
             "{preset}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_command_in_the_background_counts_until_it_ends_needs_coding_agents() {
+    let room = repository("claude", &[]);
+    let command = format!("{}; rm go; echo > late", until("go"));
+    let (server, go) =
+        thinker(vec![("Bash", json!({"command": command, "run_in_background": true}))]);
+    room.add("claude", &["--preset", "claude", "--model", "mock", "--tools", "exec"]);
+    let mut attend = room.command(&["attend", "r"]);
+    sign_in(&room, &server, &mut attend);
+    let _driver = Running::quiet(attend);
+    room.chair(&["say", "Go."]);
+    go.send(()).unwrap();
+    asked(&server, 2);
+    room.write("go", "");
+    let has_ended = || room.stored("../home/.local/state").contains(r#""observed":["late"]}"#);
+    eventually("the command has ended", || has_ended().then_some(()));
+    room.write("mine", "");
+    drop(go);
+    assert_eq!(room.entry(3)["changed"], json!(["late"]));
 }
 
 #[test]

@@ -187,7 +187,7 @@ impl Changes {
 
     pub fn shown_preview(preview: &Preview) -> String {
         let left = note(
-            "Left as it is, being too large to keep, or ignored and changed since",
+            "Left as it is, being too large to keep, moved in from outside the snapshot, or ignored and changed since",
             &preview.left,
         );
         format!("{left}{}{}", notes(&preview.files), preview.diff)

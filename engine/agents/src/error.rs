@@ -90,7 +90,11 @@ impl From<Error> for Problem {
                 );
                 (Usage, "no_changes", hint)
             }
-            Error::NoChanges { .. } | Error::NotDriven(_) => {
+            Error::NoChanges { .. } => {
+                let hint = "An entry that has some lists them under `changed`. Changes inside dependency and build folders are not tracked.";
+                (Usage, "no_changes", hint.into())
+            }
+            Error::NotDriven(_) => {
                 let hint = "Only agents with `--tools write` or `exec` have their changes listed.";
                 (Usage, "no_changes", hint.into())
             }

@@ -60,15 +60,20 @@ impl Profile {
         })
     }
 
-    /// The same, with a private checkout in the project's place. It needs `CAN_MOUNT`.
+    /// For a trusted program, with a private checkout in the project's place. `.substrate` is
+    /// read-only too, or a `git clean` there would empty the rooms. It needs `CAN_MOUNT`.
     pub fn with_checkout(project: &Path, checkout: &Checkout) -> Result<Self> {
         Self::on_machine(project, vec![Rule::write("/")], |project| {
-            let shared = checkout.shared.iter().map(|path| match path.ends_with(".substrate") {
-                true => Rule::write(project.join(path)),
-                false => Rule::read(project.join(path)),
-            });
             let own = Rule::Write { source: checkout.folder.clone(), path: project.into() };
-            Ok([own].into_iter().chain(shared).collect())
+            let workspace = Workspace::open(project, Secrets::Hidden, &checkout.folder)?;
+            let (mut rules, is_open) =
+                (vec![own], |it: &&PathBuf| workspace.protected.of(it).is_none());
+            rules.extend(checkout.shared.iter().map(|path| Rule::read(project.join(path))));
+            rules.extend(project_rules(
+                &workspace,
+                checkout.shared.iter().filter(is_open).cloned().collect(),
+            ));
+            Ok(rules)
         })
     }
 
@@ -96,7 +101,7 @@ fn real(paths: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBu
 fn seat_rules(project: &Path, access: fn(PathBuf) -> Rule) -> Result<Vec<Rule>> {
     let workspace = Workspace::open(project, Secrets::Hidden, &project.join(".substrate"))?;
     let mut rules = vec![access(workspace.root.clone())];
-    rules.extend(project_rules(&workspace));
+    rules.extend(project_rules(&workspace, vec![PathBuf::new()]));
     rules.extend(real(credentials()).map(Rule::hide));
     Ok(rules)
 }
@@ -123,9 +128,9 @@ fn home_rules() -> Vec<Rule> {
     real([home.clone()]).map(Rule::write).chain(real(kept).map(Rule::read)).collect()
 }
 
-/// A link is left out: its target has a rule of its own, if it needs one.
-fn project_rules(workspace: &Workspace) -> Vec<Rule> {
-    let (mut rules, mut ahead) = (Vec::new(), vec![PathBuf::new()]);
+/// For what is protected under these folders. A link is left out: its target has a rule of its own, if it needs one.
+fn project_rules(workspace: &Workspace, mut ahead: Vec<PathBuf>) -> Vec<Rule> {
+    let mut rules = Vec::new();
     while let Some(folder) = ahead.pop() {
         for entry in list(workspace, &folder).unwrap_or_default() {
             match (workspace.protected.of(&entry.path), entry.kind) {

@@ -14,6 +14,11 @@ use crate::profile::{Base, Profile, Rule};
 use crate::system::{self, CAN_MOUNT, SYSTEM};
 use crate::toolchains;
 
+/// What a linked worktree needs of its repository. A bare one may also hold other worktrees, with
+/// their secret files.
+const REPOSITORY: [&str; 9] =
+    ["HEAD", "config", "info", "logs", "objects", "packed-refs", "refs", "reftable", "shallow"];
+
 impl Profile {
     /// `scratch` is a folder of ours, outside the workspace. Its `tmp` is the commands' temporary
     /// folder.
@@ -29,7 +34,10 @@ impl Profile {
         let toolchains = toolchains::find(SYSTEM, root, &private);
         let git = GitFolders::of(root)
             .filter(|git| !git.own.starts_with(root) && workspace.is_readable(".git".as_ref()));
-        let git: Vec<_> = git.into_iter().flat_map(|git| [git.common, git.own]).collect();
+        let parts = |git: GitFolders| {
+            REPOSITORY.map(|part| git.common.join(part)).into_iter().chain([git.own])
+        };
+        let git: Vec<_> = git.into_iter().flat_map(parts).collect();
 
         let source = temporary_folder(scratch, toolchains.paths.iter().chain(&git).chain([root]))?;
         let (temporary, folder) = if CAN_MOUNT {

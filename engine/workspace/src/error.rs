@@ -33,7 +33,7 @@ pub enum Error {
     NotStored(String),
     #[error("These files have changed since, in the same places: {}.", .0.join(", "))]
     Touched(Vec<String>),
-    #[error("These files were too large to keep, or are ignored and have changed since: {}.", .0.join(", "))]
+    #[error("These files were too large to keep, were moved in from outside the snapshot, or are ignored and have changed since: {}.", .0.join(", "))]
     NotKept(Vec<String>),
     #[error("There is nothing to do: {0}.")]
     NothingToDo(&'static str),

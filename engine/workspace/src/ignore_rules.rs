@@ -17,6 +17,7 @@ pub struct IgnoreRules {
     outer: Vec<Gitignore>,
     /// The workspace, as the outer rules name it.
     within: PathBuf,
+    ignores_case: bool,
     folders: RwLock<HashMap<PathBuf, Arc<Folder>>>,
 }
 
@@ -30,6 +31,7 @@ struct Folder {
 impl IgnoreRules {
     pub fn new(workspace: &Workspace, repository: Option<&Repository>) -> Self {
         let (mut outer, mut within) = (Vec::new(), PathBuf::new());
+        let ignores_case = repository.is_some_and(|it| it.ignores_case);
         if let Some(repository) = repository {
             within = workspace.root.strip_prefix(&repository.top).unwrap_or(&within).into();
             let of_all = repository.exclude_files().into_iter().map(|file| (Path::new(""), file));
@@ -37,10 +39,10 @@ impl IgnoreRules {
             above.reverse();
             let above =
                 above.into_iter().map(|it| (it, repository.top.join(it).join(".gitignore")));
-            let read = |(folder, file)| compile(folder, &std::fs::read(file).ok()?);
+            let read = |(folder, file)| compile(folder, &std::fs::read(file).ok()?, ignores_case);
             outer.extend(of_all.chain(above).filter_map(read));
         }
-        Self { outer, within, folders: RwLock::default() }
+        Self { outer, within, ignores_case, folders: RwLock::default() }
     }
 
     pub fn ignores_file(&self, workspace: &Workspace, path: &Path) -> bool {
@@ -68,7 +70,7 @@ impl IgnoreRules {
         let above = path.parent().map(|it| self.folder(workspace, it)).unwrap_or_default();
         let is_ignored = self.matches(workspace, path, true);
         let text = workspace.read_file(&path.join(".gitignore")).ok();
-        let own = text.and_then(|text| compile(path, &text)).map(Arc::new);
+        let own = text.and_then(|text| compile(path, &text, self.ignores_case)).map(Arc::new);
         let folder = if own.is_none() && is_ignored == above.is_ignored {
             above
         } else {
@@ -79,11 +81,13 @@ impl IgnoreRules {
     }
 }
 
-pub fn compile(folder: &Path, text: &[u8]) -> Option<Gitignore> {
+pub fn compile(folder: &Path, text: &[u8], ignores_case: bool) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(dotted(folder));
+    builder.case_insensitive(ignores_case).ok()?;
     for line in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines() {
-        // Git also passes over a line that is no pattern.
-        let _ = builder.add_line(None, line);
+        // Braces are plain characters to Git. It also passes over a line that is no pattern.
+        let unescaped = line.replace("\\{", "{").replace("\\}", "}");
+        let _ = builder.add_line(None, &unescaped.replace('{', "\\{").replace('}', "\\}"));
     }
     builder.build().ok()
 }

@@ -158,6 +158,11 @@ impl Workspace {
         check(bytes.len() as u64).map(|()| bytes)
     }
 
+    /// When the file or folder was made, where the file system tells.
+    pub fn birth(&self, path: &Path) -> Option<std::time::SystemTime> {
+        Some(self.dir.symlink_metadata(path).ok()?.created().ok()?.into_std())
+    }
+
     /// A file's bytes, or a link's target.
     pub fn contents(&self, path: &Path, stamp: Stamp) -> Result<Vec<u8>> {
         if !stamp.kind().is_symlink() {

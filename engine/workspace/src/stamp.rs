@@ -11,6 +11,9 @@ use sha2::{Digest, Sha256};
 
 use crate::paths::{Workspace, dotted};
 
+/// The times of files can be so far behind the clock.
+pub const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
+
 /// How much one call hashes for its effects. Build output can run to gigabytes.
 pub const MAX_HASHED_BYTES: u64 = 256 << 20;
 

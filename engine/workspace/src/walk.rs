@@ -162,7 +162,7 @@ impl Walker {
             return Some(Arc::clone(rules));
         }
         let settled = stamp.is_settled();
-        let rules = Arc::new(compile(folder, &workspace.read_file(file).ok()?)?);
+        let rules = Arc::new(compile(folder, &workspace.read_file(file).ok()?, false)?);
         if settled {
             self.rules.insert(file.into(), (stamp, Arc::clone(&rules)));
         }

@@ -18,15 +18,23 @@ pub struct Repository {
     root: PathBuf,
     /// The user's ignore rules for all repositories.
     global_excludes: Option<PathBuf>,
+    pub ignores_case: bool,
 }
 
 impl Repository {
     pub fn around(root: &Path) -> Option<Self> {
         let (top, folders) = GitFolders::around(root)?;
-        let mut found = Self { top: top.into(), folders, root: root.into(), global_excludes: None };
+        let mut found = Self {
+            top: top.into(),
+            folders,
+            root: root.into(),
+            global_excludes: None,
+            ignores_case: false,
+        };
         let set = found.lines(&["config", "--path", "core.excludesFile"]).pop();
         let usual = || Some(substrate_text::folders::config()?.with_file_name("git/ignore"));
         found.global_excludes = set.map(|file| top.join(file)).or_else(usual);
+        found.ignores_case = found.lines(&["config", "--bool", "core.ignoreCase"]) == ["true"];
         Some(found)
     }
 

@@ -5,9 +5,13 @@
 use std::collections::BTreeSet;
 
 use super::Repository;
+use crate::stamp::Stamp;
 
 /// Each names a commit while Git is part of the way through applying it.
 const UNFINISHED: [&str; 4] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"];
+
+/// Of the latest stashes, so many are looked through for one that was applied.
+const MAX_STASHES: usize = 10;
 
 /// Where a repository stands.
 #[derive(Clone, Default, PartialEq)]
@@ -17,6 +21,10 @@ pub struct Position {
     logged: usize,
     stashes: Vec<String>,
     unfinished: Vec<String>,
+    /// The tree that the last merge of any kind gave, a stash's or a cherry-pick's too.
+    merged: Option<String>,
+    /// Of the files that Git writes for a merge, which may well give the same tree again.
+    merge_stamps: [Option<Stamp>; 2],
 }
 
 /// What Git did between two positions.
@@ -26,6 +34,10 @@ pub struct Moves {
     touched: BTreeSet<String>,
     /// Those that it may have removed into the stash.
     stashed: BTreeSet<String>,
+    /// Those that were committed meanwhile, which is why they match a commit.
+    committed: BTreeSet<String>,
+    /// It may have removed any file that was staged.
+    has_reset: bool,
     /// The commits that it wrote files from.
     sources: Vec<String>,
 }
@@ -47,6 +59,9 @@ impl Repository {
                 "--",
             ]),
             unfinished: commits(&UNFINISHED),
+            merged: self.lines(&["rev-parse", "--quiet", "--verify", "AUTO_MERGE"]).pop(),
+            merge_stamps: ["AUTO_MERGE", "SQUASH_MSG"]
+                .map(|it| Stamp::of_path(&self.folders.own.join(it))),
         }
     }
 
@@ -54,10 +69,14 @@ impl Repository {
     pub fn moves(&self, from: &Position, to: &Position) -> Option<Moves> {
         let mut moves = Moves::default();
         let mut at = from.head.clone();
-        for (commit, is_commit) in self.steps_of_head(from, to) {
-            if !is_commit {
-                moves.touched.extend(at.iter().flat_map(|at| self.differing(at, &commit)));
+        for (commit, why) in self.steps_of_head(from, to) {
+            let differing = at.iter().flat_map(|at| self.differing(at, &commit));
+            if why.starts_with("commit") {
+                moves.committed.extend(differing);
+            } else {
+                moves.touched.extend(differing);
                 moves.sources.push(commit.clone());
+                moves.has_reset |= why.starts_with("reset");
             }
             at = Some(commit);
         }
@@ -72,23 +91,29 @@ impl Repository {
             moves.touched.extend(self.in_stash(popped));
             moves.sources.push(popped.clone());
         }
-        for applied in to.unfinished.iter().filter(|it| !from.unfinished.contains(it)) {
+        let [is_merged, is_squashed] = [0, 1]
+            .map(|n| to.merge_stamps[n].is_some() && to.merge_stamps[n] != from.merge_stamps[n]);
+        if let Some(merged) = to.merged.as_ref().filter(|_| is_merged || to.merged != from.merged) {
+            // What the person had staged before is in that tree too, so only a match proves much.
+            moves.touched.extend(to.head.iter().flat_map(|head| self.differing(head, merged)));
+            // A stash that is applied and kept also gives back its untracked files.
+            moves
+                .sources
+                .extend([merged].into_iter().chain(to.stashes.iter().take(MAX_STASHES)).cloned());
+        }
+        let applied: Vec<_> =
+            to.unfinished.iter().filter(|it| !from.unfinished.contains(it)).collect();
+        if is_squashed || !applied.is_empty() {
             // Git has staged what it merged, and marked the rest as conflicts.
-            moves.touched.extend(self.paths(&[
-                "diff-index",
-                "--cached",
-                "--relative",
-                "--name-only",
-                "-z",
-                "HEAD",
-            ]));
-            moves.sources.push(applied.clone());
+            let staged = ["diff-index", "--cached", "--relative", "--name-only", "-z", "HEAD"];
+            moves.touched.extend(self.paths(&staged));
+            moves.sources.extend(applied.into_iter().chain(&to.head).cloned());
         }
         Some(moves).filter(|moves| !moves.sources.is_empty())
     }
 
-    /// Oldest first, each with whether it was a plain commit.
-    fn steps_of_head(&self, from: &Position, to: &Position) -> Vec<(String, bool)> {
+    /// Oldest first, each with the reason that Git logged.
+    fn steps_of_head(&self, from: &Position, to: &Position) -> Vec<(String, String)> {
         let count = to.logged.saturating_sub(from.logged);
         if count == 0 {
             // The log may be turned off.
@@ -96,7 +121,7 @@ impl Repository {
                 .head
                 .iter()
                 .filter(|_| to.head != from.head)
-                .map(|it| (it.clone(), false))
+                .map(|it| (it.clone(), String::new()))
                 .collect();
         }
         let log = self.lines(&[
@@ -108,7 +133,7 @@ impl Repository {
             "--",
         ]);
         let steps = log.iter().rev().filter_map(|line| line.split_once(' '));
-        steps.map(|(commit, why)| (commit.into(), why.starts_with("commit"))).collect()
+        steps.map(|(commit, why)| (commit.into(), why.into())).collect()
     }
 
     fn differing(&self, old: &str, new: &str) -> BTreeSet<String> {
@@ -123,7 +148,7 @@ impl Repository {
     }
 
     /// Those of `paths` that are now exactly as one of the commits has them.
-    fn matching(&self, commits: &[String], paths: &[&str]) -> BTreeSet<String> {
+    pub fn matching(&self, commits: &[String], paths: &[&str]) -> BTreeSet<String> {
         let mut matching = BTreeSet::new();
         // So many fit on a command line.
         for paths in paths.chunks(500) {
@@ -155,13 +180,24 @@ impl Moves {
         files: &[&str],
         others: &[&str],
     ) -> (BTreeSet<String>, bool) {
-        let mut by_git = repository.matching(&self.sources, files);
-        let is_shared = |path: &&&str| self.touched.contains(**path) && !by_git.contains(**path);
-        let shared: Vec<_> = files.iter().filter(is_shared).collect();
-        let others =
-            others.iter().filter(|it| self.touched.contains(**it) || self.stashed.contains(**it));
-        let is_unsure = !shared.is_empty();
-        by_git.extend(shared.into_iter().chain(others).map(|path| (*path).to_owned()));
+        let matching = repository.matching(&self.sources, files);
+        let (mut by_git, mut is_unsure) = (BTreeSet::new(), false);
+        for (path, is_file) in
+            files.iter().map(|it| (*it, true)).chain(others.iter().map(|it| (*it, false)))
+        {
+            let (is_touched, is_committed) =
+                (self.touched.contains(path), self.committed.contains(path));
+            let is_sure = match is_file {
+                _ if is_committed && !is_touched => continue,
+                true if matching.contains(path) => true,
+                true if is_touched => false,
+                false if is_touched || self.stashed.contains(path) => true,
+                false if self.has_reset => false,
+                _ => continue,
+            };
+            is_unsure |= is_committed || !is_sure;
+            by_git.insert(path.to_owned());
+        }
         (by_git, is_unsure)
     }
 }

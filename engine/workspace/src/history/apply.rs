@@ -97,7 +97,12 @@ impl History {
         applying.targets.extend(each(&plan).map(|(path, edit)| (path.into(), edit.after.clone())));
         let since = applying.since;
         turn.save(&path)?;
-        carry_out(&workspace, &store, &plan)?;
+        carry_out(
+            &workspace,
+            &store,
+            &plan,
+            turn.began.filter(|_| direction == Direction::Revert),
+        )?;
         let recorded = record(since)?;
         (turn.applying, turn.is_reverted) = (None, direction == Direction::Revert);
         turn.stored_until = store.end();
@@ -166,7 +171,13 @@ fn each(plan: &Plan) -> impl Iterator<Item = (&str, &Edit)> {
     plan.edits.iter().flat_map(|(path, edits)| edits.iter().map(move |edit| (path.as_str(), edit)))
 }
 
-fn carry_out(workspace: &Workspace, store: &Store, plan: &Plan) -> Result<()> {
+/// A folder that is left empty goes too, unless it is from before `began`.
+fn carry_out(
+    workspace: &Workspace,
+    store: &Store,
+    plan: &Plan,
+    began: Option<SystemTime>,
+) -> Result<()> {
     let (dir, mut folders) = (&workspace.dir, Folders::default());
     // Someone may have saved the file since it was planned.
     let check = |path: &str| {
@@ -177,7 +188,14 @@ fn carry_out(workspace: &Workspace, store: &Store, plan: &Plan) -> Result<()> {
         let path = Path::new(name);
         check(name)?;
         dir.remove_file(path).doing("remove", path)?;
-        let emptied = path.ancestors().skip(1).take_while(|folder| dir.remove_dir(folder).is_ok());
+        let is_old = |folder: &Path| {
+            let is_in_the_way =
+                folder.ancestors().any(|it| plan.edits.contains_key(&*it.to_string_lossy()));
+            workspace.birth(folder).zip(began).is_some_and(|(born, began)| born < began)
+                && !is_in_the_way
+        };
+        let emptied =
+            path.ancestors().skip(1).take_while(|it| !is_old(it) && dir.remove_dir(it).is_ok());
         folders.note(emptied.last().unwrap_or(path));
     }
     for (name, version) in each(plan).filter_map(|(path, edit)| Some((path, edit.after.as_ref()?)))

@@ -1,24 +1,20 @@
 //! Decides whose each change is. It is the turn's only if an edit call names the file, or if it
 //! came while one of the turn's commands ran and Git did not make it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::arrivals::Arrivals;
+use super::pending::Pending;
 use super::snapshot::Snapshot;
 use super::turn::{self, Edit, Edits, Turn, Version};
 use crate::error::Error;
 use crate::ignore_rules::IgnoreRules;
 use crate::index::Change;
 use crate::paths::Access;
-use crate::stamp::Stamp;
+use crate::stamp::{FILE_CLOCK_LAG, Stamp};
 
-/// Git writes files first and its own state last. A change is judged once nothing has happened for
-/// so long: while a command runs, when it has ended, and when Git is already seen to have moved.
-const QUIET: Duration = Duration::from_secs(1);
-const QUIET_AT_END: Duration = Duration::from_millis(200);
-const QUIET_AFTER_GIT: Duration = Duration::from_millis(30);
-const PATIENCE_WITH_GIT: Duration = Duration::from_secs(3);
 /// The longest that a step's report can lag behind its change.
 const MAX_LAG: Duration = Duration::from_secs(2);
 /// Saving a file can take several writes, which come within this.
@@ -57,19 +53,22 @@ pub struct Attribution {
     next_step: u64,
     /// When the last step began to be closed, and when that was done.
     last_closed: Option<(SystemTime, Instant)>,
-    /// What changed during commands since `snapshot.git`, and may yet turn out to be Git's.
-    pending: Edits,
+    pending: Pending,
     last_change: Instant,
     /// The latest changes outside any step, each with its time.
     unclaimed: Vec<(SystemTime, Change)>,
     /// The last look failed, so the next can't tell when its changes came.
     has_missed: bool,
+    /// Git had done nothing by the end of the last look, so none of that is its work.
+    was_git_idle: bool,
+    arrivals: Arrivals,
     pub failure: Option<Error>,
 }
 
 impl Attribution {
     pub fn new(snapshot: Snapshot, turn: Turn) -> Self {
-        let (steps, pending, unclaimed) = Default::default();
+        let (steps, unclaimed, arrivals) = Default::default();
+        let pending = Pending { edits: Edits::new(), since: SystemTime::now() };
         let (last_closed, last_change, failure) = (None, Instant::now(), None);
         Self {
             snapshot,
@@ -81,6 +80,8 @@ impl Attribution {
             last_change,
             unclaimed,
             has_missed: false,
+            was_git_idle: false,
+            arrivals,
             failure,
         }
     }
@@ -106,7 +107,8 @@ impl Attribution {
         };
         let early: Vec<_> = self.unclaimed.extract_if(.., is_its).collect();
         if matches!(open, Open::Command) && !self.is_running() {
-            self.note_git();
+            self.snapshot.note_git();
+            self.pending.since = since - FILE_CLOCK_LAG;
         }
         self.next_step += 1;
         self.steps.insert(StepId(self.next_step), open);
@@ -141,7 +143,7 @@ impl Attribution {
                     .for_each(|it| self.claim_last_save(it.0));
             }
             Some(Open::Command) => {
-                self.await_git();
+                self.pending.await_git(&self.snapshot);
                 self.settle();
             }
             Some(Open::Unreported) => self.forget_unclaimed(Duration::ZERO, true),
@@ -152,7 +154,7 @@ impl Attribution {
 
     fn claim_last_save(&mut self, path: &Path) {
         // It may have been made by a command, as a patch can be.
-        for edits in [&mut self.pending, &mut self.turn.edits] {
+        for edits in [&mut self.pending.edits, &mut self.turn.edits] {
             let last = edits.get_mut(&*path.to_string_lossy()).and_then(|edits| edits.last_mut());
             last.into_iter().for_each(|edit| edit.is_observed = false);
         }
@@ -170,7 +172,7 @@ impl Attribution {
     }
 
     pub fn has_pending(&self) -> bool {
-        !self.pending.is_empty()
+        !self.pending.edits.is_empty()
     }
 
     fn is_running(&self) -> bool {
@@ -185,18 +187,19 @@ impl Attribution {
     pub fn tick(&mut self) {
         self.look(&[]);
         self.forget_unclaimed(MAX_LAG, self.is_unreported());
-        if self.has_pending() {
-            let quiet = self.last_change.elapsed().min(self.git_quiet());
-            if quiet >= QUIET || quiet >= QUIET_AFTER_GIT && self.by_git().is_some() {
-                self.settle();
-            }
+        if self.has_pending()
+            && self.pending.can_be_judged(&self.snapshot, self.last_change.elapsed())
+        {
+            self.settle();
         }
     }
 
     fn refresh(&mut self, also: &[PathBuf]) -> Vec<Change> {
         let changes = self.snapshot.refresh(also).map_err(|error| self.failure = Some(error));
         let had_missed = std::mem::replace(&mut self.has_missed, changes.is_err());
-        self.turn.has_gaps |= self.has_missed;
+        let has_lost_bulk = std::mem::take(&mut self.snapshot.index.has_lost_bulk);
+        self.turn.has_gaps |= self.has_missed || has_lost_bulk && self.is_running();
+        self.was_git_idle = self.snapshot.is_git_idle();
         changes.ok().filter(|_| !had_missed).unwrap_or_default()
     }
 
@@ -212,12 +215,19 @@ impl Attribution {
         });
         if let Some(has_changed) = named {
             *has_changed = true;
-            if self.pending.contains_key(&*change.path.to_string_lossy()) {
+            if self.pending.edits.contains_key(&*change.path.to_string_lossy()) {
                 self.settle();
             }
             add(&mut self.turn.edits, change, false);
         } else if self.is_running() {
-            add(&mut self.pending, change, true);
+            self.arrivals.note(&self.snapshot.workspace, &change, self.pending.since);
+            let is_clear =
+                self.was_git_idle && !self.pending.holds_back(&self.snapshot, &change.path);
+            add(
+                if is_clear { &mut self.turn.edits } else { &mut self.pending.edits },
+                change,
+                true,
+            );
         } else {
             // A file's removal shows in the time of its folder.
             let folder =
@@ -236,78 +246,20 @@ impl Attribution {
         }
     }
 
-    /// Asks Git only if it has written something since.
-    fn note_git(&mut self) {
-        let Some(repository) = &self.snapshot.sources().repository else { return };
-        let stamps = repository.stamps();
-        if stamps != self.snapshot.git.0 {
-            let is_settled = stamps.iter().all(Stamp::is_settled);
-            self.snapshot.git =
-                (if is_settled { stamps } else { Vec::new() }, repository.position());
-        }
-    }
-
-    fn git_quiet(&self) -> Duration {
-        let Some(repository) = &self.snapshot.sources().repository else { return Duration::MAX };
-        let stamps = repository.stamps();
-        match stamps.iter().map(Stamp::changed).max().filter(|_| stamps != self.snapshot.git.0) {
-            Some(_) if repository.is_writing() => Duration::ZERO,
-            Some(time) => time.elapsed().unwrap_or(Duration::MAX),
-            None => Duration::MAX,
-        }
-    }
-
-    fn await_git(&self) {
-        let started = Instant::now();
-        while self.has_pending()
-            && self.git_quiet() < QUIET_AT_END
-            && started.elapsed() < PATIENCE_WITH_GIT
-        {
-            std::thread::sleep(QUIET_AFTER_GIT);
-        }
-    }
-
-    /// The pending files that Git may have written, and whether the turn may have too.
-    fn by_git(&self) -> Option<(BTreeSet<String>, bool)> {
-        let (repository, (stamps, from)) =
-            (self.snapshot.sources().repository.as_ref()?, &self.snapshot.git);
-        if self.pending.is_empty() || repository.stamps() == *stamps {
-            return None;
-        }
-        let moves = repository.moves(from, &repository.position())?;
-        let is_file = |path: &&str| {
-            Stamp::of(&self.snapshot.workspace, path.as_ref()).is_some_and(|it| it.kind().is_file())
-        };
-        let (files, others): (Vec<_>, Vec<_>) =
-            self.pending.keys().map(String::as_str).partition(is_file);
-        Some(moves.explain(repository, &files, &others))
-    }
-
-    /// The turn with those pending changes that seem to be its own.
-    fn with_pending(&self) -> Turn {
-        let (mut turn, (by_git, is_unsure)) =
-            (self.turn.clone(), self.by_git().unwrap_or_default());
-        turn.has_gaps |= is_unsure;
-        for (path, edits) in self.pending.iter().filter(|(path, _)| !by_git.contains(*path)) {
-            edits.iter().for_each(|edit| turn::add(&mut turn.edits, path.clone(), edit.clone()));
-        }
-        turn
-    }
-
     fn settle(&mut self) {
-        if self.has_pending() {
-            self.turn = self.with_pending();
-            self.pending.clear();
-        }
+        self.pending.add_to(&mut self.turn, &self.snapshot);
+        self.pending.edits.clear();
         if self.is_running() {
-            self.note_git();
+            self.snapshot.note_git();
         }
     }
 
     /// The turn as it stands. A file is ignored by the rules at its start, and by those now.
     pub fn turn(&self) -> Turn {
-        let (mut turn, sources) = (self.with_pending(), self.snapshot.sources());
+        let (mut turn, sources) = (self.turn.clone(), self.snapshot.sources());
+        self.pending.add_to(&mut turn, &self.snapshot);
         (turn.is_running, turn.stored_until) = (self.is_running(), self.snapshot.store.end());
+        self.arrivals.mark(&mut turn);
         turn.edits.retain(|_, edits| !is_mount_point(edits));
         if turn.edits.is_empty() {
             return turn;

@@ -1,8 +1,8 @@
 //! Works out what a turn's edits, played forwards or backwards, make of the files as they are now.
 //!
-//! What others have changed elsewhere in a file stays. Two kinds of file are left as they are and
-//! stop nothing: those too large to have been kept, and ignored ones that have moved on, as logs
-//! and build output do all the time.
+//! What others have changed elsewhere in a file stays. Three kinds of file are left as they are and
+//! stop nothing: those too large to have been kept, those moved in from outside the snapshot, and
+//! ignored ones that have moved on, as logs and build output do all the time.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -55,11 +55,13 @@ pub fn plan(
     direction: Direction,
 ) -> Result<Plan> {
     let mut edits = turn.edits.clone();
+    edits.retain(|path, _| !turn.moved_in.contains(path));
     if direction == Direction::Revert {
         edits.values_mut().for_each(|edits| edits.reverse());
         edits.values_mut().flatten().for_each(|it| std::mem::swap(&mut it.before, &mut it.after));
     }
-    let (mut planner, mut left) = (Planner { workspace, store, turn, edits }, Vec::new());
+    let (mut planner, mut left) =
+        (Planner { workspace, store, turn, edits }, Vec::from_iter(turn.moved_in.clone()));
     loop {
         let plan = planner.plan()?;
         let may_be_left = |path: &&String| {

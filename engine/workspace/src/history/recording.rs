@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -17,6 +17,7 @@ use super::turn::{Summary, Turn};
 use super::{History, prune};
 use crate::durable::Lock;
 use crate::error::{Doing, Error, Result};
+use crate::stamp::FILE_CLOCK_LAG;
 
 /// Between two looks while Git may be at work, and where there are no change notices.
 const TICK: Duration = Duration::from_millis(30);
@@ -57,6 +58,7 @@ impl History {
         let path = Turn::path(&self.folder, name);
         let mut turn = Turn::load(&path)?.filter(|turn| !turn.is_reverted).unwrap_or_default();
         turn.has_gaps |= turn.is_running;
+        turn.began.get_or_insert(SystemTime::now() - FILE_CLOCK_LAG);
         tell(&turn.summary());
         let attribution = Attribution::new(snapshot, turn);
         let progress = Progress { attribution, path, saved: Vec::new(), tell: Box::new(tell) };

@@ -96,6 +96,21 @@ impl Snapshot {
         self.index.sources.as_ref().expect("a snapshot is taken with its sources")
     }
 
+    /// Git writes to its own folder before it writes any file.
+    pub fn is_git_idle(&self) -> bool {
+        self.sources().repository.as_ref().is_none_or(|it| it.stamps() == self.git.0)
+    }
+
+    /// Asks Git only if it has written something since.
+    pub fn note_git(&mut self) {
+        let Some(repository) = &self.sources().repository else { return };
+        let stamps = repository.stamps();
+        if stamps != self.git.0 {
+            let is_settled = stamps.iter().all(Stamp::is_settled);
+            self.git = (if is_settled { stamps } else { Vec::new() }, repository.position());
+        }
+    }
+
     fn is_in_bulk(&self, path: &Path) -> bool {
         path.ancestors().skip(1).any(|folder| self.sources().bulk_of(folder).is_some())
     }

@@ -1,8 +1,9 @@
 //! The record of one turn: for each file, the edits that were the turn's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,9 @@ pub type Edits = BTreeMap<String, Vec<Edit>>;
 #[serde(default)]
 pub struct Turn {
     pub edits: Edits,
+    /// The files that came from outside the snapshot, which no revert can put back.
+    pub moved_in: BTreeSet<String>,
+    pub began: Option<SystemTime>,
     /// It may have changed more.
     pub has_gaps: bool,
     /// A command was running when this was saved.

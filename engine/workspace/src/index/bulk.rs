@@ -71,6 +71,11 @@ impl Bulk {
     }
 }
 
+pub fn is_cache(folder: &Path) -> bool {
+    let mut names = ALWAYS.iter().filter(|it| it.0 == Bulk::Build).flat_map(|it| it.1);
+    names.any(|name| folder.ends_with(name))
+}
+
 fn is_large(workspace: &Workspace, top: &Path) -> bool {
     let (mut ahead, mut entries, mut bytes) = (vec![top.to_owned()], 0, 0);
     while let Some(folder) = ahead.pop() {

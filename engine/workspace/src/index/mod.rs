@@ -70,6 +70,8 @@ pub struct Index {
     pub(crate) unsettled: BTreeSet<OsString>,
     /// A folder that was passed over for its size or mode has itself been changed.
     pub(crate) is_outdated: bool,
+    /// One that was passed over, and is no mere cache, is gone.
+    pub(crate) has_lost_bulk: bool,
 }
 
 impl Index {
@@ -200,6 +202,8 @@ impl Index {
     ) {
         let sources = self.sources.as_ref();
         self.is_outdated |= sources.is_some_and(|it| it.bulk_of(top) == Some(Bulk::Large));
+        let is_bulk = sources.is_some_and(|it| it.bulk_of(top).is_some()) && !bulk::is_cache(top);
+        self.has_lost_bulk |= is_bulk && Stamp::of(workspace, top).is_none();
         let enters = |folder: &Path| sources.is_none_or(|it| it.enters(workspace, folder));
         let scan = Scanner { workspace, watch: self.watch.as_ref(), enters: &enters }.scan(top);
         for (folder, _) in &scan.unreadable {

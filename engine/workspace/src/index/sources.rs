@@ -16,7 +16,7 @@ use crate::stamp::Stamp;
 pub struct Sources {
     pub repository: Option<Repository>,
     pub rules: IgnoreRules,
-    /// Of the repository's files of rules, when they were read.
+    /// Of the repository's settings and files of rules, when they were read.
     excludes: Vec<Option<Stamp>>,
     /// A folder is judged once, or its files would seem to come and go with its size.
     folders: RwLock<HashMap<PathBuf, Option<Bulk>>>,
@@ -100,5 +100,9 @@ impl Sources {
 }
 
 fn exclude_stamps(repository: Option<&Repository>) -> Vec<Option<Stamp>> {
-    repository.iter().flat_map(|it| it.exclude_files()).map(|it| Stamp::of_path(&it)).collect()
+    repository
+        .iter()
+        .flat_map(|it| [it.exclude_files(), vec![it.folders.common.join("config")]].concat())
+        .map(|it| Stamp::of_path(&it))
+        .collect()
 }

@@ -69,6 +69,20 @@ fn what_git_writes_during_a_command_is_not_the_turns() {
         (branch, "git config core.logAllRefUpdates false; rm -r .git/logs; git checkout -q other"),
         (&format!("{branch}; echo main > b; git commit -qam main"), "git rebase -q other"),
         (&format!("{branch}; echo main > a; git commit -qam main"), "! git merge -q other"),
+        (branch, "git merge -q --squash other"),
+        (&format!("{branch}; echo main > b; git commit -qam main"), "git merge -q --squash other"),
+        (branch, "git cherry-pick -n other"),
+        (
+            &format!("{branch}; echo main > a; git commit -qam main; ! git merge -q other"),
+            "git merge --abort",
+        ),
+        (&format!("{dirty}; git add -A"), "git reset -q --hard"),
+        (&format!("{dirty}; git stash -qu"), "git stash apply -q"),
+        (
+            &format!("{dirty}; git stash -qu; echo main > a; git commit -qam main"),
+            "! git stash pop -q",
+        ),
+        (&format!("git clone -q . inner; cd inner; {branch}"), "git -C inner checkout -q other"),
         (dirty, "git stash -q"),
         (dirty, "git reset -q --hard"),
         (dirty, "git stash -qu -- a untracked"),
@@ -85,9 +99,46 @@ fn what_git_writes_during_a_command_is_not_the_turns() {
 #[test]
 fn what_a_command_changes_and_commits_is_its_own() {
     let project = Project::committed(&[("a", "a\n"), ("gone", "x\n")]);
-    let script = "git checkout -qb fix; echo agent > a; rm gone; git commit -qam fix";
+    let script =
+        "git checkout -qb fix; echo agent > a; rm gone; git commit -qam fix; git checkout -qb next";
     let summary = project.turn("1", || drop(project.sh(script)));
     assert!(summary.changed == ["a", "gone"] && !summary.is_incomplete, "{summary:?}");
+}
+
+#[test]
+fn a_change_that_is_stashed_during_its_command_is_still_the_turns() {
+    let project = Project::committed(&[("a", "a\n")]);
+    // Git's last write must be clearly before the command.
+    std::thread::sleep(Duration::from_millis(30));
+    let (tell, told) = std::sync::mpsc::channel();
+    let recording =
+        project.history.begin("1", "a test", move |it| drop(tell.send(it.clone()))).unwrap();
+    step(&recording, StepKind::Command, || {
+        project.sh("echo agent > ../new; mv ../new a");
+        told.iter().find(|summary| summary.changed == ["a"]);
+        project.sh("git stash -q");
+    });
+    assert_eq!(finish(recording).changed, ["a"]);
+    project.sh("git stash pop -q");
+    project.revert("1");
+    assert_eq!(project.text("a"), "a\n");
+}
+
+#[test]
+fn a_revert_leaves_what_was_moved_in_and_the_folders_that_were_there() {
+    let project = Project::with(&[
+        (".gitignore", "build\ndist"),
+        ("build/firmware", "mine"),
+        ("dist/old", ""),
+        ("code", "1"),
+    ]);
+    project.sh("mkdir uploads");
+    std::thread::sleep(Duration::from_millis(30));
+    let script = "mv build/firmware code uploads; echo 2 >> uploads/code; mv uploads/firmware .";
+    assert!(project.turn("1", || drop(project.sh(script))).is_incomplete);
+    assert_eq!(project.revert("1").left, ["firmware"]);
+    assert_eq!(project.sh("cat firmware code; ls -d uploads; ls uploads"), "mine1uploads\n");
+    assert!(project.turn("2", || drop(project.sh("rm -r dist"))).is_incomplete);
 }
 
 #[test]

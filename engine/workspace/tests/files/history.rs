@@ -211,6 +211,15 @@ fn ignored_files_are_in_the_diff_and_never_in_the_summary() {
 }
 
 #[test]
+fn rules_are_read_as_git_reads_them() {
+    let project = Project::committed(&[(".gitignore", "Private/\n{a,b}\n")]);
+    project.sh("git config core.ignoreCase true");
+    let summary = project
+        .turn("1", || ["private/plans", "{a,b}", "a"].iter().for_each(|it| project.put(it, "")));
+    assert_eq!((summary.changed, summary.ignored), (vec!["a".into()], 2));
+}
+
+#[test]
 fn a_project_inside_a_repository_obeys_the_rules_above_it() {
     let mut project = Project::committed(&[(".gitignore", "/app/private\n"), ("app/code", "")]);
     project.history = History::new(project.root.join("app"), project.state());

@@ -211,6 +211,7 @@ impl Settings {
             self.preset.follow_log(&line, calls).await?;
             // Agents print the odd notice among their events.
             let event = serde_json::from_str(&line).unwrap_or_default();
+            self.preset.follow_tasks(&event, calls).await?;
             tab.pricing.learn(&event);
             for news in self.preset.read(&event) {
                 if matches!(news, News::StartOver | News::Call(_)) && !text.is_empty() {
@@ -235,10 +236,7 @@ impl Settings {
                     }
                     News::StartOver => {}
                     News::Call(call) => {
-                        // No result has this id, so it stays open.
-                        let id =
-                            if steps::is_in_background(&call) { "background" } else { &call.id };
-                        calls.begin(id, self.preset.step(&call)).await?;
+                        calls.begin(&call.id, self.preset.step(&call)).await?;
                         tab.hear(call.input.to_string().len());
                         job.emit("tool_call", call).await?;
                     }

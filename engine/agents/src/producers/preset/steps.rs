@@ -47,6 +47,23 @@ impl Preset {
         Ok(())
     }
 
+    /// Claude Code gives a command's result early when it moves the command to the background.
+    pub(super) async fn follow_tasks(
+        self,
+        event: &Value,
+        calls: &mut Calls,
+    ) -> Result<(), Failure> {
+        let Some(id) = event["task_id"].as_str().filter(|_| event["type"] == "system") else {
+            return Ok(());
+        };
+        match event["subtype"].as_str() {
+            Some("task_started") => calls.begin(id, Some(StepKind::Command)).await?,
+            Some("task_notification") => calls.end(id, true),
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// A tool that is not known may do anything, as a command may.
     pub(super) fn step(self, call: &ToolCall) -> Option<StepKind> {
         let edit = |paths: Vec<&Value>| {
@@ -63,9 +80,4 @@ impl Preset {
             _ => Some(StepKind::Command),
         }
     }
-}
-
-/// Its result comes at once, and its command goes on for as long as the agent does.
-pub(super) fn is_in_background(call: &ToolCall) -> bool {
-    call.input["run_in_background"] == true
 }
