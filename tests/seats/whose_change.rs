@@ -286,6 +286,9 @@ fn a_coding_agent_is_told_from_the_person_beside_it_needs_coding_agents() {
             asked(&server, request);
             // Clear of the report of the call before, and of the time in which the next may have begun.
             std::thread::sleep(std::time::Duration::from_millis(300));
+            let is_running =
+                || room.stored("../home/.local/state").contains(r#""is_running":true"#);
+            eventually("no command runs", || (!is_running()).then_some(()));
             room.write("notes", request.to_string());
             std::thread::sleep(std::time::Duration::from_millis(200));
             go.send(()).unwrap();
@@ -326,7 +329,7 @@ fn a_command_in_the_background_counts_until_it_ends_needs_coding_agents() {
 fn claude_code_leaves_a_clean_tree_however_it_is_stopped_needs_coding_agents() {
     let room = repository("claude", &[]);
     let server = caller(vec![("Bash", json!({"command": "echo > started; sleep 60"}))]);
-    room.add("claude", &["--preset", "claude", "--model", "mock", "--tools", "exec"]);
+    room.add("claude", &["--preset", "claude", "--model", "mock", "--tools", "exec", "--fresh"]);
     let mut attend = room.command(&["attend", "r"]);
     sign_in(&room, &server, &mut attend);
     let mut driver = Running::quiet(attend);

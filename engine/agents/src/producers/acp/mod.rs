@@ -213,7 +213,8 @@ impl Acp {
         let (mut has_greeted, mut can_resume) = (false, false);
         let session = client.connect_with(pipes, async |agent: ConnectionTo<Agent>| {
             let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1));
-            let able = greeting.block_task().await?.agent_capabilities;
+            let greeting = greeting.block_task().await?;
+            let (able, name) = (greeting.agent_capabilities, greeting.agent_info.map(|it| it.name));
             (has_greeted, can_resume) = (true, session::can_resume(&able));
             let session = session::open(&agent, &able, folder, resumes).await?;
             let _ = opened.send(News::Opened(can_resume.then(|| session.to_string()))).await;
@@ -223,7 +224,7 @@ impl Acp {
             let prompt = UntypedMessage::new("session/prompt", prompt)?;
             let mut response = std::pin::pin!(agent.send_request(prompt).block_task());
             tokio::select! {
-                response = &mut response => return response,
+                response = &mut response => return response.map(|it| usage::with_whole_total(it, name)),
                 _ = job.cancelled() => cancelled.cancel(),
             }
             agent.send_notification(CancelNotification::new(session))?;

@@ -24,6 +24,17 @@ pub(super) fn read(counts: &Value) -> Usage {
     Usage { cache_write, ..Usage::new(input, cached, output, reasoning) }
 }
 
+/// Gemini CLI leaves the thinking out of its total too, which would make its output seem to hold it.
+pub(super) fn with_whole_total(mut response: Value, agent: Option<String>) -> Value {
+    let thinking = count(&response["usage"]["thoughtTokens"]);
+    if let Some(total) = response.pointer_mut("/usage/totalTokens")
+        && agent.as_deref() == Some("gemini-cli")
+    {
+        *total = count(total).saturating_add(thinking).into();
+    }
+    response
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -30,7 +30,13 @@ impl Preset {
     }
 
     pub(super) async fn follow_log(self, line: &str, calls: &mut Calls) -> Result<(), Failure> {
-        let field = |name: &str| line.split_once(&format!(" {name}=\""))?.1.split('"').next();
+        let field = |name: &str| {
+            line.split_once(&format!(" {name}="))?
+                .1
+                .trim_start_matches('"')
+                .split(['"', ' '])
+                .next()
+        };
         let is_of_command = || !line.starts_with('{') && field("tool_name") == Some("exec_command");
         let Some(id) = (self == Self::Codex && is_of_command()).then(|| field("call_id")).flatten()
         else {
@@ -41,7 +47,7 @@ impl Preset {
                 calls.lag = LAG;
                 calls.begin(id, Some(StepKind::Command)).await?;
             }
-            Some("codex.tool_result") => calls.end(id, true),
+            Some("codex.tool_result" | "codex.tool_result_ready") => calls.end(id, true),
             _ => {}
         }
         Ok(())
