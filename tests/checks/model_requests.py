@@ -66,6 +66,8 @@ SDKS: dict[str, tuple[Any, set[str]]] = {
 
 def sdk_of(path: str, body: dict[str, Any]) -> str:
     if path.endswith("/chat/completions"):
+        if body["model"] in ("anthropic/mock", "openai/mock"):
+            return "openrouter"
         provider = body["model"].removesuffix("-mock")
         return provider if provider in ("groq", "mistral", "openrouter") else "openai chat"
     routes = {"/responses": "openai responses", "/messages": "anthropic", "/api/chat": "ollama"}

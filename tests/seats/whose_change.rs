@@ -344,7 +344,7 @@ fn claude_code_leaves_a_clean_tree_however_it_is_stopped_needs_coding_agents() {
         }
         // Only a driver that lives can also remove its empty folders.
         let left = format!(
-            "find * .[!.]* -path .git -prune -o -path .substrate -prune -o {} -print",
+            "find * .[!.]* -path .git -prune -o -path .substrate -prune -o {} -print || true",
             if is_killed { "-type f" } else { "" }
         );
         eventually("the tree is clean", || (sh(&room, &left) == "started\n").then_some(()));

@@ -167,5 +167,5 @@ fn a_damaged_entry_is_named_and_the_rest_still_shows() {
     let project = numbered(4);
     project.write(".substrate/rooms/api/entries/000003.md", "not an entry");
     let screen = join(&project, "chair", MEDIUM).wait_for("Message 003");
-    assert!(screen.contains("Message 000") && screen.contains("000003.md"), "{screen}");
+    assert!(screen.contains("Message 000") && screen.contains("#3  altered"), "{screen}");
 }
