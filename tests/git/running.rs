@@ -314,16 +314,17 @@ fn a_key_in_the_name_of_a_changed_file_is_on_no_entry() {
     repo.until_floor_is_back();
     assert_contains(repo.read(&crate::entry_path(3)), "f-[API key]");
 
-    // The skip does not have the key in its environment.
+    // Neither the revert nor the skip has the key in its environment.
+    repo.json(&["revert", "r", "3", "--as", "chair", "--yes"]);
     repo.say("Again.");
     eventually("the files are noted", || {
         (repo
-            .try_sh("grep -qs '\\[4,.*f-a' $HOME/.local/state/substrate/*/*/rooms/r/a+work")
+            .try_sh("grep -qs '\\[5,.*f-a' $HOME/.local/state/substrate/*/*/rooms/r/a+work")
             .status
             == Some(0))
         .then_some(())
     });
     repo.json(&["skip", "r", "--as", "chair"]);
-    assert_contains(repo.read(&crate::entry_path(5)), "f-[API key]");
+    assert_contains(repo.read(&crate::entry_path(6)), "f-[API key]");
     repo.sh(&format!("! grep -r {KEY} .substrate"));
 }

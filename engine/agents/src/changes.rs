@@ -167,6 +167,9 @@ impl Changes {
             return Ok(None);
         }
         let Work { changed, ignored, .. } = listed(&self.history.summary(&self.run)?);
+        // The entry has the names with keys blanked, which this process may not know.
+        let is_listed = changed.len() == turn.work.changed.len();
+        let changed = if is_listed { turn.work.changed.clone() } else { changed };
         let work = Work { run: turn.work.run.clone(), changed, ignored, ..Work::default() };
         moderator.act(Request { work, ..Act::Revert { seq: last.seq }.into() }).map(Some)
     }
