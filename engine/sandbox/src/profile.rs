@@ -26,6 +26,7 @@ pub enum Base {
 }
 
 /// A `source` differs from its `path` only on a system that can mount.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some fields are for mounts"))]
 #[derive(Clone, Debug)]
 pub enum Rule {
     Read {

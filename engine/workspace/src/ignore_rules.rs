@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::RwLock;
+use substrate_text::git::GitFolders;
 
 use crate::git::Repository;
 use crate::paths::{Workspace, dotted};
+use crate::stamp::Stamp;
 
 pub struct IgnoreRules {
     /// The user's own, the repository's, and those of the folders above, weakest first.
@@ -69,9 +71,17 @@ impl IgnoreRules {
         }
         let above = path.parent().map(|it| self.folder(workspace, it)).unwrap_or_default();
         let is_ignored = self.matches(workspace, path, true);
-        let text = workspace.read_file(&path.join(".gitignore")).ok();
-        let own = text.and_then(|text| compile(path, &text, self.ignores_case)).map(Arc::new);
-        let folder = if own.is_none() && is_ignored == above.is_ignored {
+        // A submodule has rules of its own outside its files.
+        let inner = Stamp::of(workspace, &path.join(".git"))
+            .and_then(|_| GitFolders::of(&workspace.root.join(path)));
+        let inner = inner.filter(|_| path.parent().is_some());
+        let excluded = inner.and_then(|git| std::fs::read(git.common.join("info/exclude")).ok());
+        let texts = excluded.into_iter().chain(workspace.read_file(&path.join(".gitignore")).ok());
+        let own: Vec<_> = texts
+            .filter_map(|text| compile(path, &text, self.ignores_case))
+            .map(Arc::new)
+            .collect();
+        let folder = if own.is_empty() && is_ignored == above.is_ignored {
             above
         } else {
             Arc::new(Folder { is_ignored, rules: above.rules.iter().cloned().chain(own).collect() })

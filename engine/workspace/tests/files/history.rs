@@ -213,10 +213,13 @@ fn ignored_files_are_in_the_diff_and_never_in_the_summary() {
 #[test]
 fn rules_are_read_as_git_reads_them() {
     let project = Project::committed(&[(".gitignore", "Private/\n{a,b}\n")]);
-    project.sh("git config core.ignoreCase true");
-    let summary = project
-        .turn("1", || ["private/plans", "{a,b}", "a"].iter().for_each(|it| project.put(it, "")));
-    assert_eq!((summary.changed, summary.ignored), (vec!["a".into()], 2));
+    project.sh(
+        "git config core.ignoreCase true; git init -q inner; echo own > inner/.git/info/exclude",
+    );
+    let summary = project.turn("1", || {
+        ["private/plans", "{a,b}", "a", "inner/own"].iter().for_each(|it| project.put(it, ""))
+    });
+    assert_eq!((summary.changed, summary.ignored), (vec!["a".into()], 3));
 }
 
 #[test]
