@@ -8,7 +8,7 @@ use clap::Subcommand;
 use serde::Serialize;
 use substrate_agents::{Roster, discover};
 use substrate_kernel::Problem;
-use substrate_text::{folders, harmless_line};
+use substrate_text::{escape_line, folders};
 use substrate_themes::{Background, Catalog, Depth};
 use substrate_tui::commands::Keymap;
 use substrate_turns::{Name, Space};
@@ -66,10 +66,10 @@ impl Finding {
             Verdict::Warning => '!',
             Verdict::Broken => '✗',
         };
-        output::line(format!("{mark} {:9}{}", self.check, harmless_line(&self.message)))?;
+        output::line(format!("{mark} {:9}{}", self.check, escape_line(&self.message)))?;
         self.hint
             .iter()
-            .try_for_each(|hint| output::line(format!("{:11}{}", "", harmless_line(hint))))
+            .try_for_each(|hint| output::line(format!("{:11}{}", "", escape_line(hint))))
     }
 }
 

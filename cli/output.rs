@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 use serde_json::json;
 use substrate_kernel::{Class, Problem};
-use substrate_text::harmless;
+use substrate_text::escape_controls;
 
 use crate::context::Context;
 
@@ -15,7 +15,7 @@ pub type Outcome = Result<(), Problem>;
 
 const CLOSED_PIPE: &str = "closed_pipe";
 
-/// Prints one line as it is. Pass other people's words through `harmless` first.
+/// Prints one line as it is. Pass other people's words through `escape_controls` first.
 pub fn line(text: impl Display) -> Outcome {
     let text = format!("{text}\n");
     io::stdout().write_all(text.as_bytes()).map_err(unwritable)
@@ -23,7 +23,7 @@ pub fn line(text: impl Display) -> Outcome {
 
 /// For a person who watches, apart from what a script takes.
 pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
+    let _ = writeln!(io::stderr(), "{}", escape_controls(&text.to_string()));
 }
 
 pub fn json(value: &impl Serialize) -> Outcome {
@@ -63,7 +63,11 @@ fn print_problem(problem: &Problem, as_json: bool) -> ExitCode {
     let text = if as_json {
         format!("{}\n", json!({ "error": problem }))
     } else {
-        format!("error: {}\nhint: {}\n", harmless(&problem.message), harmless(&problem.hint))
+        format!(
+            "error: {}\nhint: {}\n",
+            escape_controls(&problem.message),
+            escape_controls(&problem.hint)
+        )
     };
     // Nothing is left to tell when standard error is gone too.
     let _ = io::stderr().write_all(text.as_bytes());

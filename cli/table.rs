@@ -1,6 +1,6 @@
 //! Rows of text in columns, lined up by display width.
 
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_tui::fit;
 
 use crate::output::{self, Outcome};
@@ -18,7 +18,7 @@ pub fn columns(headings: &[&str], mut rows: Vec<Vec<String>>) -> String {
     if !headings.is_empty() {
         rows.insert(0, headings.iter().map(|heading| heading.to_string()).collect());
     }
-    rows.iter_mut().flatten().for_each(|cell| *cell = harmless_line(cell).into_owned());
+    rows.iter_mut().flatten().for_each(|cell| *cell = escape_line(cell).into_owned());
 
     let widest = |column: usize| rows.iter().map(|row| fit::width(&row[column])).max().unwrap_or(0);
     let widths: Vec<_> = (0..count).map(widest).collect();

@@ -10,7 +10,7 @@ use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
 use substrate_kernel::Problem;
 use substrate_tui::Place;
-use substrate_tui::host::{Agent, Approval, Attendance, Host, Invitation, Revert, Tell};
+use substrate_tui::host::{Agent, Approval, Drivers, Host, Invitation, Revert, Tell};
 use substrate_turns::{Entry, Name, Seat, Space};
 
 use crate::context::Context;
@@ -33,9 +33,9 @@ pub fn demo_place(demo: Demo) -> Result<Place, Problem> {
     Ok(Place { scratch: Some(Arc::new(demo)), ..place })
 }
 
-struct Drivers(substrate_agents::Attendance);
+struct RoomDrivers(substrate_agents::Drivers);
 
-impl Attendance for Drivers {
+impl Drivers for RoomDrivers {
     fn writing(&self) -> Vec<Name> {
         self.0.writing()
     }
@@ -94,12 +94,7 @@ impl Host for Wiring {
         Ok(approvals)
     }
 
-    fn attend(
-        &self,
-        space: &Space,
-        room: &Name,
-        tell: Tell,
-    ) -> Result<Box<dyn Attendance>, Problem> {
+    fn attend(&self, space: &Space, room: &Name, tell: Tell) -> Result<Box<dyn Drivers>, Problem> {
         // That another process drives a seat is no problem for whoever watches the room.
         let notify = move |notice: substrate_agents::Notice| {
             notice
@@ -109,7 +104,7 @@ impl Host for Wiring {
                 .for_each(&*tell);
         };
         substrate_gateway::allow_many_open_files();
-        Ok(Box::new(Drivers(substrate_agents::Attendance::start(space, room, notify)?)))
+        Ok(Box::new(RoomDrivers(substrate_agents::Drivers::start(space, room, notify)?)))
     }
 
     fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem> {

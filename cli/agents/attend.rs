@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::json;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-use substrate_agents::{Attendance, Definition, Notice, Remote};
+use substrate_agents::{Definition, Drivers, Notice, Remote};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_turns::{Seat, parse_name};
 
 use crate::context::Context;
@@ -40,8 +40,8 @@ impl Attend {
         // SUBSTRATE_AS names the person at this shell, who need not be an agent.
         if remote == Remote::No && context.named.is_none() && self.command.is_empty() {
             let (space, room) = (context.space()?, parse_name(&self.room)?);
-            Attendance::check(&space, &room)?;
-            return until_stopped(Attendance::start(&space, &room, notify)?);
+            Drivers::check(&space, &room)?;
+            return until_stopped(Drivers::start(&space, &room, notify)?);
         }
         let seat: Arc<dyn Seat> = match remote {
             // The driver does the waiting for a server that is down, as it must stay stoppable.
@@ -52,18 +52,18 @@ impl Attend {
         let command = super::options::command(self.command, &space);
         let given =
             command.map(|command| Definition { command: Some(command), ..Definition::default() });
-        until_stopped(Attendance::of_seat(&space, seat, remote, given, notify)?)
+        until_stopped(Drivers::of_seat(&space, seat, remote, given, notify)?)
     }
 }
 
 /// A signal ends the runs in good order, so that their records say why they stopped.
-pub fn until_stopped(attendance: Attendance) -> Outcome {
+pub fn until_stopped(drivers: Drivers) -> Outcome {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| {
         Problem::failed("signals", format!("Could not listen for signals: {error}."), "Try again.")
     })?;
-    let stopper = attendance.stopper();
+    let stopper = drivers.stopper();
     std::thread::spawn(move || signals.forever().for_each(|_| stopper.stop()));
-    attendance.wait()
+    drivers.wait()
 }
 
 /// The turns go on when nobody reads the output any more.
@@ -71,7 +71,7 @@ fn print(as_json: bool, notice: &Notice) {
     let Notice { seat, text, problem, entry } = notice;
     // Whoever attends for the agents may hold a seat too.
     let _ = match (as_json, entry.as_ref().filter(|entry| !entry.details.blind)) {
-        (false, _) => output::line(format!("{seat} {}", harmless_line(text))),
+        (false, _) => output::line(format!("{seat} {}", escape_line(text))),
         (true, Some(entry)) => output::json(entry),
         (true, None) => output::json(&json!({"seat": seat, "notice": text, "problem": problem})),
     };

@@ -3,7 +3,7 @@
 use serde_json::json;
 use substrate_agents::{Changes, Direction};
 use substrate_kernel::Problem;
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 use substrate_turns::{Refusal, Seat, parse_name};
 
 use crate::context::Context;
@@ -75,7 +75,10 @@ impl Turn {
             }));
         }
         let note = if reverted { "This turn has been reverted.\n" } else { "" };
-        output::line(format!("{note}{}", harmless(Changes::shown(&diff).trim_end_matches('\n'))))
+        output::line(format!(
+            "{note}{}",
+            escape_controls(Changes::shown(&diff).trim_end_matches('\n'))
+        ))
     }
 }
 
@@ -99,7 +102,9 @@ impl Revert {
         // With files in its way it is refused below, and there is nothing to ask.
         if preview.touched.is_empty() {
             if !context.json {
-                output::line(harmless(Changes::shown_preview(&preview).trim_end_matches('\n')))?;
+                output::line(escape_controls(
+                    Changes::shown_preview(&preview).trim_end_matches('\n'),
+                ))?;
             }
             if !self.yes {
                 crate::confirm::confirm("Make these changes?")?;
@@ -112,7 +117,7 @@ impl Revert {
                 "kept": done.kept.map(|folder| folder.display().to_string()),
             }));
         }
-        let paths: Vec<_> = done.files.iter().map(|file| harmless_line(&file.path)).collect();
+        let paths: Vec<_> = done.files.iter().map(|file| escape_line(&file.path)).collect();
         output::line(match (paths.is_empty(), self.undo) {
             (true, _) => "The files were done already, and it is now on record.".into(),
             (false, true) => format!("Restored {}.", paths.join(", ")),
@@ -121,7 +126,7 @@ impl Revert {
         let Some(kept) = done.kept else { return Ok(()) };
         output::line(format!(
             "What it replaced is kept in {}.",
-            harmless_line(&kept.display().to_string())
+            escape_line(&kept.display().to_string())
         ))
     }
 }

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use substrate_agents::demo::Part;
-use substrate_agents::{Attendance, Definition, Demo};
+use substrate_agents::{Definition, Demo, Drivers};
 use substrate_kernel::Problem;
 use substrate_turns::{MAX_BODY_BYTES, Query, Seat, transcript};
 
@@ -80,7 +80,7 @@ impl Room {
 
 fn print_one_round(context: &Context, demo: &Demo) -> Outcome {
     let moderator = demo.space().seat(demo.room(), Some(demo.moderator().clone()))?;
-    let _attendance = Attendance::start(demo.space(), demo.room(), |_| {})?;
+    let _drivers = Drivers::start(demo.space(), demo.room(), |_| {})?;
     let (mut printer, mut printed) = (Printer::new(context), 0);
     loop {
         let status = moderator.wait(Some(std::time::Duration::from_millis(100)))?;

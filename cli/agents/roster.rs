@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use serde_json::{Value, json};
 use substrate_agents::{Agent, Roster, Trial};
-use substrate_text::{harmless_line, shortened};
+use substrate_text::{escape_line, shortened};
 use substrate_turns::{Name, parse_name};
 
 use super::options::Options;
@@ -92,7 +92,7 @@ fn as_json(agent: &Agent) -> Value {
 
 /// Line breaks in a definition must not pass for more lines of ours.
 fn disclosure(agent: &Agent) -> String {
-    agent.disclosure().iter().map(|line| format!("\n  {}", harmless_line(line))).collect()
+    agent.disclosure().iter().map(|line| format!("\n  {}", escape_line(line))).collect()
 }
 
 fn add(context: &Context, name: Name, options: Options) -> Outcome {
@@ -104,7 +104,7 @@ fn add(context: &Context, name: Name, options: Options) -> Outcome {
         Ok(()) => {
             format!("Try it with `substrate agent check {name}`, or give it a seat in a room.")
         }
-        Err(problem) => harmless_line(&format!("{} {}", problem.message, problem.hint)).into(),
+        Err(problem) => escape_line(&format!("{} {}", problem.message, problem.hint)).into(),
     };
     print(context, as_json(&agent), format!("{verb} {name}.{}\n{next}", disclosure(&agent)))
 }
@@ -143,7 +143,7 @@ fn check(context: &Context, name: &Name) -> Outcome {
         Progress::during("Waiting for its answer", || runtime.block_on(Trial::of(&agent, &space)))?;
     let tokens =
         if usage.total() > 0 { format!(", {}", usage.tokens_and_cost()) } else { String::new() };
-    let start = shortened(&harmless_line(&answer), 200);
+    let start = shortened(&escape_line(&answer), 200);
     let tools = match tool_calls {
         None => "",
         Some(0) => "\nIt was asked to call a tool, and did not. It may be unable to use its tools.",

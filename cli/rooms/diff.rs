@@ -1,7 +1,7 @@
 //! Two rooms from where they part, such as a fork and its origin.
 
 use serde_json::json;
-use substrate_turns::{LocalSeat, Parting, Query, Seat, transcript};
+use substrate_turns::{CommonHistory, LocalSeat, Query, Seat, transcript};
 
 use super::printer::Printer;
 use super::show;
@@ -20,7 +20,7 @@ pub fn diff(context: &Context, left: &str, right: &str) -> Option<Outcome> {
 }
 
 fn compare(context: &Context, seats: [LocalSeat; 2]) -> Outcome {
-    let Parting { common } = Parting::of(&seats[0], &seats[1])?;
+    let CommonHistory { common } = CommonHistory::of(&seats[0], &seats[1])?;
     let rest = |seat| transcript(seat, Query::range(common + 1, u64::MAX).with_passes(true));
     if context.json {
         let mut sides = seats.each_ref().map(|seat| rest(seat).peekable());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde_json::json;
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_turns::{
     Order, Seat, Setup, Space, Template, login_name, parse_duration, parse_name,
 };
@@ -134,7 +134,7 @@ fn init(context: &Context) -> Outcome {
     if context.json {
         return output::json(&json!({ "space": path, "format": space.format()? }));
     }
-    output::line(format!("The space is {}. Run `substrate` to open a room.", harmless_line(&path)))
+    output::line(format!("The space is {}. Run `substrate` to open a room.", escape_line(&path)))
 }
 
 fn open(context: &Context, setup: &Setup) -> Outcome {

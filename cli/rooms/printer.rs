@@ -8,7 +8,7 @@ use chrono::Local;
 use ratatui::backend::IntoCrossterm;
 use serde::Serialize;
 use substrate_kernel::Problem;
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{AUTO, Background, Catalog, Role, Theme};
 use substrate_tui::markdown;
 use substrate_turns::{Entry, Found, Kind};
@@ -74,9 +74,9 @@ impl Printer {
             " ".into(),
             self.paint(Role::EntryAuthor, found.entry.author.as_str()),
             ": ".into(),
-            harmless_line(&before),
+            escape_line(&before),
             self.paint(Role::Match, &matched),
-            harmless_line(&after),
+            escape_line(&after),
             "\n".into(),
         ];
         parts.iter().try_for_each(|part| self.text(part))
@@ -97,9 +97,9 @@ impl Printer {
     fn paint<'a>(&self, role: Role, text: &'a str) -> Cow<'a, str> {
         match &self.screen {
             Some((theme, _)) => {
-                theme.style(role).into_crossterm().apply(harmless_line(text)).to_string().into()
+                theme.style(role).into_crossterm().apply(escape_line(text)).to_string().into()
             }
-            None => harmless_line(text),
+            None => escape_line(text),
         }
     }
 
@@ -123,7 +123,7 @@ impl Printer {
             Some((theme, width)) => {
                 markdown::to_ansi(&entry.body, width - INDENT.len(), theme).into()
             }
-            None => harmless(&entry.body),
+            None => escape_controls(&entry.body),
         };
         for line in body.lines() {
             text.extend([if line.is_empty() { "" } else { INDENT }, line, "\n"]);

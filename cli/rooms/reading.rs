@@ -7,7 +7,7 @@ use clap::Subcommand;
 use serde::Serialize;
 use substrate_gateway::{PATIENCE, is_invite};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_turns::{
     Entry, Name, Phase, Presence, Query, Scope, Search, Seat, Status, Withheld, altered_problem,
     is_unreadable, transcript,
@@ -245,7 +245,7 @@ fn decisions_of(context: &Context, seat: &dyn Seat, status: &Status) -> Outcome 
             .try_for_each(|entry| output::json(&InRoom { room: &status.room, entry: entry? }));
     }
     if !status.decisions.is_empty() {
-        output::line(format!("{}  {}\n", status.room, harmless_line(&status.topic)))?;
+        output::line(format!("{}  {}\n", status.room, escape_line(&status.topic)))?;
     }
     Printer::new(context).entries(entries)
 }

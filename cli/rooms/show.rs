@@ -1,7 +1,7 @@
 //! A room's state in words.
 
 use substrate_kernel::Usage;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_turns::{Activity, Entry, Phase, Presence, Status, Time};
 
 use crate::table::columns;
@@ -11,7 +11,7 @@ pub fn receipt(entry: &Entry, status: Option<&Status>) -> String {
     let deed = entry.headline().unwrap_or_else(|| format!("{} spoke", entry.author));
     let lines = [format!("#{} {deed}.", entry.seq)].into_iter().chain(entry.notes());
     let floor = status.filter(|status| status.status == Phase::Active).map(floor);
-    lines.chain(floor).map(|line| harmless_line(&line).into_owned()).collect::<Vec<_>>().join("\n")
+    lines.chain(floor).map(|line| escape_line(&line).into_owned()).collect::<Vec<_>>().join("\n")
 }
 
 pub fn floor(status: &Status) -> String {
@@ -29,7 +29,7 @@ pub fn untold(status: &Status) -> Vec<String> {
         "A blind round is under way: only its author and the moderator see an answer.".into()
     });
     let reason =
-        status.reason.as_ref().map(|reason| format!("{} {}", harmless_line(reason), floor(status)));
+        status.reason.as_ref().map(|reason| format!("{} {}", escape_line(reason), floor(status)));
     blind.into_iter().chain(reason).collect()
 }
 
@@ -69,7 +69,7 @@ fn circumstances(status: &Status) -> Vec<String> {
         }),
         budget(status),
     ];
-    lines.into_iter().flatten().map(|line| harmless_line(&line).into_owned()).collect()
+    lines.into_iter().flatten().map(|line| escape_line(&line).into_owned()).collect()
 }
 
 pub fn budget(status: &Status) -> Option<String> {
@@ -86,7 +86,7 @@ pub fn status(status: &Status, presence: &[Presence]) -> String {
     let heading = format!(
         "{}  {}\n{} · round {} · turn {} · last entry #{}{used}\n",
         status.room,
-        harmless_line(&status.topic),
+        escape_line(&status.topic),
         status.status,
         status.round,
         status.turn,

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use substrate_bus::explain::narrate;
 use substrate_bus::{Body, Event, Run, State, Tally, kind};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 
 use crate::context::Context;
 
@@ -70,7 +70,7 @@ impl Commentary {
             (std::mem::take(&mut seen.notable), seen.status())
         };
         for event in notable {
-            bar.println(format!("{:>6}  {}", event.seq, harmless_line(&narrate(&event))));
+            bar.println(format!("{:>6}  {}", event.seq, escape_line(&narrate(&event))));
         }
         bar.set_message(status);
         bar.tick();

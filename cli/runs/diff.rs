@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use substrate_bus::Event;
 use substrate_bus::explain::{self, Diff};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 
 use super::{screen, setup};
 use crate::context::Context;
@@ -64,5 +64,5 @@ pub fn show(diff: &Diff, left: &str, right: &str) -> Outcome {
             if diff.more { "Over " } else { "" }
         ));
     }
-    lines.iter().try_for_each(|line| output::line(harmless_line(line)))
+    lines.iter().try_for_each(|line| output::line(escape_line(line)))
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use substrate_bus::explain;
 use substrate_bus::{Record, Seq, Spent, Timeline, kind};
 use substrate_kernel::{Problem, Usage};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 
 use super::setup;
 use crate::context::Context;
@@ -69,7 +69,7 @@ pub fn narrate(context: &Context, record: &Record) -> Outcome {
             let about = json!({"seq": seq, "cause": event.cause, "kind": event.kind(), "subject": event.subject(), "text": text});
             writeln!(out, "{about}")
         } else {
-            writeln!(out, "{seq:>5} {:>8.3}  {}", state.elapsed.as_secs_f64(), harmless_line(&text))
+            writeln!(out, "{seq:>5} {:>8.3}  {}", state.elapsed.as_secs_f64(), escape_line(&text))
         };
         written.map_err(unwritable)
     });
@@ -87,11 +87,11 @@ fn why(context: &Context, record: &Record, seq: Seq) -> Outcome {
         return output::json(&json!({"seq": seq, "chain": chain}));
     }
     for reason in &chain {
-        output::line(format!("{:>5}  {}", reason.seq, harmless_line(&reason.text)))?;
+        output::line(format!("{:>5}  {}", reason.seq, escape_line(&reason.text)))?;
         reason
             .details
             .iter()
-            .try_for_each(|detail| output::line(format!("         {}", harmless_line(detail))))?;
+            .try_for_each(|detail| output::line(format!("         {}", escape_line(detail))))?;
     }
     let further = chain.last().and_then(|reason| reason.cause);
     further.map_or(Ok(()), |seq| output::line(format!("       … go further back with --why {seq}")))
@@ -180,7 +180,7 @@ fn overview(context: &Context, record: &Record) -> Outcome {
         format!("{}{reason}", outcome.status),
         format!("{} events in {:.3} s", outcome.events, state.elapsed.as_secs_f64()),
     ];
-    lines.iter().try_for_each(|line| output::line(harmless_line(line)))?;
+    lines.iter().try_for_each(|line| output::line(escape_line(line)))?;
     let rows = tallies.map(|(producer, tally)| {
         let counts = [
             tally.started,

@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 use substrate_bus::explain::{self};
 use substrate_bus::{Record, Replay, Run, Seq, State, Store, Topology};
 use substrate_kernel::{Class, Problem};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_text::shortened;
 
 use super::run::wait;
@@ -164,7 +164,7 @@ impl How {
         }
         if !context.json {
             note("Level 3a runs the producers again. It will use:");
-            touches.iter().for_each(|used| note(format!("  {}", harmless_line(used))));
+            touches.iter().for_each(|used| note(format!("  {}", escape_line(used))));
         }
         if self.yes { Ok(()) } else { confirm("Go on?") }
     }
@@ -205,5 +205,5 @@ fn show_state(context: &Context, state: &State) -> Outcome {
                 .map(|(seq, item)| format!("{seq:>7}  {}", shortened(&item.to_string(), 120))),
         );
     }
-    lines.iter().try_for_each(|line| output::line(harmless_line(line)))
+    lines.iter().try_for_each(|line| output::line(escape_line(line)))
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use substrate_bus::{Delivery, Error, Record, Run, RunHandle, Status, Store, Topology};
 use substrate_kernel::Problem;
-use substrate_text::harmless;
+use substrate_text::escape_controls;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::commentary::Commentary;
@@ -184,11 +184,11 @@ fn summarize(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
     let only_text = result.as_object().filter(|it| it.len() == 1 || it.contains_key("message"));
     match only_text.and_then(|fields| fields.get("text")).unwrap_or(result) {
         Value::Null => {}
-        Value::String(text) => output::line(harmless(text))?,
-        other => output::line(harmless(&other.to_string()))?,
+        Value::String(text) => output::line(escape_controls(text))?,
+        other => output::line(escape_controls(&other.to_string()))?,
     }
     for question in &outcome.questions {
-        output::line(format!("{} asks: {}", question.instance, harmless(&question.text)))?;
+        output::line(format!("{} asks: {}", question.instance, escape_controls(&question.text)))?;
     }
     let tokens = (usage.total() > 0).then(|| format!(", {}", usage.tokens_and_cost()));
     let next = match status {

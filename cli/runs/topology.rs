@@ -9,7 +9,7 @@ use serde_json::json;
 use substrate_agents::bundled;
 use substrate_bus::Error;
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 
 use super::setup::{self, Models};
 use crate::context::Context;
@@ -85,7 +85,7 @@ fn check(context: &Context, file: &str, input: &[String]) -> Outcome {
     let sound =
         format!("{file} is sound (producers: {producers}, views: {views}, triggers: {triggers}).");
     let lines = [sound].into_iter().chain(uses.iter().map(|used| format!("  uses {used}")));
-    lines.into_iter().try_for_each(|line| output::line(harmless_line(&line)))
+    lines.into_iter().try_for_each(|line| output::line(escape_line(&line)))
 }
 
 fn new(context: &Context, typed: &str) -> Outcome {
@@ -108,5 +108,5 @@ fn new(context: &Context, typed: &str) -> Outcome {
     if context.json {
         return output::json(&json!({"name": name, "path": file}));
     }
-    output::line(harmless_line(&format!("Wrote {file}. Run it with: substrate run {file}")))
+    output::line(escape_line(&format!("Wrote {file}. Run it with: substrate run {file}")))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ratatui::text::Line;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use crate::dialogs::Pager;
@@ -82,7 +82,7 @@ fn heading(old: &str, new: &str, width: usize, theme: &Theme) -> Vec<Line<'stati
         (_, new) => (new.strip_prefix("b/").unwrap_or(new), ""),
     };
     fit::wrap(
-        vec![theme.span(Role::Strong, harmless_line(path)), theme.span(Role::Muted, fate)],
+        vec![theme.span(Role::Strong, escape_line(path)), theme.span(Role::Muted, fate)],
         width,
     )
 }
@@ -96,7 +96,7 @@ fn row(line: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         Some(("@", _)) => (Role::DiffHunk, "", line),
         _ => (Role::Text, "", line),
     };
-    let text = theme.span(role, harmless_line(&text.replace('\t', "    ")));
+    let text = theme.span(role, escape_line(&text.replace('\t', "    ")));
     fit::hang(theme.span(role, sign), vec![text], width)
 }
 

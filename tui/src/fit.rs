@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ratatui::buffer::CellWidth;
 use ratatui::text::{Line, Span};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -143,9 +143,9 @@ pub fn wrap(spans: Vec<Span<'static>>, limit: usize) -> Vec<Line<'static>> {
     wrapped.collect()
 }
 
-/// Wraps anyone's text, made harmless, in one style.
+/// Wraps anyone's text, escaped, in one style.
 pub fn paragraph(role: Role, text: &str, limit: usize, theme: &Theme) -> Vec<Line<'static>> {
-    wrap(vec![theme.span(role, harmless_line(text))], limit)
+    wrap(vec![theme.span(role, escape_line(text))], limit)
 }
 
 /// Wraps `spans` beside `marker`, which stands alone in its column.

@@ -26,12 +26,7 @@ pub trait Host: Send + Sync {
     fn approvals(&self, space: &Space, names: &[Name]) -> Result<Vec<Approval>, Problem>;
 
     /// Takes turns for the room's approved agents, until the result is dropped.
-    fn attend(
-        &self,
-        space: &Space,
-        room: &Name,
-        tell: Tell,
-    ) -> Result<Box<dyn Attendance>, Problem>;
+    fn attend(&self, space: &Space, room: &Name, tell: Tell) -> Result<Box<dyn Drivers>, Problem>;
 
     fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem>;
 
@@ -68,7 +63,7 @@ pub trait Host: Send + Sync {
 /// Called from any thread, with a problem to show.
 pub type Tell = Arc<dyn Fn(Problem) + Send + Sync>;
 
-pub trait Attendance {
+pub trait Drivers {
     /// The seats whose answers are under way.
     fn writing(&self) -> Vec<Name>;
 }

@@ -17,11 +17,11 @@ mod pane;
 mod plain;
 pub mod replay;
 mod room;
+mod session;
 mod start;
-mod visit;
 mod welcome;
 
 pub use host::Host;
 pub use plain::open_plain;
+pub use session::Place;
 pub use start::{latest_room, open_room, open_welcome};
-pub use visit::Place;

@@ -5,7 +5,7 @@ use substrate_turns::{Name, Setup, Space, Template, parse_name};
 
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Field, Form};
-use crate::visit::Place;
+use crate::session::Place;
 
 const NO_TEMPLATE: &str = "open";
 const DEFAULT_SEATS: &str = "builder, critic";

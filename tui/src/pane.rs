@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use crate::fit;
@@ -22,7 +22,7 @@ pub fn block(title: &str, focused: bool, theme: &Theme) -> Block<'static> {
     if title.is_empty() {
         return block;
     }
-    block.title(label(vec![theme.span(heading, harmless_line(title))]))
+    block.title(label(vec![theme.span(heading, escape_line(title))]))
 }
 
 /// Draws a padded frame, with `aside` in its top edge if there is room, and returns its inside.

@@ -11,7 +11,7 @@ use crate::app::{Cx, Input, Layer, Outcome};
 use crate::commands::{Action as _, Global, commands};
 use crate::dialogs::Item;
 use crate::room::RoomScreen;
-use crate::visit::Place;
+use crate::session::Place;
 use crate::{fit, new_room, pane, replay};
 
 commands! {

@@ -208,6 +208,6 @@ fn notes(files: &[FileChange]) -> String {
 }
 
 fn note(what: &str, paths: &[String]) -> String {
-    let paths: Vec<_> = paths.iter().map(|path| substrate_text::harmless_line(path)).collect();
+    let paths: Vec<_> = paths.iter().map(|path| substrate_text::escape_line(path)).collect();
     if paths.is_empty() { String::new() } else { format!("{what}: {}\n", paths.join(", ")) }
 }

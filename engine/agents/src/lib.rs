@@ -8,7 +8,7 @@
 //! | `roster` | `agents.yaml` and approvals |
 //! | `briefing` | What a seat is told |
 //! | `session` | What a coding agent remembers from turn to turn |
-//! | `driver` | Takes a seat's turns; see [`Attendance`] |
+//! | `driver` | Takes a seat's turns; see [`Drivers`] |
 //! | `changes` | The diff and the revert of a turn |
 //! | `account` | The run behind an entry, for an export |
 //! | [`bundled`] | The topologies that come with the program |
@@ -32,7 +32,7 @@ mod session;
 pub use account::run_account;
 pub use changes::{Applied, Changes, Diff, Direction, Preview};
 pub use demo::Demo;
-pub use driver::{Attendance, Notice, Remote, Stopper, Trial, record_of, release_runs};
+pub use driver::{Drivers, Notice, Remote, Stopper, Trial, record_of, release_runs};
 pub use error::Error;
 pub use pricing::{Price, check_prices};
 pub use producers::{Preset, registry};

@@ -2,7 +2,6 @@
 //!
 //! Nothing here decides what may happen in a room: each way in translates to a `Seat`.
 
-mod desk;
 pub mod host;
 mod invite;
 mod listening;
@@ -10,6 +9,7 @@ mod long_head;
 mod mcp_stdio;
 mod private_file;
 mod remote;
+mod room_api;
 pub mod room_mcp;
 mod serve;
 pub mod tool_mcp;

@@ -6,10 +6,10 @@
 
 mod decode;
 pub mod durable;
+mod escape;
 pub mod folders;
 pub mod git;
 pub mod git_ignore;
-mod harmless;
 mod lock;
 mod nearest;
 pub mod quantity;
@@ -17,7 +17,7 @@ mod shorten;
 pub mod yaml;
 
 pub use decode::{ReadError, decode, read, read_file, unix_line_ends};
-pub use harmless::{harmless, harmless_line};
+pub use escape::{escape_controls, escape_line};
 pub use lock::lock_within;
 pub use nearest::{did_you_mean, nearest};
 pub use shorten::{cut, shortened};

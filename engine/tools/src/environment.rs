@@ -12,7 +12,7 @@ use crate::baseline::Baseline;
 use crate::cancel::Cancel;
 use crate::commands::Commands;
 use crate::error::{Error, Result};
-use crate::executor::{Executor, Job, Machinery};
+use crate::executor::{Executor, Job, ToolState};
 use crate::journal::{EffectPage, Journal, Record, Session};
 use crate::outcome::{Outcome, now};
 use crate::policy::{Policy, roots};
@@ -28,7 +28,7 @@ pub(crate) struct Environment {
     policy: Policy,
     journal: Mutex<Journal>,
     queue: Queue<Job, Outcome>,
-    machinery: Mutex<Machinery>,
+    state: Mutex<ToolState>,
     last_command: Mutex<Instant>,
     ended: Cancel,
 }
@@ -61,7 +61,7 @@ impl Environment {
             policy,
             journal: Mutex::new(journal),
             queue: Queue::new(),
-            machinery: Mutex::new(Machinery { walker: Walker::default(), commands }),
+            state: Mutex::new(ToolState { walker: Walker::default(), commands }),
             last_command: Mutex::new(Instant::now()),
             ended: Cancel::default(),
         })
@@ -118,8 +118,8 @@ impl Environment {
     fn execute(&self, jobs: Vec<Job>) -> Vec<Outcome> {
         let runs_command = jobs.iter().any(|job| job.tool == Tool::Bash);
         let Self { workspace, policy, journal, ended, .. } = self;
-        let machinery = &mut self.machinery.lock();
-        let outcomes = Executor { workspace, policy, journal, ended, machinery }.run(jobs);
+        let state = &mut self.state.lock();
+        let outcomes = Executor { workspace, policy, journal, ended, state }.run(jobs);
         if runs_command {
             *self.last_command.lock() = Instant::now();
         }
@@ -128,25 +128,25 @@ impl Environment {
 
     /// No call runs meanwhile, so the artifact shows one moment.
     pub fn export(&self, json: impl Write) -> Result<()> {
-        let _machinery = self.machinery.lock();
+        let _state = self.state.lock();
         artifact::export(&self.workspace, json)
     }
 
     /// For how long its sandbox has been alive with nothing to do, if it has.
     pub fn idle_sandbox(&self) -> Option<Duration> {
-        let is_awake = self.machinery.try_lock().is_some_and(|it| it.commands.is_awake());
+        let is_awake = self.state.try_lock().is_some_and(|it| it.commands.is_awake());
         is_awake.then(|| self.last_command.lock().elapsed())
     }
 
     pub fn rest(&self) {
-        if let Some(mut machinery) = self.machinery.try_lock() {
-            machinery.commands.rest();
+        if let Some(mut state) = self.state.try_lock() {
+            state.commands.rest();
         }
     }
 
     /// Stops the running call, refuses the waiting ones, and returns once no process is left.
     pub fn end(&self) {
         self.ended.cancel();
-        self.machinery.lock().commands.rest();
+        self.state.lock().commands.rest();
     }
 }

@@ -59,7 +59,7 @@ fn fingerprint(tool: Tool, call: &ToolCall) -> String {
 }
 
 /// What only the running call may touch.
-pub struct Machinery {
+pub struct ToolState {
     pub walker: Walker,
     pub commands: Commands,
 }
@@ -69,7 +69,7 @@ pub struct Executor<'a> {
     pub policy: &'a Policy,
     pub journal: &'a Mutex<Journal>,
     pub ended: &'a Cancel,
-    pub machinery: &'a mut Machinery,
+    pub state: &'a mut ToolState,
 }
 
 #[allow(clippy::large_enum_variant, reason = "one exists at a time")]
@@ -118,14 +118,14 @@ impl Executor<'_> {
         let limit = Limit { cancels: [&cancel, self.ended], started: Instant::now(), milliseconds };
         if tool.changes() {
             let mut journal = self.journal.lock();
-            writes::settle(self.workspace, &mut journal, &self.machinery.commands)?;
+            writes::settle(self.workspace, &mut journal, &self.state.commands)?;
             if let Some(first) = journal.earlier(&call)? {
                 return Ok(Step::Done(first));
             }
         }
         limit.check()?;
         let (workspace, max_bytes) = (self.workspace, self.policy.max_output_bytes);
-        let search = Search { workspace, walker: &mut self.machinery.walker, limit, max_bytes };
+        let search = Search { workspace, walker: &mut self.state.walker, limit, max_bytes };
         let outcome = match action {
             Action::Read(read) => read.run(workspace, max_bytes),
             Action::List(list) => search.list(list),
@@ -152,9 +152,9 @@ impl Executor<'_> {
         }
         let effect = Effect { command: Some(bash.command.clone()), ..effect(&call, Tool::Bash) };
         let start = Start { call: call.clone(), effect: effect.clone(), rename: None };
-        self.machinery.commands.prepare(self.workspace, &effect)?;
+        self.state.commands.prepare(self.workspace, &effect)?;
         self.journal.lock().commit(Record::Started(start))?;
-        let ran = self.machinery.commands.run(bash, self.workspace, self.policy, limit, effect);
+        let ran = self.state.commands.run(bash, self.workspace, self.policy, limit, effect);
         self.finish(call, ran.unwrap_or_else(Outcome::from))
     }
 

@@ -13,7 +13,7 @@ use crate::{
 
 /// How far two rooms tell the same story.
 #[derive(Debug, Serialize)]
-pub struct Parting {
+pub struct CommonHistory {
     /// The last entry that is the same in both; 0 when even their openings differ.
     pub common: u64,
 }
@@ -163,7 +163,7 @@ fn origin_at(
     Ok(Origin { room: room.name().clone(), seq, hash, forked: Time::now(), restarts })
 }
 
-impl Parting {
+impl CommonHistory {
     pub fn of(left: &dyn Seat, right: &dyn Seat) -> Result<Self, Problem> {
         let story = |seat| {
             transcript(seat, Query::after(0).with_passes(true)).map(|entry| {

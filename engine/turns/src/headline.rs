@@ -1,7 +1,7 @@
 //! Entries in words, so that every interface tells an act the same way.
 //!
-//! The words include what participants wrote, such as a topic. Whoever shows them must make them
-//! harmless, as for a body.
+//! The words include what participants wrote, such as a topic. Whoever shows them must escape them,
+//! as for a body.
 
 use std::fmt;
 

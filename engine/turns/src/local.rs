@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_rooms::{Listener, Name, Room};
 
-use crate::presence::Board;
+use crate::presence::PresenceFiles;
 use crate::writer::{Writer, overdue};
 use crate::{
     Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, Space,
@@ -16,14 +16,14 @@ use crate::{
 pub struct LocalSeat {
     room: Room,
     name: Option<Name>,
-    board: Board,
+    presence_files: PresenceFiles,
     last_seen: Mutex<Option<Arc<Meeting>>>,
 }
 
 impl LocalSeat {
     pub(crate) fn new(space: Space, room: Room, name: Option<Name>) -> Self {
-        let board = Board::new(space, room.clone());
-        Self { board, room, name, last_seen: Mutex::default() }
+        let presence_files = PresenceFiles::new(space, room.clone());
+        Self { presence_files, room, name, last_seen: Mutex::default() }
     }
 
     /// As the room's folder spells it.
@@ -38,11 +38,11 @@ impl LocalSeat {
         let mut draft = request.draft(name)?;
         let room = self.room.followed();
         let mut writer = Writer::lock(&room)?;
-        spending::carry(&mut draft, writer.state().meeting(), &self.board);
+        spending::carry(&mut draft, writer.state().meeting(), &self.presence_files);
         let entry = writer.write_once(draft, name, turn)?;
         let status = writer.unlock().into_status(self.room.name(), Some(name));
         if entry.kind.is_answer() {
-            let _ = self.board.raise_hand(name, false);
+            let _ = self.presence_files.raise_hand(name, false);
         }
         Ok((entry, status))
     }
@@ -93,13 +93,13 @@ impl Seat for LocalSeat {
 
     fn keep_time(&self) -> Result<Status, Problem> {
         let mut state = self.state()?;
-        self.name.iter().for_each(|name| self.board.renew(name));
+        self.name.iter().for_each(|name| self.presence_files.renew(name));
         if overdue(&state).is_some() {
             // Another waiter may have recorded it meanwhile.
             let room = self.room.followed();
             let mut writer = Writer::lock(&room)?;
             if let Some(mut entry) = writer.overdue() {
-                spending::carry(&mut entry, writer.state().meeting(), &self.board);
+                spending::carry(&mut entry, writer.state().meeting(), &self.presence_files);
                 writer.write(entry)?;
             }
             state = writer.unlock();
@@ -112,25 +112,25 @@ impl Seat for LocalSeat {
         Ok(match scope {
             Scope::Entries => Box::new(entries(listener)),
             Scope::EntriesAndPresence => {
-                Box::new((entries(listener.clone()), self.board.watch(listener)))
+                Box::new((entries(listener.clone()), self.presence_files.watch(listener)))
             }
             Scope::Writes => Box::new(self.room.watch_entries(listener)),
         })
     }
 
     fn presence(&self) -> Result<Vec<Presence>, Problem> {
-        Ok(self.board.read(&self.state()?.meeting))
+        Ok(self.presence_files.read(&self.state()?.meeting))
     }
 
     fn announce(&self, activity: Activity) {
         if let Some(name) = &self.name {
-            let _ = self.board.announce(name, &activity);
+            let _ = self.presence_files.announce(name, &activity);
         }
     }
 
     fn note_spending(&self, spending: Spending) {
         if let Some(name) = &self.name {
-            let _ = self.board.note_spending(name, spending);
+            let _ = self.presence_files.note_spending(name, spending);
         }
     }
 
@@ -139,7 +139,7 @@ impl Seat for LocalSeat {
             // Whoever stops the turn puts this on an entry, and may not have the keys.
             let mut work = work.clone();
             work.blank_keys(self.room.path());
-            let _ = self.board.note_work(name, turn, &work);
+            let _ = self.presence_files.note_work(name, turn, &work);
         }
     }
 
@@ -149,6 +149,6 @@ impl Seat for LocalSeat {
         if status.status == Phase::Ended {
             return Err(status.refusal(&Refusal::Ended));
         }
-        self.board.raise_hand(self.own_name()?, raised).map_err(file_problem)
+        self.presence_files.raise_hand(self.own_name()?, raised).map_err(file_problem)
     }
 }

@@ -65,7 +65,7 @@ impl Activity {
 }
 
 /// One room's presence files.
-pub(crate) struct Board {
+pub(crate) struct PresenceFiles {
     space: Space,
     room: Room,
     /// Relative to the space.
@@ -75,7 +75,7 @@ pub(crate) struct Board {
     lost: Mutex<Option<Instant>>,
 }
 
-impl Board {
+impl PresenceFiles {
     pub fn new(space: Space, room: Room) -> Self {
         let folder = Path::new("local/presence").join(room.name().key());
         Self { space, room, folder, held: Mutex::new(None), lost: Mutex::new(None) }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
 use substrate_rooms::Name;
 
-use crate::presence::Board;
+use crate::presence::PresenceFiles;
 use crate::{Coverage, Entry, Kind, Meeting, SeatUsage, Work};
 
 /// A driver learns of a running command's change a moment after whoever stops it may have seen it.
@@ -24,7 +24,7 @@ pub struct Spending {
 }
 
 /// Notes on `entry` what the turns that it stops have spent and changed. Call it with the room locked.
-pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
+pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, presence_files: &PresenceFiles) {
     let stopped: &[Name] = match entry.kind {
         // A driver that gives up has counted for itself.
         _ if entry.work.usage.is_some() => return,
@@ -35,13 +35,13 @@ pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
     };
     if stopped.contains(&meeting.floor)
         && entry.work.run.is_none()
-        && let Some(work) = latest_work(meeting, board)
+        && let Some(work) = latest_work(meeting, presence_files)
     {
         entry.work.run.clone_from(&work.run);
         entry.work.list_files_of(work);
     }
     let unposted = |seat: &Name| {
-        let Spending { usage, beyond } = board.spending(seat)?;
+        let Spending { usage, beyond } = presence_files.spending(seat)?;
         let is_owed = usage.total() > 0 && beyond == meeting.usage_of(seat).total();
         Some(SeatUsage { seat: meeting.participant(seat)?.clone(), usage }).filter(|_| is_owed)
     };
@@ -49,11 +49,11 @@ pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, board: &Board) {
     entry.work.usage = entry.details.stopped.iter().map(|it| it.usage).reduce(|a, b| a + b);
 }
 
-fn latest_work(meeting: &Meeting, board: &Board) -> Option<Work> {
-    let work = board.work(&meeting.floor, meeting.turn)?;
+fn latest_work(meeting: &Meeting, presence_files: &PresenceFiles) -> Option<Work> {
+    let work = presence_files.work(&meeting.floor, meeting.turn)?;
     if work.changes != Coverage::Incomplete {
         return Some(work);
     }
     std::thread::sleep(DRIVERS_LAG);
-    board.work(&meeting.floor, meeting.turn).or(Some(work))
+    presence_files.work(&meeting.floor, meeting.turn).or(Some(work))
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ratatui::text::{Line, Span};
 use substrate_kernel::{Class, Problem};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::{AnyLayer, Cx, Offer};
@@ -25,8 +25,8 @@ impl Notice {
     }
 
     pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        let sentence = theme.span(self.role, harmless_line(&self.sentence));
-        let hint = theme.span(Role::Muted, format!(" {}", harmless_line(&self.hint)));
+        let sentence = theme.span(self.role, escape_line(&self.sentence));
+        let hint = theme.span(Role::Muted, format!(" {}", escape_line(&self.hint)));
         fit::wrap(vec![sentence, hint], width)
     }
 }

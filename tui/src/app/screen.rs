@@ -14,7 +14,7 @@ use ratatui::backend::CrosstermBackend;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 
 use super::{Message, Outcome};
 
@@ -116,7 +116,7 @@ impl Screen {
             return Ok(());
         }
         self.title = title.to_owned();
-        self.send(&format!("\x1b]2;{}\x07", harmless_line(title)))
+        self.send(&format!("\x1b]2;{}\x07", escape_line(title)))
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {

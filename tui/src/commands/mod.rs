@@ -12,7 +12,7 @@ pub use reference::reference;
 /// Every table, in the order of the manual.
 pub const TABLES: &[&Table] = &[
     Global::TABLE,
-    crate::visit::Action::TABLE,
+    crate::session::Action::TABLE,
     crate::welcome::Action::TABLE,
     crate::replay::Action::TABLE,
     crate::replay::Browse::TABLE,

@@ -3,7 +3,7 @@
 use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::Role;
 
 use super::Dialog;
@@ -144,7 +144,7 @@ impl Form {
             }
             Some(Value::Tick { caption, ticked }) => vec![
                 theme.span(Role::Accent, if *ticked { "[x] " } else { "[ ] " }),
-                theme.span(Role::Text, harmless_line(caption)),
+                theme.span(Role::Text, escape_line(caption)),
             ],
             None => vec![theme.span(
                 if focused { Role::Badge } else { Role::Accent },

@@ -8,13 +8,13 @@ use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::{Line, Span};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::Dialog;
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::editor::Editor;
-use crate::visit::leading_choice;
+use crate::session::leading_choice;
 use crate::{fit, pane};
 
 pub struct Item<T> {
@@ -28,7 +28,7 @@ pub struct Item<T> {
 
 impl<T> Item<T> {
     pub fn new(value: T, label: impl AsRef<str>) -> Self {
-        let label = harmless_line(label.as_ref()).into_owned();
+        let label = escape_line(label.as_ref()).into_owned();
         Self { value, label, name_bytes: None, detail: String::new(), aside: String::new() }
     }
 
@@ -40,12 +40,12 @@ impl<T> Item<T> {
 
     /// Shown in a second column.
     pub fn detail(self, detail: impl AsRef<str>) -> Self {
-        Self { detail: harmless_line(detail.as_ref()).into_owned(), ..self }
+        Self { detail: escape_line(detail.as_ref()).into_owned(), ..self }
     }
 
     /// Shown at the right edge.
     pub fn aside(self, aside: impl AsRef<str>) -> Self {
-        Self { aside: harmless_line(aside.as_ref()).into_owned(), ..self }
+        Self { aside: escape_line(aside.as_ref()).into_owned(), ..self }
     }
 
     /// One row of a list whose labels take `column` cells. `marked` is picked out of the detail.

@@ -6,7 +6,7 @@ use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -54,7 +54,7 @@ impl Editor {
         self.view.rows = rows.into_iter().skip(top).take(height).collect();
         self.view.version = self.history.version();
         for (place, row) in area.rows().zip(&self.view.rows) {
-            let text = harmless_line(&self.text[row.clone()]);
+            let text = escape_line(&self.text[row.clone()]);
             frame.render_widget(Line::styled(text, theme.style(Role::Text)), place);
         }
         if self.text.is_empty() {
@@ -111,7 +111,7 @@ impl Editor {
     }
 
     fn column(&self, row: &Row) -> usize {
-        fit::width(&harmless_line(&self.text[row.start..self.cursor]))
+        fit::width(&escape_line(&self.text[row.start..self.cursor]))
     }
 
     /// The place in `row` that is nearest to `column` and still in that row.

@@ -8,7 +8,7 @@ use pulldown_cmark::{
 };
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{Role, Theme};
 
 use super::highlight::Tokens;
@@ -218,7 +218,7 @@ impl Page<'_> {
     }
 
     fn text(&mut self, role: Role, text: &str) {
-        self.inline.push(Span::styled(harmless_line(text).into_owned(), self.style(role)));
+        self.inline.push(Span::styled(escape_line(text).into_owned(), self.style(role)));
     }
 
     /// Shows HTML, or anything else that has no look of its own, as it was written.
@@ -306,7 +306,7 @@ impl Page<'_> {
     }
 
     fn code_block(&mut self, language: &str, code: &str) {
-        let code = harmless(code).replace('\t', "    ");
+        let code = escape_controls(code).replace('\t', "    ");
         let tokens = (self.highlight)(language, &code).unwrap_or_default();
         let plain = self.theme.style(Role::Code);
         let padding = usize::from(self.room() >= 8);

@@ -6,7 +6,7 @@ use substrate_turns::{Act, Name, parse_name};
 use super::{Awaiting, Plain, quote, say, show_entry};
 use crate::app::Outcome;
 use crate::commands::{CommandId, Global};
-use crate::visit::{Action, Question, Typed, entry_number, excerpt, how_many};
+use crate::session::{Action, Question, Typed, entry_number, excerpt, how_many};
 use crate::{Place, fit};
 
 /// The commands that are nothing without a screen, and what does their job instead.
@@ -53,7 +53,7 @@ impl Plain {
             "Enter sends a line. End it with a backslash to go on in the next. An empty line sends the draft, or says whose turn it is. You can use these commands now:",
         )?;
         let usable = Typed::commands().filter(|id| {
-            instead(*id).is_none() && id.action().is_none_or(|action| self.visit.can(action))
+            instead(*id).is_none() && id.action().is_none_or(|action| self.session.can(action))
         });
         usable
             .map(CommandId::command)
@@ -62,9 +62,9 @@ impl Plain {
 
     pub(super) fn carry_out(&mut self, action: Action, argument: &str) -> Outcome {
         if let Some(kind) = action.kind() {
-            self.visit.check(kind)?;
+            self.session.check(kind)?;
         }
-        if let Some(question) = action.question(argument, &self.visit.status) {
+        if let Some(question) = action.question(argument, &self.session.status) {
             self.awaiting = Awaiting::Argument(action, argument.to_owned());
             return say(match question {
                 Question::Choose { title, choices } => {
@@ -73,14 +73,14 @@ impl Plain {
                 Question::Write { title, example } => format!("{title} ({example}):"),
             });
         }
-        let me = self.visit.me.clone();
+        let me = self.session.me.clone();
         match action {
-            Action::Hand => say(self.visit.toggle_hand()?),
-            Action::Decisions if self.visit.status.decisions.is_empty() => {
+            Action::Hand => say(self.session.toggle_hand()?),
+            Action::Decisions if self.session.status.decisions.is_empty() => {
                 say("Nothing has been decided yet.")
             }
-            Action::Decisions => self.visit.decisions()?.iter().try_for_each(show_entry),
-            Action::Goto => show_entry(&self.visit.entry(entry_number(argument)?)?),
+            Action::Decisions => self.session.decisions()?.iter().try_for_each(show_entry),
+            Action::Goto => show_entry(&self.session.entry(entry_number(argument)?)?),
             Action::Search => self.search(argument),
             Action::Passes => {
                 self.shows_passes = !self.shows_passes;
@@ -90,53 +90,54 @@ impl Plain {
                     "Passes are hidden."
                 })
             }
-            Action::Export => say(self.visit.exporter(argument, &self.host.folder())?()?),
-            Action::Fork => self
-                .go_to(self.visit.elsewhere(self.visit.forker(argument, None)?()?.as_str(), me)?),
+            Action::Export => say(self.session.exporter(argument, &self.host.folder())?()?),
+            Action::Fork => self.go_to(
+                self.session.elsewhere(self.session.forker(argument, None)?()?.as_str(), me)?,
+            ),
             Action::Open if argument.is_empty() => {
-                let rooms = self.visit.space()?.room_names()?;
+                let rooms = self.session.space()?.room_names()?;
                 say(format!(
                     "The rooms are: {}.",
                     rooms.iter().map(Name::as_str).collect::<Vec<_>>().join(", ")
                 ))
             }
-            Action::Open => self.go_to(self.visit.elsewhere(argument, me)?),
+            Action::Open => self.go_to(self.session.elsewhere(argument, me)?),
             Action::As => self.go_to(
-                self.visit.elsewhere(self.visit.status.room.as_str(), parse_name(argument)?)?,
+                self.session.elsewhere(self.session.status.room.as_str(), parse_name(argument)?)?,
             ),
             Action::Changes => quote(
                 &self
                     .host
-                    .diff(self.visit.space()?, &self.visit.entry(entry_number(argument)?)?)?,
+                    .diff(self.session.space()?, &self.session.entry(entry_number(argument)?)?)?,
             ),
             Action::Revert => self.offer_revert(entry_number(argument)?),
             Action::Invite => {
-                let (url, notes) = self.visit.invite(&parse_name(argument)?, &*self.host)?;
+                let (url, notes) = self.session.invite(&parse_name(argument)?, &*self.host)?;
                 say(url).and_then(|()| notes.iter().try_for_each(say))
             }
             Action::Trust => {
-                let approval = self.visit.approvals(argument, &*self.host)?.remove(0);
+                let approval = self.session.approvals(argument, &*self.host)?.remove(0);
                 approval.disclosure.iter().try_for_each(say)?;
                 self.confirm(format!("Let {} run?", approval.name), |_| {
                     (approval.approve)().and_then(|()| say("It may run."))
                 })
             }
             Action::Agent if argument.is_empty() => {
-                let agents = self.visit.unseated_agents(&*self.host)?;
+                let agents = self.session.unseated_agents(&*self.host)?;
                 agents
                     .iter()
                     .try_for_each(|agent| say(format!("/agent {}: {}.", agent.name, agent.about)))
             }
-            Action::Agent => self.visit.seat_agent(argument, &*self.host),
+            Action::Agent => self.session.seat_agent(argument, &*self.host),
             Action::Discard => {
                 self.set_draft(String::new()).and_then(|()| say("The draft is empty."))
             }
             _ => match action
-                .act(argument, &self.draft, &self.visit.status)?
+                .act(argument, &self.draft, &self.session.status)?
                 .ok_or_else(|| action.misused())?
             {
                 Act::End => self
-                    .confirm(format!("End {} for good?", self.visit.status.room), |plain| {
+                    .confirm(format!("End {} for good?", self.session.status.room), |plain| {
                         plain.act(Act::End)
                     }),
                 act => self.act(act),
@@ -145,22 +146,22 @@ impl Plain {
     }
 
     fn act(&mut self, act: Act) -> Outcome {
-        let entry = self.visit.act(act)?;
+        let entry = self.session.act(act)?;
         let was_draft = entry.kind.is_answer() && entry.body == self.draft.trim_end();
         if was_draft { self.set_draft(String::new()) } else { Ok(()) }
     }
 
     fn offer_revert(&mut self, seq: u64) -> Outcome {
-        let entry = self.visit.entry(seq)?;
-        let revert = self.visit.preview_revert(&entry, &*self.host)?;
+        let entry = self.session.entry(seq)?;
+        let revert = self.session.preview_revert(&entry, &*self.host)?;
         quote(&revert.diff)?;
         self.confirm(revert.question(seq), move |plain| {
-            plain.host.revert(plain.visit.space()?, &entry, &revert, &*plain.visit.place.seat)
+            plain.host.revert(plain.session.space()?, &entry, &revert, &*plain.session.place.seat)
         })
     }
 
     fn search(&self, text: &str) -> Outcome {
-        let matches = self.visit.searcher()(text)?;
+        let matches = self.session.searcher()(text)?;
         say(format!("Matches: {}.", how_many(&matches)))?;
         matches.iter().try_for_each(|found| {
             say(format!(

@@ -10,11 +10,11 @@ use std::sync::{Arc, mpsc};
 
 use lines::Line;
 use substrate_kernel::Problem;
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 use substrate_turns::{Act, Activity, Entry, Kind, Query};
 
 use crate::app::Outcome;
-use crate::visit::{Action, Attending, Typed, Visit, for_the_room};
+use crate::session::{Action, Attending, Session, Typed, for_the_room};
 use crate::{Host, Place};
 
 const SHOWN_AT_FIRST: usize = 10;
@@ -37,7 +37,7 @@ enum Awaiting {
 struct Plain {
     attending: Attending,
     host: Arc<dyn Host>,
-    visit: Visit,
+    session: Session,
     events: mpsc::Sender<Event>,
     /// All up to this entry has been printed.
     cursor: Option<u64>,
@@ -68,14 +68,16 @@ pub fn open_plain(host: Arc<dyn Host>, place: Place) -> Outcome {
 
 /// Prints one line of our own.
 fn say(text: impl AsRef<str>) -> Outcome {
-    writeln!(io::stdout(), "{}", harmless_line(text.as_ref())).map_err(|error| {
+    writeln!(io::stdout(), "{}", escape_line(text.as_ref())).map_err(|error| {
         let code = if error.kind() == io::ErrorKind::BrokenPipe { "closed_pipe" } else { "output" };
         Problem::failed(code, format!("Could not print: {error}."), "Check where the output goes.")
     })
 }
 
 fn quote(text: &str) -> Outcome {
-    harmless(text).lines().try_for_each(|line| say(format!("  {}", line.replace('\t', "    "))))
+    escape_controls(text)
+        .lines()
+        .try_for_each(|line| say(format!("  {}", line.replace('\t', "    "))))
 }
 
 fn show_entry(entry: &Entry) -> Outcome {
@@ -100,13 +102,13 @@ impl Plain {
         events: mpsc::Sender<Event>,
     ) -> Result<Self, Problem> {
         let changes = events.clone();
-        let visit = Visit::begin(place, move || drop(changes.send(Event::Changed)))?;
-        say(format!("Room {}: {}", visit.status.room, visit.status.topic))?;
+        let session = Session::begin(place, move || drop(changes.send(Event::Changed)))?;
+        say(format!("Room {}: {}", session.status.room, session.status.topic))?;
         say(format!(
             "You are {}. Type a message and press Enter, or /help for the commands.",
-            visit.me
+            session.me
         ))?;
-        let draft = visit.draft.load();
+        let draft = session.draft.load();
         if !draft.is_empty() {
             say("You have a draft. An empty line sends it, and /discard drops it:")?;
             quote(&draft)?;
@@ -117,7 +119,7 @@ impl Plain {
         Ok(Self {
             attending,
             host,
-            visit,
+            session,
             events,
             cursor: None,
             shows_passes: false,
@@ -134,19 +136,19 @@ impl Plain {
     }
 
     fn show_news(&mut self) -> Outcome {
-        self.visit.catch_up();
-        self.visit.show_presence(!self.draft.is_empty());
+        self.session.catch_up();
+        self.session.show_presence(!self.draft.is_empty());
         // Git may have taken entries away, and others will then get their numbers.
-        self.cursor = self.cursor.map(|cursor| cursor.min(self.visit.status.head));
-        while self.visit.trouble.is_none()
-            && self.cursor.is_none_or(|cursor| cursor < self.visit.status.head)
+        self.cursor = self.cursor.map(|cursor| cursor.min(self.session.status.head));
+        while self.session.trouble.is_none()
+            && self.cursor.is_none_or(|cursor| cursor < self.session.status.head)
         {
             let query = Query {
-                through: Some(self.visit.status.head),
+                through: Some(self.session.status.head),
                 last: self.cursor.is_none().then_some(SHOWN_AT_FIRST),
                 ..Query::after(self.cursor.unwrap_or(0)).with_passes(self.shows_passes)
             };
-            let page = self.visit.place.seat.read(&query)?;
+            let page = self.session.place.seat.read(&query)?;
             page.entries.iter().try_for_each(show_entry)?;
             // The cursor stays before an answer that a blind round withholds.
             if self.cursor.replace(page.cursor) == Some(page.cursor) {
@@ -158,19 +160,20 @@ impl Plain {
             say(&state)?;
             self.announced = state;
         }
-        self.attending.cover(&self.visit, &*self.host)
+        self.attending.cover(&self.session, &*self.host)
     }
 
     fn state(&self) -> String {
-        let visit = &self.visit;
-        if let Some(problem) = &visit.trouble {
+        let session = &self.session;
+        if let Some(problem) = &session.trouble {
             return format!("{} {}", problem.message, problem.hint);
         }
-        let mut state = format!("{}.", visit.whose_turn().replace(" ·", ";"));
-        if let Some(reason) = visit.status.reason.as_ref().filter(|_| visit.status.is_rewound()) {
+        let mut state = format!("{}.", session.whose_turn().replace(" ·", ";"));
+        if let Some(reason) = session.status.reason.as_ref().filter(|_| session.status.is_rewound())
+        {
             state += &format!(" {reason}");
         }
-        match visit.awaited() {
+        match session.awaited() {
             Some(Activity::Queued { reason }) => state += &format!(" It is waiting. {reason}"),
             Some(Activity::Away) => state += " Nobody is in that seat.",
             Some(Activity::Failed { reason }) => {
@@ -178,14 +181,14 @@ impl Plain {
             }
             _ => {}
         }
-        if let Some(poll) = visit.status.poll().filter(|_| visit.may(Kind::Vote)) {
+        if let Some(poll) = session.status.poll().filter(|_| session.may(Kind::Vote)) {
             state +=
                 &format!(" {} Type /vote and one of: {}.", poll.prompt, poll.options.join(", "));
         }
-        if visit.status.your_turn {
-            state += &format!(" Round {}, turn {}.", visit.status.round, visit.status.turn);
+        if session.status.your_turn {
+            state += &format!(" Round {}, turn {}.", session.status.round, session.status.turn);
         }
-        for raised in visit.presence.iter().filter(|presence| presence.hand) {
+        for raised in session.presence.iter().filter(|presence| presence.hand) {
             state += &format!(" {} has a hand up.", raised.name);
         }
         state
@@ -244,7 +247,7 @@ impl Plain {
 
     fn set_draft(&mut self, text: String) -> Outcome {
         self.draft = text;
-        self.visit.draft.save(&self.draft)
+        self.session.draft.save(&self.draft)
     }
 
     fn send(&mut self) -> Outcome {
@@ -252,15 +255,15 @@ impl Plain {
             self.announced.clear();
             return Ok(());
         }
-        if !self.visit.may(Kind::Message) && self.visit.may(Kind::Redirect) {
+        if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) {
             let ((question, consequence), phase) =
-                (self.visit.interruption(), self.visit.status.status);
+                (self.session.interruption(), self.session.status.status);
             return self.confirm(format!("{consequence} {question}"), move |plain| {
-                plain.visit.interrupt_with(&plain.draft, phase)?;
+                plain.session.interrupt_with(&plain.draft, phase)?;
                 plain.set_draft(String::new())
             });
         }
-        self.visit.act(Act::say(&self.draft)).map_err(|mut problem| {
+        self.session.act(Act::say(&self.draft)).map_err(|mut problem| {
             problem.hint += " An empty line sends the draft, and /discard drops it.";
             problem
         })?;

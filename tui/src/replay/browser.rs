@@ -11,7 +11,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use substrate_bus::{Record, Store, Summary};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::Space;
 
@@ -57,8 +57,8 @@ impl Listed {
             |time: &DateTime<Utc>| time.with_timezone(&Local).format("%b %d %H:%M").to_string();
         let length = started.zip(*updated).and_then(|(first, last)| (last - first).to_std().ok());
         [
-            harmless_line(topology).into(),
-            harmless_line(run).into(),
+            escape_line(topology).into(),
+            escape_line(run).into(),
             status.to_string(),
             if self.is_bundled {
                 "bundled".into()
@@ -181,8 +181,8 @@ impl Browser {
     }
 
     fn draw_list(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
-        let aside = (!self.filter.is_empty())
-            .then(|| theme.span(Role::Accent, harmless_line(&self.filter)));
+        let aside =
+            (!self.filter.is_empty()).then(|| theme.span(Role::Accent, escape_line(&self.filter)));
         let title = format!("Runs ({})", grouped(self.shown.len() as u64));
         let inside = pane::framed(frame, area, &title, Vec::from_iter(aside), true, theme);
         let [heads, list] =
@@ -220,8 +220,7 @@ impl Browser {
         let preview = self.preview.get_or_insert_with(|| LiveGraph::new(record));
         preview.refresh(cx);
         let theme = &cx.theme;
-        let maker =
-            summary.made_by.iter().map(|maker| theme.span(Role::Muted, harmless_line(maker)));
+        let maker = summary.made_by.iter().map(|maker| theme.span(Role::Muted, escape_line(maker)));
         let inside = pane::framed(frame, area, &summary.topology, maker.collect(), false, theme);
         let about =
             Some(preview.about()).filter(|about| !about.is_empty()).unwrap_or(summary.reason);

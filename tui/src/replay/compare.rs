@@ -4,10 +4,10 @@ use crossterm::event::{MouseButton, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect, Size};
 use ratatui::text::Line;
-use substrate_bus::explain::{self, Diff, Parting};
+use substrate_bus::explain::{self, Diff, Difference};
 use substrate_bus::{Event, Record};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::Action;
@@ -57,7 +57,7 @@ impl Compare {
         Ok(Self { sides, diff: None, parting: 0, moved: None, areas: Default::default() })
     }
 
-    fn partings(&self) -> &[Parting] {
+    fn partings(&self) -> &[Difference] {
         self.diff.iter().flatten().next().map_or(&[], |diff| &diff.partings)
     }
 
@@ -80,7 +80,7 @@ impl Compare {
         let diff = match &self.diff {
             None => return vec![theme.span(Role::Muted, "Comparing…")],
             Some(Err(problem)) => {
-                return vec![theme.span(Role::Error, harmless_line(&problem.message))];
+                return vec![theme.span(Role::Error, escape_line(&problem.message))];
             }
             Some(Ok(diff)) => diff,
         };
@@ -102,12 +102,12 @@ impl Compare {
                 };
                 let (count, more) = (diff.partings.len(), if diff.more { "+" } else { "" });
                 let text = format!("≠ Parting {} of {count}{more}: {who} {how}.", self.parting + 1);
-                theme.span(Role::Warning, harmless_line(&text))
+                theme.span(Role::Warning, escape_line(&text))
             }
         }];
         if !diff.premises.is_empty() {
             let text = format!(" Different from the outset: {}.", diff.premises.join(", "));
-            spans.push(theme.span(Role::Muted, harmless_line(&text)));
+            spans.push(theme.span(Role::Muted, escape_line(&text)));
         }
         spans
     }

@@ -6,7 +6,7 @@ use ratatui::Frame;
 use ratatui::layout::{Rect, Size};
 use ratatui::text::{Line, Span};
 use substrate_bus::Record;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::feed::Feed;
@@ -75,9 +75,9 @@ impl LiveGraph {
             let Row { who, node, kind, text, .. } = fed.story.row(seq, last);
             let style = node.map_or(theme.style(Role::Muted), |node| theme.author(node));
             let spans = vec![
-                Span::styled(harmless_line(&who).into_owned(), style),
-                theme.span(Role::EventKind, format!(" {} ", harmless_line(&kind))),
-                theme.span(Role::Muted, harmless_line(&text)),
+                Span::styled(escape_line(&who).into_owned(), style),
+                theme.span(Role::EventKind, format!(" {} ", escape_line(&kind))),
+                theme.span(Role::Muted, escape_line(&text)),
             ];
             fit::cut(spans, width)
         };

@@ -9,7 +9,7 @@ use ratatui::layout::{Margin, Rect, Size};
 use ratatui::text::Span;
 use ratatui::widgets::Block;
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::clock::Clock;
@@ -22,7 +22,7 @@ use crate::app::Cx;
 use crate::{fit, pane};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
+pub enum Direction {
     Back,
     On,
 }
@@ -34,7 +34,7 @@ pub enum Goal {
     End,
     Event(Seq),
     /// The next row that the search finds.
-    Match(Way),
+    Match(Direction),
 }
 
 /// The damage in a record, as last seen. It outlives the screen, to decide the exit status.
@@ -103,7 +103,7 @@ impl Player {
                 let (rows, scanned) =
                     fed.search.as_ref().map_or((&[][..], 0), |it| (&it.rows, it.scanned));
                 let is_over = fed.is_whole && scanned >= self.last;
-                let around = if way == Way::On { rows.first() } else { rows.last() };
+                let around = if way == Direction::On { rows.first() } else { rows.last() };
                 let next = neighbour(rows, self.cursor, way).filter(|_| scanned >= self.cursor);
                 if let Some(seq) = next.or(around.copied().filter(|_| is_over)) {
                     (self.cursor, self.goal) = (seq, None);
@@ -145,9 +145,9 @@ impl Player {
         self.go(seq.or(end).unwrap_or(self.cursor));
     }
 
-    pub fn step_to_decision(&mut self, way: Way) {
+    pub fn step_to_decision(&mut self, way: Direction) {
         let seq = neighbour(&self.feed.lock().story.index().decisions, self.cursor, way);
-        self.go(seq.unwrap_or(if way == Way::On { self.last } else { 1 }));
+        self.go(seq.unwrap_or(if way == Direction::On { self.last } else { 1 }));
     }
 
     pub fn toggle_play(&mut self) {
@@ -179,7 +179,7 @@ impl Player {
         pane::framed(frame, area, title, aside, chosen.is_some(), theme);
         if let Some(caption) = self.caption().filter(|_| moment.last.is_some()) {
             let caption = fit::cut(
-                theme.span(Role::Muted, harmless_line(&caption)),
+                theme.span(Role::Muted, escape_line(&caption)),
                 area.width.saturating_sub(4).into(),
             );
             let caption = Block::new().title_bottom(pane::label(caption.spans).right_aligned());
@@ -201,19 +201,19 @@ impl Player {
     /// The name of the history and how it stands, for the top row.
     pub fn title(&self, theme: &Theme) -> Vec<Span<'static>> {
         let Heading { name, detail, status, status_role, .. } = &self.heading;
-        let name = fit::cut(harmless_line(name).into_owned(), 28);
+        let name = fit::cut(escape_line(name).into_owned(), 28);
         vec![
             theme.span(Role::Badge, format!(" {name} ")),
             theme.span(status_role.unwrap_or(Role::Muted), format!(" {status}")),
-            theme.span(Role::Muted, format!("  {}", harmless_line(detail))),
+            theme.span(Role::Muted, format!("  {}", escape_line(detail))),
         ]
     }
 }
 
 /// The nearest of `sorted` on one side of `seq`.
-fn neighbour(sorted: &[Seq], seq: Seq, way: Way) -> Option<Seq> {
+fn neighbour(sorted: &[Seq], seq: Seq, way: Direction) -> Option<Seq> {
     match way {
-        Way::On => sorted.get(through(sorted, seq)).copied(),
-        Way::Back => sorted[..through(sorted, seq - 1)].last().copied(),
+        Direction::On => sorted.get(through(sorted, seq)).copied(),
+        Direction::Back => sorted[..through(sorted, seq - 1)].last().copied(),
     }
 }

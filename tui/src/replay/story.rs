@@ -72,7 +72,7 @@ pub struct Heading {
     pub can_cancel: bool,
 }
 
-/// One event in the list. Its words are not harmless yet.
+/// One event in the list. Its words are not escaped yet.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub time: String,
@@ -97,7 +97,7 @@ impl Tab {
     pub const ALL: [Self; 3] = [Self::Data, Self::Why, Self::Views];
 }
 
-/// A piece of the inspector. Its words are not harmless yet.
+/// A piece of the inspector. Its words are not escaped yet.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     Text(Role, String),

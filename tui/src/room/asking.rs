@@ -6,7 +6,7 @@ use super::RoomScreen;
 use crate::app::{Cx, Layer, Outcome};
 use crate::commands::Action as _;
 use crate::dialogs::{Field, Form, Item, Picker, Prompt};
-use crate::visit::{Action, Question};
+use crate::session::{Action, Question};
 
 /// Runs a command again with what a list has gathered. If it fails, an empty composer gets it.
 pub(super) fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {

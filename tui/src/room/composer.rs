@@ -11,7 +11,7 @@ use crate::app::{Cx, Offer};
 use crate::dialogs::Item;
 use crate::editor::Edit;
 use crate::figures::clock;
-use crate::visit::{Action, Typed};
+use crate::session::{Action, Typed};
 use crate::{fit, pane};
 
 const MAX_SUGGESTIONS: usize = 8;
@@ -43,7 +43,7 @@ impl RoomScreen {
         };
         let action =
             usable.filter(|id| id.command().name == name).find_map(|id| id.action::<Action>());
-        let choices = action.map(|action| action.choices(&self.visit.status)).unwrap_or_default();
+        let choices = action.map(|action| action.choices(&self.session.status)).unwrap_or_default();
         let begun = choices.into_iter().filter(|choice| choice.to_lowercase().starts_with(begun));
         begun.map(|choice| Item::new(format!("/{name} {choice} "), choice)).collect()
     }
@@ -55,7 +55,7 @@ impl RoomScreen {
         has_frame: bool,
         cx: &Cx,
     ) {
-        let (theme, visit, status) = (&cx.theme, &self.visit, &self.visit.status);
+        let (theme, session, status) = (&cx.theme, &self.session, &self.session.status);
         let focused = self.focus == Focus::Composer && !cx.is_covered();
         let role = match status.status {
             Phase::Ended => Role::FloorEnded,
@@ -66,7 +66,7 @@ impl RoomScreen {
         };
         let mut title = vec![theme.span(
             role,
-            format!("{}{}", if status.your_turn { "▶ " } else { "" }, visit.whose_turn()),
+            format!("{}{}", if status.your_turn { "▶ " } else { "" }, session.whose_turn()),
         )];
         if let Some(deadline) = status.deadline() {
             title.push(
@@ -83,7 +83,8 @@ impl RoomScreen {
         let title =
             fit::cut(title, usize::from(area.width).saturating_sub(if has_frame { 4 } else { 2 }))
                 .spans;
-        let name = format!("{} {}", if visit.is_seated() { "as" } else { "watching as" }, visit.me);
+        let name =
+            format!("{} {}", if session.is_seated() { "as" } else { "watching as" }, session.me);
         let has_room = fit::line_width(&title) + fit::width(&name) + 8 < area.width.into();
         let mut block = pane::block("", focused, theme)
             .title(pane::label(title))
@@ -108,12 +109,12 @@ impl RoomScreen {
     }
 
     fn placeholder(&self, cx: &Cx) -> String {
-        let (visit, status) = (&self.visit, &self.visit.status);
+        let (session, status) = (&self.session, &self.session.status);
         if status.status == Phase::Ended {
             "Type / for commands. /fork goes on in a copy.".into()
-        } else if !visit.is_seated() {
+        } else if !session.is_seated() {
             "You have no seat here. /as takes part under one of the names.".into()
-        } else if visit.may(Kind::Vote) {
+        } else if session.may(Kind::Vote) {
             format!(
                 "Give a reason if you like. {} lists the options, and /pass abstains.",
                 cx.keymap.how_to(Action::Send)

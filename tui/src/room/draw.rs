@@ -6,14 +6,14 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Line;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Phase, Time};
 
 use super::live::Live;
 use super::{Focus, RoomScreen, floor, header, tail};
 use crate::app::Cx;
-use crate::visit::Action;
+use crate::session::Action;
 use crate::{fit, pane};
 
 const SIDE_FROM: u16 = 100;
@@ -28,7 +28,7 @@ impl RoomScreen {
         let is_roomy = area.height >= FRAMES_FROM;
         let has_side = is_roomy && area.width >= SIDE_FROM;
         let has_rooms = is_roomy && area.width >= ROOMS_FROM && self.rooms.count() > 1;
-        let mut head = vec![header::row(&self.visit, area.width.into(), &theme)];
+        let mut head = vec![header::row(&self.session, area.width.into(), &theme)];
         if is_roomy && !has_side {
             head.extend(self.folded_side(usize::from(area.width).saturating_sub(2), &theme));
         }
@@ -54,7 +54,7 @@ impl RoomScreen {
             self.rooms.draw(
                 frame,
                 rooms,
-                &self.visit,
+                &self.session,
                 self.focus == Focus::Rooms && !cx.is_covered(),
                 &theme,
             );
@@ -72,9 +72,9 @@ impl RoomScreen {
 
     /// Only a clock that is on screen wakes an idle room.
     fn keep_clocks_going(&self, cx: &mut Cx) {
-        let status = &self.visit.status;
+        let status = &self.session.status;
         if status.next_alarm().is_some()
-            || matches!(self.visit.awaited(), Some(Activity::Writing { .. }))
+            || matches!(self.session.awaited(), Some(Activity::Writing { .. }))
         {
             let into_second = Time::now().since(status.turn_started).subsec_millis();
             cx.wake_in(Duration::from_millis((1005 - into_second).into()));
@@ -82,12 +82,13 @@ impl RoomScreen {
     }
 
     fn folded_side(&mut self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        let mut rows = vec![floor::strip(&self.visit, &mut self.transcript.authors, width, theme)];
+        let mut rows =
+            vec![floor::strip(&self.session, &mut self.transcript.authors, width, theme)];
         rows.extend(self.pinned.last().map(|(_, text)| {
             fit::cut(
                 vec![
                     theme.span(Role::EntryDecision, "◆ "),
-                    theme.span(Role::Text, harmless_line(text)),
+                    theme.span(Role::Text, escape_line(text)),
                 ],
                 width,
             )
@@ -113,7 +114,7 @@ impl RoomScreen {
         let theme = cx.theme.clone();
         let inside = if has_frame { area.inner(Margin::new(2, 1)) } else { area };
         self.transcript.fit(inside, &theme);
-        let tail = tail::block(&self.visit, self.live.as_ref(), &mut self.transcript.look());
+        let tail = tail::block(&self.session, self.live.as_ref(), &mut self.transcript.look());
         self.transcript.set_tail(tail);
         let focused = self.focus == Focus::Transcript;
         let (start, end) = self.transcript.draw(frame, focused);
@@ -146,7 +147,9 @@ impl RoomScreen {
             );
         }
         frame.render_widget(block, area);
-        if self.transcript.unseen().is_some() || self.visit.status.status == Phase::Ended || focused
+        if self.transcript.unseen().is_some()
+            || self.session.status.status == Phase::Ended
+            || focused
         {
             pane::scrollbar(frame, inside, start, end, &theme);
         }

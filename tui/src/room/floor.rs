@@ -8,7 +8,7 @@ use substrate_turns::{Activity, Name, Phase, Time};
 use super::authors::Authors;
 use crate::figures::{clock, rounded, short_cost};
 use crate::fit;
-use crate::visit::Visit;
+use crate::session::Session;
 
 struct Standing {
     symbol: Span<'static>,
@@ -18,8 +18,8 @@ struct Standing {
     holds_floor: bool,
 }
 
-fn standing(name: &Name, visit: &Visit, authors: &mut Authors, theme: &Theme) -> Standing {
-    let status = &visit.status;
+fn standing(name: &Name, session: &Session, authors: &mut Authors, theme: &Theme) -> Standing {
+    let status = &session.status;
     let is_open = status.status != Phase::Ended;
     let holds_floor = is_open && *name == status.floor;
     let is_moderator = *name == status.moderator;
@@ -27,14 +27,14 @@ fn standing(name: &Name, visit: &Visit, authors: &mut Authors, theme: &Theme) ->
         is_open && !is_moderator && !status.due.is_empty() && !status.due.contains(name);
     let symbol = match status.status {
         Phase::Paused if holds_floor => theme.span(Role::FloorPaused, "‖"),
-        _ if holds_floor && *name == visit.me => theme.span(Role::FloorYours, "▶"),
+        _ if holds_floor && *name == session.me => theme.span(Role::FloorYours, "▶"),
         _ if holds_floor => theme.span(Role::FloorHolder, "▶"),
         _ if has_had_turn => theme.span(Role::Success, "✓"),
         _ => theme.span(Role::Faint, if is_moderator { "◇" } else { "·" }),
     };
-    let presence = visit.presence_of(name).filter(|_| is_open);
+    let presence = session.presence_of(name).filter(|_| is_open);
     let doing = match presence.map(|presence| &presence.activity) {
-        _ if *name == visit.me => Some((Role::Muted, "you".to_owned())),
+        _ if *name == session.me => Some((Role::Muted, "you".to_owned())),
         Some(Activity::Writing { .. }) if holds_floor && status.status == Phase::Active => Some((
             Role::Accent,
             format!("writing {}", clock(Time::now().since(status.turn_started))),
@@ -71,8 +71,9 @@ pub(super) fn dotted(words: Vec<Span<'static>>, room: usize, theme: &Theme) -> V
 }
 
 /// Where not all seats are in view, a raised hand must still be.
-fn hands_up(visit: &Visit, theme: &Theme) -> Option<Span<'static>> {
-    let raised = visit.presence.iter().filter(|it| it.hand && visit.status.status != Phase::Ended);
+fn hands_up(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    let raised =
+        session.presence.iter().filter(|it| it.hand && session.status.status != Phase::Ended);
     match &raised.map(|it| it.name.as_str()).collect::<Vec<_>>()[..] {
         [] => None,
         [name] => Some(format!("hand up: {name}")),
@@ -83,12 +84,12 @@ fn hands_up(visit: &Visit, theme: &Theme) -> Option<Span<'static>> {
 
 /// At most `height` rows, which include the holder's. The last counts any who are left out.
 pub(super) fn rows(
-    visit: &Visit,
+    session: &Session,
     authors: &mut Authors,
     (width, height): (usize, usize),
     theme: &Theme,
 ) -> Vec<Line<'static>> {
-    let status = &visit.status;
+    let status = &session.status;
     let names: Vec<&Name> = status.participants().collect();
     let height = height - usize::from(names.len() > height);
     let holder = names.iter().position(|name| **name == status.floor).unwrap_or(0);
@@ -97,7 +98,7 @@ pub(super) fn rows(
         names.iter().map(|name| fit::width(name.as_str())).max().unwrap_or(0).min(width / 2);
     let row = |name: &&Name| {
         let Standing { symbol, name: shown, words, holds_floor } =
-            standing(name, visit, authors, theme);
+            standing(name, session, authors, theme);
         let tokens = match status.usage_of(name) {
             usage if usage.total() == 0 => String::new(),
             usage => format!("{} {}", rounded(usage.total()), short_cost(usage)),
@@ -117,7 +118,7 @@ pub(super) fn rows(
     if let left_out @ 1.. = names.len() - rows.len() {
         let count = theme.span(Role::Faint, format!("  {left_out} more  "));
         rows.push(fit::cut(
-            Vec::from_iter([count].into_iter().chain(hands_up(visit, theme))),
+            Vec::from_iter([count].into_iter().chain(hands_up(session, theme))),
             width,
         ));
     }
@@ -126,7 +127,7 @@ pub(super) fn rows(
 
 /// Starts later in the order where that is needed to show the holder.
 pub(super) fn strip(
-    visit: &Visit,
+    session: &Session,
     authors: &mut Authors,
     width: usize,
     theme: &Theme,
@@ -134,14 +135,14 @@ pub(super) fn strip(
     let mut parts: Vec<Vec<Span>> = Vec::new();
     let mut holder = 0;
     // Each takes more than four cells, so those further from the holder cannot be in view.
-    let place = visit.status.participants().position(|name| *name == visit.status.floor);
+    let place = session.status.participants().position(|name| *name == session.status.floor);
     let skipped = place
-        .filter(|_| visit.status.status != Phase::Ended)
+        .filter(|_| session.status.status != Phase::Ended)
         .unwrap_or(0)
         .saturating_sub(width / 4);
-    for name in visit.status.participants().skip(skipped).take(width / 2 + 1) {
+    for name in session.status.participants().skip(skipped).take(width / 2 + 1) {
         let Standing { symbol, name, mut words, holds_floor } =
-            standing(name, visit, authors, theme);
+            standing(name, session, authors, theme);
         if holds_floor {
             holder = parts.len();
         }
@@ -164,7 +165,7 @@ pub(super) fn strip(
     let mut spans = parts[first..].concat();
     spans.pop();
     let is_whole = skipped + first == 0 && fit::line_width(&spans) <= width;
-    match hands_up(visit, theme).filter(|_| !is_whole) {
+    match hands_up(session, theme).filter(|_| !is_whole) {
         Some(hands) => fit::spread(spans, fit::cut(hands, width / 2).spans, width),
         None => fit::cut(spans, width),
     }

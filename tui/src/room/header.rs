@@ -1,21 +1,21 @@
 //! The top row: the room, its topic, and how far along it is.
 
 use ratatui::text::{Line, Span};
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::Phase;
 
 use super::floor::dotted;
 use crate::figures::rounded;
 use crate::fit;
-use crate::visit::Visit;
+use crate::session::Session;
 
-pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
-    let status = &visit.status;
+pub(super) fn row(session: &Session, width: usize, theme: &Theme) -> Line<'static> {
+    let status = &session.status;
     let left = vec![
         theme.span(Role::Badge, format!(" {} ", status.room)),
         Span::raw(" "),
-        theme.span(Role::Strong, harmless_line(&status.topic)),
+        theme.span(Role::Strong, escape_line(&status.topic)),
     ];
     let phase = match status.status {
         Phase::Active => None,
@@ -38,7 +38,7 @@ pub(super) fn row(visit: &Visit, width: usize, theme: &Theme) -> Line<'static> {
     let usage = status.usage.filter(|usage| usage.total() > 0);
     let words = [
         phase,
-        visit.place.scratch.as_ref().map(|_| (Role::Warning, "not kept".to_owned())),
+        session.place.scratch.as_ref().map(|_| (Role::Warning, "not kept".to_owned())),
         stage.filter(|_| is_open).map(|stage| (Role::Warning, stage.to_owned())),
         is_open.then(|| (Role::Muted, format!("round {}{more}", status.round))),
         budget

@@ -11,7 +11,7 @@ use crate::app::Cx;
 use crate::figures::{rounded, short_cost};
 use crate::pane;
 use crate::replay::LiveGraph;
-use crate::visit::Visit;
+use crate::session::Session;
 
 /// More would be spent on boxes, where the latest events tell more.
 const MAX_GRAPH_ROWS: u16 = 11;
@@ -26,13 +26,15 @@ pub(super) struct Live {
 
 impl Live {
     /// A seat names no run in a blind round, so nothing of its answer can show here.
-    pub fn follow(live: &mut Option<Self>, visit: &Visit, cx: &mut Cx) {
-        let seat = &visit.status.floor;
-        let run = match visit.presence_of(seat).map(|presence| &presence.activity) {
-            Some(Activity::Writing { run }) if visit.status.status != Phase::Ended => run.as_ref(),
+    pub fn follow(live: &mut Option<Self>, session: &Session, cx: &mut Cx) {
+        let seat = &session.status.floor;
+        let run = match session.presence_of(seat).map(|presence| &presence.activity) {
+            Some(Activity::Writing { run }) if session.status.status != Phase::Ended => {
+                run.as_ref()
+            }
             _ => None,
         };
-        if let (Some(run), Some(space)) = (run, &visit.place.space)
+        if let (Some(run), Some(space)) = (run, &session.place.space)
             && live.as_ref().is_none_or(|live| live.run != *run)
         {
             let graph = LiveGraph::new(cx.host.record_of(space, run, false));

@@ -31,7 +31,7 @@ use transcript::{History, Transcript};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::editor::Editor;
 use crate::markdown::Highlighter;
-use crate::visit::{Action, Attending, Place, Visit};
+use crate::session::{Action, Attending, Place, Session};
 
 /// The latest decisions stay in view. `/decisions` shows them all.
 const MAX_PINNED: usize = 12;
@@ -53,7 +53,7 @@ struct Places {
 
 pub struct RoomScreen {
     attending: Attending,
-    visit: Visit,
+    session: Session,
     live: Option<Live>,
     transcript: Transcript,
     composer: Editor,
@@ -73,22 +73,22 @@ pub struct RoomScreen {
 impl RoomScreen {
     pub fn new(place: Place, cx: &Cx) -> Result<Self, Problem> {
         let (rooms, waker) = (Rooms::watch(place.space.clone(), cx.waker()), cx.waker());
-        let visit = begin(place, cx)?;
-        Ok(Self::of(visit, rooms, Rc::new(Highlighter::new(move || waker.wake())), cx))
+        let session = begin(place, cx)?;
+        Ok(Self::of(session, rooms, Rc::new(Highlighter::new(move || waker.wake())), cx))
     }
 
-    fn of(visit: Visit, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
+    fn of(session: Session, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
         let waker = cx.waker();
         Self {
             attending: Attending::new(move |problem| waker.report(problem)),
             live: None,
             transcript: Transcript::new(
-                visit.place.seat.clone(),
-                &visit.status,
+                session.place.seat.clone(),
+                &session.status,
                 highlighter.clone(),
                 cx,
             ),
-            composer: Editor::new(&visit.draft.load()),
+            composer: Editor::new(&session.draft.load()),
             rooms,
             pinned: Vec::new(),
             focus: Focus::Composer,
@@ -96,32 +96,32 @@ impl RoomScreen {
             places: Places::default(),
             highlighter,
             shown: None,
-            was_our_turn: visit.status.your_turn,
-            visit,
+            was_our_turn: session.status.your_turn,
+            session,
         }
     }
 
     /// Goes to another room, or takes another name. The draft stays behind in its file.
     pub(crate) fn go_to(&mut self, place: Place, cx: &mut Cx) -> Outcome {
         let path = |place: &Place| place.space.as_ref().map(|space| space.path().to_owned());
-        let visit = begin(place, cx)?;
-        let is_listed =
-            path(&visit.place) == path(&self.visit.place) && self.rooms.has(&visit.status.room);
+        let session = begin(place, cx)?;
+        let is_listed = path(&session.place) == path(&self.session.place)
+            && self.rooms.has(&session.status.room);
         let rooms = match is_listed {
             true => std::mem::take(&mut self.rooms),
-            false => Rooms::watch(visit.place.space.clone(), cx.waker()),
+            false => Rooms::watch(session.place.space.clone(), cx.waker()),
         };
         let mut left =
-            std::mem::replace(self, Self::of(visit, rooms, self.highlighter.clone(), cx));
+            std::mem::replace(self, Self::of(session, rooms, self.highlighter.clone(), cx));
         std::mem::swap(&mut self.attending, &mut left.attending);
         self.show_changes(cx)
     }
 
-    /// Brings the panes into line with the visit's status.
+    /// Brings the panes into line with the session's status.
     fn show_changes(&mut self, cx: &mut Cx) -> Outcome {
-        let status = &self.visit.status;
-        let now = (status.head, status.turn_started, self.visit.trouble.is_none());
-        let has_changed = self.shown.replace(now) != Some(now) && self.visit.trouble.is_none();
+        let status = &self.session.status;
+        let now = (status.head, status.turn_started, self.session.trouble.is_none());
+        let has_changed = self.shown.replace(now) != Some(now) && self.session.trouble.is_none();
         if has_changed && self.transcript.set_head(status.head) == History::Replaced {
             self.pinned.clear();
         }
@@ -129,23 +129,23 @@ impl RoomScreen {
             cx.ring_bell();
         }
 
-        self.rooms.catch_up(&self.visit);
-        self.visit.show_presence(!self.composer.text().is_empty());
+        self.rooms.catch_up(&self.session);
+        self.session.show_presence(!self.composer.text().is_empty());
 
-        let decisions = &self.visit.status.decisions;
+        let decisions = &self.session.status.decisions;
         let latest = &decisions[decisions.len().saturating_sub(MAX_PINNED)..];
         if self.pinned.last().map(|(seq, _)| seq) != latest.last() {
             let pin = |seq: &u64| {
                 let text = self
-                    .visit
+                    .session
                     .entry(*seq)
                     .map_or_else(|problem| problem.message, |entry| entry.body);
                 (*seq, crate::fit::prefix(&text, 400).to_owned())
             };
             self.pinned = latest.iter().map(pin).collect();
         }
-        Live::follow(&mut self.live, &self.visit, cx);
-        self.attending.cover(&self.visit, &*cx.host)
+        Live::follow(&mut self.live, &self.session, cx);
+        self.attending.cover(&self.session, &*cx.host)
     }
 
     fn set_draft(&mut self, text: &str) -> Outcome {
@@ -155,12 +155,12 @@ impl RoomScreen {
 
     fn draft_changed(&mut self) -> Outcome {
         self.suggestion = None;
-        self.visit.show_presence(!self.composer.text().is_empty());
-        self.visit.draft.save(self.composer.text())
+        self.session.show_presence(!self.composer.text().is_empty());
+        self.session.draft.save(self.composer.text())
     }
 
     fn offer_of(&self, action: Action) -> Offer {
-        let (visit, focus) = (&self.visit, self.focus);
+        let (session, focus) = (&self.session, self.focus);
         let (composing, reading) = (focus == Focus::Composer, focus == Focus::Transcript);
         let is_empty = self.composer.text().is_empty();
         // For a command about an entry: by key on the selected one, and by name on any in view.
@@ -174,7 +174,7 @@ impl RoomScreen {
             Action::Up | Action::Down if composing => {
                 Offer::Yes.when(!self.suggestions().is_empty())
             }
-            Action::Send if is_empty && !visit.may(Kind::Vote) => Offer::Yes.when(composing),
+            Action::Send if is_empty && !session.may(Kind::Vote) => Offer::Yes.when(composing),
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
             Action::Run => for_entry(|entry| entry.work.run.is_some()),
@@ -182,20 +182,20 @@ impl RoomScreen {
             Action::Copy => for_entry(|_| true),
             Action::Compose if composing => Offer::Yes,
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
-            Action::Redirect if visit.status.floor == visit.me => Offer::ByName,
+            Action::Redirect if session.status.floor == session.me => Offer::ByName,
             Action::Discard => Offer::Yes.when(!is_empty && !self.composer.text().starts_with('/')),
             Action::Pause | Action::Redirect | Action::Replay | Action::Search if !composing => {
                 Offer::Yes
             }
             _ => Offer::Hinted,
         };
-        offer.when(visit.can(action))
+        offer.when(session.can(action))
     }
 }
 
-fn begin(place: Place, cx: &Cx) -> Result<Visit, Problem> {
+fn begin(place: Place, cx: &Cx) -> Result<Session, Problem> {
     let waker = cx.waker();
-    Visit::begin(place, move || waker.wake())
+    Session::begin(place, move || waker.wake())
 }
 
 impl Layer for RoomScreen {
@@ -212,7 +212,7 @@ impl Layer for RoomScreen {
     fn run(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
         let outcome = self.carry_out(action, argument, cx);
         // No bell for a turn that the user has just taken.
-        self.was_our_turn = self.visit.status.your_turn;
+        self.was_our_turn = self.session.status.your_turn;
         outcome.and(self.show_changes(cx))
     }
 
@@ -224,7 +224,7 @@ impl Layer for RoomScreen {
         let draft = self.composer.text();
         match action {
             Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
-            Action::Send if self.visit.may(Kind::Vote) => Some("vote"),
+            Action::Send if self.session.may(Kind::Vote) => Some("vote"),
             Action::Replay if self.live.as_ref().is_some_and(|live| live.is_current) => {
                 Some("watch run")
             }
@@ -233,7 +233,7 @@ impl Layer for RoomScreen {
     }
 
     fn title(&self) -> Option<String> {
-        Some(format!("{} · {} · Substrate", self.visit.whose_turn(), self.visit.status.room))
+        Some(format!("{} · {} · Substrate", self.session.whose_turn(), self.session.status.room))
     }
 
     fn objection_to_quitting(&self) -> Option<String> {
@@ -257,7 +257,7 @@ impl Layer for RoomScreen {
     }
 
     fn refresh(&mut self, cx: &mut Cx) -> Outcome {
-        self.visit.catch_up();
+        self.session.catch_up();
         self.show_changes(cx)
     }
 }

@@ -7,7 +7,7 @@ use super::transcript::Towards;
 use super::{Focus, RoomScreen};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::pane;
-use crate::visit::Action;
+use crate::session::Action;
 
 const WHEEL_ROWS: isize = 3;
 

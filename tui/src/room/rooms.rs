@@ -13,7 +13,7 @@ use substrate_turns::{Name, Phase, Seat, Space};
 use crate::app::Waker;
 use crate::dialogs::Item;
 use crate::figures::rounded;
-use crate::visit::Visit;
+use crate::session::Session;
 use crate::{fit, pane};
 
 const LOOK_EVERY: Duration = Duration::from_millis(1500);
@@ -93,7 +93,7 @@ impl Rooms {
         rooms
     }
 
-    pub fn catch_up(&mut self, visit: &Visit) {
+    pub fn catch_up(&mut self, session: &Session) {
         if let Some(listed) = self.found.lock().take() {
             for room in &listed {
                 self.seen
@@ -102,7 +102,7 @@ impl Rooms {
             }
             (self.count, self.listed) = (listed.len(), listed);
         }
-        self.seen.insert(visit.status.room.clone(), visit.status.head);
+        self.seen.insert(session.status.room.clone(), session.status.head);
     }
 
     pub fn has(&self, room: &Name) -> bool {
@@ -156,22 +156,22 @@ impl Rooms {
         &mut self,
         frame: &mut Frame,
         area: Rect,
-        visit: &Visit,
+        session: &Session,
         focused: bool,
         theme: &Theme,
     ) {
         let (count, height) = (self.listed.len(), usize::from(area.height.saturating_sub(2)));
         let title = if count > height { format!("Rooms · {count}") } else { "Rooms".into() };
         let mut block = pane::block(&title, focused, theme);
-        let others = self.listed.iter().filter(|listed| listed.name != visit.status.room);
-        let yours = others.filter(|listed| self.mark(listed, &visit.me).0 == Role::FloorYours);
+        let others = self.listed.iter().filter(|listed| listed.name != session.status.room);
+        let yours = others.filter(|listed| self.mark(listed, &session.me).0 == Role::FloorYours);
         if let Some(yours @ 1..) = (count > height).then(|| yours.count()) {
             let label = pane::label(vec![theme.span(Role::FloorYours, format!("▶ {yours}"))]);
             block = block.title_bottom(label.right_aligned());
         }
         self.area = block.inner(area);
         frame.render_widget(block, area);
-        let current = self.listed.iter().position(|listed| listed.name == visit.status.room);
+        let current = self.listed.iter().position(|listed| listed.name == session.status.room);
         if !focused {
             self.chosen = current.unwrap_or(0);
         }
@@ -183,8 +183,11 @@ impl Rooms {
         {
             let is_current = current == Some(index);
             // The rest of the screen tells the state of the current room, and sooner.
-            let (role, mark) =
-                if is_current { (Role::Text, String::new()) } else { self.mark(listed, &visit.me) };
+            let (role, mark) = if is_current {
+                (Role::Text, String::new())
+            } else {
+                self.mark(listed, &session.me)
+            };
             let left = vec![
                 theme.span(Role::Accent, if is_current { "▸ " } else { "  " }),
                 theme.span(

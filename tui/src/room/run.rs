@@ -11,15 +11,15 @@ use super::asking::{answer, ask, poll_form};
 use super::{Focus, RoomScreen, external_editor};
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Confirm, Pager, Picker};
-use crate::visit::{Action, Typed, entry_number};
+use crate::session::{Action, Typed, entry_number};
 use crate::{fit, markdown, new_room, replay};
 
 impl RoomScreen {
     pub(super) fn carry_out(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
         if let Some(kind) = action.kind() {
-            self.visit.check(kind)?;
+            self.session.check(kind)?;
         }
-        if let Some(question) = action.question(argument, &self.visit.status) {
+        if let Some(question) = action.question(argument, &self.session.status) {
             ask(question, action, argument.to_owned(), "", cx);
             return Ok(());
         }
@@ -27,14 +27,14 @@ impl RoomScreen {
             Action::Send => self.send(cx)?,
             Action::Complete => self.complete()?,
             Action::Poll if argument.is_empty() => cx.open(poll_form("", "yes, no")),
-            Action::Hand => cx.tell(self.visit.toggle_hand()?),
+            Action::Hand => cx.tell(self.session.toggle_hand()?),
             Action::Decisions => self.show_decisions(cx)?,
             Action::Copy => {
                 let entry = self.meant_entry(argument, "text", |_| true)?;
                 cx.tell(format!("Copied #{}.", entry.seq));
                 cx.copy(entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body));
             }
-            Action::Goto => self.jump(self.visit.entry(entry_number(argument)?)?.seq, ""),
+            Action::Goto => self.jump(self.session.entry(entry_number(argument)?)?.seq, ""),
             Action::Search => self.search(argument, cx)?,
             Action::Passes => cx.tell(if self.transcript.toggle_passes() {
                 "Passes are shown."
@@ -42,7 +42,7 @@ impl RoomScreen {
                 "Passes are hidden."
             }),
             Action::Fork => {
-                cx.spawn(self.visit.forker(argument, self.transcript.selected)?, |fork, cx| {
+                cx.spawn(self.session.forker(argument, self.transcript.selected)?, |fork, cx| {
                     let fork = fork?;
                     cx.tell(format!(
                         "You are now in {fork}. The room that it came from is unchanged."
@@ -52,13 +52,13 @@ impl RoomScreen {
                 cx.tell("Copying the room…");
             }
             Action::Open if argument.is_empty() => {
-                self.visit.space()?;
-                cx.open(Picker::new("Rooms", self.rooms.items(&self.visit.me), |room, _, cx| {
+                self.session.space()?;
+                cx.open(Picker::new("Rooms", self.rooms.items(&self.session.me), |room, _, cx| {
                     answer(Action::Open, room, cx)
                 }));
             }
             Action::Open => {
-                self.go_to(self.visit.elsewhere(argument, self.visit.me.clone())?, cx)?
+                self.go_to(self.session.elsewhere(argument, self.session.me.clone())?, cx)?
             }
             Action::Enter => {
                 return self.carry_out(
@@ -68,10 +68,10 @@ impl RoomScreen {
                 );
             }
             Action::As => self.go_to(
-                self.visit.elsewhere(self.visit.status.room.as_str(), parse_name(argument)?)?,
+                self.session.elsewhere(self.session.status.room.as_str(), parse_name(argument)?)?,
                 cx,
             )?,
-            Action::New => cx.open(new_room::form(&self.visit.me, cx, |place, cx| {
+            Action::New => cx.open(new_room::form(&self.session.me, cx, |place, cx| {
                 cx.with(|room: &mut Self, cx| room.go_to(place, cx));
                 Ok(())
             })),
@@ -88,19 +88,19 @@ impl RoomScreen {
             }
             Action::Run => self.open_run(argument, cx)?,
             Action::Replay => self.replay(cx)?,
-            Action::Runs => replay::open_browser(Some(self.visit.space()?), cx)?,
+            Action::Runs => replay::open_browser(Some(self.session.space()?), cx)?,
             Action::Changes => self.show_diff(argument, cx)?,
             Action::Revert => self.offer_revert(argument, cx)?,
             Action::Invite => self.invite(argument, cx)?,
             Action::Trust => self.ask_for_trust(argument, cx)?,
             Action::Agent if argument.is_empty() => self.pick_agent(cx)?,
-            Action::Agent => self.visit.seat_agent(argument, &*cx.host)?,
+            Action::Agent => self.session.seat_agent(argument, &*cx.host)?,
             Action::Discard => self.set_draft("")?,
             Action::Export => cx
-                .spawn(self.visit.exporter(argument, &cx.host.folder())?, |saved, cx| {
+                .spawn(self.session.exporter(argument, &cx.host.folder())?, |saved, cx| {
                     saved.map(|sentence| cx.tell(sentence))
                 }),
-            _ => match action.act(argument, self.message(), &self.visit.status)? {
+            _ => match action.act(argument, self.message(), &self.session.status)? {
                 Some(Act::End) => cx.open(self.confirm_end()),
                 Some(act) => self.act(act)?,
                 None => self.move_about(action),
@@ -116,7 +116,7 @@ impl RoomScreen {
 
     /// The draft is emptied only if it is what went into the entry.
     fn act(&mut self, act: Act) -> Outcome {
-        let entry = self.visit.act(act)?;
+        let entry = self.session.act(act)?;
         self.transcript.follow();
         let was_draft = entry.kind.is_answer() && entry.body == self.message().trim_end();
         if was_draft { self.set_draft("") } else { Ok(()) }
@@ -138,19 +138,21 @@ impl RoomScreen {
                 };
                 self.carry_out(action, argument, cx).inspect_err(|_| drop(self.set_draft(&draft)))
             }
-            Typed::Message(_) if self.visit.may(Kind::Vote) => self.carry_out(Action::Vote, "", cx),
-            Typed::Message(text) if text.trim().is_empty() && !self.visit.status.your_turn => {
+            Typed::Message(_) if self.session.may(Kind::Vote) => {
+                self.carry_out(Action::Vote, "", cx)
+            }
+            Typed::Message(text) if text.trim().is_empty() && !self.session.status.your_turn => {
                 Ok(())
             }
             Typed::Message(text)
-                if !self.visit.may(Kind::Message) && self.visit.may(Kind::Redirect) =>
+                if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) =>
             {
                 cx.open(self.offer_to_interrupt(text.to_owned()));
                 Ok(())
             }
             Typed::Message(text) => {
-                self.visit.check(Kind::Message)?;
-                self.visit.act(Act::say(text))?;
+                self.session.check(Kind::Message)?;
+                self.session.act(Act::say(text))?;
                 self.sent()
             }
         }
@@ -167,9 +169,10 @@ impl RoomScreen {
     }
 
     fn offer_to_interrupt(&self, text: String) -> Confirm {
-        let ((title, consequence), phase) = (self.visit.interruption(), self.visit.status.status);
+        let ((title, consequence), phase) =
+            (self.session.interruption(), self.session.status.status);
         let send = move |room: &mut Self, cx: &mut Cx| {
-            let sent = room.visit.interrupt_with(&text, phase).and_then(|_| room.sent());
+            let sent = room.session.interrupt_with(&text, phase).and_then(|_| room.sent());
             sent.and(room.show_changes(cx))
         };
         Confirm::new(title, consequence, "send", |cx| {
@@ -180,7 +183,7 @@ impl RoomScreen {
     }
 
     fn confirm_end(&self) -> Confirm {
-        let title = format!("End {}?", self.visit.status.room);
+        let title = format!("End {}?", self.session.status.room);
         Confirm::new(
             title,
             "Nobody can write in it again. It stays readable, and can be forked.",
@@ -193,7 +196,7 @@ impl RoomScreen {
     }
 
     fn show_decisions(&self, cx: &mut Cx) -> Outcome {
-        let decisions = self.visit.decisions()?;
+        let decisions = self.session.decisions()?;
         if decisions.is_empty() {
             return Err(Problem::usage(
                 "no_decisions",
@@ -231,7 +234,7 @@ impl RoomScreen {
                 .selected_entry()
                 .or(self.transcript.entries_in_view().find(|entry| fits(entry)))
                 .cloned(),
-            number => Some(self.visit.entry(entry_number(number)?)?),
+            number => Some(self.session.entry(entry_number(number)?)?),
         };
         entry.filter(fits).ok_or_else(|| {
             Problem::usage(

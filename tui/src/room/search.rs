@@ -10,7 +10,7 @@ use substrate_turns::{Found, Name};
 use super::RoomScreen;
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Item, Picker};
-use crate::visit::{excerpt, how_many};
+use crate::session::{excerpt, how_many};
 
 struct Hit {
     room: Name,
@@ -60,12 +60,12 @@ fn item(found: &Found) -> Item<Hit> {
 
 impl RoomScreen {
     pub(super) fn search(&mut self, query: &str, cx: &mut Cx) -> Outcome {
-        let searcher = Searcher { search: self.visit.searcher(), busy: Arc::default() };
+        let searcher = Searcher { search: self.session.searcher(), busy: Arc::default() };
         let picker = Picker::new("Search", [], |hit: Hit, _, cx| {
             cx.with(move |screen: &mut Self, cx| {
-                if hit.room != screen.visit.status.room {
+                if hit.room != screen.session.status.room {
                     screen.go_to(
-                        screen.visit.elsewhere(hit.room.as_str(), screen.visit.me.clone())?,
+                        screen.session.elsewhere(hit.room.as_str(), screen.session.me.clone())?,
                         cx,
                     )?;
                 }

@@ -5,7 +5,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::Padding;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Order, Phase, Stage, Status};
 
@@ -21,10 +21,10 @@ type Pane = (String, Vec<Line<'static>>);
 
 impl RoomScreen {
     pub(super) fn draw_side(&mut self, frame: &mut Frame, mut area: Rect, theme: &Theme) {
-        let (status, width) = (&self.visit.status, usize::from(area.width - 4));
+        let (status, width) = (&self.session.status, usize::from(area.width - 4));
         let most_seats = usize::from(area.height / 2).max(3);
         let seats =
-            floor::rows(&self.visit, &mut self.transcript.authors, (width, most_seats), theme);
+            floor::rows(&self.session, &mut self.transcript.authors, (width, most_seats), theme);
         let mut panes = vec![("Floor".to_owned(), seats)];
         panes.extend(round(status, width, theme));
         panes.extend(self.decisions(width, theme));
@@ -59,11 +59,11 @@ impl RoomScreen {
     /// The newest first.
     fn decisions(&self, width: usize, theme: &Theme) -> Option<Pane> {
         let rows = self.pinned.iter().rev().flat_map(|(seq, text)| {
-            let mut spans = fit::cut(theme.span(Role::Text, harmless_line(text)), 3 * width).spans;
+            let mut spans = fit::cut(theme.span(Role::Text, escape_line(text)), 3 * width).spans;
             spans.push(theme.span(Role::EntryDetail, format!(" #{seq}")));
             fit::hang(theme.span(Role::EntryDecision, "◆ "), spans, width)
         });
-        let count = self.visit.status.decisions.len();
+        let count = self.session.status.decisions.len();
         (count > 0).then(|| (format!("Decisions · {count}"), rows.collect()))
     }
 }
@@ -74,7 +74,7 @@ fn round(status: &Status, width: usize, theme: &Theme) -> Option<Pane> {
     let option = |option: &String| {
         fit::hang(
             theme.span(Role::Accent, "○ "),
-            vec![theme.span(Role::Muted, harmless_line(option))],
+            vec![theme.span(Role::Muted, escape_line(option))],
             width,
         )
     };
@@ -119,7 +119,7 @@ fn facts(status: &Status, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     }));
     let rows = |(label, value): (&str, Option<String>)| {
         let label = theme.span(Role::EntryDetail, format!("{label:9}"));
-        Some(fit::hang(label, vec![theme.span(Role::Muted, harmless_line(&value?))], width))
+        Some(fit::hang(label, vec![theme.span(Role::Muted, escape_line(&value?))], width))
     };
     facts.into_iter().filter_map(rows).flatten().collect()
 }

@@ -1,21 +1,21 @@
 //! What comes after the last entry: the turn under way, or why nothing is happening.
 
 use ratatui::text::Line;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::Role;
 use substrate_turns::{Activity, Kind};
 
 use super::live::Live;
 use super::transcript::{Block, Look};
-use crate::visit::{Visit, for_the_room};
+use crate::session::{Session, for_the_room};
 use crate::{fit, markdown};
 
 /// An answer that is still growing is laid out anew for each frame, so only its end is shown.
 const MAX_STREAMED_BYTES: usize = 32 << 10;
 
-pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Block {
-    let (theme, status) = (look.theme, &visit.status);
-    if let Some(problem) = &visit.trouble {
+pub(super) fn block(session: &Session, live: Option<&Live>, look: &mut Look) -> Block {
+    let (theme, status) = (look.theme, &session.status);
+    if let Some(problem) = &session.trouble {
         let mut block = look
             .aside(Role::Error, &format!("The room cannot be read just now. {}", problem.message));
         block.rows.extend(look.sentence(Role::Muted, &problem.hint));
@@ -28,9 +28,9 @@ pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Bloc
         return block;
     }
     if let Some(live) = live.filter(|live| live.is_current) {
-        return streamed(visit, live, look);
+        return streamed(session, live, look);
     }
-    let Some(activity) = visit.awaited() else { return first_turn(visit, look) };
+    let Some(activity) = session.awaited() else { return first_turn(session, look) };
     let (role, state, body) = match activity {
         Activity::Waiting => (Role::Muted, "has the floor", Vec::new()),
         Activity::Writing { .. } => (Role::Accent, "writing…", Vec::new()),
@@ -41,7 +41,7 @@ pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Bloc
             (Role::Error, "failed", look.sentence(Role::Muted, &for_the_room(reason)))
         }
         Activity::Away => {
-            (Role::Warning, "has the floor, but nobody is in this seat", ways_in(visit, look))
+            (Role::Warning, "has the floor, but nobody is in this seat", ways_in(session, look))
         }
     };
     let heading =
@@ -50,10 +50,10 @@ pub(super) fn block(visit: &Visit, live: Option<&Live>, look: &mut Look) -> Bloc
     Block { bar: (rows.len() - 1, theme.style(Role::Faint)), rows }
 }
 
-fn streamed(visit: &Visit, live: &Live, look: &mut Look) -> Block {
+fn streamed(session: &Session, live: &Live, look: &mut Look) -> Block {
     let (theme, seat, text) =
-        (look.theme, &visit.status.floor, live.graph.text(MAX_STREAMED_BYTES));
-    let state = if live.graph.is_finished() && visit.status.paused_at.is_some() {
+        (look.theme, &session.status.floor, live.graph.text(MAX_STREAMED_BYTES));
+    let state = if live.graph.is_finished() && session.status.paused_at.is_some() {
         "  is done, and posts on resume"
     } else {
         "  writing…"
@@ -61,7 +61,7 @@ fn streamed(visit: &Visit, live: &Live, look: &mut Look) -> Block {
     let mut heading = vec![look.authors.name(seat, theme), theme.span(Role::Accent, state)];
     let doing = live.graph.doing().filter(|_| live.graph.nodes() > 1);
     heading.extend(
-        doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", harmless_line(&doing)))),
+        doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", escape_line(&doing)))),
     );
     let mut rows = vec![Line::default(), fit::cut(heading, look.width)];
     rows.extend(markdown::render(&text, look.width, theme));
@@ -71,8 +71,8 @@ fn streamed(visit: &Visit, live: &Live, look: &mut Look) -> Block {
     Block { bar: (rows.len() - 1, look.authors.colour(seat, theme)), rows }
 }
 
-fn first_turn(visit: &Visit, look: &Look) -> Block {
-    let status = &visit.status;
+fn first_turn(session: &Session, look: &Look) -> Block {
+    let status = &session.status;
     if !status.your_turn || status.head > 1 {
         return Block::default();
     }
@@ -83,19 +83,19 @@ fn first_turn(visit: &Visit, look: &Look) -> Block {
     look.aside(Role::Faint, &advice)
 }
 
-fn ways_in(visit: &Visit, look: &Look) -> Vec<Line<'static>> {
-    let seat = &visit.status.floor;
-    let is_local = visit.place.space.is_some();
+fn ways_in(session: &Session, look: &Look) -> Vec<Line<'static>> {
+    let seat = &session.status.floor;
+    let is_local = session.place.space.is_some();
     let ways = [
-        (is_local, visit.how_to_join(), "in another terminal"),
+        (is_local, session.how_to_join(), "in another terminal"),
         (
-            is_local && visit.is_moderator(),
+            is_local && session.is_moderator(),
             format!("/invite {seat}"),
             "makes a URL for a person or an agent",
         ),
-        (is_local && visit.is_moderator(), "/agent".into(), "seats an agent from this machine"),
+        (is_local && session.is_moderator(), "/agent".into(), "seats an agent from this machine"),
         (is_local, format!("/as {seat}"), "to answer here yourself"),
-        (visit.may(Kind::Skip), "/skip".into(), "moves on"),
+        (session.may(Kind::Skip), "/skip".into(), "moves on"),
     ];
     let row = |(_, command, effect): (bool, String, &str)| {
         let spans = vec![

@@ -11,7 +11,7 @@ use super::asking::answer;
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Item, Pager, Picker};
 use crate::host::Approval;
-use crate::visit::Action;
+use crate::session::Action;
 use crate::{diff, fit, replay};
 
 fn has_changes(entry: &Entry) -> bool {
@@ -28,7 +28,7 @@ impl RoomScreen {
         let entry =
             self.meant_entry(argument, "run behind it", |entry| entry.work.run.is_some())?;
         let run = entry.work.run.unwrap_or_default();
-        let record = cx.host.record_of(self.visit.space()?, &run, self.visit.is_moderator());
+        let record = cx.host.record_of(self.session.space()?, &run, self.session.is_moderator());
         if !record.exists() {
             let hint = "Runs stay on the machine that made them, and those of a blind round open when it is over.";
             return Err(Problem::usage(
@@ -43,15 +43,17 @@ impl RoomScreen {
     pub(super) fn replay(&self, cx: &mut Cx) -> Outcome {
         match self.live.as_ref().filter(|live| live.is_current) {
             Some(live) => replay::open_run(live.graph.record().clone(), cx),
-            None => {
-                replay::open_room(self.visit.place.seat.clone(), self.visit.place.space.clone(), cx)
-            }
+            None => replay::open_room(
+                self.session.place.seat.clone(),
+                self.session.place.space.clone(),
+                cx,
+            ),
         }
     }
 
     pub(super) fn show_diff(&self, argument: &str, cx: &mut Cx) -> Outcome {
         let entry = self.meant_entry(argument, "changed files", has_changes)?;
-        let text = cx.host.diff(self.visit.space()?, &entry)?;
+        let text = cx.host.diff(self.session.space()?, &entry)?;
         let title = format!("Changes of #{}", entry.details.reverts.unwrap_or(entry.seq));
         cx.open(diff::pager(title, None, text));
         Ok(())
@@ -59,14 +61,14 @@ impl RoomScreen {
 
     pub(super) fn offer_revert(&self, argument: &str, cx: &mut Cx) -> Outcome {
         let entry = self.meant_entry(argument, "changed files", has_changes)?;
-        let revert = self.visit.preview_revert(&entry, &*cx.host)?;
+        let revert = self.session.preview_revert(&entry, &*cx.host)?;
         let (verb, done) = match revert.is_undo {
             true => ("put them back", "The turn's changes are back."),
             false => ("revert", "The turn's changes are reverted."),
         };
         let warning = "This is what will be done to your files. /revert again undoes it.";
         let pager = diff::pager(revert.question(entry.seq), Some(warning), revert.diff.clone());
-        let place = self.visit.place.clone();
+        let place = self.session.place.clone();
         cx.open(pager.asking(verb, move |cx| {
             cx.host.revert(
                 place.space.as_ref().expect("it was previewed"),
@@ -82,7 +84,7 @@ impl RoomScreen {
 
     pub(super) fn invite(&self, seat: &str, cx: &mut Cx) -> Outcome {
         let seat = parse_name(seat)?;
-        let (url, notes) = self.visit.invite(&seat, &*cx.host)?;
+        let (url, notes) = self.session.invite(&seat, &*cx.host)?;
         let shown = url.clone();
         let pager = Pager::new(format!("Invite for {seat}"), move |width, theme| {
             let mut rows = vec![Line::default()];
@@ -96,7 +98,7 @@ impl RoomScreen {
 
     /// One question for each agent, the first on top.
     pub(super) fn ask_for_trust(&self, name: &str, cx: &mut Cx) -> Outcome {
-        for approval in self.visit.approvals(name, &*cx.host)?.into_iter().rev() {
+        for approval in self.session.approvals(name, &*cx.host)?.into_iter().rev() {
             let Approval { name, disclosure, approve } = approval;
             let pager = Pager::new(format!("Let {name} run?"), move |width, theme| {
                 let origin = ["This definition is in the project's agents.yaml, and you have not approved it as it stands.".to_owned()];
@@ -114,7 +116,7 @@ impl RoomScreen {
     }
 
     pub(super) fn pick_agent(&self, cx: &mut Cx) -> Outcome {
-        let agents = self.visit.unseated_agents(&*cx.host)?;
+        let agents = self.session.unseated_agents(&*cx.host)?;
         let items = agents
             .into_iter()
             .map(|agent| Item::new(agent.name.to_string(), &agent.name).detail(agent.about));

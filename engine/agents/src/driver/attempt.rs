@@ -8,11 +8,11 @@ use substrate_kernel::{Problem, Usage};
 use substrate_turns::{Activity, Phase, Spending};
 
 use super::claim::Owed;
-use super::lookout::Interruption;
 use super::placement::Placement;
-use super::plan::{self, Terms};
+use super::plan::{self, TurnSettings};
 use super::tracking::Locking;
 use super::turn::Turn;
+use super::waiter::Interruption;
 use super::{Driver, reply};
 use crate::briefing::Ask;
 
@@ -51,7 +51,7 @@ impl Driver {
 
     /// Adds a try that has ended to what the seat owes the room's budget.
     fn count(&mut self, turn: &mut Turn, recorded: Usage) {
-        let spent = std::cmp::max_by_key(self.learnt.meter.take(), recorded, Usage::total);
+        let spent = std::cmp::max_by_key(self.cache.meter.take(), recorded, Usage::total);
         if std::mem::take(&mut turn.note.owed.is_behind) && spent != Usage::ZERO {
             turn.note.owed.usage += spent;
             // If this fails, a later driver counts the try from its record.
@@ -66,33 +66,32 @@ impl Driver {
             _ => None,
         };
         let (room, context) = (Some(turn.status.room.clone()), turn.note.context);
-        let Placement { rights, enclosure, .. } = turn.placement;
-        let terms = Terms { room, rights, enclosure, context, schema };
-        if let Some((_, topology)) = self.learnt.plan.as_ref().filter(|plan| plan.0 == terms) {
+        let Placement { rights, confinement, .. } = turn.placement;
+        let terms = TurnSettings { room, rights, confinement, context, schema };
+        if let Some((_, topology)) = self.cache.plan.as_ref().filter(|plan| plan.0 == terms) {
             return Ok(topology.clone());
         }
-        let topology =
-            plan::topology(turn.agent, &terms, &self.learnt.meter, &self.learnt.workplace)
-                .map_err(Interruption::Failed)?;
-        self.learnt.plan = Some((terms, topology.clone()));
+        let topology = plan::topology(turn.agent, &terms, &self.cache.meter, &self.cache.workplace)
+            .map_err(Interruption::Failed)?;
+        self.cache.plan = Some((terms, topology.clone()));
         Ok(topology)
     }
 
-    /// Holds the run while the room is paused, and cancels it when the occasion or the time has
+    /// Holds the run while the room is paused, and cancels it when the assignment or the time has
     /// passed. It returns only once the run has ended.
     fn follow(&mut self, turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
         let (seat, Owed { usage, beyond, .. }) = (self.seat.clone(), turn.note.owed);
         let report = move |spent| seat.note_spending(Spending { usage: usage + spent, beyond });
-        self.learnt.meter.report_to(report);
+        self.cache.meter.report_to(report);
         let (sender, outcomes) = mpsc::channel();
         let control = {
             let _inside = self.shared.runtime.enter();
             let run = run.folder(self.folder(turn)).stay();
             let handle = run.start().map_err(Interruption::failed)?;
-            let (control, ringer) = (handle.control(), self.lookout.bell.ringer());
+            let (control, waker) = (handle.control(), self.waiter.wakeups.waker());
             tokio::spawn(async move {
                 let _ = sender.send(handle.wait().await.map_err(Problem::from));
-                ringer.ring();
+                waker.wake();
             });
             control
         };
@@ -115,7 +114,7 @@ impl Driver {
             }
             let is_timed = !is_paused && locking != Locking::Waiting;
             let step = time_limit_step(turn.time_left);
-            self.lookout.sleep(&status, is_timed.then_some(step).or(locking.next_look()));
+            self.waiter.sleep(&status, is_timed.then_some(step).or(locking.next_look()));
             let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
             if is_timed {
                 turn.time_left = turn.time_left.saturating_sub(spent.min(step));
@@ -125,7 +124,7 @@ impl Driver {
                 Err(TryRecvError::Empty) => {}
                 ended => return self.ended(turn, ended.unwrap_or_else(|_| died())),
             }
-            match self.look_during(turn.occasion) {
+            match self.look_during(turn.assignment) {
                 Ok(now) => status = now,
                 Err(interruption) => break Some(interruption),
             }

@@ -6,8 +6,8 @@ use substrate_bus::{Header, Record, Run, Spec, Topology, kind};
 use substrate_kernel::{ToolCall, Usage};
 use substrate_turns::{Entry, Query, Status, Time, transcript};
 
-use super::lookout::Interruption;
 use super::turn::Turn;
+use super::waiter::Interruption;
 use super::{Driver, plan, record_anywhere};
 use crate::briefing::{Caching, Outline, Persona, Window};
 use crate::models::CacheLifetime;
@@ -70,23 +70,23 @@ impl Driver {
         let reserved = agent.max_tokens(context).unwrap_or(context / 4);
         let shares = if is_model && tools.is_some() { 2 } else { 1 };
         let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
-        if self.learnt.window.is_new()
+        if self.cache.window.is_new()
             && let Some((answer, header)) = self.last_run(status)
         {
             let resumed = conversation_of(&header).map(|it| Window::after(it, capacity as usize));
-            self.learnt.window = resumed.unwrap_or_default();
+            self.cache.window = resumed.unwrap_or_default();
             let lifetime = header.input.get(CACHE).and_then(|it| Deserialize::deserialize(it).ok());
-            self.learnt.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
+            self.cache.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
         }
         let persona = Persona { name: &self.name, role, tools, is_model };
-        let (ask, window) = (turn.ask(), &mut self.learnt.window);
-        self.lookout.insist(|| window.brief(&*self.seat, status, &persona, &ask, capacity as usize))
+        let (ask, window) = (turn.ask(), &mut self.cache.window);
+        self.waiter.retry(|| window.brief(&*self.seat, status, &persona, &ask, capacity as usize))
     }
 
     /// The run of this try, with the briefing as its input.
     pub(super) fn briefed(&mut self, turn: &Turn, topology: Topology, mut text: Outline) -> Run {
         let session = self.session(turn, &mut text);
-        let window = &mut self.learnt.window;
+        let window = &mut self.cache.window;
         let own = turn.agent.topology.as_ref().unwrap_or(&topology);
         let input = plan::briefing_input(own).unwrap_or_default().to_owned();
         let is_model = matches!(turn.agent.kind, Kind::Model(_));
@@ -128,7 +128,7 @@ impl Driver {
 
     /// Notes this try in the seat's session, and says what that has missed if it is to go on.
     fn session(&self, turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
-        let (project, window) = (self.shared.space.project(), &self.learnt.window);
+        let (project, window) = (self.shared.space.project(), &self.cache.window);
         let key = turn.agent.keeps_session().then(|| self.session_key())??;
         let grant = Grant::of(turn.agent, project);
         let mut memory = Memory::new(grant, turn.note.run(), &turn.status, window, full);

@@ -32,7 +32,8 @@ pub(super) struct Claim {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Note {
     /// The hash of the entry that the run answers, and whether it thinks ahead in a blind round.
-    pub occasion: (String, bool),
+    #[serde(rename = "occasion")]
+    pub assignment: (String, bool),
     /// The id of the first try's run, and the name of the snapshot that all tries share.
     pub first_run: String,
     pub attempt: u32,

@@ -1,29 +1,29 @@
 //! Takes turns for agents: waits for the floor, briefs the agent, runs it on the bus, and posts
 //! what it answered.
 //!
-//! An [`Attendance`] has one thread for each seat, a `Driver`. A driver answers each `Occasion`
-//! once, and stops its run as soon as the occasion has passed.
+//! [`Drivers`] has one thread for each seat, a `Driver`. A driver answers each `Assignment`
+//! once, and stops its run as soon as the assignment has passed.
 
 mod attempt;
-mod attendance;
 mod brief;
 mod claim;
-mod lookout;
+mod drivers;
 mod placement;
 mod plan;
 mod reply;
+mod supervisor;
 mod tracking;
 mod trial;
 mod turn;
-mod usher;
 mod verdict;
+mod waiter;
 mod withheld;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use attendance::{Attendance, Notice, Remote, Stopper};
 pub(crate) use brief::MISSED;
+pub use drivers::{Drivers, Notice, Remote, Stopper};
 pub(crate) use placement::Traits;
 pub(crate) use plan::briefing_input;
 use substrate_bus::Topology;
@@ -35,10 +35,10 @@ pub use trial::Trial;
 pub(crate) use withheld::record_anywhere;
 pub use withheld::{record_of, release_runs};
 
-use self::attendance::Shared;
 use self::claim::{Claim, Note, Owed};
-use self::lookout::{Interruption, Lookout};
-use self::plan::Terms;
+use self::drivers::Shared;
+use self::plan::TurnSettings;
+use self::waiter::{Interruption, Waiter};
 use crate::briefing::Window;
 use crate::producers::{Meter, Workplace};
 use crate::{Agent, Definition, Roster};
@@ -47,7 +47,7 @@ const MOMENT: Duration = Duration::from_millis(100);
 
 /// A reason to answer. It lasts as long as the answer would still be wanted.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Occasion {
+struct Assignment {
     /// The entry that brought it about.
     since: u64,
     /// In a blind round a seat thinks at once, and posts when its turn comes.
@@ -60,10 +60,10 @@ struct Driver {
     name: Name,
     /// From the command line. Otherwise `agents.yaml` is read again for each turn.
     given: Option<Definition>,
-    lookout: Lookout,
+    waiter: Waiter,
     claim: Claim,
     note: Option<Note>,
-    learnt: Learnt,
+    cache: AgentCache,
     was_blind: bool,
     has_sandbox: bool,
     /// The turn for which `Seat::note_work` holds something.
@@ -80,13 +80,13 @@ struct Driver {
 
 /// What a driver keeps from turn to turn, for as long as its agent stays the same.
 #[derive(Default)]
-struct Learnt {
+struct AgentCache {
     agent: Option<Agent>,
     window: Window,
     /// The smaller context that the agent was found to have.
     context: Option<u64>,
     /// The last topology that was built. It holds the open connections and the sandbox.
-    plan: Option<(Terms, Topology)>,
+    plan: Option<(TurnSettings, Topology)>,
     meter: Meter,
     workplace: Workplace,
 }
@@ -102,10 +102,10 @@ impl Driver {
         let opening = seat.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
         let local = if shared.is_local { Some(seat.status()?.room) } else { None };
         let claim = Claim::take(&shared.space, &opening, local.as_ref(), &name)?;
-        let lookout = Lookout::new(shared.clone(), seat.clone(), shared.bell(Some(name.clone())));
+        let waiter = Waiter::new(shared.clone(), seat.clone(), shared.wakeups(Some(name.clone())));
         let driver = Self {
             note: claim.left_behind(),
-            learnt: Learnt::default(),
+            cache: AgentCache::default(),
             // So that its first look releases the runs of a round that ended without a driver.
             was_blind: true,
             has_sandbox: false,
@@ -118,7 +118,7 @@ impl Driver {
             seat,
             name,
             given,
-            lookout,
+            waiter,
             claim,
         };
         match agent.check_presence() {
@@ -131,12 +131,12 @@ impl Driver {
         Ok(driver)
     }
 
-    /// Until the room ends, the seat is removed, or the attendance is stopped.
+    /// Until the room ends, the seat is removed, or the drivers are stopped.
     fn attend(mut self) -> Result<(), Problem> {
         let ended = loop {
             match self.step() {
                 Ok(()) => self.is_obstructed = false,
-                Err(Interruption::Passed) => match self.lookout.take_obstacle() {
+                Err(Interruption::Passed) => match self.waiter.take_obstacle() {
                     Some(problem) => self.wait_out(problem),
                     None => self.seat.announce(Activity::Waiting),
                 },
@@ -174,7 +174,7 @@ impl Driver {
             self.seat.announce(Activity::Waiting);
             self.shared.warn(&*self.seat, problem);
         }
-        self.lookout.wait_to_retry();
+        self.waiter.wait_to_retry();
     }
 
     /// For when an entry has taken the seat's tokens. A later seat or room of the same name starts
@@ -188,55 +188,55 @@ impl Driver {
     }
 
     fn step(&mut self) -> Result<(), Interruption> {
-        let (status, occasion) = self.look()?;
+        let (status, assignment) = self.look()?;
         self.forget_work(&status);
         let posted = status.usage_of(&self.name).total();
         let is_taken = |note: &Note| note.owed.usage.total() > 0 && note.owed.beyond != posted;
         if self.note.as_ref().is_some_and(is_taken) {
             self.close_account();
         }
-        let Some(occasion) = occasion.filter(|_| status.status == Phase::Active) else {
-            let notice = (occasion.is_some() && status.is_rewound()).then(|| {
+        let Some(assignment) = assignment.filter(|_| status.status == Phase::Active) else {
+            let notice = (assignment.is_some() && status.is_rewound()).then(|| {
                 let resume = format!("substrate resume {} --as {}", status.room, status.moderator);
                 format!("waits, as the room was taken away from its latest entry; to have this turn taken here, run `{resume}`")
             });
             if std::mem::replace(&mut self.hindrance, notice.clone()) != notice {
                 notice.into_iter().for_each(|notice| self.tell(notice));
             }
-            self.lookout.sleep(&status, None);
+            self.waiter.sleep(&status, None);
             return Ok(());
         };
         let agent = match approved(&self.shared, &self.name, self.given.as_ref()) {
             Err(_) if self.may_be_passing() => return Err(Interruption::Passed),
             agent => agent?,
         };
-        if self.learnt.agent.as_ref() != Some(&agent) {
-            self.learnt = Learnt { agent: Some(agent.clone()), ..Learnt::default() };
+        if self.cache.agent.as_ref() != Some(&agent) {
+            self.cache = AgentCache { agent: Some(agent.clone()), ..AgentCache::default() };
         }
         let _writing = self.shared.writing(&self.name);
-        let request = self.think(&agent, occasion, status)?;
-        let entry = self.post(request, occasion)?;
+        let request = self.think(&agent, assignment, status)?;
+        let entry = self.post(request, assignment)?;
         self.seat.announce(match (&entry.details.reason, entry.author.is_system()) {
             (Some(reason), true) => Activity::Failed { reason: reason.clone() },
             _ => Activity::Waiting,
         });
-        self.close_occasion();
+        self.close_assignment();
         self.shared.posted(&self.name, entry);
         Ok(())
     }
 
     /// If git brings this turn back and a person resumes it, it is taken anew: the old answer would
     /// tell of changes to files that git has undone.
-    fn close_occasion(&mut self) {
+    fn close_assignment(&mut self) {
         if let Some(note) = &mut self.note {
-            note.occasion = Default::default();
+            note.assignment = Default::default();
             let _ = self.claim.note(note);
         }
     }
 
     /// The room as it is now, and what there is to answer.
-    fn look(&mut self) -> Result<(Status, Option<Occasion>), Interruption> {
-        let status = self.lookout.insist(|| self.seat.keep_time())?;
+    fn look(&mut self) -> Result<(Status, Option<Assignment>), Interruption> {
+        let status = self.waiter.retry(|| self.seat.keep_time())?;
         let is_blind = status.blind_since.is_some();
         if std::mem::replace(&mut self.was_blind, is_blind) {
             withheld::release_room(&self.shared, &status);
@@ -247,19 +247,19 @@ impl Driver {
         if status.floor == self.name || is_blind && status.due.contains(&self.name) {
             self.check_history(&status)?;
         }
-        let occasion = match status.blind_since {
+        let assignment = match status.blind_since {
             Some(round) if !status.extra && status.due.contains(&self.name) => {
-                Some(Occasion { since: self.last_steer(&status, round)?, is_blind })
+                Some(Assignment { since: self.last_steer(&status, round)?, is_blind })
             }
             _ => (status.floor == self.name)
-                .then_some(Occasion { since: status.turn, is_blind: false }),
+                .then_some(Assignment { since: status.turn, is_blind: false }),
         };
-        Ok((status, occasion))
+        Ok((status, assignment))
     }
 
     /// Entries go by their numbers, which mean others once git has put another history in place.
     fn check_history(&mut self, status: &Status) -> Result<(), Interruption> {
-        let hash_at = |seq| self.lookout.insist(|| Ok(self.seat.entry(seq)?.map(|it| it.hash)));
+        let hash_at = |seq| self.waiter.retry(|| Ok(self.seat.entry(seq)?.map(|it| it.hash)));
         let is_replaced = match &self.seen {
             Some((seq, hash)) => hash_at(*seq)?.as_ref() != Some(hash),
             None => false,
@@ -270,7 +270,7 @@ impl Driver {
         }
         if is_replaced {
             // The next turn then starts from nothing.
-            (self.learnt.agent, self.steered) = (None, (0, 0));
+            (self.cache.agent, self.steered) = (None, (0, 0));
             return Err(Interruption::Passed);
         }
         Ok(())
@@ -280,7 +280,7 @@ impl Driver {
     fn last_steer(&mut self, status: &Status, round: u64) -> Result<u64, Interruption> {
         let (read, steer) = (self.steered.0.max(round), self.steered.1.max(round));
         let new = || transcript(&*self.seat, Query::range(read + 1, status.head)).collect();
-        let new: Vec<Entry> = if read < status.head { self.lookout.insist(new)? } else { vec![] };
+        let new: Vec<Entry> = if read < status.head { self.waiter.retry(new)? } else { vec![] };
         let steers = |entry: &&Entry| {
             let is_heard = [&self.name, &status.moderator].contains(&&entry.author);
             entry.kind == Kind::Redirect || entry.kind == Kind::Message && is_heard
@@ -289,23 +289,27 @@ impl Driver {
         Ok(self.steered.1)
     }
 
-    /// The room as it is now, while `occasion` lasts.
-    fn look_during(&mut self, occasion: Occasion) -> Result<Status, Interruption> {
+    /// The room as it is now, while `assignment` lasts.
+    fn look_during(&mut self, assignment: Assignment) -> Result<Status, Interruption> {
         let (status, now) = self.look()?;
-        if now == Some(occasion) { Ok(status) } else { Err(Interruption::Passed) }
+        if now == Some(assignment) { Ok(status) } else { Err(Interruption::Passed) }
     }
 
     /// Waits out a pause, or the seats that go first in a blind round.
-    fn post(&mut self, mut request: Request, occasion: Occasion) -> Result<Entry, Interruption> {
+    fn post(
+        &mut self,
+        mut request: Request,
+        assignment: Assignment,
+    ) -> Result<Entry, Interruption> {
         loop {
-            let status = self.look_during(occasion)?;
+            let status = self.look_during(assignment)?;
             if !status.your_turn {
-                self.lookout.sleep(&status, None);
+                self.waiter.sleep(&status, None);
                 continue;
             }
             request.turn = Some(status.turn);
             fit_to(&mut request.act, &status);
-            match self.lookout.insist(|| self.seat.act(request.clone())) {
+            match self.waiter.retry(|| self.seat.act(request.clone())) {
                 // The moderator was quicker, and the next look tells how.
                 Err(Interruption::Problem(problem))
                     if problem.class == Class::Refused && self.look()?.0.head != status.head => {}
@@ -317,7 +321,7 @@ impl Driver {
                 }
                 posted => {
                     // Sooner than the file watcher would.
-                    self.shared.ring(&status.next);
+                    self.shared.wake(&status.next);
                     return posted;
                 }
             }

@@ -1,7 +1,7 @@
 //! Where a turn works and what holds it there. It depends on nothing but its arguments.
 
 use crate::Rights;
-use crate::producers::Enclosure;
+use crate::producers::Confinement;
 
 /// What matters of an agent.
 #[derive(Clone, Copy, Debug)]
@@ -10,7 +10,7 @@ pub(crate) struct Traits {
     /// It is a command, or a topology that has one.
     pub runs_commands: bool,
     pub is_confined: bool,
-    /// It is an ACP agent without its enclosure, or a topology that has one.
+    /// It is an ACP agent without its sandbox, or a topology that has one.
     pub runs_unconfined_acp: bool,
 }
 
@@ -49,14 +49,14 @@ pub(crate) struct Placement {
     /// For its tools and coding agents.
     pub rights: Option<Rights>,
     /// For its commands.
-    pub enclosure: Option<Enclosure>,
+    pub confinement: Option<Confinement>,
 }
 
 /// `sandbox` is asked only if the answer matters.
 pub(crate) fn place(agent: Traits, round: Round, sandbox: impl FnOnce() -> Sandbox) -> Placement {
     let Traits { rights, runs_commands, is_confined, runs_unconfined_acp } = agent;
     let reads = (runs_commands && is_confined && rights == Some(Rights::Read))
-        .then_some(Enclosure::ReadOnly);
+        .then_some(Confinement::ReadOnly);
     let is_loose = runs_unconfined_acp || runs_commands && reads.is_none();
     if round == Round::Open {
         let place = match rights {
@@ -64,16 +64,18 @@ pub(crate) fn place(agent: Traits, round: Round, sandbox: impl FnOnce() -> Sandb
             _ if is_loose => Place::Untracked,
             _ => Place::Reading,
         };
-        return Placement { place, rights, enclosure: reads };
+        return Placement { place, rights, confinement: reads };
     }
-    let (place, enclosure) = match is_loose.then(sandbox) {
+    let (place, confinement) = match is_loose.then(sandbox) {
         None => (Place::Reading, reads),
         Some(Sandbox::None) => (Place::Checkout, reads),
-        Some(_) if is_confined && !runs_unconfined_acp => (Place::Reading, Some(Enclosure::Frozen)),
+        Some(_) if is_confined && !runs_unconfined_acp => {
+            (Place::Reading, Some(Confinement::Frozen))
+        }
         Some(Sandbox::WithoutMounts) => (Place::Checkout, reads),
         Some(Sandbox::WithMounts) => (Place::MountedCheckout, reads),
     };
-    Placement { place, rights: rights.map(|_| Rights::Read), enclosure }
+    Placement { place, rights: rights.map(|_| Rights::Read), confinement }
 }
 
 #[cfg(test)]
@@ -96,7 +98,7 @@ mod tests {
             for sandbox in [Sandbox::None, Sandbox::WithoutMounts, Sandbox::WithMounts] {
                 let placed = place(agent, Round::Blind, || sandbox);
                 let is_held = !agent.runs_unconfined_acp
-                    && (!agent.runs_commands || placed.enclosure.is_some());
+                    && (!agent.runs_commands || placed.confinement.is_some());
                 let is_safe = match placed.place {
                     Place::Reading => is_held,
                     Place::MountedCheckout => sandbox == Sandbox::WithMounts,

@@ -7,18 +7,18 @@ use substrate_turns::Name;
 
 use super::brief;
 use crate::models::{CacheLifetime, without_nulls};
-use crate::producers::{Enclosure, Meter, Workplace};
+use crate::producers::{Confinement, Meter, Workplace};
 use crate::{Agent, Error, Kind, Rights, rights};
 
 const BRIEFING: &str = "briefing";
 
 /// What differs between two turns of one agent.
 #[derive(PartialEq)]
-pub(super) struct Terms {
+pub(super) struct TurnSettings {
     /// None for a trial.
     pub room: Option<Name>,
     pub rights: Option<Rights>,
-    pub enclosure: Option<Enclosure>,
+    pub confinement: Option<Confinement>,
     pub context: u64,
     pub schema: Option<Value>,
 }
@@ -37,11 +37,11 @@ pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
 
 pub(super) fn topology(
     agent: &Agent,
-    terms: &Terms,
+    terms: &TurnSettings,
     meter: &Meter,
     workplace: &Workplace,
 ) -> Result<Topology, Problem> {
-    let registry = &agent.registry(terms.rights, terms.enclosure, meter, workplace);
+    let registry = &agent.registry(terms.rights, terms.confinement, meter, workplace);
     let tools = terms.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,
@@ -99,7 +99,7 @@ fn alone(name: &str, settings: Value) -> Value {
     })
 }
 
-fn model(agent: &Agent, terms: &Terms) -> Value {
+fn model(agent: &Agent, terms: &TurnSettings) -> Value {
     let settings = without_nulls(json!({
         "model": "default",
         "briefing": "{{ run.input.briefing }}",

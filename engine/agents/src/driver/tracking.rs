@@ -11,9 +11,9 @@ use substrate_turns::{Act, Activity, Coverage, Phase, Status, Time, Work};
 use substrate_workspace::{Checkout, Error, Sharing, Summary};
 
 use super::Driver;
-use super::lookout::Interruption;
 use super::placement::{Place, Sandbox};
 use super::turn::Turn;
+use super::waiter::Interruption;
 use crate::changes;
 use crate::producers::Tracker;
 
@@ -67,14 +67,14 @@ impl Driver {
             _ => turn.checkout = Some(self.checkout(place).map_err(Interruption::failed)?.into()),
         }
         let mounted = turn.checkout.clone().filter(|_| place == Place::MountedCheckout);
-        self.learnt.workplace.set(turn.tracker.clone(), mounted);
+        self.cache.workplace.set(turn.tracker.clone(), mounted);
         loop {
             self.await_resume(turn)?;
             if self.tend_lock(turn, &turn.status)? == Locking::Settled {
                 // A first snapshot can take a while.
                 return self.await_resume(turn);
             }
-            self.lookout.sleep(&turn.status, Some(LOOK_AGAIN));
+            self.waiter.sleep(&turn.status, Some(LOOK_AGAIN));
         }
     }
 
@@ -133,7 +133,7 @@ impl Driver {
 
     /// Returns what the turn's entry says of files.
     pub(super) fn leave_place(&mut self, turn: &mut Turn) -> Work {
-        self.learnt.workplace.set(None, None);
+        self.cache.workplace.set(None, None);
         turn.checkout = None;
         match turn.tracker.take().map(|tracker| tracker.finish()) {
             Some((summary, failure)) => {

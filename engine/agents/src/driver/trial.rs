@@ -8,7 +8,7 @@ use substrate_kernel::{Problem, Usage};
 use substrate_turns::Space;
 
 use super::placement::{Placement, Round, Sandbox, place};
-use super::plan::{self, Terms};
+use super::plan::{self, TurnSettings};
 use super::verdict;
 use crate::producers::{Meter, Workplace};
 use crate::{Agent, Kind};
@@ -33,9 +33,15 @@ impl Trial {
     pub async fn of(agent: &Agent, space: &Space) -> Result<Self, Problem> {
         agent.check_presence()?;
         let round = if agent.rights().is_some() { Round::Blind } else { Round::Open };
-        let Placement { rights, enclosure, .. } =
+        let Placement { rights, confinement, .. } =
             place(agent.traits(), round, || Sandbox::WithMounts);
-        let terms = Terms { room: None, rights, enclosure, context: agent.context(), schema: None };
+        let terms = TurnSettings {
+            room: None,
+            rights,
+            confinement,
+            context: agent.context(),
+            schema: None,
+        };
         let topology = plan::topology(agent, &terms, &Meter::default(), &Workplace::default())?;
         let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
 

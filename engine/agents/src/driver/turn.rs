@@ -1,4 +1,4 @@
-//! From an occasion to the request that answers it: one or more runs, under one time limit, in
+//! From an assignment to the request that answers it: one or more runs, under one time limit, in
 //! one place.
 
 use std::sync::Arc;
@@ -10,10 +10,10 @@ use substrate_turns::{Act, Phase, Request, Status, Work};
 use substrate_workspace::Checkout;
 
 use super::claim::{Note, Owed};
-use super::lookout::Interruption;
 use super::placement::{self, Placement, Round};
 use super::verdict::{self, Verdict};
-use super::{Driver, Occasion, withheld};
+use super::waiter::Interruption;
+use super::{Assignment, Driver, withheld};
 use crate::briefing::{Ask, Window};
 use crate::producers::Tracker;
 use crate::{Agent, Rights};
@@ -23,7 +23,7 @@ const SMALLEST_RETRY: u64 = 512;
 
 pub(super) struct Turn<'a> {
     pub agent: &'a Agent,
-    pub occasion: Occasion,
+    pub assignment: Assignment,
     /// The room when the agent was last briefed.
     pub status: Status,
     pub placement: Placement,
@@ -49,19 +49,19 @@ impl Driver {
     pub(super) fn think(
         &mut self,
         agent: &Agent,
-        occasion: Occasion,
+        assignment: Assignment,
         status: Status,
     ) -> Result<Request, Interruption> {
         let started = Instant::now();
         let round = if status.blind_since.is_some() { Round::Blind } else { Round::Open };
         let mut turn = Turn {
             agent,
-            occasion,
+            assignment,
             placement: placement::place(agent.traits(), round, || self.sandbox()),
             tracker: None,
             checkout: None,
             store: withheld::store(&self.shared, &status),
-            note: self.first_note(agent, occasion, &status)?,
+            note: self.first_note(agent, assignment, &status)?,
             time_left: agent.time_limit,
             status,
         };
@@ -89,23 +89,23 @@ impl Driver {
         Ok(Request { act, turn: None, work })
     }
 
-    /// Goes on from an earlier try at this occasion, by this driver or by one that was killed.
+    /// Goes on from an earlier try at this assignment, by this driver or by one that was killed.
     fn first_note(
         &mut self,
         agent: &Agent,
-        occasion: Occasion,
+        assignment: Assignment,
         status: &Status,
     ) -> Result<Note, Interruption> {
-        let entry = self.lookout.insist(|| self.seat.entry(occasion.since))?;
-        let occasion = (entry.map(|entry| entry.hash).unwrap_or_default(), occasion.is_blind);
-        let context = self.learnt.context.unwrap_or(agent.context());
+        let entry = self.waiter.retry(|| self.seat.entry(assignment.since))?;
+        let assignment = (entry.map(|entry| entry.hash).unwrap_or_default(), assignment.is_blind);
+        let context = self.cache.context.unwrap_or(agent.context());
         let beyond = status.usage_of(&self.name).total();
         let mut owed = Owed { beyond, ..Owed::default() };
         if let Some(mut old) = self.note.clone() {
             if old.owed.beyond != beyond {
                 old.owed = owed;
             }
-            if old.occasion == occasion {
+            if old.assignment == assignment {
                 return Ok(old);
             }
             // The act that stopped that turn did not carry what it spent, as in a remote room.
@@ -115,7 +115,14 @@ impl Driver {
                 owed.usage += record.state().map_or(Usage::ZERO, |state| state.usage);
             }
         }
-        Ok(Note { occasion, first_run: new_run_id(), attempt: 0, context, asks_again: false, owed })
+        Ok(Note {
+            assignment,
+            first_run: new_run_id(),
+            attempt: 0,
+            context,
+            asks_again: false,
+            owed,
+        })
     }
 
     fn work(&mut self, turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
@@ -135,11 +142,11 @@ impl Driver {
     /// Nothing new starts in a paused room.
     pub(super) fn await_resume(&mut self, turn: &mut Turn) -> Result<(), Interruption> {
         loop {
-            turn.status = self.look_during(turn.occasion)?;
+            turn.status = self.look_during(turn.assignment)?;
             if turn.status.status == Phase::Active {
                 return Ok(());
             }
-            self.lookout.sleep(&turn.status, self.tend_lock(turn, &turn.status)?.next_look());
+            self.waiter.sleep(&turn.status, self.tend_lock(turn, &turn.status)?.next_look());
         }
     }
 
@@ -153,7 +160,7 @@ impl Driver {
             match verdict::judge(&outcome, turn) {
                 Verdict::Answer { act, was_cut } => {
                     if has_shrunk {
-                        self.learnt.context = Some(turn.note.context);
+                        self.cache.context = Some(turn.note.context);
                     }
                     work.cut = was_cut;
                     return Ok(act);
@@ -165,7 +172,7 @@ impl Driver {
                 Verdict::Overflow(act) | Verdict::Failed(act) => {
                     if has_shrunk {
                         // Shrinking did not help, so the next turn gets the history back.
-                        self.learnt.window = Window::default();
+                        self.cache.window = Window::default();
                     }
                     return Ok(act);
                 }

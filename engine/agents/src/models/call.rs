@@ -42,7 +42,7 @@ pub enum Step {
 
 /// What a model has shown of itself, so that later calls need not find it out again.
 #[derive(Clone, Default)]
-pub(super) struct Learnt {
+pub(super) struct KnownQuirks {
     thinks: bool,
     refused_fields: Vec<&'static str>,
 }
@@ -54,7 +54,7 @@ pub struct Call<'a> {
     request: Request,
     /// The request's own limit. The one that is sent may be its soft limit, or a default.
     max_tokens: Option<u64>,
-    learnt: Learnt,
+    known_quirks: KnownQuirks,
     attempt: u32,
     continuations: u32,
     was_cut: bool,
@@ -79,15 +79,16 @@ impl<'a> Call<'a> {
         if !endpoint.is_hosted() {
             request.escape_template_tokens();
         }
-        let mut learnt = connections.learnt(endpoint);
-        learnt.thinks |= endpoint.effort.map_or(endpoint.is_hosted(), |it| it != Effort::None);
+        let mut known_quirks = connections.known_quirks(endpoint);
+        known_quirks.thinks |=
+            endpoint.effort.map_or(endpoint.is_hosted(), |it| it != Effort::None);
         Ok(Self {
             connections,
             endpoint,
             key: endpoint.key()?,
             max_tokens: request.max_tokens,
             request,
-            learnt,
+            known_quirks,
             attempt: 1,
             continuations: 0,
             was_cut: false,
@@ -133,16 +134,16 @@ impl<'a> Call<'a> {
     /// Changes the request, if that would cure the error, and says how.
     fn adapt(&mut self, error: &Error) -> Option<String> {
         let change = if *error == Error::LimitSpent && self.soft_limit().is_some() {
-            self.learnt.thinks = true;
+            self.known_quirks.thinks = true;
             "It is asked again without that limit".into()
         } else {
-            let refused = &mut self.learnt.refused_fields;
+            let refused = &mut self.known_quirks.refused_fields;
             let mut fields = OPTIONAL_FIELDS.iter().filter(|(field, _)| !refused.contains(field));
             let (field, _) = fields.find(|(_, word)| error.refuses(word))?;
             refused.push(field);
             format!("It is asked again without `{field}`")
         };
-        self.connections.learn(self.endpoint, self.learnt.clone());
+        self.connections.learn(self.endpoint, self.known_quirks.clone());
         Some(change)
     }
 
@@ -158,7 +159,9 @@ impl<'a> Call<'a> {
     }
 
     fn soft_limit(&self) -> Option<u64> {
-        self.request.soft_max_tokens.filter(|_| self.max_tokens.is_none() && !self.learnt.thinks)
+        self.request
+            .soft_max_tokens
+            .filter(|_| self.max_tokens.is_none() && !self.known_quirks.thinks)
     }
 
     async fn open(&mut self) -> Result<Events, Error> {
@@ -174,7 +177,7 @@ impl<'a> Call<'a> {
         self.request.max_tokens = self.max_tokens.or(self.soft_limit()).or(demanded);
         let mut body = (endpoint.api.dialect().body)(endpoint, &self.request);
         if let Some(fields) = body.as_object_mut() {
-            fields.retain(|name, _| !self.learnt.refused_fields.contains(&name.as_str()));
+            fields.retain(|name, _| !self.known_quirks.refused_fields.contains(&name.as_str()));
             fields.extend(self.draft.take_continuation());
         }
         self.connections.open(endpoint, self.key.as_deref(), &body).await

@@ -21,7 +21,7 @@ use tokio_util::bytes::{Buf, Bytes};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use super::call::Learnt;
+use super::call::KnownQuirks;
 use super::{Endpoint, Error};
 
 const MAX_STREAM_BYTES: usize = 128 << 20;
@@ -48,16 +48,16 @@ pub struct Connections {
     local: OnceLock<reqwest::Result<Client>>,
     remote: OnceLock<reqwest::Result<Client>>,
     /// By the description of each endpoint.
-    learnt: Mutex<HashMap<String, Learnt>>,
+    known_quirks: Mutex<HashMap<String, KnownQuirks>>,
 }
 
 impl Connections {
-    pub(super) fn learnt(&self, endpoint: &Endpoint) -> Learnt {
-        self.learnt.lock().get(&endpoint.to_string()).cloned().unwrap_or_default()
+    pub(super) fn known_quirks(&self, endpoint: &Endpoint) -> KnownQuirks {
+        self.known_quirks.lock().get(&endpoint.to_string()).cloned().unwrap_or_default()
     }
 
-    pub(super) fn learn(&self, endpoint: &Endpoint, learnt: Learnt) {
-        self.learnt.lock().insert(endpoint.to_string(), learnt);
+    pub(super) fn learn(&self, endpoint: &Endpoint, known_quirks: KnownQuirks) {
+        self.known_quirks.lock().insert(endpoint.to_string(), known_quirks);
     }
 
     fn client(&self, url: &Url) -> Result<&Client, Error> {

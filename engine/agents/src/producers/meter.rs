@@ -43,16 +43,17 @@ impl Meter {
         self.0.lock().listener = Some(Box::new(listener));
     }
 
-    pub(super) fn open(&self, job: &Job, prompt_bytes: usize, pricing: Pricing) -> Tab {
+    pub(super) fn open(&self, job: &Job, prompt_bytes: usize, pricing: Pricing) -> CallMeter {
         let (meter, job, prompt) = (self.clone(), job.clone(), prompt_bytes as u64);
-        let tab = Tab { meter, job, pricing, prompt, context: prompt, sent: 0, heard: 0 };
-        tab.report(Usage::ZERO);
-        tab
+        let call_meter =
+            CallMeter { meter, job, pricing, prompt, context: prompt, sent: 0, heard: 0 };
+        call_meter.report(Usage::ZERO);
+        call_meter
     }
 }
 
 /// One producer's conversation, in bytes. If it is dropped unsettled, its estimate is metered.
-pub(super) struct Tab {
+pub(super) struct CallMeter {
     meter: Meter,
     job: Job,
     pub pricing: Pricing,
@@ -63,7 +64,7 @@ pub(super) struct Tab {
     heard: u64,
 }
 
-impl Tab {
+impl CallMeter {
     /// The model wrote this much. Its first word shows that the prompt was taken.
     pub fn hear(&mut self, bytes: usize) {
         let reports = self.heard / BYTES_PER_REPORT;
@@ -128,7 +129,7 @@ impl Tab {
     }
 }
 
-impl Drop for Tab {
+impl Drop for CallMeter {
     fn drop(&mut self) {
         self.note_a_stop();
         // One that has finished has nothing left to report.

@@ -4,7 +4,7 @@
 //! prompt as `input.prompt`, and none of their settings is a template.
 
 mod acp;
-mod enclosure;
+mod confinement;
 mod meter;
 mod model;
 mod preset;
@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use enclosure::Enclosure;
+pub(crate) use confinement::Confinement;
 use futures::FutureExt;
 pub(crate) use meter::{BYTES_PER_TOKEN, Meter};
 pub(crate) use preset::NO_SERVER;
@@ -57,11 +57,11 @@ pub(crate) fn metered_registry(
     let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
     let (toolboxes, most) =
         (tool::Shared::new(ceiling, workplace.clone()), ceiling.unwrap_or(Rights::Read));
-    let enclosure = options.get(Enclosure::OPTION).map(|name| Enclosure::named(name));
+    let confinement = options.get(Confinement::OPTION).map(|name| Confinement::named(name));
     let mut registry = Registry::new()
         .kind("model", move |spec| model::build(spec, &defaults, &of_models))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
-        .literal_kind("program", move |spec| program::build(spec, enclosure, &for_programs))
+        .literal_kind("program", move |spec| program::build(spec, confinement, &for_programs))
         .literal_kind("preset", move |spec| preset::build(spec, &of_presets, &for_presets, most))
         .literal_kind("acp", move |spec| acp::build(spec, &of_acp, &for_acp, most))
         .key_variables(key_variables)
@@ -70,7 +70,7 @@ pub(crate) fn metered_registry(
     registry = registry.commands_inside(move |command| {
         let workplace = for_commands.clone();
         async move {
-            let (command, step) = workplace.start(command, enclosure).await?;
+            let (command, step) = workplace.start(command, confinement).await?;
             Ok((command, Box::new(step) as _))
         }
         .boxed()

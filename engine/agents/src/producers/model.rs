@@ -238,7 +238,7 @@ impl Model {
         let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
         let pricing = Pricing::of_model(&endpoint.name, self.defaults.price(&settings));
         let (request, name) = (settings.into_request(), endpoint.name.to_string());
-        let mut tab = self.meter.open(job, request.bytes(), pricing);
+        let mut call_meter = self.meter.open(job, request.bytes(), pricing);
         let call = Call::new(&self.defaults.connections, &endpoint, request);
         let mut call = call.map_err(Problem::from)?;
         let (mut written, mut is_thinking) = (0, false);
@@ -249,13 +249,13 @@ impl Model {
             };
             match step {
                 Step::Text(piece) => {
-                    tab.hear(piece.len());
+                    call_meter.hear(piece.len());
                     written += piece.len();
                     check_length(written)?;
                     job.delta(&piece).await?;
                 }
                 Step::Reasoning(piece) => {
-                    tab.hear(piece.len());
+                    call_meter.hear(piece.len());
                     if !std::mem::replace(&mut is_thinking, true) {
                         job.progress("thinking").await?;
                     }
@@ -268,7 +268,7 @@ impl Model {
                     job.delta(&text).await?;
                 }
                 Step::Retry { attempt, reason, wait } => {
-                    tab.settle(&name, call.spent()).await?;
+                    call_meter.settle(&name, call.spent()).await?;
                     if std::mem::take(&mut written) > 0 {
                         job.retract().await?;
                     }
@@ -280,9 +280,9 @@ impl Model {
             }
         };
         for call in answer.iter().flat_map(|answer| answer.message.tool_calls()) {
-            tab.hear(call.input.to_string().len());
+            call_meter.hear(call.input.to_string().len());
         }
-        tab.finish(&name, call.spent()).await?;
+        call_meter.finish(&name, call.spent()).await?;
         let Answer { message, truncated, .. } = answer?;
         let calls: Vec<_> = message.tool_calls().collect();
         let mut answer = json!({"text": message.text(), "tool_calls": calls, "message": message});

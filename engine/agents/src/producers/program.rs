@@ -9,8 +9,8 @@ use serde::Deserialize;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::enclosure::explain_nesting;
-use super::{Enclosure, Prompt, Workplace, check_length, command, with_env};
+use super::confinement::explain_nesting;
+use super::{Confinement, Prompt, Workplace, check_length, command, with_env};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,19 +22,19 @@ struct Program {
     #[serde(default)]
     env: BTreeMap<String, String>,
     #[serde(skip)]
-    enclosure: Option<Enclosure>,
+    confinement: Option<Confinement>,
     #[serde(skip)]
     workplace: Workplace,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
-    enclosure: Option<Enclosure>,
+    confinement: Option<Confinement>,
     workplace: &Workplace,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let asked: Program = spec.parse()?;
-    let enclosure = enclosure.or(asked.read_only.then_some(Enclosure::Frozen));
-    Ok(Arc::new(Program { enclosure, workplace: workplace.clone(), ..asked }))
+    let confinement = confinement.or(asked.read_only.then_some(Confinement::Frozen));
+    Ok(Arc::new(Program { confinement, workplace: workplace.clone(), ..asked }))
 }
 
 impl Producer for Program {
@@ -54,7 +54,7 @@ impl Producer for Program {
         async move {
             let Prompt { prompt } = job.input()?;
             let command = command(&job, &self.program, &self.env)?;
-            let (command, step) = self.workplace.start(command, self.enclosure).await?;
+            let (command, step) = self.workplace.start(command, self.confinement).await?;
             let mut process = Process::spawn(command)?;
             let stdout = process.stdout.take().expect("a new process has its pipes");
             process.feed(prompt.into_bytes());

@@ -10,7 +10,7 @@ use substrate_sandbox::Profile;
 use substrate_workspace::{Checkout, Step, StepKind};
 use tokio::process::Command;
 
-use super::enclosure::{Enclosure, enclosed};
+use super::confinement::{Confinement, confined};
 use super::tracker::{Hold, Tracker};
 use crate::session::{codex_database, keep_apart};
 
@@ -35,28 +35,28 @@ impl Workplace {
         tracker.hold(kind.map(|kind| Step { kind, lag: Duration::ZERO })).await.map(Some)
     }
 
-    /// `command` in its enclosure, or else with the turn's checkout in the project's place.
-    /// `session` is the folder of the only session that it may see from an enclosure.
+    /// `command` in its sandbox, or else with the turn's checkout in the project's place.
+    /// `session` is the folder of the only session that it may see from a sandbox.
     pub(super) async fn around(
         &self,
         mut command: Command,
-        enclosure: Option<Enclosure>,
+        confinement: Option<Confinement>,
         session: Option<PathBuf>,
     ) -> Result<Command, Failure> {
         let mounted = self.0.lock().mounted.clone();
-        match (enclosure, mounted) {
-            (Some(Enclosure::Frozen), _) => {
-                enclosed(command, |it| Enclosure::Frozen.profile(it)).await
+        match (confinement, mounted) {
+            (Some(Confinement::Frozen), _) => {
+                confined(command, |it| Confinement::Frozen.profile(it)).await
             }
-            (Some(enclosure), _) => {
+            (Some(confinement), _) => {
                 command.envs(codex_database());
                 let profile = move |project: &Path| {
-                    Ok(keep_apart(enclosure.profile(project)?, session.as_deref()))
+                    Ok(keep_apart(confinement.profile(project)?, session.as_deref()))
                 };
-                enclosed(command, profile).await
+                confined(command, profile).await
             }
             (None, Some(checkout)) => {
-                enclosed(command, move |project| Profile::with_checkout(project, &checkout)).await
+                confined(command, move |project| Profile::with_checkout(project, &checkout)).await
             }
             (None, None) => Ok(command),
         }
@@ -66,9 +66,9 @@ impl Workplace {
     pub(super) async fn start(
         &self,
         command: Command,
-        enclosure: Option<Enclosure>,
+        confinement: Option<Confinement>,
     ) -> Result<(Command, Option<Hold>), Failure> {
-        let command = self.around(command, enclosure, None).await?;
+        let command = self.around(command, confinement, None).await?;
         Ok((command, self.hold(Some(StepKind::Command)).await?))
     }
 }

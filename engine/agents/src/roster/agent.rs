@@ -13,7 +13,7 @@ use super::discover::is_runnable;
 use super::trust::Approval;
 use super::{Definition, Kind, scripts};
 use crate::driver::Traits;
-use crate::producers::{Enclosure, Meter, Workplace, metered_registry};
+use crate::producers::{Confinement, Meter, Workplace, metered_registry};
 use crate::{Error, Rights, rights};
 
 #[derive(Clone, Debug)]
@@ -111,11 +111,11 @@ impl Agent {
     pub(crate) fn registry(
         &self,
         rights: Option<Rights>,
-        enclosure: Option<Enclosure>,
+        confinement: Option<Confinement>,
         meter: &Meter,
         workplace: &Workplace,
     ) -> Registry {
-        registry(&self.space, &self.definition, rights, enclosure, meter, workplace)
+        registry(&self.space, &self.definition, rights, confinement, meter, workplace)
     }
 
     /// In tokens.
@@ -148,7 +148,7 @@ fn registry(
     space: &Space,
     definition: &Definition,
     rights: Option<Rights>,
-    enclosure: Option<Enclosure>,
+    confinement: Option<Confinement>,
     meter: &Meter,
     workplace: &Workplace,
 ) -> Registry {
@@ -160,7 +160,7 @@ fn registry(
         ("effort", definition.effort.clone()),
         ("price", definition.price.map(String::from)),
         ("tools", Some(rights::name(rights).into())),
-        (Enclosure::OPTION, enclosure.map(|enclosure| enclosure.name().into())),
+        (Confinement::OPTION, confinement.map(|confinement| confinement.name().into())),
     ];
     let options = options.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
     metered_registry(&options.collect(), space.project(), meter, workplace)

@@ -35,7 +35,7 @@ pub struct Definition {
     pub role: Option<String>,
     #[serde(deserialize_with = "in_any_case")]
     pub tools: Option<Rights>,
-    /// Runs an ACP agent, a command or a topology's commands outside their enclosure.
+    /// Runs an ACP agent, a command or a topology's commands outside their sandbox.
     pub unconfined: Option<bool>,
     /// A coding agent keeps no session, and gets a full briefing for each turn.
     pub fresh: Option<bool>,

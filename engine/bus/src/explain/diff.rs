@@ -19,20 +19,20 @@ pub struct Diff {
     /// How many events both runs have.
     pub matched: u64,
     /// For each instance that differs, its first difference. The first is where the runs part.
-    pub partings: Vec<Parting>,
+    pub partings: Vec<Difference>,
     /// Whether further instances differ than `partings` lists.
     pub more: bool,
 }
 
 /// None stands for an event that one run lacks.
 #[derive(Clone, Debug, Serialize)]
-pub struct Parting {
+pub struct Difference {
     pub subject: Actor,
     pub left: Option<Event>,
     pub right: Option<Event>,
 }
 
-impl Parting {
+impl Difference {
     /// Both payloads from just before they first differ, when a one-line account would not get so far.
     pub fn first_difference(&self) -> Option<[String; 2]> {
         let (left, right) = (self.left.as_ref()?, self.right.as_ref()?);
@@ -115,7 +115,7 @@ impl Walk {
         self.unmatched.remove(&subject);
         self.parted.insert(subject.clone());
         let (left, right) = if side == 0 { (Some(event), other) } else { (other, Some(event)) };
-        self.diff.partings.push(Parting { subject, left, right });
+        self.diff.partings.push(Difference { subject, left, right });
         if self.diff.partings.len() > 4 * MAX_PARTINGS {
             self.keep_earliest();
         }

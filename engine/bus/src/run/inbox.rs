@@ -13,7 +13,7 @@ use crate::{Body, Event, Running, Seq, State, kind};
 /// A message holds its share of the sender's window until every recipient has taken it. That is
 /// what bounds an inbox.
 #[derive(Clone)]
-pub(super) struct Letter {
+pub(super) struct Delivered {
     pub message: Arc<Message>,
     pub _share: Option<Arc<OwnedSemaphorePermit>>,
 }
@@ -27,11 +27,11 @@ pub(super) struct Inbox {
 #[derive(Default)]
 struct Queues {
     turns: VecDeque<Actor>,
-    letters: HashMap<Actor, VecDeque<Letter>>,
+    letters: HashMap<Actor, VecDeque<Delivered>>,
 }
 
 impl Inbox {
-    pub fn put(&self, letter: Letter) {
+    pub fn put(&self, letter: Delivered) {
         let queues = &mut *self.queues.lock();
         let sender = &letter.message.sender;
         let queue = queues.letters.entry(sender.clone()).or_default();
@@ -52,7 +52,7 @@ impl Inbox {
         }
     }
 
-    fn next(&self) -> Option<Letter> {
+    fn next(&self) -> Option<Delivered> {
         let queues = &mut *self.queues.lock();
         let sender = queues.turns.pop_front()?;
         let queue = queues.letters.get_mut(&sender)?;

@@ -15,7 +15,7 @@ use substrate_text::{cut, shortened};
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::inbox::{Inbox, Letter};
+use super::inbox::{Delivered, Inbox};
 use super::sequencer::Signal;
 use crate::data::MAX_DATA_BYTES;
 use crate::event::{Refused, Spent};
@@ -296,7 +296,7 @@ impl Job {
             self.0.setting.signals.send(Signal::Offer { start: self.0.start, body, share: None });
     }
 
-    pub(super) fn deliver(&self, letter: Letter) {
+    pub(super) fn deliver(&self, letter: Delivered) {
         let inbox =
             if letter.message.sender == Actor::user() { &self.0.answers } else { &self.0.mail };
         inbox.put(letter);

@@ -26,7 +26,7 @@ use tempfile::TempDir;
 
 use self::job::Setting;
 use self::open::Opened;
-use self::sequencer::{Sequencer, Wishes};
+use self::sequencer::{RunOptions, Sequencer};
 pub use self::time_limit::time_limit_step;
 use crate::{Body, Error, Event, Record, Registry, Result, State, Store, Topology, new_run_id};
 
@@ -49,7 +49,7 @@ pub struct Run {
     labels: BTreeMap<String, String>,
     folder: PathBuf,
     scratch: Option<Arc<TempDir>>,
-    wishes: Wishes,
+    run_options: RunOptions,
 }
 
 enum Place {
@@ -127,8 +127,17 @@ impl Run {
     }
 
     fn at(place: Place, topology: Topology) -> Self {
-        let (named, labels, folder, wishes) = Default::default();
-        Self { topology, place, input: Value::Null, named, labels, folder, scratch: None, wishes }
+        let (named, labels, folder, run_options) = Default::default();
+        Self {
+            topology,
+            place,
+            input: Value::Null,
+            named,
+            labels,
+            folder,
+            scratch: None,
+            run_options,
+        }
     }
 
     /// For a new run whose id must be known beforehand; see `new_run_id`.
@@ -174,20 +183,20 @@ impl Run {
 
     /// When only a person can move the run on, wait for them here instead of pausing.
     pub fn stay(mut self) -> Self {
-        self.wishes.stay = true;
+        self.run_options.stay = true;
         self
     }
 
     /// An answer to give as soon as there is an open question.
     pub fn answer(mut self, text: impl Into<String>) -> Self {
-        self.wishes.answers.push_back(text.into());
+        self.run_options.answers.push_back(text.into());
         self
     }
 
     /// Shows `observer` each event after the first, on the scheduler's thread and before the event
     /// is synced. It must be quick.
     pub fn observe(mut self, observer: impl FnMut(&Event, &State) + Send + 'static) -> Self {
-        self.wishes.observer = Some(Box::new(observer));
+        self.run_options.observer = Some(Box::new(observer));
         self
     }
 
@@ -215,7 +224,7 @@ impl Run {
             pausing: false.into(),
         };
         let sequencer =
-            Sequencer::new(self.topology, machine, writer, setting, received, self.wishes);
+            Sequencer::new(self.topology, machine, writer, setting, received, self.run_options);
         let (report, outcome) = tokio::sync::oneshot::channel();
         let runtime = tokio::runtime::Handle::current();
         let thread = std::thread::Builder::new().name("sequencer".into()).stack_size(16 << 20);

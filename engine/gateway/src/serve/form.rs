@@ -13,9 +13,9 @@ use substrate_turns::{Entry, Kind, Phase, Query, Seat, Status, markup};
 use super::guest::Guest;
 use super::request;
 use super::response::{self, HTML, status_of};
-use crate::desk::URL_WAIT;
-use crate::desk::page::{Page, Piece, Pinned};
-use crate::desk::table::{Call, Effect, Tool};
+use crate::room_api::URL_WAIT;
+use crate::room_api::page::{Page, Piece, Pinned};
+use crate::room_api::table::{Call, Effect, Tool};
 use crate::waiting;
 
 const TEMPLATE: &str = include_str!("form.html");
@@ -84,25 +84,25 @@ pub async fn submit(
         Call::Pass if has_draft => {
             Err(Problem::usage("has_draft", "To pass, first clear your text.", ""))
         }
-        _ => guest.desk.call(tool, given).await,
+        _ => guest.room_api.call(tool, given).await,
     };
     if outcome.is_ok() && (posts_draft || !has_draft) {
         return Ok(Redirect::to(if tool.call == Call::Moderate { "./" } else { "./?follow=yes" })
             .into_response());
     }
-    let problem = outcome.err().map(|problem| guest.desk.explain(problem));
+    let problem = outcome.err().map(|problem| guest.room_api.explain(problem));
     let code = problem.as_ref().map(status_of).unwrap_or_default();
     let view = View { home: "./".into(), problem, draft, ..View::default() };
     Ok((code, render(guest, &guest.seat.status()?, view)?).into_response())
 }
 
 fn render(guest: &Guest, status: &Status, view: View) -> Result<Response, Problem> {
-    let (seat, you) = (&guest.seat, &guest.desk.name);
+    let (seat, you) = (&guest.seat, &guest.room_api.name);
     let query = Query { through: view.through, max_bytes: PAGE_BYTES, ..Query::last(PAGE_ENTRIES) };
     let page = Page::whole(seat.read(&query)?);
     let mut pinned = Pinned::of(seat, status, seat.entry(1)?)?;
     pinned.leave_out(&page);
-    let teller = guest.desk.teller(status);
+    let describer = guest.room_api.describer(status);
     let shown = |piece: &Piece| {
         context! { html => html::entry(status, &piece.entry), rest => piece.rest().map(|_| piece.entry.seq) }
     };
@@ -112,13 +112,13 @@ fn render(guest: &Guest, status: &Status, view: View) -> Result<Response, Proble
     let values = context! {
         style => html::STYLE,
         home => view.home,
-        topic => substrate_text::harmless_line(&status.topic).as_ref(),
+        topic => substrate_text::escape_line(&status.topic).as_ref(),
         room => status.room.as_str(),
         you => you.as_str(),
         turn => status.turn,
         seats => status.seats.iter().map(ToString::to_string).collect::<Vec<_>>(),
         nominees => status.nominees().iter().map(ToString::to_string).collect::<Vec<_>>(),
-        floor => teller.floor().replace("&lt;", "<"),
+        floor => describer.floor().replace("&lt;", "<"),
         stage => stage.map(ToString::to_string),
         options => stage.filter(|_| may(Kind::Vote)).map(|stage| stage.options.clone()),
         summarizing => status.summarizing && status.your_turn,
@@ -136,7 +136,7 @@ fn render(guest: &Guest, status: &Status, view: View) -> Result<Response, Proble
         problem => view.problem.map(|problem| problem.message),
         draft => view.draft,
         briefing => status.your_turn.then(|| briefing(guest, status, &pinned, &page)).transpose()?,
-        for_fetchers => teller.next(),
+        for_fetchers => describer.next(),
     };
     let page = Environment::new().render_named_str("form.html", TEMPLATE, values);
     Ok(response::of_type(HTML, page.expect("the template fits its values")))
@@ -153,13 +153,13 @@ fn briefing(
     for piece in &pinned.entries {
         entries.extend(guest.seat.entry(piece.entry.seq)?);
     }
-    let teller = guest.desk.teller(status);
-    let mut words = format!("{}{}\n\n", teller.heading(), markup::LEGEND);
+    let describer = guest.room_api.describer(status);
+    let mut words = format!("{}{}\n\n", describer.heading(), markup::LEGEND);
     words.extend(entries.iter().map(markup::entry));
     if let Some(first) = page.entries.first().map(|first| first.entry.seq).filter(|seq| *seq > 1) {
         words += &format!("[The other entries before {first} are left out.]\n");
     }
     words.extend(page.entries.iter().map(Piece::text));
-    words.extend(teller.tasks().iter().map(|task| format!("\n{task}")));
-    Ok(words + &format!("\nIt is your turn. Reply with only what {} says.", guest.desk.name))
+    words.extend(describer.tasks().iter().map(|task| format!("\n{task}")));
+    Ok(words + &format!("\nIt is your turn. Reply with only what {} says.", guest.room_api.name))
 }

@@ -8,17 +8,17 @@ use substrate_kernel::{Class, Problem};
 use substrate_turns::{Entry, LocalSeat, Query, Seat, away_problem, transcript};
 
 use super::Site;
-use super::pace::Ticket;
+use super::rate_limit::Ticket;
 use super::response::no_invite;
-use crate::desk::Desk;
 use crate::invite::{Invite, Token};
+use crate::room_api::RoomApi;
 use crate::waiting::blocking;
 
 /// Reading more entries than this may hold up other connections.
 const FEW_ENTRIES: u64 = 32;
 
 pub struct Guest {
-    pub desk: Desk,
+    pub room_api: RoomApi,
     pub seat: LocalSeat,
     pub token: Token,
     _ticket: Ticket,
@@ -26,9 +26,9 @@ pub struct Guest {
 
 /// For each invite, the entry up to which its seat is known never to have been removed.
 #[derive(Default)]
-pub struct Tenures(Mutex<HashMap<String, u64>>);
+pub struct SeatedUntil(Mutex<HashMap<String, u64>>);
 
-impl Tenures {
+impl SeatedUntil {
     fn is_unbroken(
         &self,
         seat: &LocalSeat,
@@ -57,7 +57,7 @@ impl Tenures {
 impl Guest {
     pub(super) fn admit(
         site: &Site,
-        desk: Desk,
+        room_api: RoomApi,
         invite: &Invite,
         token: Token,
     ) -> Result<Self, Problem> {
@@ -79,11 +79,11 @@ impl Guest {
                 "Ask the moderator for one.",
             ));
         }
-        let _ticket = site.pace.admit(token.hash(), status.head, Instant::now())?;
-        if !site.tenures.is_unbroken(&seat, invite, &token, status.head)? {
+        let _ticket = site.rate_limit.admit(token.hash(), status.head, Instant::now())?;
+        if !site.seated_until.is_unbroken(&seat, invite, &token, status.head)? {
             Invite::forget(&site.space, &token);
             return Err(no_invite());
         }
-        Ok(Self { desk, seat, token, _ticket })
+        Ok(Self { room_api, seat, token, _ticket })
     }
 }

@@ -5,8 +5,8 @@ pub(crate) mod address;
 mod form;
 mod guest;
 mod inviter;
-mod pace;
 mod parts;
+mod rate_limit;
 mod request;
 mod response;
 mod routes;
@@ -24,9 +24,9 @@ use substrate_turns::Space;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use self::guest::Tenures;
+use self::guest::SeatedUntil;
 pub use self::inviter::Inviter;
-use self::pace::Pace;
+use self::rate_limit::RateLimiter;
 pub(crate) use self::response::no_invite;
 use crate::listening;
 use crate::room_mcp::RoomServer;
@@ -44,8 +44,8 @@ pub struct Server {
 struct Site {
     space: Space,
     base_url: Option<String>,
-    pace: Pace,
-    tenures: Tenures,
+    rate_limit: RateLimiter,
+    seated_until: SeatedUntil,
     mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
 }
 
@@ -69,8 +69,8 @@ impl Server {
         let site = Arc::new(Site {
             space,
             base_url,
-            pace: Pace::default(),
-            tenures: Tenures::default(),
+            rate_limit: RateLimiter::default(),
+            seated_until: SeatedUntil::default(),
             mcp,
         });
         Ok(Self { listener, url, site, _published })

@@ -12,12 +12,12 @@ use substrate_kernel::Problem;
 use substrate_turns::{Kind, MAX_BODY_BYTES, Refusal, Seat};
 
 use super::guest::Guest;
-use crate::desk::Reply;
-use crate::desk::arguments::{Arguments, bad};
-use crate::desk::table::Call;
-use crate::desk::way::BLANK;
 use crate::invite::parts_folder;
 use crate::private_file;
+use crate::room_api::Reply;
+use crate::room_api::arguments::{Arguments, bad};
+use crate::room_api::table::Call;
+use crate::room_api::transport::BLANK;
 use crate::waiting::blocking;
 
 const MAX_PARTS: u64 = 1000;
@@ -52,13 +52,16 @@ pub async fn add(guest: &Guest, mut given: Map<String, Value>) -> Result<Reply, 
         Progress::Missing(missing) => missing,
         Progress::Whole(text) => {
             given.insert("text".into(), text.into());
-            return guest.desk.call(Call::Say.tool(), given).await;
+            return guest.room_api.call(Call::Say.tool(), given).await;
         }
     };
     let place =
         [("turn", &turn as _), ("part", &missing[0] as _), ("of", &of as _), ("text", &BLANK as _)];
-    let next =
-        format!("Add part {} and {}", missing[0], guest.desk.way.step(None, Call::Say, &place));
+    let next = format!(
+        "Add part {} and {}",
+        missing[0],
+        guest.room_api.transport.step(None, Call::Say, &place)
+    );
     let words = format!("Part {number} of {of} is kept. Nothing is posted until all are in.\n");
     Ok(Reply::new(
         &json!({ "turn": turn, "part": number, "of": of, "missing": missing }),
@@ -85,7 +88,7 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
         ));
     }
     let _alone = ONE_AT_A_TIME.lock();
-    let all = parts_folder(&guest.desk.space, &guest.token.hash());
+    let all = parts_folder(&guest.room_api.space, &guest.token.hash());
     let folder = all.join(format!("{}-{}", part.turn, part.of));
     let path = |number: u64| folder.join(number.to_string());
     let missing = || (1..=part.of).filter(|number| !path(*number).exists()).collect::<Vec<_>>();
@@ -95,7 +98,7 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
         let timely =
             if part.turn == status.turn { Ok(()) } else { Err(Refusal::StaleTurn(part.turn)) };
         timely
-            .and(status.may(&guest.desk.name, Kind::Message))
+            .and(status.may(&guest.room_api.name, Kind::Message))
             .map_err(|refusal| status.refusal(&refusal))?;
         // Another turn, another count, or a new text after a whole one that was refused.
         if !folder.exists() || missing().is_empty() {

@@ -9,9 +9,9 @@ use axum::http::{HeaderMap, HeaderName};
 use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 
-use crate::desk::arguments::bad;
-use crate::desk::table::Tool;
 use crate::invite::Token;
+use crate::room_api::arguments::bad;
+use crate::room_api::table::Tool;
 
 /// The longest text, with every byte escaped in JSON, and room to spare.
 pub const MAX_BODY_BYTES: usize = 7 * substrate_turns::MAX_BODY_BYTES;

@@ -6,9 +6,9 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use substrate_kernel::{Class, Problem};
 
-use super::pace::TOO_FREQUENT;
+use super::rate_limit::TOO_FREQUENT;
 use super::request::Manner;
-use crate::desk::way::Way;
+use crate::room_api::transport::Transport;
 use crate::wire::Failure;
 
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -69,7 +69,7 @@ pub fn failure(problem: Problem, manner: Manner, is_fetch: bool) -> Response {
     let is_softened = is_fetch && manner != Manner::Json && problem.code != NO_INVITE;
     let mut response = match manner {
         Manner::Json => json(&Failure::from(problem)),
-        _ => of_type(TEXT, Way::tell(&problem) + "\n"),
+        _ => of_type(TEXT, Transport::tell(&problem) + "\n"),
     };
     if status == StatusCode::TOO_MANY_REQUESTS {
         response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));

@@ -16,11 +16,11 @@ use super::guest::Guest;
 use super::request::{self, Manner};
 use super::response::{self, HTML, TEXT, no_invite};
 use super::{Site, form, parts, seat_api};
-use crate::desk::Desk;
-use crate::desk::arguments::{Arguments, bad, flag};
-use crate::desk::table::{Call, Effect, TOOLS, Tool};
-use crate::desk::way::Way;
 use crate::invite::Invite;
+use crate::room_api::RoomApi;
+use crate::room_api::arguments::{Arguments, bad, flag};
+use crate::room_api::table::{Call, Effect, TOOLS, Tool};
+use crate::room_api::transport::Transport;
 
 /// How often a held request looks whether its invite is still good.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -42,16 +42,16 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
 
     let base = invite.base_url.as_ref().or(site.base_url.as_ref());
     let url = base.cloned().unwrap_or_else(|| request::origin(&head.headers)) + &token.path();
-    let way = match (route.trim_end_matches('/'), manner) {
-        ("mcp", _) => Way::InvitedTools(url),
-        (_, Manner::Json) => Way::Json,
-        _ => Way::Urls(url),
+    let transport = match (route.trim_end_matches('/'), manner) {
+        ("mcp", _) => Transport::InvitedTools(url),
+        (_, Manner::Json) => Transport::Json,
+        _ => Transport::Urls(url),
     };
-    let desk = Desk {
+    let room_api = RoomApi {
         space: site.space.clone(),
         name: invite.seat.clone(),
         invite: Some((invite.room.clone(), token.clone())),
-        way,
+        transport,
     };
     let check = || Invite::find(&site.space, &token);
     let until_revoked = async {
@@ -60,7 +60,7 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
             check()?;
         }
     };
-    let outcome = match Guest::admit(site, desk.clone(), &invite, token.clone()) {
+    let outcome = match Guest::admit(site, room_api.clone(), &invite, token.clone()) {
         Ok(guest) => tokio::select! {
             outcome = follow(site, guest, &route, head, Body::new(body)) => outcome,
             revoked = until_revoked => revoked,
@@ -69,7 +69,7 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
     };
     // Nothing that happened after the invite ended may be told.
     let outcome = check().and(outcome);
-    response::guarded(outcome.unwrap_or_else(|problem| fail(desk.explain(problem))))
+    response::guarded(outcome.unwrap_or_else(|problem| fail(room_api.explain(problem))))
 }
 
 async fn follow(
@@ -81,7 +81,7 @@ async fn follow(
 ) -> Result<Response, Problem> {
     let (route, method) = (route.trim_end_matches('/'), head.method.clone());
     if route == "mcp" {
-        head.extensions.insert(guest.desk.clone());
+        head.extensions.insert(guest.room_api.clone());
         let body = request::body(body).await?;
         return Ok(Box::pin(site.mcp.handle(Request::from_parts(head, Body::from(body))))
             .await
@@ -161,7 +161,7 @@ fn check_intent(
         _ => return Ok(()),
     };
     // Whoever is told to confirm should first hear whether it can work.
-    let floor = guest.desk.teller(&guest.seat.status()?).floor();
+    let floor = guest.room_api.describer(&guest.seat.status()?).floor();
     Err(Problem::usage("unconfirmed", format!("{missing} {floor}"), hint))
 }
 
@@ -175,16 +175,16 @@ async fn call(
         Call::Say if given.contains_key("part") || given.contains_key("of") => {
             parts::add(&guest, given).await
         }
-        _ => guest.desk.call(tool, given).await,
+        _ => guest.room_api.call(tool, given).await,
     };
     let reply = outcome.map_err(|problem| match &*problem.code {
-        "unknown_argument" if guest.desk.way.is_urls() => {
+        "unknown_argument" if guest.room_api.transport.is_urls() => {
             bad(problem.message, format!("{} In a text, write & as %26.", problem.hint))
         }
         _ => problem,
     })?;
-    Ok(match guest.desk.way {
-        Way::Json => response::json(&reply.data),
+    Ok(match guest.room_api.transport {
+        Transport::Json => response::json(&reply.data),
         _ => response::of_type(TEXT, reply.text()),
     })
 }

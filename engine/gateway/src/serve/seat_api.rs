@@ -12,7 +12,7 @@ use substrate_turns::{Act, Activity, Entry, Name, Presence, Query, Request, Scop
 
 use super::guest::Guest;
 use super::response::json;
-use crate::desk::arguments::bad;
+use crate::room_api::arguments::bad;
 use crate::waiting::{self, blocking};
 use crate::wire::{Ask, HOLD_MS, Matches, Snapshot};
 
@@ -78,7 +78,7 @@ async fn look(
 }
 
 fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
-    guest.desk.keep_secret(&request.act)?;
+    guest.room_api.keep_secret(&request.act)?;
     request.work.list_files_of(Default::default());
     match &mut request.act {
         Act::Revert { .. } => {
@@ -89,7 +89,7 @@ fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
         }
         // These are recorded under the name `system`, whose words they are not.
         Act::GiveUp { reason } | Act::Halt { reason } => {
-            *reason = format!("{} reports: {reason}", guest.desk.name);
+            *reason = format!("{} reports: {reason}", guest.room_api.name);
         }
         _ => {}
     }
@@ -105,9 +105,10 @@ fn search(
     author: Option<Name>,
     after: u64,
 ) -> Result<Matches, Problem> {
-    let (room, reader) = (Some(guest.seat.room_name().to_string()), Some(guest.desk.name.clone()));
+    let (room, reader) =
+        (Some(guest.seat.room_name().to_string()), Some(guest.room_api.name.clone()));
     let (mut matches, mut bytes) = (Matches::default(), 0);
-    guest.desk.space.search(&Search { text, room, author, reader }, |found| {
+    guest.room_api.space.search(&Search { text, room, author, reader }, |found| {
         matches.more = bytes > MAX_PAGE_BYTES;
         if matches.more {
             return ControlFlow::Break(());

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
 use crate::refusal::list;
@@ -116,7 +116,7 @@ fn folded(title: &str, lines: &str) -> String {
     format!(
         "<details><summary>{}</summary><pre>{}</pre></details>",
         text(title),
-        escaped(&harmless(lines))
+        escaped(&escape_controls(lines))
     )
 }
 
@@ -152,7 +152,7 @@ pub fn entry(status: &Status, entry: &Entry) -> String {
 
 /// One line of anyone's text, safe between tags but not within an attribute.
 pub fn text(line: &str) -> String {
-    escaped(&harmless_line(line))
+    escaped(&escape_line(line))
 }
 
 fn escaped(text: &str) -> String {
@@ -166,7 +166,7 @@ fn body(markdown: &str) -> String {
     if markdown.is_empty() {
         return String::new();
     }
-    let markdown = harmless(markdown);
+    let markdown = escape_controls(markdown);
     // For each open link or image, whether it became a link.
     let mut open: Vec<bool> = Vec::new();
     let events = Parser::new_ext(&markdown, markdown_options()).filter_map(|event| {

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use pulldown_cmark::{Event, Parser};
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
 use crate::refusal::list;
@@ -68,7 +68,7 @@ impl Document for Markdown {
 /// One line that Markdown shows as it is.
 fn literal(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for c in harmless_line(text).chars() {
+    for c in escape_line(text).chars() {
         if "\\`*_[]<>&~|".contains(c) {
             escaped.push('\\');
         }
@@ -81,7 +81,7 @@ fn quoted(body: &str) -> String {
     if body.is_empty() {
         return String::new();
     }
-    let mut text = prefixed("> ", &harmless(body));
+    let mut text = prefixed("> ", &escape_controls(body));
     // What was inside a block of HTML is read as Markdown once its tags are text, so look again.
     while let Some(escaped) = escape_html(&text) {
         text = escaped;
@@ -90,7 +90,7 @@ fn quoted(body: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    prefixed("    ", &harmless(text))
+    prefixed("    ", &escape_controls(text))
 }
 
 fn prefixed(prefix: &str, text: &str) -> String {

@@ -1,7 +1,7 @@
 //! Orders, budgets, the loop guard, decisions, templates and forks.
 
 use substrate_kernel::Usage;
-use substrate_turns::{Act, Order, Parting, Phase, Request, Seat, Template, Work};
+use substrate_turns::{Act, CommonHistory, Order, Phase, Request, Seat, Template, Work};
 
 use crate::{name, room, room_with};
 
@@ -133,7 +133,7 @@ fn a_fork_names_its_origin_and_parts_from_it() {
 
     let fork = room.space.seat("other", Some(name("b"))).unwrap();
     fork.act(Act::say("Another path").into()).unwrap();
-    assert_eq!(Parting::of(&room.seat("b"), &fork).unwrap().common, 3);
+    assert_eq!(CommonHistory::of(&room.seat("b"), &fork).unwrap().common, 3);
     assert_eq!(room.space.verify("other").unwrap().entries, 4);
     assert_eq!(room.status().head, 4);
 }

@@ -73,7 +73,7 @@ pub fn describe(store: &Store, edits: &Edits) -> Result<Diff> {
 fn compare(store: &Store, edit: &Edit, file: &mut FileChange, deadline: Instant) -> Result<String> {
     let (old, new) = (&edit.before, &edit.after);
     // A line break in a name must not be able to forge a line of the diff.
-    let name = substrate_text::harmless_line(&file.path).to_string();
+    let name = substrate_text::escape_line(&file.path).to_string();
     let [a, b] = [("a", old), ("b", new)].map(|(side, version)| {
         version.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{name}"))
     });

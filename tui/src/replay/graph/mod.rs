@@ -50,7 +50,7 @@ pub struct Shape {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
-    /// Harmless.
+    /// Escaped.
     pub name: String,
     /// What sort of thing it is, in a word.
     pub sort: String,

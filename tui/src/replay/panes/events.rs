@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use regex::Regex;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::Scene;
@@ -103,10 +103,10 @@ impl Events {
             let (sender, kind) =
                 (self.widths[1].min(width / 4 + 2), self.widths[2].min(width / 6 + 3));
             spans.extend(fit::column(
-                Span::styled(harmless_line(&row.who).into_owned(), who),
+                Span::styled(escape_line(&row.who).into_owned(), who),
                 sender + 1,
             ));
-            spans.extend(fit::column(theme.span(role, harmless_line(&row.kind)), kind + 1));
+            spans.extend(fit::column(theme.span(role, escape_line(&row.kind)), kind + 1));
             spans.extend(text(&row, width.saturating_sub(fit::line_width(&spans)), &words, theme));
             if seq > *cursor {
                 let is_plain = |span: &&mut Span| span.style != theme.style(Role::Match);
@@ -132,7 +132,7 @@ fn sought(fed: &Fed, theme: &Theme) -> Vec<Span<'static>> {
         let count = grouped(matches.rows.len() as u64);
         [
             theme.span(Role::Muted, label),
-            theme.span(Role::Accent, harmless_line(&matches.typed)),
+            theme.span(Role::Accent, escape_line(&matches.typed)),
             theme.span(Role::Muted, format!(" ({count}{more})")),
         ]
     };
@@ -143,7 +143,7 @@ fn sought(fed: &Fed, theme: &Theme) -> Vec<Span<'static>> {
 }
 
 fn text(row: &Row, width: usize, words: &[&Regex], theme: &Theme) -> Vec<Span<'static>> {
-    let text = harmless_line(&row.text);
+    let text = escape_line(&row.text);
     if row.is_streaming {
         let excess = (fit::width(&text) + 1).saturating_sub(width);
         let hidden = fit::prefix(&text, if excess > 0 { excess + 2 } else { 0 }).len();

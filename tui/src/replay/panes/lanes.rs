@@ -14,7 +14,7 @@ use super::Scene;
 use super::axis::{Axis, Strip};
 use crate::figures::{grouped, spell};
 use crate::replay::index::{Index, Seq, Sign, Track};
-use crate::replay::player::Way;
+use crate::replay::player::Direction;
 
 use crate::{fit, pane};
 
@@ -219,9 +219,12 @@ impl Lanes {
         self.first..self.first + span
     }
 
-    pub fn zoom(&mut self, way: Way, index: &Index) {
-        let span =
-            if way == Way::On { (self.span / 4).max(16) } else { self.span.saturating_mul(4) };
+    pub fn zoom(&mut self, way: Direction, index: &Index) {
+        let span = if way == Direction::On {
+            (self.span / 4).max(16)
+        } else {
+            self.span.saturating_mul(4)
+        };
         self.zoom = Some(if span < index.tick(Seq::MAX) { span } else { u64::MAX });
     }
 

@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 use serde_json::Value;
-use substrate_text::{harmless, harmless_line};
+use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{Role, Theme};
 
 use crate::replay::index::Seq;
@@ -103,7 +103,7 @@ impl<'a> Outline<'a> {
         style: impl Fn(&str, &Theme) -> Vec<Span<'static>>,
     ) {
         let indent = fit::line_width(&lead).min(self.width - 4);
-        for line in harmless(self.bounded(text)).split('\n') {
+        for line in escape_controls(self.bounded(text)).split('\n') {
             for row in
                 fit::wrap(style(&line.replace('\t', "    "), self.theme), self.width - indent)
             {
@@ -116,7 +116,7 @@ impl<'a> Outline<'a> {
     fn stream(&mut self, arrived: &str, coming: &str) {
         let mut line = Vec::new();
         for (role, text) in [(Role::Text, arrived), (Role::Faint, coming)] {
-            for (number, piece) in harmless(text).split('\n').enumerate() {
+            for (number, piece) in escape_controls(text).split('\n').enumerate() {
                 if number > 0 {
                     self.wrapped(std::mem::take(&mut line));
                 }
@@ -150,7 +150,7 @@ impl<'a> Outline<'a> {
     }
 
     fn lead(&self, depth: usize, name: &str) -> Vec<Span<'static>> {
-        let (indent, name) = (self.indent(depth), harmless_line(name));
+        let (indent, name) = (self.indent(depth), escape_line(name));
         let name = self.theme.span(Role::CodeFunction, fit::prefix(&name, self.width - indent - 1));
         vec![fit::spaces(indent), name, Span::raw(" ")]
     }

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use substrate_bus::explain::{self, EdgeKind};
 use substrate_bus::{Body, Event, Spent, State, Status, kind};
 use substrate_kernel::Actor;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 
 use super::wording::add_piece;
 use crate::replay::graph::{Edge, Node};
@@ -143,8 +143,8 @@ fn plan(index: &mut Index, edges: &mut HashSet<Edge>, state: &State) {
     let (graph, spec, known) = (state.graph(), state.spec(), index.shape.nodes.len());
     let nodes = graph.nodes.iter().enumerate().map(|(at, it)| {
         let node = || Node {
-            name: harmless_line(&it.name).into(),
-            sort: harmless_line(&it.kind).into(),
+            name: escape_line(&it.name).into(),
+            sort: escape_line(&it.kind).into(),
             is_start: at == START,
         };
         // No producer's name is empty.

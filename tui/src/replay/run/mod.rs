@@ -1,7 +1,7 @@
 //! A run's record as a story. It only ever reads the record.
 
+mod describing;
 mod indexing;
-mod telling;
 #[cfg(test)]
 mod tests;
 mod wording;

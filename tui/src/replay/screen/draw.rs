@@ -3,7 +3,7 @@
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Rect, Size};
 use ratatui::text::Line;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
 use super::{PANES, Pane, Screen};
@@ -137,9 +137,9 @@ impl Screen {
     fn banner(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         let heading = &self.player.heading;
         let notice =
-            heading.notice.iter().map(|(role, text)| vec![theme.span(*role, harmless_line(text))]);
+            heading.notice.iter().map(|(role, text)| vec![theme.span(*role, escape_line(text))]);
         let question = heading.question.iter().map(|(who, text)| {
-            let text = harmless_line(crate::replay::story::opening(text));
+            let text = escape_line(crate::replay::story::opening(text));
             vec![
                 theme.span(Role::FloorPaused, format!("? {who} asks: ")),
                 theme.span(Role::Text, text),

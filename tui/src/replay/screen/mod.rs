@@ -12,7 +12,7 @@ use ratatui::layout::{Position, Rect};
 use super::Action;
 use super::index::Seq;
 use super::panes::Inspector;
-use super::player::{Goal, Player, Way};
+use super::player::{Direction, Goal, Player};
 use super::story::{Story, Tab};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::pane;
@@ -201,8 +201,8 @@ impl Layer for Screen {
             Action::Play => player.toggle_play(),
             Action::Previous => player.step(-1),
             Action::Next => player.step(1),
-            Action::PreviousDecision => player.step_to_decision(Way::Back),
-            Action::NextDecision => player.step_to_decision(Way::On),
+            Action::PreviousDecision => player.step_to_decision(Direction::Back),
+            Action::NextDecision => player.step_to_decision(Direction::On),
             Action::First => player.jump(Goal::Event(1)),
             Action::Follow if player.goal == Some(Goal::End) => player.go(player.cursor),
             Action::Last | Action::Follow => player.jump(Goal::End),
@@ -213,9 +213,9 @@ impl Layer for Screen {
             }
             Action::NextMatch | Action::PreviousMatch if player.feed.lock().search.is_some() => {
                 player.jump(Goal::Match(if action == Action::NextMatch {
-                    Way::On
+                    Direction::On
                 } else {
-                    Way::Back
+                    Direction::Back
                 }));
             }
             Action::NextMatch | Action::PreviousMatch => return self.ask(Action::Search, "", cx),
@@ -236,8 +236,8 @@ impl Layer for Screen {
             Action::PageDown => self.move_within(self.focus, page),
             Action::NextPane => self.turn_focus(1),
             Action::PreviousPane => self.turn_focus(-1),
-            Action::Closer => player.lanes.zoom(Way::On, player.feed.lock().story.index()),
-            Action::Further => player.lanes.zoom(Way::Back, player.feed.lock().story.index()),
+            Action::Closer => player.lanes.zoom(Direction::On, player.feed.lock().story.index()),
+            Action::Further => player.lanes.zoom(Direction::Back, player.feed.lock().story.index()),
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
             Action::Open => return self.open(cx),
             Action::Whole => return self.open_whole(cx),

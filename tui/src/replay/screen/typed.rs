@@ -7,7 +7,7 @@ use crate::app::{Cx, Outcome};
 use crate::dialogs::Prompt;
 use crate::replay::Action;
 use crate::replay::feed::Matches;
-use crate::replay::player::{Goal, Way};
+use crate::replay::player::{Direction, Goal};
 
 impl Screen {
     /// Asks for the words, unless they were typed with the command.
@@ -43,7 +43,7 @@ impl Screen {
             Action::Search => {
                 player.feed.lock().search = Matches::of(typed);
                 if !typed.is_empty() {
-                    player.jump(Goal::Match(Way::On));
+                    player.jump(Goal::Match(Direction::On));
                 }
             }
             Action::Speed => {

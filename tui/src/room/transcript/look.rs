@@ -4,7 +4,7 @@ use chrono::Local;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use substrate_kernel::Problem;
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Entry, Kind, Tally, Time};
 
@@ -71,12 +71,9 @@ impl Look<'_> {
         let (theme, headline) = (self.theme, entry.headline().unwrap_or_default());
         if !has_bar {
             let role = if entry.author.is_system() { Role::Warning } else { Role::EntryAct };
-            return vec![
-                theme.span(Role::Faint, "── "),
-                theme.span(role, harmless_line(&headline)),
-            ];
+            return vec![theme.span(Role::Faint, "── "), theme.span(role, escape_line(&headline))];
         }
-        let deed = harmless_line(headline.strip_prefix(entry.author.as_str()).unwrap_or_default());
+        let deed = escape_line(headline.strip_prefix(entry.author.as_str()).unwrap_or_default());
         let role = if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
         vec![self.authors.name(&entry.author, theme), theme.span(role, deed)]
     }
@@ -124,7 +121,7 @@ impl Look<'_> {
         fit::wrap(
             vec![
                 self.theme.span(Role::Warning, "± "),
-                self.theme.span(Role::Muted, harmless_line(&names)),
+                self.theme.span(Role::Muted, escape_line(&names)),
             ],
             self.width,
         )
@@ -191,7 +188,7 @@ pub fn tally_rows(tally: &Tally, width: usize, theme: &Theme) -> Vec<Line<'stati
         let won = tally.winner() == Some(count);
         let filled = (count.votes * length).div_ceil(most);
         let option =
-            theme.span(if won { Role::Strong } else { Role::Text }, harmless_line(&count.option));
+            theme.span(if won { Role::Strong } else { Role::Text }, escape_line(&count.option));
         let mut row = fit::column(option, label);
         row.push(theme.span(
             if won { Role::Success } else { Role::Muted },

@@ -1,7 +1,7 @@
 //! The `acp` kind: any agent that speaks the Agent Client Protocol on stdio.
 //!
 //! Each prompt gets a new process. Requests for permission are answered by the seat's rights, once
-//! each, and an enclosure holds the agent to those rights when it does not ask.
+//! each, and a sandbox holds the agent to those rights when it does not ask.
 
 mod permission;
 mod session;
@@ -38,11 +38,11 @@ use tokio_util::sync::CancellationToken;
 
 use self::steps::Steps;
 use self::updates::{Heard, News, record};
-use super::enclosure::explain_nesting;
-use super::meter::{Meter, Tab};
+use super::confinement::explain_nesting;
+use super::meter::{CallMeter, Meter};
 use super::preset::complaint;
 use super::recall::{AFRESH, Recall};
-use super::{Enclosure, Workplace, command, with_env, workspace};
+use super::{Confinement, Workplace, command, with_env, workspace};
 use crate::models::NO_ACCESS;
 use crate::pricing::{Price, Pricing};
 use crate::session::Session;
@@ -105,14 +105,14 @@ impl Producer for Acp {
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
             let mut recall = Recall::of(&job)?;
-            // In an enclosure, its own folder is mounted where it looks.
+            // In a sandbox, its own folder is mounted where it looks.
             if self.unconfined || !substrate_sandbox::CAN_MOUNT {
                 recall.note(Session::lend);
             }
             let pricing = Pricing { given: self.price, ..Pricing::default() };
-            let mut tab = self.meter.open(&job, recall.whole.len(), pricing);
+            let mut call_meter = self.meter.open(&job, recall.whole.len(), pricing);
             let talked = loop {
-                match self.converse(&job, &mut recall, &mut tab).await {
+                match self.converse(&job, &mut recall, &mut call_meter).await {
                     Err(failure) if recall.start_afresh(&job, &failure).await? => {}
                     talked => break talked,
                 }
@@ -122,7 +122,7 @@ impl Producer for Acp {
                 let part = recall.session.as_mut().map_or(so_far, |it| it.spent_of(so_far));
                 Usage { cost_usd: part.cost_usd, ..usage::read(&response["usage"]) }
             });
-            tab.finish(&self.acp[0], counted).await?;
+            call_meter.finish(&self.acp[0], counted).await?;
             let (response, Heard { text, .. }) = talked.map_err(explain_nesting)?;
             if response["stopReason"] != "cancelled" {
                 recall.note(Session::answered);
@@ -149,22 +149,22 @@ impl Acp {
         &self,
         job: &Job,
         recall: &mut Recall,
-        tab: &mut Tab,
+        call_meter: &mut CallMeter,
     ) -> Result<(Value, Heard), Failure> {
-        let enclosure = match self.tools {
+        let confinement = match self.tools {
             _ if self.unconfined => None,
-            Rights::Read => Some(Enclosure::ReadingAgent),
-            _ => Some(Enclosure::WritingAgent),
+            Rights::Read => Some(Confinement::ReadingAgent),
+            _ => Some(Confinement::WritingAgent),
         };
         let session = recall.session.as_ref().map(|session| session.folder().to_owned());
         let command = command(job, &self.acp, &self.env)?;
-        let command = self.workplace.around(command, enclosure, session).await?;
+        let command = self.workplace.around(command, confinement, session).await?;
         let mut steps = Steps::new(&self.workplace).await?;
         let process = Process::with(command, super::TIME_TO_CLEAN_UP, None)?;
         let (updates, received) = mpsc::channel(64);
         let (prompt, resumes) = (recall.prompt().into(), recall.resumes().map(Into::into));
         let talk = self.talk(job, prompt, resumes, process, updates);
-        tokio::try_join!(talk, record(job, tab, &mut steps, recall, received))
+        tokio::try_join!(talk, record(job, call_meter, &mut steps, recall, received))
     }
 
     async fn talk(

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use super::steps::Steps;
 use crate::producers::check_length;
-use crate::producers::meter::Tab;
+use crate::producers::meter::CallMeter;
 use crate::producers::recall::Recall;
 use crate::session::Session;
 
@@ -33,7 +33,7 @@ pub(super) struct Heard {
 /// Turns the session's updates into events.
 pub(super) async fn record(
     job: &Job,
-    tab: &mut Tab,
+    call_meter: &mut CallMeter,
     steps: &mut Steps,
     recall: &mut Recall,
     mut updates: mpsc::Receiver<News>,
@@ -73,14 +73,14 @@ pub(super) async fn record(
         let emitted = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let ContentBlock::Text(piece) = chunk.content else { continue };
-                tab.hear(piece.text.len());
+                call_meter.hear(piece.text.len());
                 text.push_str(&piece.text);
                 check_length(text.len())?;
                 job.delta(&piece.text).await
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
                 let ContentBlock::Text(piece) = chunk.content else { continue };
-                tab.hear(piece.text.len());
+                call_meter.hear(piece.text.len());
                 continue;
             }
             SessionUpdate::ToolCall(call) => {
@@ -90,7 +90,7 @@ pub(super) async fn record(
                 }
                 let (id, input) =
                     (call.tool_call_id.to_string(), call.raw_input.unwrap_or_default());
-                tab.hear(input.to_string().len());
+                call_meter.hear(input.to_string().len());
                 job.emit("tool_call", ToolCall { id, name: call.title, input }).await
             }
             SessionUpdate::ToolCallUpdate(update) => {
@@ -101,7 +101,7 @@ pub(super) async fn record(
                 };
                 let output = json!(update.fields.content.unwrap_or_default()).to_string();
                 let id = update.tool_call_id.to_string();
-                tab.send_result(output.len());
+                call_meter.send_result(output.len());
                 job.emit("tool_result", ToolResult { id, output, is_error }).await
             }
             SessionUpdate::UsageUpdate(update) => {

@@ -26,7 +26,7 @@ use substrate_kernel::{Problem, Usage};
 
 use self::program::{Launch, News, Task, text};
 use self::servers::Servers;
-use super::meter::{Meter, Tab};
+use super::meter::{CallMeter, Meter};
 use super::recall::{AFRESH, Recall};
 use super::tracker::Calls;
 use super::{TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
@@ -95,14 +95,16 @@ impl Producer for Settings {
             let mut recall = Recall::of(&job)?;
             recall.note(Session::lend);
             let pricing = self.preset.pricing(self.preset_model.as_deref(), self.price);
-            let (mut tab, mut counted) = (self.meter.open(&job, recall.whole.len(), pricing), None);
+            let (mut call_meter, mut counted) =
+                (self.meter.open(&job, recall.whole.len(), pricing), None);
             let answer = loop {
-                match self.converse(&job, &mut recall, &mut tab, &mut counted).await {
+                match self.converse(&job, &mut recall, &mut call_meter, &mut counted).await {
                     Err(failure) if recall.start_afresh(&job, &failure).await? => {}
                     answer => break answer,
                 }
             };
-            tab.finish(self.preset_model.as_deref().unwrap_or(self.preset.program()), counted)
+            call_meter
+                .finish(self.preset_model.as_deref().unwrap_or(self.preset.program()), counted)
                 .await?;
             job.answer(&answer?).await
         }
@@ -145,7 +147,7 @@ impl Settings {
         &self,
         job: &Job,
         recall: &mut Recall,
-        tab: &mut Tab,
+        call_meter: &mut CallMeter,
         counted: &mut Option<Usage>,
     ) -> Result<String, Failure> {
         let workspace = workspace(job).canonicalize()?;
@@ -172,7 +174,7 @@ impl Settings {
         let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?;
         process.feed(stdin.into_bytes());
         let heard = tokio::select! {
-            heard = self.listen(job, recall, &mut process, &mut calls, tab, counted) => heard,
+            heard = self.listen(job, recall, &mut process, &mut calls, call_meter, counted) => heard,
             () = job.cancelled() => Err(Failure::new("cancelled", "it was stopped")),
         };
         match heard {
@@ -201,7 +203,7 @@ impl Settings {
         recall: &mut Recall,
         process: &mut Process,
         calls: &mut Calls,
-        tab: &mut Tab,
+        call_meter: &mut CallMeter,
         counted: &mut Option<Usage>,
     ) -> Result<Option<String>, Failure> {
         let (mut text, mut answer) = (String::new(), None);
@@ -212,7 +214,7 @@ impl Settings {
             // Agents print the odd notice among their events.
             let event = serde_json::from_str(&line).unwrap_or_default();
             self.preset.follow_tasks(&event, calls).await?;
-            tab.pricing.learn(&event);
+            call_meter.pricing.learn(&event);
             for news in self.preset.read(&event) {
                 if matches!(news, News::StartOver | News::Call(_)) && !text.is_empty() {
                     text.clear();
@@ -229,7 +231,7 @@ impl Settings {
                 match news {
                     News::Session(id) => recall.name(&id)?,
                     News::Text(piece) => {
-                        tab.hear(piece.len());
+                        call_meter.hear(piece.len());
                         text.push_str(&piece);
                         check_length(text.len())?;
                         job.delta(&piece).await?;
@@ -237,16 +239,16 @@ impl Settings {
                     News::StartOver => {}
                     News::Call(call) => {
                         calls.begin(&call.id, self.preset.step(&call)).await?;
-                        tab.hear(call.input.to_string().len());
+                        call_meter.hear(call.input.to_string().len());
                         job.emit("tool_call", call).await?;
                     }
                     News::Result(result) => {
                         calls.end(&result.id, !result.is_error);
-                        tab.send_result(result.output.len());
+                        call_meter.send_result(result.output.len());
                         job.emit("tool_result", result).await?;
                     }
                     News::Usage(usage) => {
-                        *counted = Some(billing::by_model(usage, &event, &tab.pricing))
+                        *counted = Some(billing::by_model(usage, &event, &call_meter.pricing))
                     }
                     News::UsageSoFar(total) => {
                         let session = recall.session.as_mut();

@@ -13,7 +13,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::TaskTracker;
 
 use super::clock::Clock;
-use super::inbox::{Letter, addressed};
+use super::inbox::{Delivered, addressed};
 use super::job::Setting;
 use super::machine::{Draft, Machine, over_budget};
 use super::recover::{Past, repeatable_kind};
@@ -44,7 +44,7 @@ pub(super) enum Signal {
 
 /// The choices of whoever started the run.
 #[derive(Default)]
-pub(super) struct Wishes {
+pub(super) struct RunOptions {
     pub stay: bool,
     pub answers: VecDeque<String>,
     pub observer: Option<Observer>,
@@ -56,7 +56,7 @@ pub(super) struct Sequencer {
     writer: Writer,
     setting: Arc<Setting>,
     signals: Receiver<Signal>,
-    wishes: Wishes,
+    run_options: RunOptions,
     clock: Clock,
     tasks: TaskTracker,
     jobs: BTreeMap<Seq, Job>,
@@ -77,7 +77,7 @@ impl Sequencer {
         writer: Writer,
         setting: Setting,
         signals: Receiver<Signal>,
-        wishes: Wishes,
+        run_options: RunOptions,
     ) -> Self {
         Self {
             clock: Clock::not_before(machine.state.at),
@@ -86,7 +86,7 @@ impl Sequencer {
             writer,
             setting: Arc::new(setting),
             signals,
-            wishes,
+            run_options,
             tasks: TaskTracker::new(),
             jobs: BTreeMap::new(),
             recorded: BTreeMap::new(),
@@ -118,8 +118,8 @@ impl Sequencer {
         let state = &self.machine.state;
         let waits_on = state.paused.is_some()
             && state.is_waiting()
-            && !self.wishes.stay
-            && self.wishes.answers.is_empty();
+            && !self.run_options.stay
+            && self.run_options.answers.is_empty();
         if state.ended.is_some() || waits_on {
             return Ok(());
         }
@@ -127,7 +127,7 @@ impl Sequencer {
             self.enlist(start);
             self.recorded.insert(start, said);
             for message in mail {
-                self.deliver(&[start], Letter { message, _share: None });
+                self.deliver(&[start], Delivered { message, _share: None });
             }
         }
         self.write(Draft::scheduled(None, Body::Resumed))
@@ -219,15 +219,15 @@ impl Sequencer {
             self.jobs.remove(&start).inspect(|job| job.stop());
             self.recorded.remove(&start);
         } else if let Some((message, recipients)) = addressed(&event, &self.machine.state) {
-            self.deliver(&recipients, Letter { message, _share: share.map(Arc::new) });
+            self.deliver(&recipients, Delivered { message, _share: share.map(Arc::new) });
         }
-        if let Some(observer) = &mut self.wishes.observer {
+        if let Some(observer) = &mut self.run_options.observer {
             observer(&event, &self.machine.state);
         }
         Ok(())
     }
 
-    fn deliver(&self, recipients: &[Seq], letter: Letter) {
+    fn deliver(&self, recipients: &[Seq], letter: Delivered) {
         recipients
             .iter()
             .filter_map(|start| self.jobs.get(start))

@@ -17,12 +17,12 @@ const LAST_WORD: Duration = Duration::from_secs(1);
 impl Sequencer {
     pub(super) fn idle(&mut self, until: Instant) -> Result<()> {
         let state = &self.machine.state;
-        if !self.wishes.answers.is_empty() && !state.questions().is_empty() {
-            let answer = self.wishes.answers.pop_front().unwrap_or_default();
+        if !self.run_options.answers.is_empty() && !state.questions().is_empty() {
+            let answer = self.run_options.answers.pop_front().unwrap_or_default();
             return self.answer(&answer);
         }
         let can_start_over = |start: &Seq| self.machine.effect(*start) != Some(Effect::SideEffect);
-        if !self.wishes.stay && state.is_waiting() && self.jobs.keys().all(can_start_over) {
+        if !self.run_options.stay && state.is_waiting() && self.jobs.keys().all(can_start_over) {
             return self.take(Signal::Pause("it waits for an answer".into()));
         }
         if self.urgent {

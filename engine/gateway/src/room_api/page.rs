@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use substrate_kernel::Problem;
-use substrate_text::harmless;
+use substrate_text::escape_controls;
 use substrate_turns::{Entry, Name, Seat, Status, markup};
 
 /// What an entry's tag, or its JSON fields, count for.
@@ -86,7 +86,7 @@ impl Piece {
         let room = self.room.as_ref().map(|room| ("room", room.as_str()));
         let attributes: Vec<_> =
             room.into_iter().chain(part.as_deref().map(|part| ("part", part))).collect();
-        harmless(&markup::entry_with(&self.entry, &attributes)).into_owned()
+        escape_controls(&markup::entry_with(&self.entry, &attributes)).into_owned()
     }
 }
 

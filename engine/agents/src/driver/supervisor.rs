@@ -12,31 +12,38 @@ use substrate_turns::{
 };
 
 use super::Driver;
-use super::attendance::{Ended, Notice, Shared, join};
-use super::lookout::Bell;
+use super::drivers::{Ended, Notice, Shared, join};
+use super::waiter::Wakeups;
 use crate::Roster;
 
 /// How often seats without a driver are looked at again, for a new definition or approval.
-const ROLL_CALL: Duration = Duration::from_millis(500);
+const CHECK_SEATS: Duration = Duration::from_millis(500);
 
-pub(super) struct Usher {
+pub(super) struct Supervisor {
     shared: Arc<Shared>,
     room: LocalSeat,
-    bell: Bell,
+    wakeups: Wakeups,
     _watch: Subscription,
     drivers: HashMap<Name, JoinHandle<Ended>>,
     /// The last problem of each seat, which is told only once.
     reported: HashMap<Name, Problem>,
 }
 
-impl Usher {
+impl Supervisor {
     pub fn new(shared: Arc<Shared>, room: LocalSeat) -> Result<Self, Problem> {
-        let bell = shared.bell(None);
-        let _watch = bell.follow(&room)?;
-        Ok(Self { shared, room, bell, _watch, drivers: HashMap::new(), reported: HashMap::new() })
+        let wakeups = shared.wakeups(None);
+        let _watch = wakeups.follow(&room)?;
+        Ok(Self {
+            shared,
+            room,
+            wakeups,
+            _watch,
+            drivers: HashMap::new(),
+            reported: HashMap::new(),
+        })
     }
 
-    /// Until the room ends, or the attendance is stopped.
+    /// Until the room ends, or the drivers are stopped.
     pub fn work(mut self) -> Ended {
         let (mut before, mut next_call) = (None, Instant::now());
         let ended = loop {
@@ -45,9 +52,9 @@ impl Usher {
                 // The drivers tell of it, and wait for git or `repair` as this does.
                 Err(problem) if is_unreadable(&problem) && !self.shared.is_stopped() => {
                     if before.take().is_some() {
-                        self.drivers.keys().for_each(|seat| self.shared.ring(seat));
+                        self.drivers.keys().for_each(|seat| self.shared.wake(seat));
                     }
-                    self.bell.wait(ROLL_CALL);
+                    self.wakeups.wait(CHECK_SEATS);
                     continue;
                 }
                 _ if self.shared.is_stopped() => break Ok(()),
@@ -55,19 +62,19 @@ impl Usher {
             };
             match before.as_ref().and_then(|before| finished_turns(before, &status)) {
                 Some(finished) => {
-                    finished.chain([&status.floor]).for_each(|seat| self.shared.ring(seat))
+                    finished.chain([&status.floor]).for_each(|seat| self.shared.wake(seat))
                 }
-                None => self.drivers.keys().for_each(|seat| self.shared.ring(seat)),
+                None => self.drivers.keys().for_each(|seat| self.shared.wake(seat)),
             }
             if Instant::now() >= next_call {
                 self.call_the_roll(&status);
-                next_call = Instant::now() + ROLL_CALL;
+                next_call = Instant::now() + CHECK_SEATS;
             }
             before = Some(status);
-            self.bell.wait(next_call.saturating_duration_since(Instant::now()));
+            self.wakeups.wait(next_call.saturating_duration_since(Instant::now()));
         };
         if ended.is_ok() {
-            self.shared.ring_all()
+            self.shared.wake_all()
         } else {
             self.shared.stop()
         }
@@ -82,7 +89,7 @@ impl Usher {
         // A driver whose presence was removed announces it again at its next look.
         let presence = self.room.presence().unwrap_or_default();
         let away = presence.iter().filter(|seat| seat.activity == Activity::Away);
-        away.for_each(|seat| self.shared.ring(&seat.name));
+        away.for_each(|seat| self.shared.wake(&seat.name));
         let vacant: Vec<_> =
             status.seats.iter().filter(|seat| !self.drivers.contains_key(seat)).collect();
         if vacant.is_empty() {

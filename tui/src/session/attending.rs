@@ -5,11 +5,11 @@ use std::sync::Arc;
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Phase, Space};
 
-use super::{Place, Visit};
+use super::{Place, Session};
 use crate::Host;
-use crate::host::{Attendance, Tell};
+use crate::host::{Drivers, Tell};
 
-/// It outlasts a visit, so that a look into another room stops nobody in mid-answer.
+/// It outlasts a session, so that a look into another room stops nobody in mid-answer.
 pub struct Attending {
     rooms: Vec<Attended>,
     tell: Tell,
@@ -18,7 +18,7 @@ pub struct Attending {
 struct Attended {
     room: Name,
     // Before `place`, so that agents stop before a scratch space is deleted under them.
-    attendance: Box<dyn Attendance>,
+    drivers: Box<dyn Drivers>,
     place: Place,
 }
 
@@ -32,30 +32,26 @@ impl Attending {
         Self { rooms: Vec::new(), tell: Arc::new(tell) }
     }
 
-    pub fn cover(&mut self, visit: &Visit, host: &dyn Host) -> Result<(), Problem> {
-        let (space, room) = (visit.place.space.as_ref(), &visit.status.room);
-        let is_open = visit.trouble.is_none() && visit.status.status != Phase::Ended;
+    pub fn cover(&mut self, session: &Session, host: &dyn Host) -> Result<(), Problem> {
+        let (space, room) = (session.place.space.as_ref(), &session.status.room);
+        let is_open = session.trouble.is_none() && session.status.status != Phase::Ended;
         // Agents give up on a room that cannot be read, and are started again when it can.
         self.rooms.retain(|attended| {
             attended.place.space.as_ref().map(Space::path) == space.map(Space::path)
                 && (is_open || attended.room != *room)
         });
-        if let Some(space) = space.filter(|_| is_open && visit.is_moderator())
+        if let Some(space) = space.filter(|_| is_open && session.is_moderator())
             && self.rooms.iter().all(|attended| attended.room != *room)
         {
-            let attendance = host.attend(space, room, self.tell.clone())?;
-            self.rooms.push(Attended {
-                room: room.clone(),
-                attendance,
-                place: visit.place.clone(),
-            });
+            let drivers = host.attend(space, room, self.tell.clone())?;
+            self.rooms.push(Attended { room: room.clone(), drivers, place: session.place.clone() });
         }
         Ok(())
     }
 
     /// What quitting now would stop.
     pub fn objection(&self) -> Option<String> {
-        let writing = self.rooms.iter().flat_map(|attended| attended.attendance.writing());
+        let writing = self.rooms.iter().flat_map(|attended| attended.drivers.writing());
         let names: Vec<_> = writing.map(|name| name.to_string()).collect();
         let verb = if names.len() > 1 { "are" } else { "is" };
         let objection = format!(

@@ -7,16 +7,16 @@ use substrate_kernel::Problem;
 use substrate_turns::{Phase, Search, Seat, markup};
 
 use super::arguments::Arguments;
+use super::describing::line;
 use super::table::Call;
-use super::telling::line;
-use super::way::{Argument, BLANK, Way};
-use super::{Desk, Reply};
+use super::transport::{Argument, BLANK, Transport};
+use super::{Reply, RoomApi};
 
 /// How much of a long entry is shown around a match, and how much of that comes before it.
 const EXCERPT_BYTES: usize = 600;
 const LEAD_BYTES: usize = 200;
 
-impl Desk {
+impl RoomApi {
     pub(super) fn rooms(&self, arguments: &Arguments) -> Result<Reply, Problem> {
         let names = match &self.invite {
             Some((room, _)) => vec![room.clone()],
@@ -31,7 +31,7 @@ impl Desk {
                 {
                     Ok(status) => {
                         let is_seated = status.participant(&self.name).is_some();
-                        let floor = self.teller(&status).floor();
+                        let floor = self.describer(&status).floor();
                         let seat = if is_seated { "" } else { " You have no seat here." };
                         words += &format!("{room}: {}\n  {floor}{seat}\n", line(&status.topic));
                         if status.your_turn
@@ -49,17 +49,19 @@ impl Desk {
                 };
             bytes += listed.to_string().len();
             rooms.push(listed);
-            if bytes > self.way.page_bytes() {
+            if bytes > self.transport.page_bytes() {
                 break;
             }
         }
         let seen = skip.saturating_add(rooms.len());
         let next = match yours {
             _ if seen < names.len() => {
-                let step = self.way.step(None, Call::Rooms, &[("skip", &seen)]);
+                let step = self.transport.step(None, Call::Rooms, &[("skip", &seen)]);
                 format!("There are {} more rooms. For them, {step}", names.len() - seen)
             }
-            Some(room) => format!("To take part, {}", self.way.step(Some(room), Call::Wait, &[])),
+            Some(room) => {
+                format!("To take part, {}", self.transport.step(Some(room), Call::Wait, &[]))
+            }
             None => {
                 format!("No open room here has a seat for {}. Ask your user for one.", self.name)
             }
@@ -78,7 +80,7 @@ impl Desk {
         let skip: usize = arguments.get("skip").unwrap_or(0);
         let (mut pieces, mut seen, mut bytes, mut more) = (Vec::new(), 0, 0, false);
         self.space.search(&search, |found| {
-            if bytes > self.way.page_bytes() {
+            if bytes > self.transport.page_bytes() {
                 more = true;
                 return ControlFlow::Break(());
             }
@@ -100,12 +102,13 @@ impl Desk {
         let next = if more {
             let mut same: Vec<Argument> = vec![("text", &search.text), ("skip", &seen)];
             same.extend(search.author.iter().map(|author| ("author", author as _)));
-            let step = self.way.step(room.as_ref(), Call::Search, &same);
+            let step = self.transport.step(room.as_ref(), Call::Search, &same);
             format!("There are more matches. For them, {}", line(&step))
         } else {
-            let unnamed = room.is_none() && matches!(self.way, Way::Tools);
+            let unnamed = room.is_none() && matches!(self.transport, Transport::Tools);
             let place: [Argument; 2] = [("room", &BLANK), ("after", &BLANK)];
-            let step = self.way.step(room.as_ref(), Call::Read, &place[usize::from(!unnamed)..]);
+            let step =
+                self.transport.step(room.as_ref(), Call::Read, &place[usize::from(!unnamed)..]);
             format!("There are no more matches. To read on from an entry, {step}")
         };
         let words = format!("{}\n{}", markup::LEGEND, self.section("Matches", &pieces));

@@ -1,4 +1,4 @@
-//! A running attendance as its owner sees it, and what its threads share.
+//! Running drivers as their owner sees them, and what their threads share.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use substrate_workspace::History;
 use tokio::runtime::Runtime;
 
 use super::Driver;
-use super::lookout::{Bell, Ringer};
-use super::usher::Usher;
+use super::supervisor::Supervisor;
+use super::waiter::{Waker, Wakeups};
 use crate::{Definition, Error, Roster};
 
 /// Something that a driver did or met.
@@ -36,12 +36,12 @@ pub enum Remote {
 pub(super) type Ended = Result<(), Problem>;
 
 /// Dropping it stops its runs. Their turns stay open, for whoever attends next.
-pub struct Attendance {
+pub struct Drivers {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<Ended>>,
 }
 
-/// Stops an attendance from another thread.
+/// Stops the drivers from another thread.
 pub struct Stopper(Arc<Shared>);
 
 pub(super) struct Shared {
@@ -50,14 +50,14 @@ pub(super) struct Shared {
     pub runtime: Runtime,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     is_stopped: AtomicBool,
-    /// By seat; the usher's own has none.
-    ringers: Mutex<HashMap<Option<Name>, Ringer>>,
+    /// By seat; the supervisor's own has none.
+    wakers: Mutex<HashMap<Option<Name>, Waker>>,
     writing: Mutex<HashSet<Name>>,
     /// One for all seats, as it holds an index of the project.
     history: Mutex<Option<History>>,
 }
 
-impl Attendance {
+impl Drivers {
     /// Drives the room's agents, including those seated, defined or approved later.
     pub fn start(
         space: &Space,
@@ -66,8 +66,8 @@ impl Attendance {
     ) -> Result<Self, Problem> {
         let onlooker = space.seat(room, None)?;
         let shared = Shared::new(space, Remote::No, notify)?;
-        let usher = Usher::new(shared.clone(), onlooker)?;
-        let thread = thread::spawn(move || usher.work());
+        let supervisor = Supervisor::new(shared.clone(), onlooker)?;
+        let thread = thread::spawn(move || supervisor.work());
         Ok(Self { shared, thread: Some(thread) })
     }
 
@@ -85,7 +85,7 @@ impl Attendance {
         let shared = Shared::new(space, remote, notify)?;
         let agent = super::approved(&shared, &name, given.as_ref())?;
         let driver = Driver::new(shared.clone(), seat.clone(), &agent, given)?;
-        let watch = driver.lookout.bell.follow(&*seat)?;
+        let watch = driver.waiter.wakeups.follow(&*seat)?;
         let thread = thread::spawn(move || {
             let _watch = watch;
             driver.attend()
@@ -118,7 +118,7 @@ impl Attendance {
     }
 }
 
-impl Drop for Attendance {
+impl Drop for Drivers {
     fn drop(&mut self) {
         self.shared.stop();
         let _ = self.thread.take().map(JoinHandle::join);
@@ -142,7 +142,7 @@ impl Shared {
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Arc<Self>, Problem> {
         if space.local("snapshots").is_dir() {
-            // If this fails they stay readable where they are, and the next attendance tries again.
+            // If this fails they stay readable where they are, and the next drivers try again.
             let _ = crate::changes::history(space).map(|history| history.move_format_1());
         }
         let runtime =
@@ -153,17 +153,17 @@ impl Shared {
             runtime: runtime.map_err(Error::Threads)?,
             notify: Box::new(notify),
             is_stopped: AtomicBool::new(false),
-            ringers: Mutex::default(),
+            wakers: Mutex::default(),
             writing: Mutex::default(),
             history: Mutex::default(),
         }))
     }
 
-    /// For a seat's driver, or without a seat for the usher.
-    pub fn bell(&self, seat: Option<Name>) -> Bell {
-        let bell = Bell::new();
-        self.ringers.lock().insert(seat, bell.ringer());
-        bell
+    /// For a seat's driver, or without a seat for the supervisor.
+    pub fn wakeups(&self, seat: Option<Name>) -> Wakeups {
+        let wakeups = Wakeups::new();
+        self.wakers.lock().insert(seat, wakeups.waker());
+        wakeups
     }
 
     pub fn history(&self) -> Result<History, Problem> {
@@ -174,15 +174,15 @@ impl Shared {
 
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::SeqCst);
-        self.ring_all();
+        self.wake_all();
     }
 
-    pub fn ring(&self, seat: &Name) {
-        self.ringers.lock().get(&Some(seat.clone())).inspect(|ringer| ringer.ring());
+    pub fn wake(&self, seat: &Name) {
+        self.wakers.lock().get(&Some(seat.clone())).inspect(|waker| waker.wake());
     }
 
-    pub fn ring_all(&self) {
-        self.ringers.lock().values().for_each(Ringer::ring);
+    pub fn wake_all(&self) {
+        self.wakers.lock().values().for_each(Waker::wake);
     }
 
     pub fn is_stopped(&self) -> bool {

@@ -9,11 +9,11 @@ use substrate_turns::export::{self, Format};
 use substrate_turns::{LocalSeat, Name, Refusal, Seat};
 
 use super::arguments::Arguments;
-use super::way::Way;
-use super::{Desk, Reply};
+use super::transport::Transport;
+use super::{Reply, RoomApi};
 use crate::private_file::unwritable;
 
-impl Desk {
+impl RoomApi {
     pub(super) fn fork(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
         let origin = seat.status()?;
         // A fork takes up the host's disk.
@@ -28,7 +28,7 @@ impl Desk {
             Some(_) => {
                 format!("Your invite is for {} only. Ask its host for one to {new}.", origin.room)
             }
-            None => self.teller(&status).next(),
+            None => self.describer(&status).next(),
         };
         Ok(Reply::new(&status, words, next))
     }
@@ -36,11 +36,11 @@ impl Desk {
     /// A document is too long for a result, so the caller is told where to find it.
     pub(super) fn export(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
         let ending = arguments.text("format").unwrap_or("md");
-        let (field, place) = match &self.way {
-            Way::InvitedTools(base) => ("url", format!("{base}/export?format={ending}")),
+        let (field, place) = match &self.transport {
+            Transport::InvitedTools(base) => ("url", format!("{base}/export?format={ending}")),
             _ => ("path", self.save(seat, arguments.get("format").unwrap_or(Format::Md), ending)?),
         };
-        let next = self.teller(&seat.status()?).next();
+        let next = self.describer(&seat.status()?).next();
         Ok(Reply::new(&json!({ field: place }), format!("The document is at {place}\n"), next))
     }
 

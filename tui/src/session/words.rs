@@ -1,11 +1,11 @@
-//! The state of a visit in sentences, worded for someone who is already in the room.
+//! The state of a session in sentences, worded for someone who is already in the room.
 
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Phase, UNKNOWN_OPTION};
 
-use super::{Typed, Visit};
+use super::{Session, Typed};
 
-impl Visit {
+impl Session {
     /// The engine's hints name shell commands. Here the same things are typed after a slash.
     pub(super) fn in_our_words(&self, mut problem: Problem) -> Problem {
         if problem.code == UNKNOWN_OPTION {

@@ -5,12 +5,12 @@
 
 pub(crate) mod arguments;
 mod copying;
+pub(crate) mod describing;
 mod finding;
 pub(crate) mod page;
 pub(crate) mod reading;
 pub(crate) mod table;
-pub(crate) mod telling;
-pub(crate) mod way;
+pub(crate) mod transport;
 
 use std::time::Duration;
 
@@ -20,9 +20,9 @@ use substrate_kernel::Problem;
 use substrate_turns::{Act, LocalSeat, Name, Request, Seat, Space, Status};
 
 use self::arguments::Arguments;
+use self::describing::Describer;
 use self::table::{Call, ROOM, Tool};
-use self::telling::Teller;
-use self::way::Way;
+use self::transport::Transport;
 use crate::invite::Token;
 use crate::waiting::blocking;
 
@@ -33,12 +33,12 @@ pub const URL_WAIT: Duration = Duration::from_secs(8);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
-pub struct Desk {
+pub struct RoomApi {
     pub space: Space,
     pub name: Name,
     /// An invite opens one room only.
     pub invite: Option<(Name, Token)>,
-    pub way: Way,
+    pub transport: Transport,
 }
 
 pub struct Reply {
@@ -66,7 +66,7 @@ impl Reply {
     }
 }
 
-impl Desk {
+impl RoomApi {
     pub async fn call(
         &self,
         tool: &'static Tool,
@@ -80,8 +80,11 @@ impl Desk {
         }
         let seat = &self.seat(&arguments)?;
         if tool.call == Call::Wait {
-            let usual =
-                if matches!(self.way, Way::Urls(_) | Way::Json) { URL_WAIT } else { TOOL_WAIT };
+            let usual = if matches!(self.transport, Transport::Urls(_) | Transport::Json) {
+                URL_WAIT
+            } else {
+                TOOL_WAIT
+            };
             let timeout = arguments.get("timeout_seconds").map_or(usual, Duration::from_secs_f64);
             return self.wait(seat, timeout.min(LONGEST_WAIT)).await;
         }
@@ -112,8 +115,8 @@ impl Desk {
         self.space.seat(room, Some(self.name.clone()))
     }
 
-    pub fn teller<'a>(&'a self, status: &'a Status) -> Teller<'a> {
-        Teller { way: &self.way, status }
+    pub fn describer<'a>(&'a self, status: &'a Status) -> Describer<'a> {
+        Describer { transport: &self.transport, status }
     }
 
     /// What a caller is told of a failure.
@@ -124,7 +127,7 @@ impl Desk {
             problem.message = problem.message.replace(&path, ".substrate");
             problem.hint = problem.hint.replace(&path, ".substrate");
         }
-        self.way.reword(problem)
+        self.transport.reword(problem)
     }
 
     /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.
@@ -139,9 +142,12 @@ impl Desk {
 
     fn status(&self, seat: &LocalSeat) -> Result<Reply, Problem> {
         let (status, presence) = (seat.keep_time()?, seat.presence()?);
-        let teller = self.teller(&status);
-        let reply =
-            Reply::new(&status, teller.heading() + &teller.details(&presence), teller.next());
+        let describer = self.describer(&status);
+        let reply = Reply::new(
+            &status,
+            describer.heading() + &describer.details(&presence),
+            describer.next(),
+        );
         Ok(reply.with(&json!({ "presence": presence })))
     }
 
@@ -150,23 +156,23 @@ impl Desk {
         let (entry, status) = seat.act_and_look(request)?;
         let deed = entry.headline().map_or_else(
             || format!("your message of {} characters", entry.body.chars().count()),
-            |headline| telling::line(&headline),
+            |headline| describing::line(&headline),
         );
         let mut words = format!("Recorded as entry {}: {deed}.\n", entry.seq);
-        words.extend(entry.notes().iter().map(|note| telling::line(note) + "\n"));
-        let teller = self.teller(&status);
+        words.extend(entry.notes().iter().map(|note| describing::line(note) + "\n"));
+        let describer = self.describer(&status);
         let next = match status.your_turn && entry.kind.is_answer() {
             // Only a wait tells what the others have said meanwhile.
-            true => format!("Now {}", teller.step(Call::Wait, &[])),
-            false => teller.next(),
+            true => format!("Now {}", describer.step(Call::Wait, &[])),
+            false => describer.next(),
         };
-        Ok(Reply::new(&self.piece(entry, 0, self.way.page_bytes()), words, next))
+        Ok(Reply::new(&self.piece(entry, 0, self.transport.page_bytes()), words, next))
     }
 
     fn hand(&self, seat: &LocalSeat, raised: bool) -> Result<Reply, Problem> {
         seat.raise_hand(raised)?;
         let words = format!("Your hand is {}.\n", if raised { "up" } else { "down" });
-        let next = self.teller(&seat.status()?).next();
+        let next = self.describer(&seat.status()?).next();
         Ok(Reply::new(&json!({ "name": self.name, "hand": raised }), words, next))
     }
 }

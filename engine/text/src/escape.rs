@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 /// Keeps line breaks and tabs.
-pub fn harmless(text: &str) -> Cow<'_, str> {
+pub fn escape_controls(text: &str) -> Cow<'_, str> {
     replace(text, |c| if matches!(c, '\n' | '\t') { None } else { stand_in(c) })
 }
 
 /// For titles and table cells: line breaks and tabs become spaces.
-pub fn harmless_line(text: &str) -> Cow<'_, str> {
+pub fn escape_line(text: &str) -> Cow<'_, str> {
     replace(text, |c| if matches!(c, '\n' | '\t') { Some(' ') } else { stand_in(c) })
 }
 
@@ -38,7 +38,7 @@ mod tests {
 
     #[test]
     fn escapes_and_bidi_overrides_become_visible() {
-        assert_eq!(harmless("a\x1b[2J\u{9b}\u{202e}\n\tb"), "a␛[2J\u{fffd}\u{fffd}\n\tb");
-        assert_eq!(harmless_line("a\nb 👩‍💻"), "a b 👩‍💻");
+        assert_eq!(escape_controls("a\x1b[2J\u{9b}\u{202e}\n\tb"), "a␛[2J\u{fffd}\u{fffd}\n\tb");
+        assert_eq!(escape_line("a\nb 👩‍💻"), "a b 👩‍💻");
     }
 }

@@ -2,7 +2,7 @@
 
 use substrate_turns::{Kind, Phase};
 
-use super::Visit;
+use super::Session;
 use crate::commands::commands;
 
 commands! {
@@ -82,7 +82,7 @@ impl Action {
     }
 }
 
-impl Visit {
+impl Session {
     pub fn can(&self, action: Action) -> bool {
         let (status, is_local) = (&self.status, self.place.space.is_some());
         let is_open = status.status != Phase::Ended;

@@ -1,10 +1,10 @@
-//! One person's stay in one room, with nothing drawn: the room screen and plain mode both rest on
+//! One person's session in one room, with nothing drawn: the room screen and plain mode both rest on
 //! this. It asks the seat what holds and what is allowed, and decides nothing itself.
 
 mod actions;
 mod attending;
+mod commands;
 mod draft;
-mod errands;
 mod feed;
 mod seats;
 mod typed;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 pub use actions::Action;
 pub use attending::Attending;
+pub use commands::{excerpt, how_many};
 use draft::DraftFile;
-pub use errands::{excerpt, how_many};
 use feed::Feed;
 use substrate_kernel::Problem;
 use substrate_turns::{
@@ -54,7 +54,7 @@ impl Place {
     }
 }
 
-pub struct Visit {
+pub struct Session {
     pub place: Place,
     pub status: Status,
     pub presence: Vec<Presence>,
@@ -66,7 +66,7 @@ pub struct Visit {
     feed: Feed,
 }
 
-impl Visit {
+impl Session {
     /// `wake` is called on another thread when `catch_up` has something to do.
     pub fn begin(place: Place, wake: impl Fn() + Send + 'static) -> Result<Self, Problem> {
         let status = place.seat.status()?;
@@ -197,7 +197,7 @@ impl Visit {
     }
 }
 
-impl Drop for Visit {
+impl Drop for Session {
     /// A reader rebuilds a missing checkpoint, which would keep a scratch space from being deleted.
     fn drop(&mut self) {
         if self.place.scratch.is_some() {

@@ -1,25 +1,25 @@
 //! A room's state, and what to do next, in words for a model.
 
-use substrate_text::harmless_line;
+use substrate_text::escape_line;
 use substrate_turns::{Name, Phase, Presence, Status, Time};
 
 use super::page::{Page, Pinned};
 use super::table::Call;
-use super::way::{Argument, BLANK, Way, safe};
+use super::transport::{Argument, BLANK, Transport, safe};
 
 /// From this many unread entries on, a reader is also told how to skip to the end.
 const LONG_WAY: u64 = 50;
 const RECENT: u64 = 10;
 
 /// Each sentence stands on its own line, so that no punctuation follows a URL.
-pub struct Teller<'a> {
-    pub way: &'a Way,
+pub struct Describer<'a> {
+    pub transport: &'a Transport,
     pub status: &'a Status,
 }
 
-impl Teller<'_> {
+impl Describer<'_> {
     pub fn step(&self, call: Call, arguments: &[Argument]) -> String {
-        self.way.step(Some(&self.status.room), call, arguments)
+        self.transport.step(Some(&self.status.room), call, arguments)
     }
 
     pub fn heading(&self) -> String {
@@ -112,7 +112,7 @@ impl Teller<'_> {
             false => (self.step(Call::Say, &[turn, ("text", &BLANK)]), "pass"),
         };
         let pass = self.step(Call::Pass, &[turn]);
-        if !self.way.is_urls() {
+        if !self.transport.is_urls() {
             lines.push(format!("To answer, {answer}\nTo {otherwise}, {pass}"));
             return lines.join("\n");
         }
@@ -164,7 +164,7 @@ impl Teller<'_> {
 }
 
 pub fn line(words: &str) -> String {
-    safe(&harmless_line(words))
+    safe(&escape_line(words))
 }
 
 fn names(names: &[Name]) -> String {

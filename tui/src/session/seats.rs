@@ -4,11 +4,11 @@ use chrono::Local;
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Entry, Name, Refusal, parse_name};
 
-use super::Visit;
+use super::Session;
 use crate::Host;
 use crate::host::{Agent, Approval, Revert};
 
-impl Visit {
+impl Session {
     /// Never empty.
     pub fn unseated_agents(&self, host: &dyn Host) -> Result<Vec<Agent>, Problem> {
         let mut agents = host.agents(Some(self.space()?));

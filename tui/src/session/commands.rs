@@ -11,14 +11,14 @@ use substrate_turns::export::{self, Format};
 use substrate_turns::{Entry, Found, Name, Query, Refusal, Search, Space, parse_name, transcript};
 
 use super::typed::first_word;
-use super::{Place, Visit, entry_number};
+use super::{Place, Session, entry_number};
 
 /// More than anyone reads through before typing another letter.
 const MAX_FOUND: usize = 200;
 /// How much of its line is shown before a match, and after it.
 const CONTEXT_BYTES: (usize, usize) = (24, 200);
 
-impl Visit {
+impl Session {
     pub fn entry(&self, seq: u64) -> Result<Entry, Problem> {
         let missing = || self.in_our_words(self.status.refusal(&Refusal::NoSuchEntry(seq)));
         self.place.seat.entry(seq)?.ok_or_else(missing)

@@ -9,35 +9,39 @@ use substrate_turns::{Entry, LocalSeat, Phase, Query, Seat, Status, Withheld, ma
 use super::arguments::{Arguments, bad};
 use super::page::{Page, Piece, Pinned};
 use super::table::Call;
-use super::way::Argument;
-use super::{Desk, Reply};
+use super::transport::Argument;
+use super::{Reply, RoomApi};
 use crate::waiting;
 
 const HELD_BYTES: usize = 16 << 10;
 const WITHHELD: &str = "This is a blind round: the others' answers are withheld until all are in.";
 
-impl Desk {
+impl RoomApi {
     /// Only a model gets parts of an entry.
     pub(super) fn piece(&self, entry: Entry, from: usize, limit: usize) -> Piece {
-        if self.way.is_for_models() { Piece::cut(entry, from, limit) } else { Piece::whole(entry) }
+        if self.transport.is_for_models() {
+            Piece::cut(entry, from, limit)
+        } else {
+            Piece::whole(entry)
+        }
     }
 
     fn fit(&self, page: Page, offset: usize, bytes: usize) -> Page {
-        if self.way.is_for_models() { page.cut(offset, bytes) } else { page }
+        if self.transport.is_for_models() { page.cut(offset, bytes) } else { page }
     }
 
     pub(super) async fn wait(&self, seat: &LocalSeat, timeout: Duration) -> Result<Reply, Problem> {
         // It never changes, so it is read while there is time, unless it is much to hold meanwhile.
         let opening = seat.entry(1)?.filter(|entry| entry.body.len() < HELD_BYTES);
         let status = waiting::for_turn(seat, timeout).await?;
-        let is_tool = self.way.is_for_models() && !self.way.is_urls();
+        let is_tool = self.transport.is_for_models() && !self.transport.is_urls();
         if is_tool && !status.your_turn && status.status != Phase::Ended {
             // An agent calls again and again, and would pay each time for the same entries.
-            let teller = self.teller(&status);
-            let step = teller.step(Call::Read, &[("after", &status.missed_after)]);
+            let describer = self.describer(&status);
+            let step = describer.step(Call::Read, &[("after", &status.missed_after)]);
             let next = format!("What you miss comes with your turn; to see it now, {step}\n");
             let reply =
-                Reply::new(&status, "It is not your turn yet.\n".into(), next + &teller.next());
+                Reply::new(&status, "It is not your turn yet.\n".into(), next + &describer.next());
             return Ok(reply.with(&json!({ "entries": [] })));
         }
         self.catch_up(seat, &status, if opening.is_some() { opening } else { seat.entry(1)? })
@@ -50,14 +54,15 @@ impl Desk {
         status: &Status,
         opening: Option<Entry>,
     ) -> Result<Reply, Problem> {
-        let teller = self.teller(status);
-        let brief = opening.as_ref().filter(|_| status.has_brief && !self.way.is_for_models());
+        let describer = self.describer(status);
+        let brief =
+            opening.as_ref().filter(|_| status.has_brief && !self.transport.is_for_models());
         let brief = brief.map(|entry| json!({ "brief": entry.body }));
         let (mut query, mut notes, mut pinned) =
             (Query::missed(status), Vec::new(), Pinned::default());
-        if self.way.is_for_models() {
+        if self.transport.is_for_models() {
             if let Some(summary) = status.summary.filter(|summary| *summary > query.after + 1) {
-                let step = teller.step(Call::Read, &[("after", &query.after)]);
+                let step = describer.step(Call::Read, &[("after", &query.after)]);
                 notes.push(format!(
                     "Entry {summary} sums up what came before it. For all of that, {step}"
                 ));
@@ -65,17 +70,17 @@ impl Desk {
             }
             pinned = Pinned::of(seat, status, opening.filter(|_| query.after > 0))?;
         }
-        query.max_bytes = self.way.page_bytes() - pinned.size();
+        query.max_bytes = self.transport.page_bytes() - pinned.size();
         let page = self.fit(Page::whole(seat.read(&query)?), 0, query.max_bytes);
         pinned.leave_out(&page);
 
-        let mut words = format!("{}{}\n", teller.heading(), markup::LEGEND);
+        let mut words = format!("{}{}\n", describer.heading(), markup::LEGEND);
         words += &self.section("Keep in mind", &pinned.entries);
         words += &self.section("Since your last turn", &page.entries);
-        notes.extend(teller.rest_of(&pinned));
+        notes.extend(describer.rest_of(&pinned));
         notes.extend((page.withheld > 0).then(|| WITHHELD.into()));
-        notes.push(teller.next());
-        notes.extend(page.more.then(|| teller.read_on(&page, &[])));
+        notes.push(describer.next());
+        notes.extend(page.more.then(|| describer.read_on(&page, &[])));
         let mut reply = Reply::new(status, words, notes.join("\n")).with(&brief);
         if !pinned.entries.is_empty() {
             reply = reply.with(&json!({ "pinned": pinned.entries }));
@@ -85,17 +90,17 @@ impl Desk {
 
     pub(super) fn read(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
         let status = seat.status()?;
-        let teller = self.teller(&status);
+        let describer = self.describer(&status);
         let (after, through) = (arguments.get("after"), arguments.get("through"));
         let (only_decisions, offset) =
             (arguments.get("decisions") == Some(true), arguments.get("offset"));
-        if offset.is_some_and(|offset| offset > 0) && !self.way.is_for_models() {
+        if offset.is_some_and(|offset| offset > 0) && !self.transport.is_for_models() {
             return Err(bad("JSON has whole entries only.".into(), "Leave out `offset`.".into()));
         }
         let mut query = Query {
             through,
             passes: arguments.get("passes") == Some(true),
-            max_bytes: self.way.page_bytes(),
+            max_bytes: self.transport.page_bytes(),
             // The next page begins after this one, and would never come back to a withheld answer.
             ..Query::after(after.unwrap_or(0))
         };
@@ -109,11 +114,11 @@ impl Desk {
         same.extend(only_decisions.then_some(("decisions", &true as _)));
         same.extend(query.passes.then_some(("passes", &true as _)));
         let next = match page.more {
-            true => teller.read_on(&page, &same),
-            false if page.withheld > 0 => format!("{WITHHELD}\n{}", teller.next()),
-            false => teller.next(),
+            true => describer.read_on(&page, &same),
+            false if page.withheld > 0 => format!("{WITHHELD}\n{}", describer.next()),
+            false => describer.next(),
         };
-        let mut words = format!("{}{}\n", teller.heading(), markup::LEGEND);
+        let mut words = format!("{}{}\n", describer.heading(), markup::LEGEND);
         words += &self.section("Entries", &page.entries);
         if page.entries.is_empty() {
             words += "\nThere are no such entries.\n";
@@ -122,7 +127,7 @@ impl Desk {
     }
 
     pub(super) fn section(&self, title: &str, pieces: &[Piece]) -> String {
-        if pieces.is_empty() || !self.way.is_for_models() {
+        if pieces.is_empty() || !self.transport.is_for_models() {
             return String::new();
         }
         format!("\n{title}:\n{}", pieces.iter().map(Piece::text).collect::<String>())

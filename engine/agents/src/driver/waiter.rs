@@ -8,15 +8,15 @@ use std::time::Duration;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{Scope, Seat, Status, Subscription, Time, is_unreadable};
 
-use super::attendance::Shared;
+use super::drivers::Shared;
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
 /// Why a driver drops what it is doing.
 pub(super) enum Interruption {
-    /// The occasion for the answer has passed.
+    /// The assignment for the answer has passed.
     Passed,
-    /// The room has ended, the seat is gone, or the attendance is stopped.
+    /// The room has ended, the seat is gone, or the drivers are stopped.
     Leave,
     /// The turn can't be taken. That goes on record, and the driver stays.
     Failed(Problem),
@@ -36,53 +36,53 @@ impl From<Problem> for Interruption {
     }
 }
 
-/// A ring means only "look again", so many of them count as one.
-pub(super) struct Bell {
-    ringer: Ringer,
-    rings: Receiver<()>,
+/// A wake-up means only "look again", so many of them count as one.
+pub(super) struct Wakeups {
+    waker: Waker,
+    received: Receiver<()>,
 }
 
 #[derive(Clone)]
-pub(super) struct Ringer(SyncSender<()>);
+pub(super) struct Waker(SyncSender<()>);
 
-impl Ringer {
-    pub fn ring(&self) {
+impl Waker {
+    pub fn wake(&self) {
         let _ = self.0.try_send(());
     }
 }
 
-impl Bell {
+impl Wakeups {
     pub fn new() -> Self {
-        let (ringer, rings) = mpsc::sync_channel(1);
-        Self { ringer: Ringer(ringer), rings }
+        let (waker, received) = mpsc::sync_channel(1);
+        Self { waker: Waker(waker), received }
     }
 
-    pub fn ringer(&self) -> Ringer {
-        self.ringer.clone()
+    pub fn waker(&self) -> Waker {
+        self.waker.clone()
     }
 
-    /// Has it rung at each change of the room, until the result is dropped.
+    /// Has it woken at each change of the room, until the result is dropped.
     pub fn follow(&self, room: &dyn Seat) -> Result<Subscription, Problem> {
-        let ringer = self.ringer();
-        room.watch(Scope::Entries, Arc::new(move || ringer.ring()))
+        let waker = self.waker();
+        room.watch(Scope::Entries, Arc::new(move || waker.wake()))
     }
 
     pub fn wait(&self, limit: Duration) {
-        let _ = self.rings.recv_timeout(limit);
+        let _ = self.received.recv_timeout(limit);
     }
 }
 
-pub(super) struct Lookout {
+pub(super) struct Waiter {
     shared: Arc<Shared>,
     seat: Arc<dyn Seat>,
-    pub bell: Bell,
+    pub wakeups: Wakeups,
     /// Why the room could not be read at the last try.
     obstacle: RefCell<Option<Problem>>,
 }
 
-impl Lookout {
-    pub fn new(shared: Arc<Shared>, seat: Arc<dyn Seat>, bell: Bell) -> Self {
-        Self { shared, seat, bell, obstacle: RefCell::default() }
+impl Waiter {
+    pub fn new(shared: Arc<Shared>, seat: Arc<dyn Seat>, wakeups: Wakeups) -> Self {
+        Self { shared, seat, wakeups, obstacle: RefCell::default() }
     }
 
     pub fn take_obstacle(&self) -> Option<Problem> {
@@ -90,17 +90,17 @@ impl Lookout {
     }
 
     pub fn wait_to_retry(&self) {
-        self.bell.wait(BETWEEN_TRIES);
+        self.wakeups.wait(BETWEEN_TRIES);
     }
 
     pub fn sleep(&self, status: &Status, limit: Option<Duration>) {
         let alarm = status.next_alarm().map(|alarm| alarm.since(Time::now()));
-        self.bell.wait(alarm.into_iter().chain(limit).min().unwrap_or(Duration::MAX));
+        self.wakeups.wait(alarm.into_iter().chain(limit).min().unwrap_or(Duration::MAX));
     }
 
     /// Outlasts a server that is down or a disk that is full, so that no answer is lost to either.
-    /// A room that git has taken away or tangled may come back as another, so that ends the occasion.
-    pub fn insist<T>(
+    /// A room that git has taken away or tangled may come back as another, so that ends the assignment.
+    pub fn retry<T>(
         &self,
         mut call: impl FnMut() -> Result<T, Problem>,
     ) -> Result<T, Interruption> {

@@ -20,7 +20,7 @@ pub const TOO_FREQUENT: &str = "too_frequent";
 
 /// Only real invites get an account, so strangers can neither fill this nor use up anyone's share.
 #[derive(Default)]
-pub struct Pace(Mutex<HashMap<String, Account>>);
+pub struct RateLimiter(Mutex<HashMap<String, Account>>);
 
 /// Held while a request is open.
 pub type Ticket = OwnedSemaphorePermit;
@@ -32,7 +32,7 @@ struct Account {
     open: Arc<Semaphore>,
 }
 
-impl Pace {
+impl RateLimiter {
     pub fn admit(&self, invite: String, head: u64, now: Instant) -> Result<Ticket, Problem> {
         let mut accounts = self.0.lock();
         let account = accounts.entry(invite).or_insert_with(|| Account {
@@ -66,10 +66,10 @@ mod tests {
 
     #[test]
     fn time_and_new_entries_earn_requests() {
-        let (pace, start) = (Pace::default(), Instant::now());
+        let (rate_limit, start) = (RateLimiter::default(), Instant::now());
         let allowed = |invite: &str, head, seconds| {
             let now = start + Duration::from_secs(seconds);
-            (0..1000).filter(|_| pace.admit(invite.into(), head, now).is_ok()).count()
+            (0..1000).filter(|_| rate_limit.admit(invite.into(), head, now).is_ok()).count()
         };
         assert_eq!(allowed("a", 1, 0), 300);
         assert_eq!(allowed("a", 1, 1), 50);
@@ -80,10 +80,11 @@ mod tests {
 
     #[test]
     fn open_requests_are_limited_until_one_ends() {
-        let (pace, now) = (Pace::default(), Instant::now());
-        let mut open: Vec<_> = (0..100).flat_map(|_| pace.admit("a".into(), 1, now)).collect();
+        let (rate_limit, now) = (RateLimiter::default(), Instant::now());
+        let mut open: Vec<_> =
+            (0..100).flat_map(|_| rate_limit.admit("a".into(), 1, now)).collect();
         assert_eq!(open.len(), AT_ONCE);
         open.pop();
-        assert!(pace.admit("a".into(), 1, now).is_ok());
+        assert!(rate_limit.admit("a".into(), 1, now).is_ok());
     }
 }

@@ -8,7 +8,7 @@ use substrate_sandbox::{Error, Profile};
 use tokio::process::Command;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Enclosure {
+pub(crate) enum Confinement {
     /// A command that can't change the project's files.
     Frozen,
     /// Nor can it see secret files, `.substrate` or the user's credentials.
@@ -17,7 +17,7 @@ pub(crate) enum Enclosure {
     WritingAgent,
 }
 
-impl Enclosure {
+impl Confinement {
     /// The registry's option that names the one for a run's commands.
     pub const OPTION: &str = "enclosure";
 
@@ -41,7 +41,7 @@ impl Enclosure {
 }
 
 /// `command`, under the profile for its folder.
-pub(super) async fn enclosed(
+pub(super) async fn confined(
     command: Command,
     profile: impl FnOnce(&Path) -> Result<Profile, Error> + Send + 'static,
 ) -> Result<Command, Failure> {

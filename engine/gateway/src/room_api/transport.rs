@@ -12,7 +12,7 @@ const MODEL_PAGE_BYTES: usize = 8 << 10;
 const PROGRAM_PAGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug)]
-pub enum Way {
+pub enum Transport {
     /// MCP on standard input and output: each call names its room.
     Tools,
     /// MCP at this invite URL.
@@ -29,7 +29,7 @@ pub type Argument<'a> = (&'a str, &'a dyn Display);
 /// The value of an argument that the caller is to supply.
 pub const BLANK: &str = "";
 
-impl Way {
+impl Transport {
     pub fn page_bytes(&self) -> usize {
         if self.is_for_models() { MODEL_PAGE_BYTES } else { PROGRAM_PAGE_BYTES }
     }
@@ -143,15 +143,15 @@ impl Way {
 
 /// Someone's words as they may stand outside an entry's tag, on a terminal or before a model.
 pub fn safe(words: &str) -> String {
-    markup::escape(&substrate_text::harmless(words)).into_owned()
+    markup::escape(&substrate_text::escape_controls(words)).into_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn reworded(way: &Way, hint: &str) -> String {
-        way.reword(Problem::usage("x", "", hint)).hint
+    fn reworded(transport: &Transport, hint: &str) -> String {
+        transport.reword(Problem::usage("x", "", hint)).hint
     }
 
     #[test]
@@ -171,16 +171,16 @@ mod tests {
             ("Leave out `--next`.", "Leave out `next`."),
             ("Run `substrate repair api`.", "Ask a person to run `substrate repair api`."),
         ] {
-            assert_eq!(reworded(&Way::Tools, hint), expected);
+            assert_eq!(reworded(&Transport::Tools, hint), expected);
         }
     }
 
     #[test]
     fn hints_name_urls_that_post_nothing() {
-        let way = Way::Urls("http://h/s/t".into());
+        let transport = Transport::Urls("http://h/s/t".into());
         assert_eq!(
             reworded(
-                &way,
+                &transport,
                 "Run `substrate vote api OPTION`, or abstain with `substrate pass api`."
             ),
             "Fetch http://h/s/t/vote?option=&turn= , or abstain with http://h/s/t/pass?turn=&confirm= ."
