@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use substrate_gateway::{room_mcp, tool_mcp};
+use substrate_gateway::room_mcp;
 use substrate_tools::{Rights, Toolbox};
 
 use crate::context::{self, Context};
@@ -38,7 +38,8 @@ impl Command {
         match tools {
             Some(root) => until_stopped(false, async {
                 let root = context.folder().join(root);
-                tool_mcp::serve(Toolbox::open(&root, rights.unwrap_or(Rights::Exec))?).await
+                substrate_host::mcp::serve(Toolbox::open(&root, rights.unwrap_or(Rights::Exec))?)
+                    .await
             }),
             None => {
                 let name = context.name()?.ok_or_else(substrate_turns::nameless)?;

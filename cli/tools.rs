@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use substrate_gateway::host::{Backend, HostClient, HostServer};
+use substrate_host::Host;
+use substrate_host::broker::{directory, nats};
+use substrate_host::http::{Backend, HostClient, HostServer};
 use substrate_kernel::Problem;
-use substrate_tools::Host;
-use substrate_tools::broker::{directory, nats};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::context::{self, Context};

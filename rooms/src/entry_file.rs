@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::Damage;
 use crate::fields::{self, Fields};
-use crate::{Damage, merge};
+use crate::recovery::merge;
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
 /// Room for a full body that was saved again as UTF-16 with CRLF, twice over in a merge conflict.

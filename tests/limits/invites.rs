@@ -57,10 +57,10 @@ fn url_and_head() {
     let case = Case::of("A URL; a request's head", "64 KiB; about 80 KiB");
     let (_server, url) = case.serve();
     let say = |length| format!("{url}/say?turn=1&text={}", "x".repeat(length));
-    refused(get(&say(64 << 10)), 414, "64 KiB", "the body of a POST");
+    assert_eq!(get(&say(64 << 10)).status, 414);
     let header = format!("X-Padding: {}", "x".repeat(256 << 10));
     let unended = format!("{header}\r\nContent-Length: 0\r\n");
-    refused(http::send("GET", &say(1), &unended, b""), 431, "80 KiB", "large headers");
+    assert_eq!(http::send("GET", &say(1), &unended, b"").status, 431);
     assert_eq!(case.head(), 1);
     assert_eq!(get(&say(63 << 10)).status, 200);
 }

@@ -126,19 +126,3 @@ fn a_withheld_entry_is_told_from_one_that_does_not_exist() {
     assert_eq!(room.error(&["changes", "r", "4", "--as", "b"], 3)["code"], "blind_round");
     assert_eq!(room.error(&["changes", "r", "5", "--as", "b"], 2)["code"], "no_such_entry");
 }
-
-#[test]
-fn runs_that_an_earlier_version_withheld_are_released() {
-    let room = Room::new("a,person");
-    room.add_script("a", "echo Mine.");
-    room.chair(&["blind"]);
-    room.chair(&["say", "Go."]);
-    let mut driver = room.attend();
-    room.entry(4);
-    driver.kill();
-    let space = room.path().join(".substrate");
-    std::fs::rename(space.join("runs/.withheld"), space.join("local/withheld")).unwrap();
-    std::fs::remove_dir_all(space.join("runs")).unwrap();
-    room.json(&["pass", "r", "--as", "person"]);
-    room.assert_sound();
-}

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use serde_json::{Value, json};
+use substrate_host::request::OPERATIONS;
 use substrate_test_support::{hold_file, hold_page};
 use substrate_tools::Tool;
-use substrate_tools::request::OPERATIONS;
 
 #[test]
 fn the_sdks_carry_the_tools_schemas() {

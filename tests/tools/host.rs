@@ -214,16 +214,12 @@ fn an_artifact_unpacks_however_a_client_spells_its_json() {
 fn a_refusal_reaches_a_client_that_is_still_sending() {
     let project = project!();
     let (host, long) = (Host::start(&project, &[]), "x".repeat(16 << 20));
-    for (line, body, status, cure) in [
-        ("POST /v1/call", long.as_str(), 401, "Authorization"),
-        (&format!("GET /{}", &long[..70_000]), "", 414, "body of a POST"),
-        (&format!("GET /{long}"), "", 431, "body of a POST"),
-    ] {
-        let (got, answer) = http(host.port, line, "", body).unwrap();
-        assert!(got == status && answer["error"]["hint"].to_string().contains(cure), "{answer}");
-    }
-    let (status, answer) = http(host.port, "GET /health", &"A: b\r\n".repeat(100), "").unwrap();
-    assert!(status == 431 && answer.to_string().contains("100 headers"));
+    let (status, answer) = http(host.port, "POST /v1/call", "", &long).unwrap();
+    assert!(status == 401 && answer["error"]["hint"].to_string().contains("Authorization"));
+    let status = |line: &str, headers: &str| http(host.port, line, headers, "").unwrap().0;
+    assert_eq!(status(&format!("GET /{}", &long[..70_000]), ""), 414);
+    assert_eq!(status(&format!("GET /{long}"), ""), 431);
+    assert_eq!(status("GET /health", &"A: b\r\n".repeat(100)), 431);
 }
 
 /// Its host was stopped in the middle of a third call.

@@ -37,7 +37,8 @@ pub(crate) enum RoomServer {
 
 /// Serves `name`'s seats in the space at or above `folder`, until standard input ends.
 pub async fn serve_stdio(folder: PathBuf, name: Name) -> Result<(), Problem> {
-    crate::mcp_stdio::serve(RoomServer::Local { folder, name, space: OnceLock::new() }).await
+    substrate_server::mcp_stdio::serve(RoomServer::Local { folder, name, space: OnceLock::new() })
+        .await
 }
 
 impl RoomServer {

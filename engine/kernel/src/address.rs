@@ -43,10 +43,6 @@ impl Actor {
         Self("system/bootstrap".into())
     }
 
-    pub fn system_with_key(key: &str) -> Result<Self, AddressError> {
-        Self::new("system", key)
-    }
-
     pub fn user() -> Self {
         Self("user/default".into())
     }

@@ -1,13 +1,11 @@
 //! An environment: a workspace, a policy and a journal, shared by any number of sessions.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use substrate_kernel::ToolCall;
 
-use crate::artifact;
 use crate::baseline::Baseline;
 use crate::cancel::Cancel;
 use crate::commands::Commands;
@@ -23,7 +21,7 @@ use substrate_workspace::Workspace;
 use substrate_workspace::protection::Secrets;
 use substrate_workspace::walk::Walker;
 
-pub(crate) struct Environment {
+pub struct Environment {
     workspace: Workspace,
     policy: Policy,
     journal: Mutex<Journal>,
@@ -34,7 +32,7 @@ pub(crate) struct Environment {
 }
 
 /// Where an environment's files are.
-pub(crate) struct Places<'a> {
+pub struct Places<'a> {
     pub workspace: &'a Path,
     /// For the journal and the sandbox's own files.
     pub folder: &'a Path,
@@ -126,10 +124,10 @@ impl Environment {
         outcomes
     }
 
-    /// No call runs meanwhile, so the artifact shows one moment.
-    pub fn export(&self, json: impl Write) -> Result<()> {
+    /// No call runs meanwhile, so `read` sees one moment.
+    pub fn with_workspace<T>(&self, read: impl FnOnce(&Workspace) -> T) -> T {
         let _state = self.state.lock();
-        artifact::export(&self.workspace, json)
+        read(&self.workspace)
     }
 
     /// For how long its sandbox has been alive with nothing to do, if it has.

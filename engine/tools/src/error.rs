@@ -34,22 +34,8 @@ pub enum Error {
     Interrupted,
     #[error("The id `{0}` was already used in this session for a different call.")]
     IdReused(String),
-    #[error("There is no environment `{0}`: it was closed, destroyed, expired or never made.")]
-    NoEnvironment(String),
-    #[error("The environment `{0}` already exists.")]
-    EnvironmentExists(String),
-    #[error("Another running host holds the environment `{0}`.")]
-    Elsewhere(String),
     #[error("There is no open session `{0}`.")]
     NoSession(String),
-    #[error("The artifact is damaged: {0}.")]
-    BadArtifact(String),
-    #[error("`{0}` is not an empty folder.")]
-    TargetInUse(String),
-    #[error("The broker failed: {0}.")]
-    Broker(String),
-    #[error("No worker answered within {0} ms.")]
-    NoAnswer(u64),
     #[error(
         "`{0}` was changed by someone else while this call was under way, and is left as they saved it."
     )]
@@ -63,11 +49,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn invalid(
-        code: &'static str,
-        cause: impl Into<String>,
-        cure: impl Into<String>,
-    ) -> Self {
+    pub fn invalid(code: &'static str, cause: impl Into<String>, cure: impl Into<String>) -> Self {
         Self::Invalid { code, cause: cause.into(), cure: cure.into() }
     }
 }
@@ -75,7 +57,7 @@ impl Error {
 impl From<Error> for Problem {
     #[rustfmt::skip]
     fn from(error: Error) -> Self {
-        use Class::{Damaged, Failed, Refused, TimedOut, Usage};
+        use Class::{Failed, Refused, TimedOut, Usage};
         let message = error.to_string();
         let (class, code, hint) = match error {
             Error::File(error) => return error.into(),
@@ -94,14 +76,7 @@ impl From<Error> for Problem {
             Error::MadeProtected { .. } => (Refused, "read_only_path", "Leave `.git` and `.substrate` to a person."),
             Error::Interrupted => (Failed, "interrupted", "It may have done part of its work. Look, then send it with a new id."),
             Error::IdReused(_) => (Usage, "id_reused", "Give each call its own id."),
-            Error::NoEnvironment(_) => (Failed, "environment_not_found", "Check the id, or create a new environment."),
-            Error::EnvironmentExists(_) => (Refused, "environment_exists", "Attach to it, or choose another id."),
-            Error::Elsewhere(_) => (Refused, "environment_elsewhere", "Attach through that host, or stop it first."),
             Error::NoSession(_) => (Failed, "session_not_found", "Create a new session."),
-            Error::BadArtifact(_) => (Damaged, "bad_artifact", "Export the workspace again, and pass the artifact on unchanged."),
-            Error::TargetInUse(_) => (Refused, "target_in_use", "Name a new or empty folder."),
-            Error::Broker(_) => (Failed, "broker", "Check the broker's address and credentials, and that NATS runs with JetStream (`nats-server -js`)."),
-            Error::NoAnswer(_) => (TimedOut, "no_answer", "Check that `substrate worker` and its host are running. A call sent again with the same id never runs twice."),
         };
         Problem::new(class, code, message, hint)
     }

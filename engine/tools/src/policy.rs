@@ -71,7 +71,7 @@ impl Default for Policy {
 }
 
 impl Policy {
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         roots(&self.read_roots)?;
         roots(&self.write_roots)?;
         for (key, value, most) in [

@@ -6,7 +6,8 @@ use std::time::SystemTime;
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
 
-use crate::{Entry, LocalSeat, Setup, file_problem, keys, parse_name, store};
+use crate::storage::{keys, store};
+use crate::{Entry, LocalSeat, Setup, file_problem, parse_name};
 
 #[derive(Clone, Debug)]
 pub struct Space {

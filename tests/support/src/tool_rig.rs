@@ -101,8 +101,12 @@ pub fn http(port: u16, line: &str, headers: &str, body: &str) -> Option<(u16, Va
     stream.write_all(format!("{head}Content-Length: {length}\r\n\r\n{body}").as_bytes()).ok()?;
     let mut response = String::new();
     stream.read_to_string(&mut response).ok()?;
-    let body = serde_json::from_str(response.split_once("\r\n\r\n")?.1).ok()?;
-    Some((response.get(9..12)?.parse().ok()?, body))
+    let status = response.get(9..12)?.parse().ok()?;
+    // hyper refuses a long head by itself, with no body.
+    if matches!(status, 414 | 431) {
+        return Some((status, Value::Null));
+    }
+    Some((status, serde_json::from_str(response.split_once("\r\n\r\n")?.1).ok()?))
 }
 
 #[derive(Clone)]

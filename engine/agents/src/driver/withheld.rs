@@ -20,9 +20,9 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|child| child.path())
 }
 
-/// The rounds that wait, with those that an earlier version kept under `local/`.
+/// The rounds that wait.
 fn rounds(space: &Space) -> impl Iterator<Item = PathBuf> + use<> {
-    children(&folder(space)).chain(children(&space.local("withheld")))
+    children(&folder(space))
 }
 
 /// A remote room's rounds are kept apart, since only a driver with its URL can tell when they end.

@@ -7,9 +7,10 @@ use serde_json::Value;
 use substrate_kernel::Role;
 use substrate_text::did_you_mean;
 
+use super::apis::{anthropic, chat, gemini, ollama, responses};
 use super::draft::Draft;
 use super::transport::Framing;
-use super::{Endpoint, Error, Request, anthropic, chat, gemini, ollama, responses};
+use super::{Endpoint, Error, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde_json::{Map, Value, json};
 use substrate_kernel::{Block, ChatMessage, Role, ToolCall, Usage};
 
-use super::chat_stream::Pending;
+use super::apis::chat_stream::Pending;
 use super::think_tags::{self, Live};
 use super::{Error, Step};
 

@@ -3,28 +3,23 @@
 //! An answer is whole or it is an error: a stream that broke off, or a context that filled up,
 //! never passes for a short answer. Dropping a [`Call`] closes its connection.
 
-mod anthropic;
 mod api;
+mod apis;
 mod blocks;
 mod cache;
 mod call;
-mod chat;
-mod chat_stream;
 mod cost;
 mod draft;
 mod effort;
 mod endpoint;
 mod error;
-mod gemini;
-mod ollama;
 mod provider;
 mod request;
-mod responses;
 mod think_tags;
 mod transport;
 
-pub(crate) use anthropic::anthropic_usage;
 pub use api::Api;
+pub(crate) use apis::anthropic::anthropic_usage;
 pub use cache::CacheLifetime;
 pub use call::{Call, Step};
 pub use draft::Answer;

@@ -6,9 +6,9 @@ use reqwest::header::ACCEPT;
 use reqwest::{Client, StatusCode, Url, redirect};
 use serde::de::DeserializeOwned;
 use substrate_kernel::Problem;
+use substrate_server::http::is_loopback;
 
 use crate::invite::Token;
-use crate::serve::address::is_loopback;
 use crate::wire::{Ask, Failure, HOLD_MS};
 
 /// The code of a failure that may pass by itself.

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use reqwest::Url;
 use substrate_kernel::Problem;
+use substrate_server::http::is_loopback;
 use substrate_turns::Space;
 
 use crate::private_file;
@@ -30,13 +31,6 @@ pub fn url_of(address: SocketAddr) -> String {
         return format!("http://{address}");
     }
     format!("http://{}:{}", rustix::system::uname().nodename().to_string_lossy(), address.port())
-}
-
-pub fn is_loopback(url: &str) -> bool {
-    let host = Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned));
-    let host = host.unwrap_or_default();
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
 }
 
 /// Makes `url` known for as long as the result is kept. A server that is killed loses its lock.

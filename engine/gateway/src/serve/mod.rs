@@ -28,8 +28,8 @@ use self::guest::SeatedUntil;
 pub use self::inviter::Inviter;
 use self::rate_limit::RateLimiter;
 pub(crate) use self::response::no_invite;
-use crate::listening;
 use crate::room_mcp::RoomServer;
+use substrate_server::http;
 
 const MAX_CONNECTIONS: usize = 10_000;
 
@@ -53,7 +53,7 @@ impl Server {
     /// Must be called within a runtime. `base_url` is where a tunnel or proxy makes it appear.
     pub fn bind(space: Space, listen: &str, base_url: Option<&str>) -> Result<Self, Problem> {
         let base_url = base_url.map(address::base_url).transpose()?;
-        let (listener, bound) = listening::listen(listen)?;
+        let (listener, bound) = http::listen(listen)?;
         let url = base_url.clone().unwrap_or_else(|| address::url_of(bound));
         // A space on a read-only disk can still be served.
         let _published = address::publish(&space, &url);
@@ -102,5 +102,5 @@ impl Server {
 }
 
 async fn converse(site: Arc<Site>, stream: TcpStream) {
-    listening::converse(stream, |request| Box::pin(routes::answer(&site, request))).await;
+    http::converse(stream, |request| Box::pin(routes::answer(&site, request))).await;
 }

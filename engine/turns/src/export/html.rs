@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 use substrate_text::{escape_controls, escape_line};
 
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
-use crate::refusal::list;
+use crate::wording::refusal::list;
 use crate::{Entry, Kind, Name, Status, Tally};
 
 pub const STYLE: &str = include_str!("style.css");

@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, Parser};
 use substrate_text::{escape_controls, escape_line};
 
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
-use crate::refusal::list;
+use crate::wording::refusal::list;
 use crate::{Entry, Status};
 
 pub(super) struct Markdown;

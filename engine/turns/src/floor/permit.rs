@@ -96,7 +96,7 @@ impl Meeting {
         }
         if let Some(option) = &mut details.option {
             let options = self.poll().map_or(&[][..], |poll| &poll.options);
-            let known = options.iter().find(|known| crate::input::same_option(known, option));
+            let known = options.iter().find(|known| crate::acts::input::same_option(known, option));
             *option = known.ok_or_else(|| Refusal::UnknownOption(option.clone()))?.clone();
         }
         let missing =

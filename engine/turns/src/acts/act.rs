@@ -1,0 +1,220 @@
+//! What a participant asks to do, and the entry that this would be.
+
+use serde::{Deserialize, Serialize};
+use substrate_kernel::{Problem, Usd};
+use substrate_rooms::Name;
+
+use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
+use crate::time::MAX_MILLISECONDS;
+use crate::{Details, Entry, Kind, Work, is_default};
+
+const MAX_CITES: usize = 1000;
+/// For the names of a turn's changed files, together.
+const MAX_CHANGED_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    pub act: Act,
+    /// The turn that the act is meant for. Naming it makes the request safe to send again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub work: Work,
+}
+
+#[serde_with::apply(
+    Option => #[serde(default, skip_serializing_if = "is_default")],
+    Vec => #[serde(default)],
+)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Act {
+    Say {
+        text: String,
+        rounds: Option<u32>,
+        next: Option<Name>,
+    },
+    Pass {
+        rounds: Option<u32>,
+        next: Option<Name>,
+    },
+    /// `text` is the reason.
+    Vote {
+        option: String,
+        text: Option<String>,
+    },
+    Pause,
+    Resume,
+    /// With neither `to` nor `topic`, the moderator takes the floor.
+    Redirect {
+        to: Option<Name>,
+        topic: Option<String>,
+        text: Option<String>,
+    },
+    Skip,
+    SeatAdd {
+        name: Name,
+    },
+    SeatRemove {
+        name: Name,
+    },
+    End,
+    Blind,
+    Poll {
+        question: String,
+        options: Vec<String>,
+    },
+    Decide {
+        text: String,
+        cites: Vec<u64>,
+    },
+    /// With no limit, the budget is lifted.
+    Budget {
+        turns: Option<u64>,
+        tokens: Option<u64>,
+        usd: Option<Usd>,
+        time_ms: Option<u64>,
+    },
+    Summarize {
+        by: Name,
+    },
+    /// Records that the files changed by entry `seq` were put back; the request's `work` lists them.
+    Revert {
+        seq: u64,
+    },
+    /// The holder's driver failed. It is recorded as a skip by `system`.
+    GiveUp {
+        reason: String,
+    },
+    /// The holder's driver met a failure that only a person can mend. It is recorded as a pause by
+    /// `system`.
+    Halt {
+        reason: String,
+    },
+}
+
+impl Act {
+    pub fn say(text: impl Into<String>) -> Self {
+        Self::Say { text: text.into(), rounds: None, next: None }
+    }
+
+    pub const PASS: Self = Self::Pass { rounds: None, next: None };
+    pub const TAKE_FLOOR: Self = Self::Redirect { to: None, topic: None, text: None };
+
+    pub fn in_turn(self, turn: u64) -> Request {
+        Request { turn: Some(turn), ..self.into() }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Say { .. } => Kind::Message,
+            Self::Pass { .. } => Kind::Pass,
+            Self::Vote { .. } => Kind::Vote,
+            Self::Pause | Self::Halt { .. } => Kind::Pause,
+            Self::Resume => Kind::Resume,
+            Self::Redirect { .. } => Kind::Redirect,
+            Self::Skip | Self::GiveUp { .. } => Kind::Skip,
+            Self::SeatAdd { .. } | Self::SeatRemove { .. } => Kind::Seat,
+            Self::End => Kind::End,
+            Self::Blind => Kind::Blind,
+            Self::Poll { .. } => Kind::Poll,
+            Self::Decide { .. } => Kind::Decision,
+            Self::Budget { .. } => Kind::Budget,
+            Self::Summarize { .. } => Kind::Summarize,
+            Self::Revert { .. } => Kind::Revert,
+        }
+    }
+}
+
+impl From<Act> for Request {
+    fn from(act: Act) -> Self {
+        Self { act, turn: None, work: Work::default() }
+    }
+}
+
+impl Request {
+    /// The entry that this would be, before the rules have seen it.
+    pub(crate) fn draft(self, author: &Name) -> Result<Entry, Problem> {
+        let mut entry = Entry {
+            work: checked_work(self.work)?,
+            ..Entry::draft(self.act.kind(), author.clone())
+        };
+        let Entry { details, body, .. } = &mut entry;
+        match self.act {
+            Act::Say { text, rounds, next } => {
+                *body = clean_body(text)?;
+                (details.rounds, details.next) = (rounds, next);
+                if body.is_empty() {
+                    let hint = "Write something, or use `pass` to give up the turn.";
+                    return Err(Problem::usage("empty_message", "The message is empty.", hint));
+                }
+            }
+            Act::Pass { rounds, next } => (details.rounds, details.next) = (rounds, next),
+            Act::Vote { option, text } => {
+                details.option = Some(line("option", &option)?);
+                *body = clean_body(text.unwrap_or_default())?;
+            }
+            Act::Redirect { to, topic, text } => {
+                details.topic = topic.map(|topic| line("topic", &topic)).transpose()?;
+                details.to = to.or_else(|| details.topic.is_none().then(|| author.clone()));
+                *body = clean_body(text.unwrap_or_default())?;
+            }
+            Act::SeatAdd { name } => details.add = Some(name),
+            Act::SeatRemove { name } => details.remove = Some(name),
+            Act::Poll { question, options } => {
+                *body = line("question", &question)?;
+                details.options = poll_options(&options)?;
+            }
+            Act::Decide { text, cites } => {
+                *body = present("decision", clean_body(text)?)?;
+                at_most("The decision cites", cites.len(), MAX_CITES, "entries")?;
+                details.cites = cites;
+            }
+            Act::Budget { turns, tokens, usd, time_ms } => {
+                (details.turns, details.tokens) = (turns, tokens);
+                (details.usd, details.time_ms) = (usd, time_ms);
+                check_budget(details)?;
+            }
+            Act::Summarize { by } => details.to = Some(by),
+            Act::Revert { seq } => details.reverts = Some(seq),
+            Act::GiveUp { reason } | Act::Halt { reason } => {
+                // A failure must reach the record however long its explanation is.
+                details.reason =
+                    Some(reason[..reason.floor_char_boundary(MAX_LINE_BYTES)].trim().into());
+                entry.author = Name::system();
+            }
+            Act::Pause | Act::Resume | Act::Skip | Act::End | Act::Blind => {}
+        }
+        Ok(entry)
+    }
+}
+
+fn check_budget(&Details { turns, tokens, usd, time_ms, .. }: &Details) -> Result<(), Problem> {
+    let has_zero = [turns, tokens, time_ms].contains(&Some(0)) || usd == Some(Usd::ZERO);
+    if has_zero || time_ms > Some(MAX_MILLISECONDS) {
+        let message = if has_zero {
+            "A budget must be more than zero."
+        } else {
+            "A budget of time must be at most ten years."
+        };
+        return Err(Problem::usage("bad_budget", message, "To stop the room now, use `pause`."));
+    }
+    Ok(())
+}
+
+fn checked_work(work: Work) -> Result<Work, Problem> {
+    let changed_bytes =
+        [&work.changed, &work.observed].map(|paths| paths.iter().map(|path| path.len() + 3).sum());
+    at_most(
+        "The list of changed files has",
+        usize::max(changed_bytes[0], changed_bytes[1]),
+        MAX_CHANGED_BYTES,
+        "bytes",
+    )?;
+    // Readers look the run up by this id, so it must not be a path.
+    if let Some(run) = &work.run {
+        crate::parse_name(run)?;
+    }
+    Ok(work)
+}

@@ -1,0 +1,7 @@
+//! What participants ask for, and the checks on it before it becomes an entry.
+
+pub mod act;
+pub mod input;
+pub mod loop_guard;
+pub mod setup;
+pub mod template;

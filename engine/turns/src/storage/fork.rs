@@ -1,0 +1,184 @@
+//! Forks: a new room with another's history up to some entry, and where two rooms part.
+
+use serde::Serialize;
+use substrate_kernel::{Class, Problem};
+use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, Room};
+use substrate_text::durable;
+
+use crate::storage::store::{Loaded, Trust};
+use crate::storage::{reading, store};
+use crate::{
+    Entry, Origin, Query, Refusal, Restart, Seat, Space, Status, Time, file_problem, transcript,
+};
+
+/// How far two rooms tell the same story.
+#[derive(Debug, Serialize)]
+pub struct CommonHistory {
+    /// The last entry that is the same in both; 0 when even their openings differ.
+    pub common: u64,
+}
+
+impl Space {
+    /// Copies `room` up to entry `at`, by default its last. Damage after that entry does not matter.
+    pub fn fork(
+        &self,
+        room: &str,
+        new: &Name,
+        at: Option<u64>,
+        reader: Option<Name>,
+    ) -> Result<Status, Problem> {
+        let room = self.room(room)?;
+        let (at, meeting) = match (at, store::current(&room)) {
+            (at, Ok(state)) => (at.unwrap_or(state.meeting.head), state.meeting),
+            (Some(at), Err(Error::Damaged { .. })) => {
+                (at, store::fold(&room, at.max(1)).map_err(file_problem)?.meeting)
+            }
+            (_, Err(error)) => return Err(file_problem(error)),
+        };
+        if !(1..=meeting.head).contains(&at) {
+            return Err(Refusal::NoSuchEntry(at).explain(room.name(), &meeting));
+        }
+        if let Some(seq) = reading::first_withheld(&room, &meeting, reader.as_ref(), 1, at)
+            .map_err(file_problem)?
+        {
+            let message = format!("Entry {seq} is withheld until the blind round is over.");
+            let hint = format!("Fork before it, with `--at {}`, or as the moderator.", seq - 1);
+            return Err(Problem::new(Class::Refused, "blind_round", message, hint));
+        }
+        // An entry whose front matter is lost can't be copied, and is refused here.
+        let then = store::fold_with(&room, at, Trust::Any).map_err(file_problem)?.meeting;
+        let [first, last] =
+            [1, at].map(|seq| room.entry_or_marked(seq, None).map_err(file_problem));
+        let mut origin = origin_at(&room, Some(first?), at, last?.hash).map_err(file_problem)?;
+        if then.budget_ends().is_some() {
+            origin.restarts.retain(|restart| restart.seq != at);
+            origin.restarts.push(Restart { seq: at, at: origin.forked });
+        }
+        self.copy(new, &origin, room.entries(1, at)).map_err(file_problem)?;
+        self.seat(new, reader)?.status()
+    }
+
+    /// Gives a history that parts from `room`'s a room of its own, or adds to the one that an
+    /// earlier repair gave it. Returns that room's name, and whether anything had to be written.
+    pub(crate) fn fork_other(
+        &self,
+        room: &Room,
+        histories: &Histories,
+        other: &Divergence,
+    ) -> Result<(Name, bool), Error> {
+        let first = histories.own_entries(other.common.min(1)).next().transpose()?;
+        let origin = origin_at(room, first, other.common, histories.hash_at(other.common).into())?;
+        let stem: String = room.name().as_str().chars().take(50).collect();
+        let mut attempt = 1;
+        loop {
+            let suffix = if attempt == 1 { String::new() } else { format!("-{attempt}") };
+            let name: Name = format!("{stem}-fork{suffix}").parse()?;
+            let history =
+                histories.own_entries(other.common).chain(other.entries.iter().cloned().map(Ok));
+            match self.copy(&name, &origin, history) {
+                Err(Error::RoomExists { .. }) => {}
+                copied => return copied.map(|()| (name, true)),
+            }
+            if let Some(has_grown) = complete(&self.files.room(&name)?, &origin, other)? {
+                return Ok((name, has_grown));
+            }
+            attempt += 1;
+        }
+    }
+
+    /// The first entry gains the origin, so the chain is made anew from there.
+    fn copy(
+        &self,
+        new: &Name,
+        origin: &Origin,
+        history: impl Iterator<Item = Result<EntryFile, Error>>,
+    ) -> Result<(), Error> {
+        let mut origin = Some(serde_json::to_value(origin).expect("an origin is JSON"));
+        let mut previous = String::new();
+        let resealed = history.map(|file| {
+            let EntryFile { mut fields, body, condition, .. } = file?;
+            fields.extend(origin.take().map(|origin| ("origin".to_owned(), origin)));
+            // A new hash must not vouch for what the old one did not.
+            if matches!(condition, Condition::Altered | Condition::Unchecked) {
+                fields.insert("unverified".into(), true.into());
+            }
+            let file = EntryFile::seal(&previous, fields, body);
+            previous.clone_from(&file.hash);
+            Ok(file)
+        });
+        store::begin(&self.files.create_room(new, resealed)?)
+    }
+}
+
+/// Adds to `fork` what it lacks of `other`, and says whether there was any. `None` if it has
+/// another history.
+fn complete(fork: &Room, origin: &Origin, other: &Divergence) -> Result<Option<bool>, Error> {
+    let lock = fork.lock()?;
+    let Ok(Loaded { state, .. }) = store::load(fork) else { return Ok(None) };
+    let (held, lacking) = other.entries.split_at(
+        other.entries.len().min(state.meeting.head.saturating_sub(other.common) as usize),
+    );
+    let told = |mut file: EntryFile| {
+        file.fields.shift_remove("origin");
+        (file.fields, file.body)
+    };
+    let is_copied = |entry: &EntryFile| {
+        fork.entry_or_marked(entry.seq(), None).is_ok_and(|copy| told(copy) == told(entry.clone()))
+    };
+    let has_origin = state.meeting.origin.is_some_and(|it| it.hash == origin.hash);
+    if !has_origin || held.is_empty() || !held.iter().all(is_copied) {
+        return Ok(None);
+    }
+    let mut previous = state.head_hash;
+    for entry in lacking {
+        let file = EntryFile::seal(&previous, entry.fields.clone(), entry.body.clone());
+        lock.append(&file, &previous)?;
+        previous = file.hash;
+    }
+    if !lacking.is_empty() {
+        store::save(&lock, &store::load(fork)?.state)?;
+    }
+    // The repair that made it may have been cut short before it synced.
+    let rooms = durable::folder_of(fork.path());
+    durable::sync(rooms).map_err(|source| Error::Io {
+        action: "sync",
+        path: rooms.into(),
+        source,
+    })?;
+    Ok(Some(!lacking.is_empty()))
+}
+
+/// The restarts of `room`'s own origin, which its `first` entry has, are kept, as its later entries
+/// were timed by them.
+fn origin_at(
+    room: &Room,
+    first: Option<EntryFile>,
+    seq: u64,
+    hash: String,
+) -> Result<Origin, Error> {
+    let first = first.map(|file| Entry::from_file(room, file)).transpose()?;
+    let earlier = first.and_then(|first| first.details.origin);
+    let mut restarts = earlier.map(|origin| origin.restarts).unwrap_or_default();
+    restarts.retain(|restart| restart.seq <= seq);
+    Ok(Origin { room: room.name().clone(), seq, hash, forked: Time::now(), restarts })
+}
+
+impl CommonHistory {
+    pub fn of(left: &dyn Seat, right: &dyn Seat) -> Result<Self, Problem> {
+        let story = |seat| {
+            transcript(seat, Query::after(0).with_passes(true)).map(|entry| {
+                let mut entry = Entry { hash: String::new(), ..entry? };
+                entry.details.origin = None;
+                Ok::<_, Problem>(entry)
+            })
+        };
+        let mut common = 0;
+        for (left, right) in story(left).zip(story(right)) {
+            if left? != right? {
+                break;
+            }
+            common += 1;
+        }
+        Ok(Self { common })
+    }
+}

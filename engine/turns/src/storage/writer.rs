@@ -1,0 +1,173 @@
+//! Adds an entry to a room: under its lock, by the floor rules, and never twice.
+
+use std::time::SystemTime;
+
+use substrate_kernel::Problem;
+use substrate_rooms::{Error, Lock, Name, Room, Standing};
+
+use crate::acts::{input, loop_guard};
+use crate::storage::store::{self, Loaded, Saved};
+use crate::storage::{edited, rewound};
+use crate::{Details, Entry, Kind, Refusal, State, Time, file_problem, prices, time};
+
+/// A room's state, with every other writer kept out.
+pub(crate) struct Writer<'a> {
+    room: &'a Room,
+    lock: Lock<'a>,
+    state: State,
+    is_rewound: bool,
+    /// When `room.yaml` was written, if git had not touched it when the room was locked.
+    checkpoint_time: Option<SystemTime>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn lock(room: &'a Room) -> Result<Self, Problem> {
+        let lock = room.lock().map_err(file_problem)?;
+        let written = room.checkpoint_time();
+        let Loaded { state, checkpoint, standing, .. } = store::load(room).map_err(file_problem)?;
+        if let Saved::Edited(fields) = &checkpoint {
+            return Err(edited::problem(room, fields, &state));
+        }
+        if let Standing::Beyond(known) = standing {
+            lock.adopt(known, state.meeting.head, &state.head_hash);
+        }
+        let is_rewound = standing == Standing::Rewound;
+        // A stash leaves it behind its entries, or takes those along.
+        let checkpoint_time = written.filter(|_| checkpoint != Saved::Outdated && !is_rewound);
+        Ok(Self { room, lock, state, is_rewound, checkpoint_time })
+    }
+
+    /// What time alone has made due. No clock runs in a rewound room.
+    pub fn overdue(&self) -> Option<Entry> {
+        overdue(&self.state).filter(|_| !self.is_rewound)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn unlock(mut self) -> State {
+        if self.is_rewound {
+            rewound::show_paused(&mut self.state);
+        }
+        self.state
+    }
+
+    /// Writes what `sender` drafted, unless it names its `turn` and that turn has it already.
+    pub fn write_once(
+        &mut self,
+        draft: Entry,
+        sender: &Name,
+        turn: Option<u64>,
+    ) -> Result<Entry, Problem> {
+        let meeting = &self.state.meeting;
+        let draft = Entry { turn: turn.unwrap_or(meeting.turn), ..draft };
+        if turn.is_some()
+            && let Some(earlier) = self.earlier(&draft).map_err(file_problem)?
+        {
+            return Ok(earlier);
+        }
+        prices::check(self.room, meeting, &draft)?;
+        // A driver speaks as `system` only about its own seat's turn.
+        if draft.author.is_system() && draft.turn == meeting.turn {
+            meeting.may(sender, Kind::Pass).map_err(|refusal| self.explain(&refusal))?;
+        }
+        self.write(draft)
+    }
+
+    /// `entry.turn` is the turn that it is meant for. After a failure the writer is of no more use.
+    pub fn write(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
+        entry.at = Time::now().max(self.state.head_at);
+        if self.is_rewound
+            && let Some(pause) = rewound::pause_before(entry.kind, &self.state)
+        {
+            // An act that is refused writes nothing.
+            let mut trial = self.state.clone();
+            for mut entry in [pause.clone(), entry.clone()] {
+                entry.seq = trial.meeting.head + 1;
+                trial.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
+            }
+            self.append(pause)?;
+        }
+        self.append(entry)
+    }
+
+    fn append(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
+        let previous = self.state.head_hash.clone();
+        entry.seq = self.state.meeting.head + 1;
+        if entry.kind == Kind::Message {
+            let earlier = self.state.guarded_messages(&entry.author);
+            entry.details.repeat =
+                loop_guard::repeats(self.room, &entry.body, earlier).map_err(file_problem)?;
+        }
+        self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
+        self.lock.append(&entry.seal(&previous), &previous).map_err(file_problem)?;
+
+        // The entry is permanent now. A checkpoint that can't be written is left to the next writer.
+        self.state.head_hash.clone_from(&entry.hash);
+        self.save_checkpoint();
+        if std::mem::take(&mut self.is_rewound) {
+            self.lock.adopt(0, entry.seq, &entry.hash);
+        }
+        Ok(entry)
+    }
+
+    /// While a stash holds `room.yaml`, it must stay as it is, or git would refuse to pop that.
+    /// Nor is it made again in a room that git has just removed.
+    fn save_checkpoint(&self) {
+        let is_untouched = self.checkpoint_time == self.room.checkpoint_time();
+        if !is_untouched && self.room.is_checkpoint_stashed() {
+            self.lock.save_private_checkpoint(store::to_fields(&self.state));
+            self.lock.touch_checkpoint();
+        } else if is_untouched || self.room.has_entry(self.state.meeting.head - 1) {
+            let _ = store::save(&self.lock, &self.state);
+        }
+    }
+
+    fn explain(&self, refusal: &Refusal) -> Problem {
+        refusal.explain(self.room.name(), &self.state.meeting)
+    }
+
+    /// The entry that `draft` repeats, if its turn already has one.
+    fn earlier(&self, draft: &Entry) -> Result<Option<Entry>, Error> {
+        let meeting = &self.state.meeting;
+        // Within one turn a room can be paused twice, or a seat added, removed and added again.
+        let can_recur = !matches!(draft.kind, Kind::Decision | Kind::End | Kind::Revert);
+        if draft.turn == 0 || draft.turn > meeting.turn || draft.turn == meeting.turn && can_recur {
+            return Ok(None);
+        }
+        for entry in store::entries(self.room, draft.turn + 1, meeting.head) {
+            match entry? {
+                entry if entry.turn != draft.turn => break,
+                entry if is_same_act(&entry, draft) => return Ok(Some(entry)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
+    let (a, b) = (&entry.details, &draft.details);
+    let option = |details: &Details| details.option.clone().unwrap_or_default();
+    (&entry.author, entry.kind, &entry.body) == (&draft.author, draft.kind, &draft.body)
+        && (&a.to, &a.topic, &a.add, &a.remove) == (&b.to, &b.topic, &b.add, &b.remove)
+        && (&a.options, &a.cites, a.reverts) == (&b.options, &b.cites, b.reverts)
+        && (a.turns, a.tokens, a.usd, a.time_ms) == (b.turns, b.tokens, b.usd, b.time_ms)
+        && input::same_option(&option(a), &option(b))
+}
+
+/// What time alone has made due.
+pub(crate) fn overdue(state: &State) -> Option<Entry> {
+    let meeting = &state.meeting;
+    let alarm = meeting.next_alarm().filter(|alarm| *alarm <= Time::now())?;
+    let (kind, reason) = match meeting.deadline_ms {
+        Some(limit) if meeting.budget_ends() != Some(alarm) => {
+            (Kind::Skip, format!("No answer within the deadline of {}.", time::spell(limit)))
+        }
+        _ => (Kind::Pause, "The budget of time is spent.".into()),
+    };
+    let mut entry = Entry { turn: meeting.turn, ..Entry::draft(kind, Name::system()) };
+    entry.details.reason = Some(reason);
+    Some(entry)
+}

@@ -1,0 +1,5 @@
+//! Entries and refusals in words, the same for every interface.
+
+pub mod headline;
+pub mod markup;
+pub mod refusal;
