@@ -13,6 +13,10 @@ declare -A why_absent=()
 finish() {
     for pid in "${started[@]}"; do kill "$pid" 2>/dev/null || true; done
     for note in "${not_run[@]}"; do echo "NOT RUN: $note"; done
+    if [[ ${CI:-} == true ]] && ((${#not_run[@]})); then
+        echo "With CI=true, nothing may be left out."
+        exit 1
+    fi
 }
 trap finish EXIT
 

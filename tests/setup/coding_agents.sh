@@ -1,4 +1,5 @@
-# Claude Code, Codex and Gemini CLI. The tests give each a scratch home and a server on loopback.
+# Claude Code, Codex and Gemini CLI from npm, and socat.
+# The tests give each a scratch home and a server on loopback.
 install_coding_agents() {
     local folder=$cache/coding-agents
     local packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0)

@@ -1,5 +1,5 @@
-# A real, very small chat model on a free loopback port. It speaks OpenAI's and Anthropic's APIs
-# under the name `smollm2`.
+# A real, very small chat model on a free loopback port.
+# It speaks OpenAI's and Anthropic's APIs under the name `smollm2`.
 start_model() {
     local program=$SUBSTRATE_SHARED/bin/local-model port
     [[ -x $program ]] && debian_package curl curl && debian_package python3 python3-venv &&

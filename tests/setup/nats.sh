@@ -1,3 +1,4 @@
+# nats-server and openssl.
 # Each test starts its own server, since some kill it. Debian puts the program in /usr/sbin.
 PATH=$PATH:/usr/sbin
 debian_package nats-server nats-server && debian_package openssl openssl ||

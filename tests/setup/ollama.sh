@@ -1,4 +1,4 @@
-# A real Ollama on a free loopback port, with the weights that model.sh fetched, as `smollm2`.
+# Ollama from conda-forge, on a free loopback port, with the weights that model.sh fetched, as `smollm2`.
 start_ollama() {
     local weights=${LOCAL_MODEL_DIR:-$(dirname "$cache")/substrate-local-model}
     local ollama=(env HOME="$cache/ollama" OLLAMA_NO_CLOUD=1) program=$cache/ollama/bin/ollama

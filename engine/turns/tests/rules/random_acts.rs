@@ -1,9 +1,13 @@
 //! Seeded random acts, by random people, against the floor rules.
 
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use substrate_turns::{Act, Kind, Meeting, Name, Order, Phase, Query, Seat, Template, transcript};
+use substrate_turns::{
+    Act, Kind, Meeting, Name, Order, Phase, Query, Seat, Tally, Template, transcript,
+};
 
 use crate::model::{CHAIR, Model};
 use crate::{Fixture, name, room, room_with};
@@ -78,6 +82,21 @@ fn check_invariants(room: &Fixture, meeting: &Meeting) {
     }
 }
 
+/// `votes` is each voter's last choice in the poll that has just closed.
+fn check_tally(tally: &Tally, votes: &BTreeMap<String, String>, seats: &[Name]) {
+    let counted = tally.counts.iter().flat_map(|count| {
+        assert_eq!(count.votes, count.voters.len());
+        count.voters.iter().map(|voter| (voter.to_string(), count.option.clone()))
+    });
+    let mut counted: Vec<_> = counted.collect();
+    counted.sort();
+    assert_eq!(counted, Vec::from_iter(votes.clone()));
+    assert!(tally.counts.is_sorted_by(|a, b| a.votes >= b.votes));
+    assert!(
+        tally.abstained.iter().eq(seats.iter().filter(|seat| !votes.contains_key(seat.as_str())))
+    );
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(2), cases: 100, failure_persistence: None, ..Config::default() })]
 
@@ -107,7 +126,7 @@ proptest! {
             setup.order = Some(order);
             setup.template = if council { Template::load("council").unwrap() } else { Template::default() };
         });
-        let mut history = vec![room.status().meeting];
+        let (mut history, mut votes) = (vec![room.status().meeting], BTreeMap::new());
         for (actor, act) in acts {
             let before = history.last().unwrap().clone();
             let who = actor.unwrap_or_else(|| entitled(&before, &act));
@@ -121,6 +140,13 @@ proptest! {
             prop_assert!(!entry.kind.is_answer() || who == before.floor && before.status == Phase::Active);
             prop_assert!(entry.kind.is_answer() || who == before.moderator || entry.kind == Kind::Skip);
             prop_assert!(after.floor == before.floor || after.turn == entry.seq);
+            votes.extend(entry.details.option.clone().map(|option| (who.to_string(), option)));
+            if let Some(tally) = &entry.details.tally {
+                check_tally(tally, &votes, &after.seats);
+            }
+            if after.blind_since != before.blind_since {
+                votes.clear();
+            }
             if after.turn != before.turn {
                 prop_assert_eq!(seat.act(request), Ok(entry));
             }
