@@ -1,9 +1,7 @@
 //! What can go wrong at a host, with the code, hint and class under which it is reported.
 
-use std::io;
-use std::path::Path;
-
 use substrate_kernel::{Class, Problem};
+pub(crate) use substrate_workspace::Doing;
 pub use substrate_workspace::Error as FileError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -66,16 +64,5 @@ impl From<Error> for Problem {
             Error::NoAnswer(_) => (TimedOut, "no_answer", "Check that `substrate worker` and its host are running. A call sent again with the same id never runs twice."),
         };
         Problem::new(class, code, message, hint)
-    }
-}
-
-/// As the workspace's `Doing`, with this crate's error.
-pub(crate) trait Doing<T> {
-    fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
-}
-
-impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
-    fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        Ok(substrate_workspace::Doing::doing(self, action, path)?)
     }
 }

@@ -162,7 +162,7 @@ impl Host {
             Err(Error::File(FileError::Io { source, .. }))
                 if source.kind() == ErrorKind::StorageFull =>
             {
-                Err(source).doing("keep the artifact in", &self.state)
+                Err(source).doing("keep the artifact in", &self.state).map_err(Error::from)
             }
             exported => exported.map(|()| spool.into_inner()),
         }
@@ -264,7 +264,7 @@ impl Host {
     fn stored(&self, id: &str) -> Result<Description> {
         let path = self.folder(id)?.join(DESCRIPTION);
         let json = match std::fs::read(&path).doing("read", &path) {
-            Err(Error::File(FileError::NotFound(_))) => {
+            Err(FileError::NotFound(_)) => {
                 return Err(Error::NoEnvironment(id.into()));
             }
             json => json?,

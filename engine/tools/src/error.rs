@@ -1,9 +1,7 @@
 //! Everything that can go wrong, with the code, hint and class under which it is reported.
 
-use std::io;
-use std::path::Path;
-
 use substrate_kernel::{Class, Problem};
+pub(crate) use substrate_workspace::Doing;
 pub use substrate_workspace::Error as FileError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -79,17 +77,6 @@ impl From<Error> for Problem {
             Error::NoSession(_) => (Failed, "session_not_found", "Create a new session."),
         };
         Problem::new(class, code, message, hint)
-    }
-}
-
-/// As the workspace's `Doing`, with this crate's error.
-pub(crate) trait Doing<T> {
-    fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
-}
-
-impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
-    fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        Ok(substrate_workspace::Doing::doing(self, action, path)?)
     }
 }
 

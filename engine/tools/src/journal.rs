@@ -109,7 +109,7 @@ impl Journal {
             self.file.set_len(length).doing("repair", &self.path)?;
         }
         // A host that was killed may have left records that only the page cache holds.
-        self.file.sync_data().doing("sync", &self.path)
+        Ok(self.file.sync_data().doing("sync", &self.path)?)
     }
 
     /// Visits the records from `offset` until `visit` says no, and returns where it stopped.
@@ -141,7 +141,7 @@ impl Journal {
         let lines: Vec<_> = records.iter().map(encode).collect();
         if let Err(error) = self.file.write_all_at(lines.concat().as_bytes(), self.length) {
             let _ = self.file.set_len(self.length);
-            return Err(error).doing("write", &self.path);
+            return Err(error).doing("write", &self.path).map_err(Error::from);
         }
         for (record, line) in records.into_iter().zip(lines) {
             self.index.add(record, self.length);
@@ -160,7 +160,7 @@ impl Journal {
             let mut unsynced = vec![0; (self.length - self.synced) as usize];
             let read = self.file.read_exact_at(&mut unsynced, self.synced);
             let _ = read.and_then(|()| self.file.write_all_at(&unsynced, self.synced));
-            return Err(error).doing("sync", &self.path);
+            return Err(error).doing("sync", &self.path).map_err(Error::from);
         }
         self.synced = self.length;
         Ok(())

@@ -164,14 +164,12 @@ fn was_renamed(workspace: &Workspace, start: &Start) -> Result<bool> {
     let (Some(rename), Some(path)) = (&start.rename, &start.effect.path) else { return Ok(false) };
     let _ = workspace.dir.remove_file(&rename.draft);
     let path = Path::new(path);
-    let hash = workspace
-        .open_file(path)
-        .map_err(Error::from)
-        .and_then(|(file, _)| Hash::of_stream(file).doing("read", path));
+    let hash =
+        workspace.open_file(path).and_then(|(file, _)| Hash::of_stream(file).doing("read", path));
     match hash {
         Ok(hash) if Some(hash.to_string()) == start.effect.after => {}
         // The call may have been acknowledged, so a failure that can pass must not decide this.
-        Err(error) if may_pass(&error) => return Err(error),
+        Err(error) if may_pass(&error) => return Err(error.into()),
         _ => return Ok(false),
     }
     // The crash may have come between the rename and its sync.
@@ -180,8 +178,8 @@ fn was_renamed(workspace: &Workspace, start: &Start) -> Result<bool> {
     Ok(folders.sync(&workspace.dir).map(|()| true)?)
 }
 
-fn may_pass(error: &Error) -> bool {
-    let Error::File(FileError::Io { source, .. }) = error else { return false };
+fn may_pass(error: &FileError) -> bool {
+    let FileError::Io { source, .. } = error else { return false };
     let passing = [Errno::IO, Errno::INTR, Errno::MFILE, Errno::NFILE, Errno::NOMEM];
     Errno::from_io_error(source).is_some_and(|errno| passing.contains(&errno))
 }

@@ -29,7 +29,7 @@ pub fn export(workspace: &Workspace, json: impl Write) -> Result<()> {
         write!(json, r#"","checksum":"{}","bytes":{}}}"#, written.hash(), written.bytes)?;
         json.flush()
     };
-    finish().doing("export", &workspace.root)
+    Ok(finish().doing("export", &workspace.root)?)
 }
 
 /// Takes all that tools may read, with ignored and secret files, since it is the owner who asks.
@@ -80,5 +80,5 @@ fn append(archive: &mut Archive<impl Write>, workspace: &Workspace, path: &Path)
             (contents.limit() == 0).then_some(()).ok_or_else(shrank)
         })
     };
-    appended.doing("export", path)
+    Ok(appended.doing("export", path)?)
 }

@@ -56,7 +56,7 @@ impl Worker {
     /// Tells the SDKs that this folder has workers of its own, so that they start none.
     pub fn announce(&self) -> Result<()> {
         let path = self.folder.join("served");
-        std::fs::write(&path, "").doing("write", path)
+        Ok(std::fs::write(&path, "").doing("write", path)?)
     }
 
     /// Ends only when the folder is gone.

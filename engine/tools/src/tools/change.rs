@@ -168,7 +168,7 @@ fn replaceable(workspace: &Workspace, path: &Path) -> Result<Option<Metadata>> {
         // A rename would replace it regardless, though its owner has said not to.
         Ok(old) if old.permissions().readonly() => Err(FileError::ReadOnly(shown(path)).into()),
         Ok(old) => Ok(Some(old)),
-        Err(Error::File(FileError::NotFound(_))) => Ok(None),
-        Err(error) => Err(error),
+        Err(FileError::NotFound(_)) => Ok(None),
+        Err(error) => Err(error.into()),
     }
 }
