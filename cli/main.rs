@@ -5,6 +5,7 @@ mod agents;
 mod confirm;
 mod context;
 mod doctor;
+mod log;
 mod manual;
 mod mcp;
 mod output;
@@ -60,6 +61,7 @@ enum Command {
 fn main() -> ExitCode {
     // With a handler in place, a limit on file size is an error to report instead of a sudden death.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    let _log = log::start();
     substrate_turns::use_state_folder();
     substrate_turns::use_price_check(substrate_agents::check_prices);
     let Cli { context, command } = match Cli::try_parse() {

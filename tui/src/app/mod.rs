@@ -23,6 +23,7 @@ use look::Look;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Text};
 use screen::Screen;
+pub use screen::screen_is_open;
 use substrate_kernel::Problem;
 use substrate_themes::{Background, Role};
 

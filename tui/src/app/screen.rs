@@ -2,6 +2,7 @@
 //! suspend.
 
 use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
@@ -35,6 +36,13 @@ struct Modes {
 
 /// Shared with the panic hook and the signal thread. Whoever writes to the terminal holds it.
 static MODES: Mutex<Modes> = Mutex::new(Modes { entered: false, mouse: true, stale: true });
+
+static IS_OPEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether a full screen has the terminal, or has lent it to an editor.
+pub fn screen_is_open() -> bool {
+    IS_OPEN.load(Ordering::Relaxed)
+}
 
 impl Modes {
     fn enter(&mut self) -> io::Result<()> {
@@ -79,6 +87,7 @@ impl Screen {
         watch_signals(messages.clone()).map_err(unusable)?;
         watch_panics(messages);
         let mut screen = Self { terminal, title: String::new() };
+        IS_OPEN.store(true, Ordering::Relaxed);
         screen.enter()?;
         Ok(screen)
     }
@@ -140,6 +149,7 @@ impl Drop for Screen {
         if !thread::panicking() {
             self.leave();
         }
+        IS_OPEN.store(false, Ordering::Relaxed);
     }
 }
 
