@@ -9,6 +9,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use substrate_kernel::{Actor, Message, Usage};
+use substrate_text::{cut, shortened};
 
 use crate::{Data, DataError, Failure, Result, Spec};
 
@@ -39,6 +40,9 @@ pub mod kind {
     /// What it writes about the run as a whole.
     pub const OF_RUNS: [&str; 6] =
         ["run_started", "trigger", "paused", "resumed", "stopping", "run_ended"];
+
+    /// What any producer may emit, whatever it declares.
+    pub(crate) const ALWAYS_ALLOWED: [&str; 3] = [DELTA, USAGE, QUESTION];
 
     /// Whether only the scheduler may write this kind.
     pub fn is_reserved(kind: &str) -> bool {
@@ -332,5 +336,16 @@ impl Serialize for Event {
         let Self { seq, cause, ref sender, .. } = *self;
         let (at, data, kind) = (timestamp(self.at), self.data(), self.kind());
         Whole { at, cause, data, kind, sender, seq }.serialize(serializer)
+    }
+}
+
+/// An event, or its refusal when its data can't be recorded.
+pub(crate) fn emission(instance: &Actor, kind: Arc<str>, data: Result<Data, DataError>) -> Body {
+    match data {
+        Ok(data) => Body::Emitted { kind, data },
+        Err(error) => {
+            let (kind, message) = (shortened(&kind, 128), cut(&error.to_string(), 300));
+            Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
+        }
     }
 }

@@ -5,16 +5,25 @@
 //! over them, [`Replay`] checks a record, and [`explain`] answers questions about one.
 //!
 //! It knows no model and no tool: those are kinds of producer, added to a [`Registry`].
+//!
+//! To read it from the bottom up: `spec` is a topology as data, and `plan` is that compiled. `fold`
+//! applies events to a state, and `record` stores them. `scheduler` decides what comes next, and
+//! `run` does it.
 
 mod data;
 mod error;
 mod event;
 pub mod explain;
 mod fold;
+mod mistake;
+mod plan;
 mod producers;
 mod record;
 mod replay;
 mod run;
+mod scheduler;
+mod spec;
+mod template;
 mod topology;
 
 pub use data::{Data, DataError, MAX_DATA_BYTES};
@@ -23,15 +32,17 @@ pub use event::{
     Body, Ended, Event, FORMAT, Fired, Halted, Header, Paused, Reference, Refused, Seq, Spent,
     Started, Status, Stopping, kind,
 };
-pub use fold::{Outcome, Question, Running, Scope, State, Tally, Timeline, ViewValue};
+pub use fold::{Question, Running, State, Tally, ViewValue};
+pub use mistake::Mistake;
 pub use producers::{BoxFuture, Process, Producer, Registry, function};
-pub use record::{Delivery, Position, Reader, Record, Store, Summary, new_run_id};
+pub use record::{
+    Delivery, Outcome, Position, Reader, Record, Store, Summary, Timeline, new_run_id,
+};
 pub use replay::{Checked, Replay};
 pub use run::{Control, Job, REPEATS, Run, RunHandle, time_limit_step};
-pub use topology::{
-    Builder, Effect, Fold, Launch, Mistake, ProducerSpec, Span, Spec, Stop, Topology, Trigger,
-    View, parse_input,
-};
+pub use scheduler::Scope;
+pub use spec::{Effect, Fold, Launch, ProducerSpec, Span, Spec, Stop, TriggerSpec, View};
+pub use topology::{Builder, Topology, Trigger, parse_input};
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

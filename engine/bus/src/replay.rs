@@ -7,12 +7,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::data::MAX_DATA_BYTES;
+use crate::plan::Plan;
+use crate::plan::compiler::Purpose;
 use crate::record::Writer;
 use crate::record::frame::Encoder;
-use crate::run::machine::{Draft, Machine};
 use crate::run::recover::{describe, follow, restart};
-use crate::topology::compiler::Purpose;
-use crate::topology::plan::Plan;
+use crate::scheduler::{Draft, Scheduler, inline_events};
 use crate::{Body, Data, Error, Event, Record, Registry, Result, Seq, State, Topology};
 
 #[derive(Clone)]
@@ -99,8 +99,8 @@ impl Replay {
 
     /// The input of the instance that started at `start`, derived from its route.
     pub fn input(self, start: Seq) -> Result<Data> {
-        let (_, machine) = self.up_to(start).walk(Emits::AsRecorded, |_| Ok(()))?;
-        Data::from_expression(&machine.input(start), MAX_DATA_BYTES)
+        let (_, scheduler) = self.up_to(start).walk(Emits::AsRecorded, |_| Ok(()))?;
+        Data::from_expression(&scheduler.input(start), MAX_DATA_BYTES)
             .map_err(|error| Error::Input(error.to_string()))
     }
 
@@ -109,7 +109,7 @@ impl Replay {
         &self,
         emits: Emits,
         each: impl FnMut(&Event) -> Result<()>,
-    ) -> Result<(Checked, Machine)> {
+    ) -> Result<(Checked, Scheduler)> {
         let walked = self.derive(emits, each);
         if let (Err(Error::Unexplained { .. }), None) = (&walked, &self.topology) {
             // A template that this version refuses is no sign that the record was edited.
@@ -122,51 +122,48 @@ impl Replay {
         &self,
         emits: Emits,
         mut each: impl FnMut(&Event) -> Result<()>,
-    ) -> Result<(Checked, Machine)> {
-        let plan = self.topology.as_ref().map(|topology| &topology.plan);
+    ) -> Result<(Checked, Scheduler)> {
+        let topology = self.topology.as_ref();
         let mut reader = self.record.reader()?;
         let first = reader.read()?.ok_or_else(|| Error::Empty(self.record.path().into()))?;
-        let mut machine = restart(&first, plan, Default::default(), &self.registry)?;
+        let mut scheduler = restart(&first, topology, Default::default(), &self.registry)?;
         each(&first)?;
         let (mut decisions, mut computed) = (0, 0);
         let mut due: BTreeMap<Seq, VecDeque<Body>> = BTreeMap::new();
-        while self.last != Some(machine.state.seq) {
+        while self.last != Some(scheduler.state.seq) {
             let Some(event) = reader.read()? else { break };
-            if machine.state.ended.is_some() {
-                machine = restart(&event, plan, machine.state.carried(), &self.registry)?;
+            if scheduler.state.ended.is_some() {
+                scheduler =
+                    restart(&event, topology, scheduler.state.for_next_run(), &self.registry)?;
                 each(&event)?;
                 continue;
             }
-            let own = recompute(&machine, &event, &mut due)?;
-            let decision = follow(&mut machine, &event)?;
+            let own = recompute(&scheduler, &event, &mut due)?;
+            let decision = follow(&mut scheduler, &event)?;
             computed += u64::from(own.is_some());
             decisions += u64::from(decision.is_some());
             if emits == Emits::Computed
                 && let (Body::Started(_), Some(running)) =
-                    (&event.body, machine.state.instance(event.seq))
+                    (&event.body, scheduler.state.instance(event.seq))
             {
-                let bodies = crate::producers::without_worker(
-                    &machine.state,
-                    running,
-                    machine.input(event.seq),
-                );
+                let bodies = inline_events(&scheduler.state, running, scheduler.input(event.seq));
                 due.extend(bodies.map(|bodies| (event.seq, bodies.into())));
             }
             each(
                 &decision.or(own).map(|draft| draft.numbered(event.seq, event.at)).unwrap_or(event),
             )?;
         }
-        let state = machine.state.clone();
+        let state = scheduler.state.clone();
         match self.last {
             Some(seq) if seq != state.seq => Err(Error::NoSuchEvent { seq, last: state.seq }),
-            _ => Ok((Checked { events: state.seq, state, decisions, computed }, machine)),
+            _ => Ok((Checked { events: state.seq, state, decisions, computed }, scheduler)),
         }
     }
 }
 
 /// The event that an `emit` producer gives next, if the record has one of that producer's here.
 fn recompute(
-    machine: &Machine,
+    scheduler: &Scheduler,
     event: &Event,
     due: &mut BTreeMap<Seq, VecDeque<Body>>,
 ) -> Result<Option<Draft>> {
@@ -178,7 +175,7 @@ fn recompute(
     if event.ends_instance() {
         due.remove(&start);
     }
-    match next.and_then(|body| machine.admit(start, body)) {
+    match next.and_then(|body| scheduler.admit(start, body)) {
         Some(draft) if !draft.is(event) => {
             let expected = describe(&draft.numbered(event.seq, event.at));
             Err(Error::Unexplained { seq: event.seq, expected, found: describe(event) })

@@ -2,6 +2,7 @@
 //! very same value, and it is parsed, or loaded from beside the record, only when asked for.
 
 mod canonical;
+mod collected;
 mod fields;
 
 use std::collections::HashMap;
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use canonical::DataError;
 pub(crate) use canonical::{MAX_DEPTH, survives};
+pub(crate) use collected::Collected;
 pub(crate) use fields::{Fields, Parsed};
 use minijinja::value::Serde;
 use serde::de::DeserializeOwned;

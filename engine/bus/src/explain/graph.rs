@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::topology::plan::{Condition, Plan};
+use crate::plan::{Condition, Plan};
 use crate::{State, Topology, kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

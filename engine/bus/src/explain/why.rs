@@ -5,7 +5,7 @@ use substrate_kernel::Actor;
 use substrate_text::shortened;
 
 use super::{condition, narrate};
-use crate::topology::plan::{Reads, Route};
+use crate::plan::{Reads, Route};
 use crate::{Body, Event, Fold, Result, Seq, Timeline, ViewValue};
 
 /// How many of the events behind a view are named.

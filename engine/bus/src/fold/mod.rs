@@ -1,36 +1,29 @@
 //! The one fold. A live run, a resume, every replay level and the replay screen all get their
 //! state by applying events to a `State`. It runs nothing and decides nothing.
 
-mod carried;
-mod outcome;
-mod scope;
-mod standing;
-mod timeline;
+mod previous_runs;
+mod status;
+mod status_snapshot;
 mod views;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use carried::{Carried, KeptView};
 use chrono::{DateTime, Utc};
 use minijinja::Value;
 use minijinja::value::Serde;
-pub use outcome::{Outcome, Question};
-pub(crate) use scope::Landed;
-pub use scope::Scope;
+pub(crate) use previous_runs::{PreviousRuns, StoredView};
 use serde::{Deserialize, Serialize};
-pub(crate) use standing::Standing;
+pub(crate) use status_snapshot::StatusSnapshot;
 use substrate_kernel::{Actor, Target, Usage};
-pub use timeline::Timeline;
-pub(crate) use views::Collected;
 pub use views::ViewValue;
 use views::Views;
 
 use crate::data::Fields;
 use crate::event::{Ended, Paused, Stopping};
-use crate::topology::compiler::Purpose;
-use crate::topology::plan::Plan;
+use crate::plan::Plan;
+use crate::plan::compiler::Purpose;
 use crate::{Body, Data, Error, Event, Header, Result, Seq, Spec, kind};
 
 /// Streamed text past this is in the record, but not in `Running::text`.
@@ -60,15 +53,15 @@ pub struct State {
     pub paused: Option<Paused>,
     pub stopping: Option<Stopping>,
     pub ended: Option<Arc<Ended>>,
-    running: BTreeMap<Seq, Running>,
+    pub(crate) running: BTreeMap<Seq, Running>,
     pub(crate) views: Arc<Views>,
     /// Views of earlier runs on this bus that this run does not declare.
-    dormant: Arc<BTreeMap<String, ViewValue>>,
+    undeclared: Arc<BTreeMap<String, ViewValue>>,
     pub(crate) plan: Arc<Plan>,
     /// `run`, in an expression.
     pub(crate) run: Value,
     /// Why a view could not take the last event.
-    pub(crate) flaw: Option<String>,
+    pub(crate) view_error: Option<String>,
 }
 
 /// An instance that has started and not ended.
@@ -86,6 +79,14 @@ pub struct Running {
     pub text: Option<Arc<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<Box<Question>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Question {
+    pub instance: Actor,
+    /// Its `question` event.
+    pub seq: Seq,
+    pub text: String,
 }
 
 /// What has become of one producer's instances.
@@ -110,22 +111,27 @@ impl Tally {
 impl State {
     /// The state after a record's first event.
     pub fn new(first: &Event) -> Result<Self> {
-        Self::open(first, None, Carried::default())
+        Self::open(first, None, PreviousRuns::default())
     }
 
     /// `plan` saves compiling the header's topology.
-    pub(crate) fn open(first: &Event, plan: Option<Arc<Plan>>, carried: Carried) -> Result<Self> {
+    pub(crate) fn open(
+        first: &Event,
+        plan: Option<Arc<Plan>>,
+        previous: PreviousRuns,
+    ) -> Result<Self> {
         let Body::RunStarted(header) = &first.body else {
             return Err(unexplained(first, "the start of a run"));
         };
-        let Carried { runs, views: mut dormant, plan: earlier } = carried;
+        let PreviousRuns { runs, views: mut undeclared, plan: earlier } = previous;
         let same = || earlier.filter(|plan| plan.spec == header.topology);
         let plan = match plan.or_else(same) {
             Some(plan) => plan,
             None => Arc::new(Plan::compile(header.topology.clone(), Purpose::Reading)?),
         };
-        let views =
-            Views::new(&plan, |view| dormant.remove(&view.name).filter(|it| it.fold == view.fold));
+        let views = Views::new(&plan, |view| {
+            undeclared.remove(&view.name).filter(|it| it.fold == view.fold)
+        });
         let mut state = Self {
             seq: first.seq,
             at: first.at,
@@ -143,13 +149,19 @@ impl State {
             ended: None,
             running: BTreeMap::new(),
             views: Arc::new(views),
-            dormant: Arc::new(dormant),
+            undeclared: Arc::new(undeclared),
             plan,
             run: run_variable(header, Vec::new()),
-            flaw: None,
+            view_error: None,
         };
         state.fold_views(first)?;
         Ok(state)
+    }
+
+    pub(crate) fn for_next_run(&self) -> PreviousRuns {
+        let mut views = (*self.undeclared).clone();
+        views.extend(self.views().map(|(name, view)| (name.into(), view.clone())));
+        PreviousRuns { runs: self.runs, views, plan: Some(self.plan.clone()) }
     }
 
     pub fn spec(&self) -> &Spec {
@@ -178,7 +190,7 @@ impl State {
     pub fn apply(&mut self, event: &Event) -> Result<()> {
         match (&event.body, &self.ended) {
             (Body::RunStarted(_), Some(_)) => {
-                return Self::open(event, None, self.carried()).map(|next| *self = next);
+                return Self::open(event, None, self.for_next_run()).map(|next| *self = next);
             }
             (Body::RunStarted(_), None) => {
                 return Err(unexplained(event, "the end of the run before"));
@@ -226,6 +238,11 @@ impl State {
         self.elapsed += (event.at - self.at).to_std().unwrap_or_default();
         (self.seq, self.at) = (event.seq, event.at);
         self.fold_views(event)
+    }
+
+    fn fold_views(&mut self, event: &Event) -> Result<()> {
+        self.view_error = self.views.apply(&self.plan, &self.run, event)?;
+        Ok(())
     }
 
     fn emitted(&mut self, event: &Event, kind: &str, data: &Data) -> Result<()> {

@@ -6,69 +6,92 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use minijinja::Value;
-use minijinja::value::{Enumerator, Object, ObjectRepr, Serde};
-use parking_lot::RwLock;
+use minijinja::value::{Enumerator, Object, Serde};
 use substrate_text::shortened;
 
-use super::Landed;
-use crate::topology::plan::{Plan, ViewPlan};
-use crate::topology::template::{Template, Variables};
-use crate::{Event, Fold, Result, Seq, State, View};
+use crate::data::Collected;
+use crate::plan::{Plan, ViewPlan};
+use crate::template::{EventObject, Template, Variables};
+use crate::{Event, Fold, Result, Seq, View};
 
-impl State {
-    pub(super) fn fold_views(&mut self, event: &Event) -> Result<()> {
-        self.flaw = None;
-        let Some(listeners) = self.plan.listeners.get(event.kind()) else { return Ok(()) };
+#[derive(Clone)]
+pub(crate) struct Views {
+    plans: Arc<IndexMap<String, ViewPlan>>,
+    pub values: Vec<ViewValue>,
+}
+
+impl Views {
+    /// `previous` gives a view's value from an earlier run on the same bus.
+    pub fn new(plan: &Plan, mut previous: impl FnMut(&View) -> Option<ViewValue>) -> Self {
+        let values = plan
+            .spec
+            .views
+            .iter()
+            .map(|view| previous(view).unwrap_or_else(|| ViewValue::new(view)));
+        Self { plans: plan.views.clone(), values: values.collect() }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &ViewValue)> {
+        self.plans.keys().map(String::as_str).zip(&self.values)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&ViewValue> {
+        self.values.get(self.plans.get_index_of(name)?)
+    }
+
+    /// Gives the event to the views that take its kind. Returns why one could not take it.
+    pub(super) fn apply(
+        self: &mut Arc<Self>,
+        plan: &Plan,
+        run: &Value,
+        event: &Event,
+    ) -> Result<Option<String>> {
+        let Some(listeners) = plan.listeners.get(event.kind()) else { return Ok(None) };
+        let mut error = None;
         for &index in &listeners.views {
-            let (name, view) = self.plan.views.get_index(index).expect("listeners index the views");
+            let (name, view) = plan.views.get_index(index).expect("listeners index the views");
             if !view.condition.admits(event) {
                 continue;
             }
             let takes_all = view.value.is_none() && view.condition.when.is_none();
-            let item =
-                match self.views.values[index].is_lean && takes_all && view.fold == Fold::Collect {
-                    true => Ok(Some(Value::UNDEFINED)),
-                    false => self.item(view, index, event)?,
-                };
+            let item = match self.values[index].is_lean && takes_all && view.fold == Fold::Collect {
+                true => Ok(Some(Value::UNDEFINED)),
+                false => self.item(view, index, run, event)?,
+            };
             let taken = match item {
-                Ok(Some(item)) => {
-                    Arc::make_mut(&mut self.views).values[index].take(event.seq, item)
-                }
+                Ok(Some(item)) => Arc::make_mut(self).values[index].take(event.seq, item),
                 other => other.map(drop),
             };
-            self.flaw =
-                self.flaw.take().or(taken.err().map(|cause| format!("view `{name}`: {cause}")));
+            error = error.or(taken.err().map(|cause| format!("view `{name}`: {cause}")));
         }
-        Ok(())
+        Ok(error)
     }
 
     /// From now on, collections keep only which events they took, and a stored payload that a view
     /// takes whole is only named. A view that reads itself needs its items, and on a persistent bus
     /// a later run's might.
-    pub(super) fn make_lean(&mut self) {
-        let is_on_bus = self.header.is_on_bus();
-        for (view, plan) in
-            Arc::make_mut(&mut self.views).values.iter_mut().zip(self.plan.views.values())
-        {
+    pub fn make_lean(&mut self, is_on_bus: bool) {
+        for (view, plan) in self.values.iter_mut().zip(self.plans.values()) {
             view.is_lean =
                 matches!(plan.fold, Fold::Collect | Fold::Last) && !plan.reads_itself && !is_on_bus;
         }
     }
 
     /// As `ViewValue::recent`. The items of a lean collection are made again from their events.
-    pub(super) fn recent(
+    pub fn recent(
         &self,
         name: &str,
         limit: usize,
+        run: &Value,
         read: impl Fn(Seq) -> Result<Event>,
     ) -> Result<Vec<(Seq, serde_json::Value)>> {
-        let Some((index, _, plan)) = self.plan.views.get_full(name) else { return Ok(Vec::new()) };
-        let view = &self.views.values[index];
+        let Some((index, _, plan)) = self.plans.get_full(name) else { return Ok(Vec::new()) };
+        let view = &self.values[index];
         if !view.is_lean {
             return Ok(view.recent(limit));
         }
         let again = |seq| {
-            let item = self.item(plan, index, &read(seq)?)?.ok().flatten();
+            let item = self.item(plan, index, run, &read(seq)?)?.ok().flatten();
             Ok((seq, json(&item.unwrap_or_default())))
         };
         view.sources(limit).into_iter().map(again).collect()
@@ -79,6 +102,7 @@ impl State {
         &self,
         view: &ViewPlan,
         index: usize,
+        run: &Value,
         event: &Event,
     ) -> Result<Result<Option<Value>, String>> {
         if view.fold == Fold::Count && view.condition.when.is_none() {
@@ -89,7 +113,7 @@ impl State {
         }
         let (data, takes_all) =
             (event.data(), view.value.is_none() && view.condition.when.is_none());
-        if takes_all && data.is_stored() && self.views.values[index].is_lean {
+        if takes_all && data.is_stored() && self.values[index].is_lean {
             return Ok(Ok(Some(
                 format!("({} bytes, stored beside the record)", data.size()).into(),
             )));
@@ -99,41 +123,19 @@ impl State {
             return Ok(Ok(Some(data)));
         }
         let variables = Arc::new(Variables {
-            run: self.run.clone(),
-            event: Value::from_object(Landed { event: event.clone(), input: None, text: None }),
-            view: self.views.values[index].value.clone(),
+            run: run.clone(),
+            event: Value::from_object(EventObject {
+                event: event.clone(),
+                input: None,
+                text: None,
+            }),
+            view: self.values[index].value.clone(),
             ..Variables::default()
         });
         let holds = view.condition.when.as_ref().map_or(Ok(true), |when| when.holds(&variables));
         let value =
             || view.value.as_ref().map_or(Ok(data), |value| value.evaluate_to_keep(&variables));
         Ok(holds.and_then(|holds| holds.then(value).transpose()))
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Views {
-    plans: Arc<IndexMap<String, ViewPlan>>,
-    pub values: Vec<ViewValue>,
-}
-
-impl Views {
-    /// `carried` gives a view's value from an earlier run on the same bus.
-    pub fn new(plan: &Plan, mut carried: impl FnMut(&View) -> Option<ViewValue>) -> Self {
-        let values = plan
-            .spec
-            .views
-            .iter()
-            .map(|view| carried(view).unwrap_or_else(|| ViewValue::new(view)));
-        Self { plans: plan.views.clone(), values: values.collect() }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &ViewValue)> {
-        self.plans.keys().map(String::as_str).zip(&self.values)
-    }
-
-    pub fn get(&self, name: &str) -> Option<&ViewValue> {
-        self.values.get(self.plans.get_index_of(name)?)
     }
 }
 
@@ -201,17 +203,13 @@ impl ViewValue {
         let Some(list) = self.collected() else {
             return self.changed.map(|seq| (seq, self.json())).into_iter().take(limit).collect();
         };
-        let items = &list.shared.read()[list.len.saturating_sub(limit)..list.len];
-        items.iter().map(|(seq, item)| (*seq, json(item))).collect()
+        list.last(limit, |(seq, item)| (*seq, json(item)))
     }
 
     /// The same events, without their data.
     pub(crate) fn sources(&self, limit: usize) -> Vec<Seq> {
         let Some(list) = self.collected() else { return self.changed.into_iter().collect() };
-        list.shared.read()[list.len.saturating_sub(limit)..list.len]
-            .iter()
-            .map(|(seq, _)| *seq)
-            .collect()
+        list.last(limit, |(seq, _)| *seq)
     }
 
     fn collected(&self) -> Option<&Collected> {
@@ -250,45 +248,4 @@ fn sum(total: &Value, item: Value) -> Result<Value, String> {
         Some((total, number)) => total.checked_add(number).ok_or("the sum is too large")?.into(),
         None => Value::from(fraction(total) + fraction(&number)),
     })
-}
-
-/// The first `len` items of a list that only grows, and that every state of one record shares.
-#[derive(Debug, Default)]
-pub(crate) struct Collected {
-    shared: Arc<RwLock<Vec<(Seq, Value)>>>,
-    len: usize,
-}
-
-impl Collected {
-    /// A fold that goes over old ground finds its item already there.
-    fn with(&self, seq: Seq, item: Value) -> Self {
-        let mut items = self.shared.write();
-        if items.len() == self.len {
-            items.push((seq, item));
-        }
-        Self { shared: self.shared.clone(), len: self.len + 1 }
-    }
-}
-
-impl FromIterator<(Seq, Value)> for Collected {
-    fn from_iter<I: IntoIterator<Item = (Seq, Value)>>(items: I) -> Self {
-        let items = Vec::from_iter(items);
-        Self { len: items.len(), shared: Arc::new(items.into()) }
-    }
-}
-
-impl Object for Collected {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        ObjectRepr::Seq
-    }
-
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        key.as_usize()
-            .filter(|index| *index < self.len)
-            .map(|index| self.shared.read()[index].1.clone())
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Seq(self.len)
-    }
 }

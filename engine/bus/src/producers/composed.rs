@@ -61,7 +61,7 @@ impl Producer for Composed {
             for _ in 0..unless_disk_failed(&job, answers_taken(&job)).await? {
                 job.ask("").await?;
             }
-            let mut outcome = self.go_on(&job, None).await?;
+            let mut outcome = self.run_inner(&job, None).await?;
             while let (Status::Waiting, Some(question)) =
                 (outcome.status, outcome.questions.first())
             {
@@ -69,7 +69,7 @@ impl Producer for Composed {
                     answer = job.ask(&question.text) => answer?,
                     () = job.cancelled() => return Ok(()),
                 };
-                outcome = self.go_on(&job, Some(answer)).await?;
+                outcome = self.run_inner(&job, Some(answer)).await?;
             }
             if outcome.usage != Usage::ZERO {
                 job.usage(&format!("topology {}", self.0.spec().name), outcome.usage).await?;
@@ -88,7 +88,7 @@ impl Producer for Composed {
 }
 
 impl Composed {
-    async fn go_on(&self, job: &Job, answer: Option<String>) -> Result<Outcome, Failure> {
+    async fn run_inner(&self, job: &Job, answer: Option<String>) -> Result<Outcome, Failure> {
         let run = Run::inside(job, self.0.clone()).input(job.input()?);
         let run = answer.into_iter().fold(run, Run::answer).start();
         let run = unless_disk_failed(job, run).await?;
@@ -111,7 +111,7 @@ impl Composed {
 async fn unless_disk_failed<T>(job: &Job, result: Result<T, Error>) -> Result<T, Failure> {
     match result {
         Err(error @ Error::Io { .. }) => {
-            job.break_off(error).await;
+            job.abort_run(error).await;
             Err("the run broke off".into())
         }
         result => Ok(result?),

@@ -1,8 +1,8 @@
 //! What a producer is, and the kinds that need no model and no tool.
 
+mod built_in;
 mod command;
 mod composed;
-mod emit;
 mod human;
 mod process;
 mod registry;
@@ -11,7 +11,6 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use emit::{Emit, without_worker};
 pub use futures::future::BoxFuture;
 pub use process::Process;
 pub use registry::Registry;

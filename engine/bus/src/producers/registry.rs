@@ -9,18 +9,19 @@ use serde_json::Value;
 use substrate_kernel::Secrets;
 use tokio::process::Command;
 
-use super::{BoxFuture, command, composed, human};
+use super::{BoxFuture, command};
 use crate::{Failure, Mistake, Producer, ProducerSpec, Spec};
 
 type Built = Result<Arc<dyn Producer>, Mistake>;
+type Build = dyn Fn(&ProducerSpec, &Registry) -> Built + Send + Sync;
 type Library = dyn Fn(&str) -> Option<&'static str> + Send + Sync;
 type Resolver = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
 type KeyVariables = dyn Fn(&Spec) -> BTreeSet<String> + Send + Sync;
 
 #[derive(Clone)]
-struct Kind {
-    build: Arc<dyn Fn(&ProducerSpec) -> Built + Send + Sync>,
-    templates: bool,
+pub(super) struct Kind {
+    pub build: Arc<Build>,
+    pub templates: bool,
 }
 
 #[derive(Clone)]
@@ -35,15 +36,8 @@ pub struct Registry {
     resolver: Option<Arc<Resolver>>,
 }
 
-impl Default for Registry {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Registry {
-    /// With `emit`, `command`, `human` and `topology`.
-    pub fn new() -> Self {
+    pub(super) fn empty() -> Self {
         let (kinds, options, secrets, key_variables) = Default::default();
         Self {
             kinds,
@@ -54,28 +48,29 @@ impl Registry {
             library: None,
             resolver: None,
         }
-        .literal_kind("command", |spec| command::build(spec, None))
-        .kind("human", human::build)
     }
 
     /// Adds a kind, or replaces one. `build` checks a producer's settings before the run starts;
     /// `Job::settings` gives them with their templates filled in.
     pub fn kind(
-        mut self,
+        self,
         name: &str,
         build: impl Fn(&ProducerSpec) -> Built + Send + Sync + 'static,
     ) -> Self {
-        self.kinds.insert(name.into(), Kind { build: Arc::new(build), templates: true });
-        self
+        self.add(name, Kind { build: Arc::new(move |spec, _| build(spec)), templates: true })
     }
 
     /// A kind whose settings are never templates, as a command line must not be.
     pub fn literal_kind(
-        mut self,
+        self,
         name: &str,
         build: impl Fn(&ProducerSpec) -> Built + Send + Sync + 'static,
     ) -> Self {
-        self.kinds.insert(name.into(), Kind { build: Arc::new(build), templates: false });
+        self.add(name, Kind { build: Arc::new(move |spec, _| build(spec)), templates: false })
+    }
+
+    pub(super) fn add(mut self, name: &str, kind: Kind) -> Self {
+        self.kinds.insert(name.into(), kind);
         self
     }
 
@@ -133,13 +128,12 @@ impl Registry {
     }
 
     pub fn kinds(&self) -> Vec<&str> {
-        ["emit", "topology"].into_iter().chain(self.kinds.keys().map(String::as_str)).collect()
+        ["emit"].into_iter().chain(self.kinds.keys().map(String::as_str)).collect()
     }
 
     pub(crate) fn build(&self, spec: &ProducerSpec) -> Built {
         match self.kinds.get(&spec.kind) {
-            Some(kind) => (kind.build)(spec),
-            None if spec.kind == "topology" => composed::build(spec, self),
+            Some(kind) => (kind.build)(spec, self),
             None => Err(Mistake::unknown("kind of producer", &spec.kind, self.kinds())),
         }
     }

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::cache::WORTH_A_CACHE;
-use super::{Position, Reader, Record};
-use crate::fold::{Carried, KeptView};
+use super::location::{Location, WORTH_A_CACHE};
+use super::{Position, Reader};
+use crate::fold::{PreviousRuns, StoredView};
 use crate::{Body, Event, Result, State};
 
 const CACHE: &str = "bookmark";
@@ -16,7 +16,7 @@ const CACHE: &str = "bookmark";
 /// The last run of a record: on a persistent bus, others come before it.
 #[derive(Default)]
 pub(crate) struct LastRun {
-    pub carried: Carried,
+    pub previous: PreviousRuns,
     /// Before its first event, before its last, and after that.
     pub start: Position,
     pub last: Position,
@@ -32,12 +32,12 @@ struct Bookmark {
     start: Position,
     started_at: DateTime<Utc>,
     runs: u64,
-    views: BTreeMap<String, KeptView>,
+    views: BTreeMap<String, StoredView>,
 }
 
 impl LastRun {
-    pub fn find(record: &Record) -> Result<Self> {
-        let reader = record.reader()?;
+    pub fn find(record: &Location) -> Result<Self> {
+        let reader = Reader::open(record)?;
         Self::bookmarked(record, &reader).unwrap_or_default().read_on(reader)
     }
 
@@ -47,7 +47,7 @@ impl LastRun {
             match &mut self.state {
                 Some(state) => {
                     if let Body::RunStarted(_) = event.body {
-                        (self.carried, self.start) = (state.carried(), self.end);
+                        (self.previous, self.start) = (state.for_next_run(), self.end);
                     }
                     state.apply(&event)?;
                 }
@@ -60,21 +60,21 @@ impl LastRun {
     }
 
     /// The bookmarked run, as of its first event.
-    fn bookmarked(record: &Record, reader: &Reader) -> Option<Self> {
+    fn bookmarked(record: &Location, reader: &Reader) -> Option<Self> {
         let Bookmark { start, started_at, runs, views } = record.cached(CACHE)?;
         let mut reader = reader.at(start);
         let first = reader.read().ok()?.filter(|first| first.at == started_at)?;
-        let views = views.into_iter().map(|(name, kept)| (name, kept.into())).collect();
-        let carried = Carried { runs, views, plan: None };
-        let state = Some(State::open(&first, None, carried.clone()).ok()?);
-        Some(Self { carried, start, last: start, state, end: reader.position(), events_read: 0 })
+        let views = views.into_iter().map(|(name, view)| (name, view.into())).collect();
+        let previous = PreviousRuns { runs, views, plan: None };
+        let state = Some(State::open(&first, None, previous.clone()).ok()?);
+        Some(Self { previous, start, last: start, state, end: reader.position(), events_read: 0 })
     }
 
     /// Call it once `next` has begun a further run, while holding the record's lock.
-    pub fn move_bookmark(&self, record: &Record, next: &Event) -> Option<()> {
+    pub fn move_bookmark(&self, record: &Location, next: &Event) -> Option<()> {
         let state = self.state.as_ref().filter(|_| self.events_read >= WORTH_A_CACHE)?;
-        let Carried { runs, views, .. } = state.carried();
-        let views = views.into_iter().map(|(name, view)| Some((name, view.kept()?)));
+        let PreviousRuns { runs, views, .. } = state.for_next_run();
+        let views = views.into_iter().map(|(name, view)| Some((name, view.to_stored()?)));
         let views = views.collect::<Option<_>>()?;
         record.cache(CACHE, &Bookmark { start: self.end, started_at: next.at, runs, views })
     }

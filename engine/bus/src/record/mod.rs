@@ -2,12 +2,14 @@
 //! composed runs in `children/`.
 
 mod bookmark;
-mod cache;
 pub(crate) mod frame;
+mod location;
+mod outcome;
 mod reader;
 mod request;
 mod store;
 mod summary;
+mod timeline;
 mod writer;
 
 use std::fs::{File, TryLockError};
@@ -15,60 +17,48 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use bookmark::LastRun;
+use location::Location;
+pub use outcome::Outcome;
 pub use reader::{Position, Reader};
 pub use request::Delivery;
 pub(crate) use request::Request;
 pub(crate) use store::check_name;
 pub use store::{Store, new_run_id};
 pub use summary::Summary;
+pub use timeline::Timeline;
 pub(crate) use writer::Writer;
-
-use substrate_text::durable::folder_of;
 
 use crate::{Body, Error, Event, Header, Result, Seq, State};
 
 /// Names a record. It opens nothing until asked.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record(Source);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Source {
-    File(PathBuf),
-    Embedded(&'static [u8]),
-}
+pub struct Record(pub(crate) Location);
 
 impl Record {
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self(Source::File(path.into()))
+        Self(Location::File(path.into()))
     }
 
     pub fn in_folder(folder: &Path) -> Self {
-        Self::at(folder.join("record.jsonl"))
+        Self(Location::in_folder(folder))
     }
 
     /// A record that is compiled into the program.
     pub const fn embedded(bytes: &'static [u8]) -> Self {
-        Self(Source::Embedded(bytes))
+        Self(Location::Embedded(bytes))
     }
 
     /// For an embedded record, a label that names no file.
     pub fn path(&self) -> &Path {
-        match &self.0 {
-            Source::File(path) => path,
-            Source::Embedded(_) => Path::new("(bundled)"),
-        }
+        self.0.path()
     }
 
     pub fn folder(&self) -> &Path {
-        folder_of(self.path())
-    }
-
-    pub(crate) fn blobs(&self) -> PathBuf {
-        self.folder().join("blobs")
+        self.0.folder()
     }
 
     pub fn exists(&self) -> bool {
-        matches!(self.0, Source::Embedded(_)) || self.path().is_file()
+        matches!(self.0, Location::Embedded(_)) || self.path().is_file()
     }
 
     /// Whether a process is writing it now.
@@ -83,7 +73,7 @@ impl Record {
     }
 
     pub fn reader(&self) -> Result<Reader> {
-        Reader::open(self)
+        Reader::open(&self.0)
     }
 
     /// Every event, and then the error if there is damage.
@@ -119,7 +109,7 @@ impl Record {
 
     /// The state after the last event. On a persistent bus, earlier runs may go unread.
     pub fn state(&self) -> Result<State> {
-        LastRun::find(self)?.state.ok_or_else(|| Error::Empty(self.path().into()))
+        LastRun::find(&self.0)?.state.ok_or_else(|| Error::Empty(self.path().into()))
     }
 
     /// Folds up to event `last`, or to the end, and shows `each` every event with the state after it.

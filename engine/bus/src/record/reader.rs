@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{self, Flaw};
-use super::{Record, Source};
+use super::location::Location;
 use crate::data::MAX_DATA_BYTES;
 use crate::{Body, Error, Event, Result, Seq};
 
@@ -40,13 +40,13 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub(super) fn open(record: &Record) -> Result<Self> {
+    pub(super) fn open(record: &Location) -> Result<Self> {
         let path = record.path().to_owned();
-        let bytes = match record.0 {
-            Source::File(_) => {
+        let bytes = match *record {
+            Location::File(_) => {
                 Bytes::File(File::open(&path).map_err(Error::io("open", &path))?.into())
             }
-            Source::Embedded(bytes) => Bytes::Embedded(bytes),
+            Location::Embedded(bytes) => Bytes::Embedded(bytes),
         };
         let position = Position::default();
         Ok(Self { path, blobs: record.blobs(), bytes, position, buffer: Vec::new(), used: 0 })

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Record;
 use crate::{Error, Result};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const RESPONSE_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,14 +28,6 @@ pub enum Delivery {
 }
 
 impl Record {
-    /// Ends the run, whether it is live, paused or crashed. One that has ended is left as it is.
-    pub fn cancel(&self, reason: &str) -> Result<()> {
-        match self.deliver(&Request::Cancel(reason.into()))? {
-            Delivery::Delivered => Ok(()),
-            Delivery::NotLive => crate::run::cancel_at_rest(self, reason),
-        }
-    }
-
     /// Answers the oldest open question of a live run.
     pub fn answer(&self, text: &str) -> Result<Delivery> {
         if self.state()?.questions().is_empty() {
@@ -44,7 +36,7 @@ impl Record {
         self.deliver(&Request::Answer(text.into()))
     }
 
-    fn deliver(&self, request: &Request) -> Result<Delivery> {
+    pub(crate) fn deliver(&self, request: &Request) -> Result<Delivery> {
         let path = self.request_path();
         let began = Instant::now();
         let mut posted = false;
@@ -54,7 +46,7 @@ impl Record {
             if posted && !waiting {
                 return Ok(Delivery::Delivered);
             }
-            if !live || began.elapsed() > PATIENCE {
+            if !live || began.elapsed() > RESPONSE_TIME {
                 if posted {
                     self.clear_request();
                 }

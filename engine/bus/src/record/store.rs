@@ -8,7 +8,7 @@ use substrate_text::did_you_mean;
 use substrate_text::durable::folder_of;
 
 use super::{Record, Summary};
-use crate::topology::is_name;
+use crate::spec::is_name;
 use crate::{Error, Result};
 
 /// Twelve random hexadecimal digits.

@@ -9,9 +9,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
 
-use super::cache::WORTH_A_CACHE;
+use super::location::WORTH_A_CACHE;
 use super::{LastRun, Position, Record, frame, reader};
-use crate::fold::Standing;
+use crate::fold::StatusSnapshot;
 use crate::{Body, Error, Event, Result, Status};
 
 const CACHE: &str = "listed";
@@ -38,7 +38,7 @@ struct Listed {
     /// Before the run's first event, and before the last that was read.
     start: Position,
     last: Position,
-    standing: Standing,
+    status: StatusSnapshot,
 }
 
 impl Summary {
@@ -86,12 +86,12 @@ impl Summary {
         let live = record.is_live();
         let run = match as_last_listed(record) {
             Some(run) => run.read_on(record.reader()?)?,
-            None => LastRun::find(record)?,
+            None => LastRun::find(&record.0)?,
         };
         let state = run.state.ok_or_else(|| Error::Empty(record.path().into()))?;
         if run.events_read >= WORTH_A_CACHE {
-            let standing = Standing::of(&state);
-            record.cache(CACHE, &Listed { start: run.start, last: run.last, standing });
+            let status = StatusSnapshot::of(&state);
+            record.0.cache(CACHE, &Listed { start: run.start, last: run.last, status });
         }
         Ok(Self {
             run: state.header.run.clone(),
@@ -110,11 +110,11 @@ impl Summary {
 
 /// Its views are of no use.
 fn as_last_listed(record: &Record) -> Option<LastRun> {
-    let Listed { start, last, standing } = record.cached(CACHE)?;
+    let Listed { start, last, status } = record.0.cached(CACHE)?;
     let mut reader = record.reader().ok()?.at(start);
     let first = reader.read().ok()??;
     reader.seek(last);
-    let state = Some(standing.restore(&first, &reader.read().ok()??)?);
+    let state = Some(status.restore(&first, &reader.read().ok()??)?);
     Some(LastRun { state, start, last, end: reader.position(), ..LastRun::default() })
 }
 
@@ -125,5 +125,5 @@ fn last_event(record: &Record) -> Option<Event> {
     let from = size - tail.len() as u64;
     file.read_exact_at(&mut tail, from).ok()?;
     let line = tail.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
-    frame::decode(reader::trimmed(line), &record.blobs()).ok()
+    frame::decode(reader::trimmed(line), &record.0.blobs()).ok()
 }

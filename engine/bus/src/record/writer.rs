@@ -10,15 +10,16 @@ use std::time::Duration;
 use substrate_text::durable::{self, Access, folder_of};
 use substrate_text::lock_within;
 
+use super::Position;
 use super::frame::Encoder;
-use super::{Position, Record};
+use super::location::Location;
 use crate::data::Blob;
 use crate::{Data, Error, Event, Result};
 
 const FLUSH_BYTES: usize = 256 << 10;
 
 pub(crate) struct Writer {
-    record: Record,
+    record: Location,
     file: File,
     encoder: Encoder,
     buffer: Vec<u8>,
@@ -31,7 +32,7 @@ pub(crate) struct Writer {
 
 impl Writer {
     /// Makes a run's folder, which appears with its first event already in it.
-    pub fn create(record: &Record, first: &Event) -> Result<Self> {
+    pub fn create(record: &Location, first: &Event) -> Result<Self> {
         match Self::create_once(record, first) {
             // Its folder was removed meanwhile.
             Err(Error::Io { source, .. }) if source.kind() == ErrorKind::NotFound => {
@@ -41,13 +42,13 @@ impl Writer {
         }
     }
 
-    fn create_once(record: &Record, first: &Event) -> Result<Self> {
+    fn create_once(record: &Location, first: &Event) -> Result<Self> {
         let folder = record.folder();
         let parent = folder_of(folder);
         let mut new_entries = make_folders(parent)?;
         let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(parent);
         let mut staging = staging.map_err(Error::io("write in", parent))?;
-        let mut writer = Self::open_or_create(&Record::in_folder(staging.path()))?;
+        let mut writer = Self::open_or_create(&Location::in_folder(staging.path()))?;
         writer.append(first)?;
         writer.flush()?;
         fs::rename(staging.path(), folder).map_err(Error::io("create", folder))?;
@@ -59,20 +60,20 @@ impl Writer {
     /// Starts a record in a file of the user's choice, which must be new.
     pub fn export(path: &Path) -> Result<Self> {
         File::create_new(path).map_err(Error::io("create", path))?;
-        Self::open(&Record::at(path))
+        Self::open(&Location::File(path.into()))
     }
 
     /// Locks a record. Call `keep` before appending to one that holds anything.
-    pub fn open(record: &Record) -> Result<Self> {
+    pub fn open(record: &Location) -> Result<Self> {
         Self::open_with(record, &mut File::options(), Vec::new())
     }
 
-    pub fn open_or_create(record: &Record) -> Result<Self> {
+    pub fn open_or_create(record: &Location) -> Result<Self> {
         Self::open_with(record, File::options().create(true), make_folders(record.folder())?)
     }
 
     fn open_with(
-        record: &Record,
+        record: &Location,
         options: &mut OpenOptions,
         mut new_entries: Vec<PathBuf>,
     ) -> Result<Self> {

@@ -4,7 +4,7 @@ use std::sync::mpsc::Sender;
 
 use tokio::sync::oneshot;
 
-use super::sequencer::Signal;
+use super::signal::Signal;
 use crate::{Error, Outcome, Record, Result};
 
 /// Dropping it cancels the run.

@@ -13,7 +13,7 @@ use crate::{Body, Event, Running, Seq, State, kind};
 /// A message holds its share of the sender's window until every recipient has taken it. That is
 /// what bounds an inbox.
 #[derive(Clone)]
-pub(super) struct Delivered {
+pub(super) struct Envelope {
     pub message: Arc<Message>,
     pub _share: Option<Arc<OwnedSemaphorePermit>>,
 }
@@ -27,18 +27,18 @@ pub(super) struct Inbox {
 #[derive(Default)]
 struct Queues {
     turns: VecDeque<Actor>,
-    letters: HashMap<Actor, VecDeque<Delivered>>,
+    by_sender: HashMap<Actor, VecDeque<Envelope>>,
 }
 
 impl Inbox {
-    pub fn put(&self, letter: Delivered) {
+    pub fn put(&self, envelope: Envelope) {
         let queues = &mut *self.queues.lock();
-        let sender = &letter.message.sender;
-        let queue = queues.letters.entry(sender.clone()).or_default();
+        let sender = &envelope.message.sender;
+        let queue = queues.by_sender.entry(sender.clone()).or_default();
         if queue.is_empty() {
             queues.turns.push_back(sender.clone());
         }
-        queue.push_back(letter);
+        queue.push_back(envelope);
         self.arrived.notify_waiters();
     }
 
@@ -46,23 +46,23 @@ impl Inbox {
         loop {
             let arrival = self.arrived.notified();
             match self.next() {
-                Some(letter) => return Arc::unwrap_or_clone(letter.message),
+                Some(envelope) => return Arc::unwrap_or_clone(envelope.message),
                 None => arrival.await,
             }
         }
     }
 
-    fn next(&self) -> Option<Delivered> {
+    fn next(&self) -> Option<Envelope> {
         let queues = &mut *self.queues.lock();
         let sender = queues.turns.pop_front()?;
-        let queue = queues.letters.get_mut(&sender)?;
-        let letter = queue.pop_front();
+        let queue = queues.by_sender.get_mut(&sender)?;
+        let envelope = queue.pop_front();
         if queue.is_empty() {
-            queues.letters.remove(&sender);
+            queues.by_sender.remove(&sender);
         } else {
             queues.turns.push_back(sender);
         }
-        letter
+        envelope
     }
 
     pub fn clear(&self) {

@@ -11,15 +11,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use substrate_kernel::{Actor, Message, Payload, Secrets, Target, Topic, Usage};
-use substrate_text::{cut, shortened};
+use substrate_text::cut;
 use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::inbox::{Delivered, Inbox};
-use super::sequencer::Signal;
+use super::inbox::{Envelope, Inbox};
+use super::signal::Signal;
 use crate::data::MAX_DATA_BYTES;
-use crate::event::{Refused, Spent};
-use crate::topology::template::{Template, Variables};
+use crate::event::{Spent, emission};
+use crate::template::{Template, Variables};
 use crate::{Body, Data, DataError, Failure, Record, Seq, kind};
 
 /// How many events an instance may have on their way; then `emit` waits. A large one counts as
@@ -28,7 +28,7 @@ const WINDOW: usize = 1024;
 const BYTES_PER_SHARE: usize = 4096;
 
 /// What all jobs of one run have in common.
-pub(super) struct Setting {
+pub(super) struct RunContext {
     pub id: String,
     pub record: Record,
     pub folder: PathBuf,
@@ -44,7 +44,7 @@ pub(super) struct Setting {
 pub struct Job(Arc<Inner>);
 
 struct Inner {
-    setting: Arc<Setting>,
+    context: Arc<RunContext>,
     actor: Actor,
     start: Seq,
     input: Value,
@@ -60,14 +60,14 @@ struct Inner {
 
 impl Job {
     pub(super) fn new(
-        setting: Arc<Setting>,
+        context: Arc<RunContext>,
         actor: Actor,
         start: Seq,
         input: Value,
         settings: Arc<Template>,
     ) -> Self {
         Self(Arc::new(Inner {
-            setting,
+            context,
             actor,
             start,
             input,
@@ -92,21 +92,21 @@ impl Job {
     }
 
     pub fn run_id(&self) -> &str {
-        &self.0.setting.id
+        &self.0.context.id
     }
 
     pub fn record(&self) -> &Record {
-        &self.0.setting.record
+        &self.0.context.record
     }
 
     /// Where commands run.
     pub fn folder(&self) -> &Path {
-        &self.0.setting.folder
+        &self.0.context.folder
     }
 
     /// At replay level 3a and in a demo, an empty folder that tools must use in place of the real workspace.
     pub fn scratch(&self) -> Option<&Path> {
-        self.0.setting.scratch.as_ref().map(|scratch| scratch.path())
+        self.0.context.scratch.as_ref().map(|scratch| scratch.path())
     }
 
     pub fn input<T: DeserializeOwned>(&self) -> Result<T, Failure> {
@@ -116,7 +116,7 @@ impl Job {
 
     /// The producer's settings, with their templates filled in from `input` and `run`.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        let (run, input) = (self.0.setting.run.clone(), self.0.input.clone());
+        let (run, input) = (self.0.context.run.clone(), self.0.input.clone());
         let filled =
             self.0.settings.evaluate(&Arc::new(Variables { run, input, ..Variables::default() }));
         filled
@@ -144,13 +144,13 @@ impl Job {
             data => data.map(|data| self.blank(data)),
         };
         let size = data.as_ref().map_or(0, Data::size);
-        let kind = self.0.setting.secrets.blank(kind).into();
+        let kind = self.0.context.secrets.blank(kind).into();
         self.offer(emission(self.actor(), kind, data), size).await
     }
 
     /// Stops the whole run as a failure of its own record would: where it can be resumed.
-    pub(crate) async fn break_off(&self, error: crate::Error) {
-        let _ = self.0.setting.signals.send(Signal::BreakOff(error));
+    pub(crate) async fn abort_run(&self, error: crate::Error) {
+        let _ = self.0.context.signals.send(Signal::Abort(error));
         self.cancelled().await;
     }
 
@@ -223,7 +223,7 @@ impl Job {
 
     /// After `cancelled`: whether the run only pauses, so that this job may be started again.
     pub fn is_pausing(&self) -> bool {
-        self.0.setting.pausing.load(Ordering::Acquire)
+        self.0.context.pausing.load(Ordering::Acquire)
     }
 
     async fn offer(&self, body: Body, size: usize) -> Result<(), Failure> {
@@ -238,12 +238,12 @@ impl Job {
             self.release_held();
         }
         let signal = Signal::Offer { start: self.0.start, body, share: Some(share) };
-        self.0.setting.signals.send(signal).map_err(|_| stopped())
+        self.0.context.signals.send(signal).map_err(|_| stopped())
     }
 
     /// Reports how the producer returned.
     pub(super) fn done(&self, outcome: Result<(), Failure>) {
-        let blank = |text: &str| self.0.setting.secrets.blank_excerpt(&cut(text, 8000));
+        let blank = |text: &str| self.0.context.secrets.blank_excerpt(&cut(text, 8000));
         let body = match outcome {
             Ok(()) => Body::Finished,
             Err(it) => Body::Failed(
@@ -255,7 +255,7 @@ impl Job {
     }
 
     fn blank(&self, data: Data) -> Data {
-        match data.json().map(|json| self.0.setting.secrets.blank(json)) {
+        match data.json().map(|json| self.0.context.secrets.blank(json)) {
             Ok(Cow::Owned(json)) => Data::from_json(&json).unwrap_or_default(),
             _ => data,
         }
@@ -263,7 +263,7 @@ impl Job {
 
     /// A key can be split between pieces. `None` when all of this one is held back.
     fn blank_delta(&self, data: Data) -> Option<Data> {
-        let secrets = &self.0.setting.secrets;
+        let secrets = &self.0.context.secrets;
         let fields = if secrets.is_empty() { None } else { data.value().ok() };
         let Some(mut fields) = fields.filter(|fields| fields["text"].is_string()) else {
             return Some(self.blank(data));
@@ -281,7 +281,7 @@ impl Job {
     fn release_held(&self) {
         let text = std::mem::take(&mut *self.0.held.lock());
         if !text.is_empty() {
-            let text = self.0.setting.secrets.blank_excerpt(&text);
+            let text = self.0.context.secrets.blank_excerpt(&text);
             self.send_now(emission(
                 self.actor(),
                 kind::DELTA.into(),
@@ -293,13 +293,13 @@ impl Job {
     fn send_now(&self, body: Body) {
         // When the run is over, nobody needs to know.
         let _ =
-            self.0.setting.signals.send(Signal::Offer { start: self.0.start, body, share: None });
+            self.0.context.signals.send(Signal::Offer { start: self.0.start, body, share: None });
     }
 
-    pub(super) fn deliver(&self, letter: Delivered) {
+    pub(super) fn deliver(&self, envelope: Envelope) {
         let inbox =
-            if letter.message.sender == Actor::user() { &self.0.answers } else { &self.0.mail };
-        inbox.put(letter);
+            if envelope.message.sender == Actor::user() { &self.0.answers } else { &self.0.mail };
+        inbox.put(envelope);
     }
 
     pub(super) fn stop(&self) {
@@ -309,24 +309,13 @@ impl Job {
     }
 
     pub(crate) fn shared_scratch(&self) -> Option<Arc<tempfile::TempDir>> {
-        self.0.setting.scratch.clone()
+        self.0.context.scratch.clone()
     }
 }
 
 #[derive(Serialize)]
 struct Text<'a> {
     text: &'a str,
-}
-
-/// An event, or its refusal when its data can't be recorded.
-pub(crate) fn emission(instance: &Actor, kind: Arc<str>, data: Result<Data, DataError>) -> Body {
-    match data {
-        Ok(data) => Body::Emitted { kind, data },
-        Err(error) => {
-            let (kind, message) = (shortened(&kind, 128), cut(&error.to_string(), 300));
-            Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
-        }
-    }
 }
 
 fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {

@@ -1,32 +1,27 @@
 //! Starts and resumes runs.
 
 mod clock;
-mod conditions;
 mod handle;
 mod inbox;
 mod job;
-pub(crate) mod machine;
-mod open;
 pub(crate) mod recover;
 mod sequencer;
+mod signal;
+mod start;
 mod supervise;
 mod time_limit;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 pub use handle::{Control, RunHandle};
 pub use job::Job;
-pub(crate) use job::emission;
-pub(crate) use open::cancel_at_rest;
 use serde_json::Value;
 use substrate_kernel::{Actor, Payload};
 use tempfile::TempDir;
 
-use self::job::Setting;
-use self::open::Opened;
-use self::sequencer::{RunOptions, Sequencer};
+use self::sequencer::RunOptions;
 pub use self::time_limit::time_limit_step;
 use crate::{Body, Error, Event, Record, Registry, Result, State, Store, Topology, new_run_id};
 
@@ -35,8 +30,6 @@ pub const REPEATS: &str = "repeats";
 
 /// The label of a run whose tools work in a scratch folder.
 const WORKSPACE: &str = "workspace";
-
-type Observer = Box<dyn FnMut(&Event, &State) + Send>;
 
 /// A run that has yet to start, or to go on.
 #[must_use]
@@ -198,42 +191,5 @@ impl Run {
     pub fn observe(mut self, observer: impl FnMut(&Event, &State) + Send + 'static) -> Self {
         self.run_options.observer = Some(Box::new(observer));
         self
-    }
-
-    /// Call it inside a tokio runtime, where producers that wait will run. When it returns, the
-    /// record exists.
-    pub fn start(self) -> Result<RunHandle> {
-        let secrets = self.topology.registry.secrets(self.topology.spec());
-        let Opened { record, writer, machine, past } = self.open(&secrets)?;
-        let header = &machine.state.header;
-        let mut scratch = self.scratch;
-        if scratch.is_none() && header.options.contains_key(WORKSPACE) {
-            scratch =
-                Some(TempDir::new().map_err(Error::io("write in", &std::env::temp_dir()))?.into());
-        }
-        let (signals, received) = mpsc::channel();
-        let (id, control) = (header.run.clone(), Control(signals.clone()));
-        let setting = Setting {
-            id: id.clone(),
-            record: record.clone(),
-            folder: self.folder,
-            scratch,
-            run: machine.state.run.clone(),
-            secrets,
-            signals,
-            pausing: false.into(),
-        };
-        let sequencer =
-            Sequencer::new(self.topology, machine, writer, setting, received, self.run_options);
-        let (report, outcome) = tokio::sync::oneshot::channel();
-        let runtime = tokio::runtime::Handle::current();
-        let thread = std::thread::Builder::new().name("sequencer".into()).stack_size(16 << 20);
-        let spawned = thread.spawn(move || {
-            let _entered = runtime.enter();
-            // Nobody may be waiting any more.
-            let _ = report.send(sequencer.run(past));
-        });
-        spawned.map_err(Error::io("start a thread for", record.path()))?;
-        Ok(RunHandle { id, record, control, outcome })
     }
 }

@@ -1,4 +1,4 @@
-//! Walks a machine through a record, checking each event against what the machine allows there.
+//! Walks a scheduler through a record, checking each event against what the scheduler allows there.
 //! A resume does this to get back to where the run was; replay levels 2 and 3b, for its own sake.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -8,17 +8,18 @@ use substrate_kernel::{Actor, Message};
 use substrate_text::shortened;
 
 use super::inbox::addressed;
-use super::machine::{Draft, Machine};
 use crate::data::Blob;
 use crate::explain::narrate;
-use crate::fold::{Carried, run_variable};
+use crate::fold::{PreviousRuns, run_variable};
 use crate::record::LastRun;
-use crate::topology::plan::Plan;
-use crate::{Body, Data, Effect, Error, Event, Header, Record, Registry, Result, Seq, State, kind};
+use crate::scheduler::{Draft, Scheduler};
+use crate::{
+    Body, Data, Effect, Error, Event, Header, Record, Registry, Result, Seq, State, Topology, kind,
+};
 
 /// What an unfinished instance had sent and been sent.
 #[derive(Default)]
-pub(super) struct Past {
+pub(super) struct InstanceHistory {
     pub said: HashMap<String, u64>,
     pub mail: Vec<Arc<Message>>,
 }
@@ -48,51 +49,50 @@ pub(super) fn resolve(header: &Header, registry: &Registry) -> Result<Vec<(Strin
     resolved.collect()
 }
 
-/// The machine after a run's first event. `plan` is needed where the topology holds Rust functions.
+/// The scheduler after a run's first event. `topology` is needed where it holds Rust functions.
 pub(super) fn start(
     first: &Event,
-    plan: Option<Arc<Plan>>,
-    carried: Carried,
+    topology: Option<&Topology>,
+    previous: PreviousRuns,
     named: Vec<(String, Data)>,
-) -> Result<Machine> {
-    let mut state = State::open(first, plan, carried)?;
-    let lost = |it: &&crate::Trigger| {
-        it.rust && it.functions.predicate.is_none() && it.functions.route.is_none()
-    };
-    if let Some(trigger) = state.spec().triggers.iter().find(lost) {
-        return Err(Error::Native(format!("trigger `{}`", trigger.name)));
+) -> Result<Scheduler> {
+    let mut state = State::open(first, topology.map(|it| it.plan.clone()), previous)?;
+    let functions = topology.map(|it| it.functions.clone()).unwrap_or_default();
+    let mut triggers = state.spec().triggers.iter().enumerate();
+    if let Some((_, lost)) = triggers.find(|(at, it)| it.rust && !functions.contains_key(at)) {
+        return Err(Error::Native(format!("trigger `{}`", lost.name)));
     }
     if !named.is_empty() {
         let values =
             named.into_iter().map(|(name, data)| Ok((name, data.for_expressions()?.clone())));
         state.run = run_variable(&state.header, values.collect::<Result<_>>()?);
     }
-    Machine::start(state, first)
+    Scheduler::start(state, functions, first)
 }
 
 /// The same for a run that is on record.
 pub(crate) fn restart(
     first: &Event,
-    plan: Option<&Arc<Plan>>,
-    carried: Carried,
+    topology: Option<&Topology>,
+    previous: PreviousRuns,
     registry: &Registry,
-) -> Result<Machine> {
+) -> Result<Scheduler> {
     let Body::RunStarted(header) = &first.body else {
         return Err(crate::fold::unexplained(first, "the start of a run"));
     };
-    if plan.is_some_and(|plan| plan.spec != header.topology) {
+    if topology.is_some_and(|it| *it.spec() != header.topology) {
         let (expected, found) = ("the given topology".into(), "another".into());
         return Err(Error::Unexplained { seq: first.seq, expected, found });
     }
-    start(first, plan.cloned(), carried, resolve(header, registry)?)
+    start(first, topology, previous, resolve(header, registry)?)
 }
 
-/// Checks that `event` may come next, and applies it. Returns the machine's own version of it, if
-/// it is one of the machine's decisions.
-pub(crate) fn follow(machine: &mut Machine, event: &Event) -> Result<Option<Draft>> {
+/// Checks that `event` may come next, and applies it. Returns the scheduler's own version of it, if
+/// it is one of the scheduler's decisions.
+pub(crate) fn follow(scheduler: &mut Scheduler, event: &Event) -> Result<Option<Draft>> {
     // A crash may have kept decisions off the log. These two come before them.
     let cuts_in = matches!((&event.body, event.cause), (Body::Resumed | Body::Stopping(_), None));
-    let decision = if cuts_in { None } else { machine.decide() };
+    let decision = if cuts_in { None } else { scheduler.decide() };
     let expected = match &decision {
         Some(decision) if decision.is(event) => None,
         Some(Draft { sender, cause, body }) => Some(describe(&Event {
@@ -101,13 +101,13 @@ pub(crate) fn follow(machine: &mut Machine, event: &Event) -> Result<Option<Draf
             body: body.clone(),
             ..*event
         })),
-        None if cuts_in || comes_from_outside(machine, event) => None,
+        None if cuts_in || comes_from_outside(scheduler, event) => None,
         None => Some("a valid event from a running producer".into()),
     };
     if let Some(expected) = expected {
         return Err(Error::Unexplained { seq: event.seq, expected, found: describe(event) });
     }
-    machine.apply(event)?;
+    scheduler.apply(event)?;
     Ok(decision)
 }
 
@@ -116,66 +116,65 @@ pub(crate) fn describe(event: &Event) -> String {
     format!("“{}” ({data}, cause {})", narrate(event), event.cause.unwrap_or_default())
 }
 
-fn comes_from_outside(machine: &Machine, event: &Event) -> bool {
+fn comes_from_outside(scheduler: &Scheduler, event: &Event) -> bool {
     match (&event.body, event.start()) {
         (Body::Paused(_), _) => true,
         (Body::Message(_), None) => {
-            let asked = machine.state.questions().first().map(|question| question.seq);
+            let asked = scheduler.state.questions().first().map(|question| question.seq);
             event.sender == Actor::user() && asked.is_some() && asked == event.cause
         }
-        (Body::Cancelled(_), start) => start == machine.spared(),
+        (Body::Cancelled(_), start) => start == scheduler.finishing(),
         (Body::Started(_) | Body::Interrupted(_), _) | (_, None) => false,
         (body, Some(start)) => {
-            machine.admit(start, body.clone()).is_some_and(|draft| draft.is(event))
+            scheduler.admit(start, body.clone()).is_some_and(|draft| draft.is(event))
         }
     }
 }
 
-impl LastRun {
-    /// The machine as it was at the last event, and the past of each instance that starts over.
-    pub(super) fn recover(
-        &self,
-        record: &Record,
-        plan: &Arc<Plan>,
-        registry: &Registry,
-    ) -> Result<(Machine, BTreeMap<Seq, Past>)> {
-        let mut reader = record.reader()?.at(self.start);
-        let first = reader.read()?.ok_or_else(|| Error::Empty(record.path().into()))?;
-        let mut machine = restart(&first, Some(plan), self.carried.clone(), registry)?;
-        let mut pasts: BTreeMap<Seq, Past> = BTreeMap::new();
-        while let Some(event) = reader.read()? {
-            follow(&mut machine, &event)?;
-            if event.body == Body::Resumed {
-                withdraw_streams(&mut pasts, &machine.state);
+/// The scheduler as it was at the last event, and the history of each instance that starts over.
+pub(super) fn recover(
+    last: &LastRun,
+    record: &Record,
+    topology: &Topology,
+) -> Result<(Scheduler, BTreeMap<Seq, InstanceHistory>)> {
+    let mut reader = record.reader()?.at(last.start);
+    let first = reader.read()?.ok_or_else(|| Error::Empty(record.path().into()))?;
+    let mut scheduler = restart(&first, Some(topology), last.previous.clone(), &topology.registry)?;
+    let mut histories: BTreeMap<Seq, InstanceHistory> = BTreeMap::new();
+    while let Some(event) = reader.read()? {
+        follow(&mut scheduler, &event)?;
+        if event.body == Body::Resumed {
+            withdraw_streams(&mut histories, &scheduler.state);
+        }
+        if let Some((message, recipients)) = addressed(&event, &scheduler.state) {
+            for start in recipients {
+                histories.entry(start).and_modify(|history| history.mail.push(message.clone()));
             }
-            if let Some((message, recipients)) = addressed(&event, &machine.state) {
-                for start in recipients {
-                    pasts.entry(start).and_modify(|past| past.mail.push(message.clone()));
-                }
-            }
-            let Some(start) = event.start() else { continue };
-            match machine.effect(start) {
-                None | Some(Effect::SideEffect) => drop(pasts.remove(&start)),
-                Some(effect) => {
-                    let past = pasts.entry(start).or_default();
-                    if let Some(kind) = repeatable_kind(&event.body, effect) {
-                        *past.said.entry(kind.into()).or_default() += 1;
-                    }
+        }
+        let Some(start) = event.start() else { continue };
+        match scheduler.effect(start) {
+            None | Some(Effect::SideEffect) => drop(histories.remove(&start)),
+            Some(effect) => {
+                let history = histories.entry(start).or_default();
+                if let Some(kind) = repeatable_kind(&event.body, effect) {
+                    *history.said.entry(kind.into()).or_default() += 1;
                 }
             }
         }
-        withdraw_streams(&mut pasts, &machine.state);
-        Ok((machine, pasts))
     }
+    withdraw_streams(&mut histories, &scheduler.state);
+    Ok((scheduler, histories))
 }
 
 /// An instance that starts over streams its text anew, so followers must not get the old text too.
-fn withdraw_streams(pasts: &mut BTreeMap<Seq, Past>, state: &State) {
-    let starts_over = pasts.keys().filter_map(|start| state.instance(*start));
+fn withdraw_streams(histories: &mut BTreeMap<Seq, InstanceHistory>, state: &State) {
+    let starts_over = histories.keys().filter_map(|start| state.instance(*start));
     let senders: HashSet<&Actor> = starts_over.map(|running| &running.instance).collect();
     let is_withdrawn = |message: &Message| {
         message.metadata.get("kind").is_some_and(|it| it == kind::DELTA)
             && senders.contains(&message.sender)
     };
-    pasts.values_mut().for_each(|past| past.mail.retain(|message| !is_withdrawn(message)));
+    histories
+        .values_mut()
+        .for_each(|history| history.mail.retain(|message| !is_withdrawn(message)));
 }

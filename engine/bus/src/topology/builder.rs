@@ -11,25 +11,33 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::spec::{Effect, Fold, Launch, ProducerSpec, Span, Spec, Stop, Trigger, View};
-use super::{Given, Mistake, RUST, Topology, with_loader};
+use super::file::with_loader;
+use super::{Given, RUST, Topology};
 use crate::producers::function;
-use crate::{Failure, Job, Producer, Registry, Scope};
+use crate::scheduler::{Functions, TriggerFunctions};
+use crate::{
+    Effect, Failure, Fold, Job, Launch, Mistake, Producer, ProducerSpec, Registry, Scope, Span,
+    Spec, Stop, TriggerSpec, View,
+};
 
 #[must_use]
 pub struct Builder {
     spec: Spec,
     given: Given,
+    functions: Functions,
     registry: Registry,
     mistake: Option<Mistake>,
 }
 
-impl Builder {
-    pub(super) fn new(name: String) -> Self {
-        let spec = Spec { name, ..Spec::default() };
-        Self { spec, given: Given::new(), registry: Registry::new(), mistake: None }
+impl Topology {
+    pub fn builder(name: impl Into<String>) -> Builder {
+        let spec = Spec { name: name.into(), ..Spec::default() };
+        let (given, functions, registry) = Default::default();
+        Builder { spec, given, functions, registry, mistake: None }
     }
+}
 
+impl Builder {
     /// Call it before `declared` uses one of its kinds.
     pub fn registry(self, registry: &Registry) -> Self {
         Self { registry: registry.clone(), ..self }
@@ -74,7 +82,7 @@ impl Builder {
 
     /// A producer with the keys that it would have in a file, such as `{"command": ["ls"]}`.
     pub fn declared(mut self, name: &str, keys: Value) -> Self {
-        let declared = super::mistake::shaped(keys)
+        let declared = crate::mistake::shaped(keys)
             .and_then(|keys| with_loader(&self.registry, |loader| loader.producer(name, keys)));
         match declared {
             Ok(producer) => self.spec.producers.push(producer),
@@ -86,11 +94,6 @@ impl Builder {
     /// For the producer that was added last.
     pub fn timeout(self, limit: Duration) -> Self {
         self.last(|producer| producer.timeout = Some(Span(limit)))
-    }
-
-    /// For the producer that was added last.
-    pub fn at_once(self, instances: usize) -> Self {
-        self.last(|producer| producer.at_once = Some(instances))
     }
 
     /// For the producer that was added last.
@@ -119,7 +122,10 @@ impl Builder {
     }
 
     pub fn trigger(mut self, trigger: Trigger) -> Self {
-        self.spec.triggers.push(trigger);
+        if trigger.spec.rust {
+            self.functions.insert(self.spec.triggers.len(), trigger.functions);
+        }
+        self.spec.triggers.push(trigger.spec);
         self
     }
 
@@ -129,10 +135,9 @@ impl Builder {
     }
 
     pub fn build(self) -> Result<Topology, Mistake> {
-        match self.mistake {
-            Some(mistake) => Err(mistake),
-            None => Topology::assemble(self.spec, &self.given, &self.registry),
-        }
+        self.mistake.map_or(Ok(()), Err)?;
+        let topology = Topology::assemble(self.spec, &self.given, &self.registry)?;
+        Ok(Topology { functions: self.functions.into(), ..topology })
     }
 }
 
@@ -187,45 +192,59 @@ impl Launch {
     }
 }
 
+/// A trigger, with those of its parts that are Rust functions.
+#[derive(Clone, Default)]
+pub struct Trigger {
+    spec: TriggerSpec,
+    functions: TriggerFunctions,
+}
+
 impl Trigger {
     pub fn after(kind: &str) -> Self {
-        Self { after: vec![kind.into()], ..Self::default() }
+        let spec = TriggerSpec { after: vec![kind.into()], ..TriggerSpec::default() };
+        Self { spec, ..Self::default() }
     }
 
-    pub fn named(self, name: &str) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    pub fn from(mut self, producer: &str) -> Self {
-        self.from.push(producer.into());
+    pub fn named(mut self, name: &str) -> Self {
+        self.spec.name = name.into();
         self
     }
 
-    pub fn when(self, expression: &str) -> Self {
-        Self { when: Some(expression.into()), ..self }
+    pub fn from(mut self, producer: &str) -> Self {
+        self.spec.from.push(producer.into());
+        self
+    }
+
+    pub fn when(mut self, expression: &str) -> Self {
+        self.spec.when = Some(expression.into());
+        self
     }
 
     /// A predicate in Rust. It must depend on its scope alone, or a replay will disagree.
     pub fn when_fn(mut self, predicate: impl Fn(&Scope) -> bool + Send + Sync + 'static) -> Self {
         self.functions.predicate = Some(Arc::new(predicate));
-        Self { rust: true, ..self }
-    }
-
-    pub fn once(self) -> Self {
-        Self { once: true, ..self }
-    }
-
-    pub fn start(mut self, producer: &str) -> Self {
-        self.start.push(producer.into());
+        self.spec.rust = true;
         self
     }
 
-    pub fn each(self, items: impl Into<Value>) -> Self {
-        Self { each: Some(items.into()), ..self }
+    pub fn once(mut self) -> Self {
+        self.spec.once = true;
+        self
     }
 
-    pub fn input(self, template: impl Into<Value>) -> Self {
-        Self { input: Some(template.into()), ..self }
+    pub fn start(mut self, producer: &str) -> Self {
+        self.spec.start.push(producer.into());
+        self
+    }
+
+    pub fn each(mut self, items: impl Into<Value>) -> Self {
+        self.spec.each = Some(items.into());
+        self
+    }
+
+    pub fn input(mut self, template: impl Into<Value>) -> Self {
+        self.spec.input = Some(template.into());
+        self
     }
 
     /// A route in Rust. It must depend on its scope alone, or a replay will disagree.
@@ -234,11 +253,12 @@ impl Trigger {
         route: impl Fn(&Scope) -> I + Send + Sync + 'static,
     ) -> Self {
         self.functions.route = Some(Arc::new(move |scope| Serde(route(scope)).into()));
-        Self { rust: true, ..self }
+        self.spec.rust = true;
+        self
     }
 
     pub fn cancel(mut self, producer: &str) -> Self {
-        self.cancel.push(producer.into());
+        self.spec.cancel.push(producer.into());
         self
     }
 }

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use substrate_text::yaml;
 
+use super::Topology;
 use super::lines::Lines;
-use super::mistake::shaped;
-use super::spec::{self, Fold, Launch, ProducerSpec, SHARED_KEYS, Span, Spec, Stop, Trigger, View};
-use super::{Mistake, Topology};
-use crate::Registry;
+use crate::mistake::shaped;
+use crate::spec::{self, SHARED_KEYS};
+use crate::{Fold, Launch, Mistake, ProducerSpec, Registry, Span, Spec, Stop, TriggerSpec, View};
 
 const MAX_NESTING: usize = 8;
 const MAX_COMPOSED: usize = 256;
@@ -31,7 +31,7 @@ struct File {
     producers: IndexMap<String, Map<String, Value>>,
     views: IndexMap<String, Map<String, Value>>,
     start: Value,
-    triggers: Vec<Trigger>,
+    triggers: Vec<TriggerSpec>,
     stop: Stop,
 }
 
@@ -62,6 +62,21 @@ struct ViewOptions {
     when: Option<String>,
     value: Option<Value>,
     initial: Value,
+}
+
+impl Topology {
+    /// From YAML text. Paths of composed topologies start in the current folder.
+    pub fn parse(text: &str, registry: &Registry) -> Result<Self, Mistake> {
+        with_loader(registry, |loader| loader.text(text, "", "topology"))
+    }
+
+    pub fn load(path: &Path, registry: &Registry) -> Result<Self, Mistake> {
+        with_loader(registry, |loader| loader.file(path))
+    }
+}
+
+pub(super) fn with_loader<T>(registry: &Registry, load: impl FnOnce(Loader) -> T) -> T {
+    load(Loader { registry, folder: Path::new(""), depth: 0, composed: &Cell::new(0) })
 }
 
 #[derive(Clone, Copy)]
@@ -126,7 +141,11 @@ impl Loader<'_> {
             producers: producers.collect::<Result<_, _>>()?,
             views: views.collect::<Result<_, _>>()?,
             start: opening(file.start).map_err(|mistake| mistake.at("start"))?,
-            triggers: file.triggers.into_iter().map(|it| Trigger { rust: false, ..it }).collect(),
+            triggers: file
+                .triggers
+                .into_iter()
+                .map(|it| TriggerSpec { rust: false, ..it })
+                .collect(),
             stop: file.stop,
         };
         Topology::assemble(spec, &Default::default(), self.registry)
@@ -202,7 +221,7 @@ fn view(name: &str, mut keys: Map<String, Value>) -> Result<View, Mistake> {
 /// A list of launches, or one; each may be just a producer's name.
 fn opening(written: Value) -> Result<Vec<Launch>, Mistake> {
     let launch = |written| match written {
-        Value::String(producer) => Ok(Launch::of(producer)),
+        Value::String(producer) => Ok(Launch { producer, ..Launch::default() }),
         whole => shaped(whole),
     };
     match written {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 
-use super::Mistake;
+use crate::Mistake;
 
 /// The line of each key and list item in a YAML text.
 pub(super) struct Lines(HashMap<String, usize>);

@@ -1,35 +1,24 @@
 //! A run's plan. It is checked as a whole when it is made, so a `Topology` that exists can start.
 
 mod builder;
-pub(crate) mod check;
-pub(crate) mod compiler;
 mod file;
 mod input;
-mod jinja;
 mod lines;
-mod mistake;
-pub(crate) mod plan;
-mod spec;
-pub(crate) mod template;
-mod types;
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
-pub use builder::Builder;
+pub use builder::{Builder, Trigger};
 pub use input::parse_input;
-pub use mistake::Mistake;
-pub(crate) use mistake::shaped;
 use serde_json::{Map, Value};
-pub use spec::{Effect, Fold, Launch, ProducerSpec, Span, Spec, Stop, Trigger, View};
 
-use self::compiler::{Compiler, Purpose};
-use self::file::Loader;
-use self::plan::Plan;
-use self::template::Template;
-use crate::{Data, Error, Producer, Registry};
+use crate::plan::compiler::{Compiler, Purpose};
+use crate::plan::emit::Emit;
+use crate::plan::{Plan, check};
+use crate::scheduler::Functions;
+use crate::spec::is_name;
+use crate::template::Template;
+use crate::{Data, Effect, Error, Mistake, Producer, ProducerSpec, Registry, Spec, TriggerSpec};
 
 /// Unless it says otherwise, this many instances of a command, model or tool run together.
 const AT_ONCE: usize = 64;
@@ -41,11 +30,12 @@ const RUST: &str = "rust";
 pub struct Topology {
     pub(crate) plan: Arc<Plan>,
     /// In the order of the spec's producers. None for `emit`, which the scheduler runs itself.
-    pub(crate) workers: Arc<[Option<Worker>]>,
+    pub(crate) producers: Arc<[Option<BuiltProducer>]>,
+    pub(crate) functions: Arc<Functions>,
     pub(crate) registry: Registry,
 }
 
-pub(crate) struct Worker {
+pub(crate) struct BuiltProducer {
     pub producer: Arc<dyn Producer>,
     pub settings: Arc<Template>,
 }
@@ -53,33 +43,25 @@ pub(crate) struct Worker {
 type Given = HashMap<String, Arc<dyn Producer>>;
 
 impl Topology {
-    pub fn builder(name: impl Into<String>) -> Builder {
-        Builder::new(name.into())
-    }
-
-    /// From YAML text. Paths of composed topologies start in the current folder.
-    pub fn parse(text: &str, registry: &Registry) -> Result<Self, Mistake> {
-        with_loader(registry, |loader| loader.text(text, "", "topology"))
-    }
-
-    pub fn load(path: &Path, registry: &Registry) -> Result<Self, Mistake> {
-        with_loader(registry, |loader| loader.file(path))
-    }
-
     /// The topology that a record holds, with its producers made again.
     pub fn recorded(spec: &Spec, registry: &Registry) -> Result<Self, Error> {
         if let Some(producer) = spec.producers.iter().find(|producer| producer.kind == RUST) {
             return Err(Error::Native(format!("producer `{}`", producer.name)));
         }
-        let (workers, _) = workers(spec, &Given::new(), registry)?;
+        let (producers, _) = build_producers(spec, &Given::new(), registry)?;
         let plan = Arc::new(Plan::compile(spec.clone(), Purpose::Running)?);
-        Ok(Self { plan, workers: workers.into(), registry: registry.clone() })
+        Ok(Self {
+            plan,
+            producers: producers.into(),
+            functions: Arc::default(),
+            registry: registry.clone(),
+        })
     }
 
     fn assemble(mut spec: Spec, given: &Given, registry: &Registry) -> Result<Self, Mistake> {
-        let (workers, inputs) = workers(&spec, given, registry)?;
-        for (producer, worker) in spec.producers.iter_mut().zip(&workers) {
-            describe(producer, worker.as_ref());
+        let (producers, inputs) = build_producers(&spec, given, registry)?;
+        for (producer, built) in spec.producers.iter_mut().zip(&producers) {
+            describe(producer, built.as_ref());
         }
         name_triggers(&mut spec.triggers);
         let mut plan = Plan::compile(as_recorded(spec)?, Purpose::Running)?;
@@ -88,7 +70,12 @@ impl Topology {
             let known = plan.inputs.entry(name).or_default();
             *known = known.take().or(needed);
         }
-        Ok(Self { plan: Arc::new(plan), workers: workers.into(), registry: registry.clone() })
+        Ok(Self {
+            plan: Arc::new(plan),
+            producers: producers.into(),
+            functions: Arc::default(),
+            registry: registry.clone(),
+        })
     }
 
     pub fn spec(&self) -> &Spec {
@@ -97,7 +84,7 @@ impl Topology {
 
     /// The commands and servers that running it may use.
     pub fn touches(&self) -> Vec<String> {
-        let all = self.workers.iter().flatten().flat_map(|worker| worker.producer.touches());
+        let all = self.producers.iter().flatten().flat_map(|built| built.producer.touches());
         all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
@@ -129,26 +116,16 @@ impl std::fmt::Debug for Topology {
     }
 }
 
-/// Letters, digits, `_` and `-`: safe as a folder, in an address and in a graph.
-pub(crate) fn is_name(text: &str) -> bool {
-    let plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    (1..=64).contains(&text.chars().count()) && text.chars().all(plain)
-}
-
-fn with_loader<T>(registry: &Registry, load: impl FnOnce(Loader) -> T) -> T {
-    load(Loader { registry, folder: Path::new(""), depth: 0, composed: &Cell::new(0) })
-}
-
 type Inputs = BTreeMap<String, Option<String>>;
 
 /// Also returns the fields of the input that their settings read.
-fn workers(
+fn build_producers(
     spec: &Spec,
     given: &Given,
     registry: &Registry,
-) -> Result<(Vec<Option<Worker>>, Inputs), Mistake> {
+) -> Result<(Vec<Option<BuiltProducer>>, Inputs), Mistake> {
     let mut compiler = Compiler::new(spec, Purpose::Running);
-    let workers = spec.producers.iter().map(|declared| {
+    let producers = spec.producers.iter().map(|declared| {
         compiler.within(format!("producers.{}", declared.name), |compiler| {
             let producer = match given.get(&declared.name) {
                 Some(producer) => producer.clone(),
@@ -161,20 +138,20 @@ fn workers(
             } else {
                 Template::Fixed(minijinja::value::Serde(&settings).into())
             };
-            Ok(Some(Worker { producer, settings: Arc::new(settings) }))
+            Ok(Some(BuiltProducer { producer, settings: Arc::new(settings) }))
         })
     });
-    Ok((workers.collect::<Result<_, _>>()?, compiler.inputs))
+    Ok((producers.collect::<Result<_, _>>()?, compiler.inputs))
 }
 
 /// Writes into the spec what a replay must know of a producer without having it.
-fn describe(spec: &mut ProducerSpec, worker: Option<&Worker>) {
-    let emits = match worker {
-        Some(worker) => {
-            spec.effect = worker.producer.effect();
-            worker.producer.emits()
+fn describe(spec: &mut ProducerSpec, built: Option<&BuiltProducer>) {
+    let emits = match built {
+        Some(built) => {
+            spec.effect = built.producer.effect();
+            built.producer.emits()
         }
-        None => crate::producers::Emit::kinds(spec),
+        None => Emit::kinds(spec),
     };
     spec.emits = spec.emits.take().or(emits);
     if spec.kind != RUST && spec.effect != Effect::Pure {
@@ -182,7 +159,7 @@ fn describe(spec: &mut ProducerSpec, worker: Option<&Worker>) {
     }
 }
 
-fn name_triggers(triggers: &mut [Trigger]) {
+fn name_triggers(triggers: &mut [TriggerSpec]) {
     let mut taken: HashSet<String> = triggers.iter().map(|trigger| trigger.name.clone()).collect();
     for (index, trigger) in triggers.iter_mut().enumerate().filter(|(_, it)| it.name.is_empty()) {
         let verb = if trigger.start.is_empty() { "cancel" } else { "start" };
@@ -202,10 +179,5 @@ fn name_triggers(triggers: &mut [Trigger]) {
 fn as_recorded(spec: Spec) -> Result<Spec, Mistake> {
     let unusable = |cause: String| Mistake::new(cause, "A topology must fit in a record.");
     let data = Data::new(&spec).map_err(|error| unusable(error.to_string()))?;
-    let mut recorded: Spec =
-        data.parse().ok_or_else(|| unusable("it can't be read back".into()))?;
-    for (copy, trigger) in recorded.triggers.iter_mut().zip(spec.triggers) {
-        copy.functions = trigger.functions;
-    }
-    Ok(recorded)
+    data.parse().ok_or_else(|| unusable("it can't be read back".into()))
 }

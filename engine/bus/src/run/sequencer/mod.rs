@@ -1,46 +1,28 @@
-//! The one thread that orders a run's events. It appends what producers offer and what the machine
+//! The one thread that orders a run's events. It appends what producers offer and what the scheduler
 //! decides, commits in groups, and starts an instance that touches the outside only after a sync.
 
-mod outside;
+mod event_loop;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
-use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::TaskTracker;
 
 use super::clock::Clock;
-use super::inbox::{Delivered, addressed};
-use super::job::Setting;
-use super::machine::{Draft, Machine, over_budget};
-use super::recover::{Past, repeatable_kind};
-use super::{Observer, supervise};
+use super::inbox::{Envelope, addressed};
+use super::job::RunContext;
+use super::recover::repeatable_kind;
+use super::signal::Signal;
+use super::supervise;
+use crate::event::Stopping;
 use crate::record::Writer;
-use crate::{Body, Effect, Job, Outcome, Result, Seq, Status, Topology, kind};
+use crate::scheduler::{Draft, Scheduler, inline_events, over_budget};
+use crate::{Body, Effect, Event, Job, Result, Seq, State, Status, Topology, kind};
 
-/// How often it looks at the clock and for requests from other processes, and syncs at the latest.
-const TICK: Duration = Duration::from_millis(100);
-/// How much work it does before a launch that waits for a sync gets one.
-const BATCH: usize = 512;
-/// How long the end of a run waits for its stopped producers to be dropped.
-const WIND_DOWN: Duration = Duration::from_secs(3);
-
-pub(super) enum Signal {
-    Offer {
-        start: Seq,
-        body: Body,
-        share: Option<OwnedSemaphorePermit>,
-    },
-    Cancel(String),
-    Pause(String),
-    Hold(bool),
-    Answer(String),
-    /// The disk failed a run inside this one.
-    BreakOff(crate::Error),
-}
+type Observer = Box<dyn FnMut(&Event, &State) + Send>;
 
 /// The choices of whoever started the run.
 #[derive(Default)]
@@ -52,9 +34,9 @@ pub(super) struct RunOptions {
 
 pub(super) struct Sequencer {
     topology: Topology,
-    machine: Machine,
+    scheduler: Scheduler,
     writer: Writer,
-    setting: Arc<Setting>,
+    context: Arc<RunContext>,
     signals: Receiver<Signal>,
     run_options: RunOptions,
     clock: Clock,
@@ -73,18 +55,18 @@ pub(super) struct Sequencer {
 impl Sequencer {
     pub fn new(
         topology: Topology,
-        machine: Machine,
+        scheduler: Scheduler,
         writer: Writer,
-        setting: Setting,
+        context: RunContext,
         signals: Receiver<Signal>,
         run_options: RunOptions,
     ) -> Self {
         Self {
-            clock: Clock::not_before(machine.state.at),
+            clock: Clock::not_before(scheduler.state.at),
             topology,
-            machine,
+            scheduler,
             writer,
-            setting: Arc::new(setting),
+            context: Arc::new(context),
             signals,
             run_options,
             tasks: TaskTracker::new(),
@@ -97,86 +79,8 @@ impl Sequencer {
         }
     }
 
-    /// `past` is what a resume knows of the unfinished instances.
-    pub fn run(mut self, past: Option<BTreeMap<Seq, Past>>) -> Result<Outcome> {
-        let ran = match past {
-            Some(past) => self.resume(past),
-            None => self.settle(),
-        };
-        let ran = ran.and_then(|()| self.sequence());
-        self.stop_jobs();
-        self.tasks.close();
-        if !self.tasks.is_empty() {
-            let wait = async { tokio::time::timeout(WIND_DOWN, self.tasks.wait()).await };
-            // A producer that blocks can't be dropped, and must not hold up the end.
-            let _ = tokio::runtime::Handle::current().block_on(wait);
-        }
-        ran.map(|()| self.machine.state.outcome(&self.setting.record))
-    }
-
-    fn resume(&mut self, past: BTreeMap<Seq, Past>) -> Result<()> {
-        let state = &self.machine.state;
-        let waits_on = state.paused.is_some()
-            && state.is_waiting()
-            && !self.run_options.stay
-            && self.run_options.answers.is_empty();
-        if state.ended.is_some() || waits_on {
-            return Ok(());
-        }
-        for (start, Past { said, mail }) in past {
-            self.enlist(start);
-            self.recorded.insert(start, said);
-            for message in mail {
-                self.deliver(&[start], Delivered { message, _share: None });
-            }
-        }
-        self.write(Draft::scheduled(None, Body::Resumed))
-    }
-
-    fn sequence(&mut self) -> Result<()> {
-        let mut next_tick = Instant::now() + TICK;
-        while !self.is_over() {
-            let busy = self.work()?;
-            if Instant::now() >= next_tick {
-                self.tick()?;
-                next_tick = Instant::now() + TICK;
-            }
-            if !self.gated.is_empty() && !self.held && !self.is_over() {
-                self.sync()?;
-                std::mem::take(&mut self.gated)
-                    .into_iter()
-                    .try_for_each(|start| self.launch(start))?;
-            } else if !busy && !self.is_over() {
-                self.idle(next_tick)?;
-            }
-        }
-        self.sync()
-    }
-
-    fn is_over(&self) -> bool {
-        self.machine.state.ended.is_some() || self.machine.state.paused.is_some()
-    }
-
-    /// Takes pure launches and signals in turn. Returns whether there may be more.
-    fn work(&mut self) -> Result<bool> {
-        for _ in 0..BATCH {
-            let ready = self.ready.pop_front();
-            ready.map(|start| self.launch(start)).transpose()?;
-            match self.signals.try_recv() {
-                _ if self.is_over() => return Ok(false),
-                Ok(signal) => self.take(signal)?,
-                Err(_) if ready.is_none() => return Ok(false),
-                Err(_) => {}
-            }
-            if self.is_over() {
-                break;
-            }
-        }
-        Ok(true)
-    }
-
     fn offer(&mut self, start: Seq, body: Body, share: Option<OwnedSemaphorePermit>) -> Result<()> {
-        let effect = self.machine.effect(start);
+        let effect = self.scheduler.effect(start);
         let held = self
             .recorded
             .get_mut(&start)
@@ -185,7 +89,7 @@ impl Sequencer {
             *held -= 1;
             return Ok(());
         }
-        let Some(draft) = self.machine.admit(start, body) else { return Ok(()) };
+        let Some(draft) = self.scheduler.admit(start, body) else { return Ok(()) };
         self.append(draft, share)?;
         self.settle()?;
         let limit = self.topology.spec().stop.max_bytes;
@@ -200,73 +104,83 @@ impl Sequencer {
         self.settle()
     }
 
-    /// Writes all that the machine has decided.
+    /// Writes all that the scheduler has decided.
     fn settle(&mut self) -> Result<()> {
-        while let Some(decision) = self.machine.decide() {
+        while let Some(decision) = self.scheduler.decide() {
             self.append(decision, None)?;
         }
         Ok(())
     }
 
     fn append(&mut self, draft: Draft, share: Option<OwnedSemaphorePermit>) -> Result<()> {
-        let event = draft.numbered(self.machine.state.seq + 1, self.clock.now());
+        let event = draft.numbered(self.scheduler.state.seq + 1, self.clock.now());
         self.writer.append(&event)?;
-        self.machine.apply(&event)?;
+        self.scheduler.apply(&event)?;
         self.urgent |= event.kind() != kind::DELTA;
         if let Body::Started(_) = event.body {
-            self.enlist(event.seq);
+            self.register(event.seq);
         } else if let Some(start) = event.start().filter(|_| event.ends_instance()) {
             self.jobs.remove(&start).inspect(|job| job.stop());
             self.recorded.remove(&start);
-        } else if let Some((message, recipients)) = addressed(&event, &self.machine.state) {
-            self.deliver(&recipients, Delivered { message, _share: share.map(Arc::new) });
+        } else if let Some((message, recipients)) = addressed(&event, &self.scheduler.state) {
+            self.deliver(&recipients, Envelope { message, _share: share.map(Arc::new) });
         }
         if let Some(observer) = &mut self.run_options.observer {
-            observer(&event, &self.machine.state);
+            observer(&event, &self.scheduler.state);
         }
         Ok(())
     }
 
-    fn deliver(&self, recipients: &[Seq], letter: Delivered) {
+    fn deliver(&self, recipients: &[Seq], envelope: Envelope) {
         recipients
             .iter()
             .filter_map(|start| self.jobs.get(start))
-            .for_each(|job| job.deliver(letter.clone()));
+            .for_each(|job| job.deliver(envelope.clone()));
     }
 
     /// Gives a started instance its inbox, and its place in line.
-    fn enlist(&mut self, start: Seq) {
-        let Some(running) = self.machine.state.instance(start) else { return };
-        if let Some(worker) = &self.topology.workers[running.producer] {
-            let (setting, input) = (self.setting.clone(), self.machine.input(start));
+    fn register(&mut self, start: Seq) {
+        let Some(running) = self.scheduler.state.instance(start) else { return };
+        if let Some(built) = &self.topology.producers[running.producer] {
+            let (context, input) = (self.context.clone(), self.scheduler.input(start));
             self.jobs.insert(
                 start,
-                Job::new(setting, running.instance.clone(), start, input, worker.settings.clone()),
+                Job::new(context, running.instance.clone(), start, input, built.settings.clone()),
             );
         }
-        match self.machine.effect(start) {
+        match self.scheduler.effect(start) {
             Some(Effect::Pure) => self.ready.push_back(start),
             _ => self.gated.push(start),
         }
     }
 
     fn launch(&mut self, start: Seq) -> Result<()> {
-        let Some(running) = self.machine.state.instance(start) else { return Ok(()) };
+        let Some(running) = self.scheduler.state.instance(start) else { return Ok(()) };
         let producer = running.producer;
-        if let Some(bodies) = crate::producers::without_worker(
-            &self.machine.state,
-            running,
-            self.machine.input(start),
-        ) {
+        if let Some(bodies) =
+            inline_events(&self.scheduler.state, running, self.scheduler.input(start))
+        {
             return bodies.into_iter().try_for_each(|body| self.offer(start, body, None));
         }
-        if let Some((worker, job)) =
-            self.topology.workers[producer].as_ref().zip(self.jobs.get(&start))
+        if let Some((built, job)) =
+            self.topology.producers[producer].as_ref().zip(self.jobs.get(&start))
         {
             let limit = self.topology.spec().producers[producer].timeout;
-            supervise::launch(&self.tasks, worker.producer.clone(), job.clone(), limit);
+            supervise::launch(&self.tasks, built.producer.clone(), job.clone(), limit);
         }
         Ok(())
+    }
+
+    /// Ends the run from outside, unless it is ending already.
+    fn stop(&mut self, status: Status, reason: String) -> Result<()> {
+        if self.scheduler.state.stopping.is_some() || self.is_over() {
+            return Ok(());
+        }
+        self.write(Draft::scheduled(None, Body::Stopping(Stopping { status, reason })))
+    }
+
+    fn is_over(&self) -> bool {
+        self.scheduler.state.ended.is_some() || self.scheduler.state.paused.is_some()
     }
 
     fn sync(&mut self) -> Result<()> {
@@ -276,7 +190,7 @@ impl Sequencer {
 
     fn stop_jobs(&mut self) {
         // A run that could not go on is left to be resumed, and so are the runs inside it.
-        self.setting.pausing.fetch_or(self.machine.state.ended.is_none(), Ordering::Release);
+        self.context.pausing.fetch_or(self.scheduler.state.ended.is_none(), Ordering::Release);
         std::mem::take(&mut self.jobs).values().for_each(Job::stop);
     }
 }

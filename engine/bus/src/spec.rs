@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::{DeserializeOwned, Error as _};
@@ -11,8 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use substrate_text::quantity;
 
-use super::Mistake;
-use crate::Scope;
+use crate::Mistake;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,7 +27,7 @@ pub struct Spec {
     pub producers: Vec<ProducerSpec>,
     pub views: Vec<View>,
     pub start: Vec<Launch>,
-    pub triggers: Vec<Trigger>,
+    pub triggers: Vec<TriggerSpec>,
     pub stop: Stop,
 }
 
@@ -76,12 +74,12 @@ pub struct ProducerSpec {
 }
 
 /// The keys that every kind of producer takes. The rest are the kind's own.
-pub(super) const SHARED_KEYS: [&str; 5] = ["input", "emits", "timeout", "at_once", "follows"];
+pub(crate) const SHARED_KEYS: [&str; 5] = ["input", "emits", "timeout", "at_once", "follows"];
 
 impl ProducerSpec {
     /// The settings as written, with templates still in them.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
-        super::mistake::shaped_among(Value::Object(self.settings.clone()), &SHARED_KEYS)
+        crate::mistake::shaped_among(Value::Object(self.settings.clone()), &SHARED_KEYS)
     }
 }
 
@@ -127,7 +125,7 @@ pub struct Launch {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map such as `{after: found, start: report}`")]
-pub struct Trigger {
+pub struct TriggerSpec {
     pub name: String,
     #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
     pub after: Vec<String>,
@@ -149,29 +147,6 @@ pub struct Trigger {
     /// Whether its predicate or route is a Rust function, which a record can't hold.
     #[serde(skip_serializing_if = "is_default")]
     pub rust: bool,
-    #[serde(skip)]
-    pub(crate) functions: Functions,
-}
-
-type Function<T> = Option<Arc<dyn Fn(&Scope) -> T + Send + Sync>>;
-
-#[derive(Clone, Default)]
-pub(crate) struct Functions {
-    pub predicate: Function<bool>,
-    pub route: Function<minijinja::Value>,
-}
-
-/// Functions can't be compared, and a recorded topology has none.
-impl PartialEq for Functions {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl fmt::Debug for Functions {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("..")
-    }
 }
 
 /// The termination policy.
@@ -258,7 +233,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// One name, or a list of them.
-pub(super) fn names<'de, D: Deserializer<'de>>(written: D) -> Result<Vec<String>, D::Error> {
+pub(crate) fn names<'de, D: Deserializer<'de>>(written: D) -> Result<Vec<String>, D::Error> {
     match Value::deserialize(written)? {
         Value::String(name) => Ok(vec![name]),
         other => Vec::deserialize(&other)
@@ -266,10 +241,16 @@ pub(super) fn names<'de, D: Deserializer<'de>>(written: D) -> Result<Vec<String>
     }
 }
 
-pub(super) fn condition<'de, D: Deserializer<'de>>(written: D) -> Result<Option<String>, D::Error> {
+pub(crate) fn condition<'de, D: Deserializer<'de>>(written: D) -> Result<Option<String>, D::Error> {
     match Value::deserialize(written)? {
         Value::String(source) => Ok(Some(source)),
         Value::Bool(constant) => Ok(Some(constant.to_string())),
         _ => Err(D::Error::custom("a condition is one expression; put quotes around `{{ }}`")),
     }
+}
+
+/// Letters, digits, `_` and `-`: safe as a folder, in an address and in a graph.
+pub(crate) fn is_name(text: &str) -> bool {
+    let plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    (1..=64).contains(&text.chars().count()) && text.chars().all(plain)
 }

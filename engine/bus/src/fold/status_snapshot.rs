@@ -10,7 +10,7 @@ use substrate_kernel::{Actor, Usage};
 use crate::{Ended, Event, Paused, Question, Running, Seq, State, Status};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct StatusSnapshot {
     seq: Seq,
     at: DateTime<Utc>,
     usage: Usage,
@@ -20,7 +20,7 @@ pub(crate) struct Standing {
     running: Vec<(Actor, Seq, Option<Seq>)>,
 }
 
-impl Standing {
+impl StatusSnapshot {
     pub fn of(state: &State) -> Self {
         let ended = state.ended.as_deref().map(|it| (it.status, it.reason.clone()));
         let running = state

@@ -1,6 +1,9 @@
 //! A JSON value whose strings may be minijinja, compiled once. A value that an expression yields is
 //! plain data of a bounded size, and is never read as a template again.
 
+mod event_object;
+mod jinja;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -8,11 +11,10 @@ use minijinja::Value;
 use minijinja::value::{Object, Serde, ValueKind};
 use substrate_text::shortened;
 
-use super::Mistake;
-use super::jinja::{Form, Program, cause};
-use crate::DataError;
-use crate::data::{Fields, MAX_DATA_BYTES, MAX_DEPTH};
-use crate::fold::Collected;
+pub(crate) use self::event_object::EventObject;
+use self::jinja::{Form, Program, cause};
+use crate::data::{Collected, Fields, MAX_DATA_BYTES, MAX_DEPTH};
+use crate::{DataError, Mistake};
 
 /// How many collected views one result may share instead of copying. A shared one takes no room.
 const MAX_SHARED: usize = 64;
@@ -60,10 +62,10 @@ pub(crate) enum Template {
 }
 
 /// Looks at one string's source and the variables that it reads, such as `views.squares`.
-pub(super) type Inspect<'a> = dyn FnMut(&str, BTreeSet<String>) -> Result<(), Mistake> + 'a;
+pub(crate) type Inspect<'a> = dyn FnMut(&str, BTreeSet<String>) -> Result<(), Mistake> + 'a;
 
 impl Template {
-    pub(super) fn compile(
+    pub(crate) fn compile(
         value: &serde_json::Value,
         inspect: &mut Inspect,
     ) -> Result<Self, Mistake> {
@@ -100,7 +102,7 @@ impl Template {
     }
 
     /// An expression, with or without `{{ }}` around it.
-    pub(super) fn expression(source: &str, inspect: &mut Inspect) -> Result<Self, Mistake> {
+    pub(crate) fn expression(source: &str, inspect: &mut Inspect) -> Result<Self, Mistake> {
         let source = sole_expression(source.trim()).unwrap_or(source).trim();
         let (program, reads) = Program::compile(source, Form::Expression)?;
         inspect(source, reads)?;
@@ -109,12 +111,12 @@ impl Template {
 
     /// The error is a clause that quotes the expression.
     pub fn evaluate(&self, variables: &Arc<Variables>) -> Result<Value, String> {
-        self.fill(variables, &mut Room::sharing(MAX_SHARED))
+        self.fill(variables, &mut Budget::sharing(MAX_SHARED))
     }
 
     /// For what a view takes. A collection that shared itself would grow a level with each event.
     pub fn evaluate_to_keep(&self, variables: &Arc<Variables>) -> Result<Value, String> {
-        self.fill(variables, &mut Room::sharing(0))
+        self.fill(variables, &mut Budget::sharing(0))
     }
 
     /// For a condition, where a missing field counts as false.
@@ -125,16 +127,16 @@ impl Template {
         }
     }
 
-    fn fill(&self, variables: &Arc<Variables>, room: &mut Room) -> Result<Value, String> {
+    fn fill(&self, variables: &Arc<Variables>, budget: &mut Budget) -> Result<Value, String> {
         match self {
             Self::Fixed(value) => Ok(value.clone()),
-            Self::Code(program, source) => run(program, source, variables, |it| room.copy(it, 0)),
+            Self::Code(program, source) => run(program, source, variables, |it| budget.copy(it, 0)),
             Self::Refused(reason) => Err(reason.clone()),
-            Self::List(items) => items.iter().map(|item| item.fill(variables, room)).collect(),
+            Self::List(items) => items.iter().map(|item| item.fill(variables, budget)).collect(),
             Self::Map(members) => {
                 let mut fields = Vec::with_capacity(members.len());
                 for (key, member) in members {
-                    fields.push((key.clone(), member.fill(variables, room)?));
+                    fields.push((key.clone(), member.fill(variables, budget)?));
                 }
                 Ok(Fields::value(fields))
             }
@@ -160,17 +162,17 @@ fn run<T>(
 }
 
 /// Holds what a route in Rust gives to the same limits as a template's result.
-pub(crate) fn settle(value: Value) -> Result<Value, String> {
-    Room::sharing(MAX_SHARED).copy(value, 0)
+pub(crate) fn within_limits(value: Value) -> Result<Value, String> {
+    Budget::sharing(MAX_SHARED).copy(value, 0)
 }
 
 /// What one result may still take.
-struct Room {
+struct Budget {
     bytes: usize,
     shared: usize,
 }
 
-impl Room {
+impl Budget {
     fn sharing(shared: usize) -> Self {
         Self { bytes: MAX_DATA_BYTES, shared }
     }

@@ -63,7 +63,7 @@ pub(crate) fn shaped<T: DeserializeOwned>(value: Value) -> Result<T, Mistake> {
 }
 
 /// `siblings` are keys that were taken out before, and that a misspelt key may have meant.
-pub(super) fn shaped_among<T: DeserializeOwned>(
+pub(crate) fn shaped_among<T: DeserializeOwned>(
     value: Value,
     siblings: &[&str],
 ) -> Result<T, Mistake> {

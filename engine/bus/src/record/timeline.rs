@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crate::topology::plan::Plan;
+use crate::plan::Plan;
 use crate::{Error, Event, Position, Reader, Record, Result, Seq, State};
 
 /// A seek reads about this many events, and more only where the state is large.
@@ -53,7 +53,7 @@ impl Timeline {
     pub fn lean(record: &Record) -> Result<Self> {
         let mut timeline = Self::open(record)?;
         timeline.is_lean = true;
-        timeline.head.make_lean();
+        Arc::make_mut(&mut timeline.head.views).make_lean(timeline.head.header.is_on_bus());
         timeline.checkpoints[0].0 = timeline.head.clone();
         Ok(timeline)
     }
@@ -65,7 +65,7 @@ impl Timeline {
         view: &str,
         limit: usize,
     ) -> Result<Vec<(Seq, serde_json::Value)>> {
-        state.recent(view, limit, |seq| self.event(seq))
+        state.views.recent(view, limit, &state.run, |seq| self.event(seq))
     }
 
     /// Opens the record and indexes all of it, or all that comes before any damage.

@@ -1,43 +1,85 @@
-//! Becomes the writer of a run's record: a new one, a persistent bus, or one to be resumed.
+//! Becomes the writer of a run's record, and starts its sequencer. The record is a new one, a
+//! persistent bus, or one to be resumed.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::mpsc;
 
 use serde_json::{Map, Value};
 use substrate_kernel::Secrets;
 use substrate_text::durable::folder_of;
 use substrate_text::git_ignore::ignore_contents;
+use tempfile::TempDir;
 
 use super::clock::Clock;
-use super::machine::{Draft, Machine};
-use super::recover::{self, Past};
-use super::{Place, Run};
+use super::job::RunContext;
+use super::recover::{self, InstanceHistory};
+use super::sequencer::Sequencer;
+use super::{Control, Place, Run, RunHandle, WORKSPACE};
 use crate::data::Blob;
 use crate::event::{FORMAT, Reference, Stopping};
-use crate::record::{LastRun, Writer, check_name};
+use crate::record::{Delivery, LastRun, Request, Writer, check_name};
+use crate::scheduler::{Draft, Scheduler};
 use crate::{Body, Data, Error, Event, Header, Record, Result, Seq, State, Status, Store};
 
-pub(super) struct Opened {
-    pub record: Record,
-    pub writer: Writer,
-    pub machine: Machine,
-    pub past: Option<BTreeMap<Seq, Past>>,
+struct Opened {
+    record: Record,
+    writer: Writer,
+    scheduler: Scheduler,
+    history: Option<BTreeMap<Seq, InstanceHistory>>,
 }
 
 impl Run {
-    pub(super) fn open(&self, secrets: &Secrets) -> Result<Opened> {
+    /// Call it inside a tokio runtime, where producers that wait will run. When it returns, the
+    /// record exists.
+    pub fn start(self) -> Result<RunHandle> {
+        let secrets = self.topology.registry.secrets(self.topology.spec());
+        let Opened { record, writer, scheduler, history } = self.open(&secrets)?;
+        let header = &scheduler.state.header;
+        let mut scratch = self.scratch;
+        if scratch.is_none() && header.options.contains_key(WORKSPACE) {
+            scratch =
+                Some(TempDir::new().map_err(Error::io("write in", &std::env::temp_dir()))?.into());
+        }
+        let (signals, received) = mpsc::channel();
+        let (id, control) = (header.run.clone(), Control(signals.clone()));
+        let context = RunContext {
+            id: id.clone(),
+            record: record.clone(),
+            folder: self.folder,
+            scratch,
+            run: scheduler.state.run.clone(),
+            secrets,
+            signals,
+            pausing: false.into(),
+        };
+        let sequencer =
+            Sequencer::new(self.topology, scheduler, writer, context, received, self.run_options);
+        let (report, outcome) = tokio::sync::oneshot::channel();
+        let runtime = tokio::runtime::Handle::current();
+        let thread = std::thread::Builder::new().name("sequencer".into()).stack_size(16 << 20);
+        let spawned = thread.spawn(move || {
+            let _entered = runtime.enter();
+            // Nobody may be waiting any more.
+            let _ = report.send(sequencer.run(history));
+        });
+        spawned.map_err(Error::io("start a thread for", record.path()))?;
+        Ok(RunHandle { id, record, control, outcome })
+    }
+
+    fn open(&self, secrets: &Secrets) -> Result<Opened> {
         let (record, id) = match &self.place {
             Place::Resumed(record) => return self.reopen(record),
             Place::Bus { store, name } => return self.open_bus(store, name, secrets),
             Place::New { store, id } => (check_name(id).map(|()| store.record(id))?, id),
             Place::Inside { record, id } => (record.clone(), id),
         };
-        let (first, machine) = self.begin(id.clone(), None, secrets)?;
-        let writer = Writer::create(&record, &first)?;
+        let (first, scheduler) = self.begin(id.clone(), None, secrets)?;
+        let writer = Writer::create(&record.0, &first)?;
         if let Place::New { .. } = self.place {
             keep_out_of_git(&record)?;
         }
-        Ok(Opened { writer, record, machine, past: None })
+        Ok(Opened { writer, record, scheduler, history: None })
     }
 
     fn open_bus(&self, store: &Store, name: &str, secrets: &Secrets) -> Result<Opened> {
@@ -45,7 +87,7 @@ impl Run {
         let record = store.bus(name);
         // A run that is refused must not leave an empty bus behind.
         self.header(name.into(), secrets)?;
-        let mut writer = Writer::open_or_create(&record)?;
+        let mut writer = Writer::open_or_create(&record.0)?;
         keep_out_of_git(&record)?;
         let last = take_over(&record, &mut writer)?;
         let before = last.state.as_ref();
@@ -53,23 +95,23 @@ impl Run {
             return Err(Error::Unfinished(name.into()));
         }
         let id = format!("{name}@{}", before.map_or(0, |before| before.runs) + 1);
-        let (first, machine) = self.begin(id, before, secrets)?;
+        let (first, scheduler) = self.begin(id, before, secrets)?;
         writer.append(&first)?;
         writer.flush()?;
-        last.move_bookmark(&record, &first);
-        Ok(Opened { record, writer, machine, past: None })
+        last.move_bookmark(&record.0, &first);
+        Ok(Opened { record, writer, scheduler, history: None })
     }
 
     fn reopen(&self, record: &Record) -> Result<Opened> {
-        let mut writer = Writer::open(record)?;
+        let mut writer = Writer::open(&record.0)?;
         let last = take_over(record, &mut writer)?;
-        let (machine, past) = match &last.state {
+        let (scheduler, history) = match &last.state {
             Some(state) if state.ended.is_some() => {
-                (Machine::without_history(state.clone()), BTreeMap::new())
+                (Scheduler::without_history(state.clone()), BTreeMap::new())
             }
-            _ => last.recover(record, &self.topology.plan, &self.topology.registry)?,
+            _ => recover::recover(&last, record, &self.topology)?,
         };
-        Ok(Opened { record: record.clone(), writer, machine, past: Some(past) })
+        Ok(Opened { record: record.clone(), writer, scheduler, history: Some(history) })
     }
 
     fn begin(
@@ -77,14 +119,14 @@ impl Run {
         id: String,
         before: Option<&State>,
         secrets: &Secrets,
-    ) -> Result<(Event, Machine)> {
+    ) -> Result<(Event, Scheduler)> {
         let (header, named) = self.header(id, secrets)?;
         let at = Clock::not_before(before.map(|before| before.at).unwrap_or_default()).now();
         let seq = before.map_or(0, |before| before.seq) + 1;
         let first = Draft::scheduled(None, Body::RunStarted(header.into())).numbered(seq, at);
-        let carried = before.map(State::carried).unwrap_or_default();
-        let machine = recover::start(&first, Some(self.topology.plan.clone()), carried, named)?;
-        Ok((first, machine))
+        let previous = before.map(State::for_next_run).unwrap_or_default();
+        let scheduler = recover::start(&first, Some(&self.topology), previous, named)?;
+        Ok((first, scheduler))
     }
 
     /// Also returns the inputs that it only names.
@@ -137,25 +179,35 @@ fn keep_out_of_git(record: &Record) -> Result<()> {
 /// Drops what a record's last writer left behind: a request that it never took, and a torn write.
 fn take_over(record: &Record, writer: &mut Writer) -> Result<LastRun> {
     record.clear_request();
-    let last = LastRun::find(record)?;
+    let last = LastRun::find(&record.0)?;
     writer.keep(last.end)?;
     Ok(last)
 }
 
+impl Record {
+    /// Ends the run, whether it is live, paused or crashed. One that has ended is left as it is.
+    pub fn cancel(&self, reason: &str) -> Result<()> {
+        match self.deliver(&Request::Cancel(reason.into()))? {
+            Delivery::Delivered => Ok(()),
+            Delivery::NotLive => cancel_not_live(self, reason),
+        }
+    }
+}
+
 /// Ends a run that no process is writing.
-pub(crate) fn cancel_at_rest(record: &Record, reason: &str) -> Result<()> {
-    let mut writer = Writer::open(record)?;
+fn cancel_not_live(record: &Record, reason: &str) -> Result<()> {
+    let mut writer = Writer::open(&record.0)?;
     let last = take_over(record, &mut writer)?;
     let state = last.state.ok_or_else(|| Error::Empty(record.path().into()))?;
     let clock = Clock::not_before(state.at);
     let stopping = Stopping { status: Status::Cancelled, reason: reason.into() };
     let mut next = state.ended.is_none().then(|| Draft::scheduled(None, Body::Stopping(stopping)));
-    let mut machine = Machine::without_history(state);
+    let mut scheduler = Scheduler::without_history(state);
     while let Some(draft) = next {
-        let event = draft.numbered(machine.state.seq + 1, clock.now());
+        let event = draft.numbered(scheduler.state.seq + 1, clock.now());
         writer.append(&event)?;
-        machine.apply(&event)?;
-        next = machine.decide();
+        scheduler.apply(&event)?;
+        next = scheduler.decide();
     }
     writer.sync()
 }

@@ -1,40 +1,15 @@
-//! What predicates, routes and views see of the event that has just landed.
+//! What an expression sees of the latest event.
 
 use std::sync::Arc;
 
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
-use serde::de::DeserializeOwned;
 
-use crate::{Event, State};
-
-/// What a predicate or a route written in Rust is given.
-pub struct Scope<'a> {
-    pub event: &'a Event,
-    /// With `event` already in it.
-    pub state: &'a State,
-}
-
-impl Scope<'_> {
-    /// The event's data, if it is a `T`.
-    pub fn data<T: DeserializeOwned>(&self) -> Option<T> {
-        self.event.data().parse()
-    }
-
-    /// How many events the view has taken. It costs the same however many there are.
-    pub fn count(&self, view: &str) -> u64 {
-        self.state.view(view).map_or(0, |view| view.count)
-    }
-
-    /// A copy of the view's value, if it is a `T`.
-    pub fn view<T: DeserializeOwned>(&self, view: &str) -> Option<T> {
-        T::deserialize(&self.state.view(view)?.value).ok()
-    }
-}
+use crate::Event;
 
 /// `event`, in an expression. Each field is worked out only if it is read.
 #[derive(Debug)]
-pub(crate) struct Landed {
+pub(crate) struct EventObject {
     pub event: Event,
     /// The input of the instance that the event is about.
     pub input: Option<Value>,
@@ -42,7 +17,7 @@ pub(crate) struct Landed {
     pub text: Option<Arc<String>>,
 }
 
-impl Object for Landed {
+impl Object for EventObject {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         self.get_value_by_str(key.as_str()?)
     }

@@ -3,7 +3,7 @@
 
 use minijinja::machinery::{Token, tokenize};
 
-use super::{ENVIRONMENT, Form};
+use super::environment::ENVIRONMENT;
 use crate::Mistake;
 
 const MAX_OPERATORS: usize = 500;
@@ -15,6 +15,13 @@ const MAX_DEPTH: usize = 16_000;
 /// A filter that does nothing, and that `code` takes out again. The compiler computes constants with
 /// no fuel, so `['a long text'] * 100000000 ~ ''` must not look like one.
 pub(super) const UNFOLDED: &str = "_unfolded";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Expression,
+    /// Text with `{{ }}` and `{% %}` in it.
+    Text,
+}
 
 pub(super) struct Checked {
     /// The source to compile.

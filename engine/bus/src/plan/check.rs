@@ -3,12 +3,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::spec::{Fold, ProducerSpec, Spec, View};
-use super::{Mistake, types};
-use crate::kind;
-
-/// What any producer may emit, whatever it declares.
-pub(crate) const ALWAYS_ALLOWED: [&str; 3] = [kind::DELTA, kind::USAGE, kind::QUESTION];
+use super::types;
+use crate::kind::{self, ALWAYS_ALLOWED};
+use crate::{Fold, Mistake, ProducerSpec, Spec, View};
 
 /// A record's topology is held to these too, since a plan finds its parts by name.
 pub(super) fn names(spec: &Spec) -> Result<(), Mistake> {
@@ -17,7 +14,7 @@ pub(super) fn names(spec: &Spec) -> Result<(), Mistake> {
     once_each("triggers", spec.triggers.iter().map(|trigger| &trigger.name))
 }
 
-pub(super) fn whole(spec: &Spec) -> Result<(), Mistake> {
+pub(crate) fn whole(spec: &Spec) -> Result<(), Mistake> {
     if spec.start.is_empty()
         && !spec.triggers.iter().any(|it| it.after.iter().any(|kind| kind == "run_started"))
     {

@@ -7,12 +7,12 @@ use minijinja::Value;
 use serde::{Deserialize, Serialize};
 
 use super::ViewValue;
-use crate::data::Parsed;
-use crate::topology::plan::Plan;
-use crate::{Fold, Seq, State};
+use crate::data::{Collected, Parsed};
+use crate::plan::Plan;
+use crate::{Fold, Seq};
 
 #[derive(Clone, Default)]
-pub(crate) struct Carried {
+pub(crate) struct PreviousRuns {
     /// How many runs there have been.
     pub runs: u64,
     pub views: BTreeMap<String, ViewValue>,
@@ -20,16 +20,8 @@ pub(crate) struct Carried {
     pub plan: Option<Arc<Plan>>,
 }
 
-impl State {
-    pub(crate) fn carried(&self) -> Carried {
-        let mut views = (*self.dormant).clone();
-        views.extend(self.views().map(|(name, view)| (name.into(), view.clone())));
-        Carried { runs: self.runs, views, plan: Some(self.plan.clone()) }
-    }
-}
-
 #[derive(Serialize, Deserialize)]
-pub(crate) struct KeptView {
+pub(crate) struct StoredView {
     fold: Fold,
     count: u64,
     /// The events that make up the value: for a collection, one for each item.
@@ -44,22 +36,22 @@ fn parsed<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Value, D::Error> 
 
 impl ViewValue {
     /// `None` for a value that would come back from JSON changed, as a very large integer does.
-    pub(crate) fn kept(&self) -> Option<KeptView> {
+    pub(crate) fn to_stored(&self) -> Option<StoredView> {
         let Parsed(back) = serde_json::from_slice(&serde_json::to_vec(&self.value).ok()?).ok()?;
         // Unlike `==`, this tells 1 from 1.0, and sees the order of a map's keys.
         let is_exact = format!("{back:?}") == format!("{:?}", self.value);
         let (fold, count, sources) = (self.fold, self.count, self.sources(usize::MAX));
-        is_exact.then_some(KeptView { fold, count, sources, value: back })
+        is_exact.then_some(StoredView { fold, count, sources, value: back })
     }
 }
 
-impl From<KeptView> for ViewValue {
-    fn from(KeptView { fold, count, sources, value }: KeptView) -> Self {
+impl From<StoredView> for ViewValue {
+    fn from(StoredView { fold, count, sources, value }: StoredView) -> Self {
         let changed = sources.last().copied();
         let value = match fold {
             Fold::Collect => {
                 let items = sources.into_iter().zip(value.try_iter().into_iter().flatten());
-                Value::from_object(super::Collected::from_iter(items))
+                Value::from_object(Collected::from_iter(items))
             }
             _ => value,
         };

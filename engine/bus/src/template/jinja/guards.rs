@@ -7,8 +7,8 @@ use minijinja::value::{Kwargs, Rest, Tuple, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 
 use crate::DataError;
-use crate::data::{Fields, MAX_DATA_BYTES, MAX_DEPTH};
-use crate::fold::{Collected, Landed};
+use crate::data::{Collected, Fields, MAX_DATA_BYTES, MAX_DEPTH};
+use crate::template::EventObject;
 
 /// A test that fails past a limit, and else says whether the value has parts. Like the two filters,
 /// it has a name that no source can spell.
@@ -48,20 +48,20 @@ pub(super) fn install(environment: &mut Environment) {
 
 /// Refuses values that, written out, are too large or too deep.
 fn weigh<'a>(state: &State, values: impl IntoIterator<Item = &'a Value>) -> Result<(), Error> {
-    let mut scale = Scale::default();
-    values.into_iter().try_for_each(|value| scale.add(value, 0)).map_err(past_a_limit)?;
-    state.consume_fuel(scale.values / VALUES_PER_STEP)
+    let mut counter = SizeCounter::default();
+    values.into_iter().try_for_each(|value| counter.add(value, 0)).map_err(past_a_limit)?;
+    state.consume_fuel(counter.values / VALUES_PER_STEP)
 }
 
 /// What is in memory already weighs nothing the first time, so a view of any size can be read.
 #[derive(Default)]
-struct Scale {
+struct SizeCounter {
     bytes: usize,
     values: u64,
     seen: HashSet<*const ()>,
 }
 
-impl Scale {
+impl SizeCounter {
     fn add(&mut self, value: &Value, mut depth: usize) -> Result<(), DataError> {
         let text = value.as_str().unwrap_or_default();
         let is_new = text.len() >= LONG_TEXT && self.seen.insert(text.as_ptr().cast());
@@ -99,16 +99,16 @@ fn run_data(value: &Value) -> Option<*const ()> {
     }
     address::<Fields>(value)
         .or_else(|| address::<Collected>(value))
-        .or_else(|| address::<Landed>(value))
+        .or_else(|| address::<EventObject>(value))
 }
 
-/// For a lazy value that can hold another twice. A slice of it would hide that from `Scale`.
+/// For a lazy value that can hold another twice. A slice of it would hide that from `SizeCounter`.
 fn computed(state: &State, value: Value) -> Result<Value, Error> {
     weigh(state, [&value]).map(|()| rebuilt(value, |part| part))
 }
 
 /// A copy for a namespace to keep, with no namespace in it and nothing lazy. So a loop can neither
-/// tie a knot nor grow a chain of slices, whose depth `Scale` can't see.
+/// make a cycle nor grow a chain of slices, whose depth `SizeCounter` can't see.
 fn detached(value: Value) -> Value {
     rebuilt(value, detached)
 }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::plan::{Condition, Node, Reads, Route, TriggerPlan, ViewPlan};
-use super::spec::{ProducerSpec, Spec, Trigger, View};
-use super::template::Template;
+use super::emit::{self, Emission, Emit, Written};
 use super::types::Type;
-use super::{Mistake, is_name};
-use crate::producers::Emit;
+use super::{Condition, Node, Reads, Route, TriggerPlan, ViewPlan};
+use crate::spec::is_name;
+use crate::template::Template;
+use crate::{Mistake, ProducerSpec, Spec, TriggerSpec, View};
 
 const EVENT_FIELDS: [&str; 8] =
     ["kind", "data", "sender", "producer", "seq", "cause", "input", "text"];
@@ -59,16 +59,16 @@ impl<'a> Compiler<'a> {
     pub fn template(&mut self, value: &Value, sees: &[&str]) -> Result<Template, Mistake> {
         let compiled =
             Template::compile(value, &mut |source, reads| self.note(source, reads, sees));
-        compiled.or_else(|mistake| self.put_off(mistake))
+        compiled.or_else(|mistake| self.defer(mistake))
     }
 
     pub fn expression(&mut self, source: &str, sees: &[&str]) -> Result<Template, Mistake> {
         let compiled =
             Template::expression(source, &mut |source, reads| self.note(source, reads, sees));
-        compiled.or_else(|mistake| self.put_off(mistake))
+        compiled.or_else(|mistake| self.defer(mistake))
     }
 
-    fn put_off(&self, mistake: Mistake) -> Result<Template, Mistake> {
+    fn defer(&self, mistake: Mistake) -> Result<Template, Mistake> {
         match self.purpose {
             Purpose::Running => Err(mistake),
             Purpose::Reading => Ok(Template::Refused(mistake.message)),
@@ -152,8 +152,27 @@ impl<'a> Compiler<'a> {
     pub(super) fn node(&mut self, producer: &ProducerSpec) -> Result<Node, Mistake> {
         check_name(&producer.name)?;
         let input = producer.input.as_ref().map(Type::compile).transpose();
-        let emit = (producer.kind == "emit").then(|| Emit::compile(producer, self)).transpose()?;
+        let emit = (producer.kind == "emit").then(|| self.emit(producer)).transpose()?;
         Ok(Node { input: input.map_err(|mistake| mistake.at("input"))?, emit })
+    }
+
+    fn emit(&mut self, spec: &ProducerSpec) -> Result<Emit, Mistake> {
+        let sees = ["input", "run"];
+        let all = emit::written(spec)?.into_iter().map(|(place, Written { kind, data, when })| {
+            let at = |key: &'static str| {
+                let place = &place;
+                move |mistake: Mistake| mistake.at(key).at(place)
+            };
+            Ok(Emission {
+                when: when
+                    .map(|when| self.expression(&when, &sees))
+                    .transpose()
+                    .map_err(at("when"))?,
+                kind: self.template(&kind.into(), &sees).map_err(at("kind"))?,
+                data: self.template(&data, &sees).map_err(at("data"))?,
+            })
+        });
+        all.collect::<Result<_, _>>().map(Emit)
     }
 
     pub(super) fn view(&mut self, view: &View) -> Result<ViewPlan, Mistake> {
@@ -165,7 +184,7 @@ impl<'a> Compiler<'a> {
         Ok(ViewPlan { fold: view.fold, condition, value, reads_itself })
     }
 
-    pub(super) fn trigger(&mut self, trigger: &Trigger) -> Result<TriggerPlan, Mistake> {
+    pub(super) fn trigger(&mut self, trigger: &TriggerSpec) -> Result<TriggerPlan, Mistake> {
         check_name(&trigger.name).map_err(|mistake| mistake.at("name"))?;
         let sees = ["run", "views", "event"];
         let mut condition = self.condition(&trigger.after, &trigger.from, &trigger.when, &sees)?;

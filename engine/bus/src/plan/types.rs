@@ -3,8 +3,7 @@
 use serde_json::{Map, Value, json};
 use substrate_text::shortened;
 
-use super::Mistake;
-use crate::Data;
+use crate::{Data, Mistake};
 
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const KEYWORDS: [&str; 10] = [

@@ -1,7 +1,11 @@
 //! Every decision of a run, as a pure function of its events. A live run writes what this decides;
 //! a resume and replay level 2 feed it the record, and check that it decides the same.
 
+mod conditions;
+mod draft;
 mod ending;
+mod functions;
+mod inline;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -10,37 +14,20 @@ use minijinja::Value;
 use substrate_kernel::Actor;
 use substrate_text::shortened;
 
-pub(super) use self::ending::over_budget;
-use self::ending::{Ending, failure_in};
-use super::conditions::{Landing, Verdict};
-use crate::event::{Fired, Halted, Refused, Started, runtime};
-use crate::topology::check::{ALWAYS_ALLOWED, flaw_in_kind};
+use self::conditions::{Evaluation, Verdict};
+pub(crate) use self::draft::Draft;
+pub(crate) use self::ending::over_budget;
+use self::ending::{Ending, failure_in, spent_budget};
+pub use self::functions::Scope;
+pub(crate) use self::functions::{Functions, TriggerFunctions};
+pub(crate) use self::inline::inline_events;
+use crate::event::{Ended, Fired, Halted, Refused, Started, Stopping, runtime};
+use crate::kind::ALWAYS_ALLOWED;
+use crate::plan::check::flaw_in_kind;
 use crate::{Body, Data, Effect, Event, Failure, Result, Seq, State, Status, kind};
 
 /// An input up to this size is copied into its `started` event, for people who read the record.
 const SHOWN_INPUT_BYTES: usize = 256;
-
-/// An event without its number and time.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Draft {
-    pub sender: Actor,
-    pub cause: Option<Seq>,
-    pub body: Body,
-}
-
-impl Draft {
-    pub fn scheduled(cause: Option<Seq>, body: Body) -> Self {
-        Self { sender: runtime(), cause, body }
-    }
-
-    pub fn is(&self, event: &Event) -> bool {
-        (&self.sender, self.cause, &self.body) == (&event.sender, event.cause, &event.body)
-    }
-
-    pub fn numbered(self, seq: Seq, at: chrono::DateTime<chrono::Utc>) -> Event {
-        Event { seq, at, sender: self.sender, cause: self.cause, body: self.body }
-    }
-}
 
 struct Launch {
     producer: usize,
@@ -57,8 +44,9 @@ enum Step {
     Stop { cause: Seq },
 }
 
-pub(crate) struct Machine {
+pub(crate) struct Scheduler {
     pub state: State,
+    functions: Arc<Functions>,
     /// Decided, and not yet on the log.
     steps: VecDeque<Step>,
     /// For each producer, the launches that its `at_once` holds back.
@@ -70,24 +58,25 @@ pub(crate) struct Machine {
     calls: u64,
     effects: u64,
     /// The first failure that no trigger acted on.
-    trouble: Option<Failure>,
+    unhandled: Option<Failure>,
     last_emitted: Option<(Arc<str>, Data)>,
     /// The model or person that has just said its last word. It is finished, never cancelled.
     answered: Option<Seq>,
     ending: Option<Ending>,
 }
 
-impl Machine {
+impl Scheduler {
     /// `state` is the state after `first`, the run's first event.
-    pub fn start(state: State, first: &Event) -> Result<Self> {
-        let mut machine = Self::without_history(state);
-        machine.react(first, None)?;
-        Ok(machine)
+    pub fn start(state: State, functions: Arc<Functions>, first: &Event) -> Result<Self> {
+        let mut scheduler = Self { functions, ..Self::without_history(state) };
+        scheduler.react(first, None)?;
+        Ok(scheduler)
     }
 
     /// Knows enough to end the run from outside, and no more.
     pub fn without_history(state: State) -> Self {
         Self {
+            functions: Arc::default(),
             steps: VecDeque::new(),
             queued: state.tallies.iter().map(|_| VecDeque::new()).collect(),
             held_back: 0,
@@ -95,7 +84,7 @@ impl Machine {
             spent: vec![false; state.fired.len()],
             calls: 0,
             effects: 0,
-            trouble: None,
+            unhandled: None,
             last_emitted: None,
             answered: None,
             ending: None,
@@ -114,8 +103,8 @@ impl Machine {
     }
 
     /// The instance that an ending run still waits for.
-    pub fn spared(&self) -> Option<Seq> {
-        self.ending.as_ref()?.spared
+    pub fn finishing(&self) -> Option<Seq> {
+        self.ending.as_ref()?.finishing
     }
 
     /// The scheduler's next event, if it has one. Apply it before asking again.
@@ -213,19 +202,20 @@ impl Machine {
     /// Asks the termination policy, the triggers and the budgets about the event that has landed.
     fn react(&mut self, event: &Event, input: Option<Value>) -> Result<()> {
         let seq = event.seq;
-        let verdict = Landing::new(&self.state, event, input).judge(&mut self.spent)?;
+        let verdict =
+            Evaluation::new(&self.state, &self.functions, event, input).judge(&mut self.spent)?;
         match verdict {
             Verdict::Broken(reason) => self.stop(seq, Status::Failed, reason),
             Verdict::Stop { reason, result } => {
                 self.stop(seq, Status::Completed, reason);
                 if let Some(ending) = &mut self.ending {
                     ending.result = result;
-                    ending.spared = event.start().filter(|_| event.subject() == &event.sender);
+                    ending.finishing = event.start().filter(|_| event.subject() == &event.sender);
                 }
             }
             Verdict::Go { opening, fired } => {
-                if fired.is_empty() && self.trouble.is_none() {
-                    self.trouble = failure_in(event);
+                if fired.is_empty() && self.unhandled.is_none() {
+                    self.unhandled = failure_in(event);
                 }
                 let opening = opening.into_iter().map(|(producer, input)| Launch {
                     producer,
@@ -237,7 +227,8 @@ impl Machine {
                     self.held_back += inputs.len();
                     self.steps.push_back(Step::Fire { trigger, cause: seq, inputs });
                 }
-                if let Some(reason) = self.spent_budget(event) {
+                let unfinished = self.state.running().len() + self.steps.len() + self.held_back;
+                if let Some(reason) = spent_budget(&self.state, unfinished, event) {
                     self.stop(seq, Status::Exhausted, reason);
                 }
             }
@@ -262,9 +253,9 @@ impl Machine {
             }
         }
         if !plan.cancel.is_empty() {
-            let doomed =
+            let targets =
                 self.state.running().filter(|running| plan.cancel.contains(&running.producer));
-            for running in doomed.rev().filter(|running| Some(running.start) != self.answered) {
+            for running in targets.rev().filter(|running| Some(running.start) != self.answered) {
                 self.steps.push_front(Step::Cancel { start: running.start, cause: own });
             }
         }
@@ -300,12 +291,54 @@ impl Machine {
     }
 
     fn resumed(&mut self, cause: Seq) {
-        let spared = self.ending.as_mut().and_then(|ending| ending.spared.take());
-        self.steps.extend(spared.map(|start| Step::Cancel { start, cause }));
+        let finishing = self.ending.as_mut().and_then(|ending| ending.finishing.take());
+        self.steps.extend(finishing.map(|start| Step::Cancel { start, cause }));
         for running in self.state.running().rev() {
             if self.state.spec().producers[running.producer].effect == Effect::SideEffect {
                 self.steps.push_front(Step::Interrupt { start: running.start, cause });
             }
         }
+    }
+
+    fn stop(&mut self, cause: Seq, status: Status, reason: String) {
+        self.steps.retain(|step| matches!(step, Step::Finish { .. } | Step::Interrupt { .. }));
+        self.steps.push_back(Step::Stop { cause });
+        self.begin_ending(Stopping { status, reason });
+    }
+
+    fn begin_ending(&mut self, stopping: Stopping) {
+        self.queued.iter_mut().for_each(VecDeque::clear);
+        self.ending = Some(Ending { stopping, result: Data::default(), finishing: None });
+    }
+
+    fn stopping(&mut self, event: &Event, stopping: &Stopping) {
+        // Without a cause it came from outside: a cancel, or the clock.
+        if event.cause.is_none() {
+            self.steps.clear();
+            self.begin_ending(stopping.clone());
+            if stopping.status == Status::Completed {
+                let ending = self.ran_out(stopping.reason.clone());
+                self.ending = Some(ending);
+            }
+        }
+        let finishing = self.finishing();
+        let others = self.state.running().filter(|running| Some(running.start) != finishing);
+        self.steps
+            .extend(others.map(|running| Step::Cancel { start: running.start, cause: event.seq }));
+    }
+
+    fn end(&mut self) -> Draft {
+        let ending =
+            self.ending.take().unwrap_or_else(|| self.ran_out("nothing was left to do".into()));
+        let Ending { stopping: Stopping { status, reason }, result, .. } = ending;
+        let failure = self.unhandled.take().filter(|_| status == Status::Failed);
+        // Whatever counts producers have reported, this event must be one that can be written.
+        let usage = self.state.usage.capped(1 << 53);
+        let ended = Ended { status, reason, result, usage, failure };
+        Draft::scheduled(Some(self.state.seq), Body::RunEnded(Arc::new(ended)))
+    }
+
+    fn ran_out(&self, reason: String) -> Ending {
+        Ending::quiet(&self.state, self.unhandled.as_ref(), self.last_emitted.as_ref(), reason)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use minijinja::machinery::Instruction::{self, *};
 use minijinja::machinery::Instructions;
 
-use super::ENVIRONMENT;
+use super::environment::ENVIRONMENT;
 use super::guards::{COMPUTED, DETACHED, WEIGHED};
 use super::source::UNFOLDED;
 use crate::Mistake;

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::ValueKind;
 
+use super::functions::{Functions, Scope};
 use crate::data::MAX_DATA_BYTES;
-use crate::fold::Landed;
-use crate::topology::check::ALWAYS_ALLOWED;
-use crate::topology::plan::{Condition, Route};
-use crate::topology::template::{Variables, settle};
-use crate::{Body, Data, Event, Result, Scope, State};
+use crate::kind::ALWAYS_ALLOWED;
+use crate::plan::{Condition, Route};
+use crate::template::{EventObject, Variables, within_limits};
+use crate::{Body, Data, Event, Result, State};
 
 pub(super) enum Verdict {
     /// The opening set as (producer, input), and each trigger that holds with its inputs.
@@ -27,17 +27,23 @@ pub(super) enum Verdict {
     Broken(String),
 }
 
-pub(super) struct Landing<'a> {
+pub(super) struct Evaluation<'a> {
     state: &'a State,
+    functions: &'a Functions,
     event: &'a Event,
     input: Option<Value>,
     /// Most events concern no expression, so this is built on first use.
     variables: OnceCell<Arc<Variables>>,
 }
 
-impl<'a> Landing<'a> {
-    pub fn new(state: &'a State, event: &'a Event, input: Option<Value>) -> Self {
-        Self { state, event, input, variables: OnceCell::new() }
+impl<'a> Evaluation<'a> {
+    pub fn new(
+        state: &'a State,
+        functions: &'a Functions,
+        event: &'a Event,
+        input: Option<Value>,
+    ) -> Self {
+        Self { state, functions, event, input, variables: OnceCell::new() }
     }
 
     /// `spent` marks the once-triggers that have held.
@@ -51,7 +57,7 @@ impl<'a> Landing<'a> {
 
     fn verdict(&self, spent: &mut [bool]) -> Result<Verdict, String> {
         let plan = &self.state.plan;
-        self.state.flaw.clone().map_or(Ok(()), Err)?;
+        self.state.view_error.clone().map_or(Ok(()), Err)?;
         if let Some(stop) = &plan.stop
             && self.holds(stop).map_err(|cause| format!("`stop.when`: {cause}"))?
         {
@@ -90,18 +96,17 @@ impl<'a> Landing<'a> {
 
     /// The inputs of the trigger's launches, if it holds.
     fn trigger(&self, index: usize) -> Result<Option<Vec<Value>>, String> {
-        let (trigger, functions) =
-            (&self.state.plan.triggers[index], &self.state.spec().triggers[index].functions);
+        let (trigger, functions) = (&self.state.plan.triggers[index], self.functions.get(&index));
         let scope = Scope { event: self.event, state: self.state };
         if !self.holds(&trigger.condition)?
-            || functions.predicate.as_ref().is_some_and(|holds| !holds(&scope))
+            || functions.and_then(|it| it.predicate.as_ref()).is_some_and(|holds| !holds(&scope))
         {
             return Ok(None);
         }
         let data = || self.event.data().for_expressions().cloned().unwrap_or_default();
-        Ok(Some(match &functions.route {
+        Ok(Some(match functions.and_then(|it| it.route.as_ref()) {
             _ if trigger.route.producers.is_empty() => Vec::new(),
-            Some(route) => vec![settle(route(&scope))?],
+            Some(route) => vec![within_limits(route(&scope))?],
             None => self.route(&trigger.route, data)?,
         }))
     }
@@ -151,8 +156,8 @@ impl<'a> Landing<'a> {
         self.variables.get_or_init(|| {
             let text =
                 self.event.start().and_then(|start| self.state.instance(start)?.text.clone());
-            let landed = Landed { event: self.event.clone(), input: self.input.clone(), text };
-            Arc::new(Variables { event: Value::from_object(landed), ..variables(self.state) })
+            let event = EventObject { event: self.event.clone(), input: self.input.clone(), text };
+            Arc::new(Variables { event: Value::from_object(event), ..variables(self.state) })
         })
     }
 }

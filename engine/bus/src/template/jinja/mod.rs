@@ -4,46 +4,33 @@
 //! and drops values by recursion. So `source` bounds how deep code can build in one pass, `code`
 //! refuses recursion and puts checks into the rest, and `guards` are those checks. The stack is
 //! then made large enough for what is left, whichever thread asks.
+//!
+//! This takes minijinja's unstable `machinery`, so its version is pinned. Its public interface can
+//! replace filters, tests and functions, but has no hook for a literal, an operator or `set`, and
+//! those are enough to pass the limits within the fuel: `{% set ns.x = [ns.x] %}` in a loop
+//! overflows the stack, and `{% set a = [a, a] %}`, forty times over, prints terabytes. Nor does it
+//! show the syntax tree, in which macros and `recursive` loops are refused before a run starts.
 
 mod code;
+mod environment;
 mod guards;
 mod source;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::LazyLock;
 
 use minijinja::machinery::{self, CodeGenerator, Instructions};
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
+use minijinja::{AutoEscape, ErrorKind, Value};
 
-use super::Mistake;
+use self::environment::{ENVIRONMENT, FUEL};
+pub(super) use self::source::Form;
+use crate::Mistake;
 
-const FUEL: u64 = 1_000_000;
 /// What an unoptimised build needs: for data at its deepest, for the parser's nesting at its
 /// deepest, and for the level that one token of the source may add.
 const STACK_FOR_DATA: usize = 1 << 20;
 const STACK_FOR_PARSER: usize = 4 << 20;
 const STACK_FOR_TOKEN: usize = 4 << 10;
-
-static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut environment = Environment::new();
-    let mut syntax = SyntaxConfig::builder();
-    syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true);
-    environment.set_syntax(syntax.build().expect("the default delimiters are distinct"));
-    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    environment.set_fuel(Some(FUEL));
-    environment.set_debug(false);
-    guards::install(&mut environment);
-    environment
-});
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
-    Expression,
-    /// Text with `{{ }}` and `{% %}` in it.
-    Text,
-}
 
 self_cell::self_cell!(
     struct Code {
