@@ -52,7 +52,7 @@ impl Finding {
                 check,
                 status: otherwise,
                 message: problem.message,
-                hint: Some(problem.hint),
+                hint: Some(problem.hint.to_string()),
             },
         }
     }

@@ -66,7 +66,7 @@ fn print_problem(problem: &Problem, as_json: bool) -> ExitCode {
         format!(
             "error: {}\nhint: {}\n",
             escape_controls(&problem.message),
-            escape_controls(&problem.hint)
+            escape_controls(&problem.hint.to_string())
         )
     };
     // Nothing is left to tell when standard error is gone too.

@@ -96,7 +96,7 @@ pub fn status(status: &Status, presence: &[Presence]) -> String {
     let row = |Presence { name, activity, hand }: &Presence| {
         let holds = open && *name == status.floor;
         let activity = match activity {
-            Activity::Failed { reason } => format!("failed: {reason}"),
+            Activity::Failed { reason, .. } => format!("failed: {reason}"),
             Activity::Queued { reason } => format!("queued: {reason}"),
             other => other.word().into(),
         };

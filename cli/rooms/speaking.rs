@@ -151,7 +151,7 @@ fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) 
         let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
         let path = folder.join(format!("{name}-{digest:08x}.md"));
         if std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, text)).is_ok() {
-            problem.hint += &format!(" Your text is kept in {}.", path.display());
+            problem.hint += format!(" Your text is kept in {}.", path.display());
         }
     }
     problem

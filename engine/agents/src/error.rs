@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use substrate_bus::Mistake;
-use substrate_kernel::{Class, Problem};
+use substrate_kernel::{Class, Problem, Remedy, hint};
 use substrate_text::did_you_mean;
 use substrate_turns::Name;
 
@@ -68,11 +68,10 @@ impl From<Error> for Problem {
                 let cure = "`substrate agent list` shows the agents, and `substrate agent add` defines one.";
                 (Usage, "no_agent", format!("{near}{cure}"))
             }
-            Error::NotApproved(name) => (
-                Refused,
-                "not_approved",
-                format!("Look it over with `substrate agent trust {name}`."),
-            ),
+            Error::NotApproved(name) => {
+                let hint = hint!["Look it over with ", Remedy::TrustAgent(name.to_string()), "."];
+                return Self::new(Refused, "not_approved", message, hint);
+            }
             Error::NoProgram(_) => (Failed, "no_program", "Install it, or check PATH.".into()),
             Error::AlreadyDriven(_) => {
                 let hint = "Stop the other `substrate attend`, or the moderator's screen, first.";

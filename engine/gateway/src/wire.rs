@@ -1,8 +1,8 @@
 //! What a remote seat and the server say to each other at `POST /s/TOKEN/seat`: the `Seat`
 //! interface, as JSON. Other programs have the documented routes.
 
-use serde::{Deserialize, Serialize};
-use substrate_kernel::{Class, Problem};
+use serde::{Deserialize, Deserializer, Serialize};
+use substrate_kernel::{Class, Hint, HintPart, Problem};
 use substrate_turns::{Activity, Entry, Found, Name, Presence, Query, Request, Status};
 
 /// The longest that the server holds a request; proxies cut much longer ones.
@@ -57,6 +57,13 @@ pub struct Match {
 pub struct Failure {
     error: Problem,
     exit: u8,
+    /// The hint in parts, if it names a remedy. One that only a newer server knows stays text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "or_none")]
+    remedy: Vec<HintPart>,
+}
+
+fn or_none<'de, D: Deserializer<'de>>(parts: D) -> Result<Vec<HintPart>, D::Error> {
+    Ok(serde_json::from_value(Deserialize::deserialize(parts)?).unwrap_or_default())
 }
 
 impl Match {
@@ -74,15 +81,16 @@ impl From<Found> for Match {
 
 impl From<Problem> for Failure {
     fn from(error: Problem) -> Self {
-        Self { exit: error.class as u8, error }
+        Self { exit: error.class as u8, remedy: error.hint.typed_parts(), error }
     }
 }
 
 impl From<Failure> for Problem {
-    fn from(Failure { error, exit }: Failure) -> Self {
+    fn from(Failure { error, exit, remedy }: Failure) -> Self {
         let classes = [Class::Usage, Class::Refused, Class::TimedOut, Class::Damaged];
         Self {
             class: classes.into_iter().find(|class| *class as u8 == exit).unwrap_or_default(),
+            hint: Hint::received(error.hint, remedy),
             ..error
         }
     }

@@ -3,16 +3,20 @@
 
 mod address;
 mod chat;
+mod hint;
 mod message;
 mod problem;
+mod remedy;
 mod secrets;
 mod usage;
 mod usd;
 
 pub use address::{Actor, AddressError, Target, Topic};
 pub use chat::{Block, ChatMessage, Role, ToolCall, ToolResult};
+pub use hint::{Hint, HintPart};
 pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
+pub use remedy::{Remedy, RoomCommand};
 pub use secrets::Secrets;
 pub use usage::Usage;
 pub use usd::Usd;

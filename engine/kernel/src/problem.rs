@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Hint;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
@@ -12,7 +14,7 @@ pub struct Problem {
     /// What holds, as a sentence.
     pub message: String,
     /// What to do about it, as a sentence.
-    pub hint: String,
+    pub hint: Hint,
     #[serde(skip)]
     pub class: Class,
 }
@@ -33,16 +35,16 @@ impl Problem {
         class: Class,
         code: &'static str,
         message: impl Into<String>,
-        hint: impl Into<String>,
+        hint: impl Into<Hint>,
     ) -> Self {
         Self { code: code.into(), message: message.into(), hint: hint.into(), class }
     }
 
-    pub fn failed(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn failed(code: &'static str, message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(Class::Failed, code, message, hint)
     }
 
-    pub fn usage(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn usage(code: &'static str, message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(Class::Usage, code, message, hint)
     }
 }

@@ -40,7 +40,7 @@ pub use storage::repair::{Repair, Verified};
 pub use storage::search::{Found, Search};
 pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name, use_state_folder};
 pub use time::{Time, parse_duration};
-pub use wording::refusal::{Refusal, UNKNOWN_OPTION, nameless};
+pub use wording::refusal::{Refusal, nameless};
 pub use work::{Coverage, Work};
 
 /// Fields at their default are left out of files and JSON.

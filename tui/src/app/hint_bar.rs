@@ -35,7 +35,7 @@ impl From<Problem> for Notice {
     fn from(problem: Problem) -> Self {
         let is_mild = matches!(problem.class, Class::Refused | Class::Usage);
         let role = if is_mild { Role::Warning } else { Role::Error };
-        Self { role, sentence: problem.message, hint: problem.hint, until: None }
+        Self { role, sentence: problem.message, hint: problem.hint.into(), until: None }
     }
 }
 

@@ -14,7 +14,7 @@ use substrate_text::{escape_controls, escape_line};
 use substrate_turns::{Act, Activity, Entry, Kind, Query};
 
 use crate::app::Outcome;
-use crate::session::{Action, Attending, Session, Typed, for_the_room};
+use crate::session::{Action, Attending, Session, Typed, why_failed};
 use crate::{Host, Place};
 
 const SHOWN_AT_FIRST: usize = 10;
@@ -176,8 +176,8 @@ impl Plain {
         match session.awaited() {
             Some(Activity::Queued { reason }) => state += &format!(" It is waiting. {reason}"),
             Some(Activity::Away) => state += " Nobody is in that seat.",
-            Some(Activity::Failed { reason }) => {
-                state += &format!(" It failed: {}", for_the_room(reason))
+            Some(Activity::Failed { reason, remedy }) => {
+                state += &format!(" It failed: {}", why_failed(reason, remedy))
             }
             _ => {}
         }

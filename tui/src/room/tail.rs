@@ -7,7 +7,7 @@ use substrate_turns::{Activity, Kind};
 
 use super::live::Live;
 use super::transcript::{Block, Look};
-use crate::session::{Session, for_the_room};
+use crate::session::{Session, why_failed};
 use crate::{fit, markdown};
 
 /// An answer that is still growing is laid out anew for each frame, so only its end is shown.
@@ -18,7 +18,7 @@ pub(super) fn block(session: &Session, live: Option<&Live>, look: &mut Look) -> 
     if let Some(problem) = &session.trouble {
         let mut block = look
             .aside(Role::Error, &format!("The room cannot be read just now. {}", problem.message));
-        block.rows.extend(look.sentence(Role::Muted, &problem.hint));
+        block.rows.extend(look.sentence(Role::Muted, &problem.hint.to_string()));
         return block;
     }
     if let Some(reason) = status.reason.as_ref().filter(|_| status.is_rewound()) {
@@ -37,8 +37,8 @@ pub(super) fn block(session: &Session, live: Option<&Live>, look: &mut Look) -> 
         Activity::Queued { reason } => {
             (Role::Warning, "is waiting", look.sentence(Role::Muted, reason))
         }
-        Activity::Failed { reason } => {
-            (Role::Error, "failed", look.sentence(Role::Muted, &for_the_room(reason)))
+        Activity::Failed { reason, remedy } => {
+            (Role::Error, "failed", look.sentence(Role::Muted, &why_failed(reason, remedy)))
         }
         Activity::Away => {
             (Role::Warning, "has the floor, but nobody is in this seat", ways_in(session, look))

@@ -26,7 +26,7 @@ impl Attending {
     /// `tell` is called on another thread, with what keeps an agent from its turns.
     pub fn new(tell: impl Fn(Problem) + Send + Sync + 'static) -> Self {
         let tell = move |mut problem: Problem| {
-            problem.hint = super::words::for_the_room(&problem.hint);
+            problem.hint = super::words::with_slashes(problem.hint, None);
             tell(problem);
         };
         Self { rooms: Vec::new(), tell: Arc::new(tell) }

@@ -24,7 +24,7 @@ use substrate_turns::{
     Act, Activity, Entry, Found, Kind, Name, Phase, Presence, Request, Search, Seat, Space, Status,
 };
 pub use typed::{Question, Typed, entry_number, leading_choice};
-pub use words::for_the_room;
+pub use words::why_failed;
 
 /// Gives the matches to its second argument, until that breaks off.
 pub type Searcher = Arc<

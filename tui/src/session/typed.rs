@@ -292,7 +292,7 @@ mod tests {
         for typed in refused.into_iter().chain(["/end of story", "/poll Keep it?", "/usr/bin"]) {
             assert!(act(typed).is_err(), "{typed}");
         }
-        assert!(act("/puase").unwrap_err().hint.contains("`pause`"));
+        assert!(act("/puase").unwrap_err().hint.to_string().contains("`pause`"));
     }
 
     proptest! {

@@ -1,16 +1,14 @@
 //! The state of a session in sentences, worded for someone who is already in the room.
 
-use substrate_kernel::Problem;
-use substrate_turns::{Activity, Phase, UNKNOWN_OPTION};
+use substrate_kernel::{Hint, HintPart, Problem, Remedy, RoomCommand};
+use substrate_turns::{Activity, Name, Phase};
 
-use super::{Session, Typed};
+use super::Session;
 
 impl Session {
-    /// The engine's hints name shell commands. Here the same things are typed after a slash.
+    /// Words a problem for someone who types commands after a slash.
     pub(super) fn in_our_words(&self, mut problem: Problem) -> Problem {
-        if problem.code == UNKNOWN_OPTION {
-            return problem;
-        } else if matches!(&*problem.code, "not_your_turn" | "stale_turn")
+        if matches!(&*problem.code, "not_your_turn" | "stale_turn")
             || problem.code == "room_paused" && !self.is_moderator()
         {
             problem.hint = "Your draft is kept.".into();
@@ -19,12 +17,7 @@ impl Session {
         } else if problem.code == "no_such_entry" {
             problem.hint = "Each entry shows its number, such as #12.".into();
         }
-        let room = &self.status.room;
-        for name in Typed::commands().map(|id| id.command().name).chain(["seat add"]) {
-            problem.hint =
-                problem.hint.replace(&format!("`substrate {name} {room}"), &format!("`/{name}"));
-        }
-        problem.hint = problem.hint.replace(" --at ", " ").replace("`pass`", "`/pass`");
+        problem.hint = with_slashes(problem.hint, Some(&self.status.room));
         problem
     }
 
@@ -69,7 +62,48 @@ impl Session {
     }
 }
 
-/// For a hint that comes from an agent's driver.
-pub fn for_the_room(hint: &str) -> String {
-    hint.replace("`substrate agent trust", "`/trust")
+/// Why a seat failed, from the fields of its `Activity::Failed`.
+pub fn why_failed(reason: &str, remedy: &[HintPart]) -> String {
+    with_slashes(Hint::received(reason, remedy.to_vec()), None).to_string()
+}
+
+/// Words the remedies that can be typed here, in the room `open`. The others stay shell commands.
+pub(super) fn with_slashes(hint: Hint, open: Option<&Name>) -> Hint {
+    let is_open = |room: &Option<String>| {
+        open.is_some_and(|open| room.as_deref().is_none_or(|room| room == open.as_str()))
+    };
+    let typed = |remedy: &Remedy| match remedy {
+        Remedy::InRoom { room, command } if is_open(room) => slash_command(command),
+        Remedy::PassInstead => Some("pass".into()),
+        Remedy::TrustAgent(name) => Some(format!("trust {name}")),
+        Remedy::InRoom { .. } | Remedy::ListRooms | Remedy::Flag { .. } => None,
+    };
+    hint.map(|part| {
+        let text = match &part {
+            HintPart::Remedy(remedy) => typed(remedy).map(|typed| format!("`/{typed}`")),
+            HintPart::Run(remedy) => typed(remedy).map(|typed| format!("Run `/{typed}`")),
+            HintPart::Text(_) => None,
+        };
+        text.map_or(part, HintPart::Text)
+    })
+}
+
+fn slash_command(command: &RoomCommand) -> Option<String> {
+    use RoomCommand::*;
+    Some(match command {
+        Pass => "pass".into(),
+        Vote => "vote OPTION [REASON]".into(),
+        Hand => "hand".into(),
+        TakeFloor => "redirect".into(),
+        GiveFloor(to) => format!("redirect {to}"),
+        ChangeTopic => "topic TOPIC".into(),
+        Skip => "skip".into(),
+        AddSeat(name) => format!("seat add {name}"),
+        RemoveSeat(name) => format!("seat remove {name}"),
+        Pause => "pause".into(),
+        Resume => "resume".into(),
+        End => "end".into(),
+        Fork { at } => format!("fork NEW {at}"),
+        Wait | Status | Read | ReadAll | Say | Repair => return None,
+    })
 }

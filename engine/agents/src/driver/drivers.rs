@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, hint};
 use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use substrate_workspace::History;
 use tokio::runtime::Runtime;
@@ -227,7 +227,7 @@ impl Shared {
 
     /// Also shows it in the seat's presence.
     pub fn report(&self, seat: &dyn Seat, problem: Problem) {
-        seat.announce(Activity::Failed { reason: format!("{} {}", problem.message, problem.hint) });
+        seat.announce(Activity::failed(hint![&problem.message, " ", problem.hint.clone()]));
         self.warn(seat, problem);
     }
 }

@@ -217,7 +217,7 @@ impl Driver {
         let request = self.think(&agent, assignment, status)?;
         let entry = self.post(request, assignment)?;
         self.seat.announce(match (&entry.details.reason, entry.author.is_system()) {
-            (Some(reason), true) => Activity::Failed { reason: reason.clone() },
+            (Some(reason), true) => Activity::failed(reason),
             _ => Activity::Waiting,
         });
         self.close_assignment();

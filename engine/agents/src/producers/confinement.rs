@@ -60,7 +60,7 @@ pub(super) async fn confined(
 fn with_other_cure(error: Error) -> Problem {
     let problem = Problem::from(error);
     let hint = format!("{} Or let the agent run as it is, with `unconfined`.", problem.hint);
-    Problem { hint, ..problem }
+    Problem { hint: hint.into(), ..problem }
 }
 
 /// Names the cure where a program failed because macOS can't put its own sandbox inside ours.

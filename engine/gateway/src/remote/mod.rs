@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
-use substrate_kernel::Problem;
+use substrate_kernel::{HintPart, Problem, Remedy};
 use substrate_turns::{
     Activity, Entry, Found, Listener, Name, Page, Presence, Query, Request, Scope, Search, Seat,
     Status, Subscription, transcript,
@@ -127,22 +127,17 @@ impl RemoteSeat {
         }
     }
 
-    /// Here the room has no name but its URL, which is too secret to print.
-    fn reword(&self, mut problem: Problem) -> Problem {
-        if problem.code == substrate_turns::UNKNOWN_OPTION {
-            return problem;
-        }
-        for after in ['`', ' '] {
-            let (named, unnamed) = (format!(" {}{after}", self.room), format!(" URL{after}"));
-            let pieces = problem.hint.split_inclusive('`').map(|piece| {
-                match piece.starts_with("substrate ") {
-                    true => piece.replacen(&named, &unnamed, 1),
-                    false => piece.into(),
-                }
-            });
-            problem.hint = pieces.collect();
-        }
-        problem
+    /// Here the room has no name but its URL.
+    fn reword(&self, problem: Problem) -> Problem {
+        let hint = problem.hint.map(|mut part| {
+            if let HintPart::Remedy(remedy) | HintPart::Run(remedy) = &mut part
+                && let Remedy::InRoom { room, .. } = remedy
+            {
+                room.take_if(|room| room == self.room.as_str());
+            }
+            part
+        });
+        Problem { hint, ..problem }
     }
 
     fn look(&self) -> Result<Snapshot, Problem> {

@@ -9,6 +9,7 @@ pub(crate) mod describing;
 mod finding;
 pub(crate) mod page;
 pub(crate) mod reading;
+mod remedies;
 pub(crate) mod table;
 pub(crate) mod transport;
 
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use substrate_kernel::Problem;
+use substrate_kernel::{HintPart, Problem};
 use substrate_turns::{Act, LocalSeat, Name, Request, Seat, Space, Status};
 
 use self::arguments::Arguments;
@@ -125,7 +126,10 @@ impl RoomApi {
             // Where the project lies on this machine is not a guest's business.
             let path = self.space.path().display().to_string();
             problem.message = problem.message.replace(&path, ".substrate");
-            problem.hint = problem.hint.replace(&path, ".substrate");
+            problem.hint = problem.hint.map(|part| match part {
+                HintPart::Text(text) => HintPart::Text(text.replace(&path, ".substrate")),
+                remedy => remedy,
+            });
         }
         self.transport.reword(problem)
     }

@@ -43,8 +43,9 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
 fn abroad(activity: Activity) -> Activity {
     match activity {
         Activity::Writing { .. } => Activity::Writing { run: None },
-        Activity::Failed { reason } => {
-            Activity::Failed { reason: format!("{reason:.MAX_REASON_CHARACTERS$}") }
+        // Its remedy is for the machine that the agent is on.
+        Activity::Failed { reason, .. } => {
+            Activity::failed(format!("{reason:.MAX_REASON_CHARACTERS$}"))
         }
         // It names another room.
         Activity::Queued { .. } => Activity::Queued {

@@ -1,7 +1,7 @@
 //! What a participant asks to do, and the entry that this would be.
 
 use serde::{Deserialize, Serialize};
-use substrate_kernel::{Problem, Usd};
+use substrate_kernel::{Problem, Remedy, Usd, hint};
 use substrate_rooms::Name;
 
 use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
@@ -146,7 +146,11 @@ impl Request {
                 *body = clean_body(text)?;
                 (details.rounds, details.next) = (rounds, next);
                 if body.is_empty() {
-                    let hint = "Write something, or use `pass` to give up the turn.";
+                    let hint = hint![
+                        "Write something, or use ",
+                        Remedy::PassInstead,
+                        " to give up the turn."
+                    ];
                     return Err(Problem::usage("empty_message", "The message is empty.", hint));
                 }
             }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use substrate_kernel::{Hint, HintPart};
 use substrate_rooms::{Error, Listener, Name, Room, Watch};
 use substrate_text::durable::folder_of;
 use substrate_text::lock_within;
@@ -40,6 +41,9 @@ pub enum Activity {
     },
     Failed {
         reason: String,
+        /// `reason` in parts, if it names a remedy.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        remedy: Vec<HintPart>,
     },
 }
 
@@ -53,6 +57,11 @@ pub struct Presence {
 }
 
 impl Activity {
+    pub fn failed(reason: impl Into<Hint>) -> Self {
+        let reason = reason.into();
+        Self::Failed { remedy: reason.typed_parts(), reason: reason.to_string() }
+    }
+
     pub fn word(&self) -> &'static str {
         match self {
             Self::Away => "away",

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use substrate_kernel::{Class, Problem};
+use substrate_kernel::HintPart::Run;
+use substrate_kernel::{Class, Problem, RoomCommand, hint};
 use substrate_rooms::{Fields, Name, Room};
 
 use crate::storage::store;
@@ -21,15 +22,16 @@ pub(crate) fn problem(room: &Room, edited: &Fields, now: &State) -> Problem {
     let place = if keys.is_empty() { String::new() } else { format!(" ({})", list(&keys)) };
     let message =
         format!("The room.yaml of {room} was edited{place}, but only entries can change a room.");
-    let mut hint = format!("Run `substrate repair {room}` to restore it");
-    let commands = commands(room, edited, &truth);
-    if !commands.is_empty() {
-        hint += &format!(", then make the change as the moderator: {}", list(&commands));
+    let mut hint = hint![Run(RoomCommand::Repair.of(room)), " to restore it"];
+    let mut joint = ", then make the change as the moderator: ";
+    for command in commands(edited, &truth).into_iter().take(MAX_COMMANDS) {
+        hint += hint![joint, command.of(room)];
+        joint = ", ";
     }
-    Problem::new(Class::Damaged, "room_edited", message, hint + ".")
+    Problem::new(Class::Damaged, "room_edited", message, hint![hint, "."])
 }
 
-fn commands(room: &Name, edited: &Fields, truth: &Fields) -> Vec<String> {
+fn commands(edited: &Fields, truth: &Fields) -> Vec<RoomCommand> {
     let changed = |key: &str| edited.get(key).filter(|value| Some(*value) != truth.get(key));
     let (now, before) = (seats(edited), seats(truth));
     let added = now.iter().filter(|seat| !before.contains(seat));
@@ -37,16 +39,17 @@ fn commands(room: &Name, edited: &Fields, truth: &Fields) -> Vec<String> {
     let phase = changed("status").and_then(|phase| Phase::deserialize(phase).ok());
 
     let mut commands = Vec::new();
-    commands.extend(changed("topic").map(|_| format!("redirect {room} --topic TOPIC")));
-    commands.extend(changed("floor").and_then(name).map(|to| format!("redirect {room} --to {to}")));
-    commands.extend(added.map(|seat| format!("seat add {room} {seat}")));
-    commands.extend(removed.map(|seat| format!("seat remove {room} {seat}")));
+    commands.extend(changed("topic").map(|_| RoomCommand::ChangeTopic));
+    commands
+        .extend(changed("floor").and_then(name).map(|to| RoomCommand::GiveFloor(to.to_string())));
+    commands.extend(added.map(|seat| RoomCommand::AddSeat(seat.to_string())));
+    commands.extend(removed.map(|seat| RoomCommand::RemoveSeat(seat.to_string())));
     commands.extend(phase.map(|phase| match phase {
-        Phase::Active => format!("resume {room}"),
-        Phase::Paused => format!("pause {room}"),
-        Phase::Ended => format!("end {room}"),
+        Phase::Active => RoomCommand::Resume,
+        Phase::Paused => RoomCommand::Pause,
+        Phase::Ended => RoomCommand::End,
     }));
-    commands.iter().take(MAX_COMMANDS).map(|command| format!("`substrate {command}`")).collect()
+    commands
 }
 
 fn seats(fields: &Fields) -> Vec<Name> {

@@ -1,7 +1,7 @@
 //! Forks: a new room with another's history up to some entry, and where two rooms part.
 
 use serde::Serialize;
-use substrate_kernel::{Class, Problem};
+use substrate_kernel::{Class, Problem, Remedy, hint};
 use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, Room};
 use substrate_text::durable;
 
@@ -42,7 +42,8 @@ impl Space {
             .map_err(file_problem)?
         {
             let message = format!("Entry {seq} is withheld until the blind round is over.");
-            let hint = format!("Fork before it, with `--at {}`, or as the moderator.", seq - 1);
+            let at = Remedy::Flag { name: "at".into(), value: Some((seq - 1).to_string()) };
+            let hint = hint!["Fork before it, with ", at, ", or as the moderator."];
             return Err(Problem::new(Class::Refused, "blind_round", message, hint));
         }
         // An entry whose front matter is lost can't be copied, and is refused here.

@@ -1,15 +1,16 @@
 //! The table of refusals: for each its code, message, hint and exit status.
 
 use substrate_kernel::Class::{Refused, Usage};
-use substrate_kernel::Problem;
+use substrate_kernel::HintPart::Run;
+use substrate_kernel::RoomCommand::{
+    AddSeat, End, Fork, Hand, Pass, Read, ReadAll, Resume, Say, Skip, Status, TakeFloor, Vote, Wait,
+};
+use substrate_kernel::{Problem, Remedy, hint};
 use substrate_rooms::Name;
 use substrate_text::did_you_mean;
 
 use crate::Meeting;
 use crate::floor::{MAX_DECISIONS, MAX_SEATS};
-
-/// The code of the one refusal whose hint quotes what a participant wrote.
-pub const UNKNOWN_OPTION: &str = "unknown_option";
 
 /// Why the rules do not allow an act.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,63 +51,62 @@ impl Refusal {
         let (class, code, message, hint) = match self {
             Self::NotYourTurn(you) => (Refused, "not_your_turn",
                 format!("{floor} has the floor{}.", if meeting.next() == you { "; you are next" } else { "" }),
-                if you == moderator { format!("Run `substrate wait {room}`, or take the floor with `substrate redirect {room}`.") }
-                else { format!("Run `substrate wait {room}`.") }),
+                if you == moderator { hint![Run(Wait.of(room)), ", or take the floor with ", TakeFloor.of(room), "."] }
+                else { hint![Run(Wait.of(room)), "."] }),
             Self::StaleTurn(named) => (Refused, "stale_turn",
                 format!("Turn {named} {}; it is turn {turn}, and {floor} has the floor.", if named < turn { "is over" } else { "has not come" }),
-                format!("Run `substrate wait {room}` to see what you missed, and answer in the turn that it names.")),
+                hint![Run(Wait.of(room)), " to see what you missed, and answer in the turn that it names."]),
             Self::NotModerator => (Refused, "not_moderator",
                 format!("Only the moderator, {moderator}, may do that."),
-                format!("Ask {moderator} on your turn, or raise your hand with `substrate hand {room}`.")),
+                hint![format!("Ask {moderator} on your turn, or raise your hand with "), Hand.of(room), "."]),
             Self::NotSeated(name) => (Refused, "not_seated",
                 format!("{name} has no seat in {room}."),
-                format!("{}{moderator} can add one with `substrate seat add {room} {name}`.", did_you_mean(name.as_str(), meeting.participants().map(Name::as_str)))),
+                hint![did_you_mean(name.as_str(), meeting.participants().map(Name::as_str)), format!("{moderator} can add one with "), AddSeat(name.to_string()).of(room), "."]),
             Self::Paused => (Refused, "room_paused",
                 format!("{room} is paused.{}", meeting.reason.as_ref().map(|reason| format!(" {reason}")).unwrap_or_default()),
-                format!("{moderator} can go on with `substrate resume {room}`; others can `substrate wait {room}`.")),
+                hint![format!("{moderator} can go on with "), Resume.of(room), "; others can ", Wait.of(room), "."]),
             Self::Ended => (Refused, "room_ended",
                 format!("{room} has ended."),
-                format!("Read it with `substrate read {room}`, or go on in a copy: `substrate fork {room} NEW --at {}`.", head - 1)),
+                hint!["Read it with ", Read.of(room), ", or go on in a copy: ", Fork { at: head - 1 }.of(room), "."]),
             Self::NotPaused => (Refused, "not_paused",
                 format!("{room} is not paused; {floor} has the floor."),
-                format!("See it with `substrate status {room}`.")),
+                hint!["See it with ", Status.of(room), "."]),
             Self::NobodyToSkip => (Refused, "nobody_to_skip",
                 "The moderator has the floor, and is never skipped.".into(),
-                format!("Hand it on with `substrate pass {room}`.")),
+                hint!["Hand it on with ", Pass.of(room), "."]),
             Self::LastSeat => (Refused, "last_seat",
                 "The last seat stays.".into(),
-                format!("Add another first, or close the room with `substrate end {room}`.")),
+                hint!["Add another first, or close the room with ", End.of(room), "."]),
             Self::NotASeat => (Refused, "not_a_seat",
                 format!("{moderator} is the moderator, and cannot be removed."),
-                format!("Name one of the seats: {}.", list(&meeting.seats))),
+                format!("Name one of the seats: {}.", list(&meeting.seats)).into()),
             Self::BlindRound => (Refused, "blind_round",
                 "A blind round is under way.".into(),
-                format!("Let it finish first; `substrate skip {room}` moves it on.")),
+                hint!["Let it finish first; ", Skip.of(room), " moves it on."]),
             Self::PollOpen => (Refused, "poll_open",
                 format!("A poll is open, with the options {}.", options()),
-                format!("Run `substrate vote {room} OPTION [REASON]`, or abstain with `substrate pass {room}`.")),
+                hint![Run(Vote.of(room)), ", or abstain with ", Pass.of(room), "."]),
             Self::NoPoll => (Refused, "no_poll",
                 "This turn is not part of a poll.".into(),
-                format!("Answer with `substrate say {room}`.")),
+                hint!["Answer with ", Say.of(room), "."]),
             Self::NoNominating => (Refused, "no_nominating",
                 format!("The order in {room} is {}, so the holder does not pick who is next.", meeting.order),
-                "Leave out `--next`. It is for rooms made with `--order nominated`.".into()),
+                hint!["Leave out ", Remedy::flag("next"), ". It is for rooms made with `--order nominated`."]),
             Self::NotANominee(name) => (Refused, "not_a_nominee",
                 format!("{name} cannot be next."),
                 match meeting.nominees() {
-                    [] => format!("Leave out `--next`: the floor goes to {}.", meeting.next()),
-                    nominees => format!("Pick a seat that has not had its turn: {}.", list(nominees)),
+                    [] => hint!["Leave out ", Remedy::flag("next"), format!(": the floor goes to {}.", meeting.next())],
+                    nominees => format!("Pick a seat that has not had its turn: {}.", list(nominees)).into(),
                 }),
-            Self::UnknownOption(option) => (Usage, UNKNOWN_OPTION,
+            Self::UnknownOption(option) => (Usage, "unknown_option",
                 format!("`{option}` is not an option in this poll."),
-                // Interfaces reword the commands in a hint, but leave this one alone.
-                format!("{}The options are {}.", did_you_mean(option, meeting.poll().iter().flat_map(|poll| &poll.options).map(String::as_str)), options())),
+                format!("{}The options are {}.", did_you_mean(option, meeting.poll().iter().flat_map(|poll| &poll.options).map(String::as_str)), options()).into()),
             Self::NoSuchEntry(seq) if (1..=*head).contains(seq) => (Refused, "blind_round",
                 format!("Entry {seq} is sealed."),
                 "It opens when the blind round is over.".into()),
             Self::NoSuchEntry(seq) => (Usage, "no_such_entry",
                 format!("{room} has no entry {seq}; its entries go from 1 to {head}."),
-                format!("Find the number with `substrate read {room} --all`.")),
+                hint!["Find the number with ", ReadAll.of(room), "."]),
             _ => return self.explain_anywhere(),
         };
         Problem::new(class, code, message, hint)

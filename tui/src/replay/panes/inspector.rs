@@ -121,7 +121,7 @@ impl Inspector {
             let parts = scene.fed.story.inspect(self.tab, scene.cursor).unwrap_or_else(|problem| {
                 vec![
                     Part::Text(Role::Error, problem.message),
-                    Part::Text(Role::Muted, problem.hint),
+                    Part::Text(Role::Muted, problem.hint.into()),
                 ]
             });
             let outline = Outline::of(&parts, self.inside.width.into(), scene.theme);

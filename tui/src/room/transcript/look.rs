@@ -157,7 +157,7 @@ impl Look<'_> {
 
     pub(super) fn unreadable(&self, problem: &Problem) -> Block {
         let mut block = self.aside(Role::Error, &problem.message);
-        block.rows.extend(self.sentence(Role::Muted, &problem.hint));
+        block.rows.extend(self.sentence(Role::Muted, &problem.hint.to_string()));
         block
     }
 
