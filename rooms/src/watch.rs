@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use notify::event::ModifyKind;
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
+use substrate_text::OrLog;
 
 use crate::project::{FolderId, Project};
 
@@ -94,7 +95,7 @@ fn renew(key: &Key) -> bool {
 fn tick() {
     // Without a watcher, as when the system has none left to give, the tick still works.
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    *WATCHER.lock() = RecommendedWatcher::new(on_event, config).ok();
+    *WATCHER.lock() = RecommendedWatcher::new(on_event, config).or_log("watch files");
     let mut next_tick = Instant::now();
     loop {
         let keys: Vec<_> = FOLDERS.lock().keys().cloned().collect();

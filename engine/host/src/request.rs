@@ -83,6 +83,7 @@ impl Operation {
 
     /// Takes and returns JSON. Blocks until the work is done.
     pub fn run(&self, host: &Host, request: SpooledTempFile) -> Result<SpooledData> {
+        tracing::debug!(operation = self.name, "host request");
         (self.run)(host, request)
     }
 }

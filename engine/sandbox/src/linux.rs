@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process};
+use substrate_text::OrLog;
 use substrate_workspace::Doing;
 
 use crate::error::{Error, Result};
@@ -188,7 +189,7 @@ pub fn root(scratch: &Path) -> Option<PathBuf> {
 /// The end of a namespace's first process ends all the others, and bubblewrap exits only then.
 pub fn kill(bubblewrap: &mut Child, scratch: &Path) {
     if first_process(scratch).is_none_or(|first| kill_process(first, Signal::KILL).is_err()) {
-        let _ = bubblewrap.kill();
+        bubblewrap.kill().or_log("end a sandbox");
     }
 }
 

@@ -76,6 +76,7 @@ impl Profile {
     /// The words to put before a program. Fails where the system can't confine it.
     pub fn words(&self) -> Result<Vec<OsString>> {
         let words = system::words(self);
+        tracing::info!(with = %words[0].display(), rules = self.rules.len(), "sandbox for a program");
         // Once the program runs, its own failures and the sandbox's would look alike.
         match Command::new(&words[0]).args(&words[1..]).arg("true").stdin(Stdio::null()).output() {
             Ok(tried) if tried.status.success() => Ok(words),

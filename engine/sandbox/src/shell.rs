@@ -75,6 +75,7 @@ impl Shell {
             .wait(|| if started.elapsed() < TO_START { Ok(()) } else { Err(Error::Died) }, 4096)
         {
             Ran { status: Ok(_), .. } => {
+                tracing::info!(ms = started.elapsed().as_millis(), "sandbox started for commands");
                 sandbox.caps = Some(caps);
                 Ok(sandbox)
             }

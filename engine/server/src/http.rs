@@ -33,7 +33,9 @@ pub fn allow_many_open_files() {
     let mut files = getrlimit(Resource::Nofile);
     let most = OPEN_FILES.min(files.maximum.unwrap_or(u64::MAX));
     files.current = files.current.map(|now| now.max(most));
-    let _ = setrlimit(Resource::Nofile, files);
+    if let Err(error) = setrlimit(Resource::Nofile, files) {
+        tracing::warn!(%error, "could not raise the limit on open files");
+    }
 }
 
 /// Must be called within a runtime. A bare port is one on loopback.
@@ -65,6 +67,7 @@ fn bind(typed: &str) -> io::Result<(TcpListener, SocketAddr)> {
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     let bound = socket.local_addr()?;
+    tracing::info!(address = %bound, "listening");
     Ok((socket.listen(BACKLOG)?, bound))
 }
 
@@ -75,13 +78,24 @@ pub async fn converse<Answer: Future<Output = Response>>(
     answer: impl Fn(Request<Incoming>) -> Answer,
 ) {
     let _ = stream.set_nodelay(true);
-    let service = service_fn(|request| answer(request).map(Ok::<_, Infallible>));
-    let _ = http1::Builder::new()
+    let service = service_fn(|request: Request<Incoming>| {
+        // Not the path or the query, which may hold a token or a message.
+        let (method, started) = (request.method().clone(), std::time::Instant::now());
+        answer(request).map(move |response| {
+            let (status, ms) = (response.status().as_u16(), started.elapsed().as_millis());
+            tracing::debug!(%method, status, ms, "HTTP request");
+            Ok::<_, Infallible>(response)
+        })
+    });
+    let served = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_PATIENCE)
         .max_buf_size(MAX_HEAD_BYTES)
         .serve_connection(TokioIo::new(&mut stream), service)
         .await;
+    if let Err(error) = served {
+        tracing::debug!(%error, "a connection broke");
+    }
     // Closing with input unread resets the connection, and the client would lose its refusal.
     let part = async {
         stream.shutdown().await?;

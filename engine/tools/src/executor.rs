@@ -114,6 +114,7 @@ impl Executor<'_> {
     }
 
     fn step(&mut self, Job { call, tool, action, cancel }: Job) -> Result<Step> {
+        tracing::debug!(tool = tool.name(), "tool call");
         let milliseconds = self.policy.max_duration_ms;
         let limit = Limit { cancels: [&cancel, self.ended], started: Instant::now(), milliseconds };
         if tool.changes() {

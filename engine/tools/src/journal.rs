@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use substrate_text::OrLog;
 
 use crate::error::{Doing, Error, FileError, Result};
 use crate::outcome::{Effect, Outcome};
@@ -140,7 +141,7 @@ impl Journal {
     pub fn append(&mut self, records: Vec<Record>) -> Result<()> {
         let lines: Vec<_> = records.iter().map(encode).collect();
         if let Err(error) = self.file.write_all_at(lines.concat().as_bytes(), self.length) {
-            let _ = self.file.set_len(self.length);
+            self.file.set_len(self.length).or_log("cut a journal's failed write");
             return Err(error).doing("write", &self.path).map_err(Error::from);
         }
         for (record, line) in records.into_iter().zip(lines) {
@@ -159,7 +160,8 @@ impl Journal {
             // makes the next sync cover them.
             let mut unsynced = vec![0; (self.length - self.synced) as usize];
             let read = self.file.read_exact_at(&mut unsynced, self.synced);
-            let _ = read.and_then(|()| self.file.write_all_at(&unsynced, self.synced));
+            read.and_then(|()| self.file.write_all_at(&unsynced, self.synced))
+                .or_log("write a journal's end again");
             return Err(error).doing("sync", &self.path).map_err(Error::from);
         }
         self.synced = self.length;

@@ -10,6 +10,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use substrate_text::OrLog;
+
 use crate::{EntryFile, Room};
 
 const PER_FILE: u64 = 64;
@@ -37,7 +39,7 @@ impl Room {
         let mut line = format!("\n{} {} {previous} ", entry.seq(), entry.hash).into_bytes();
         serde_json::to_writer(&mut line, text).expect("text is JSON");
         let file = self.open_in_state(&path, File::options().append(true));
-        let _ = file.and_then(|mut file| file.write_all(&line));
+        file.and_then(|mut file| file.write_all(&line)).or_log("keep a spare copy of an entry");
     }
 
     /// Copies those of the entries that are intact, and have no spare yet.

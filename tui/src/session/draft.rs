@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use substrate_kernel::Problem;
-use substrate_text::folders;
+use substrate_text::{OrLog, folders};
 use substrate_turns::{Name, Space};
 
 const DRAFTS: &str = "drafts";
@@ -68,7 +68,7 @@ impl Drop for DraftFile {
         let text = self.text.take();
         let has_place = self.space.as_ref().is_none_or(|space| space.project().exists());
         if !text.is_empty() && has_place && !self.path().exists() {
-            let _ = self.write(&text);
+            self.write(&text).or_log("save the draft");
         }
     }
 }

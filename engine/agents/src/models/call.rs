@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use serde_json::Value;
-use substrate_kernel::{Block, Usage};
+use substrate_kernel::{Block, Problem, Usage};
 
 use super::draft::Draft;
 use super::transport::{Events, redact};
@@ -118,6 +118,8 @@ impl<'a> Call<'a> {
             Ok(step) => return Ok(step),
             Err(error) => error,
         };
+        // A server's own words may quote the prompt, so only the code is logged.
+        tracing::info!(model = %self.endpoint.name, attempt = self.attempt, code = %Problem::from(error.clone()).code, "model call failed");
         (self.events, self.draft) = (None, Draft::default());
         let (wait, reason) = match self.adapt(&error) {
             Some(change) => (Duration::ZERO, format!("{error}. {change}.")),
@@ -127,6 +129,7 @@ impl<'a> Call<'a> {
             None => (self.wait_after(&error).ok_or_else(|| error.clone())?, error.to_string()),
         };
         self.attempt += 1;
+        tracing::info!(model = %self.endpoint.name, wait_ms = wait.as_millis(), "model call will be retried");
         self.wait = Some(wait);
         Ok(Step::Retry { attempt: self.attempt, reason, wait })
     }
@@ -233,6 +236,7 @@ impl<'a> Call<'a> {
         let shown = std::mem::take(&mut draft.shown);
         self.spent = draft.spent();
         let answer = draft.finish(self.request.max_tokens)?;
+        tracing::info!(model = %self.endpoint.name, tokens = self.spent.as_ref().map(Usage::total), truncated = answer.truncated, "model answered");
         if answer.truncated && answer.has_thought() && self.soft_limit().is_some() {
             return Err(Error::LimitSpent);
         }

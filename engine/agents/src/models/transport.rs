@@ -90,6 +90,7 @@ impl Connections {
         let dialect = endpoint.api.dialect();
         let url = (dialect.url)(endpoint);
         let origin = url.origin().ascii_serialization();
+        tracing::info!(model = %endpoint.name, server = %origin, "model call");
         let mut post = self.client(&url)?.post(url).json(body);
         for (name, value) in dialect.headers {
             post = post.header(*name, *value);
@@ -103,6 +104,7 @@ impl Connections {
             .map_err(|error| Error::Unreachable(format!("{origin}: {}", root_cause(&error))))?;
 
         let status = response.status();
+        tracing::debug!(model = %endpoint.name, status = status.as_u16(), "model responds");
         if !status.is_success() {
             let retry_after = retry_after(response.headers(), SystemTime::now());
             let body = start_of(response, MAX_ERROR_BYTES).await.unwrap_or_default();

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use substrate_text::OrLog;
 
 use crate::Error;
 
@@ -35,6 +36,6 @@ impl Approval {
 
     pub fn withdraw(&self) {
         // One that was never given is as good as withdrawn.
-        let _ = fs::remove_file(&self.0);
+        fs::remove_file(&self.0).or_log("withdraw an approval");
     }
 }

@@ -92,6 +92,8 @@ impl Process {
         command.process_group(pid(&guard).map_or(0, |pid| pid.as_raw_nonzero().get()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(unstarted)?;
+        // Not its arguments, which may hold a prompt.
+        tracing::debug!(program, pid = child.id(), "program started");
         let tree = Arc::new(Tree { guard, child: pid(&child), reaped: false.into() });
         let (stdin, stdout) = (child.stdin.take(), child.stdout.take().map(BufReader::new));
         let (logged, log) = mpsc::channel(256);

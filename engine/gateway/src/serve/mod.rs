@@ -94,7 +94,10 @@ impl Server {
                 accepted = self.listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => _ = connections.spawn(converse(self.site.clone(), stream)),
                     // Most likely there are no descriptors left, until some connection ends.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                    Err(error) => {
+                        tracing::warn!(%error, "could not accept a connection");
+                        tokio::time::sleep(Duration::from_millis(50)).await;
+                    }
                 },
             }
         }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::Api;
 use substrate_server::http;
+use substrate_text::OrLog;
 
 const MAX_CONNECTIONS: usize = 1024;
 const PAUSE: Duration = Duration::from_millis(10);
@@ -24,7 +25,9 @@ pub(super) fn accept(listener: &TcpListener, api: Api) {
         };
         let api = Arc::clone(&api);
         // A connection that fails, or gets no thread, is closed, and its client tries again.
-        let _ = std::thread::Builder::new().spawn(move || serve(stream, &api));
+        std::thread::Builder::new()
+            .spawn(move || serve(stream, &api))
+            .or_log("start a connection's thread");
     }
 }
 

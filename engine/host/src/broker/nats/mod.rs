@@ -14,6 +14,7 @@ use async_nats::jetstream::object_store::{self, ObjectStore};
 use async_nats::jetstream::{self, kv, stream};
 use async_nats::{Client, ConnectOptions, HeaderMap, Message, ServerAddr};
 use percent_encoding::percent_decode_str;
+use substrate_text::OrLog;
 use tokio::io::AsyncReadExt;
 
 pub use self::relay::Relay;
@@ -127,7 +128,7 @@ impl Connection {
     /// Removes a message's object, if it has one. One that is left behind expires.
     async fn discard(&self, headers: Option<&HeaderMap>) {
         if let Some(name) = header(headers, OBJECT) {
-            let _ = self.objects.delete(name).await;
+            self.objects.delete(name).await.or_log("delete an object from the broker");
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use serde_json::{Map, Value};
+use substrate_text::OrLog;
 
 use super::{ANY_HOST, Connection, REPLY_TO, broker, subject_of};
 use crate::broker::{Answer, Order, RETRY_EVERY, Reply};
@@ -29,7 +30,7 @@ impl Relay {
                     Err(Error::Broker(_)) => tokio::time::sleep(RETRY_EVERY).await,
                     answered => return answered?,
                 }
-                let _ = Connection::prepare(self.0.client.clone()).await;
+                Connection::prepare(self.0.client.clone()).await.or_log("set the broker up again");
             }
         };
         if let Ok(reply) = tokio::time::timeout(order.wait(), asking).await {
@@ -37,7 +38,7 @@ impl Relay {
         }
         // Nobody waits for it now, so a worker that comes later must not start it.
         if let Some(sequence) = queued {
-            let _ = self.0.calls.delete_message(sequence).await;
+            self.0.calls.delete_message(sequence).await.or_log("withdraw a call");
         }
         Err(Error::NoAnswer(wait_ms).into())
     }
@@ -46,7 +47,7 @@ impl Relay {
     async fn ask(&self, order: &Order<'_>, queued: &mut Option<u64>) -> Result<Reply> {
         let nats = &self.0;
         if let Some(earlier) = queued.take() {
-            let _ = nats.calls.delete_message(earlier).await;
+            nats.calls.delete_message(earlier).await.or_log("withdraw a call");
         }
         let connection = nats.connections();
         let home = match order.environment_id() {

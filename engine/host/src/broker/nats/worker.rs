@@ -9,6 +9,7 @@ use async_nats::jetstream::message::Info;
 use async_nats::jetstream::{AckKind, Message};
 use futures::StreamExt;
 use substrate_kernel::Problem;
+use substrate_text::OrLog;
 
 use super::{ANY_HOST, Connection, REPLY_TO, broker, header, subject_of};
 use crate::broker::{Answer, Order, RETRY_EVERY, Reply, Upstream};
@@ -40,7 +41,7 @@ impl Worker {
     pub async fn serve(self) {
         let worker = Arc::new(self);
         loop {
-            let _ = worker.take_requests().await;
+            worker.take_requests().await.or_log("take requests from the broker");
             tokio::time::sleep(RETRY_EVERY).await;
             if Connection::prepare(worker.nats.client.clone()).await.is_ok() {
                 let _ = tokio::time::timeout(ACK_WAIT, worker.claim_known()).await;
@@ -95,7 +96,7 @@ impl Worker {
         let progress = async {
             loop {
                 tokio::time::sleep(PROGRESS_EVERY).await;
-                let _ = message.ack_with(AckKind::Progress).await;
+                message.ack_with(AckKind::Progress).await.or_log("report progress to the broker");
             }
         };
         let answered = tokio::select! {
@@ -105,9 +106,10 @@ impl Worker {
         // A request that fails this often has lost its object, and its client has asked anew.
         let is_hopeless = message.info().is_ok_and(|info| info.delivered > 100);
         let again = AckKind::Nak(Some(RETRY_EVERY * 5));
-        let _ = message
+        message
             .ack_with(if answered.is_ok() || is_hopeless { AckKind::Ack } else { again })
-            .await;
+            .await
+            .or_log("acknowledge a request");
     }
 
     async fn answer(&self, message: &Message) -> Result<()> {
@@ -155,7 +157,7 @@ impl Worker {
             && reply.is_ok()
             && let Some(id) = order.environment_id()
         {
-            let _ = self.nats.homes.purge(id).await;
+            self.nats.homes.purge(id).await.or_log("forget an environment's host");
         }
         reply
     }
