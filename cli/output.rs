@@ -60,6 +60,7 @@ pub fn report_usage(error: &clap::Error) -> ExitCode {
 }
 
 fn print_problem(problem: &Problem, as_json: bool) -> ExitCode {
+    tracing::debug!(code = %problem.code, "command failed");
     let text = if as_json {
         format!("{}\n", json!({ "error": problem }))
     } else {

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use substrate_text::OrLog;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
@@ -76,7 +77,7 @@ impl Record {
 
     pub(crate) fn clear_request(&self) {
         // It is usually not there.
-        let _ = std::fs::remove_file(self.request_path());
+        std::fs::remove_file(self.request_path()).or_log("remove a run's request");
     }
 
     fn request_path(&self) -> PathBuf {
