@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use serde_json::{Value, json};
-use substrate_agents::{Agent, Roster, Trial};
+use substrate_agents::{Agent, Probe, Roster};
 use substrate_text::{escape_line, shortened};
 use substrate_turns::{Name, parse_name};
 
@@ -139,8 +139,8 @@ fn check(context: &Context, name: &Name) -> Outcome {
     let space = context.space()?;
     let agent = Roster::load(&space)?.agent(name)?.if_approved()?;
     let runtime = runtime()?;
-    let Trial { run, answer, usage, took, tool_calls } =
-        Progress::during("Waiting for its answer", || runtime.block_on(Trial::of(&agent, &space)))?;
+    let Probe { run, answer, usage, took, tool_calls } =
+        Progress::during("Waiting for its answer", || runtime.block_on(Probe::of(&agent, &space)))?;
     let tokens =
         if usage.total() > 0 { format!(", {}", usage.tokens_and_cost()) } else { String::new() };
     let start = shortened(&escape_line(&answer), 200);

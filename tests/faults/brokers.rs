@@ -8,7 +8,7 @@ use substrate_test_support::{Project, eventually, project, tool_rig};
 use crate::injector::{Fault, Injector};
 use crate::service::{Service, storm};
 use crate::tools::{check_marks, mark, workspace};
-use crate::trial::Trial;
+use crate::trial::Probe;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Broker {
@@ -106,7 +106,7 @@ fn survive(broker: Broker, fault: Fault, quick: usize) {
     let share = if broker == Broker::Nats { 0.1 } else { 0.5 };
     let what = format!("{}, {broker:?} broker", fault.name());
     let (mut trial, mut injector) =
-        (Trial::scaled("tool calls", what, quick, share), Injector::new(fault));
+        (Probe::scaled("tool calls", what, quick, share), Injector::new(fault));
     let project = project!();
     let mut cluster = Cluster::start(&project, &injector, broker);
     let environment = workspace(&project, &cluster.route);

@@ -10,7 +10,7 @@ use substrate_test_support::{Running, eventually};
 
 use crate::injector::{Fault, Injector};
 use crate::room::{Room, until, wait_for_death};
-use crate::trial::{Trial, exactly_once};
+use crate::trial::{Probe, exactly_once};
 
 #[test]
 fn an_answer_that_was_recorded_is_posted_without_asking_again() {
@@ -95,7 +95,7 @@ fn check_answers(server: &Server, room: &Room) {
 #[test]
 fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
     let (server, room) = dialogue();
-    let mut trial = Trial::scaled("rooms", "kill -9, driven seats", 25, 0.5);
+    let mut trial = Probe::scaled("rooms", "kill -9, driven seats", 25, 0.5);
     let mut injector = Injector::new(Fault::Kill);
     while trial.goes_on() {
         let (mut attend, nth) = (room.command(&["attend", "r"]), trial.random.random_range(0..80));
@@ -125,7 +125,7 @@ fn drivers_killed_at_random_moments_leave_one_entry_for_each_turn() {
 fn a_driver_outlasts_a_failing_disk() {
     for fault in [Fault::FullDisk, Fault::ReadOnly, Fault::FailingSync] {
         let (server, room) = dialogue();
-        let mut trial = Trial::scaled("rooms", format!("{}, driven seats", fault.name()), 4, 0.1);
+        let mut trial = Probe::scaled("rooms", format!("{}, driven seats", fault.name()), 4, 0.1);
         let (mut injector, mut attend) = (Injector::new(fault), room.command(&["attend", "r"]));
         attend.stdout(Stdio::null());
         let mut driver = Running(injector.spawn(attend));

@@ -7,7 +7,7 @@ use substrate_test_support::{Project, assert_has, project, text};
 
 use crate::injector::{Fault, Injector};
 use crate::rooms::{api, bodies};
-use crate::trial::{Trial, exactly_once};
+use crate::trial::{Probe, exactly_once};
 
 fn git(project: &Project, line: &str) -> bool {
     let mut git = project.program("git");
@@ -32,12 +32,12 @@ fn diverge<T>(project: &Project, style: &str, mut work: impl FnMut(&str) -> T) -
     done
 }
 
-fn style(trial: &Trial) -> &'static str {
+fn style(trial: &Probe) -> &'static str {
     ["merge", "diff3", "zdiff3"][trial.done() % 3]
 }
 
 /// Bodies share lines, and hold some that look like git's own markers.
-fn speak(project: &Project, trial: &mut Trial, side: &str) -> String {
+fn speak(project: &Project, trial: &mut Probe, side: &str) -> String {
     const LINES: [&str; 9] = [
         "Heading",
         "=======",
@@ -66,8 +66,8 @@ fn speak(project: &Project, trial: &mut Trial, side: &str) -> String {
 
 #[test]
 fn repair_keeps_our_history_and_moves_theirs_to_a_fork() {
-    let mut trial = Trial::scaled("rooms", "git merge", 8, 0.25);
-    let mut kills = Trial::scaled("rooms", "kill -9, repair after a merge", 0, 0.0);
+    let mut trial = Probe::scaled("rooms", "git merge", 8, 0.25);
+    let mut kills = Probe::scaled("rooms", "kill -9, repair after a merge", 0, 0.0);
     let mut injector = Injector::new(Fault::Kill);
     while trial.goes_on() {
         let project = api(&["--seats", "a,b"]);
@@ -104,7 +104,7 @@ producers:
   pay: {command: [sh, -c, 'echo $SUBSTRATE_ACTOR >> ledger']}
 start: owner
 triggers: [{after: answer, start: pay}, {after: finished, from: pay, start: owner}]";
-    let mut trial = Trial::scaled("runs", "git merge", 3, 0.1);
+    let mut trial = Probe::scaled("runs", "git merge", 3, 0.1);
     while trial.goes_on() {
         let project = project!();
         project.write("t.yaml", ASKS);

@@ -9,7 +9,7 @@ use substrate_turns::{Act, Seat};
 use crate::injector::{Fault, Injector};
 use crate::rooms::{api, bodies};
 use crate::service::{Service, storm};
-use crate::trial::{Trial, exactly_once};
+use crate::trial::{Probe, exactly_once};
 
 fn invite(project: &Project, room: &str, name: &str) -> String {
     text(&project.json(&["invite", room, name])["url"]).into()
@@ -17,7 +17,7 @@ fn invite(project: &Project, room: &str, name: &str) -> String {
 
 /// Two seats wait for their turns and answer.
 fn converse(fault: Fault) {
-    let mut trial = Trial::scaled("rooms", format!("{}, remote seats", fault.name()), 30, 0.5);
+    let mut trial = Probe::scaled("rooms", format!("{}, remote seats", fault.name()), 30, 0.5);
     let (project, mut injector) = (api(&["--seats", "a"]), Injector::new(fault));
     let mut server = Service::start(&project, &injector, &["serve"]);
     let reach = |name| RemoteSeat::reach(&invite(&project, "api", name), None, |_| {}).unwrap();
@@ -51,7 +51,7 @@ fn dropped_connection() {
 
 #[test]
 fn an_act_whose_answer_was_lost_is_recorded_once() {
-    let mut trial = Trial::scaled("rooms", "dropped connection, moderator's acts", 1, 0.25);
+    let mut trial = Probe::scaled("rooms", "dropped connection, moderator's acts", 1, 0.25);
     let (project, mut injector) = (api(&["--seats", "a"]), Injector::new(Fault::DroppedConnection));
     let _server = Service::start(&project, &injector, &["serve"]);
     while trial.goes_on() {

@@ -8,7 +8,7 @@ use substrate_test_support::{Project, Ran, project, text};
 use crate::behind;
 use crate::injector::{Fault, Injector};
 use crate::service::Service;
-use crate::trial::{Trial, exactly_once};
+use crate::trial::{Probe, exactly_once};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -130,7 +130,7 @@ fn check_refusal(fault: Fault, error: &Value, at: &str) {
 
 fn speak_through(way: Way, fault: Fault, quick: usize) {
     let share = if way == Way::Command { 1.0 } else { 0.25 };
-    let mut trial = Trial::scaled("rooms", format!("{}, {way:?}", fault.name()), quick, share);
+    let mut trial = Probe::scaled("rooms", format!("{}, {way:?}", fault.name()), quick, share);
     let (project, mut injector) = (monologue(), Injector::new(fault));
     let mut door = Door::new(&project, way, &injector, &[]);
     let (mut said, mut landed_untold) = (vec!["Go.".to_owned()], 0);
@@ -164,7 +164,7 @@ fn speak_through(way: Way, fault: Fault, quick: usize) {
 
 /// A room is there whole or not at all, and making it again says which.
 fn make_rooms(fault: Fault) {
-    let mut trial = Trial::scaled("rooms", format!("{}, new and fork", fault.name()), 15, 0.25);
+    let mut trial = Probe::scaled("rooms", format!("{}, new and fork", fault.name()), 15, 0.25);
     let mut injector = Injector::new(fault);
     while trial.goes_on() {
         let (project, mut made) = (monologue(), vec!["api".to_owned()]);
@@ -243,7 +243,7 @@ fn dropped_connection() {
 #[test]
 fn a_write_that_fails_leaves_no_file_behind() {
     let project = monologue();
-    let mut trial = Trial::scaled("rooms", "each failing step of a write", 0, 0.0);
+    let mut trial = Probe::scaled("rooms", "each failing step of a write", 0, 0.0);
     for (fault, steps) in [(Fault::FullDisk, 3), (Fault::ReadOnly, 1), (Fault::FailingSync, 1)] {
         let mut injector = Injector::new(fault);
         for step in 0..steps {

@@ -9,7 +9,7 @@ use substrate_test_support::{Project, Ran, mock_model, project, text};
 
 use crate::behind;
 use crate::injector::{Fault, Injector};
-use crate::trial::{Trial, exactly_once};
+use crate::trial::{Probe, exactly_once};
 
 const STEPS: usize = 36;
 /// Three lanes of side effects and pure steps, with a large payload and a composed run among them.
@@ -71,7 +71,7 @@ fn with_topology(topology: &str) -> Project {
 }
 
 fn survive(fault: Fault, quick: usize, share: f64) {
-    let mut trial = Trial::scaled("runs", fault.name(), quick, share);
+    let mut trial = Probe::scaled("runs", fault.name(), quick, share);
     let mut injector = Injector::new(fault);
     while trial.goes_on() {
         let (project, mut before) = (with_topology(LANES), String::new());
@@ -179,7 +179,7 @@ start: {producer: ask, each: range(3)}
 triggers: [{after: answer, start: effect}]
 stop: {result: \"{{ views.answers | map(attribute='text') | list }}\"}";
     const WHOLE: &str = "An answer that comes in many small pieces.";
-    let mut trial = Trial::scaled("runs", Fault::DroppedConnection.name(), 4, 0.25);
+    let mut trial = Probe::scaled("runs", Fault::DroppedConnection.name(), 4, 0.25);
     let (server, mut injector) =
         (Server::start(|_| mock_model::text(WHOLE)), Injector::new(Fault::DroppedConnection));
     while trial.goes_on() {

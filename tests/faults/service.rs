@@ -13,7 +13,7 @@ use substrate_test_support::tool_rig::Route;
 use substrate_test_support::{Project, Running, eventually};
 
 use crate::injector::{Injector, Strike};
-use crate::trial::Trial;
+use crate::trial::Probe;
 
 pub struct Service<'a> {
     project: &'a Project,
@@ -133,11 +133,11 @@ fn log(project: &Project) -> PathBuf {
 /// Strikes again and again while `clients` threads each repeat `work`, and returns all that it gave.
 /// `work` is told its client and how often that has done it, and `mend` follows each strike.
 pub fn storm<T: Send>(
-    trial: &mut Trial,
+    trial: &mut Probe,
     injector: &mut Injector,
     clients: usize,
     work: impl Fn(usize, usize) -> T + Sync,
-    mut mend: impl FnMut(&mut Trial, &Injector, Option<Strike>),
+    mut mend: impl FnMut(&mut Probe, &Injector, Option<Strike>),
 ) -> Vec<T> {
     struct Ends<'a>(&'a AtomicBool);
     impl Drop for Ends<'_> {

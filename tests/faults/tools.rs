@@ -9,7 +9,7 @@ use substrate_test_support::{Project, project, text};
 
 use crate::injector::{Fault, Injector};
 use crate::service::Service;
-use crate::trial::{Trial, exactly_once};
+use crate::trial::{Probe, exactly_once};
 
 /// A request, and the result that its first try got.
 pub type Sent = (Value, Option<Value>);
@@ -84,7 +84,7 @@ pub fn check_marks(project: &Project, environment: &Environment, fault: Fault, c
 }
 
 fn survive(fault: Fault, quick: usize) {
-    let mut trial = Trial::new("tool calls", fault.name(), quick);
+    let mut trial = Probe::new("tool calls", fault.name(), quick);
     let mut injector = Injector::new(fault);
     while trial.goes_on() {
         let (project, mut calls) = (project!(), Vec::new());
@@ -193,7 +193,7 @@ fn what_an_interrupted_command_changed_is_among_its_effects_needs_sandbox() {
 /// The second call finds the first without an end in the journal, and a disk that fails it too.
 #[test]
 fn a_second_fault_changes_no_result_and_leaves_no_draft() {
-    let mut trial = Trial::scaled("tool calls", "two faults in a row", 0, 0.0);
+    let mut trial = Probe::scaled("tool calls", "two faults in a row", 0, 0.0);
     for (fault, steps) in [(Fault::IoError, 18), (Fault::ReadOnly, 6)] {
         let (project, mut injector, mut calls) = (project!(), Injector::new(fault), Vec::new());
         let host = Service::start(&project, &injector, &["host"]);

@@ -11,7 +11,7 @@ use rand::rngs::StdRng;
 static TOTALS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
 
 /// A series of faults of one kind. It reports its count when it ends, and its seed if it fails.
-pub struct Trial {
+pub struct Probe {
     subject: &'static str,
     what: String,
     wanted: usize,
@@ -31,7 +31,7 @@ fn asked_for() -> usize {
     setting("SUBSTRATE_FAULTS").unwrap_or(0)
 }
 
-impl Trial {
+impl Probe {
     /// `quick` is the count unless `SUBSTRATE_FAULTS` asks for more.
     pub fn new(subject: &'static str, what: impl Into<String>, quick: usize) -> Self {
         Self::scaled(subject, what, quick, 1.0)
@@ -64,7 +64,7 @@ impl Trial {
     }
 }
 
-impl Drop for Trial {
+impl Drop for Probe {
     fn drop(&mut self) {
         let Self { subject, what, done, .. } = self;
         if std::thread::panicking() {

@@ -32,7 +32,7 @@ mod session;
 pub use account::run_account;
 pub use changes::{Applied, Changes, Diff, Direction, Preview};
 pub use demo::Demo;
-pub use driver::{Drivers, Notice, Remote, Stopper, Trial, record_of, release_runs};
+pub use driver::{Drivers, Notice, Probe, Remote, Stopper, record_of, release_runs};
 pub use error::Error;
 pub use pricing::{Price, check_prices};
 pub use producers::{Preset, registry};

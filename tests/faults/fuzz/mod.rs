@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
 
-use crate::trial::Trial;
+use crate::trial::Probe;
 
 /// Far beyond any sound case, even on a loaded machine.
 const HANG: Duration = Duration::from_secs(120);
@@ -33,7 +33,7 @@ fn fuzz<Case: Debug>(
     mut make: impl FnMut(&mut StdRng) -> Case,
     mut check: impl FnMut(&Case) -> bool,
 ) {
-    let (mut trial, mut accepted) = (Trial::scaled("fuzzing", what, quick, factor), 0);
+    let (mut trial, mut accepted) = (Probe::scaled("fuzzing", what, quick, factor), 0);
     let (begins, cases) = mpsc::channel();
     std::thread::spawn(move || watch(what, &cases));
     while trial.goes_on() {

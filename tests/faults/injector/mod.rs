@@ -15,7 +15,7 @@ use substrate_test_support::Ran;
 use tempfile::TempDir;
 
 use self::calls::{Answer, Call, Deed, Listener, Place};
-use crate::trial::Trial;
+use crate::trial::Probe;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -155,18 +155,18 @@ impl Injector {
     }
 
     /// Aims at any call of the next attempt. The first goes through, to show how many there are.
-    pub fn arm(&self, trial: &mut Trial) {
+    pub fn arm(&self, trial: &mut Probe) {
         self.arm_in_first(1, trial);
     }
 
     /// Aims at the first of so many parts, for work that goes on where it was stopped.
-    pub fn arm_in_first(&self, parts: usize, trial: &mut Trial) {
+    pub fn arm_in_first(&self, parts: usize, trial: &mut Probe) {
         let (reach, share) = (self.reach.div_ceil(parts), trial.random.random::<f64>());
         self.arm_when(trial, move |passed| reach > 0 && passed >= (reach as f64 * share) as usize);
     }
 
     /// `is_due` is asked at each call that could be struck, with how many have passed.
-    pub fn arm_when(&self, trial: &mut Trial, is_due: impl Fn(usize) -> bool + Send + 'static) {
+    pub fn arm_when(&self, trial: &mut Probe, is_due: impl Fn(usize) -> bool + Send + 'static) {
         let random = &mut trial.random;
         let (tears, part) = (random.random_bool(0.5), random.random());
         let can_last = [Fault::FullDisk, Fault::ReadOnly, Fault::FailingSync].contains(&self.fault);
@@ -187,7 +187,7 @@ impl Injector {
     }
 
     /// Ends the fault, and counts it if it has struck.
-    pub fn heal(&mut self, trial: &mut Trial) -> Option<Strike> {
+    pub fn heal(&mut self, trial: &mut Probe) -> Option<Strike> {
         let plan = self.plan.lock().take()?;
         match plan.strike {
             Some(_) => trial.count(),

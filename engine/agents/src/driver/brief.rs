@@ -2,171 +2,128 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use substrate_bus::{Header, Record, Run, Spec, Topology, kind};
+use substrate_bus::{Header, Record, Run, Topology, kind};
 use substrate_kernel::{ToolCall, Usage};
-use substrate_turns::{Entry, Query, Status, Time, transcript};
+use substrate_turns::{Entry, Query, Time, transcript};
 
+use super::inputs::{CACHE, CONVERSATION, MISSED, SESSION, briefing_input};
+use super::room::RoomClient;
 use super::turn::Turn;
 use super::waiter::Interruption;
-use super::{Driver, plan, record_anywhere};
+use super::withheld::record_anywhere;
+use crate::Kind;
 use crate::briefing::{Caching, Outline, Persona, Window};
-use crate::models::CacheLifetime;
 use crate::producers::BYTES_PER_TOKEN;
 use crate::session::{Grant, Key, Memory};
-use crate::{Agent, Kind, Preset};
 
-/// The input that takes the briefing as messages.
-const CONVERSATION: &str = "seat_conversation";
-/// The input that says how long a model's prompt is cached.
-const CACHE: &str = "cache";
-/// The inputs that name a coding agent's session, and say what that has missed.
-const SESSION: &str = "session";
-pub(crate) const MISSED: &str = "missed";
-
-/// Lets the topology of a coding agent take all three.
-pub(super) fn add_session(file: &mut Value) {
-    let defaults =
-        [(SESSION, json!("")), (MISSED, json!("")), (CACHE, json!(CacheLifetime::default()))];
-    for (name, default) in defaults {
-        file["input"][name] = default;
-        file["start"][0]["input"][name] = format!("{{{{ run.input.{name} }}}}").into();
+/// The seat's briefing as one text.
+pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
+    let (agent, status, context) = (turn.agent, &turn.status, turn.progress.context);
+    let is_model = matches!(agent.kind, Kind::Model(_));
+    let (role, tools) = (agent.definition.role.as_deref(), agent.rights());
+    // The rest of the context is for the answer, and for what the tools return.
+    let reserved = agent.max_tokens(context).unwrap_or(context / 4);
+    let shares = if is_model && tools.is_some() { 2 } else { 1 };
+    let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
+    if turn.cache.window.is_new()
+        && let Some((answer, header)) = last_run(turn)
+    {
+        let resumed = conversation_of(&header).map(|it| Window::after(it, capacity as usize));
+        turn.cache.window = resumed.unwrap_or_default();
+        let lifetime = header.input.get(CACHE).and_then(|it| Deserialize::deserialize(it).ok());
+        turn.cache.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
     }
+    let persona = Persona { name: &turn.room.name, role, tools, is_model };
+    let (ask, window) = (turn.ask(), &mut turn.cache.window);
+    turn.room
+        .waiter
+        .retry(|| window.brief(&*turn.room.seat, status, &persona, &ask, capacity as usize))
 }
 
-/// Gives the briefing as messages to each model that takes the text input `input` as its `briefing`.
-pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
-    let (mut spec, wanted) = (spec.clone(), format!("{{{{run.input.{input}}}}}"));
-    let models = spec.producers.iter_mut().filter(|producer| producer.kind == "model");
-    for briefing in models.filter_map(|model| model.settings.get_mut("briefing")) {
-        if briefing.as_str().is_some_and(|it| it.split_whitespace().collect::<String>() == wanted) {
-            *briefing = format!("{{{{ run.input.{CONVERSATION} }}}}").into();
+/// The run of this try, with the briefing as its input.
+pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) -> Run {
+    let session = session(turn, &mut text);
+    let window = &mut turn.cache.window;
+    let own = turn.agent.topology.as_ref().unwrap_or(&topology);
+    let input = briefing_input(own).unwrap_or_default().to_owned();
+    let is_model = matches!(turn.agent.kind, Kind::Model(_));
+    let mut outlines = match turn.agent.kind {
+        Kind::Model(_) => vec![(input, window.as_conversation(&text))],
+        // `with_conversation` found a model to give it to.
+        Kind::Topology(..) if own.spec() != topology.spec() => {
+            vec![(CONVERSATION.into(), window.as_conversation(&text)), (input, text)]
         }
-    }
-    spec
-}
+        _ => vec![(input, text)],
+    };
 
-impl Agent {
-    pub(super) fn keeps_session(&self) -> bool {
-        matches!(self.kind, Kind::Preset(_) | Kind::Acp(_)) && self.definition.fresh != Some(true)
+    let mut run = Run::new(&turn.store, topology).id(&turn.progress.run());
+    let mut inputs = Map::new();
+    let is_sequel = window.is_sequel() || matches!(session, Some((_, Some(_))));
+    if let Some((key, missed)) = session {
+        inputs.insert(SESSION.into(), json!(key));
+        outlines.extend(missed.map(|missed| (MISSED.into(), missed)));
     }
-
-    /// Whether its driver says how long its prompts are cached.
-    pub(super) fn chooses_cache(&self) -> bool {
-        match &self.kind {
-            Kind::Model(endpoint) => endpoint.caches_when_asked(),
-            Kind::Preset(preset) => *preset == Preset::Claude && self.keeps_session(),
-            _ => false,
-        }
-    }
-}
-
-impl Driver {
-    /// The seat's briefing as one text.
-    pub(super) fn outline(&mut self, turn: &Turn) -> Result<Outline, Interruption> {
-        let (agent, status, context) = (turn.agent, &turn.status, turn.note.context);
-        let is_model = matches!(agent.kind, Kind::Model(_));
-        let (role, tools) = (agent.definition.role.as_deref(), agent.rights());
-        // The rest of the context is for the answer, and for what the tools return.
-        let reserved = agent.max_tokens(context).unwrap_or(context / 4);
-        let shares = if is_model && tools.is_some() { 2 } else { 1 };
-        let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
-        if self.cache.window.is_new()
-            && let Some((answer, header)) = self.last_run(status)
+    // A model's second try at a vote has a schema and no tools, so no cache serves it.
+    if turn.agent.chooses_cache() && !(turn.progress.asks_again && is_model) {
+        if let Some(last) = window.caching.run.replace(turn.progress.run())
+            && let Some(usage) = first_usage(&record_anywhere(&turn.room.shared.space, &last))
         {
-            let resumed = conversation_of(&header).map(|it| Window::after(it, capacity as usize));
-            self.cache.window = resumed.unwrap_or_default();
-            let lifetime = header.input.get(CACHE).and_then(|it| Deserialize::deserialize(it).ok());
-            self.cache.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
+            window.caching.observe(usage);
         }
-        let persona = Persona { name: &self.name, role, tools, is_model };
-        let (ask, window) = (turn.ask(), &mut self.cache.window);
-        self.waiter.retry(|| window.brief(&*self.seat, status, &persona, &ask, capacity as usize))
+        inputs.insert(CACHE.into(), json!(window.caching.choose(Time::now(), is_sequel)));
     }
-
-    /// The run of this try, with the briefing as its input.
-    pub(super) fn briefed(&mut self, turn: &Turn, topology: Topology, mut text: Outline) -> Run {
-        let session = self.session(turn, &mut text);
-        let window = &mut self.cache.window;
-        let own = turn.agent.topology.as_ref().unwrap_or(&topology);
-        let input = plan::briefing_input(own).unwrap_or_default().to_owned();
-        let is_model = matches!(turn.agent.kind, Kind::Model(_));
-        let mut outlines = match turn.agent.kind {
-            Kind::Model(_) => vec![(input, window.as_conversation(&text))],
-            // `with_conversation` found a model to give it to.
-            Kind::Topology(..) if own.spec() != topology.spec() => {
-                vec![(CONVERSATION.into(), window.as_conversation(&text)), (input, text)]
-            }
-            _ => vec![(input, text)],
-        };
-
-        let mut run = Run::new(&turn.store, topology).id(&turn.note.run());
-        let mut inputs = Map::new();
-        let is_sequel = window.is_sequel() || matches!(session, Some((_, Some(_))));
-        if let Some((key, missed)) = session {
-            inputs.insert(SESSION.into(), json!(key));
-            outlines.extend(missed.map(|missed| (MISSED.into(), missed)));
+    for (name, outline) in outlines {
+        // Only where the room is can a replay look its entries up.
+        if turn.room.shared.is_local {
+            run = run.input_by_reference(&name, json!(outline), window.fill(&outline));
+        } else {
+            inputs.insert(name, window.fill(&outline));
         }
-        // A model's second try at a vote has a schema and no tools, so no cache serves it.
-        if turn.agent.chooses_cache() && !(turn.note.asks_again && is_model) {
-            if let Some(last) = window.caching.run.replace(turn.note.run())
-                && let Some(usage) = first_usage(&record_anywhere(&self.shared.space, &last))
-            {
-                window.caching.observe(usage);
-            }
-            inputs.insert(CACHE.into(), json!(window.caching.choose(Time::now(), is_sequel)));
-        }
-        for (name, outline) in outlines {
-            // Only where the room is can a replay look its entries up.
-            if self.shared.is_local {
-                run = run.input_by_reference(&name, json!(outline), window.fill(&outline));
-            } else {
-                inputs.insert(name, window.fill(&outline));
-            }
-        }
-        run.input(Value::Object(inputs))
     }
+    run.input(Value::Object(inputs))
+}
 
-    /// Notes this try in the seat's session, and says what that has missed if it is to go on.
-    fn session(&self, turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
-        let (project, window) = (self.shared.space.project(), &self.cache.window);
-        let key = turn.agent.keeps_session().then(|| self.session_key())??;
-        let grant = Grant::of(turn.agent, project);
-        let mut memory = Memory::new(grant, turn.note.run(), &turn.status, window, full);
-        let asks_again = turn.note.asks_again;
-        let missed =
-            key.load().and_then(|last| memory.resume(last, &*self.seat, window, asks_again));
-        let stopped = memory.stopped().iter().map(|run| record_anywhere(&self.shared.space, run));
-        full.remind_of(&stopped.flat_map(|record| tool_calls(&record)).collect::<Vec<_>>());
-        let missed = missed.map(|missed| full.sequel(&missed));
-        if missed.is_none() {
-            key.end();
-        }
-        key.save(&memory)?;
-        Some((key, missed))
+/// Notes this try in the seat's session, and says what that has missed if it is to go on.
+fn session(turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
+    let (project, window) = (turn.room.shared.space.project(), &turn.cache.window);
+    let key = turn.agent.keeps_session().then(|| session_key(turn.room))??;
+    let grant = Grant::of(turn.agent, project);
+    let mut memory = Memory::new(grant, turn.progress.run(), &turn.status, window, full);
+    let asks_again = turn.progress.asks_again;
+    let missed =
+        key.load().and_then(|last| memory.resume(last, &*turn.room.seat, window, asks_again));
+    let stopped = memory.stopped().iter().map(|run| record_anywhere(&turn.room.shared.space, run));
+    full.remind_of(&stopped.flat_map(|record| tool_calls(&record)).collect::<Vec<_>>());
+    let missed = missed.map(|missed| full.sequel(&missed));
+    if missed.is_none() {
+        key.end();
     }
+    key.save(&memory)?;
+    Some((key, missed))
+}
 
-    /// For when the room has ended, or the seat is gone.
-    pub(super) fn end_session(&self) {
-        self.session_key().inspect(Key::end);
-    }
+/// For when the room has ended, or the seat is gone.
+pub(super) fn end_session(room: &RoomClient) {
+    session_key(room).inspect(Key::end);
+}
 
-    fn session_key(&self) -> Option<Key> {
-        let opening = self.seat.entry(1).ok()??;
-        Some(Key::new(self.shared.space.project(), &opening.hash, &self.name))
-    }
+fn session_key(room: &RoomClient) -> Option<Key> {
+    let opening = room.seat.entry(1).ok()??;
+    Some(Key::new(room.shared.space.project(), &opening.hash, &room.name))
+}
 
-    /// The seat's last answer and the start of the run behind it, if that is on this machine.
-    fn last_run(&self, status: &Status) -> Option<(Entry, std::sync::Arc<Header>)> {
-        // After a blind round, what it missed begins with that round.
-        let last = status.missed_after.saturating_add(2 * status.seats.len() as u64);
-        let entries =
-            transcript(&*self.seat, Query::range(status.missed_after, last).with_passes(true));
-        let is_own = |entry: &Entry| entry.author == self.name && entry.kind.is_answer();
-        let answer = entries.map_while(Result::ok).filter(is_own).last()?;
-        let header =
-            record_anywhere(&self.shared.space, answer.work.run.as_ref()?).header().ok()?;
-        Some((answer, header))
-    }
+/// The seat's last answer and the start of the run behind it, if that is on this machine.
+fn last_run(turn: &Turn) -> Option<(Entry, std::sync::Arc<Header>)> {
+    let status = &turn.status;
+    // After a blind round, what it missed begins with that round.
+    let last = status.missed_after.saturating_add(2 * status.seats.len() as u64);
+    let entries =
+        transcript(&*turn.room.seat, Query::range(status.missed_after, last).with_passes(true));
+    let is_own = |entry: &Entry| entry.author == turn.room.name && entry.kind.is_answer();
+    let answer = entries.map_while(Result::ok).filter(is_own).last()?;
+    let header =
+        record_anywhere(&turn.room.shared.space, answer.work.run.as_ref()?).header().ok()?;
+    Some((answer, header))
 }
 
 /// Later calls say nothing of the time between turns, and a coding agent counts all as one.

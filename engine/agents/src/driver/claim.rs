@@ -1,6 +1,6 @@
-//! A driver's hold on one seat, and its note of the run under way.
+//! A driver's hold on one seat, and its progress with the turn under way.
 //!
-//! Both are one locked file under `local/`. The lock goes with the process; the note stays, so the
+//! Both are one locked file under `local/`. The lock goes with the process; the progress stays, so the
 //! next driver can take up a run that a crash cut short. That lock keeps out every user of the
 //! project, but `git clean` removes its file, so a second is held in this user's state folder.
 
@@ -26,17 +26,21 @@ pub(super) struct Claim {
     name: PathBuf,
     file: File,
     _in_state: Option<File>,
+    /// As last saved, by this driver or by the one before it.
+    pub progress: Option<Progress>,
 }
 
-/// One try at an answer.
+/// How far a turn has come.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Note {
+pub(super) struct Progress {
     /// The hash of the entry that the run answers, and whether it thinks ahead in a blind round.
     #[serde(rename = "occasion")]
     pub assignment: (String, bool),
     /// The id of the first try's run, and the name of the snapshot that all tries share.
     pub first_run: String,
-    pub attempt: u32,
+    /// How many runs it has started.
+    #[serde(rename = "attempt")]
+    pub tries: u32,
     pub context: u64,
     /// An earlier try named no option of the poll.
     pub asks_again: bool,
@@ -54,11 +58,11 @@ pub(super) struct Owed {
     pub is_behind: bool,
 }
 
-impl Note {
+impl Progress {
     pub fn run(&self) -> String {
-        match self.attempt {
+        match self.tries {
             1 => self.first_run.clone(),
-            attempt => format!("{}-{attempt}", self.first_run),
+            tries => format!("{}-{tries}", self.first_run),
         }
     }
 }
@@ -85,22 +89,23 @@ impl Claim {
         let in_state = in_state.and_then(|folder| File::create(folder.join(seat.key())));
         let _in_state = in_state.ok().map(hold).transpose()?;
         let file = hold(open(space, &name).map_err(failed)?)?;
-        Ok(Self { space: space.clone(), name, file, _in_state })
-    }
-
-    /// What the driver before this one was doing.
-    pub fn left_behind(&self) -> Option<Note> {
-        let mut notes =
-            serde_json::Deserializer::from_reader(BufReader::new(&self.file)).into_iter();
-        // The id becomes a path, so it must be a plain name.
-        notes.next()?.ok().filter(|note: &Note| note.first_run.parse::<Name>().is_ok())
+        Ok(Self { space: space.clone(), name, progress: left_behind(&file), file, _in_state })
     }
 
     /// Not synced: after a power cut the worst is that the agent is asked again.
-    pub fn note(&mut self, note: &Note) -> Result<(), Error> {
-        let text = serde_json::to_vec(note).expect("a note is JSON");
+    pub fn save(&mut self, progress: &Progress) -> Result<(), Error> {
+        self.progress = Some(progress.clone());
+        let text = serde_json::to_vec(progress).expect("progress is JSON");
         let written = self.keep_file().and_then(|()| self.file.write_all_at(&text, 0));
         written.map_err(|error| Error::file(&self.space.local(DRIVERS).join(&self.name))(error))
+    }
+
+    /// Changes the saved progress, if there is any.
+    pub fn update(&mut self, change: impl FnOnce(&mut Progress)) {
+        if let Some(mut progress) = self.progress.take() {
+            change(&mut progress);
+            let _ = self.save(&progress);
+        }
     }
 
     /// Makes the file again, if it was removed.
@@ -111,6 +116,13 @@ impl Claim {
         }
         Ok(())
     }
+}
+
+/// What the driver before this one was doing.
+fn left_behind(file: &File) -> Option<Progress> {
+    let mut saved = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter();
+    // The id becomes a path, so it must be a plain name.
+    saved.next()?.ok().filter(|progress: &Progress| progress.first_run.parse::<Name>().is_ok())
 }
 
 fn open(space: &Space, name: &Path) -> io::Result<File> {

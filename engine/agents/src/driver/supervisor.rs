@@ -11,13 +11,15 @@ use substrate_turns::{
     Activity, LocalSeat, Name, Phase, Seat, Status, Subscription, is_unreadable,
 };
 
-use super::Driver;
-use super::drivers::{Ended, Notice, Shared, join};
-use super::waiter::Wakeups;
+use super::seat::Driver;
+use super::shared::{Notice, Shared};
+use super::wakeups::Wakeups;
 use crate::Roster;
 
 /// How often seats without a driver are looked at again, for a new definition or approval.
 const CHECK_SEATS: Duration = Duration::from_millis(500);
+
+pub(super) type Ended = Result<(), Problem>;
 
 pub(super) struct Supervisor {
     shared: Arc<Shared>,
@@ -45,7 +47,7 @@ impl Supervisor {
 
     /// Until the room ends, or the drivers are stopped.
     pub fn work(mut self) -> Ended {
-        let (mut before, mut next_call) = (None, Instant::now());
+        let (mut before, mut next_check) = (None, Instant::now());
         let ended = loop {
             let status = match self.room.status() {
                 Ok(status) if status.status != Phase::Ended && !self.shared.is_stopped() => status,
@@ -66,12 +68,12 @@ impl Supervisor {
                 }
                 None => self.drivers.keys().for_each(|seat| self.shared.wake(seat)),
             }
-            if Instant::now() >= next_call {
-                self.call_the_roll(&status);
-                next_call = Instant::now() + CHECK_SEATS;
+            if Instant::now() >= next_check {
+                self.check_seats(&status);
+                next_check = Instant::now() + CHECK_SEATS;
             }
             before = Some(status);
-            self.wakeups.wait(next_call.saturating_duration_since(Instant::now()));
+            self.wakeups.wait(next_check.saturating_duration_since(Instant::now()));
         };
         if ended.is_ok() {
             self.shared.wake_all()
@@ -81,7 +83,7 @@ impl Supervisor {
         self.drivers.into_values().map(join).fold(ended, Result::and)
     }
 
-    fn call_the_roll(&mut self, status: &Status) {
+    fn check_seats(&mut self, status: &Status) {
         let finished: Vec<_> = self.drivers.extract_if(|_, driver| driver.is_finished()).collect();
         for (name, driver) in finished {
             join(driver).unwrap_or_else(|problem| self.report(&name, problem));
@@ -100,11 +102,11 @@ impl Supervisor {
             Err(problem) => return self.report(&Name::system(), problem),
         };
         for name in vacant.into_iter().filter(|seat| roster.definition(seat).is_some()) {
-            self.seat_a_driver(&roster, name).unwrap_or_else(|problem| self.report(name, problem));
+            self.start_driver(&roster, name).unwrap_or_else(|problem| self.report(name, problem));
         }
     }
 
-    fn seat_a_driver(&mut self, roster: &Roster, name: &Name) -> Result<(), Problem> {
+    fn start_driver(&mut self, roster: &Roster, name: &Name) -> Result<(), Problem> {
         let agent = roster.agent(name)?.if_approved()?;
         let seat = Arc::new(self.shared.space.seat(self.room.room_name(), Some(name.clone()))?);
         let driver = Driver::new(self.shared.clone(), seat, &agent, None)?;
@@ -132,6 +134,10 @@ impl Supervisor {
             Err(_) => {}
         }
     }
+}
+
+pub(super) fn join(thread: JoinHandle<Ended>) -> Ended {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The seats whose turns have ended, if nothing else has happened in between.

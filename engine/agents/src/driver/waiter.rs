@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Scope, Seat, Status, Subscription, Time, is_unreadable};
+use substrate_turns::{Seat, Status, Time, is_unreadable};
 
-use super::drivers::Shared;
+use super::shared::Shared;
+use super::wakeups::Wakeups;
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
@@ -33,42 +33,6 @@ impl Interruption {
 impl From<Problem> for Interruption {
     fn from(problem: Problem) -> Self {
         Self::Problem(problem)
-    }
-}
-
-/// A wake-up means only "look again", so many of them count as one.
-pub(super) struct Wakeups {
-    waker: Waker,
-    received: Receiver<()>,
-}
-
-#[derive(Clone)]
-pub(super) struct Waker(SyncSender<()>);
-
-impl Waker {
-    pub fn wake(&self) {
-        let _ = self.0.try_send(());
-    }
-}
-
-impl Wakeups {
-    pub fn new() -> Self {
-        let (waker, received) = mpsc::sync_channel(1);
-        Self { waker: Waker(waker), received }
-    }
-
-    pub fn waker(&self) -> Waker {
-        self.waker.clone()
-    }
-
-    /// Has it woken at each change of the room, until the result is dropped.
-    pub fn follow(&self, room: &dyn Seat) -> Result<Subscription, Problem> {
-        let waker = self.waker();
-        room.watch(Scope::Entries, Arc::new(move || waker.wake()))
-    }
-
-    pub fn wait(&self, limit: Duration) {
-        let _ = self.received.recv_timeout(limit);
     }
 }
 

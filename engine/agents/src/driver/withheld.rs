@@ -10,7 +10,7 @@ use substrate_bus::{Record, Store};
 use substrate_text::git_ignore;
 use substrate_turns::{Name, Seat, Space, Status};
 
-use super::drivers::Shared;
+use super::shared::Shared;
 
 fn folder(space: &Space) -> PathBuf {
     space.runs().join(".withheld")

@@ -14,7 +14,7 @@ use super::trust::Approval;
 use super::{Definition, Kind, scripts};
 use crate::driver::Traits;
 use crate::producers::{Confinement, Meter, Workplace, metered_registry};
-use crate::{Error, Rights, rights};
+use crate::{Error, Preset, Rights, rights};
 
 #[derive(Clone, Debug)]
 pub struct Agent {
@@ -127,6 +127,19 @@ impl Agent {
     pub(crate) fn max_tokens(&self, context: u64) -> Option<u64> {
         let is_self_hosted = matches!(&self.kind, Kind::Model(endpoint) if !endpoint.is_hosted());
         self.definition.max_tokens.or(is_self_hosted.then_some(context / 4))
+    }
+
+    pub(crate) fn keeps_session(&self) -> bool {
+        matches!(self.kind, Kind::Preset(_) | Kind::Acp(_)) && self.definition.fresh != Some(true)
+    }
+
+    /// Whether its driver says how long its prompts are cached.
+    pub(crate) fn chooses_cache(&self) -> bool {
+        match &self.kind {
+            Kind::Model(endpoint) => endpoint.caches_when_asked(),
+            Kind::Preset(preset) => *preset == Preset::Claude && self.keeps_session(),
+            _ => false,
+        }
     }
 
     /// Coding agents read the project unless they are granted more; the others get nothing.

@@ -8,8 +8,8 @@ use substrate_kernel::{Problem, Usage};
 use substrate_turns::Space;
 
 use super::placement::{Placement, Round, Sandbox, place};
-use super::plan::{self, TurnSettings};
-use super::verdict;
+use super::topology::{self, TurnSettings};
+use super::{inputs, outcome};
 use crate::producers::{Meter, Workplace};
 use crate::{Agent, Kind};
 
@@ -19,7 +19,7 @@ const QUESTION_WITH_TOOLS: &str = "This is a test of the connection, and of your
     one tool to list the files that match `*.substrate-check`; there may be none. Then greet us in \
     five words or fewer.\n";
 
-pub struct Trial {
+pub struct Probe {
     pub run: String,
     pub answer: String,
     pub usage: Usage,
@@ -28,22 +28,22 @@ pub struct Trial {
     pub tool_calls: Option<usize>,
 }
 
-impl Trial {
+impl Probe {
     /// The agent may read, if it has tools, but not write. Dropping the future stops it.
     pub async fn of(agent: &Agent, space: &Space) -> Result<Self, Problem> {
         agent.check_presence()?;
         let round = if agent.rights().is_some() { Round::Blind } else { Round::Open };
         let Placement { rights, confinement, .. } =
             place(agent.traits(), round, || Sandbox::WithMounts);
-        let terms = TurnSettings {
+        let settings = TurnSettings {
             room: None,
             rights,
             confinement,
             context: agent.context(),
             schema: None,
         };
-        let topology = plan::topology(agent, &terms, &Meter::default(), &Workplace::default())?;
-        let input = plan::briefing_input(&topology).unwrap_or_default().to_owned();
+        let topology = topology::build(agent, &settings, &Meter::default(), &Workplace::default())?;
+        let input = inputs::briefing_input(&topology).unwrap_or_default().to_owned();
 
         let has_tools =
             rights.is_some() && !matches!(agent.kind, Kind::Command(_) | Kind::Topology(..));
@@ -63,7 +63,7 @@ impl Trial {
             }
         };
         let answer =
-            verdict::answer(&outcome, agent, started.elapsed() >= limit).map_err(|problem| {
+            outcome::answer(&outcome, agent, started.elapsed() >= limit).map_err(|problem| {
                 let hint =
                     format!("{} `substrate replay {}` shows the run.", problem.hint, outcome.run);
                 Problem { hint: hint.trim().into(), ..problem }

@@ -5,17 +5,15 @@ use substrate_bus::Topology;
 use substrate_kernel::Problem;
 use substrate_turns::Name;
 
-use super::brief;
+use super::inputs::{self, BRIEFING, briefing_input};
 use crate::models::{CacheLifetime, without_nulls};
 use crate::producers::{Confinement, Meter, Workplace};
 use crate::{Agent, Error, Kind, Rights, rights};
 
-const BRIEFING: &str = "briefing";
-
 /// What differs between two turns of one agent.
 #[derive(PartialEq)]
 pub(super) struct TurnSettings {
-    /// None for a trial.
+    /// None for a probe.
     pub room: Option<Name>,
     pub rights: Option<Rights>,
     pub confinement: Option<Confinement>,
@@ -23,35 +21,23 @@ pub(super) struct TurnSettings {
     pub schema: Option<Value>,
 }
 
-/// The input that takes the briefing: the one of that name, or else the first that takes text.
-pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
-    let names = topology.input_names();
-    let default = |name: &str| topology.spec().input.get(name);
-    let named = names.iter().find(|name| **name == BRIEFING);
-    let required = names.iter().find(|name| default(name).is_none());
-    // A recorded spec has its keys sorted, so the longest example is the best sign of the task.
-    let length = |name: &&&str| default(name).and_then(Value::as_str).map(str::len);
-    let wordiest = names.iter().filter(|name| length(name).is_some()).max_by_key(length);
-    named.or(required).or(wordiest).copied()
-}
-
-pub(super) fn topology(
+pub(super) fn build(
     agent: &Agent,
-    terms: &TurnSettings,
+    turn: &TurnSettings,
     meter: &Meter,
     workplace: &Workplace,
 ) -> Result<Topology, Problem> {
-    let registry = &agent.registry(terms.rights, terms.confinement, meter, workplace);
-    let tools = terms.rights.unwrap_or(Rights::Read);
+    let registry = &agent.registry(turn.rights, turn.confinement, meter, workplace);
+    let tools = turn.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,
-        "SUBSTRATE_ROOM": terms.room.as_ref().map_or("", Name::as_str),
-        "SUBSTRATE_TOOLS": rights::name(terms.rights),
+        "SUBSTRATE_ROOM": turn.room.as_ref().map_or("", Name::as_str),
+        "SUBSTRATE_TOOLS": rights::name(turn.rights),
     });
     let mut file = match (&agent.topology, &agent.kind) {
-        (Some(own), _) if terms.room.is_some() => {
+        (Some(own), _) if turn.room.is_some() => {
             let spec =
-                brief::with_conversation(own.spec(), briefing_input(own).unwrap_or(BRIEFING));
+                inputs::with_conversation(own.spec(), briefing_input(own).unwrap_or(BRIEFING));
             return Ok(Topology::recorded(&spec, registry)?);
         }
         (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
@@ -80,10 +66,10 @@ pub(super) fn topology(
             });
             alone(preset.program(), without_nulls(settings))
         }
-        _ => model(agent, terms),
+        _ => model(agent, turn),
     };
     if agent.keeps_session() {
-        brief::add_session(&mut file);
+        inputs::add_session(&mut file);
     }
     file["name"] =
         agent.name.as_str().replace(|c: char| !c.is_alphanumeric() && c != '-', "_").into();
@@ -99,16 +85,16 @@ fn alone(name: &str, settings: Value) -> Value {
     })
 }
 
-fn model(agent: &Agent, terms: &TurnSettings) -> Value {
+fn model(agent: &Agent, turn: &TurnSettings) -> Value {
     let settings = without_nulls(json!({
         "model": "default",
         "briefing": "{{ run.input.briefing }}",
         // Ollama sizes its context by this, so it must not shrink along with a retried briefing.
         "context": agent.context(),
-        "max_tokens": agent.max_tokens(terms.context),
+        "max_tokens": agent.max_tokens(turn.context),
         "temperature": agent.definition.temperature,
         "cache": agent.chooses_cache().then_some("{{ run.input.cache }}"),
-        "schema": terms.schema.as_ref().map(|_| "{{ run.input.schema }}"),
+        "schema": turn.schema.as_ref().map(|_| "{{ run.input.schema }}"),
     }));
     let mut file = json!({
         "producers": {"model": settings},
@@ -119,9 +105,9 @@ fn model(agent: &Agent, terms: &TurnSettings) -> Value {
         file["input"]["cache"] = json!(CacheLifetime::default());
     }
     // A poll's options are the moderator's words, so they go in as data and not as a template.
-    if let Some(schema) = &terms.schema {
+    if let Some(schema) = &turn.schema {
         file["input"]["schema"] = schema.clone();
-    } else if let Some(rights) = terms.rights {
+    } else if let Some(rights) = turn.rights {
         add_tools(&mut file, rights, agent.definition.tool_call_limit());
         // A blind turn may use fewer, but another list of tools would miss the whole prompt cache.
         file["producers"]["model"]["tools"] = json!(agent.rights());

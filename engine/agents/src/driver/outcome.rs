@@ -25,7 +25,7 @@ const FOR_A_PERSON: [&str; 8] = [
     "io",
 ];
 
-pub(super) enum Verdict {
+pub(super) enum Conclusion {
     Answer {
         act: Act,
         was_cut: bool,
@@ -37,11 +37,11 @@ pub(super) enum Verdict {
     Failed(Act),
 }
 
-pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
-    let give_up = |reason: &str| Verdict::Failed(Act::GiveUp { reason: reason.into() });
+pub(super) fn conclude(outcome: &Outcome, turn: &Turn) -> Conclusion {
+    let give_up = |reason: &str| Conclusion::Failed(Act::GiveUp { reason: reason.into() });
     let text = match answer(outcome, turn.agent, turn.time_left.is_zero()) {
         Ok(text) => text,
-        Err(problem) if problem.code == OVERFLOW => return Verdict::Overflow(failed(&problem)),
+        Err(problem) if problem.code == OVERFLOW => return Conclusion::Overflow(failed(&problem)),
         // Everyone reads a skip's reason at once, and a program's last words may hold its answer.
         Err(problem)
             if turn.status.blind_since.is_some()
@@ -55,7 +55,7 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
                 "It failed ({code}).{rule} After the reveal, `substrate replay {run}` shows why."
             ));
         }
-        Err(problem) => return Verdict::Failed(failed(&problem)),
+        Err(problem) => return Conclusion::Failed(failed(&problem)),
     };
     // A command or a coding agent may pass on a model's reasoning. The run keeps it.
     let is_sorted = matches!(turn.agent.kind, Kind::Model(_));
@@ -66,11 +66,11 @@ pub(super) fn judge(outcome: &Outcome, turn: &Turn) -> Verdict {
     }
     let was_cut = spoke_for_another || outcome.result["truncated"] == true;
     match reply::act(&text, &turn.ask(), was_cut) {
-        Some(act) => Verdict::Answer { act, was_cut },
-        None if turn.note.asks_again => {
+        Some(act) => Conclusion::Answer { act, was_cut },
+        None if turn.progress.asks_again => {
             give_up("Asked twice, it did not clearly choose one of the poll's options.")
         }
-        None => Verdict::NoVote,
+        None => Conclusion::NoVote,
     }
 }
 

@@ -1,0 +1,84 @@
+//! From an assignment to the request that answers it: one or more runs, under one time limit, in
+//! one place.
+
+use substrate_kernel::Usage;
+use substrate_turns::{Act, Request, Work};
+
+use super::outcome::{self, Conclusion};
+use super::turn::Turn;
+use super::waiter::Interruption;
+use super::{files, run};
+use crate::Rights;
+use crate::briefing::Window;
+
+/// A briefing that overflows is halved down to this many tokens.
+const SMALLEST_RETRY: u64 = 512;
+
+pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
+    let mut work = Work::default();
+    let act = take_turn(&mut turn, &mut work);
+    let files = files::leave(&mut turn);
+    let act = match act {
+        Ok(act) => act,
+        Err(Interruption::Failed(problem)) => outcome::failed(&problem),
+        Err(interruption) if files.changed.is_empty() => return Err(interruption),
+        Err(interruption) => {
+            let room = if turn.room.shared.is_local { turn.status.room.as_str() } else { "URL" };
+            let see = format!("substrate changes {room} {}", turn.progress.first_run);
+            turn.room.tell(format!("was stopped after changing files; see `{see}`"));
+            return Err(interruption);
+        }
+    };
+    // After a pause the same turn goes on, and its entry will list them.
+    if !matches!(act, Act::Halt { .. }) {
+        work.list_files_of(files);
+    }
+    work.run = Some(turn.progress.run()).filter(|run| turn.store.record(run).exists());
+    work.usage = Some(turn.progress.owed.usage).filter(|usage| *usage != Usage::ZERO);
+    work.duration_ms = Some(turn.started.elapsed().as_millis() as u64);
+    Ok(Request { act, turn: None, work })
+}
+
+fn take_turn(turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
+    turn.agent.check_presence().map_err(Interruption::Failed)?;
+    let (left, owed) = (turn.status.budget.clone().unwrap_or_default(), turn.progress.owed.usage);
+    let tokens = left.tokens.is_some_and(|left| left <= owed.total()).then_some("tokens");
+    let dollars = left.usd.is_some_and(|left| left <= owed.known_cost()).then_some("dollars");
+    if let Some(spent) = tokens.or(dollars).filter(|_| turn.progress.tries == 0) {
+        let reason =
+            format!("The budget of {spent} is spent, counting the turns that were stopped.");
+        return Ok(Act::Halt { reason });
+    }
+    files::enter(turn)?;
+    try_until_answered(turn, work)
+}
+
+fn try_until_answered(turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
+    let (mut recovered, mut has_shrunk) = (run::recover(turn)?, false);
+    loop {
+        let outcome = recovered.take().map_or_else(|| run::start(turn), Ok)?;
+        // Tools that have run must not run again.
+        let did_work = turn.placement.rights >= Some(Rights::Write) && outcome.usage != Usage::ZERO;
+        match outcome::conclude(&outcome, turn) {
+            Conclusion::Answer { act, was_cut } => {
+                if has_shrunk {
+                    turn.cache.context = Some(turn.progress.context);
+                }
+                work.cut = was_cut;
+                return Ok(act);
+            }
+            Conclusion::NoVote => turn.progress.asks_again = true,
+            Conclusion::Overflow(_) if turn.progress.context / 2 >= SMALLEST_RETRY && !did_work => {
+                (turn.progress.context, has_shrunk) = (turn.progress.context / 2, true);
+            }
+            Conclusion::Overflow(act) | Conclusion::Failed(act) => {
+                if has_shrunk {
+                    // Shrinking did not help, so the next turn gets the history back.
+                    turn.cache.window = Window::default();
+                }
+                return Ok(act);
+            }
+        }
+        files::await_resume(turn)?;
+    }
+}

@@ -1,0 +1,49 @@
+//! The inputs by which a seat's topology takes its briefing.
+
+use serde_json::{Value, json};
+use substrate_bus::{Spec, Topology};
+
+use crate::models::CacheLifetime;
+
+pub(super) const BRIEFING: &str = "briefing";
+/// The input that takes the briefing as messages.
+pub(super) const CONVERSATION: &str = "seat_conversation";
+/// The input that says how long a model's prompt is cached.
+pub(super) const CACHE: &str = "cache";
+/// The inputs that name a coding agent's session, and say what that has missed.
+pub(super) const SESSION: &str = "session";
+pub(crate) const MISSED: &str = "missed";
+
+/// Lets the topology of a coding agent take all three.
+pub(super) fn add_session(file: &mut Value) {
+    let defaults =
+        [(SESSION, json!("")), (MISSED, json!("")), (CACHE, json!(CacheLifetime::default()))];
+    for (name, default) in defaults {
+        file["input"][name] = default;
+        file["start"][0]["input"][name] = format!("{{{{ run.input.{name} }}}}").into();
+    }
+}
+
+/// Gives the briefing as messages to each model that takes the text input `input` as its `briefing`.
+pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
+    let (mut spec, wanted) = (spec.clone(), format!("{{{{run.input.{input}}}}}"));
+    let models = spec.producers.iter_mut().filter(|producer| producer.kind == "model");
+    for briefing in models.filter_map(|model| model.settings.get_mut("briefing")) {
+        if briefing.as_str().is_some_and(|it| it.split_whitespace().collect::<String>() == wanted) {
+            *briefing = format!("{{{{ run.input.{CONVERSATION} }}}}").into();
+        }
+    }
+    spec
+}
+
+/// The input that takes the briefing: the one of that name, or else the first that takes text.
+pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
+    let names = topology.input_names();
+    let default = |name: &str| topology.spec().input.get(name);
+    let named = names.iter().find(|name| **name == BRIEFING);
+    let required = names.iter().find(|name| default(name).is_none());
+    // A recorded spec has its keys sorted, so the longest example is the best sign of the task.
+    let length = |name: &&&str| default(name).and_then(Value::as_str).map(str::len);
+    let wordiest = names.iter().filter(|name| length(name).is_some()).max_by_key(length);
+    named.or(required).or(wordiest).copied()
+}

@@ -1,0 +1,159 @@
+//! What the threads of one process's drivers share, and what they tell their owner.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use substrate_kernel::{Problem, hint};
+use substrate_sandbox::{CAN_MOUNT, Profile};
+use substrate_turns::{Activity, Entry, Name, Seat, Space};
+use substrate_workspace::History;
+use tokio::runtime::Runtime;
+
+use super::placement::Sandbox;
+use super::wakeups::{Waker, Wakeups};
+use crate::Error;
+
+/// Something that a driver did or met.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub seat: Name,
+    /// Follows the seat's name, to make a sentence.
+    pub text: String,
+    pub problem: Option<Problem>,
+    pub entry: Option<Entry>,
+}
+
+/// Whether a seat's room is in the attending space, or behind an invite URL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remote {
+    No,
+    Yes,
+}
+
+pub(super) struct Shared {
+    pub space: Space,
+    pub is_local: bool,
+    pub runtime: Runtime,
+    notify: Box<dyn Fn(Notice) + Send + Sync>,
+    is_stopped: AtomicBool,
+    has_sandbox: AtomicBool,
+    /// By seat; the supervisor's own has none.
+    wakers: Mutex<HashMap<Option<Name>, Waker>>,
+    writing: Mutex<HashSet<Name>>,
+    /// One for all seats, as it holds an index of the project.
+    history: Mutex<Option<History>>,
+}
+
+impl Shared {
+    pub fn new(
+        space: &Space,
+        remote: Remote,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Arc<Self>, Problem> {
+        if space.local("snapshots").is_dir() {
+            // If this fails they stay readable where they are, and the next drivers try again.
+            let _ = crate::changes::history(space).map(|history| history.move_format_1());
+        }
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        Ok(Arc::new(Self {
+            space: space.clone(),
+            is_local: remote == Remote::No,
+            runtime: runtime.map_err(Error::Threads)?,
+            notify: Box::new(notify),
+            is_stopped: AtomicBool::new(false),
+            has_sandbox: AtomicBool::new(false),
+            wakers: Mutex::default(),
+            writing: Mutex::default(),
+            history: Mutex::default(),
+        }))
+    }
+
+    /// For a seat's driver, or without a seat for the supervisor.
+    pub fn wakeups(&self, seat: Option<Name>) -> Wakeups {
+        let wakeups = Wakeups::new();
+        self.wakers.lock().insert(seat, wakeups.waker());
+        wakeups
+    }
+
+    pub fn history(&self) -> Result<History, Problem> {
+        let mut kept = self.history.lock();
+        let history = kept.take().filter(|history| history.root() == self.space.project());
+        Ok(kept.insert(history.map_or_else(|| crate::changes::history(&self.space), Ok)?).clone())
+    }
+
+    /// Only a success is remembered, as the user may mend a failure.
+    pub fn sandbox(&self) -> Sandbox {
+        let works = || Profile::with_project_read_only(self.space.project())?.words();
+        if !self.has_sandbox.load(Ordering::Relaxed) && works().is_err() {
+            return Sandbox::None;
+        }
+        self.has_sandbox.store(true, Ordering::Relaxed);
+        if CAN_MOUNT { Sandbox::WithMounts } else { Sandbox::WithoutMounts }
+    }
+
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        self.wake_all();
+    }
+
+    pub fn wake(&self, seat: &Name) {
+        self.wakers.lock().get(&Some(seat.clone())).inspect(|waker| waker.wake());
+    }
+
+    pub fn wake_all(&self) {
+        self.wakers.lock().values().for_each(Waker::wake);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::SeqCst)
+    }
+
+    pub fn writers(&self) -> Vec<Name> {
+        self.writing.lock().iter().cloned().collect()
+    }
+
+    /// Counts the seat as writing until the returned value is dropped.
+    pub fn writing(self: &Arc<Self>, seat: &Name) -> impl Drop + use<> {
+        struct Writing(Arc<Shared>, Name);
+        impl Drop for Writing {
+            fn drop(&mut self) {
+                self.0.writing.lock().remove(&self.1);
+            }
+        }
+        self.writing.lock().insert(seat.clone());
+        Writing(self.clone(), seat.clone())
+    }
+
+    pub fn tell(&self, notice: Notice) {
+        (self.notify)(notice);
+    }
+
+    pub fn posted(&self, seat: &Name, entry: Entry) {
+        use substrate_turns::Kind::{Pass, Pause, Skip, Vote};
+        let deed = match entry.kind {
+            Pass => "passed",
+            Vote => "voted",
+            Skip => "was skipped",
+            Pause => "paused the room",
+            _ => "spoke",
+        };
+        let reason = entry.details.reason.as_ref().map(|reason| format!(": {reason}"));
+        let text = format!("{deed} (#{}){}", entry.seq, reason.unwrap_or_default());
+        self.tell(Notice { seat: seat.clone(), text, problem: None, entry: Some(entry) });
+    }
+
+    pub fn warn(&self, seat: &dyn Seat, problem: Problem) {
+        let text = format!("has a problem: {} {}", problem.message, problem.hint);
+        let seat = seat.name().cloned().unwrap_or_else(Name::system);
+        self.tell(Notice { seat, text, problem: Some(problem), entry: None });
+    }
+
+    /// Also shows it in the seat's presence.
+    pub fn report(&self, seat: &dyn Seat, problem: Problem) {
+        seat.announce(Activity::failed(hint![&problem.message, " ", problem.hint.clone()]));
+        self.warn(seat, problem);
+    }
+}
