@@ -4,16 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::json;
-use substrate_bus::{Spec, Topology};
+use substrate_bus::Spec;
 use substrate_turns::{Space, key_variables_in};
-
-use crate::Agent;
-
-/// So that other seats' runs blank the agent's keys, even before it has had a turn.
-pub(crate) fn note(space: &Space, agent: &Agent) {
-    let settings = json!([agent.definition, agent.topology.as_ref().map(Topology::spec)]);
-    space.note_key_variables(&key_variables_in(&settings));
-}
 
 /// Those that a run's options and topology name, and all that the space at `folder` knows of.
 pub(crate) fn of_run(

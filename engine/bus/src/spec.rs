@@ -81,6 +81,13 @@ impl ProducerSpec {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
         crate::mistake::shaped_among(Value::Object(self.settings.clone()), &SHARED_KEYS)
     }
+
+    /// The same, without the keys `others`, which the kind reads apart.
+    pub fn parse_except<T: DeserializeOwned>(&self, others: &[&str]) -> Result<T, Mistake> {
+        let mut own = self.settings.clone();
+        own.retain(|key, _| !others.contains(&key.as_str()));
+        super::mistake::shaped_among(Value::Object(own), &[others, &SHARED_KEYS].concat())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,25 +5,11 @@
 //! cue and all, then the seat's answer, and then whatever it has not seen yet. That lasts until the
 //! start of the transcript moves, when the cache is lost anyway and the old cues are dropped.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use substrate_turns::{Entry, Kind};
 
-use super::outline::{Outline, Part, notes};
-use super::wording;
-
-/// How the seat was asked for its earlier answers. Most turns take up no space here.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Cues {
-    /// Only the answers after this entry were asked for in this conversation.
-    since: u64,
-    /// Each different cue. The first is that of a turn which `unusual` does not list.
-    texts: Vec<String>,
-    unusual: Vec<Unusual>,
-}
-
-/// An answer, the place of its cue in `texts`, and the entries before it that the seat had not seen.
-type Unusual = (u64, usize, Vec<u64>);
+use super::outline::{Cues, Outline, Part};
+use super::wording::{self, notes};
 
 /// What one seat was last sent, so that its next conversation can go on from there.
 #[derive(Default)]
@@ -116,12 +102,22 @@ impl Cues {
     }
 }
 
+/// The briefing, from those of `entries` that `outline` names. They come oldest first.
+pub(super) fn fill<'a>(outline: &'a Outline, entries: impl Iterator<Item = &'a Entry>) -> Value {
+    let named = entries.filter(|entry| outline.names(entry.seq));
+    let (pinned, recent): (Vec<_>, Vec<_>) =
+        named.partition(|entry| outline.pinned.contains(&entry.seq));
+    let parts = (pinned.into_iter().map(Part::Entry))
+        .chain(outline.gap.as_deref().map(Part::Gap))
+        .chain(recent.into_iter().map(Part::Entry));
+    match &outline.earlier_cues {
+        Some(cues) => messages(outline, cues, parts),
+        None => outline.text(parts).into(),
+    }
+}
+
 /// A list of `{role, content}`. Neighbours of one role are the blocks of one turn.
-pub(super) fn messages<'a>(
-    outline: &Outline,
-    cues: &Cues,
-    parts: impl Iterator<Item = Part<'a>>,
-) -> Value {
+fn messages<'a>(outline: &Outline, cues: &Cues, parts: impl Iterator<Item = Part<'a>>) -> Value {
     let mut writer = Writer { messages: Vec::new(), waiting: Vec::new(), since: cues.since };
     writer.push("system", outline.instructions.clone());
     for part in parts {

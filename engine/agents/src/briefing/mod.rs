@@ -35,7 +35,7 @@ pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {
                 transcript(&seat, Query::range(first, last).with_passes(true))
             })
             .collect();
-        Ok(outline.fill(entries?.iter()))
+        Ok(conversation::fill(&outline, entries?.iter()))
     };
     read().map_err(|problem| problem.message)
 }

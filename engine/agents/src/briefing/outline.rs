@@ -7,12 +7,10 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use substrate_kernel::ToolCall;
 use substrate_turns::{Entry, Kind, Name, markup};
 
-use super::conversation::{self, Cues};
-use super::wording::{self, LastTurn};
+use super::wording::{self, LastTurn, notes};
 
 /// With the room's entries, enough to write the briefing again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +32,19 @@ pub(crate) struct Outline {
     pub earlier_cues: Option<Cues>,
 }
 
+/// How the seat was asked for its earlier answers. Most turns take up no space here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Cues {
+    /// Only the answers after this entry were asked for in this conversation.
+    pub(super) since: u64,
+    /// Each different cue. The first is that of a turn which `unusual` does not list.
+    pub(super) texts: Vec<String>,
+    pub(super) unusual: Vec<Unusual>,
+}
+
+/// An answer, the place of its cue in `texts`, and the entries before it that the seat had not seen.
+type Unusual = (u64, usize, Vec<u64>);
+
 /// What has happened since a session's last turn.
 pub(crate) struct Missed<'a> {
     /// As it knows them.
@@ -49,20 +60,6 @@ pub(super) enum Part<'a> {
 }
 
 impl Outline {
-    /// The briefing, from those of `entries` that it names. They come oldest first.
-    pub(super) fn fill<'a>(&'a self, entries: impl Iterator<Item = &'a Entry>) -> Value {
-        let named = entries.filter(|entry| self.names(entry.seq));
-        let (pinned, recent): (Vec<_>, Vec<_>) =
-            named.partition(|entry| self.pinned.contains(&entry.seq));
-        let parts = (pinned.into_iter().map(Part::Entry))
-            .chain(self.gap.as_deref().map(Part::Gap))
-            .chain(recent.into_iter().map(Part::Entry));
-        match &self.earlier_cues {
-            Some(cues) => conversation::messages(self, cues, parts),
-            None => self.text(parts).into(),
-        }
-    }
-
     /// This turn for a session, which knows the rest.
     pub fn sequel(&self, missed: &Missed) -> Self {
         let changes = wording::changes(&missed.instructions, &self.instructions);
@@ -90,7 +87,7 @@ impl Outline {
         self.recent.last().map(|(_, last)| last).or(self.pinned.last()).copied().unwrap_or(0)
     }
 
-    fn text<'a>(&self, parts: impl Iterator<Item = Part<'a>>) -> String {
+    pub(super) fn text<'a>(&self, parts: impl Iterator<Item = Part<'a>>) -> String {
         let mut text = format!("{}\n\n", self.instructions);
         for part in parts {
             match part {
@@ -145,9 +142,4 @@ pub(super) fn stretches<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<(u6
         }
     }
     stretches
-}
-
-/// What came with an entry, such as a tally, a line each.
-pub(super) fn notes(entry: &Entry) -> String {
-    entry.notes().iter().map(|note| format!("[{}]\n", markup::escape(note))).collect()
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Kind, Query, Seat, Status};
 
-use super::conversation::Conversation;
+use super::conversation::{self, Conversation};
 use super::outline::stretches;
 use super::wording::{self, Ask, Persona};
 use super::{Caching, Outline};
@@ -152,7 +152,7 @@ impl Window {
 
     /// Writes out one of this turn's outlines.
     pub fn fill(&self, outline: &Outline) -> Value {
-        outline.fill(self.entries())
+        conversation::fill(outline, self.entries())
     }
 
     /// Oldest first.

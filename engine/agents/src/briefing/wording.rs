@@ -2,9 +2,8 @@
 
 use substrate_kernel::ToolCall;
 use substrate_turns::markup::{LEGEND, escape};
-use substrate_turns::{Entry, Name, Role, Status};
+use substrate_turns::{Entry, Name, Role, Status, markup};
 
-use super::outline::notes;
 use crate::{Rights, rights};
 
 /// Who is being briefed.
@@ -189,4 +188,9 @@ pub(super) fn cue(status: &Status, persona: &Persona, ask: &Ask) -> String {
         lines.push(CLOSING.into());
     }
     lines.join("\n")
+}
+
+/// What came with an entry, such as a tally, a line each.
+pub(super) fn notes(entry: &Entry) -> String {
+    entry.notes().iter().map(|note| format!("[{}]\n", markup::escape(note))).collect()
 }

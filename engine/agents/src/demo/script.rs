@@ -35,7 +35,7 @@ impl FromStr for Part {
 }
 
 /// What a script can tell from a briefing.
-pub(super) struct Scene<'a> {
+struct Scene<'a> {
     briefing: &'a str,
     /// All that follows the transcript.
     cue: &'a str,
@@ -46,11 +46,11 @@ impl<'a> Scene<'a> {
         Self { briefing, cue: briefing.rsplit("</entry>").next().unwrap_or_default() }
     }
 
-    pub fn messages_by(&self, seat: &str) -> usize {
+    fn messages_by(&self, seat: &str) -> usize {
         self.briefing.matches(&format!(" author=\"{seat}\">\n")).count()
     }
 
-    pub fn has(&self, text: &str) -> bool {
+    fn has(&self, text: &str) -> bool {
         self.briefing.contains(text)
     }
 
@@ -143,7 +143,9 @@ impl Part {
                 "So far: XML is {share} of requests, {bound} is promised it until {sunset}, and {stuck} \
                  can't be updated. builder wants it gone from v2; critic wants a date first."
             ),
-            Self::Guide => tour::next_stop(&scene).into(),
+            Self::Guide => {
+                tour::next_stop(scene.messages_by("guide"), scene.has(" act=\"decision\"")).into()
+            }
             Self::Builder => builder(&scene, project, may_write, &share, sunset)?,
             Self::Critic if scene.messages_by("critic") == 0 => format!(
                 "{share} is still **{thousands},000 requests a day**, and the plan has no date in it. Who breaks \

@@ -1,16 +1,14 @@
 //! What the demo's guide suggests after each round.
 
-use super::script::Scene;
-
-pub(super) fn next_stop(scene: &Scene) -> &'static str {
-    match scene.messages_by("guide") {
+pub(super) fn next_stop(stops_made: usize, has_decision: bool) -> &'static str {
+    match stops_made {
         0 => {
             "**The floor is yours.** Try these:\n\n\
              - `Tab`, `↑`, `Enter` opens the run behind panel's entry, and `Space` plays it.\n\
              - Type a reply and press `Enter`, to start the next round.\n\
              - Press `Ctrl+T` while a seat is writing, to interrupt it."
         }
-        1 if !scene.has(" act=\"decision\"") => {
+        1 if !has_decision => {
             "**Bring it to a result:**\n\n\
              - `/poll Drop XML? | yes, no` has all seats vote at once, blind.\n\
              - `/decide Drop it in v2` pins the outcome.\n\

@@ -14,7 +14,7 @@ use super::withheld::record_anywhere;
 use crate::Kind;
 use crate::briefing::{Caching, Outline, Persona, Window};
 use crate::producers::BYTES_PER_TOKEN;
-use crate::session::{Grant, Key, Memory};
+use crate::session::{Key, Memory};
 
 /// The seat's briefing as one text.
 pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
@@ -85,9 +85,9 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
 
 /// Notes this try in the seat's session, and says what that has missed if it is to go on.
 fn session(turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
-    let (project, window) = (turn.room.shared.space.project(), &turn.cache.window);
+    let window = &turn.cache.window;
     let key = turn.agent.keeps_session().then(|| session_key(turn.room))??;
-    let grant = Grant::of(turn.agent, project);
+    let grant = turn.agent.grant();
     let mut memory = Memory::new(grant, turn.progress.run(), &turn.status, window, full);
     let asks_again = turn.progress.asks_again;
     let missed =

@@ -168,5 +168,5 @@ pub(super) fn approved(
         Some(definition) => Agent::new(&shared.space, name.clone(), definition.clone()),
         None => Roster::load(&shared.space)?.agent(name)?.if_approved(),
     }
-    .inspect(|agent| crate::keys::note(&shared.space, agent))
+    .inspect(Agent::note_keys)
 }

@@ -2,15 +2,9 @@
 
 use std::str::FromStr;
 
-use reqwest::Url;
-use serde_json::Value;
-use substrate_kernel::Role;
 use substrate_text::did_you_mean;
 
-use super::apis::{anthropic, chat, gemini, ollama, responses};
-use super::draft::Draft;
-use super::transport::Framing;
-use super::{Endpoint, Error, Request};
+use super::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -22,37 +16,18 @@ pub enum Api {
     Ollama,
 }
 
-/// All that differs from one API to the next.
-pub(super) struct Dialect {
-    pub name: &'static str,
-    pub url: fn(&Endpoint) -> Url,
-    /// The header that carries the key, and what stands before the key in it.
-    pub key_header: (&'static str, &'static str),
-    pub headers: &'static [(&'static str, &'static str)],
-    /// Whether a block that Substrate does not know is one of the API's own, to send as it is.
-    pub is_native: fn(Role, &Value) -> bool,
-    pub body: fn(&Endpoint, &Request) -> Value,
-    pub framing: Framing,
-    /// Adds one event of the stream to the answer.
-    pub read: fn(&mut Draft, &Value),
-}
-
 impl Api {
     pub const ALL: [Self; 5] =
         [Self::Chat, Self::Responses, Self::Anthropic, Self::Gemini, Self::Ollama];
 
-    pub(super) fn dialect(self) -> &'static Dialect {
-        match self {
-            Self::Chat => &chat::DIALECT,
-            Self::Responses => &responses::DIALECT,
-            Self::Anthropic => &anthropic::DIALECT,
-            Self::Gemini => &gemini::DIALECT,
-            Self::Ollama => &ollama::DIALECT,
-        }
-    }
-
     pub fn name(self) -> &'static str {
-        self.dialect().name
+        match self {
+            Self::Chat => "chat",
+            Self::Responses => "responses",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "gemini",
+            Self::Ollama => "ollama",
+        }
     }
 
     pub(super) fn is_openai(self) -> bool {

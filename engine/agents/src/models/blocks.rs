@@ -84,7 +84,7 @@ fn fault(block: &Block, role: Role, api: Api) -> Option<(String, String)> {
                     &format!("Give it {fields}."),
                 );
             }
-            if role != Role::System && (api.dialect().is_native)(role, whole) {
+            if role != Role::System && (super::apis::dialect(api).is_native)(role, whole) {
                 return None;
             }
             let what = name.map_or("without a `type`".into(), |name| format!("of type `{name}`"));

@@ -1,41 +1,9 @@
 //! What a request says to its provider's prompt cache.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Api, Endpoint, Request};
-
-/// How long a prompt is to stay cached. Writing it costs more for a longer time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CacheLifetime {
-    #[serde(rename = "off")]
-    Off,
-    #[default]
-    #[serde(rename = "5m")]
-    FiveMinutes,
-    #[serde(rename = "1h")]
-    Hour,
-}
-
-impl CacheLifetime {
-    /// As Anthropic's `cache_control`.
-    fn control(self) -> Option<Value> {
-        match self {
-            Self::Off => None,
-            Self::FiveMinutes => Some(json!({"type": "ephemeral"})),
-            Self::Hour => Some(json!({"type": "ephemeral", "ttl": "1h"})),
-        }
-    }
-}
-
-impl Endpoint {
-    /// Whether a request's `cache` has any effect there.
-    pub(crate) fn caches_when_asked(&self) -> bool {
-        let family = self.quirks().caches_when_asked;
-        self.api == Api::Anthropic || family.is_some_and(|it| self.name.model.starts_with(it))
-    }
-}
+use super::{CacheLifetime, Endpoint, Request};
 
 /// A `cache_control` for a whole request, which has it cached up to its end.
 pub(super) fn control(endpoint: &Endpoint, request: &Request) -> Option<Value> {

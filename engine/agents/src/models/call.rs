@@ -7,8 +7,8 @@ use serde_json::Value;
 use substrate_kernel::{Block, Problem, Usage};
 
 use super::draft::Draft;
-use super::transport::{Events, redact};
-use super::{Answer, Api, Connections, Effort, Endpoint, Error, Request, blocks};
+use super::transport::{Events, KnownQuirks, redact};
+use super::{Answer, Api, Connections, Effort, Endpoint, Error, Request, Step, blocks};
 
 const TRIES: u32 = 5;
 /// A server that broke off and then vanished is probably restarting, which takes a while.
@@ -24,28 +24,6 @@ const OPTIONAL_FIELDS: [(&str, &str); 3] = [
     ("include", "encrypted"),
     ("stream_options", "stream_options"),
 ];
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    Text(String),
-    Reasoning(String),
-    /// This takes the place of the text so far, part of which proved to be reasoning, or not to be.
-    Revised(String),
-    /// The pieces so far are void: the call starts over after `wait`.
-    Retry {
-        attempt: u32,
-        reason: String,
-        wait: Duration,
-    },
-    Done(Answer),
-}
-
-/// What a model has shown of itself, so that later calls need not find it out again.
-#[derive(Clone, Default)]
-pub(super) struct KnownQuirks {
-    thinks: bool,
-    refused_fields: Vec<&'static str>,
-}
 
 pub struct Call<'a> {
     connections: &'a Connections,
@@ -178,7 +156,7 @@ impl<'a> Call<'a> {
         }
         let demanded = (endpoint.api == Api::Anthropic).then_some(quirks.default_limit);
         self.request.max_tokens = self.max_tokens.or(self.soft_limit()).or(demanded);
-        let mut body = (endpoint.api.dialect().body)(endpoint, &self.request);
+        let mut body = (super::apis::dialect(endpoint.api).body)(endpoint, &self.request);
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|name, _| !self.known_quirks.refused_fields.contains(&name.as_str()));
             fields.extend(self.draft.take_continuation());
@@ -222,7 +200,7 @@ impl<'a> Call<'a> {
             Ok(event) if !event["error"].is_null() || event["type"] == "error" => {
                 return Err(Error::from_server(None, &redact(text, self.key.as_deref()), None));
             }
-            Ok(event) => (self.endpoint.api.dialect().read)(&mut self.draft, &event),
+            Ok(event) => (super::apis::dialect(self.endpoint.api).read)(&mut self.draft, &event),
             Err(_) if text.is_empty() => {}
             Err(_) if text == "[DONE]" => self.draft.ended = self.endpoint.api == Api::Chat,
             Err(_) if is_whole => return Ok(false),

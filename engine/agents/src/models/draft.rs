@@ -5,25 +5,9 @@ use std::collections::VecDeque;
 use serde_json::{Map, Value, json};
 use substrate_kernel::{Block, ChatMessage, Role, ToolCall, Usage};
 
-use super::apis::chat_stream::Pending;
+use super::apis::chat_pieces::Pending;
 use super::think_tags::{self, Live};
-use super::{Error, Step};
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Answer {
-    pub message: ChatMessage,
-    /// `None` when the server gave no counts.
-    pub usage: Option<Usage>,
-    /// It stopped at the request's own `max_tokens`.
-    pub truncated: bool,
-}
-
-impl Answer {
-    pub(super) fn has_thought(&self) -> bool {
-        self.usage.is_some_and(|usage| usage.reasoning > 0)
-            || self.message.content.iter().any(|block| matches!(block, Block::Reasoning { .. }))
-    }
-}
+use super::{Answer, Api, Error, Step};
 
 /// Why the model stopped.
 #[derive(Debug)]
@@ -186,8 +170,25 @@ impl Draft {
         self.blocks.splice(place..=place, [reasoning].into_iter().chain(answer));
     }
 
+    /// Adds the calls that came in pieces, and an echo of all that came with them.
+    fn close_pending(&mut self) {
+        let (pieces, fields) = std::mem::take(&mut self.pending).close(&self.blocks);
+        let mut calls = Vec::new();
+        for mut call in pieces {
+            let id = self.add_call(&call.id.into(), &call.name.into(), &call.arguments.into());
+            if call.more != json!({}) {
+                call.more["id"] = id.into();
+                calls.push(call.more);
+            }
+        }
+        if !fields.is_empty() || !calls.is_empty() {
+            let data = json!({"message": fields, "calls": calls});
+            self.blocks.push(Block::Echo { api: Api::Chat.name().into(), data });
+        }
+    }
+
     fn close_calls(&mut self) {
-        std::mem::take(&mut self.pending).close(self);
+        self.close_pending();
         for (_, place, json) in self.open_calls.drain(..) {
             let input = match self.blocks.get_mut(place) {
                 _ if json.trim().is_empty() => continue,
@@ -211,16 +212,6 @@ fn decode(input: &Value) -> Value {
         Value::String(json) => serde_json::from_str(json).map_or(input.clone(), |it| decode(&it)),
         whole => whole.clone(),
     }
-}
-
-/// A token count; absent counts as none.
-pub(crate) fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0)
-}
-
-/// The items of what should be a list.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 #[cfg(test)]
@@ -259,7 +250,9 @@ mod tests {
             let events: Vec<_> = (0..20).map(|_| any_json(&mut random, &words, 3)).collect();
             for api in Api::ALL {
                 let mut draft = Draft::default();
-                events.iter().for_each(|event| (api.dialect().read)(&mut draft, event));
+                events
+                    .iter()
+                    .for_each(|event| (crate::models::apis::dialect(api).read)(&mut draft, event));
                 let is_whole = draft.is_whole();
                 assert!(draft.finish(None).is_err() || is_whole);
             }

@@ -145,6 +145,12 @@ impl Endpoint {
         if is_fixed { 4096 } else { self.server.context }
     }
 
+    /// Whether a request's `cache` has any effect there.
+    pub(crate) fn caches_when_asked(&self) -> bool {
+        let family = self.quirks().caches_when_asked;
+        self.api == Api::Anthropic || family.is_some_and(|it| self.name.model.starts_with(it))
+    }
+
     pub(super) fn quirks(&self) -> &'static Quirks {
         &self.server.quirks
     }
@@ -273,7 +279,7 @@ mod tests {
 
     fn address(name: &str, base_url: Option<&str>) -> String {
         let endpoint = endpoint(name, base_url, None);
-        (endpoint.api.dialect().url)(&endpoint).into()
+        (crate::models::apis::dialect(endpoint.api).url)(&endpoint).into()
     }
 
     #[test]

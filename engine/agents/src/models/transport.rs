@@ -21,7 +21,7 @@ use tokio_util::bytes::{Buf, Bytes};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use super::call::KnownQuirks;
+use super::dialect::Framing;
 use super::{Endpoint, Error};
 
 const MAX_STREAM_BYTES: usize = 128 << 20;
@@ -32,14 +32,15 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 /// A model may think, or a small machine read a long prompt, for minutes without a byte.
 const SILENCE_LIMIT: Duration = Duration::from_secs(30 * 60);
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Framing {
-    ServerSentEvents,
-    JsonLines,
-}
-
 /// The text of each event, as it comes.
 pub(super) type Events = BoxStream<'static, Result<String, Error>>;
+
+/// What a model has shown of itself, so that later calls need not find it out again.
+#[derive(Clone, Default)]
+pub(super) struct KnownQuirks {
+    pub thinks: bool,
+    pub refused_fields: Vec<&'static str>,
+}
 
 /// Keeps connections open from one call to the next. Costs nothing until it is used.
 #[derive(Default)]
@@ -87,7 +88,7 @@ impl Connections {
         key: Option<&str>,
         body: &Value,
     ) -> Result<Events, Error> {
-        let dialect = endpoint.api.dialect();
+        let dialect = super::apis::dialect(endpoint.api);
         let url = (dialect.url)(endpoint);
         let origin = url.origin().ascii_serialization();
         tracing::info!(model = %endpoint.name, server = %origin, "model call");

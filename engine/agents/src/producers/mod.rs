@@ -4,6 +4,8 @@
 //! prompt as `input.prompt`, and none of their settings is a template.
 
 mod acp;
+mod child;
+mod coding_agent;
 mod confinement;
 mod meter;
 mod model;
@@ -16,24 +18,15 @@ mod workplace;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 pub(crate) use confinement::Confinement;
 use futures::FutureExt;
 pub(crate) use meter::{BYTES_PER_TOKEN, Meter};
-pub(crate) use preset::NO_SERVER;
-pub use preset::Preset;
-pub(crate) use recall::AFRESH;
-use serde::Deserialize;
-use substrate_bus::{Failure, Job, Registry};
+pub(crate) use recall::{AFRESH, NO_SERVER};
+use substrate_bus::Registry;
 use substrate_tools::Rights;
-use substrate_turns::MAX_BODY_BYTES;
-use tokio::process::Command;
 pub(crate) use tracker::Tracker;
 pub(crate) use workplace::Workplace;
-
-/// What a coding agent gets when it is stopped, or has answered, before it is killed.
-const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
 /// Every kind of producer. `options` are the run's defaults for models (`model`, `base_url`,
 /// `key_env`), and a seat's limits (`tools`, `enclosure`). The briefings that records name are
@@ -62,8 +55,12 @@ pub(crate) fn metered_registry(
         .kind("model", move |spec| model::build(spec, &defaults, &of_models))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
         .literal_kind("program", move |spec| program::build(spec, confinement, &for_programs))
-        .literal_kind("preset", move |spec| preset::build(spec, &of_presets, &for_presets, most))
-        .literal_kind("acp", move |spec| acp::build(spec, &of_acp, &for_acp, most))
+        .literal_kind("preset", move |spec| {
+            coding_agent::build::<preset::CommandLine>(spec, &of_presets, &for_presets, most)
+        })
+        .literal_kind("acp", move |spec| {
+            coding_agent::build::<acp::Acp>(spec, &of_acp, &for_acp, most)
+        })
         .key_variables(key_variables)
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));
@@ -82,43 +79,4 @@ pub(crate) fn metered_registry(
         registry = registry.made_by(model);
     }
     registry
-}
-
-#[derive(Deserialize)]
-struct Prompt {
-    prompt: String,
-}
-
-/// A child process in the job's folder, or in its scratch copy during a live replay.
-fn command(
-    job: &Job,
-    words: &[String],
-    env: &BTreeMap<String, String>,
-) -> Result<Command, Failure> {
-    let (program, arguments) = words.split_first().ok_or("The command is empty.")?;
-    // A relative program is found from the project, wherever Substrate was started.
-    let is_path = program.contains('/');
-    let mut command =
-        Command::new(if is_path { job.folder().join(program) } else { program.into() });
-    command.args(arguments).envs(env).current_dir(workspace(job));
-    Ok(command)
-}
-
-/// Variables can change what a command does, so whoever approves it must see them.
-fn with_env(env: &BTreeMap<String, String>) -> String {
-    let foreign = env.iter().filter(|(name, _)| !name.starts_with("SUBSTRATE_"));
-    foreign.map(|(name, value)| format!(", with {name}={}", shell_words::quote(value))).collect()
-}
-
-fn workspace(job: &Job) -> &Path {
-    job.scratch().unwrap_or(job.folder())
-}
-
-/// Stops an agent whose answer has outgrown an entry.
-fn check_length(bytes: usize) -> Result<(), Failure> {
-    if bytes <= MAX_BODY_BYTES {
-        return Ok(());
-    }
-    let message = format!("The answer is longer than the limit of {MAX_BODY_BYTES} bytes.");
-    Err(Failure::new("answer_too_long", message).hint("Have the agent write less."))
 }

@@ -10,7 +10,7 @@ use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, Producer
 use substrate_kernel::{Block, ChatMessage, Problem, Role};
 use substrate_tools::{Rights, Tool};
 
-use super::check_length;
+use super::child::check_length;
 use super::meter::Meter;
 use crate::models::{
     Answer, Api, CacheLifetime, Call, Connections, Effort, Endpoint, Error, Request, Step,

@@ -9,8 +9,14 @@ use serde::Deserialize;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use super::child::{check_length, command, with_env};
 use super::confinement::explain_nesting;
-use super::{Confinement, Prompt, Workplace, check_length, command, with_env};
+use super::{Confinement, Workplace};
+
+#[derive(Deserialize)]
+struct Prompt {
+    prompt: String,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

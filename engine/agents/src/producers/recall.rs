@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde_json::json;
 use substrate_bus::{Failure, Job};
 
-use super::NO_SERVER;
 use crate::models::{CacheLifetime, NO_ACCESS, NO_MODEL};
 use crate::session::{Key, Session};
 
+pub(crate) const NO_SERVER: &str = "no_mcp_server";
 /// The event for a session that could not be resumed, after which the whole prompt is sent.
 pub(crate) const AFRESH: &str = "afresh";
 

@@ -148,7 +148,7 @@ fn step(call: &ToolCall, rights: Rights) -> Option<StepKind> {
 fn workspace(job: &Job) -> Result<PathBuf, Failure> {
     let is_own = job.settings::<Settings>()?.workspace == Some(Workspace::Own);
     if !is_own || job.scratch().is_some() {
-        return Ok(super::workspace(job).into());
+        return Ok(super::child::workspace(job).into());
     }
     let folder = job.record().folder().join("workspace");
     std::fs::create_dir_all(&folder)?;

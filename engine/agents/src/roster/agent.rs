@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::json;
 use substrate_bus::{ProducerSpec, Registry, Spec, Topology};
 use substrate_kernel::Problem;
-use substrate_turns::{Name, Space};
+use substrate_turns::{Name, Space, key_variables_in};
 
 use super::discover::is_runnable;
 use super::trust::Approval;
 use super::{Definition, Kind, scripts};
 use crate::driver::Traits;
 use crate::producers::{Confinement, Meter, Workplace, metered_registry};
+use crate::session::Grant;
 use crate::{Error, Preset, Rights, rights};
 
 #[derive(Clone, Debug)]
@@ -67,6 +68,19 @@ impl Agent {
 
     pub fn approve(&self) -> Result<(), Problem> {
         Ok(self.approval.give()?)
+    }
+
+    /// So that other seats' runs blank its keys, even before it has had a turn.
+    pub(crate) fn note_keys(&self) {
+        let settings = json!([self.definition, self.topology.as_ref().map(Topology::spec)]);
+        self.space.note_key_variables(&key_variables_in(&settings));
+    }
+
+    /// What its session rests on, apart from the room.
+    pub(crate) fn grant(&self) -> Grant {
+        let (it, rights) = (&self.definition, self.rights());
+        let agent = json!([it.preset, it.acp, it.model, it.role, rights, it.unconfined, it.mcp]);
+        Grant::new(agent, self.space.project())
     }
 
     pub(crate) fn withdraw_approval(&self) {

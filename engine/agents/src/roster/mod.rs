@@ -64,7 +64,7 @@ impl Roster {
         let agent = Agent::new(&self.space, name.clone(), definition.clone())?;
         self.change(&name, Some(definition))?;
         agent.approve()?;
-        crate::keys::note(&self.space, &agent);
+        agent.note_keys();
         Ok(agent)
     }
 

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use substrate_kernel::Usage;
 use substrate_turns::{Entry, Kind, Seat, Status};
 
-use crate::Agent;
+use super::folders::last_revert;
 use crate::briefing::{LastTurn, Missed, Outline, Window};
 
 /// Whether a seat that misses this entry would go on remembering what it undoes or replaces.
@@ -43,10 +43,8 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub fn of(agent: &Agent, project: &Path) -> Self {
-        let (it, rights) = (&agent.definition, agent.rights());
-        let agent = json!([it.preset, it.acp, it.model, it.role, rights, it.unconfined, it.mcp]);
-        Self { agent, last_revert: super::last_revert(project) }
+    pub fn new(agent: Value, project: &Path) -> Self {
+        Self { agent, last_revert: last_revert(project) }
     }
 }
 

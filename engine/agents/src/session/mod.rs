@@ -7,61 +7,30 @@
 //! A session only saves work. Whatever goes wrong with one, the agent starts afresh from a full
 //! briefing, so failures here are not reported.
 
+mod folders;
 mod memory;
 mod stores;
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub(crate) use folders::{note_revert, shared_folder};
 pub(crate) use memory::{Grant, Memory};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 pub(crate) use stores::{Store, codex_database, keep_apart};
 use substrate_kernel::Usage;
 use substrate_turns::Name;
 
+use self::folders::{digest, make_private, root};
 use self::memory::Progress;
 
 const MEMORY: &str = "session.json";
-const LAST_REVERT: &str = "last-revert";
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Names the session of one seat in one room.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Key(String);
-
-fn root() -> Option<PathBuf> {
-    Some(substrate_text::folders::state()?.join("sessions"))
-}
-
-fn digest(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..12])
-}
-
-fn make_private(folder: &Path) -> Option<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).ok()
-}
-
-/// A folder for what all of one program's sessions share.
-pub(crate) fn shared_folder(name: &str) -> Option<PathBuf> {
-    root().map(|root| root.join(name)).filter(|folder| make_private(folder).is_some())
-}
-
-fn revert_mark(project: &Path) -> Option<PathBuf> {
-    Some(root()?.join(format!("{LAST_REVERT}-{}", digest(&project.to_string_lossy()))))
-}
-
-/// Ends the project's sessions, for a revert that no entry tells of.
-pub(crate) fn note_revert(project: &Path) {
-    // Without the folder there is no session to end.
-    let _ = revert_mark(project).map(|mark| fs::write(mark, substrate_bus::new_run_id()));
-}
-
-fn last_revert(project: &Path) -> String {
-    revert_mark(project).and_then(|mark| fs::read_to_string(mark).ok()).unwrap_or_default()
-}
 
 impl Key {
     /// `opening` is the hash of the room's first entry, which no fork or namesake shares.

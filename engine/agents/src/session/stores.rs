@@ -4,7 +4,7 @@
 //! only while it runs, and the seats that run beside it are kept out.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use substrate_sandbox::{CAN_MOUNT, Profile};
 
@@ -74,19 +74,6 @@ pub(crate) fn keep_apart(mut profile: Profile, session: Option<&Path>) -> Profil
 pub(crate) fn codex_database() -> Option<(&'static str, PathBuf)> {
     let store = Store::of(Preset::Codex).filter(|_| CAN_MOUNT)?;
     store.path.parent()?.is_dir().then(|| ("CODEX_SQLITE_HOME", store.path.join(".database")))
-}
-
-impl Preset {
-    /// The folder of the user's own settings for it.
-    pub(crate) fn home(self) -> Option<PathBuf> {
-        let given = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-        let usual = |name| Some(env::home_dir()?.join(name));
-        match self {
-            Self::Claude => given("CLAUDE_CONFIG_DIR").or_else(|| usual(".claude")),
-            Self::Codex => given("CODEX_HOME").or_else(|| usual(".codex")),
-            Self::Gemini => Some(given("GEMINI_CLI_HOME").or_else(env::home_dir)?.join(".gemini")),
-        }
-    }
 }
 
 fn stores() -> impl Iterator<Item = Store> {

@@ -3,14 +3,13 @@
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Role, Usage};
 
-use crate::models::api::Dialect;
-use crate::models::draft::{Draft, Stop, count};
+use crate::models::dialect::{Dialect, Framing};
+use crate::models::draft::{Draft, Stop};
+use crate::models::json::count;
 use crate::models::request::{input_object, without_nulls};
-use crate::models::transport::Framing;
 use crate::models::{Effort, Endpoint, Request, cache};
 
 pub(crate) const DIALECT: Dialect = Dialect {
-    name: "anthropic",
     url: |endpoint| endpoint.route("v1", &["messages"]),
     key_header: ("x-api-key", ""),
     headers: &[("anthropic-version", "2023-06-01")],

@@ -3,15 +3,13 @@
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Role};
 
-use crate::models::api::Dialect;
 use crate::models::apis::chat_stream;
-use crate::models::draft::items;
+use crate::models::dialect::{Dialect, Framing};
+use crate::models::json::{items, overlay};
 use crate::models::request::{arguments, image_url, joined_text, plain_text, without_nulls};
-use crate::models::transport::Framing;
-use crate::models::{Effort, Endpoint, Request, cache};
+use crate::models::{Api, Effort, Endpoint, Request, cache};
 
 pub(crate) const DIALECT: Dialect = Dialect {
-    name: "chat",
     url: |endpoint| endpoint.openai_route(&["chat", "completions"]),
     key_header: ("authorization", "Bearer "),
     headers: &[],
@@ -85,7 +83,7 @@ fn messages(role: Role, blocks: &[&Block]) -> Vec<Value> {
                 "type": "function",
                 "function": {"name": call.name, "arguments": arguments(call)},
             })),
-            Block::Echo { api, data } if api == DIALECT.name => echo = data,
+            Block::Echo { api, data } if api == Api::Chat.name() => echo = data,
             // What this API wants back of the model's reasoning is in its echo.
             Block::Echo { .. } | Block::Reasoning { .. } | Block::RedactedReasoning { .. } => {}
         }
@@ -108,17 +106,4 @@ fn messages(role: Role, blocks: &[&Block]) -> Vec<Value> {
     }
     messages.push(message);
     messages
-}
-
-/// Sets the fields of `over` in `under`, at every depth.
-pub(crate) fn overlay(under: &mut Value, over: &Value) {
-    match (under, over) {
-        (_, Value::Null) => {}
-        (Value::Object(under), Value::Object(over)) => {
-            for (name, value) in over.iter().filter(|(_, value)| !value.is_null()) {
-                overlay(under.entry(name).or_insert(Value::Null), value);
-            }
-        }
-        (under, over) => *under = over.clone(),
-    }
 }

@@ -7,14 +7,13 @@ use reqwest::Url;
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Role, Usage};
 
-use crate::models::api::Dialect;
-use crate::models::draft::{Draft, Stop, count, items};
+use crate::models::dialect::{Dialect, Framing};
+use crate::models::draft::{Draft, Stop};
+use crate::models::json::{count, items};
 use crate::models::request::{input_object, without_nulls};
-use crate::models::transport::Framing;
 use crate::models::{Effort, Endpoint, Request};
 
 pub(crate) const DIALECT: Dialect = Dialect {
-    name: "gemini",
     url,
     key_header: ("x-goog-api-key", ""),
     headers: &[],

@@ -4,14 +4,13 @@
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Usage};
 
-use crate::models::api::Dialect;
-use crate::models::draft::{Draft, Stop, count, items};
+use crate::models::dialect::{Dialect, Framing};
+use crate::models::draft::{Draft, Stop};
+use crate::models::json::{count, items};
 use crate::models::request::{input_object, joined_text, without_nulls};
-use crate::models::transport::Framing;
 use crate::models::{Effort, Endpoint, Request};
 
 pub(crate) const DIALECT: Dialect = Dialect {
-    name: "ollama",
     url: |endpoint| endpoint.route("api", &["chat"]),
     key_header: ("authorization", "Bearer "),
     headers: &[],

@@ -6,14 +6,13 @@
 use serde_json::{Value, json};
 use substrate_kernel::{Block, Role, Usage};
 
-use crate::models::api::Dialect;
-use crate::models::draft::{Draft, Stop, count, items};
+use crate::models::dialect::{Dialect, Framing};
+use crate::models::draft::{Draft, Stop};
+use crate::models::json::{count, items};
 use crate::models::request::{arguments, image_url, plain_text, without_nulls};
-use crate::models::transport::Framing;
-use crate::models::{Endpoint, Error, Request, cache, cost};
+use crate::models::{Api, Endpoint, Error, Request, cache, cost};
 
 pub(crate) const DIALECT: Dialect = Dialect {
-    name: "responses",
     url: |endpoint| endpoint.openai_route(&["responses"]),
     key_header: ("authorization", "Bearer "),
     headers: &[],
@@ -92,7 +91,7 @@ fn own_items(blocks: &[&Block]) -> Vec<Value> {
                 "name": call.name,
                 "arguments": arguments(call),
             })),
-            Block::Echo { api, data } if api == DIALECT.name => {
+            Block::Echo { api, data } if api == Api::Responses.name() => {
                 let made = items.iter_mut().rfind(|made| match data["type"].as_str() {
                     Some("message") => made["content"].is_string(),
                     Some("function_call") => made["call_id"] == data["call_id"],
@@ -170,7 +169,7 @@ fn add_item(draft: &mut Draft, item: &Value) {
         }
         _ => {}
     }
-    draft.blocks.push(Block::Echo { api: DIALECT.name.into(), data: echo });
+    draft.blocks.push(Block::Echo { api: Api::Responses.name().into(), data: echo });
 }
 
 fn usage(counts: &Value) -> Usage {

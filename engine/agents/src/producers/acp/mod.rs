@@ -9,7 +9,6 @@ mod steps;
 mod updates;
 mod usage;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -25,10 +24,10 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{
     Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
 };
-use futures::{FutureExt, SinkExt, Stream, StreamExt, TryStreamExt, future};
+use futures::{SinkExt, Stream, StreamExt, TryStreamExt, future};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
+use substrate_bus::{Failure, Job, Process};
 use substrate_kernel::Usage;
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
@@ -38,13 +37,14 @@ use tokio_util::sync::CancellationToken;
 
 use self::steps::Steps;
 use self::updates::{Heard, News, record};
-use super::confinement::explain_nesting;
-use super::meter::{CallMeter, Meter};
+use super::child::{command, with_env, workspace};
+use super::coding_agent::{Protocol, Settings, TIME_TO_CLEAN_UP};
+use super::confinement::{Confinement, explain_nesting};
+use super::meter::CallMeter;
 use super::preset::complaint;
-use super::recall::{AFRESH, Recall};
-use super::{Confinement, Workplace, command, with_env, workspace};
+use super::recall::Recall;
 use crate::models::NO_ACCESS;
-use crate::pricing::{Price, Pricing};
+use crate::pricing::Pricing;
 use crate::session::Session;
 use crate::{Rights, rights};
 
@@ -53,93 +53,55 @@ const LAST_WORDS: Duration = Duration::from_millis(400);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Acp {
+pub(super) struct Acp {
     acp: Vec<String>,
-    #[serde(default = "rights::least")]
-    tools: Rights,
-    #[serde(default)]
-    env: BTreeMap<String, String>,
     #[serde(default)]
     unconfined: bool,
-    price: Option<Price>,
-    #[serde(skip)]
-    meter: Meter,
-    #[serde(skip)]
-    workplace: Workplace,
 }
 
-pub(super) fn build(
-    spec: &ProducerSpec,
-    meter: &Meter,
-    workplace: &Workplace,
-    most: Rights,
-) -> Result<Arc<dyn Producer>, Mistake> {
-    let asked: Acp = spec.parse()?;
-    Ok(Arc::new(Acp {
-        meter: meter.clone(),
-        workplace: workplace.clone(),
-        tools: asked.tools.min(most),
-        ..asked
-    }))
-}
-
-impl Producer for Acp {
-    fn effect(&self) -> Effect {
-        Effect::SideEffect
-    }
-
-    fn touches(&self) -> Vec<String> {
-        let command = shell_words::join(&self.acp) + &with_env(&self.env);
-        let may = if self.unconfined { "do all that you may" } else { rights::allowed(self.tools) };
+impl Protocol for Acp {
+    fn touches(&self, settings: &Settings) -> Vec<String> {
+        let command = shell_words::join(&self.acp) + &with_env(&settings.env);
+        let may =
+            if self.unconfined { "do all that you may" } else { rights::allowed(settings.tools) };
         vec![format!("the ACP agent {command}, which may {may}")]
     }
 
-    fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "tool_call", "tool_result", AFRESH].map(String::from).into())
-    }
-
-    fn grace(&self) -> Duration {
-        super::TIME_TO_CLEAN_UP
-    }
-
-    fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
-        async move {
-            let mut recall = Recall::of(&job)?;
-            // In a sandbox, its own folder is mounted where it looks.
-            if self.unconfined || !substrate_sandbox::CAN_MOUNT {
-                recall.note(Session::lend);
+    async fn run(&self, settings: &Settings, job: &Job) -> Result<(), Failure> {
+        let mut recall = Recall::of(job)?;
+        // In a sandbox, its own folder is mounted where it looks.
+        if self.unconfined || !substrate_sandbox::CAN_MOUNT {
+            recall.note(Session::lend);
+        }
+        let pricing = Pricing { given: settings.price, ..Pricing::default() };
+        let mut call_meter = settings.meter.open(job, recall.whole.len(), pricing);
+        let talked = loop {
+            match self.converse(settings, job, &mut recall, &mut call_meter).await {
+                Err(failure) if recall.start_afresh(job, &failure).await? => {}
+                talked => break talked,
             }
-            let pricing = Pricing { given: self.price, ..Pricing::default() };
-            let mut call_meter = self.meter.open(&job, recall.whole.len(), pricing);
-            let talked = loop {
-                match self.converse(&job, &mut recall, &mut call_meter).await {
-                    Err(failure) if recall.start_afresh(&job, &failure).await? => {}
-                    talked => break talked,
-                }
-            };
-            let counted = talked.as_ref().ok().map(|(response, heard)| {
-                let so_far = Usage { cost_usd: heard.session_cost, ..Usage::ZERO };
-                let part = recall.session.as_mut().map_or(so_far, |it| it.spent_of(so_far));
-                Usage { cost_usd: part.cost_usd, ..usage::read(&response["usage"]) }
-            });
-            call_meter.finish(&self.acp[0], counted).await?;
-            let (response, Heard { text, .. }) = talked.map_err(explain_nesting)?;
-            if response["stopReason"] != "cancelled" {
-                recall.note(Session::answered);
+        };
+        let counted = talked.as_ref().ok().map(|(response, heard)| {
+            let so_far = Usage { cost_usd: heard.session_cost, ..Usage::ZERO };
+            let part = recall.session.as_mut().map_or(so_far, |it| it.spent_of(so_far));
+            Usage { cost_usd: part.cost_usd, ..usage::read(&response["usage"]) }
+        });
+        call_meter.finish(&self.acp[0], counted).await?;
+        let (response, Heard { text, .. }) = talked.map_err(explain_nesting)?;
+        if response["stopReason"] != "cancelled" {
+            recall.note(Session::answered);
+        }
+        match response["stopReason"].as_str() {
+            Some("end_turn") => job.answer(&text).await,
+            Some("max_tokens") if !text.trim().is_empty() => {
+                job.emit("answer", json!({"text": text, "truncated": true})).await
             }
-            match response["stopReason"].as_str() {
-                Some("end_turn") => job.answer(&text).await,
-                Some("max_tokens") if !text.trim().is_empty() => {
-                    job.emit("answer", json!({"text": text, "truncated": true})).await
-                }
-                _ => {
-                    let reason = &response["stopReason"];
-                    let message = format!("The agent stopped with the reason {reason}.");
-                    Err(Failure::new("agent_failed", message))
-                }
+            _ => {
+                let reason = &response["stopReason"];
+                let message = format!("The agent stopped with the reason {reason}.");
+                Err(Failure::new("agent_failed", message))
             }
         }
-        .boxed()
     }
 }
 
@@ -147,28 +109,30 @@ impl Acp {
     /// The response to one prompt, and the text of its answer.
     async fn converse(
         &self,
+        settings: &Settings,
         job: &Job,
         recall: &mut Recall,
         call_meter: &mut CallMeter,
     ) -> Result<(Value, Heard), Failure> {
-        let confinement = match self.tools {
+        let confinement = match settings.tools {
             _ if self.unconfined => None,
             Rights::Read => Some(Confinement::ReadingAgent),
             _ => Some(Confinement::WritingAgent),
         };
         let session = recall.session.as_ref().map(|session| session.folder().to_owned());
-        let command = command(job, &self.acp, &self.env)?;
-        let command = self.workplace.around(command, confinement, session).await?;
-        let mut steps = Steps::new(&self.workplace).await?;
-        let process = Process::with(command, super::TIME_TO_CLEAN_UP, None)?;
+        let command = command(job, &self.acp, &settings.env)?;
+        let command = settings.workplace.around(command, confinement, session).await?;
+        let mut steps = Steps::new(&settings.workplace).await?;
+        let process = Process::with(command, TIME_TO_CLEAN_UP, None)?;
         let (updates, received) = mpsc::channel(64);
         let (prompt, resumes) = (recall.prompt().into(), recall.resumes().map(Into::into));
-        let talk = self.talk(job, prompt, resumes, process, updates);
+        let talk = self.talk(settings.tools, job, prompt, resumes, process, updates);
         tokio::try_join!(talk, record(job, call_meter, &mut steps, recall, received))
     }
 
     async fn talk(
         &self,
+        rights: Rights,
         job: &Job,
         prompt: String,
         resumes: Option<String>,
@@ -182,7 +146,7 @@ impl Acp {
         let requests = FramedWrite::new(stdin, LinesCodec::new());
         let requests = SinkExt::<String>::sink_map_err(requests, io::Error::other);
         let pipes = Lines::new(requests, messages(stdout, is_over.clone()));
-        let (rights, cancelled) = (self.tools, CancellationToken::new());
+        let cancelled = CancellationToken::new();
         let (root, too_late, asked) = (folder.clone(), cancelled.clone(), updates.clone());
 
         let opened = updates.clone();

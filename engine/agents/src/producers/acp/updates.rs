@@ -12,7 +12,7 @@ use substrate_kernel::{ToolCall, ToolResult, Usd};
 use tokio::sync::mpsc;
 
 use super::steps::Steps;
-use crate::producers::check_length;
+use crate::producers::child::check_length;
 use crate::producers::meter::CallMeter;
 use crate::producers::recall::Recall;
 use crate::session::Session;

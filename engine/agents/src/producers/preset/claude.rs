@@ -9,9 +9,9 @@ use substrate_kernel::{ToolCall, ToolResult};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
 use super::billing::claude_usage;
-use super::program::{Launch, News, Preset, Task, credentials, session_stores, text, words};
-use crate::Rights;
+use super::program::{Launch, News, Task, credentials, session_stores, text, words};
 use crate::models::{CacheLifetime, anthropic_usage, count, items};
+use crate::{Preset, Rights};
 
 const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
 

@@ -12,114 +12,75 @@ mod program;
 mod servers;
 mod steps;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::io;
 
-use futures::FutureExt;
-pub use program::Preset;
 use serde::Deserialize;
 use serde_json::Value;
-pub(crate) use servers::NO_SERVER;
-use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Process, Producer, ProducerSpec};
+use substrate_bus::{Failure, Job, Mistake, Process};
 use substrate_kernel::{Problem, Usage};
 
 use self::program::{Launch, News, Task, text};
 use self::servers::Servers;
-use super::meter::{CallMeter, Meter};
-use super::recall::{AFRESH, Recall};
+use super::child::{check_length, command, with_env, workspace};
+use super::coding_agent::{Protocol, Settings, TIME_TO_CLEAN_UP};
+use super::meter::CallMeter;
+use super::recall::Recall;
 use super::tracker::Calls;
-use super::{TIME_TO_CLEAN_UP, Workplace, check_length, command, with_env, workspace};
 use crate::models::Error;
 use crate::session::Session;
-use crate::{Price, Rights, rights};
+use crate::{Preset, rights};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+pub(super) struct CommandLine {
     preset: Preset,
     /// The agent's own name for a model. It is not called `model`, which is a kind.
     preset_model: Option<String>,
     effort: Option<String>,
-    price: Option<Price>,
     #[serde(default)]
     mcp: Vec<String>,
-    #[serde(default = "rights::least")]
-    tools: Rights,
-    #[serde(default)]
-    env: BTreeMap<String, String>,
-    #[serde(skip)]
-    meter: Meter,
-    #[serde(skip)]
-    workplace: Workplace,
 }
 
-pub(super) fn build(
-    spec: &ProducerSpec,
-    meter: &Meter,
-    workplace: &Workplace,
-    most: Rights,
-) -> Result<Arc<dyn Producer>, Mistake> {
-    let asked: Settings = spec.parse()?;
-    asked.effort_argument().map_err(|it| Mistake::new(format!("{it}."), it.hint()).at("effort"))?;
-    Ok(Arc::new(Settings {
-        meter: meter.clone(),
-        workplace: workplace.clone(),
-        tools: asked.tools.min(most),
-        ..asked
-    }))
-}
-
-impl Producer for Settings {
-    fn effect(&self) -> Effect {
-        Effect::SideEffect
+impl Protocol for CommandLine {
+    fn check(&self) -> Result<(), Mistake> {
+        let mistake = |it: Error| Mistake::new(format!("{it}."), it.hint()).at("effort");
+        self.effort_argument().map(drop).map_err(mistake)
     }
 
-    fn touches(&self) -> Vec<String> {
-        let (env, allowed) = (with_env(&self.env), rights::allowed(self.tools));
+    fn touches(&self, settings: &Settings) -> Vec<String> {
+        let (env, allowed) = (with_env(&settings.env), rights::allowed(settings.tools));
         let agent = format!("{} with your login{env}, which may {allowed}", self.preset);
         let servers = self.mcp.iter().map(|name| format!("your MCP server {name}"));
         std::iter::once(agent).chain(servers).collect()
     }
 
-    fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "tool_call", "tool_result", AFRESH].map(String::from).into())
-    }
-
-    fn grace(&self) -> Duration {
-        TIME_TO_CLEAN_UP
-    }
-
-    fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
-        async move {
-            let mut recall = Recall::of(&job)?;
-            recall.note(Session::lend);
-            let pricing = self.preset.pricing(self.preset_model.as_deref(), self.price);
-            let (mut call_meter, mut counted) =
-                (self.meter.open(&job, recall.whole.len(), pricing), None);
-            let answer = loop {
-                match self.converse(&job, &mut recall, &mut call_meter, &mut counted).await {
-                    Err(failure) if recall.start_afresh(&job, &failure).await? => {}
-                    answer => break answer,
-                }
-            };
-            call_meter
-                .finish(self.preset_model.as_deref().unwrap_or(self.preset.program()), counted)
-                .await?;
-            job.answer(&answer?).await
-        }
-        .boxed()
+    async fn run(&self, settings: &Settings, job: &Job) -> Result<(), Failure> {
+        let mut recall = Recall::of(job)?;
+        recall.note(Session::lend);
+        let pricing = self.preset.pricing(self.preset_model.as_deref(), settings.price);
+        let (mut call_meter, mut counted) =
+            (settings.meter.open(job, recall.whole.len(), pricing), None);
+        let answer = loop {
+            match self.converse(settings, job, &mut recall, &mut call_meter, &mut counted).await {
+                Err(failure) if recall.start_afresh(job, &failure).await? => {}
+                answer => break answer,
+            }
+        };
+        call_meter
+            .finish(self.preset_model.as_deref().unwrap_or(self.preset.program()), counted)
+            .await?;
+        job.answer(&answer?).await
     }
 }
 
-impl Settings {
+impl CommandLine {
     fn effort_argument(&self) -> Result<Option<String>, Error> {
         self.effort.as_deref().map(|typed| self.preset.effort_argument(typed)).transpose()
     }
 
-    async fn servers(&self, job: &Job) -> Result<Servers, Failure> {
+    async fn servers(&self, settings: &Settings, job: &Job) -> Result<Servers, Failure> {
         let known = match self.preset {
-            Preset::Codex => Some(self.servers_of_codex(job).await?),
+            Preset::Codex => Some(self.servers_of_codex(settings, job).await?),
             _ if self.mcp.is_empty() => None,
             Preset::Claude => Some(servers::of_claude(job.folder())),
             Preset::Gemini => servers::of_gemini(),
@@ -128,8 +89,8 @@ impl Settings {
         Ok(known.unwrap_or_default())
     }
 
-    async fn servers_of_codex(&self, job: &Job) -> Result<Servers, Failure> {
-        let mut command = command(job, &[self.preset.program().into()], &self.env)?;
+    async fn servers_of_codex(&self, settings: &Settings, job: &Job) -> Result<Servers, Failure> {
+        let mut command = command(job, &[self.preset.program().into()], &settings.env)?;
         // Away from the project, whose own servers it might list.
         command.args(codex::list_servers()).current_dir("/");
         let (mut process, mut listed) = (Process::spawn(command)?, String::new());
@@ -145,31 +106,32 @@ impl Settings {
 
     async fn converse(
         &self,
+        settings: &Settings,
         job: &Job,
         recall: &mut Recall,
         call_meter: &mut CallMeter,
         counted: &mut Option<Usage>,
     ) -> Result<String, Failure> {
         let workspace = workspace(job).canonicalize()?;
-        let servers = &self.servers(job).await?;
+        let servers = &self.servers(settings, job).await?;
         let task = Task {
             prompt: recall.prompt(),
             kept_servers: &self.mcp,
             cache: recall.cache,
             is_saved: recall.session.is_some(),
             resumes: recall.resumes(),
-            rights: self.tools,
+            rights: settings.tools,
             workspace: &workspace,
             servers,
         };
         let Launch { arguments, env, stdin, folder, scratch: _kept } = self.preset.launch(&task)?;
-        let mut command = command(job, &[self.preset.program().into()], &self.env)?;
+        let mut command = command(job, &[self.preset.program().into()], &settings.env)?;
         command
             .args(arguments)
             .args(self.preset_model.iter().map(|name| format!("--model={name}")));
         command.args(self.effort_argument().map_err(Problem::from)?);
         command.envs(env).current_dir(folder.unwrap_or(workspace));
-        let mut calls = Calls::new(self.workplace.hold(None).await?, self.preset.lag());
+        let mut calls = Calls::new(settings.workplace.hold(None).await?, self.preset.lag());
         let _tidy = (self.preset == Preset::Claude).then(|| claude::EmptyFolders::of(job.folder()));
         let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?;
         process.feed(stdin.into_bytes());
@@ -266,5 +228,30 @@ impl Settings {
             }
         }
         Ok(answer)
+    }
+}
+
+impl Preset {
+    fn launch(self, task: &Task) -> io::Result<Launch> {
+        match self {
+            Self::Claude => claude::launch(task),
+            Self::Codex => codex::launch(task),
+            Self::Gemini => gemini::launch(task),
+        }
+    }
+
+    fn read(self, event: &Value) -> Vec<News> {
+        match self {
+            Self::Claude => claude::read(event),
+            Self::Codex => codex::read(event),
+            Self::Gemini => gemini::read(event),
+        }
+    }
+
+    fn failure(self, complaint: &str) -> Failure {
+        let (message, program) = (format!("{self} failed: {}", complaint.trim()), self.program());
+        complaint::sort(&message, program).unwrap_or_else(|| {
+            Failure::new("agent_failed", message).hint(format!("Try `{program}` by itself."))
+        })
     }
 }

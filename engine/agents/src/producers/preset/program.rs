@@ -1,83 +1,15 @@
-//! The three programs, and the terms in which each one's module describes it.
+//! The terms in which each program's module describes it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use substrate_bus::Failure;
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 
 use super::servers::Servers;
-use super::{claude, codex, complaint, gemini};
-use crate::Rights;
-use crate::models::{CacheLifetime, Effort, Error};
+use crate::models::CacheLifetime;
 use crate::session::Store;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Preset {
-    Claude,
-    Codex,
-    Gemini,
-}
-
-impl Preset {
-    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
-
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-        }
-    }
-
-    pub(super) fn launch(self, task: &Task) -> io::Result<Launch> {
-        match self {
-            Self::Claude => claude::launch(task),
-            Self::Codex => codex::launch(task),
-            Self::Gemini => gemini::launch(task),
-        }
-    }
-
-    pub(super) fn read(self, event: &Value) -> Vec<News> {
-        match self {
-            Self::Claude => claude::read(event),
-            Self::Codex => codex::read(event),
-            Self::Gemini => gemini::read(event),
-        }
-    }
-
-    /// The argument that sets how much it thinks.
-    pub(crate) fn effort_argument(self, typed: &str) -> Result<String, Error> {
-        let (flag, levels) = match self {
-            Self::Claude => ("--effort=", &Effort::ALL[Effort::Low as usize..]),
-            Self::Codex => ("--config=model_reasoning_effort=", &Effort::ALL[..]),
-            Self::Gemini => ("", &[][..]),
-        };
-        let effort = typed.parse::<Effort>()?.among(levels, &self.to_string())?;
-        Ok(format!("{flag}{}", effort.name()))
-    }
-
-    pub(super) fn failure(self, complaint: &str) -> Failure {
-        let (message, program) = (format!("{self} failed: {}", complaint.trim()), self.program());
-        complaint::sort(&message, program).unwrap_or_else(|| {
-            Failure::new("agent_failed", message).hint(format!("Try `{program}` by itself."))
-        })
-    }
-}
-
-impl fmt::Display for Preset {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-        })
-    }
-}
+use crate::{Preset, Rights};
 
 pub(super) struct Task<'a> {
     pub prompt: &'a str,

@@ -5,9 +5,8 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use substrate_bus::Failure;
 
-use super::Preset;
-
-pub(crate) const NO_SERVER: &str = "no_mcp_server";
+use crate::Preset;
+use crate::producers::recall::NO_SERVER;
 
 /// The settings of each, by its name.
 pub(super) type Servers = Map<String, Value>;

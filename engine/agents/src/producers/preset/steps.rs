@@ -7,7 +7,7 @@ use substrate_bus::Failure;
 use substrate_kernel::ToolCall;
 use substrate_workspace::StepKind;
 
-use super::Preset;
+use crate::Preset;
 use crate::models::items;
 use crate::producers::tracker::Calls;
 

@@ -1,0 +1,40 @@
+//! Where sessions are kept, and the mark that a revert leaves for them.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+const LAST_REVERT: &str = "last-revert";
+
+pub(super) fn root() -> Option<PathBuf> {
+    Some(substrate_text::folders::state()?.join("sessions"))
+}
+
+pub(super) fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..12])
+}
+
+pub(super) fn make_private(folder: &Path) -> Option<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).ok()
+}
+
+/// A folder for what all of one program's sessions share.
+pub(crate) fn shared_folder(name: &str) -> Option<PathBuf> {
+    root().map(|root| root.join(name)).filter(|folder| make_private(folder).is_some())
+}
+
+fn revert_mark(project: &Path) -> Option<PathBuf> {
+    Some(root()?.join(format!("{LAST_REVERT}-{}", digest(&project.to_string_lossy()))))
+}
+
+/// Ends the project's sessions, for a revert that no entry tells of.
+pub(crate) fn note_revert(project: &Path) {
+    // Without the folder there is no session to end.
+    let _ = revert_mark(project).map(|mark| fs::write(mark, substrate_bus::new_run_id()));
+}
+
+pub(super) fn last_revert(project: &Path) -> String {
+    revert_mark(project).and_then(|mark| fs::read_to_string(mark).ok()).unwrap_or_default()
+}
