@@ -9,13 +9,6 @@ use substrate_turns::{Refusal, Seat, parse_name};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
-pub const EXAMPLES: &str = "\
-Examples:
-  substrate revert api 12 --as chair
-  substrate revert api 12 --as chair --undo --yes
-
-What you have changed since stays. It is refused if that is in the same lines.";
-
 /// No room has this many entries, and no run's id is shorter.
 const RUN_ID_LENGTH: usize = 12;
 

@@ -10,6 +10,7 @@ use clap::Subcommand;
 
 use crate::context::Context;
 use crate::output::Outcome;
+use crate::rooms::acts::row;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -26,8 +27,7 @@ pub enum Command {
     /// Show what a turn changed in the project's files
     #[command(after_help = "Example:\n  substrate changes api 12")]
     Changes(changes::Turn),
-    /// Take back what a turn changed, after showing it (moderator)
-    #[command(after_help = changes::EXAMPLES)]
+    #[command(about = row("revert").about, after_help = row("revert").help)]
     Revert(changes::Revert),
 }
 

@@ -1,9 +1,10 @@
 //! The commands about rooms. They translate to a `Seat` or the `Space`, and print.
 
+pub mod acts;
+mod budget;
 mod diff;
 mod input;
 mod making;
-mod moderating;
 mod printer;
 mod reading;
 mod record;
@@ -19,6 +20,7 @@ use crate::context::Context;
 use crate::output::{self, Outcome};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     #[command(flatten)]
     Making(making::Command),
@@ -27,7 +29,9 @@ pub enum Command {
     #[command(flatten)]
     Speaking(speaking::Command),
     #[command(flatten)]
-    Moderating(moderating::Command),
+    Acts(acts::Typed),
+    #[command(about = acts::row("budget").about, after_help = acts::row("budget").help)]
+    Budget(budget::Budget),
     #[command(flatten)]
     Record(record::Command),
 }
@@ -38,7 +42,8 @@ impl Command {
             Self::Making(command) => command.run(context),
             Self::Reading(command) => command.run(context),
             Self::Speaking(command) => command.run(context),
-            Self::Moderating(command) => command.run(context),
+            Self::Acts(command) => command.run(context),
+            Self::Budget(command) => command.run(context),
             Self::Record(command) => command.run(context),
         }
     }

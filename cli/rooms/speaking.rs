@@ -15,7 +15,7 @@ use substrate_turns::{
 
 use super::printer::Printer;
 use super::show;
-use super::{Place, input};
+use super::{Place, acts, input};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
@@ -37,11 +37,7 @@ Example, a whole participant:
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<String>,
     },
-    /// Post a message, on your turn
-    #[command(after_help = "Examples:
-  substrate say api \"Two clients still send XML.\" --as critic
-  substrate say api --file findings.md --as critic --turn 11
-  cargo test 2>&1 | tail | substrate say api --as tester")]
+    #[command(about = acts::row("say").about, after_help = acts::row("say").help)]
     Say {
         #[command(flatten)]
         place: Place,
@@ -53,29 +49,6 @@ Example, a whole participant:
         file: Option<PathBuf>,
         #[command(flatten)]
         then: Then,
-    },
-    /// Give up your turn; in a poll, abstain
-    #[command(after_help = "Examples:
-  substrate pass api --as critic
-  substrate pass api --as chair --rounds 3")]
-    Pass {
-        #[command(flatten)]
-        place: Place,
-        #[command(flatten)]
-        then: Then,
-    },
-    /// Vote in a poll, on your turn
-    #[command(
-        after_help = "Example:\n  substrate vote api drop \"Only 3% of traffic is XML.\" --as critic"
-    )]
-    Vote {
-        #[command(flatten)]
-        place: Place,
-        /// One of the poll's options
-        option: String,
-        /// Why
-        #[arg(allow_hyphen_values = true)]
-        reason: Option<String>,
     },
     /// Show the moderator that you want the floor
     #[command(after_help = "Example:\n  substrate hand api --as scout")]
@@ -91,10 +64,10 @@ Example, a whole participant:
 // What follows a turn.
 #[derive(Args)]
 pub struct Then {
-    /// For the moderator: let N rounds run before the floor returns
+    /// For the moderator: how many rounds run before the floor returns
     #[arg(long, value_name = "N")]
     rounds: Option<u32>,
-    /// Who speaks next, in a room made with `--order nominated`
+    /// Who speaks next, where the order is nominated
     #[arg(long, value_name = "NAME")]
     next: Option<String>,
 }
@@ -104,11 +77,6 @@ impl Command {
         match self {
             Self::Wait { room, timeout } => wait(context, &room, timeout.as_deref()),
             Self::Say { place, text, file, then } => say(context, &place, text, file, then),
-            Self::Pass { place, then } => {
-                place.act(context, Act::Pass { rounds: then.rounds, next: input::name(then.next)? })
-            }
-            Self::Vote { place, option, reason } => place
-                .act(context, Act::Vote { option, text: reason.map(input::argument).transpose()? }),
             Self::Hand { room, down } => {
                 let seat = context.seat(&room)?;
                 seat.raise_hand(!down)?;

@@ -13,9 +13,10 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
+use substrate_turns::parameter::{Parameter, Shape};
 use substrate_turns::{Name, Space, markup};
 
-use crate::room_api::table::{ACTIONS, Call, Effect, Parameter, Shape, TOOLS, Tool};
+use crate::room_api::table::{Call, Effect, TOOLS, Tool, actions, signature};
 use crate::room_api::transport::Transport;
 use crate::room_api::{Reply, RoomApi};
 
@@ -62,7 +63,7 @@ impl RoomServer {
 
     fn describe(&self, tool: &Tool) -> model::Tool {
         let room = tool.room().filter(|_| matches!(self, Self::Local { .. }));
-        let parameters = || room.iter().chain(tool.parameters);
+        let parameters = || room.iter().chain(&tool.parameters);
         let properties: Map<_, _> =
             parameters().map(|each| (each.name.into(), schema(each))).collect();
         let required: Vec<_> =
@@ -71,9 +72,7 @@ impl RoomServer {
 
         let mut about = tool.about.to_owned();
         if tool.call == Call::Moderate {
-            about.extend(
-                ACTIONS.iter().map(|each| format!("\n{}: {}", each.signature(), each.about)),
-            );
+            about.extend(actions().map(|each| format!("\n{}: {}", signature(each), each.about)));
         }
         let hints = ToolAnnotations::new()
             .read_only(tool.effect == Effect::Reads)
@@ -88,8 +87,8 @@ impl RoomServer {
 
 fn schema(parameter: &Parameter) -> Value {
     let mut schema = match parameter.shape {
-        Shape::Text | Shape::Name => json!({ "type": "string" }),
-        Shape::Number => json!({ "type": "integer" }),
+        Shape::Text | Shape::Name | Shape::Dollars | Shape::Duration => json!({ "type": "string" }),
+        Shape::Number | Shape::Count => json!({ "type": "integer" }),
         Shape::Seconds => json!({ "type": "number" }),
         Shape::Flag => json!({ "type": "boolean" }),
         Shape::Texts => json!({ "type": "array", "items": { "type": "string" } }),

@@ -19,7 +19,9 @@ mod time;
 mod work;
 
 pub use acts::act::{Act, Request};
+pub use acts::parameter;
 pub use acts::setup::Setup;
+pub use acts::table::{ACTS, ActSpec, Remote, Who};
 pub use acts::template::Template;
 pub use entry::{Details, Entry, Kind, Origin, Restart, Role};
 pub use floor::State;

@@ -1,15 +1,15 @@
 //! A call's arguments, checked against the table.
 //!
-//! A URL has only strings, and models often quote numbers, so a string is read as whatever its
-//! parameter needs. An argument that would be ignored is refused, since it was meant to do something.
+//! An argument that would be ignored is refused, since it was meant to do something.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use substrate_kernel::{Problem, Usd};
+use substrate_kernel::Problem;
 use substrate_text::did_you_mean;
-use substrate_turns::{Request, parse_duration, parse_name};
+use substrate_turns::parameter::Parameter;
+use substrate_turns::{ActSpec, Request};
 
-use super::table::{ACTIONS, Call, Parameter, ROOM, Shape, Tool};
+use super::table::{Call, ROOM, Tool, parameters, signature};
 
 /// How much of a wrong name is quoted back.
 const QUOTED_CHARACTERS: usize = 40;
@@ -25,39 +25,36 @@ impl Arguments {
             // Some models fill in every parameter, with blanks for those that they don't mean.
             let is_blank = value == "" || value.as_array().is_some_and(Vec::is_empty);
             if !(value.is_null() || is_blank && !parameter.required) {
-                checked.insert(name, read(parameter, value)?);
+                checked.insert(name, parameter.read(value)?);
             }
         }
         let arguments = Self(checked);
-        let required = tool.parameters.iter().filter(|parameter| parameter.required);
-        arguments.require(tool, required.map(|parameter| parameter.name))?;
+        arguments.require(&tool.parameters)?;
         if tool.call == Call::Moderate {
-            arguments.check_action(tool)?;
+            arguments.check_action(arguments.act(tool))?;
         }
         Ok(arguments)
     }
 
-    fn require<'a>(
-        &self,
-        tool: &Tool,
-        names: impl Iterator<Item = &'a str>,
-    ) -> Result<(), Problem> {
-        let absent: Vec<_> = names.filter(|name| !self.0.contains_key(*name)).collect();
-        let first = tool.parameters.iter().find(|parameter| absent.contains(&parameter.name));
-        first.map_or(Ok(()), |parameter| Err(missing(parameter)))
+    fn require(&self, parameters: &[Parameter]) -> Result<(), Problem> {
+        let absent = |each: &&Parameter| each.required && !self.0.contains_key(each.name);
+        parameters.iter().find(absent).map_or(Ok(()), |parameter| Err(parameter.missing()))
     }
 
-    fn check_action(&self, tool: &Tool) -> Result<(), Problem> {
-        let action = ACTIONS.iter().find(|action| self.0["action"] == action.name);
-        let action = action.expect("`action` is one of its choices");
+    fn act(&self, tool: &Tool) -> &'static ActSpec {
+        ActSpec::named(self.text("action").unwrap_or(tool.name)).expect("the tool acts")
+    }
+
+    fn check_action(&self, act: &ActSpec) -> Result<(), Problem> {
         let applies = |name: &str| {
-            [action.needs, action.allows, &["room", "action", "turn"]].concat().contains(&name)
+            ["room", "action", "turn"].contains(&name)
+                || act.parameters.iter().any(|parameter| parameter.name == name)
         };
         if let Some(name) = self.0.keys().find(|name| !applies(name)) {
-            let message = format!("The action {} takes no `{name}`.", action.name);
-            return Err(bad(message, format!("It is used as {}.", action.signature())));
+            let message = format!("The action {} takes no `{name}`.", act.name);
+            return Err(bad(message, format!("It is used as {}.", signature(act))));
         }
-        self.require(tool, action.needs.iter().copied())
+        self.require(&parameters(act))
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -69,79 +66,9 @@ impl Arguments {
         T::deserialize(self.0.get(name)?).ok()
     }
 
-    /// The parameters of the tools that act are named as a request's fields.
-    pub fn into_request(mut self, tool: &Tool) -> Result<Request, Problem> {
-        if let Some(length) = self.text("time").map(parse_duration).transpose()? {
-            self.0.insert("time_ms".into(), (length.as_millis() as u64).into());
-        }
-        if let Some(amount) = self.text("usd").map(str::parse::<Usd>) {
-            let wrong = |how| bad(format!("`usd` is wrong: {how}."), "Correct it.".into());
-            self.0.insert("usd".into(), amount.map_err(wrong)?.dollars().into());
-        }
-        self.0.entry("action").or_insert(tool.name.into());
-        serde_json::from_value(self.0.into())
-            .map_err(|error| bad(format!("An argument is wrong: {error}."), "Correct it.".into()))
+    pub fn into_request(self, tool: &Tool) -> Result<Request, Problem> {
+        self.act(tool).request(self.0)
     }
-}
-
-fn read(parameter: &Parameter, value: Value) -> Result<Value, Problem> {
-    let word = match &value {
-        Value::String(_) if matches!(parameter.shape, Shape::Text) => return Ok(value),
-        Value::String(text) => text.trim().to_owned(),
-        other => other.to_string(),
-    };
-    let is_scalar = !value.is_array() && !value.is_object();
-    let (read, wanted) = match parameter.shape {
-        Shape::Text => (is_scalar.then(|| word.into()), "text".into()),
-        Shape::Name => (Some(parse_name(&word)?.as_str().into()), "a name".into()),
-        Shape::Number => (number(&word), "a whole number, from 0".into()),
-        Shape::Seconds => (Some(parse_duration(&word)?.as_secs_f64().into()), "seconds".into()),
-        Shape::Flag => (flag(&word).map(Value::from), "true or false".into()),
-        Shape::Texts => (Some(items(value).into()), "a list".into()),
-        Shape::Numbers => {
-            (items(value).iter().map(|item| number(item)).collect(), "a list of numbers".into())
-        }
-        Shape::Choice(choices) => {
-            let (word, choices) = (word.to_lowercase().replace([' ', '-'], "_"), choices());
-            (
-                choices.contains(&&*word).then(|| word.into()),
-                format!("one of {}", choices.join(", ")),
-            )
-        }
-    };
-    read.ok_or_else(|| {
-        bad(format!("`{}` must be {wanted}.", parameter.name), parameter.about.into())
-    })
-}
-
-fn number(word: &str) -> Option<Value> {
-    let digits = word.trim().trim_start_matches('#');
-    digits.strip_suffix(".0").unwrap_or(digits).parse::<u64>().ok().map(Value::from)
-}
-
-pub fn flag(word: &str) -> Option<bool> {
-    match word.trim().to_lowercase().as_str() {
-        "true" | "yes" | "1" => Some(true),
-        "false" | "no" | "0" => Some(false),
-        _ => None,
-    }
-}
-
-/// A list, a list written as JSON in a string, or words with commas between.
-fn items(value: Value) -> Vec<String> {
-    let word = |item: Value| item.as_str().map_or_else(|| item.to_string(), Into::into);
-    match value {
-        Value::Array(items) => items.into_iter().map(word).collect(),
-        Value::String(text) => match serde_json::from_str(&text) {
-            Ok(list @ Value::Array(_)) => items(list),
-            _ => text.split(',').map(Into::into).collect(),
-        },
-        single => vec![word(single)],
-    }
-}
-
-pub fn missing(parameter: &Parameter) -> Problem {
-    bad(format!("`{}` is missing.", parameter.name), format!("Add it. {}", parameter.about))
 }
 
 fn unknown(tool: &Tool, name: &str) -> Problem {
@@ -161,7 +88,8 @@ pub fn bad(message: String, hint: String) -> Problem {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use substrate_turns::Act;
+    use substrate_turns::parameter::Shape;
+    use substrate_turns::{ACTS, Act, Remote, Who};
 
     use super::*;
 
@@ -195,18 +123,32 @@ mod tests {
 
     #[test]
     fn each_action_becomes_a_request_and_misses_what_it_needs() {
-        for action in &ACTIONS {
+        for action in super::super::table::actions() {
             let mut given = json!({"action": action.name});
-            for name in action.needs.iter().chain(action.allows) {
-                given[name] = "1".into();
+            for parameter in parameters(action) {
+                given[parameter.name] = match parameter.shape {
+                    Shape::Choice(choices) => choices()[0].into(),
+                    _ => "1".into(),
+                };
             }
             request(Call::Moderate, given.clone()).unwrap();
-            for name in action.needs {
+            for Parameter { name, .. } in parameters(action).iter().filter(|each| each.required) {
                 let mut less = given.clone();
                 less[name] = Value::Null;
                 let error = request(Call::Moderate, less).unwrap_err();
                 assert_eq!(error.message, format!("`{name}` is missing."));
             }
+        }
+    }
+
+    #[test]
+    fn every_answer_is_a_tool() {
+        for act in ACTS.iter().filter(|act| act.by == Who::Holder && act.remote != Remote::No) {
+            assert!(
+                Tool::named(act.name).is_some() && Tool::at(act.name).is_some(),
+                "{}",
+                act.name
+            );
         }
     }
 }

@@ -112,7 +112,7 @@ impl RoomApi {
     }
 
     fn seat(&self, arguments: &Arguments) -> Result<LocalSeat, Problem> {
-        let room = self.room(arguments)?.ok_or_else(|| arguments::missing(&ROOM))?;
+        let room = self.room(arguments)?.ok_or_else(|| ROOM.missing())?;
         self.space.seat(room, Some(self.name.clone()))
     }
 

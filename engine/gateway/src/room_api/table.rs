@@ -1,7 +1,11 @@
 //! The table of room tools. MCP's list and schemas, the URL routes, the checks on arguments and the
 //! manual's reference all come from it.
 
-use Shape::{Choice, Flag, Name, Number, Numbers, Seconds, Text, Texts};
+use std::sync::LazyLock;
+
+use substrate_turns::parameter::Shape::{Choice, Flag, Name, Number, Seconds, Text};
+use substrate_turns::parameter::{Parameter, optional, required};
+use substrate_turns::{ACTS, ActSpec, Remote, Who};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {
@@ -27,7 +31,7 @@ pub struct Tool {
     pub effect: Effect,
     pub about: &'static str,
     /// Besides `room`, which an invite fixes.
-    pub parameters: &'static [Parameter],
+    pub parameters: Vec<Parameter>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,59 +43,21 @@ pub enum Effect {
     Changes,
 }
 
-pub struct Parameter {
-    pub name: &'static str,
-    pub shape: Shape,
-    pub required: bool,
-    pub about: &'static str,
-}
-
-#[derive(Clone, Copy)]
-pub enum Shape {
-    Text,
-    Name,
-    Number,
-    Seconds,
-    Flag,
-    Texts,
-    Numbers,
-    Choice(fn() -> Vec<&'static str>),
-}
-
-/// One of the moderator's acts, with the parameters of `moderate` that it needs and that it allows.
-pub struct Action {
-    pub name: &'static str,
-    pub needs: &'static [&'static str],
-    pub allows: &'static [&'static str],
-    pub about: &'static str,
-}
-
-const fn required(name: &'static str, shape: Shape, about: &'static str) -> Parameter {
-    Parameter { name, shape, required: true, about }
-}
-
-const fn optional(name: &'static str, shape: Shape, about: &'static str) -> Parameter {
-    Parameter { name, shape, required: false, about }
-}
-
 pub const ROOM: Parameter = required("room", Text, "The room's name.");
 const TURN: Parameter =
     required("turn", Number, "The turn that you were given. Sending again never posts twice.");
-const NEXT: Parameter = optional("next", Name, "Who speaks next, where the order is nominated.");
-const ROUNDS: Parameter =
-    optional("rounds", Number, "Moderator only: how many rounds run before the floor returns.");
 
 #[rustfmt::skip]
-pub static TOOLS: [Tool; 12] = [
+pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| vec![
     Tool { call: Call::Rooms, name: "list_rooms", route: None, effect: Effect::Reads,
         about: "List the rooms, with who has the floor in each.",
-        parameters: &[optional("skip", Number, "Leave out this many rooms, to get a later page.")] },
+        parameters: vec![optional("skip", Number, "Leave out this many rooms, to get a later page.")] },
     Tool { call: Call::Status, name: "room_status", route: Some("status"), effect: Effect::Reads,
         about: "Show a room's topic, seats, floor, turn, usage and who is there.",
-        parameters: &[] },
+        parameters: vec![] },
     Tool { call: Call::Read, name: "read_room", route: Some("read"), effect: Effect::Reads,
         about: "Read a page of a room's transcript. Each page says how to get the next.",
-        parameters: &[
+        parameters: vec![
             optional("after", Number, "Begin after this entry. By default, at the beginning."),
             optional("offset", Number, "Begin this many bytes into the first entry, when a page ended inside it."),
             optional("through", Number, "Stop after this entry."),
@@ -101,71 +67,79 @@ pub static TOOLS: [Tool; 12] = [
         ] },
     Tool { call: Call::Wait, name: "wait_for_turn", route: Some("wait"), effect: Effect::Reads,
         about: "Wait until it is your turn, and get the brief, the decisions and what you missed. If the time runs out first, call it again.",
-        parameters: &[optional("timeout_seconds", Seconds, "How long to wait at most.")] },
+        parameters: vec![optional("timeout_seconds", Seconds, "How long to wait at most.")] },
     Tool { call: Call::Say, name: "say", route: Some("say"), effect: Effect::Answers,
         about: "Post your message, which ends your turn. It is permanent.",
-        parameters: &[required("text", Text, "Your own words, in Markdown."), TURN, NEXT, ROUNDS] },
+        parameters: answer("say") },
     Tool { call: Call::Pass, name: "pass", route: Some("pass"), effect: Effect::Answers,
         about: "Give up your turn, when you have nothing new to add. In a poll, abstain.",
-        parameters: &[TURN, NEXT, ROUNDS] },
+        parameters: answer("pass") },
     Tool { call: Call::Vote, name: "vote", route: Some("vote"), effect: Effect::Answers,
         about: "Vote in the open poll, which ends your turn.",
-        parameters: &[required("option", Text, "One of the poll's options."), TURN, optional("text", Text, "Your reason.")] },
+        parameters: answer("vote") },
     Tool { call: Call::Hand, name: "raise_hand", route: Some("hand"), effect: Effect::Answers,
         about: "Show the moderator that you want the floor. Nothing is recorded.",
-        parameters: &[optional("raised", Flag, "False lowers your hand.")] },
+        parameters: vec![optional("raised", Flag, "False lowers your hand.")] },
     Tool { call: Call::Search, name: "search", route: Some("search"), effect: Effect::Reads,
         about: "Find the entries that hold a text, ignoring case.",
-        parameters: &[
+        parameters: vec![
             required("text", Text, "A word or phrase, taken literally."),
             optional("author", Name, "Only this participant's entries."),
             optional("skip", Number, "Leave out this many matches, to get a later page."),
         ] },
     Tool { call: Call::Moderate, name: "moderate", route: Some("moderate"), effect: Effect::Changes,
-        about: "Steer the room. Only its moderator may.",
-        parameters: &[
-            required("action", Choice(|| ACTIONS.iter().map(|action| action.name).collect()), "What to do."),
-            optional("turn", Number, "The room's current turn. Sending again never acts twice."),
-            optional("to", Name, "Who gets an extra turn."),
-            optional("topic", Text, "The new topic."),
-            optional("text", Text, "The question of a redirect, or the decision."),
-            optional("name", Name, "The seat to add or remove."),
-            optional("question", Text, "The poll's question."),
-            optional("options", Texts, "The poll's options."),
-            optional("cites", Numbers, "The entries that the decision rests on."),
-            optional("turns", Number, "The budget in turns."),
-            optional("tokens", Number, "The budget in tokens."),
-            optional("usd", Text, "The budget in US dollars, such as 2.50."),
-            optional("time", Text, "The budget in time, such as 30m."),
-            optional("by", Name, "Who writes the summary."),
-        ] },
+        about: "Steer the room. Only its moderator may. A budget with no limit lifts the budget.",
+        parameters: moderate() },
     Tool { call: Call::Fork, name: "fork_room", route: Some("fork"), effect: Effect::Changes,
         about: "Copy a room up to an entry, to try another path from there. The original stays as it is.",
-        parameters: &[
+        parameters: vec![
             required("new", Name, "The copy's name."),
             optional("at", Number, "The last entry to copy. By default, the room's last."),
         ] },
     Tool { call: Call::Export, name: "export_room", route: Some("export"), effect: Effect::Reads,
         about: "Make one document of a room, decisions first, and say where it is.",
-        parameters: &[optional("format", Choice(|| vec!["md", "html", "jsonl"]), "By default md.")] },
-];
+        parameters: vec![optional("format", Choice(|| vec!["md", "html", "jsonl"]), "By default md.")] },
+]);
 
-#[rustfmt::skip]
-pub static ACTIONS: [Action; 12] = [
-    Action { name: "pause", needs: &[], allows: &[], about: "nobody speaks until you resume" },
-    Action { name: "resume", needs: &[], allows: &[], about: "go on after a pause" },
-    Action { name: "redirect", needs: &["turn"], allows: &["to", "topic", "text"],
-        about: "give a seat an extra turn, change the topic, or with neither take the floor" },
-    Action { name: "skip", needs: &["turn"], allows: &[], about: "the holder loses this turn" },
-    Action { name: "seat_add", needs: &["name"], allows: &[], about: "add a seat" },
-    Action { name: "seat_remove", needs: &["name"], allows: &[], about: "remove a seat" },
-    Action { name: "blind", needs: &[], allows: &[], about: "in the round after your next turn, no seat sees another's answer" },
-    Action { name: "poll", needs: &["question", "options"], allows: &[], about: "on your turn, open a round of votes" },
-    Action { name: "decide", needs: &["text"], allows: &["cites"], about: "record a decision" },
-    Action { name: "budget", needs: &[], allows: &["turns", "tokens", "usd", "time"], about: "pause when a limit is reached; with none, lift the budget" },
-    Action { name: "summarize", needs: &["by"], allows: &[], about: "ask a seat for a summary that stands in for the history" },
-    Action { name: "end", needs: &[], allows: &[], about: "close the room for good" },
-];
+fn answer(name: &str) -> Vec<Parameter> {
+    parameters(ActSpec::named(name).expect("each answer is in the table of acts"))
+}
+
+/// The acts that are actions of `moderate`.
+pub fn actions() -> impl Iterator<Item = &'static ActSpec> {
+    ACTS.iter().filter(|act| act.by == Who::Moderator && act.remote != Remote::No)
+}
+
+/// What a caller gives for an act: the required first, and the turn if it must be named.
+pub fn parameters(act: &ActSpec) -> Vec<Parameter> {
+    let turn = (act.remote == Remote::WithTurn).then_some(TURN);
+    let mut parameters: Vec<_> = act.parameters.iter().copied().chain(turn).collect();
+    parameters.sort_by_key(|parameter| !parameter.required);
+    parameters
+}
+
+/// The parameters of all the actions, each once.
+fn moderate() -> Vec<Parameter> {
+    let mut all = vec![
+        required("action", Choice(|| actions().map(|act| act.name).collect()), "What to do."),
+        optional("turn", Number, "The room's current turn. Sending again never acts twice."),
+    ];
+    for parameter in actions().flat_map(|act| act.parameters) {
+        match all.iter_mut().find(|known| known.name == parameter.name) {
+            Some(known) if known.about != parameter.about => known.about = "As the action says.",
+            Some(_) => {}
+            None => all.push(Parameter { required: false, ..*parameter }),
+        }
+    }
+    all
+}
+
+/// Such as `decide(text, cites?)`.
+pub fn signature(act: &ActSpec) -> String {
+    let spell = |each: Parameter| format!("{}{}", each.name, if each.required { "" } else { "?" });
+    let names: Vec<_> = parameters(act).into_iter().map(spell).collect();
+    format!("{}({})", act.name, names.join(", "))
+}
 
 impl Call {
     pub fn tool(self) -> &'static Tool {
@@ -189,14 +163,5 @@ impl Tool {
             Call::Search => Some(optional("room", Text, "Only this room. By default, all.")),
             _ => Some(ROOM),
         }
-    }
-}
-
-impl Action {
-    /// Such as `decide(text, cites?)`.
-    pub fn signature(&self) -> String {
-        let optional = self.allows.iter().map(|name| format!("{name}?"));
-        let names: Vec<_> = self.needs.iter().map(ToString::to_string).chain(optional).collect();
-        format!("{}({})", self.name, names.join(", "))
     }
 }

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 use substrate_turns::Seat;
 use substrate_turns::export::{self, Format};
+use substrate_turns::parameter::flag;
 
 use super::guest::Guest;
 use super::request::{self, Manner};
@@ -18,7 +19,7 @@ use super::response::{self, HTML, TEXT, no_invite};
 use super::{Site, form, parts, seat_api};
 use crate::invite::Invite;
 use crate::room_api::RoomApi;
-use crate::room_api::arguments::{Arguments, bad, flag};
+use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::{Call, Effect, TOOLS, Tool};
 use crate::room_api::transport::Transport;
 
