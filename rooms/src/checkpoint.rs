@@ -13,11 +13,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde_json::Value;
+use substrate_durable as durable;
 use substrate_text::{ReadError, yaml};
 
 use crate::error::cannot;
 use crate::fields::{self, Fields};
-use crate::{Error, Lock, Room, disk};
+use crate::{Error, Lock, Room};
 
 const PRIVATE: &str = "room.yaml";
 
@@ -90,7 +91,7 @@ impl Lock<'_> {
     pub fn save_checkpoint(&self, values: Fields) -> Result<(), Error> {
         let path = self.room.checkpoint_path();
         // A cloned project could make room.yaml a link to any file of the user's.
-        let open = || disk::open_in_place(&path);
+        let open = || durable::open_in_place(&path);
         let file = open().or_else(|_| fs::remove_file(&path).and_then(|()| open()));
         file.and_then(|file| overwrite(&file, render(values))).map_err(cannot("write", &path))
     }

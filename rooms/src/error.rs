@@ -32,6 +32,12 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, source: io::Error },
 }
 
+impl From<substrate_durable::Error> for Error {
+    fn from(substrate_durable::Error { action, path, source }: substrate_durable::Error) -> Self {
+        Self::Io { action, path, source }
+    }
+}
+
 /// Each reads as the end of a sentence about an entry.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Damage {

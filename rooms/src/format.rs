@@ -6,10 +6,11 @@
 use std::path::Path;
 
 use serde_json::Value;
+use substrate_durable::{self as durable, Access};
 use substrate_text::yaml;
 
 use crate::project::Location;
-use crate::{Error, Fields, Git, disk, fields, settings};
+use crate::{Error, Fields, Git, fields, settings};
 
 /// The newest format of stored files that this version reads, and the one that it writes.
 pub const FORMAT: u64 = 2;
@@ -45,7 +46,11 @@ pub(crate) fn upgrade(project: &Location) -> Result<(), Error> {
 }
 
 pub(crate) fn write(space: &Path) -> Result<(), Error> {
-    disk::replace(&space.join(FILE), &format!("format: {FORMAT}\n"))
+    Ok(durable::replace(
+        &space.join(FILE),
+        format!("format: {FORMAT}\n").as_bytes(),
+        Access::Usual,
+    )?)
 }
 
 /// The `format` among the fields of a space or an entry. A newer one than ours is an error.

@@ -4,7 +4,6 @@
 //! is some fields. What they mean is the business of the floor rules, of which it knows nothing.
 
 mod checkpoint;
-mod disk;
 mod entry_file;
 mod error;
 mod fields;
@@ -20,7 +19,6 @@ mod state;
 mod watch;
 
 pub use checkpoint::Checkpoint;
-pub use disk::open_in_place;
 pub use entry_file::{Condition, EntryFile, MAX_BODY_BYTES};
 pub use error::{Damage, Error};
 pub use fields::Fields;

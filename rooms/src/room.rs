@@ -5,14 +5,14 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use substrate_durable::{self as durable, Access, UNFINISHED, stage};
 use substrate_text::ReadError;
-use substrate_text::durable::{Access, UNFINISHED, stage};
 
 use crate::entry_file::MAX_FILE_BYTES;
 use crate::error::cannot;
 use crate::project::{FolderId, Project};
 use crate::watch::{was_watched, watch};
-use crate::{Damage, EntryFile, Error, Git, Listener, Name, Watch, disk, format, state};
+use crate::{Damage, EntryFile, Error, Git, Listener, Name, Watch, format, state};
 
 #[derive(Clone, Debug)]
 pub struct Room {
@@ -231,7 +231,7 @@ impl Room {
     /// Makes sure that the entries which can be seen are also on disk, should their writer have
     /// been killed before its last sync.
     pub fn sync(&self) -> Result<(), Error> {
-        disk::sync(&self.entries)
+        Ok(durable::sync(&self.entries)?)
     }
 
     /// The lock is on the folder itself, since a lock file could be deleted while it is held.
@@ -242,7 +242,7 @@ impl Room {
             if folder.try_lock().is_ok() {
                 return Ok(Lock { room: self, folder });
             }
-            disk::lock(&folder, &self.entries)?;
+            wait_for_lock(&folder, &self.entries)?;
             // While this waited, git may have put another folder in its place.
             let locked = folder.metadata().ok().as_ref().map(FolderId::of);
             let lock = Lock { room: self, folder };
@@ -259,12 +259,18 @@ impl Room {
     }
 }
 
+/// Locks an open folder until it is closed, or the process dies.
+pub(crate) fn wait_for_lock(folder: &File, path: &Path) -> Result<(), Error> {
+    let patience = std::time::Duration::from_secs(60);
+    let is_ours = durable::lock_within(folder, patience).map_err(cannot("lock", path))?;
+    if is_ours { Ok(()) } else { Err(Error::Busy { path: path.into() }) }
+}
+
 impl Lock<'_> {
     /// The commit point. It never replaces a file, even on a mount whose locks exclude nobody.
     pub fn append(&self, entry: &EntryFile, previous: &str) -> Result<(), Error> {
         let (path, text) = (self.room.entry_path(entry.seq()), entry.render());
-        let staged =
-            stage(&path, text.as_bytes(), Access::Usual).map_err(cannot("write", &path))?;
+        let staged = stage(&path, text.as_bytes(), Access::Usual)?;
         // Git takes no lock, and may have removed the room while that was synced. Files that were
         // made now could be in the way of its return.
         if !self.room.has_entry(entry.seq() - 1) {

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::{Error, disk};
+use substrate_durable::{self as durable, Access};
+
+use crate::Error;
 
 const FILES: [(&str, &str); 5] = [
     (".gitignore", "runs/\nbuses/\nlocal/\n.tmp*\n"),
@@ -18,5 +20,7 @@ const FILES: [(&str, &str); 5] = [
 /// Those that the space has are the user's to change.
 pub(crate) fn add_missing(space: &Path) -> Result<(), Error> {
     let mut missing = FILES.iter().filter(|(name, _)| !space.join(name).exists());
-    missing.try_for_each(|(name, text)| disk::replace(&space.join(name), text))
+    Ok(missing.try_for_each(|(name, text)| {
+        durable::replace(&space.join(name), text.as_bytes(), Access::Usual)
+    })?)
 }

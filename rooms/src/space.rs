@@ -5,16 +5,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use substrate_text::durable::UNFINISHED;
+use substrate_durable::{self as durable, UNFINISHED};
 use substrate_text::git_ignore::ignore_contents;
 
 use crate::error::cannot;
 use crate::project::{Project, SPACE_FOLDER};
 use crate::room::entry_file_name;
+use crate::room::wait_for_lock;
 use crate::watch::watch;
-use crate::{
-    EntryFile, Error, FORMAT, Git, Listener, Name, Room, Watch, disk, format, settings, state,
-};
+use crate::{EntryFile, Error, FORMAT, Git, Listener, Name, Room, Watch, format, settings, state};
 
 /// The folders of what belongs to one machine.
 const UNTRACKED: [&str; 3] = ["local", "runs", "buses"];
@@ -53,7 +52,7 @@ impl Space {
     /// Makes a space in `project`, or completes the one that is there.
     pub fn init(project: &Path) -> Result<Self, Error> {
         let path = std::path::absolute(project).map_err(cannot("find", project))?;
-        disk::make_folder(&path.join(SPACE_FOLDER))?;
+        durable::make_folder(&path.join(SPACE_FOLDER))?;
         let space = Self::find(project)?;
         settings::add_missing(space.path())?;
         if format::of_space(space.path())?.is_none() {
@@ -139,7 +138,8 @@ impl Space {
             Err(Error::NoRoom { has_spares: true, .. }) => self.spelt(name),
             room => room?,
         };
-        disk::make_folder(room.entries_path()).map(|()| room)
+        durable::make_folder(room.entries_path())?;
+        Ok(room)
     }
 
     /// The room appears with all of these entries, on disk, or not at all.
@@ -149,7 +149,7 @@ impl Space {
         entries: impl Iterator<Item = Result<EntryFile, Error>>,
     ) -> Result<Room, Error> {
         let rooms = self.path().join("rooms");
-        disk::make_folder(&rooms)?;
+        durable::make_folder(&rooms)?;
         self.refuse_taken(name)?;
         let staged = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(&rooms);
         let staged = staged.map_err(cannot("write in", &rooms))?;
@@ -164,13 +164,13 @@ impl Space {
         }
         (1..=count)
             .into_par_iter()
-            .try_for_each(|seq| disk::sync(&folder.join(entry_file_name(seq))))?;
-        disk::sync(&folder)?;
-        disk::sync(staged.path())?;
+            .try_for_each(|seq| durable::sync(&folder.join(entry_file_name(seq))))?;
+        durable::sync(&folder)?;
+        durable::sync(staged.path())?;
 
         // The lock keeps two spellings of one name from being made at once.
         let lock = File::open(&rooms).map_err(cannot("open", &rooms))?;
-        disk::lock(&lock, &rooms)?;
+        wait_for_lock(&lock, &rooms)?;
         self.refuse_taken(name)?;
         format::upgrade(self.project.location())?;
         let path = rooms.join(name.as_str());

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use substrate_text::durable::folder_of;
+use substrate_durable::folder_of;
 use substrate_text::git_ignore::ignore_contents;
 
 use crate::project::{FolderId, Project};

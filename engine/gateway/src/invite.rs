@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Seat, Space, Time};
 
-use crate::private_file::{self, unwritable};
 use crate::serve::address::{self, DEFAULT_LISTEN};
+use crate::unwritable::unwritable;
 
 pub const DEFAULT_EXPIRY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -131,7 +132,8 @@ pub fn invite(
     let token = Token(hex::encode(rand::random::<[u8; TOKEN_BYTES]>()));
     let stored = serde_json::to_vec(&invite).expect("an invite is JSON");
     let made = space.make_local(INVITES).map_err(|error| unwritable(&folder(space), error))?;
-    private_file::write(&made.join(token.hash()), &stored)?;
+    let file = made.join(token.hash());
+    durable::replace(&file, &stored, Access::Private).map_err(|error| unwritable(&file, error))?;
 
     let Invite { room, seat, expires, base_url, .. } = invite;
     let running = address::of_running_server(space);
@@ -145,12 +147,11 @@ pub fn invite(
 pub fn revoke(space: &Space, room: impl AsRef<str>, seat: &Name) -> Result<usize, Problem> {
     let (room, folder) = (space.seat(room, None)?, folder(space));
     let mut revoked = 0;
-    for item in private_file::list(&folder) {
+    for item in durable::finished_files(&folder) {
         let path = item.path();
         let Some(invite) = Invite::read(&path) else { continue };
         if invite.has_expired() || invite.room == *room.room_name() && invite.seat == *seat {
-            let removed =
-                fs::remove_file(&path).and_then(|()| substrate_text::durable::sync(&folder));
+            let removed = fs::remove_file(&path).and_then(|()| Ok(durable::sync(&folder)?));
             removed.map_err(|error| unwritable(&path, error))?;
             let _ = fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()));
             revoked += usize::from(!invite.has_expired());

@@ -3,11 +3,11 @@
 //! Nothing here decides what may happen in a room: each way in translates to a `Seat`.
 
 mod invite;
-mod private_file;
 mod remote;
 mod room_api;
 pub mod room_mcp;
 mod serve;
+mod unwritable;
 mod waiting;
 mod wire;
 

@@ -47,6 +47,12 @@ impl From<substrate_tools::Error> for Error {
     }
 }
 
+impl From<substrate_durable::Error> for Error {
+    fn from(error: substrate_durable::Error) -> Self {
+        FileError::from(error).into()
+    }
+}
+
 impl From<Error> for Problem {
     #[rustfmt::skip]
     fn from(error: Error) -> Self {

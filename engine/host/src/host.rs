@@ -10,18 +10,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use substrate_durable::{self as durable, Access, Lock, make_private_folder, remove_tree};
 use substrate_kernel::ToolCall;
+use substrate_tools::Cancel;
+use substrate_tools::Outcome;
+use substrate_tools::{EffectPage, Session};
+use substrate_tools::{Environment, Places};
+use substrate_workspace::protection::Secrets;
 use tempfile::{SpooledData, SpooledTempFile};
 
 use crate::artifact;
 use crate::error::{Doing, Error, FileError, Result};
 use crate::request::*;
-use substrate_tools::Cancel;
-use substrate_tools::Outcome;
-use substrate_tools::{EffectPage, Session};
-use substrate_tools::{Environment, Places};
-use substrate_workspace::durable::{Lock, make_private_folder, remove_tree, save, sync_folder};
-use substrate_workspace::protection::Secrets;
 
 const DESCRIPTION: &str = "environment.json";
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
@@ -56,7 +56,7 @@ impl Host {
         let id_path = state.join("id");
         let _ = std::os::unix::fs::symlink(new_id(), &id_path);
         let id = id_path.read_link().doing("read", &id_path)?.display().to_string();
-        sync_folder(&state)?;
+        durable::sync(&state)?;
 
         let host = Arc::new(Self { id, state, open: Mutex::default(), changing: Mutex::default() });
         let weak = Arc::downgrade(&host);
@@ -98,11 +98,12 @@ impl Host {
         let made =
             make_private_folder(&folder.join("workspace")).map_err(Error::from).and_then(|()| {
                 let held = self.load(description.clone(), taken)?;
-                save(
+                durable::replace(
                     &folder.join(DESCRIPTION),
                     &serde_json::to_vec(&description).expect("it came from JSON"),
+                    Access::Private,
                 )?;
-                sync_folder(&self.state.join("environments"))?;
+                durable::sync(&self.state.join("environments"))?;
                 Ok(held)
             });
         let held = made.inspect_err(|_| drop(remove_tree(&folder)))?;
@@ -223,7 +224,7 @@ impl Host {
         let _taken = if held.is_none() { Some(self.take(id)?) } else { None };
         held.iter().for_each(|held| held.environment.end());
         std::fs::rename(&folder, &removed).doing("remove", &folder)?;
-        sync_folder(&self.state.join("environments"))?;
+        durable::sync(&self.state.join("environments"))?;
         drop(changing);
         // What can't be removed now is tried again by the sweep.
         let _ = remove_tree(&removed);

@@ -20,6 +20,12 @@ pub enum Error {
     Workspace(#[from] substrate_workspace::Error),
 }
 
+impl From<substrate_durable::Error> for Error {
+    fn from(error: substrate_durable::Error) -> Self {
+        substrate_workspace::Error::from(error).into()
+    }
+}
+
 impl From<Error> for Problem {
     #[rustfmt::skip]
     fn from(error: Error) -> Self {

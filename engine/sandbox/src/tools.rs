@@ -3,8 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use substrate_durable::{make_private_folder, remove_tree};
 use substrate_text::git::GitFolders;
-use substrate_workspace::durable::{make_private_folder, remove_tree};
 use substrate_workspace::index::Guards;
 use substrate_workspace::protection::Protection;
 use substrate_workspace::{Access, Doing, WORKSPACE, Workspace, dotted, shown};

@@ -3,6 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{MetadataExt, Permissions, PermissionsExt};
+use substrate_durable::{Folders, sync_file_system};
+use substrate_sandbox::{Caps, Profile, Ran, Shell};
+use substrate_workspace::index::{Change, Guard, Guards, Index};
+use substrate_workspace::protection::reserved;
+use substrate_workspace::{Workspace, dotted, shown};
 
 use crate::baseline::Baseline;
 use crate::cancel::Limit;
@@ -10,11 +15,6 @@ use crate::error::{Doing, Error, Result};
 use crate::outcome::{Effect, EffectKind, Outcome};
 use crate::policy::Policy;
 use crate::tools::bash::Bash;
-use substrate_sandbox::{Caps, Profile, Ran, Shell};
-use substrate_workspace::durable::{Folders, sync_file_system};
-use substrate_workspace::index::{Change, Guard, Guards, Index};
-use substrate_workspace::protection::reserved;
-use substrate_workspace::{Workspace, dotted, shown};
 
 const MAX_SYNCED_ONE_BY_ONE: usize = 200;
 const MAX_EFFECTS: usize = 10_000;

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use substrate_durable::remove_tree;
 use substrate_kernel::{Problem, ToolCall};
+use substrate_workspace::protection::Secrets;
 use tempfile::TempDir;
 
 use crate::cancel::Cancel;
@@ -11,8 +13,6 @@ use crate::error::{Doing, Result};
 use crate::outcome::Outcome;
 use crate::policy::{Policy, Rights};
 use crate::tools::Tool;
-use substrate_workspace::durable::remove_tree;
-use substrate_workspace::protection::Secrets;
 
 const SESSION: &str = "local";
 

@@ -9,15 +9,15 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::MetadataExt;
 use parking_lot::Mutex;
 use rustix::io::Errno;
+use substrate_durable::{Draft, Folders, draft_name};
+use substrate_workspace::stamp::{Hash, Stamp};
+use substrate_workspace::{Workspace, shown};
 
 use crate::commands::Commands;
 use crate::error::{Doing, Error, FileError, Result};
 use crate::journal::{CallKey, Journal, Record, Rename, Start};
 use crate::outcome::{Effect, EffectKind, Outcome};
 use crate::tools::change::Replacement;
-use substrate_workspace::durable::{Draft, Folders, draft_name};
-use substrate_workspace::stamp::{Hash, Stamp};
-use substrate_workspace::{Workspace, shown};
 
 const SYNC_THREADS: usize = 8;
 
@@ -88,7 +88,9 @@ fn try_store(
     let commit = |(planned, draft): (&Planned, Result<Draft>)| planned.commit(workspace, draft?);
     let renamed: Vec<_> = batch.iter().zip(sync_all(drafts)).map(commit).collect();
     let all_renamed = renamed.iter().all(Result::is_ok);
-    let folders_synced = folders.sync(&workspace.dir).map_err(substrate_kernel::Problem::from);
+    let folders_synced = folders
+        .sync(&workspace.dir)
+        .map_err(|error| substrate_kernel::Problem::from(Error::from(error)));
 
     let outcome = |(planned, renamed): (&Planned, Result<()>)| {
         let mut outcome = renamed.map_or_else(Outcome::from, |()| success(&planned.start));

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rayon::prelude::*;
+use substrate_durable::{Lock, make_private_folder, remove_tree};
 use substrate_text::git::{self, GitFolders};
 
-use crate::durable::{Lock, make_private_folder, remove_tree};
 use crate::error::{Doing, Error, Result};
 use crate::index::bulk::{Bulk, take_excess};
 use crate::index::scan::{Scan, Scanner};

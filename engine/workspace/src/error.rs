@@ -49,6 +49,16 @@ impl Error {
     }
 }
 
+impl From<substrate_durable::Error> for Error {
+    fn from(substrate_durable::Error { action, path, source }: substrate_durable::Error) -> Self {
+        let path = path.display().to_string();
+        match source.kind() {
+            io::ErrorKind::NotFound => Self::NotFound(path),
+            _ => Self::Io { action, path, source },
+        }
+    }
+}
+
 impl From<Error> for Problem {
     #[rustfmt::skip]
     fn from(error: Error) -> Self {
@@ -83,11 +93,8 @@ pub trait Doing<T> {
 impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
     fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|source| {
-            let (path, source) = (path.as_ref().display().to_string(), source.into());
-            match source.kind() {
-                io::ErrorKind::NotFound => Error::NotFound(path),
-                _ => Error::Io { action, path, source },
-            }
+            substrate_durable::Error { action, path: path.as_ref().into(), source: source.into() }
+                .into()
         })
     }
 }

@@ -13,7 +13,6 @@
 //! knows nothing of rooms or models, and its calls block.
 
 mod checkout;
-pub mod durable;
 mod error;
 mod git;
 mod history;

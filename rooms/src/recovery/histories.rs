@@ -8,11 +8,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
 
+use substrate_durable::{self as durable, Access};
+
 use crate::error::cannot;
 use crate::recovery::copies::Copies;
 use crate::recovery::{altered, merge};
 use crate::room::entry_file_name;
-use crate::{Damage, EntryFile, Error, Lock, Room, disk, format};
+use crate::{Damage, EntryFile, Error, Lock, Room, format};
 
 /// A history that parts from the room's own.
 pub struct Divergence {
@@ -323,7 +325,11 @@ impl Lock<'_> {
         room.sync()?;
         for entry in histories.to_write.iter().rev() {
             room.keep_replaced(entry.seq());
-            disk::replace(&room.entry_path(entry.seq()), &entry.render())?;
+            durable::replace(
+                &room.entry_path(entry.seq()),
+                entry.render().as_bytes(),
+                Access::Usual,
+            )?;
         }
         room.add_spares(1..=histories.head());
         Ok(())

@@ -11,9 +11,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use substrate_durable::{folder_of, lock_within};
 use substrate_kernel::Usage;
-use substrate_text::durable::folder_of;
-use substrate_text::lock_within;
 use substrate_turns::{Name, Space};
 
 use crate::Error;

@@ -14,8 +14,8 @@ use std::path::PathBuf;
 pub use agent::Agent;
 pub use definition::{Definition, Kind, Words};
 pub use discover::{Found, discover};
+use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
-use substrate_text::durable::{self, Access};
 use substrate_text::yaml;
 use substrate_turns::{Name, Space};
 
@@ -97,7 +97,8 @@ impl Roster {
         });
         self.text = text.map_err(|error| Error::definition(error.message, "Shorten it."))?;
 
-        durable::replace(&path, self.text.as_bytes(), Access::Usual).map_err(Error::file(&path))?;
+        durable::replace(&path, self.text.as_bytes(), Access::Usual)
+            .map_err(|error| Error::file(&path)(error.source))?;
         replaced.iter().for_each(Agent::withdraw_approval);
         Ok(())
     }

@@ -77,8 +77,8 @@ fn load(folder: &Path) -> Option<Memory> {
 
 fn save(folder: &Path, memory: &Memory) -> Option<()> {
     let (path, json) = (folder.join(MEMORY), serde_json::to_vec(memory).ok()?);
-    let access = substrate_text::durable::Access::Private;
-    let saved = substrate_text::durable::replace(&path, &json, access);
+    let access = substrate_durable::Access::Private;
+    let saved = substrate_durable::replace(&path, &json, access);
     // What it said before is no longer true.
     saved.inspect_err(|_| drop(fs::remove_file(&path))).ok()
 }

@@ -119,7 +119,7 @@ fn move_all(from: &Path, to: &Path) -> io::Result<()> {
             .try_for_each(|child| move_all(&child.path(), &to.join(child.file_name())))?;
         return fs::remove_dir(from);
     }
-    fs::create_dir_all(substrate_text::durable::folder_of(to))?;
+    fs::create_dir_all(substrate_durable::folder_of(to))?;
     // The two may be on different disks.
     fs::rename(from, to).or_else(|_| fs::copy(from, to).and_then(|_| fs::remove_file(from)))
 }

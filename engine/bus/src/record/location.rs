@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use substrate_text::durable::{self, Access, folder_of};
+use substrate_durable::{self as durable, Access, folder_of};
 
 /// Reading fewer events than this takes less time than writing a cache.
 pub(super) const WORTH_A_CACHE: u64 = 2_000;

@@ -4,8 +4,8 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use substrate_durable::folder_of;
 use substrate_text::did_you_mean;
-use substrate_text::durable::folder_of;
 
 use super::{Record, Summary};
 use crate::spec::is_name;

@@ -7,8 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use substrate_text::durable::{self, Access, folder_of};
-use substrate_text::lock_within;
+use substrate_durable::{self as durable, Access, folder_of, lock_within};
 
 use super::Position;
 use super::frame::Encoder;
@@ -143,7 +142,7 @@ impl Writer {
         let changed = make_folders(&folder)?;
         let json = data.json()?;
         durable::replace(&path, json.as_bytes(), Access::Usual)
-            .map_err(Error::io("write", &path))?;
+            .map_err(|error| Error::io("write", &path)(error.source))?;
         changed.iter().try_for_each(|folder| sync_folder(folder))
     }
 }
@@ -167,7 +166,7 @@ fn make_folders(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// A run goes on when its record is removed or moved under it, as by `git clean`.
 fn sync_folder(folder: &Path) -> Result<()> {
-    match durable::sync(folder) {
+    match durable::sync(folder).map_err(|error| error.source) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         synced => synced.map_err(Error::io("sync", folder)),
     }

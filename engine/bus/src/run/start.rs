@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::sync::mpsc;
 
 use serde_json::{Map, Value};
+use substrate_durable::folder_of;
 use substrate_kernel::Secrets;
-use substrate_text::durable::folder_of;
 use substrate_text::git_ignore::ignore_contents;
 use tempfile::TempDir;
 

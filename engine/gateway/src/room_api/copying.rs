@@ -11,7 +11,7 @@ use substrate_turns::{LocalSeat, Name, Refusal, Seat};
 use super::arguments::Arguments;
 use super::transport::Transport;
 use super::{Reply, RoomApi};
-use crate::private_file::unwritable;
+use crate::unwritable::unwritable;
 
 impl RoomApi {
     pub(super) fn fork(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
@@ -48,7 +48,7 @@ impl RoomApi {
         // By reader, as the moderator's copy may hold answers that are withheld from a seat.
         let folder = self.space.local("exports").join(self.name.key());
         let path = folder.join(format!("{}.{ending}", seat.room_name()));
-        let failed = |error| unwritable(&path, error);
+        let failed = |error: std::io::Error| unwritable(&path, error);
         let made = self.space.make_local("exports").and_then(|_| fs::create_dir_all(&folder));
         let file = made.and_then(|()| fs::File::create(&path));
         let mut file = BufWriter::new(file.map_err(failed)?);

@@ -4,11 +4,10 @@ use std::fs::{self, File};
 use std::net::SocketAddr;
 
 use reqwest::Url;
+use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_server::http::is_loopback;
 use substrate_turns::Space;
-
-use crate::private_file;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8484";
 const SERVERS: &str = "servers";
@@ -38,13 +37,16 @@ pub fn url_of(address: SocketAddr) -> String {
 pub fn publish(space: &Space, url: &str) -> Vec<File> {
     let name = format!("{:016x}", rand::random::<u64>());
     let folders = [space.make_local(SERVERS), space.make_in_state(SERVERS)].into_iter().flatten();
-    folders.filter_map(|it| private_file::write(&it.join(&name), url.as_bytes()).ok()).collect()
+    let write = |path: std::path::PathBuf| {
+        durable::replace_locked(&path, url.as_bytes(), Access::Private).ok()
+    };
+    folders.map(|folder| folder.join(&name)).filter_map(write).collect()
 }
 
 /// Of several servers, one that others can reach.
 pub fn of_running_server(space: &Space) -> Option<String> {
     let folders = [space.local(SERVERS)].into_iter().chain(space.in_state(SERVERS));
-    let running = folders.flat_map(|folder| private_file::list(&folder)).filter_map(|item| {
+    let running = folders.flat_map(|folder| durable::finished_files(&folder)).filter_map(|item| {
         let file = File::open(item.path()).ok()?;
         if file.try_lock_shared().is_ok() {
             let _ = fs::remove_file(item.path());

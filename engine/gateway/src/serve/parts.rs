@@ -8,16 +8,17 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
+use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_turns::{Kind, MAX_BODY_BYTES, Refusal, Seat};
 
 use super::guest::Guest;
 use crate::invite::parts_folder;
-use crate::private_file;
 use crate::room_api::Reply;
 use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::Call;
 use crate::room_api::transport::BLANK;
+use crate::unwritable::unwritable;
 use crate::waiting::blocking;
 
 const MAX_PARTS: u64 = 1000;
@@ -113,7 +114,10 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
                 "Shorten the text.",
             ));
         }
-        private_file::write(&path(part.number), part.text.as_bytes())?;
+        let file = path(part.number);
+        durable::make_folder(durable::folder_of(&file))
+            .and_then(|()| durable::replace(&file, part.text.as_bytes(), Access::Private))
+            .map_err(|error| unwritable(&file, error))?;
     }
     match missing() {
         missing if !missing.is_empty() => Ok(Progress::Missing(missing)),
@@ -129,7 +133,7 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
 }
 
 fn size(folder: &Path) -> u64 {
-    private_file::list(folder).map(|item| size_of(&item.path())).sum()
+    durable::finished_files(folder).map(|item| size_of(&item.path())).sum()
 }
 
 fn size_of(path: &Path) -> u64 {

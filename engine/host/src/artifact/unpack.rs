@@ -9,15 +9,15 @@ use std::path::{Component, Path, PathBuf};
 use base64::prelude::BASE64_STANDARD;
 use base64::read::DecoderReader;
 use cap_std::fs::{Dir, Permissions};
+use substrate_durable::{remove_tree, sync_file_system};
+use substrate_workspace::shown;
+use substrate_workspace::stamp::Hashing;
 use tar::EntryType;
 
 use super::data::{Unescaped, set_apart};
 use super::{Artifact, BUFFER_BYTES};
 use crate::error::{Doing, Error, Result};
 use crate::request::{Materialize, check_absolute, read_json};
-use substrate_workspace::durable::{remove_tree, sync_file_system};
-use substrate_workspace::shown;
-use substrate_workspace::stamp::Hashing;
 
 struct Member {
     path: PathBuf,

@@ -16,12 +16,12 @@ use std::time::{Duration, Instant};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
+use substrate_durable::make_private_folder;
 use tokio::sync::Notify;
 
 use super::{Answer, Order, Reply, Upstream};
 use crate::error::{Doing, Error, Result};
 use crate::request::{Create, MAX_REQUEST_BYTES, WorkspaceSpec, check_size, new_id};
-use substrate_workspace::durable::make_private_folder;
 
 /// Finds the calls of a worker that died, and those that the watcher missed.
 const LOOK_EVERY: Duration = Duration::from_millis(200);

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use axum::http::{HeaderMap, header};
 use sha2::{Digest, Sha256};
+use substrate_durable::{self as durable, Access};
 use substrate_kernel::{Class, Problem};
-use substrate_text::durable::{self, Access};
 
 const VARIABLE: &str = "SUBSTRATE_HOST_TOKEN";
 const SHORTEST: usize = 16;

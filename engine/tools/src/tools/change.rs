@@ -7,11 +7,11 @@ use cap_std::fs::Metadata;
 use memchr::memmem;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::error::{Doing, Error, FileError, Result};
-use substrate_workspace::durable::Lock;
+use substrate_durable::Lock;
 use substrate_workspace::stamp::{Hash, MAX_HASHED_BYTES, Stamp};
 use substrate_workspace::{Access, Workspace, check_file_size, dotted, not_text, shown};
+
+use crate::error::{Doing, Error, FileError, Result};
 
 /// For another process's edit of the same file. A program may also hold a lock on it for good.
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -11,10 +11,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use substrate_durable::{folder_of, lock_within};
 use substrate_kernel::{Hint, HintPart};
 use substrate_rooms::{Error, Listener, Name, Room, Watch};
-use substrate_text::durable::folder_of;
-use substrate_text::lock_within;
 
 use crate::{Meeting, Space, Spending, Work};
 
@@ -97,7 +96,7 @@ impl PresenceFiles {
     }
 
     fn create(&self, path: &Path) -> io::Result<File> {
-        let open = || substrate_rooms::open_in_place(path);
+        let open = || substrate_durable::open_in_place(path);
         open().or_else(|_| self.make_folder().and_then(|()| open()))
     }
 
@@ -172,7 +171,7 @@ impl PresenceFiles {
     pub fn note_work(&self, name: &Name, turn: u64, work: &Work) -> io::Result<()> {
         let inside = self.work_file(name);
         let path = self.space.files.in_state(&inside).ok_or(io::ErrorKind::NotFound)?;
-        let open = || substrate_rooms::open_in_place(&path);
+        let open = || substrate_durable::open_in_place(&path);
         let file = open()
             .or_else(|_| self.space.make_in_state(folder_of(&inside)).and_then(|_| open()))?;
         // A reader must not meet half of it.

@@ -1,9 +1,9 @@
 //! Forks: a new room with another's history up to some entry, and where two rooms part.
 
 use serde::Serialize;
+use substrate_durable as durable;
 use substrate_kernel::{Class, Problem, Remedy, hint};
 use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, Room};
-use substrate_text::durable;
 
 use crate::storage::store::{Loaded, Trust};
 use crate::storage::{reading, store};
@@ -140,12 +140,7 @@ fn complete(fork: &Room, origin: &Origin, other: &Divergence) -> Result<Option<b
         store::save(&lock, &store::load(fork)?.state)?;
     }
     // The repair that made it may have been cut short before it synced.
-    let rooms = durable::folder_of(fork.path());
-    durable::sync(rooms).map_err(|source| Error::Io {
-        action: "sync",
-        path: rooms.into(),
-        source,
-    })?;
+    durable::sync(durable::folder_of(fork.path())).map_err(Error::from)?;
     Ok(Some(!lacking.is_empty()))
 }
 

@@ -9,7 +9,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use substrate_text::{durable, git_ignore};
+use substrate_durable as durable;
+use substrate_text::git_ignore;
 
 use crate::Space;
 
@@ -36,7 +37,8 @@ impl Space {
     pub fn make_local(&self, kind: &str) -> io::Result<PathBuf> {
         let folder = self.local(kind);
         self.make_local_folder()?;
-        durable::make_folder(&folder).map(|()| folder)
+        durable::make_folder(&folder)?;
+        Ok(folder)
     }
 
     /// Alone, it is for presence, which every command touches and which guards its few files itself.

@@ -11,13 +11,13 @@ use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Gid, Uid};
 use serde::{Deserialize, Serialize};
+use substrate_durable::{Access, Draft, Folders, make_private_folder, replace};
 
 use super::History;
 use super::diff::{self, FileChange};
 use super::plan::{Direction, Plan, plan};
 use super::store::Store;
 use super::turn::{Edit, Turn, Version};
-use crate::durable::{Draft, Folders, make_private_folder, save};
 use crate::error::{Doing, Error, Result};
 use crate::paths::Workspace;
 use crate::stamp::Stamp;
@@ -123,7 +123,7 @@ impl History {
             };
             let copy = folder.join(path);
             make_private_folder(copy.parent().unwrap_or(&folder))?;
-            save(&copy, &contents)?;
+            replace(&copy, &contents, Access::Private)?;
             kept = Some(folder.clone());
         }
         Ok(kept)
@@ -227,7 +227,7 @@ fn carry_out(
             draft.commit()?;
         }
     }
-    folders.sync(dir)
+    Ok(folders.sync(dir)?)
 }
 
 /// Only root can, and for anyone else a new file is already their own.

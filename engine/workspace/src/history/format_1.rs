@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use substrate_durable::{Lock, make_private_folder, remove_tree, sync_file_system};
 
 use super::History;
 use super::turn::Turn;
-use crate::durable::{Lock, make_private_folder, remove_tree, sync_file_system};
 use crate::error::{Doing, Result};
 
 /// In a history's folder, with a folder for each that was moved.
@@ -52,6 +52,6 @@ impl History {
         sync_file_system(&draft)?;
         std::fs::rename(&draft, &new).doing("move", &draft)?;
         sync_file_system(&new)?;
-        remove_tree(old)
+        Ok(remove_tree(old)?)
     }
 }

@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use substrate_durable::{Lock, make_private_folder};
 
 pub use self::apply::{Applied, Preview};
 pub use self::attribution::{Step, StepId, StepKind};
@@ -32,7 +33,6 @@ use self::snapshot::Snapshot;
 use self::store::Store;
 pub use self::turn::Summary;
 use self::turn::Turn;
-use crate::durable::{Lock, make_private_folder};
 use crate::error::{Doing, Error, Result};
 use crate::paths::Workspace;
 use crate::protection::Secrets;

@@ -10,12 +10,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
+use substrate_durable::Lock;
 
 use super::attribution::{Attribution, Step, StepId};
 use super::snapshot::Snapshot;
 use super::turn::{Summary, Turn};
 use super::{History, prune};
-use crate::durable::Lock;
 use crate::error::{Doing, Error, Result};
 use crate::stamp::FILE_CLOCK_LAG;
 

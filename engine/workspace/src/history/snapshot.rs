@@ -7,10 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use substrate_durable::{Access, replace};
 
 use super::History;
 use super::store::Store;
-use crate::durable::save;
 use crate::error::Result;
 use crate::git::Position;
 use crate::index::bulk::{MAX_IGNORED_BYTES, take_excess};
@@ -126,8 +126,9 @@ impl Snapshot {
             let (kept, excess) = within_limits(workspace, index, suspects, ignored_bytes);
             unsaved.0 += kept.len();
             unsaved.1 += kept.iter().map(|(_, stamp)| stamp.bytes).sum::<u64>();
-            let unread = |(path, stamp)| Ok((path, Known { stamp, hash: None, offset: None }));
-            let read = |(path, stamp): (OsString, Stamp)| {
+            let unread =
+                |(path, stamp)| Result::Ok((path, Known { stamp, hash: None, offset: None }));
+            let read = |(path, stamp): (OsString, Stamp)| -> Result<_> {
                 let known = keep(workspace, store, &path, stamp, index.files.get(&path))?;
                 Ok((path, known))
             };
@@ -149,7 +150,7 @@ impl Snapshot {
         );
         let bytes = postcard::to_allocvec(&saved).expect("it is plain data");
         self.unsaved = (0, 0);
-        save(&self.store.folder.join("index"), &bytes)
+        Ok(replace(&self.store.folder.join("index"), &bytes, Access::Private)?)
     }
 }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use substrate_durable::{Access, replace};
 
 use super::apply::Applying;
 use super::plan::Direction;
-use crate::durable::save;
 use crate::error::{Doing, Error, Result};
 use crate::index::Known;
 use crate::stamp::Hash;
@@ -167,7 +167,7 @@ impl Turn {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        save(path, &self.to_json())
+        Ok(replace(path, &self.to_json(), Access::Private)?)
     }
 
     pub fn is_incomplete(&self) -> bool {

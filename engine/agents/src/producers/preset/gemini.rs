@@ -6,8 +6,8 @@
 use std::io;
 
 use serde_json::{Value, json};
+use substrate_durable::{self as durable, Access};
 use substrate_kernel::{ToolCall, ToolResult};
-use substrate_text::durable::{self, Access};
 
 use super::billing::gemini_usage;
 use super::program::{Launch, News, Task, text, words};

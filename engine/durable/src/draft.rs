@@ -1,18 +1,16 @@
-//! Changes to files that a crash or a power cut leaves either whole or undone.
+//! Changes to files under an open folder, which no link can lead out of. Each step is a call of
+//! its own, so that a batch of files shares its syncs.
 
 use std::collections::BTreeSet;
 use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use substrate_text::durable::{self, Access};
-use substrate_text::lock_within;
 
 use crate::error::{Doing, Result};
-use crate::paths::dotted;
+use crate::folder::folder_of;
 
 /// A name beside `path` for its next contents.
 pub fn draft_name(path: &Path) -> PathBuf {
@@ -89,7 +87,7 @@ pub struct Folders(BTreeSet<PathBuf>);
 impl Folders {
     /// Notes the folder that holds `path`.
     pub fn note(&mut self, path: &Path) {
-        self.0.extend(path.parent().map(Path::to_owned));
+        self.0.extend(path.parent().map(|_| folder_of(path).to_owned()));
     }
 
     /// Notes the folder that is to hold `path`, and makes it if it is missing.
@@ -104,80 +102,11 @@ impl Folders {
     }
 
     pub fn sync(self, dir: &Dir) -> Result<()> {
-        let sync = |folder: &PathBuf| dir.open(dotted(folder))?.sync_all();
+        let sync = |folder: &PathBuf| dir.open(folder)?.sync_all();
         self.0.iter().try_for_each(|folder| match sync(folder) {
             // It was removed or replaced in turn, which the folder above it records.
-            Err(_) if !dir.is_dir(dotted(folder)) => Ok(()),
-            synced => synced.doing("sync", dotted(folder)),
+            Err(_) if !dir.is_dir(folder) => Ok(()),
+            synced => synced.doing("sync", folder),
         })
-    }
-}
-
-/// Replaces one of Substrate's own files, which only this user can read.
-pub fn save(path: &Path, contents: &[u8]) -> Result<()> {
-    durable::replace(path, contents, Access::Private).doing("write", path)
-}
-
-pub fn sync_folder(folder: &Path) -> Result<()> {
-    durable::sync(folder).doing("sync", folder)
-}
-
-/// Quicker than a sync for each of very many files.
-pub fn sync_file_system(path: &Path) -> Result<()> {
-    #[cfg(target_os = "linux")]
-    return rustix::fs::syncfs(File::open(path).doing("sync", path)?).doing("sync", path);
-    #[cfg(not(target_os = "linux"))]
-    {
-        rustix::fs::sync();
-        sync_folder(path)
-    }
-}
-
-/// Makes a folder, and those above it, that only this user can enter.
-pub fn make_private_folder(folder: &Path) -> Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).doing("make the folder", folder)
-}
-
-/// Removes a tree, even where a command has taken the write permission from its folders.
-pub fn remove_tree(path: &Path) -> Result<()> {
-    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
-    if !found.is_dir() {
-        return std::fs::remove_file(path).doing("remove", path);
-    }
-    if std::fs::remove_dir_all(path).is_ok() {
-        return Ok(());
-    }
-    let mut folders = vec![path.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let _ = std::fs::set_permissions(&folder, Permissions::from_mode(0o700));
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(inner.map(|entry| entry.path()));
-    }
-    std::fs::remove_dir_all(path).doing("remove", path)
-}
-
-/// A lock on a file, held until this is dropped or the process dies.
-pub struct Lock(File);
-
-impl Lock {
-    /// Makes the file if need be. `None` while someone else holds it.
-    pub fn take(path: &Path) -> Result<Option<Self>> {
-        let file = File::options().create(true).read(true).append(true).open(path);
-        Self::on(file.doing("open", path)?, Duration::ZERO).doing("lock", path)
-    }
-
-    /// For a file or folder that is open. `None` if someone else still holds it after `patience`.
-    pub fn on(file: File, patience: Duration) -> std::io::Result<Option<Self>> {
-        Ok(lock_within(&file, patience)?.then(|| Self(file)))
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child process that is just starting shares the file.
-        let _ = self.0.unlock();
     }
 }

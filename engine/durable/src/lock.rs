@@ -2,7 +2,10 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
+use std::path::Path;
 use std::time::{Duration, Instant};
+
+use crate::error::{Doing, Result};
 
 const LONGEST_NAP: Duration = Duration::from_millis(20);
 
@@ -19,6 +22,29 @@ pub fn lock_within(file: &File, patience: Duration) -> io::Result<bool> {
                 std::thread::sleep((started.elapsed() / 8).min(LONGEST_NAP));
             }
         }
+    }
+}
+
+/// A lock on a file, held until this is dropped or the process dies.
+pub struct Lock(File);
+
+impl Lock {
+    /// Makes the file if need be. `None` while someone else holds it.
+    pub fn take(path: &Path) -> Result<Option<Self>> {
+        let file = File::options().create(true).read(true).append(true).open(path);
+        Self::on(file.doing("open", path)?, Duration::ZERO).doing("lock", path)
+    }
+
+    /// For a file or folder that is open. `None` if someone else still holds it after `patience`.
+    pub fn on(file: File, patience: Duration) -> io::Result<Option<Self>> {
+        Ok(lock_within(&file, patience)?.then(|| Self(file)))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child process that is just starting shares the file.
+        let _ = self.0.unlock();
     }
 }
 
