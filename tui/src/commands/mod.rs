@@ -8,6 +8,7 @@ mod reference;
 pub use key::Key;
 pub use keymap::Keymap;
 pub use reference::reference;
+use substrate_kernel::Problem;
 
 /// Every table, in the order of the manual.
 pub const TABLES: &[&Table] = &[
@@ -41,6 +42,11 @@ impl Command {
 
     pub fn usage(&self) -> String {
         format!("/{} {}", self.name, self.takes).trim_end().to_owned()
+    }
+
+    pub fn misused(&self) -> Problem {
+        let hint = format!("Type `{}`.", self.usage());
+        Problem::usage("usage", format!("That is not how /{} is used.", self.name), hint)
     }
 }
 
@@ -84,8 +90,24 @@ pub trait Action: Copy + 'static {
 }
 
 /// Declares a table and its enum. Each variant lists the fields of its `Command` that it needs.
-/// Where commands share a key, the first that is on offer gets it.
+/// Where commands share a key, the first that is on offer gets it. A table that is `handled by` a
+/// type ends each row with a value of that type, which `handler` returns.
 macro_rules! commands {
+    ($visibility:vis enum $action:ident in $name:literal, $title:literal, handled by $type:ty {
+        $($variant:ident $fields:tt => $handler:expr;)*
+    }) => {
+        $crate::commands::commands! {
+            $visibility enum $action in $name, $title { $($variant $fields)* }
+        }
+
+        impl $action {
+            pub(super) fn handler(self) -> $type {
+                match self {
+                    $(Self::$variant => $handler,)*
+                }
+            }
+        }
+    };
     ($visibility:vis enum $action:ident in $name:literal, $title:literal {
         $($variant:ident { $($field:ident: $value:expr),* $(,)? })*
     }) => {

@@ -1,40 +1,40 @@
-//! Carries out typed commands in plain mode. Where the screen opens a dialog, this asks in a line.
+//! Runs a command in plain mode, and renders its response. Where the screen opens a dialog, this
+//! asks in a line.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Name, parse_name};
+use substrate_turns::Name;
 
 use super::{Awaiting, Plain, quote, say, show_entry};
 use crate::app::Outcome;
-use crate::commands::{CommandId, Global};
-use crate::session::{Action, Question, Typed, entry_number, excerpt, how_many};
+use crate::commands::{Action as _, CommandId, Global};
+use crate::session::{
+    Action, Confirmation, Content, Grounds, Question, Response, Typed, View, excerpt, how_many,
+};
 use crate::{Place, fit};
 
-/// The commands that are nothing without a screen, and what does their job instead.
-fn instead(id: CommandId) -> Option<&'static str> {
-    match (id.action(), id.action()) {
-        (Some(Action::Run | Action::Runs | Action::Replay), _) => {
-            Some("`substrate replay RUN | cat` tells a run in words.")
-        }
-        (Some(Action::New), _) => Some("`substrate new` makes a room."),
-        (Some(Action::Copy | Action::Edit), _) | (_, Some(Global::Theme | Global::Mouse)) => {
-            Some("Leave out `--plain` to use it.")
-        }
-        _ => None,
+const LEAVE_OUT_PLAIN: &str = "Leave out `--plain` to use it.";
+
+fn needs_full_screen(id: CommandId, instead: &str) -> Problem {
+    Problem::usage("plain", format!("/{} needs the full screen.", id.command().name), instead)
+}
+
+fn show(content: &Content) -> Outcome {
+    match content {
+        Content::Paragraphs(all) => all.iter().try_for_each(|(_, text)| say(text)),
+        Content::Link { url, notes } => [url].into_iter().chain(notes).try_for_each(say),
+        Content::Diff { diff, .. } => quote(diff),
+        Content::Decisions(entries) => entries.iter().try_for_each(show_entry),
     }
 }
 
 impl Plain {
     pub(super) fn run(&mut self, id: CommandId, argument: &str) -> Outcome {
-        if let Some(hint) = instead(id) {
-            return Err(Problem::usage(
-                "plain",
-                format!("/{} needs the full screen.", id.command().name),
-                hint,
-            ));
+        if let Some(action) = id.action() {
+            return self.carry_out(action, argument);
         }
-        match (id.action(), id.action()) {
-            (Some(action), _) => self.carry_out(action, argument),
-            (_, Some(Global::Quit)) => {
+        match id.action() {
+            Some(Global::Help) => self.help(),
+            Some(Global::Quit) => {
                 let quit = |plain: &mut Self| {
                     plain.is_done = true;
                     Ok(())
@@ -44,7 +44,10 @@ impl Plain {
                     None => quit(self),
                 }
             }
-            _ => self.help(),
+            Some(
+                Global::Palette | Global::Theme | Global::Mouse | Global::Redraw | Global::Suspend,
+            )
+            | None => Err(needs_full_screen(id, LEAVE_OUT_PLAIN)),
         }
     }
 
@@ -52,8 +55,9 @@ impl Plain {
         say(
             "Enter sends a line. End it with a backslash to go on in the next. An empty line sends the draft, or says whose turn it is. You can use these commands now:",
         )?;
-        let usable = Typed::commands().filter(|id| {
-            instead(*id).is_none() && id.action().is_none_or(|action| self.session.can(action))
+        let usable = Typed::commands().filter(|id| match id.action::<Action>() {
+            Some(action) => action.screen_command().is_none() && self.session.can(action),
+            None => matches!(id.action(), Some(Global::Help | Global::Quit)),
         });
         usable
             .map(CommandId::command)
@@ -61,28 +65,34 @@ impl Plain {
     }
 
     pub(super) fn carry_out(&mut self, action: Action, argument: &str) -> Outcome {
-        if let Some(kind) = action.kind() {
-            self.session.check(kind)?;
-        }
-        if let Some(question) = action.question(argument, &self.session.status) {
-            self.awaiting = Awaiting::Argument(action, argument.to_owned());
-            return say(match question {
-                Question::Choose { title, choices } => {
-                    format!("{title} (type one of {}):", choices.join(", "))
-                }
-                Question::Write { title, example } => format!("{title} ({example}):"),
-            });
-        }
-        let me = self.session.me.clone();
-        match action {
-            Action::Hand => say(self.session.toggle_hand()?),
-            Action::Decisions if self.session.status.decisions.is_empty() => {
-                say("Nothing has been decided yet.")
+        let view = View { draft: &self.draft, ..View::default() };
+        let response = self.session.dispatch(action, argument, &view, &*self.host)?;
+        self.render(action, response)
+    }
+
+    fn render(&mut self, action: Action, response: Response) -> Outcome {
+        match response {
+            Response::All(all) => all.into_iter().try_for_each(|it| self.render(action, it)),
+            Response::Say(sentence) => say(sentence),
+            Response::Wrote(entry) => {
+                let was_draft = entry.kind.is_answer() && entry.body == self.draft.trim_end();
+                if was_draft { self.set_draft(String::new()) } else { Ok(()) }
             }
-            Action::Decisions => self.session.decisions()?.iter().try_for_each(show_entry),
-            Action::Goto => show_entry(&self.session.entry(entry_number(argument)?)?),
-            Action::Search => self.search(argument),
-            Action::Passes => {
+            Response::Ask { question, so_far } => self.ask(question, action, so_far),
+            // One line answers one question. The command, given again, asks the next.
+            Response::Confirm(all) => {
+                all.into_iter().next().map_or(Ok(()), |it| self.ask_yes_or_no(action, it))
+            }
+            Response::Show(page) => show(&page.content),
+            Response::ShowEntry(entry) => show_entry(&entry),
+            Response::GoTo(place) => self.go_to(place),
+            // It is waited for, since the next line of a script may rely on it.
+            Response::Background { work, .. } => {
+                let response = work()(&mut self.session, &*self.host)?;
+                self.render(action, response)
+            }
+            Response::Search(text) => self.search(&text),
+            Response::TogglePasses => {
                 self.shows_passes = !self.shows_passes;
                 say(if self.shows_passes {
                     "Passes are shown from now on."
@@ -90,73 +100,47 @@ impl Plain {
                     "Passes are hidden."
                 })
             }
-            Action::Export => say(self.session.exporter(argument, &self.host.folder())?()?),
-            Action::Fork => self.go_to(
-                self.session.elsewhere(self.session.forker(argument, None)?()?.as_str(), me)?,
-            ),
-            Action::Open if argument.is_empty() => {
-                let rooms = self.session.space()?.room_names()?;
-                say(format!(
-                    "The rooms are: {}.",
-                    rooms.iter().map(Name::as_str).collect::<Vec<_>>().join(", ")
-                ))
-            }
-            Action::Open => self.go_to(self.session.elsewhere(argument, me)?),
-            Action::As => self.go_to(
-                self.session.elsewhere(self.session.status.room.as_str(), parse_name(argument)?)?,
-            ),
-            Action::Changes => quote(
-                &self
-                    .host
-                    .diff(self.session.space()?, &self.session.entry(entry_number(argument)?)?)?,
-            ),
-            Action::Revert => self.offer_revert(entry_number(argument)?),
-            Action::Invite => {
-                let (url, notes) = self.session.invite(&parse_name(argument)?, &*self.host)?;
-                say(url).and_then(|()| notes.iter().try_for_each(say))
-            }
-            Action::Trust => {
-                let approval = self.session.approvals(argument, &*self.host)?.remove(0);
-                approval.disclosure.iter().try_for_each(say)?;
-                self.confirm(format!("Let {} run?", approval.name), |_| {
-                    (approval.approve)().and_then(|()| say("It may run."))
-                })
-            }
-            Action::Agent if argument.is_empty() => {
-                let agents = self.session.unseated_agents(&*self.host)?;
-                agents
-                    .iter()
-                    .try_for_each(|agent| say(format!("/agent {}: {}.", agent.name, agent.about)))
-            }
-            Action::Agent => self.session.seat_agent(argument, &*self.host),
-            Action::Discard => {
+            Response::DiscardDraft => {
                 self.set_draft(String::new()).and_then(|()| say("The draft is empty."))
             }
-            _ => match action
-                .act(argument, &self.draft, &self.session.status)?
-                .ok_or_else(|| action.misused())?
-            {
-                Act::End => self
-                    .confirm(format!("End {} for good?", self.session.status.room), |plain| {
-                        plain.act(Act::End)
-                    }),
-                act => self.act(act),
-            },
+            Response::FullScreen(command, _) => {
+                Err(needs_full_screen(action.id(), command.instead()))
+            }
         }
     }
 
-    fn act(&mut self, act: Act) -> Outcome {
-        let entry = self.session.act(act)?;
-        let was_draft = entry.kind.is_answer() && entry.body == self.draft.trim_end();
-        if was_draft { self.set_draft(String::new()) } else { Ok(()) }
+    fn ask(&mut self, question: Question, action: Action, so_far: String) -> Outcome {
+        let command = action.id().command();
+        let line = match question {
+            Question::Choose { title, choices } => {
+                format!("{title} (type one of {}):", choices.join(", "))
+            }
+            Question::Write { title, example } => format!("{title} ({example}):"),
+            Question::Pick { choices, .. } => {
+                return choices.iter().try_for_each(|(choice, about)| {
+                    say(format!("/{} {choice}: {about}.", command.name))
+                });
+            }
+            Question::Room => {
+                let rooms = self.session.space()?.room_names()?;
+                let rooms: Vec<_> = rooms.iter().map(Name::as_str).collect();
+                return say(format!("The rooms are: {}.", rooms.join(", ")));
+            }
+            Question::Poll => return Err(command.misused()),
+        };
+        self.awaiting = Awaiting::Argument(action, so_far);
+        say(line)
     }
 
-    fn offer_revert(&mut self, seq: u64) -> Outcome {
-        let entry = self.session.entry(seq)?;
-        let revert = self.session.preview_revert(&entry, &*self.host)?;
-        quote(&revert.diff)?;
-        self.confirm(revert.question(seq), move |plain| {
-            plain.host.revert(plain.session.space()?, &entry, &revert, &*plain.session.place.seat)
+    fn ask_yes_or_no(&mut self, action: Action, confirmation: Confirmation) -> Outcome {
+        let Confirmation { question, grounds, on_yes, .. } = confirmation;
+        let question = match grounds {
+            Grounds::Consequence { in_a_line, .. } => in_a_line,
+            Grounds::Page(content) => show(&content).map(|()| question)?,
+        };
+        self.confirm(question, move |plain| {
+            let response = on_yes(&mut plain.session, &*plain.host)?;
+            plain.render(action, response)
         })
     }
 

@@ -9,7 +9,7 @@ use crate::dialogs::{Field, Form, Item, Picker, Prompt};
 use crate::session::{Action, Question};
 
 /// Runs a command again with what a list has gathered. If it fails, an empty composer gets it.
-pub(super) fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
+fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
     let typed = format!("/{} {argument}", action.id().command().name);
     answer_or(action, argument, cx, move |room, _| {
         if room.composer.text().is_empty() {
@@ -32,7 +32,14 @@ fn answer_or(
 }
 
 /// `written` is an answer that was refused, to be mended.
-pub(super) fn ask(question: Question, action: Action, so_far: String, written: &str, cx: &mut Cx) {
+pub(super) fn ask(
+    room: &RoomScreen,
+    question: Question,
+    action: Action,
+    so_far: String,
+    written: &str,
+    cx: &mut Cx,
+) {
     match question {
         Question::Choose { title, choices } => {
             let items = choices.into_iter().map(|it| Item::new(it.clone(), it).taking(""));
@@ -50,15 +57,27 @@ pub(super) fn ask(question: Question, action: Action, so_far: String, written: &
                     action,
                     format!("{so_far} {text}").trim_start().to_owned(),
                     cx,
-                    move |_, cx| ask(Question::Write { title, example }, action, so_far, &text, cx),
+                    move |room, cx| {
+                        ask(room, Question::Write { title, example }, action, so_far, &text, cx)
+                    },
                 )
             });
             cx.open(prompt.filled(written));
         }
+        Question::Pick { title, choices } => {
+            let items =
+                choices.into_iter().map(|(it, about)| Item::new(it.clone(), it).detail(about));
+            cx.open(Picker::new(title, items, move |choice, _, cx| answer(action, choice, cx)));
+        }
+        Question::Room => {
+            let items = room.rooms.items(&room.session.me);
+            cx.open(Picker::new("Rooms", items, move |name, _, cx| answer(action, name, cx)));
+        }
+        Question::Poll => cx.open(poll_form("", "yes, no")),
     }
 }
 
-pub(super) fn poll_form(question: &str, options: &str) -> Form {
+fn poll_form(question: &str, options: &str) -> Form {
     let blind = "Each seat votes without seeing the other votes.";
     let fields = vec![
         Field::text("Question", question, "such as: Should v2 drop XML?", blind),

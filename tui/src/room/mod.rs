@@ -10,6 +10,7 @@ mod floor;
 mod header;
 mod live;
 mod moving;
+mod pages;
 mod rooms;
 mod run;
 mod search;
@@ -177,9 +178,7 @@ impl RoomScreen {
             Action::Send if is_empty && !session.may(Kind::Vote) => Offer::Yes.when(composing),
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
-            Action::Run => for_entry(|entry| entry.work.run.is_some()),
-            Action::Changes | Action::Revert => for_entry(|entry| entry.work.has_files()),
-            Action::Copy => for_entry(|_| true),
+            _ if let Some(subject) = action.subject() => for_entry(subject.fits),
             Action::Compose if composing => Offer::Yes,
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
             Action::Redirect if session.status.floor == session.me => Offer::ByName,

@@ -7,7 +7,7 @@ use super::transcript::Towards;
 use super::{Focus, RoomScreen};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::pane;
-use crate::session::Action;
+use crate::session::{Action, Movement};
 
 const WHEEL_ROWS: isize = 3;
 
@@ -17,10 +17,10 @@ impl RoomScreen {
         self.transcript.jump(seq, text);
     }
 
-    pub(super) fn move_about(&mut self, action: Action) {
-        use Action::*;
-        let by = if matches!(action, Down | PageDown | NextPane | Bottom) { 1 } else { -1 };
-        match (action, self.focus) {
+    pub(super) fn move_about(&mut self, movement: Movement) {
+        use Movement::*;
+        let by = if matches!(movement, Down | PageDown | NextPane | Bottom) { 1 } else { -1 };
+        match (movement, self.focus) {
             (NextPane | PreviousPane, _) => {
                 let panes = [Focus::Composer, Focus::Transcript, Focus::Rooms];
                 let shown = panes.len() - usize::from(self.places.rooms.is_empty());
@@ -45,7 +45,6 @@ impl RoomScreen {
                 self.transcript.follow();
             }
             (Compose, _) => self.focus = Focus::Composer,
-            _ => {}
         }
     }
 

@@ -1,81 +1,101 @@
-//! Carries out the room screen's commands.
+//! Runs a command on the room screen, and renders its response.
 
-use std::rc::Rc;
-
-use ratatui::text::Line;
 use substrate_kernel::Problem;
-use substrate_themes::Role;
-use substrate_turns::{Act, Entry, Kind, parse_name};
+use substrate_turns::{Act, Entry, Kind};
 
-use super::asking::{answer, ask, poll_form};
-use super::{Focus, RoomScreen, external_editor};
+use super::asking::ask;
+use super::transcript::Transcript;
+use super::{Focus, RoomScreen, external_editor, pages};
 use crate::app::{Cx, Outcome};
-use crate::dialogs::{Confirm, Pager, Picker};
-use crate::session::{Action, Typed, entry_number};
-use crate::{fit, markdown, new_room, replay};
+use crate::dialogs::Confirm;
+use crate::session::{
+    Action, Confirmation, Grounds, Page, Responded, Response, ScreenCommand, Subject, Typed, View,
+};
+use crate::{new_room, replay};
+
+fn view<'a>(draft: &'a str, transcript: &'a Transcript) -> View<'a> {
+    let entries = match transcript.selected_entry() {
+        Some(entry) => vec![entry],
+        None => transcript.entries_in_view().collect(),
+    };
+    View { draft: message(draft), selected: transcript.selected, entries }
+}
+
+/// The draft as it would be sent. A command that is half typed is no message.
+fn message(draft: &str) -> &str {
+    if let Ok(Typed::Message(text)) = Typed::read(draft) { text } else { "" }
+}
 
 impl RoomScreen {
     pub(super) fn carry_out(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
-        if let Some(kind) = action.kind() {
-            self.session.check(kind)?;
+        let view = view(self.composer.text(), &self.transcript);
+        let response = self.session.dispatch(action, argument, &view, &*cx.host)?;
+        self.render(action, response, cx)
+    }
+
+    fn render(&mut self, action: Action, response: Response, cx: &mut Cx) -> Outcome {
+        match response {
+            Response::All(all) => all.into_iter().try_for_each(|it| self.render(action, it, cx))?,
+            Response::Say(sentence) => cx.tell(sentence),
+            Response::Wrote(entry) => {
+                self.transcript.follow();
+                if entry.kind.is_answer() && entry.body == message(self.composer.text()).trim_end()
+                {
+                    self.set_draft("")?;
+                }
+            }
+            Response::Ask { question, so_far } => ask(self, question, action, so_far, "", cx),
+            // The last to be opened is on top.
+            Response::Confirm(all) => all.into_iter().rev().for_each(|it| confirm(action, it, cx)),
+            Response::Show(Page { title, content }) => cx.open(pages::pager(title, content)),
+            Response::ShowEntry(entry) => self.jump(entry.seq, ""),
+            Response::GoTo(place) => self.go_to(place, cx)?,
+            Response::Background { notice, work } => {
+                cx.spawn(work, move |then, cx| {
+                    continue_with(action, cx, |room, cx| then(&mut room.session, &*cx.host))
+                });
+                if !notice.is_empty() {
+                    cx.tell(notice);
+                }
+            }
+            Response::Search(text) => self.search(&text, cx)?,
+            Response::TogglePasses => cx.tell(match self.transcript.toggle_passes() {
+                true => "Passes are shown.",
+                false => "Passes are hidden.",
+            }),
+            Response::DiscardDraft => self.set_draft("")?,
+            Response::FullScreen(command, argument) => {
+                self.run_here(action, command, &argument, cx)?
+            }
         }
-        if let Some(question) = action.question(argument, &self.session.status) {
-            ask(question, action, argument.to_owned(), "", cx);
-            return Ok(());
-        }
-        match action {
-            Action::Send => self.send(cx)?,
-            Action::Complete => self.complete()?,
-            Action::Poll if argument.is_empty() => cx.open(poll_form("", "yes, no")),
-            Action::Hand => cx.tell(self.session.toggle_hand()?),
-            Action::Decisions => self.show_decisions(cx)?,
-            Action::Copy => {
-                let entry = self.meant_entry(argument, "text", |_| true)?;
+        Ok(())
+    }
+
+    fn run_here(
+        &mut self,
+        action: Action,
+        command: ScreenCommand,
+        argument: &str,
+        cx: &mut Cx,
+    ) -> Outcome {
+        match command {
+            ScreenCommand::Send => self.send(cx)?,
+            ScreenCommand::Complete => self.complete()?,
+            ScreenCommand::EnterRoom => {
+                let room = self.rooms.chosen().map(ToString::to_string).unwrap_or_default();
+                self.carry_out(Action::Open, &room, cx)?
+            }
+            ScreenCommand::Move(movement) => self.move_about(movement),
+            ScreenCommand::Copy => {
+                let entry = self.subject_of(action, argument)?;
                 cx.tell(format!("Copied #{}.", entry.seq));
                 cx.copy(entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body));
             }
-            Action::Goto => self.jump(self.session.entry(entry_number(argument)?)?.seq, ""),
-            Action::Search => self.search(argument, cx)?,
-            Action::Passes => cx.tell(if self.transcript.toggle_passes() {
-                "Passes are shown."
-            } else {
-                "Passes are hidden."
-            }),
-            Action::Fork => {
-                cx.spawn(self.session.forker(argument, self.transcript.selected)?, |fork, cx| {
-                    let fork = fork?;
-                    cx.tell(format!(
-                        "You are now in {fork}. The room that it came from is unchanged."
-                    ));
-                    answer(Action::Open, fork.to_string(), cx)
-                });
-                cx.tell("Copying the room…");
-            }
-            Action::Open if argument.is_empty() => {
-                self.session.space()?;
-                cx.open(Picker::new("Rooms", self.rooms.items(&self.session.me), |room, _, cx| {
-                    answer(Action::Open, room, cx)
-                }));
-            }
-            Action::Open => {
-                self.go_to(self.session.elsewhere(argument, self.session.me.clone())?, cx)?
-            }
-            Action::Enter => {
-                return self.carry_out(
-                    Action::Open,
-                    &self.rooms.chosen().map(ToString::to_string).unwrap_or_default(),
-                    cx,
-                );
-            }
-            Action::As => self.go_to(
-                self.session.elsewhere(self.session.status.room.as_str(), parse_name(argument)?)?,
-                cx,
-            )?,
-            Action::New => cx.open(new_room::form(&self.session.me, cx, |place, cx| {
+            ScreenCommand::NewRoom => cx.open(new_room::form(&self.session.me, cx, |place, cx| {
                 cx.with(|room: &mut Self, cx| room.go_to(place, cx));
                 Ok(())
             })),
-            Action::Edit => {
+            ScreenCommand::Edit => {
                 let draft = self.composer.text().to_owned();
                 cx.step_aside(move |cx| {
                     let edited = external_editor::edit(&draft)?;
@@ -86,40 +106,16 @@ impl RoomScreen {
                     Ok(())
                 });
             }
-            Action::Run => self.open_run(argument, cx)?,
-            Action::Replay => self.replay(cx)?,
-            Action::Runs => replay::open_browser(Some(self.session.space()?), cx)?,
-            Action::Changes => self.show_diff(argument, cx)?,
-            Action::Revert => self.offer_revert(argument, cx)?,
-            Action::Invite => self.invite(argument, cx)?,
-            Action::Trust => self.ask_for_trust(argument, cx)?,
-            Action::Agent if argument.is_empty() => self.pick_agent(cx)?,
-            Action::Agent => self.session.seat_agent(argument, &*cx.host)?,
-            Action::Discard => self.set_draft("")?,
-            Action::Export => cx
-                .spawn(self.session.exporter(argument, &cx.host.folder())?, |saved, cx| {
-                    saved.map(|sentence| cx.tell(sentence))
-                }),
-            _ => match action.act(argument, self.message(), &self.session.status)? {
-                Some(Act::End) => cx.open(self.confirm_end()),
-                Some(act) => self.act(act)?,
-                None => self.move_about(action),
-            },
+            ScreenCommand::OpenRun => self.open_run(self.subject_of(action, argument)?, cx)?,
+            ScreenCommand::Replay => self.replay(cx)?,
+            ScreenCommand::Runs => replay::open_browser(Some(self.session.space()?), cx)?,
         }
         Ok(())
     }
 
-    /// The draft as it would be sent. A command that is half typed is no message.
-    fn message(&self) -> &str {
-        if let Ok(Typed::Message(text)) = Typed::read(self.composer.text()) { text } else { "" }
-    }
-
-    /// The draft is emptied only if it is what went into the entry.
-    fn act(&mut self, act: Act) -> Outcome {
-        let entry = self.session.act(act)?;
-        self.transcript.follow();
-        let was_draft = entry.kind.is_answer() && entry.body == self.message().trim_end();
-        if was_draft { self.set_draft("") } else { Ok(()) }
+    fn subject_of(&self, action: Action, number: &str) -> Result<Entry, Problem> {
+        let subject = action.subject().unwrap_or(Subject::ANY);
+        subject.find(number, &view("", &self.transcript), &self.session)
     }
 
     fn send(&mut self, cx: &mut Cx) -> Outcome {
@@ -181,67 +177,28 @@ impl RoomScreen {
         })
         .taking_enter()
     }
+}
 
-    fn confirm_end(&self) -> Confirm {
-        let title = format!("End {}?", self.session.status.room);
-        Confirm::new(
-            title,
-            "Nobody can write in it again. It stays readable, and can be forked.",
-            "end the room",
-            |cx| {
-                cx.with(|room: &mut Self, cx| room.act(Act::End).and(room.show_changes(cx)));
-                Ok(())
-            },
-        )
-    }
+/// Renders what the rest of a command responds, once the room screen is in reach again.
+fn continue_with(
+    action: Action,
+    cx: &mut Cx,
+    rest: impl FnOnce(&mut RoomScreen, &Cx) -> Responded + 'static,
+) -> Outcome {
+    cx.with(move |room: &mut RoomScreen, cx| {
+        let rendered = rest(room, cx).and_then(|response| room.render(action, response, cx));
+        rendered.and(room.show_changes(cx))
+    });
+    Ok(())
+}
 
-    fn show_decisions(&self, cx: &mut Cx) -> Outcome {
-        let decisions = self.session.decisions()?;
-        if decisions.is_empty() {
-            return Err(Problem::usage(
-                "no_decisions",
-                "Nothing has been decided yet.",
-                "The moderator records a decision with /decide.",
-            ));
-        }
-        let decisions = Rc::new(decisions);
-        let shown = decisions.clone();
-        let pager = Pager::in_parts("Decisions", shown.len(), move |index, width, theme| {
-            let entry = &shown[index];
-            let heading = format!("◆ #{}  {}", entry.seq, entry.headline().unwrap_or_default());
-            let mut rows = Vec::from_iter((index > 0).then(Line::default));
-            rows.extend(fit::paragraph(Role::EntryDecision, &heading, width, theme));
-            rows.extend(markdown::render(&entry.body, width, theme));
-            rows
-        });
-        cx.open(
-            pager
-                .copying(move || Vec::from_iter(decisions.iter().map(|it| &*it.body)).join("\n\n")),
-        );
-        Ok(())
-    }
-
-    /// The entry that was named, or else the selected one, or else the newest in view that `fits`.
-    pub(super) fn meant_entry(
-        &self,
-        argument: &str,
-        what: &str,
-        fits: fn(&Entry) -> bool,
-    ) -> Result<Entry, Problem> {
-        let entry = match argument {
-            "" => self
-                .transcript
-                .selected_entry()
-                .or(self.transcript.entries_in_view().find(|entry| fits(entry)))
-                .cloned(),
-            number => Some(self.session.entry(entry_number(number)?)?),
-        };
-        entry.filter(fits).ok_or_else(|| {
-            Problem::usage(
-                "no_such_entry",
-                format!("That entry has no {what}."),
-                "Select another, or give its number.",
-            )
-        })
+fn confirm(action: Action, confirmation: Confirmation, cx: &mut Cx) {
+    let Confirmation { question, grounds, verb, on_yes } = confirmation;
+    let on_yes = move |cx: &mut Cx| {
+        continue_with(action, cx, |room, cx| on_yes(&mut room.session, &*cx.host))
+    };
+    match grounds {
+        Grounds::Consequence { text, .. } => cx.open(Confirm::new(question, text, verb, on_yes)),
+        Grounds::Page(content) => cx.open(pages::pager(question, content).asking(verb, on_yes)),
     }
 }

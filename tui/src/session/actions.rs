@@ -1,104 +1,169 @@
-//! The commands of a room, and which of them this person can use now.
+//! The commands of a room. A row is all that the full screen and plain mode know of a command: its
+//! name, keys and help, and then its `Handler`.
 
-use substrate_turns::{Kind, Phase};
+use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
-use super::Session;
-use crate::commands::commands;
+use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
+use super::response::{Movement, Responded, Response, ScreenCommand};
+use super::{Session, changes, commands, parse, seats};
+use crate::Host;
+use crate::commands::{Action as _, commands};
 
 commands! {
-    pub enum Action in "room", "In a room" {
+    pub enum Action in "room", "In a room", handled by Handler {
         Complete { name: "complete", keys: "tab", hint: "complete", about: "Complete a typed command", key_only: true }
+            => full_screen(ScreenCommand::Complete);
         Send { name: "send", keys: "enter", hint: "send", about: "Send the draft, or run a typed command", key_only: true }
+            => full_screen(ScreenCommand::Send);
         Pass { name: "pass", about: "Give up your turn" }
+            => act(Kind::Pass, |words| words.bare(Act::PASS));
         Vote { name: "vote", takes: "[OPTION] [REASON]", about: "Vote in the open poll" }
+            => act(Kind::Vote, parse::vote).choosing("Vote for", parse::poll_options);
         Hand { name: "hand", about: "Raise your hand for the floor, or lower it" }
+            => respond(commands::toggle_hand).when(|it| it.is_open() && it.is_seated() && !it.is_moderator() && !it.status.your_turn);
         Next { name: "next", takes: "[NAME] [TEXT]", about: "Speak or pass, and name who is next" }
+            => act(Kind::Pass, parse::next).choosing("Who is next?", |status| spelt(status.nominees())).when(|it| !it.status.nominees().is_empty());
         Rounds { name: "rounds", takes: "[N] [TEXT]", about: "Speak or pass, and let N rounds run" }
+            => act(Kind::Pass, parse::rounds).prompting("Rounds before the floor returns", "A number").when(Session::is_moderator);
         Pause { name: "pause", keys: "ctrl+p", hint: "pause", about: "Pause the room" }
+            => act(Kind::Pause, |words| words.bare(Act::Pause));
         Resume { name: "resume", keys: "ctrl+p", hint: "resume", about: "Resume the room" }
+            => act(Kind::Resume, |words| words.bare(Act::Resume));
         Redirect { name: "redirect", takes: "[NAME] [TEXT]", keys: "ctrl+t", hint: "take floor", about: "Take the floor, or lend it to NAME" }
+            => act(Kind::Redirect, parse::redirect).completing(seat_names);
         Ask { name: "ask", takes: "[NAME] [TEXT]", about: "Give a seat an extra turn, with a question" }
+            => act(Kind::Redirect, parse::redirect).choosing("Give an extra turn to", seat_names);
         Skip { name: "skip", about: "Skip the seat that has the floor" }
+            => act(Kind::Skip, |words| words.bare(Act::Skip));
         Topic { name: "topic", takes: "[TEXT]", about: "Change the topic" }
+            => act(Kind::Redirect, |words| Ok(Act::Redirect { to: None, topic: Some(words.argument.into()), text: None }))
+                .prompting("New topic", "What should the room turn to?");
         Seat { name: "seat", takes: "[add|remove NAME]", about: "Add or remove a seat" }
+            => respond(seats::change).writing(Kind::Seat).choosing("Seats", seats::changes);
         Agent { name: "agent", takes: "[NAME]", about: "Seat an agent that is on this machine" }
+            => respond(seats::seat_agent).writing(Kind::Seat).local();
         Blind { name: "blind", about: "Make the round after your next turn blind" }
+            => act(Kind::Blind, |words| words.bare(Act::Blind));
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }
+            => respond(commands::poll).writing(Kind::Poll);
         Decide { name: "decide", takes: "[TEXT]", about: "Record a decision; #11 in it cites entry 11" }
+            => act(Kind::Decision, |words| Ok(Act::Decide { text: words.argument.into(), cites: parse::cited(words.argument) }))
+                .prompting("Decision", "such as: Drop XML in v3, as #11 and #14 argue");
         Decisions { name: "decisions", about: "Show the decisions" }
+            => respond(commands::decisions).when(|it| !it.status.decisions.is_empty());
         Budget { name: "budget", takes: "[LIMITS]", about: "Pause after, say, 20 turns, 50k tokens, $5 or 30m" }
+            => act(Kind::Budget, |words| parse::budget(words.argument)).prompting("Budget", "such as: 20 turns, 50k tokens, $5, 30m; or off");
         Summarize { name: "summarize", takes: "[NAME]", about: "Have a seat sum up the history for briefings" }
+            => act(Kind::Summarize, |words| Ok(Act::Summarize { by: parse_name(words.argument)? })).choosing("Who should sum up?", seat_names);
         Invite { name: "invite", takes: "[NAME]", about: "Make a secret URL for a seat" }
+            => respond(seats::invite).choosing("Invite someone as", other_names).local().when(|it| it.is_open() && it.is_moderator());
         Trust { name: "trust", takes: "[NAME]", about: "Review an agent's definition, and let it run" }
+            => respond(seats::trust).local().when(|it| it.is_open() && it.is_moderator());
         End { name: "end", about: "End the room for good; asks first" }
+            => respond(commands::end).writing(Kind::End);
         Run { name: "run", takes: "[ENTRY]", keys: "enter", hint: "open run", about: "Open the run behind an entry" }
+            => full_screen(ScreenCommand::OpenRun).on_entry("run behind it", |entry| entry.work.run.is_some()).local();
         Enter { name: "enter", keys: "enter", hint: "open", about: "Open the room that is chosen in the list", key_only: true }
+            => full_screen(ScreenCommand::EnterRoom);
         Down { name: "down", keys: "j down", hint: "move", about: "The next entry, room or suggestion", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::Down));
         Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::Up));
         Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
+            => respond(changes::show).on_entry("changed files", |entry| entry.work.has_files()).local();
         Revert { name: "revert", takes: "[ENTRY]", keys: "U", hint: "revert", about: "Put back a turn's files, or undo that" }
+            => respond(changes::revert).on_entry("changed files", |entry| entry.work.has_files()).local().when(Session::is_moderator);
         Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
+            => full_screen(ScreenCommand::Copy).on_entry("text", |_| true);
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::Compose));
         Replay { name: "replay", keys: "ctrl+r", hint: "replay", about: "Replay the run under way, or the room's history" }
+            => full_screen(ScreenCommand::Replay);
         Runs { name: "runs", about: "Browse the runs" }
+            => full_screen(ScreenCommand::Runs).local();
         Search { name: "search", takes: "[TEXT]", keys: "ctrl+f /", hint: "search", about: "Search all rooms as you type" }
+            => respond(|call| Ok(Response::Search(call.argument.into())));
         Goto { name: "goto", takes: "[ENTRY]", keys: "#", about: "Go to an entry by its number" }
+            => respond(|call| call.entry(call.argument).map(Response::ShowEntry)).prompting("Go to entry", "Its number");
         Passes { name: "passes", keys: "p", about: "Show or hide passes" }
+            => respond(|_| Ok(Response::TogglePasses));
         Fork { name: "fork", takes: "[NAME] [ENTRY]", about: "Copy the room up to an entry, to try another path" }
+            => respond(commands::fork).prompting("Fork", "The new room's name").local();
         Export { name: "export", takes: "[FILE]", about: "Save the room as .html, .md or .jsonl" }
+            => respond(commands::export);
         Open { name: "open", takes: "[ROOM]", keys: "ctrl+o", about: "Go to another room" }
+            => respond(commands::open).local();
         New { name: "new", keys: "ctrl+n", about: "Make a new room" }
+            => full_screen(ScreenCommand::NewRoom).local();
         As { name: "as", takes: "[NAME]", about: "Take part under another participant's name" }
+            => respond(commands::take_part_as).choosing("Take part as", other_names).local();
         Edit { name: "edit", keys: "ctrl+x", about: "Write the draft in $EDITOR" }
+            => full_screen(ScreenCommand::Edit);
         Discard { name: "discard", about: "Empty the draft" }
+            => respond(|_| Ok(Response::DiscardDraft));
         NextPane { name: "next-pane", keys: "tab", hint: "panes", about: "The next pane", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::NextPane));
         PreviousPane { name: "previous-pane", keys: "shift+tab", about: "The pane before", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::PreviousPane));
         PageUp { name: "page-up", keys: "pageup", about: "Scroll up a page", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::PageUp));
         PageDown { name: "page-down", keys: "pagedown space", about: "Scroll down a page", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::PageDown));
         Top { name: "top", keys: "home g ctrl+home", about: "To the first entry", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::Top));
         Bottom { name: "bottom", keys: "end G ctrl+end", about: "To the latest entry, and follow", key_only: true }
+            => full_screen(ScreenCommand::Move(Movement::Bottom));
     }
 }
 
+fn spelt<'a>(names: impl IntoIterator<Item = &'a Name>) -> Vec<String> {
+    names.into_iter().map(Name::to_string).collect()
+}
+
+fn seat_names(status: &Status) -> Vec<String> {
+    spelt(&status.seats)
+}
+
+fn other_names(status: &Status) -> Vec<String> {
+    spelt(status.participants().filter(|name| Some(*name) != status.you.as_ref()))
+}
+
 impl Action {
-    /// The kind of entry that it writes, if any.
-    pub fn kind(self) -> Option<Kind> {
-        Some(match self {
-            Self::Pass | Self::Next | Self::Rounds => Kind::Pass,
-            Self::Vote => Kind::Vote,
-            Self::Pause => Kind::Pause,
-            Self::Resume => Kind::Resume,
-            Self::Redirect | Self::Ask | Self::Topic => Kind::Redirect,
-            Self::Skip => Kind::Skip,
-            Self::Seat | Self::Agent => Kind::Seat,
-            Self::Blind => Kind::Blind,
-            Self::Poll => Kind::Poll,
-            Self::Decide => Kind::Decision,
-            Self::Budget => Kind::Budget,
-            Self::Summarize => Kind::Summarize,
-            Self::End => Kind::End,
-            _ => return None,
-        })
+    /// The words that can follow this command.
+    pub fn choices(self, status: &Status) -> Vec<String> {
+        (self.handler().choices)(status)
+    }
+
+    /// For a command that is about one entry.
+    pub fn subject(self) -> Option<Subject> {
+        self.handler().subject
+    }
+
+    /// For a command that plain mode does not have.
+    pub fn screen_command(self) -> Option<ScreenCommand> {
+        if let Run::FullScreen(command) = self.handler().run { Some(command) } else { None }
     }
 }
 
 impl Session {
+    /// Whether the command is on offer to this person now.
     pub fn can(&self, action: Action) -> bool {
-        let (status, is_local) = (&self.status, self.place.space.is_some());
-        let is_open = status.status != Phase::Ended;
-        let applies = match action {
-            Action::Next => !status.nominees().is_empty(),
-            Action::Rounds => self.is_moderator(),
-            Action::Hand => {
-                is_open && self.is_seated() && !self.is_moderator() && !status.your_turn
-            }
-            Action::Decisions => !status.decisions.is_empty(),
-            Action::Invite | Action::Trust => is_local && is_open && self.is_moderator(),
-            Action::Revert => is_local && self.is_moderator(),
-            Action::Run | Action::Changes | Action::Runs | Action::Agent => is_local,
-            Action::Fork | Action::Open | Action::New | Action::As => is_local,
-            _ => true,
-        };
-        applies && action.kind().is_none_or(|kind| self.may(kind))
+        let handler = action.handler();
+        (handler.applies)(self)
+            && (self.place.space.is_some() || !handler.needs_files)
+            && handler.kind.is_none_or(|kind| self.may(kind))
+    }
+
+    /// Carries out a command, as far as that needs no screen.
+    pub fn dispatch(
+        &mut self,
+        action: Action,
+        argument: &str,
+        view: &View,
+        host: &dyn Host,
+    ) -> Responded {
+        let (handler, command) = (action.handler(), action.id().command());
+        let subject = handler.subject;
+        handler.dispatch(&mut Call { session: self, host, command, argument, view, subject })
     }
 }

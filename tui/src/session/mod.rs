@@ -3,9 +3,14 @@
 
 mod actions;
 mod attending;
+mod changes;
 mod commands;
 mod draft;
 mod feed;
+mod handler;
+mod parse;
+mod response;
+mod search;
 mod seats;
 mod typed;
 mod words;
@@ -16,14 +21,20 @@ use std::sync::Arc;
 
 pub use actions::Action;
 pub use attending::Attending;
-pub use commands::{excerpt, how_many};
 use draft::DraftFile;
 use feed::Feed;
+pub use handler::{Subject, View};
+pub use parse::leading_choice;
+pub use response::{
+    Confirmation, Content, Grounds, Movement, Page, Question, Responded, Response, ScreenCommand,
+};
+pub use search::{excerpt, how_many};
 use substrate_kernel::Problem;
 use substrate_turns::{
-    Act, Activity, Entry, Found, Kind, Name, Phase, Presence, Request, Search, Seat, Space, Status,
+    Act, Activity, Entry, Found, Kind, Name, Phase, Presence, Refusal, Request, Search, Seat,
+    Space, Status,
 };
-pub use typed::{Question, Typed, entry_number, leading_choice};
+pub use typed::Typed;
 pub use words::why_failed;
 
 /// Gives the matches to its second argument, until that breaks off.
@@ -148,6 +159,11 @@ impl Session {
         self.act(Act::say(text))
     }
 
+    pub fn entry(&self, seq: u64) -> Result<Entry, Problem> {
+        let missing = || self.in_our_words(self.status.refusal(&Refusal::NoSuchEntry(seq)));
+        self.place.seat.entry(seq)?.ok_or_else(missing)
+    }
+
     pub fn may(&self, kind: Kind) -> bool {
         self.status.may(&self.me, kind).is_ok()
     }
@@ -160,6 +176,18 @@ impl Session {
 
     pub fn is_moderator(&self) -> bool {
         self.me == self.status.moderator
+    }
+
+    fn require_moderator(&self) -> Result<(), Problem> {
+        if self.is_moderator() {
+            Ok(())
+        } else {
+            Err(self.in_our_words(self.status.refusal(&Refusal::NotModerator)))
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.status.status != Phase::Ended
     }
 
     pub fn is_seated(&self) -> bool {

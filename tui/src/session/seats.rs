@@ -1,97 +1,92 @@
-//! Filling seats and undoing their work, which the host does: agents, invites and reverts.
+//! The handlers of the commands that fill seats: with names, agents and guests.
 
 use chrono::Local;
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Entry, Name, Refusal, parse_name};
+use substrate_themes::Role;
+use substrate_turns::{Act, Status, parse_name};
 
-use super::Session;
-use crate::Host;
-use crate::host::{Agent, Approval, Revert};
+use super::handler::Call;
+use super::parse;
+use super::response::{Confirmation, Content, Grounds, Page, Question, Responded, Response};
+use crate::host::Approval;
 
-impl Session {
-    /// Never empty.
-    pub fn unseated_agents(&self, host: &dyn Host) -> Result<Vec<Agent>, Problem> {
-        let mut agents = host.agents(Some(self.space()?));
-        agents.retain(|agent| self.status.participant(&agent.name).is_none());
+/// What can follow `/seat`.
+pub(super) fn changes(status: &Status) -> Vec<String> {
+    let removals = status.seats.iter().map(|seat| format!("remove {seat}"));
+    std::iter::once("add".to_owned()).chain(removals).collect()
+}
+
+pub(super) fn change(call: &mut Call) -> Responded {
+    match call.argument {
+        "add" => call.ask(Question::Write { title: "New seat", example: "Its name" }),
+        _ => call.act(parse::seat),
+    }
+}
+
+pub(super) fn seat_agent(call: &mut Call) -> Responded {
+    if call.argument.is_empty() {
+        return pick_agent(call);
+    }
+    let name = parse_name(call.argument)?;
+    call.host.adopt(call.session.space()?, &name)?;
+    if call.session.status.participant(&name).is_none() {
+        call.session.act(Act::SeatAdd { name })?;
+    }
+    Ok(Response::NOTHING)
+}
+
+fn pick_agent(call: &Call) -> Responded {
+    let mut agents = call.host.agents(Some(call.session.space()?));
+    agents.retain(|agent| call.session.status.participant(&agent.name).is_none());
+    if agents.is_empty() {
         let hint = "Define one with `substrate agent add`, or install Claude Code, Codex, Gemini CLI or Ollama.";
-        non_empty(agents, || {
-            Problem::usage("no_agent", "No other agent was found on this machine.", hint)
-        })
+        return Err(Problem::usage("no_agent", "No other agent was found on this machine.", hint));
     }
+    let choices = agents.into_iter().map(|agent| (agent.name.to_string(), agent.about)).collect();
+    call.ask(Question::Pick { title: "Seat an agent", choices })
+}
 
-    pub fn seat_agent(&mut self, name: &str, host: &dyn Host) -> Result<(), Problem> {
-        let name = parse_name(name)?;
-        host.adopt(self.space()?, &name)?;
-        if self.status.participant(&name).is_none() {
-            self.act(Act::SeatAdd { name })?;
-        }
-        Ok(())
+/// For the agent that is named, or else for all that are seated.
+pub(super) fn trust(call: &mut Call) -> Responded {
+    let names = match call.argument {
+        "" => call.session.status.seats.clone(),
+        name => vec![parse_name(name)?],
+    };
+    let approvals = call.host.approvals(call.session.space()?, &names)?;
+    if approvals.is_empty() {
+        let hint = "`substrate agent list` shows them all.";
+        return Err(Problem::usage("no_agent", "No agent is waiting for your approval.", hint));
     }
+    Ok(Response::Confirm(approvals.into_iter().map(confirm_approval).collect()))
+}
 
-    /// For the agent that is named, or else for all that are seated. Never empty.
-    pub fn approvals(&self, name: &str, host: &dyn Host) -> Result<Vec<Approval>, Problem> {
-        let names =
-            if name.is_empty() { self.status.seats.clone() } else { vec![parse_name(name)?] };
-        non_empty(host.approvals(self.space()?, &names)?, || {
-            Problem::usage(
-                "no_agent",
-                "No agent is waiting for your approval.",
-                "`substrate agent list` shows them all.",
-            )
-        })
-    }
+fn confirm_approval(Approval { name, disclosure, approve }: Approval) -> Confirmation {
+    let origin = "This definition is in the project's agents.yaml, and you have not approved it as it stands.";
+    let mut paragraphs = vec![(Role::Muted, origin.to_owned())];
+    paragraphs.extend(disclosure.into_iter().map(|sentence| (Role::Text, sentence)));
+    let grounds = Grounds::Page(Content::Paragraphs(paragraphs));
+    Confirmation::new(format!("Let {name} run?"), grounds, "approve", move |_, _| {
+        approve()?;
+        Response::say(format!("{name} may run."))
+    })
+}
 
-    /// The URL, and sentences to go with it.
-    pub fn invite(&self, seat: &Name, host: &dyn Host) -> Result<(String, Vec<String>), Problem> {
-        self.require_moderator()?;
-        let room = &self.status.room;
-        let invitation =
-            host.invite(self.space()?, room, seat).map_err(|problem| self.in_our_words(problem))?;
-        let expires = invitation.expires.0.with_timezone(&Local).format("%Y-%m-%d %H:%M");
-        let mut notes = vec![
+pub(super) fn invite(call: &mut Call) -> Responded {
+    let (session, seat) = (&call.session, parse_name(call.argument)?);
+    session.require_moderator()?;
+    let room = &session.status.room;
+    let invitation = call
+        .host
+        .invite(session.space()?, room, &seat)
+        .map_err(|problem| session.in_our_words(problem))?;
+    let expires = invitation.expires.0.with_timezone(&Local).format("%Y-%m-%d %H:%M");
+    let mut notes = vec![
             "Open it in a browser, hand it to an agent that can fetch URLs, or run `substrate tui URL`. For MCP, add /mcp.".to_owned(),
             format!("Whoever has it can read the room and speak as {seat} until {expires}. `substrate invite {room} {seat} --revoke` ends that."),
         ];
-        if invitation.is_served_here {
-            notes.push("It works on this machine, for as long as you stay. For other machines, see `substrate serve --help`.".into());
-        }
-        Ok((invitation.url, notes))
+    if invitation.is_served_here {
+        notes.push("It works on this machine, for as long as you stay. For other machines, see `substrate serve --help`.".into());
     }
-
-    /// Fails if the revert would be refused, so that nobody is asked in vain.
-    pub fn preview_revert(&self, entry: &Entry, host: &dyn Host) -> Result<Revert, Problem> {
-        self.require_moderator()?;
-        let revert = host.preview_revert(self.space()?, entry)?;
-        if !revert.touched.is_empty() {
-            let message = format!(
-                "These files have changed since #{}: {}.",
-                entry.seq,
-                revert.touched.join(", ")
-            );
-            return Err(Problem::usage(
-                "touched",
-                message,
-                "Revert the later turns first, or change them by hand.",
-            ));
-        }
-        Ok(revert)
-    }
-
-    fn require_moderator(&self) -> Result<(), Problem> {
-        if self.is_moderator() {
-            Ok(())
-        } else {
-            Err(self.in_our_words(self.status.refusal(&Refusal::NotModerator)))
-        }
-    }
-}
-
-impl Revert {
-    pub fn question(&self, seq: u64) -> String {
-        if self.is_undo { format!("Undo the revert of #{seq}?") } else { format!("Revert #{seq}?") }
-    }
-}
-
-fn non_empty<T>(items: Vec<T>, otherwise: impl FnOnce() -> Problem) -> Result<Vec<T>, Problem> {
-    if items.is_empty() { Err(otherwise()) } else { Ok(items) }
+    let content = Content::Link { url: invitation.url, notes };
+    Ok(Response::Show(Page { title: format!("Invite for {seat}"), content }))
 }
