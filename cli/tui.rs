@@ -11,7 +11,7 @@ use substrate_turns::{Name, login_name};
 
 use crate::context::Context;
 use crate::output::Outcome;
-use crate::tui_host::{Wiring, demo_place};
+use crate::tui_host::{CliHost, demo_place};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,11 +73,12 @@ fn place(context: &Context, room: &str, me: &Name) -> Result<Place, Problem> {
     if !is_invite(room) {
         return Place::local(context.space()?, room, me.clone());
     }
-    let seat = Arc::new(context.remote_seat(room, Some(std::time::Duration::ZERO))?.impatient());
+    let seat =
+        Arc::new(context.remote_seat(room, Some(std::time::Duration::ZERO))?.without_retries());
     let searched = seat.clone();
     Ok(Place::remote(seat, Arc::new(move |search, each| searched.search(search, each))))
 }
 
 pub fn host(context: &Context) -> Arc<dyn Host> {
-    Arc::new(Wiring::new(context))
+    Arc::new(CliHost::new(context))
 }

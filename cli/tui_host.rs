@@ -16,13 +16,13 @@ use substrate_turns::{Entry, Name, Seat, Space};
 use crate::context::Context;
 use crate::output::Outcome;
 
-pub struct Wiring {
+pub struct CliHost {
     context: Context,
     /// By space. Each may be serving the URLs that it made.
     inviters: Mutex<HashMap<PathBuf, Inviter>>,
 }
 
-impl Wiring {
+impl CliHost {
     pub fn new(context: &Context) -> Self {
         Self { context: context.clone(), inviters: Mutex::default() }
     }
@@ -41,7 +41,7 @@ impl Drivers for RoomDrivers {
     }
 }
 
-impl Host for Wiring {
+impl Host for CliHost {
     fn folder(&self) -> PathBuf {
         self.context.folder()
     }

@@ -45,7 +45,7 @@ impl Attend {
         }
         let seat: Arc<dyn Seat> = match remote {
             // The driver does the waiting for a server that is down, as it must stay stoppable.
-            Remote::Yes => Arc::new(context.remote_seat(&self.room, None)?.impatient()),
+            Remote::Yes => Arc::new(context.remote_seat(&self.room, None)?.without_retries()),
             Remote::No => context.seat(&self.room)?.into(),
         };
         let space = context.space_or_init()?;

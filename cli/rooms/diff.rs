@@ -43,7 +43,7 @@ fn compare(context: &Context, seats: [LocalSeat; 2]) -> Outcome {
             if entries.peek().is_some() { "goes on:" } else { "shows nothing after that." };
         output::line(format!("══ {} {sequel}\n", seat.room_name()))?;
         Printer::new(context).entries(entries)?;
-        show::untold(&seat.status()?).iter().try_for_each(output::line)?;
+        show::footnotes(&seat.status()?).iter().try_for_each(output::line)?;
     }
     Ok(())
 }

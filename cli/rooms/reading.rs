@@ -148,7 +148,7 @@ fn read(context: &Context, seat: &dyn Seat, query: Query) -> Outcome {
     });
     Printer::new(context).entries(entries)?;
     if !context.json {
-        show::untold(&seat.status()?).iter().try_for_each(output::line)?;
+        show::footnotes(&seat.status()?).iter().try_for_each(output::line)?;
     }
     altered.map_or(Ok(()), |seq| Err(altered_problem(&seat.status()?.room, seq)))
 }

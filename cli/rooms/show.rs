@@ -24,7 +24,7 @@ pub fn floor(status: &Status) -> String {
 }
 
 /// What a transcript does not show: answers that are withheld, and what a hidden pass brought about.
-pub fn untold(status: &Status) -> Vec<String> {
+pub fn footnotes(status: &Status) -> Vec<String> {
     let blind = status.blind_since.map(|_| {
         "A blind round is under way: only its author and the moderator see an answer.".into()
     });

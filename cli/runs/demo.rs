@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use substrate_agents::bundled;
 
-use super::replay::How;
+use super::replay::ReplayOptions;
 use super::run::Start;
 use crate::context::Context;
 use crate::output::{Outcome, note};
@@ -18,7 +18,7 @@ pub enum Command {
         /// See `substrate topology list`
         name: String,
         #[command(flatten)]
-        how: How,
+        how: ReplayOptions,
     },
     /// Run a bundled topology: on the model that you give, or else on scripted stand-ins
     #[command(after_help = "Examples:
@@ -53,5 +53,5 @@ fn run(context: &Context, name: &str, start: &Start) -> Outcome {
         }
     }
     let run = start.prepare(context, bundled::load(name, &registry)?)?;
-    start.see_through(context, run.in_scratch())
+    start.run_to_end(context, run.in_scratch())
 }

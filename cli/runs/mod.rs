@@ -1,10 +1,10 @@
 //! The commands about runs: starting them, replaying them and asking about them.
 
-mod commentary;
 pub mod demo;
 mod diff;
 mod inspect;
 mod list;
+mod progress;
 mod replay;
 mod run;
 pub mod screen;
@@ -43,7 +43,7 @@ The result goes to standard output. Ctrl+C pauses the run, so that it can be res
         /// A run's id, a unique start of one, or a record's path [default: choose from a list]
         run: Option<String>,
         #[command(flatten)]
-        how: replay::How,
+        how: replay::ReplayOptions,
     },
     /// Ask a record what happened, why, and what it cost
     #[command(after_help = "Examples:

@@ -19,7 +19,7 @@ use crate::progress::Progress;
 use crate::values;
 
 #[derive(clap::Args)]
-pub struct How {
+pub struct ReplayOptions {
     /// How deep to go
     #[arg(long, ignore_case = true)]
     level: Option<Level>,
@@ -52,7 +52,7 @@ enum Level {
     Recorded,
 }
 
-impl How {
+impl ReplayOptions {
     pub fn browse(&self, context: &Context) -> Outcome {
         if self.level.is_some() || self.at.is_some() || self.out.is_some() {
             let hint = "Name one: `substrate runs` lists them.";

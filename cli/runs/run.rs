@@ -6,7 +6,7 @@ use substrate_kernel::Problem;
 use substrate_text::escape_controls;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::commentary::Commentary;
+use super::progress::RunProgress;
 use super::screen;
 use super::setup::{self, FOLDER, Models};
 use crate::context::{self, Context};
@@ -60,7 +60,7 @@ impl Arguments {
         let typed = self.topology.as_deref().expect("clap requires one of the three");
         let topology = setup::topology(context, typed, &self.start.models)?;
         self.start.models.suffice_for(&topology, typed)?;
-        self.start.see_through(context, self.start.prepare(context, topology)?)
+        self.start.run_to_end(context, self.start.prepare(context, topology)?)
     }
 
     fn resume(&self, context: &Context, record: Record) -> Outcome {
@@ -72,7 +72,7 @@ impl Arguments {
             }
         }
         let run = resumed(context, record, &self.start.models)?;
-        self.start.see_through(context, self.answer.iter().fold(run, Run::answer))
+        self.start.run_to_end(context, self.answer.iter().fold(run, Run::answer))
     }
 }
 
@@ -103,7 +103,7 @@ impl Start {
         Ok(run.input(input.into()))
     }
 
-    pub fn see_through(&self, context: &Context, run: Run) -> Outcome {
+    pub fn run_to_end(&self, context: &Context, run: Run) -> Outcome {
         let see = if self.watch { screen::watch } else { wait };
         report(context, &see(context, run)?)
     }
@@ -116,13 +116,13 @@ impl Start {
 
 /// Runs until it ends or pauses. A signal to stop pauses it.
 pub fn wait(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Problem> {
-    let (run, commentary) = Commentary::of(context, run);
-    drive(run, commentary, |_| {})
+    let (run, progress) = RunProgress::of(context, run);
+    drive(run, progress, |_| {})
 }
 
 pub fn drive(
     run: Run,
-    commentary: Commentary,
+    progress: RunProgress,
     once_started: impl FnOnce(&RunHandle),
 ) -> Result<substrate_bus::Outcome, Problem> {
     context::single_thread_runtime()?.block_on(async {
@@ -141,7 +141,7 @@ pub fn drive(
                 outcome = &mut outcome => return Ok(outcome?),
                 _ = interrupt.recv() => control.pause("it was interrupted"),
                 _ = terminate.recv() => control.pause("it was asked to terminate"),
-                () = commentary.show() => {}
+                () = progress.show() => {}
             }
         }
     })

@@ -13,7 +13,7 @@ use substrate_bus::{Data, Record, Replay, Run, Seq, Topology};
 use substrate_kernel::Problem;
 use substrate_tui::{app, replay};
 
-use super::commentary::Commentary;
+use super::progress::RunProgress;
 use super::run::drive;
 use super::setup::Models;
 use crate::context::Context;
@@ -56,7 +56,7 @@ pub fn watch(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Prob
     let run =
         run.stay().observe(move |_, state| observed.store(state.is_waiting(), Ordering::Relaxed));
     std::thread::scope(|scope| {
-        drive(run, Commentary::hidden(), |run| {
+        drive(run, RunProgress::hidden(), |run| {
             let (record, control) = (run.record().clone(), run.control());
             scope.spawn(move || {
                 if let Err(problem) = open(context, record.clone(), Some(Seq::MAX)) {

@@ -59,7 +59,7 @@ impl Room {
     /// Whether `git stash pop` would be refused if the checkpoint were written now. It runs git.
     pub fn is_checkpoint_stashed(&self) -> bool {
         self.git().is_some_and(|git| {
-            git.let_finish();
+            git.wait_until_idle();
             git.has_stashed(&self.checkpoint_path())
         })
     }

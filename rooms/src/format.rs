@@ -38,7 +38,7 @@ pub(crate) fn upgrade(project: &Location) -> Result<(), Error> {
         // The upgrade comes back with the stash.
         Some(_) if is_stashed() => return Ok(()),
         // A checkout was removing it, or about to bring it. The next write looks again.
-        None if Git::of(&project.root).is_some_and(|git| git.let_finish()) => return Ok(()),
+        None if Git::of(&project.root).is_some_and(|git| git.wait_until_idle()) => return Ok(()),
         _ => {}
     }
     settings::add_missing(&project.space)?;

@@ -26,7 +26,7 @@ pub use format::FORMAT;
 pub use name::Name;
 pub use recovery::git::Git;
 pub use recovery::histories::{Divergence, Histories};
-pub use recovery::latest::Standing;
+pub use recovery::latest::HeadPosition;
 pub use room::{Lock, Room};
 pub use space::Space;
 pub use state::use_state_folder;

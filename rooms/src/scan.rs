@@ -38,7 +38,7 @@ impl Room {
 
     /// Gives `each`, in order, what `keep` makes of the entries up to `last` whose file, front
     /// matter and all, passes `test`. Only those are parsed and checked.
-    pub fn sift<T: Send>(
+    pub fn scan_matching<T: Send>(
         &self,
         last: u64,
         test: impl Fn(&str) -> bool + Sync,

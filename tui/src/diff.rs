@@ -97,7 +97,7 @@ fn row(line: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         _ => (Role::Text, "", line),
     };
     let text = theme.span(role, escape_line(&text.replace('\t', "    ")));
-    fit::hang(theme.span(role, sign), vec![text], width)
+    fit::hanging_indent(theme.span(role, sign), vec![text], width)
 }
 
 #[cfg(test)]

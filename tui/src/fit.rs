@@ -149,7 +149,11 @@ pub fn paragraph(role: Role, text: &str, limit: usize, theme: &Theme) -> Vec<Lin
 }
 
 /// Wraps `spans` beside `marker`, which stands alone in its column.
-pub fn hang(marker: Span<'static>, spans: Vec<Span<'static>>, limit: usize) -> Vec<Line<'static>> {
+pub fn hanging_indent(
+    marker: Span<'static>,
+    spans: Vec<Span<'static>>,
+    limit: usize,
+) -> Vec<Line<'static>> {
     let indent = width(&marker.content);
     let mut rows = wrap(spans, limit.saturating_sub(indent));
     let markers = std::iter::once(marker).chain(std::iter::repeat(spaces(indent)));

@@ -34,7 +34,7 @@ impl Commands {
         Self { scratch, index: Index::default(), baseline, sandbox: None }
     }
 
-    pub fn is_awake(&self) -> bool {
+    pub fn has_sandbox(&self) -> bool {
         self.sandbox.is_some()
     }
 
@@ -58,7 +58,7 @@ impl Commands {
     }
 
     /// Adds the effects of a command that was journalled, but whose end was not.
-    pub fn account_for(
+    pub fn recover_effects(
         &self,
         workspace: &Workspace,
         cut: Effect,
@@ -69,7 +69,7 @@ impl Commands {
             outcome.effects.push(cut);
             return Ok(());
         };
-        let changes = Index::knowing(before).refresh(workspace);
+        let changes = Index::with_baseline(before).refresh(workspace);
         sync(workspace, &changes)?;
         record(cut, changes, outcome);
         Ok(())

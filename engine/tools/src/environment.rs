@@ -132,8 +132,8 @@ impl Environment {
 
     /// For how long its sandbox has been alive with nothing to do, if it has.
     pub fn idle_sandbox(&self) -> Option<Duration> {
-        let is_awake = self.state.try_lock().is_some_and(|it| it.commands.is_awake());
-        is_awake.then(|| self.last_command.lock().elapsed())
+        let has_sandbox = self.state.try_lock().is_some_and(|it| it.commands.has_sandbox());
+        has_sandbox.then(|| self.last_command.lock().elapsed())
     }
 
     pub fn rest(&self) {

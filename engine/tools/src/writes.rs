@@ -149,7 +149,7 @@ pub fn settle(workspace: &Workspace, journal: &mut Journal, commands: &Commands)
             let mut outcome = Outcome::from(Error::Interrupted);
             match start.rename {
                 Some(_) => outcome.effects.push(effect),
-                None => commands.account_for(workspace, effect, &mut outcome)?,
+                None => commands.recover_effects(workspace, effect, &mut outcome)?,
             }
             outcome
         };

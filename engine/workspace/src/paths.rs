@@ -159,7 +159,7 @@ impl Workspace {
     }
 
     /// When the file or folder was made, where the file system tells.
-    pub fn birth(&self, path: &Path) -> Option<std::time::SystemTime> {
+    pub fn created_at(&self, path: &Path) -> Option<std::time::SystemTime> {
         Some(self.dir.symlink_metadata(path).ok()?.created().ok()?.into_std())
     }
 

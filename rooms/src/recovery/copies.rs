@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use crate::recovery::git::{Git, Reach};
+use crate::recovery::git::{Git, RefScope};
 use crate::room::{entry_file_name, entry_number};
 use crate::{EntryFile, Room};
 
@@ -22,11 +22,11 @@ impl<'a> Copies<'a> {
     }
 
     /// Unchecked, as git stores altered files too.
-    fn in_git(&self, seq: u64, reach: Reach) -> Vec<EntryFile> {
+    fn in_git(&self, seq: u64, reach: RefScope) -> Vec<EntryFile> {
         let Some(git) = &self.git else { return Vec::new() };
         let versions = match reach {
-            Reach::Branches => &self.on_branches,
-            Reach::Everything => &self.anywhere,
+            RefScope::Branches => &self.on_branches,
+            RefScope::Everything => &self.anywhere,
         };
         let versions = versions.get_or_init(|| git.versions(self.room.entries_path(), reach));
         let ids = versions.get(&entry_file_name(seq)).into_iter().flatten();
@@ -48,7 +48,7 @@ impl<'a> Copies<'a> {
 
     /// Git is asked only if the spares are not enough.
     fn all_at(&self, seq: u64) -> impl Iterator<Item = EntryFile> {
-        let in_git = std::iter::once_with(move || self.in_git(seq, Reach::Everything));
+        let in_git = std::iter::once_with(move || self.in_git(seq, RefScope::Everything));
         self.room.spares_at(seq).into_iter().map(|spare| spare.entry).chain(in_git.flatten())
     }
 
@@ -73,7 +73,7 @@ impl<'a> Copies<'a> {
             return Some((spare.previous, spare.entry));
         }
         forms.extend(
-            self.in_git(seq, Reach::Everything).into_iter().filter(|it| it.hash == found.hash),
+            self.in_git(seq, RefScope::Everything).into_iter().filter(|it| it.hash == found.hash),
         );
         (known.iter().find_map(|previous| after(previous, &forms)))
             .or_else(|| self.all_at(seq - 1).find_map(|before| after(&before.hash, &forms)))
@@ -94,6 +94,6 @@ impl<'a> Copies<'a> {
     }
 
     pub fn is_on_a_branch(&self, entry: &EntryFile) -> bool {
-        self.in_git(entry.seq(), Reach::Branches).iter().any(|stored| stored.hash == entry.hash)
+        self.in_git(entry.seq(), RefScope::Branches).iter().any(|stored| stored.hash == entry.hash)
     }
 }

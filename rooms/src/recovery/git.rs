@@ -22,7 +22,7 @@ pub struct Git {
 
 /// Where stored versions of a file are looked for.
 #[derive(Clone, Copy)]
-pub(crate) enum Reach {
+pub(crate) enum RefScope {
     /// Branches, tags and the commit that is checked out.
     Branches,
     /// Also stashes, and commits that only the reflog has.
@@ -36,7 +36,7 @@ impl Git {
 
     /// Returns once a checkout, or the like, has put all of its files in place. False if none
     /// was under way.
-    pub fn let_finish(&self) -> bool {
+    pub fn wait_until_idle(&self) -> bool {
         let age = || {
             fs::metadata(self.folders.own.join("index.lock")).ok()?.modified().ok()?.elapsed().ok()
         };
@@ -84,10 +84,10 @@ impl Git {
     }
 
     /// The ids of the stored versions of each file in `folder`, by its name.
-    pub(crate) fn versions(&self, folder: &Path, reach: Reach) -> HashMap<String, Vec<String>> {
+    pub(crate) fn versions(&self, folder: &Path, reach: RefScope) -> HashMap<String, Vec<String>> {
         let commits: &[&str] = match reach {
-            Reach::Branches => &["--exclude=refs/stash", "--all"],
-            Reach::Everything => &["--all", "--reflog"],
+            RefScope::Branches => &["--exclude=refs/stash", "--all"],
+            RefScope::Everything => &["--all", "--reflog"],
         };
         let mut versions: HashMap<_, Vec<_>> = HashMap::new();
         for change in self.changes(commits, folder) {

@@ -20,7 +20,7 @@ const MOST_COPIED: u64 = 256;
 
 /// How a room's last entry stands to the latest that it has had here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum HeadPosition {
     Latest,
     /// More entries have come after this one, as by a pull.
     Beyond(u64),
@@ -41,19 +41,21 @@ impl Room {
         Some((seq.parse().ok()?, hash.into()))
     }
 
-    pub fn standing(&self, head: u64, hash: &str) -> Standing {
+    pub fn head_position(&self, head: u64, hash: &str) -> HeadPosition {
         let has = |seq, hash: &str| self.entry_or_marked(seq, None).is_ok_and(|it| it.hash == hash);
         match self.latest() {
-            None if self.state_path(FILE).is_none() => Standing::Latest,
+            None if self.state_path(FILE).is_none() => HeadPosition::Latest,
             None => match self.ahead(head, hash) {
-                Some((seq, ahead)) if seq > head || !has(seq, ahead.as_str()) => Standing::Rewound,
-                _ => Standing::Beyond(0),
+                Some((seq, ahead)) if seq > head || !has(seq, ahead.as_str()) => {
+                    HeadPosition::Rewound
+                }
+                _ => HeadPosition::Beyond(0),
             },
-            Some((seq, noted)) if seq == head && noted == hash => Standing::Latest,
+            Some((seq, noted)) if seq == head && noted == hash => HeadPosition::Latest,
             Some((seq, noted)) if (1..head).contains(&seq) && has(seq, noted.as_str()) => {
-                Standing::Beyond(seq)
+                HeadPosition::Beyond(seq)
             }
-            Some(_) => Standing::Rewound,
+            Some(_) => HeadPosition::Rewound,
         }
     }
 

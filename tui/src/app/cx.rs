@@ -116,7 +116,7 @@ impl Cx {
 
     /// Hands the terminal to another program for as long as `work` takes. Only for a key or a
     /// click to ask for, since only then is the app not reading the keyboard itself.
-    pub fn step_aside(&mut self, work: impl FnOnce(&mut Cx) -> Outcome + 'static) {
+    pub fn hand_over_terminal(&mut self, work: impl FnOnce(&mut Cx) -> Outcome + 'static) {
         self.later(|app| {
             app.screen.leave();
             let outcome = work(&mut app.cx);

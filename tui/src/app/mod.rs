@@ -5,8 +5,8 @@ mod cx;
 mod hint_bar;
 mod keyboard;
 mod layer;
-mod look;
 mod screen;
+mod theme_choice;
 
 use std::io::{IsTerminal, stdout};
 use std::sync::atomic::Ordering;
@@ -19,13 +19,13 @@ pub use cx::{Cx, Waker};
 use hint_bar::Hint;
 pub(crate) use layer::AnyLayer;
 pub use layer::{Input, Layer, Offer, Outcome};
-use look::Look;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Text};
 use screen::Screen;
 pub use screen::screen_is_open;
 use substrate_kernel::Problem;
 use substrate_themes::{Background, Role};
+use theme_choice::ThemeChoice;
 
 use crate::Host;
 use crate::commands::{Action, CommandId, Global, Key, Keymap};
@@ -46,7 +46,7 @@ struct App {
     screen: Screen,
     layers: Vec<Box<dyn AnyLayer>>,
     cx: Cx,
-    look: Look,
+    look: ThemeChoice,
     /// As last drawn, for clicks.
     hints: (Rect, Vec<Hint>),
 }
@@ -58,7 +58,7 @@ pub fn run(host: Arc<dyn Host>, start: impl FnOnce(&mut Cx) -> Outcome) -> Outco
         return Err(Problem::usage("no_terminal", "The output is not a terminal.", hint));
     }
     let (messages, inbox) = mpsc::channel();
-    let mut look = Look::new();
+    let mut look = ThemeChoice::new();
     let (theme, bad_theme) = look.first();
     let keymap = Keymap::load();
     let mut cx = Cx {

@@ -81,13 +81,13 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::replay::index::Weight;
+    use crate::replay::index::RowKind;
 
     #[test]
     fn playing_keeps_time_but_cuts_a_long_wait_short() {
         let mut index = Index::default();
         for seconds in [0, 1, 1, 3_600, 1] {
-            index.push(Duration::from_secs(seconds), Weight::Plain, None);
+            index.push(Duration::from_secs(seconds), RowKind::Plain, None);
         }
         let (mut clock, began) = (Clock::default(), Instant::now());
         clock.set_speed(2.0);
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_run_of_milliseconds_is_slowed_down_to_be_seen() {
         let mut index = Index::default();
-        (0..2).for_each(|_| index.push(Duration::from_millis(50), Weight::Plain, None));
+        (0..2).for_each(|_| index.push(Duration::from_millis(50), RowKind::Plain, None));
         assert_eq!(Clock::default().label(&index), "1/64×");
     }
 }

@@ -14,9 +14,9 @@ use super::Action;
 use super::index::Seq;
 use super::panes::{Scene, scrubber};
 use super::player::{Goal, Player};
-use super::run::RunStory;
+use super::run::RunSource;
 use super::screen::Screen;
-use super::story::Tab;
+use super::source::Tab;
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::figures::grouped;
 use crate::{fit, pane};
@@ -37,7 +37,7 @@ impl Compare {
     pub fn new(left: Record, right: Record, cx: &mut Cx) -> Result<Self, Problem> {
         let side = |record: &Record| -> Result<Player, Problem> {
             let waker = cx.waker();
-            Ok(Player::new(RunStory::open(record)?, move || waker.wake()))
+            Ok(Player::new(RunSource::open(record)?, move || waker.wake()))
         };
         let sides = [side(&left)?, side(&right)?];
         let records = [Some(left.clone()), Some(right.clone())];
@@ -151,10 +151,10 @@ impl Layer for Compare {
             );
             player.draw_graph(frame, topology, None, &theme);
             let focused = !cx.is_covered() && self.moved.is_none_or(|moved| moved == side);
-            let mut fed = player.feed.lock();
-            scrubber::draw(frame, line, fed.story.index(), player.cursor, &theme);
+            let mut indexed = player.feed.lock();
+            scrubber::draw(frame, line, indexed.source.index(), player.cursor, &theme);
             let mut scene = Scene {
-                fed: &mut fed,
+                indexed: &mut indexed,
                 heading: &player.heading,
                 cursor: player.cursor,
                 theme: &theme,
@@ -205,7 +205,7 @@ impl Layer for Compare {
             Action::Open => {
                 let side = &self.sides[self.moved.unwrap_or(0)];
                 if let Some(record) = &side.heading.record {
-                    cx.open(Screen::new(RunStory::open(record)?, cx).at(side.cursor));
+                    cx.open(Screen::new(RunSource::open(record)?, cx).at(side.cursor));
                 }
             }
             _ => cx.close(),

@@ -1,4 +1,4 @@
-//! Indexes a story, follows it and searches it on another thread, in slices so short that the screen
+//! Indexes a source, follows it and searches it on another thread, in slices so short that the screen
 //! never waits for long.
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use regex::{Regex, RegexBuilder};
 
 use super::index::Seq;
-use super::story::{Progress, Story};
+use super::source::{Progress, Source};
 
 /// Spent on indexing before the first frame, so that a short history opens whole.
 const HEAD_START: Duration = Duration::from_millis(2);
@@ -51,11 +51,11 @@ impl Matches {
     }
 
     /// Returns false when there was nothing left to look at.
-    fn scan(&mut self, story: &mut (impl Story + ?Sized)) -> bool {
-        if self.scanned >= story.index().last() {
+    fn scan(&mut self, source: &mut (impl Source + ?Sized)) -> bool {
+        if self.scanned >= source.index().last() {
             return false;
         }
-        self.scanned = story.scan(self.scanned + 1, &mut |row, texts| {
+        self.scanned = source.scan(self.scanned + 1, &mut |row, texts| {
             let occurs = |word: &Regex| texts.iter().any(|text| word.is_match(text));
             if self.wanted.iter().all(occurs)
                 && !self.unwanted.iter().any(occurs)
@@ -68,24 +68,24 @@ impl Matches {
     }
 }
 
-pub struct Fed<S: ?Sized = dyn Story> {
+pub struct Indexed<S: ?Sized = dyn Source> {
     pub filter: Option<Matches>,
     pub search: Option<Matches>,
     /// All that there is has been indexed.
     pub is_whole: bool,
     /// How often the index has begun again.
     pub restarts: u32,
-    pub story: S,
+    pub source: S,
 }
 
-impl<S: Story + ?Sized> Fed<S> {
+impl<S: Source + ?Sized> Indexed<S> {
     /// The rows of the event list.
     pub fn rows(&self) -> &[Seq] {
-        self.filter.as_ref().map_or(&self.story.index().rows, |filter| &filter.rows)
+        self.filter.as_ref().map_or(&self.source.index().rows, |filter| &filter.rows)
     }
 
     pub fn step(&mut self) -> Progress {
-        let mut progress = self.story.advance();
+        let mut progress = self.source.advance();
         let was_whole =
             std::mem::replace(&mut self.is_whole, matches!(progress, Progress::Rest { .. }));
         if let Progress::Rest { has_news, .. } = &mut progress {
@@ -95,7 +95,7 @@ impl<S: Story + ?Sized> Fed<S> {
         for matches in [&mut self.filter, &mut self.search].into_iter().flatten() {
             if progress == Progress::Restarted {
                 (matches.rows, matches.scanned) = (Vec::new(), 0);
-            } else if matches.scan(&mut self.story) {
+            } else if matches.scan(&mut self.source) {
                 progress = Progress::More;
             }
         }
@@ -106,22 +106,23 @@ impl<S: Story + ?Sized> Fed<S> {
 struct Shared<S: ?Sized> {
     /// The screen has just asked for the lock, which is not fair by itself.
     is_wanted: AtomicBool,
-    fed: Mutex<Fed<S>>,
+    indexed: Mutex<Indexed<S>>,
 }
 
 /// Its thread ends soon after it is dropped.
-pub struct Feed<S: ?Sized = dyn Story> {
+pub struct Feed<S: ?Sized = dyn Source> {
     shared: Arc<Shared<S>>,
     worker: Thread,
 }
 
-impl<S: Story + 'static> Feed<S> {
+impl<S: Source + 'static> Feed<S> {
     /// `wake` is called on the other thread when there is something new to show.
-    pub fn start(story: S, wake: impl Fn() + Send + 'static) -> Self {
-        let mut fed = Fed { story, filter: None, search: None, is_whole: false, restarts: 0 };
+    pub fn start(source: S, wake: impl Fn() + Send + 'static) -> Self {
+        let mut indexed =
+            Indexed { source, filter: None, search: None, is_whole: false, restarts: 0 };
         let began = Instant::now();
-        while fed.step() == Progress::More && began.elapsed() < HEAD_START {}
-        let shared = Arc::new(Shared { fed: fed.into(), is_wanted: false.into() });
+        while indexed.step() == Progress::More && began.elapsed() < HEAD_START {}
+        let shared = Arc::new(Shared { indexed: indexed.into(), is_wanted: false.into() });
         let weak = Arc::downgrade(&shared);
         let worker = thread::spawn(move || work(&weak, wake)).thread().clone();
         Self { shared, worker }
@@ -134,18 +135,18 @@ impl<S: Story + 'static> Feed<S> {
 }
 
 impl<S: ?Sized> Feed<S> {
-    pub fn lock(&self) -> MutexGuard<'_, Fed<S>> {
+    pub fn lock(&self) -> MutexGuard<'_, Indexed<S>> {
         self.shared.is_wanted.store(true, Ordering::Release);
-        self.shared.fed.lock()
+        self.shared.indexed.lock()
     }
 
     /// Has it look again now, for a new search or after a change that the user made.
-    pub fn nudge(&self) {
+    pub fn wake(&self) {
         self.worker.unpark();
     }
 }
 
-fn work(shared: &Weak<Shared<impl Story>>, wake: impl Fn()) {
+fn work(shared: &Weak<Shared<impl Source>>, wake: impl Fn()) {
     thread::park_timeout(FIRST_FRAME);
     let (mut reported, mut has_news) = (Instant::now(), true);
     while let Some(shared) = shared.upgrade() {
@@ -153,7 +154,7 @@ fn work(shared: &Weak<Shared<impl Story>>, wake: impl Fn()) {
             thread::sleep(GIVING_WAY);
             continue;
         }
-        let progress = shared.fed.lock().step();
+        let progress = shared.indexed.lock().step();
         drop(shared);
         has_news |= !matches!(progress, Progress::Rest { has_news: false, .. });
         if has_news && (progress != Progress::More || reported.elapsed() > BETWEEN_REPORTS) {

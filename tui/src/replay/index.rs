@@ -9,7 +9,7 @@ use std::time::Duration;
 use ratatui::text::Span;
 use substrate_themes::{Role, Theme};
 
-use super::graph::{Edge, Moment, Node, Shape, Standing};
+use super::graph::{Edge, InstanceCounts, Moment, Node, Shape};
 
 /// An event's number, from 1.
 pub type Seq = u32;
@@ -101,7 +101,7 @@ impl Track {
         self.asks.iter().filter(move |ask| (ask.1..ask.2).contains(&seq)).map(|ask| ask.0)
     }
 
-    pub fn standing(&self, seq: Seq) -> Standing {
+    pub fn standing(&self, seq: Seq) -> InstanceCounts {
         let ended = Sign::ENDS.map(|sign| (sign, through(&self.ends[sign as usize], seq)));
         let asking = self.asking(seq).count();
         let open = [(Sign::Running, self.open(seq) - asking), (Sign::Asking, asking)];
@@ -113,7 +113,7 @@ impl Track {
             _ => self.ends[sign as usize][count - 1],
         };
         let sign = counts.iter().max_by_key(latest).map_or(Sign::Waiting, |count| count.0);
-        Standing { sign, counts, tokens: self.tokens.at(seq) }
+        InstanceCounts { sign, counts, tokens: self.tokens.at(seq) }
     }
 }
 
@@ -138,7 +138,7 @@ pub fn through(sorted: &[Seq], seq: Seq) -> usize {
 
 /// What the event list makes of an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Weight {
+pub enum RowKind {
     /// It adds to an earlier row.
     Folded,
     Plain,
@@ -238,14 +238,15 @@ impl Index {
         })
     }
 
-    pub fn push(&mut self, since_last: Duration, weight: Weight, lane: Option<u32>) {
+    pub fn push(&mut self, since_last: Duration, weight: RowKind, lane: Option<u32>) {
         let step = u64::try_from(since_last.as_micros()).unwrap_or(u64::MAX).clamp(1, 1 << 40);
         self.ticks.push(self.ticks.last().map_or(0, |tick| tick.saturating_add(step)));
         self.lane_of.push(lane.unwrap_or(NO_LANE));
         let seq = self.last();
-        self.rows.extend((weight != Weight::Folded).then_some(seq));
-        self.decisions.extend(matches!(weight, Weight::Decision | Weight::Trouble).then_some(seq));
-        self.troubles.extend((weight == Weight::Trouble).then_some(seq));
+        self.rows.extend((weight != RowKind::Folded).then_some(seq));
+        self.decisions
+            .extend(matches!(weight, RowKind::Decision | RowKind::Trouble).then_some(seq));
+        self.troubles.extend((weight == RowKind::Trouble).then_some(seq));
     }
 
     /// The number that the next lane to begin will have.

@@ -12,8 +12,8 @@ use substrate_themes::{Role, Theme};
 use super::feed::Feed;
 use super::graph::{Graph, Node};
 use super::index::Track;
-use super::run::RunStory;
-use super::story::{Row, Story};
+use super::run::RunSource;
+use super::source::{Row, Source};
 use crate::app::Cx;
 use crate::fit;
 
@@ -23,7 +23,7 @@ const MOST_TRIES: u32 = 100;
 
 pub struct LiveGraph {
     record: Record,
-    feed: Option<Feed<RunStory>>,
+    feed: Option<Feed<RunSource>>,
     tries: u32,
     graph: Graph,
 }
@@ -42,8 +42,8 @@ impl LiveGraph {
     pub fn refresh(&mut self, cx: &mut Cx) {
         if self.feed.is_none() {
             let waker = cx.waker();
-            let story = RunStory::open(&self.record).ok();
-            self.feed = story.map(|story| Feed::start(story, move || waker.wake()));
+            let source = RunSource::open(&self.record).ok();
+            self.feed = source.map(|source| Feed::start(source, move || waker.wake()));
             self.tries += 1;
         }
         if self.feed.is_none() && self.tries < MOST_TRIES {
@@ -51,28 +51,28 @@ impl LiveGraph {
         }
     }
 
-    fn read<T: Default>(&self, read: impl FnOnce(&RunStory) -> T) -> T {
-        self.feed.as_ref().map(|feed| read(&feed.lock().story)).unwrap_or_default()
+    fn read<T: Default>(&self, read: impl FnOnce(&RunSource) -> T) -> T {
+        self.feed.as_ref().map(|feed| read(&feed.lock().source)).unwrap_or_default()
     }
 
     /// Lays the graph out, and says how many of `most` rows it needs. Call it before `draw`.
     pub fn height(&mut self, width: u16, most: u16) -> u16 {
         let Some(feed) = &self.feed else { return 0 };
-        self.graph.fit(&feed.lock().story.index().shape, Size::new(width, most))
+        self.graph.fit(&feed.lock().source.index().shape, Size::new(width, most))
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme) {
-        let moment = self.read(|story| story.index().moment(story.index().last()));
+        let moment = self.read(|source| source.index().moment(source.index().last()));
         self.graph.draw(frame.buffer_mut(), area, &moment, theme);
     }
 
     /// The newest events, one short row each.
     pub fn latest(&self, count: usize, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        let Some(mut fed) = self.feed.as_ref().map(Feed::lock) else { return Vec::new() };
-        let (rows, last) = (fed.rows(), fed.story.index().last());
+        let Some(mut indexed) = self.feed.as_ref().map(Feed::lock) else { return Vec::new() };
+        let (rows, last) = (indexed.rows(), indexed.source.index().last());
         let rows = rows[rows.len().saturating_sub(count)..].to_vec();
         let line = |seq| {
-            let Row { who, node, kind, text, .. } = fed.story.row(seq, last);
+            let Row { who, node, kind, text, .. } = indexed.source.row(seq, last);
             let style = node.map_or(theme.style(Role::Muted), |node| theme.author(node));
             let spans = vec![
                 Span::styled(escape_line(&who).into_owned(), style),
@@ -87,8 +87,8 @@ impl LiveGraph {
     /// The last `bytes` that the latest instance to stream has written, or else of the latest answer.
     pub fn text(&self, bytes: usize) -> String {
         let end = |text: &str| fit::tail(text, bytes).to_owned();
-        self.read(|story| {
-            let head = story.head();
+        self.read(|source| {
+            let head = source.head();
             let streamed = head.running().rev().find_map(|it| Some(end(it.text.as_ref()?)));
             streamed
                 .or_else(|| Some(end(&head.answer.as_ref()?.data().text()?)))
@@ -98,26 +98,26 @@ impl LiveGraph {
 
     /// What the topology says of itself.
     pub fn about(&self) -> String {
-        self.read(|story| story.head().spec().about.clone())
+        self.read(|source| source.head().spec().about.clone())
     }
 
     /// How many producers the topology has.
     pub fn nodes(&self) -> usize {
-        self.read(|story| story.head().spec().producers.len())
+        self.read(|source| source.head().spec().producers.len())
     }
 
     pub fn is_finished(&self) -> bool {
-        self.read(|story| story.head().ended.is_some())
+        self.read(|source| source.head().ended.is_some())
     }
 
     pub fn usage(&self) -> substrate_kernel::Usage {
-        self.read(|story| story.head().usage)
+        self.read(|source| source.head().usage)
     }
 
     /// What is running, such as `reader ×2, judge`.
-    pub fn doing(&self) -> Option<String> {
-        self.read(|story| {
-            let index = story.index();
+    pub fn running_now(&self) -> Option<String> {
+        self.read(|source| {
+            let index = source.index();
             let doing = |(node, track): (&Node, &Track)| match track.open(index.last()) {
                 0 => None,
                 1 => Some(node.name.clone()),

@@ -1,6 +1,6 @@
 //! The replay screen, which shows a finished run, a run in progress, or a room's own history.
 //!
-//! A `story` is what is replayed: a `run` or a `room`. A `feed` reads it on another thread into an
+//! A `source` is what is replayed: a `run` or a `room`. A `feed` reads it on another thread into an
 //! `index`. A `player` holds the one cursor, and the `panes` and the `graph` draw what holds there.
 //! `screen`, `compare` and `browser` are the layers that the user opens.
 
@@ -18,7 +18,7 @@ mod player;
 mod room;
 mod run;
 mod screen;
-mod story;
+mod source;
 
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ use crate::app::{self, Cx, Outcome};
 
 /// A run that is going on opens at its end, and any other at its start.
 pub(crate) fn open_run(record: Record, cx: &mut Cx) -> Outcome {
-    cx.open(screen::Screen::new(run::RunStory::open(&record)?, cx));
+    cx.open(screen::Screen::new(run::RunSource::open(&record)?, cx));
     Ok(())
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn open_run(record: Record, cx: &mut Cx) -> Outcome {
 pub fn show_run(host: Arc<dyn Host>, record: Record, at: Option<u64>) -> Outcome {
     let damage = Damage::default();
     app::run(host, |cx| {
-        let mut screen = screen::Screen::new(run::RunStory::open(&record)?, cx);
+        let mut screen = screen::Screen::new(run::RunSource::open(&record)?, cx);
         screen.player.damage = damage.clone();
         cx.open(match at {
             Some(seq) => screen.at(seq.try_into().unwrap_or(index::Seq::MAX)),
@@ -76,8 +76,8 @@ pub(crate) fn open_room(seat: Arc<dyn Seat>, space: Option<Space>, cx: &mut Cx) 
     let find_run = move |run: &str| {
         Some(host.record_of(space.as_ref()?, run, is_moderator)).filter(Record::exists)
     };
-    let story = room::RoomStory::open(seat, Box::new(find_run))?;
-    cx.open(screen::Screen::new(story, cx));
+    let source = room::RoomSource::open(seat, Box::new(find_run))?;
+    cx.open(screen::Screen::new(source, cx));
     Ok(())
 }
 

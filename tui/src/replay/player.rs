@@ -17,7 +17,7 @@ use super::feed::Feed;
 use super::graph::Graph;
 use super::index::{Seq, through};
 use super::panes::{Events, Inspector, Lanes};
-use super::story::{Heading, Story};
+use super::source::{Heading, Source};
 use crate::app::Cx;
 use crate::{fit, pane};
 
@@ -58,9 +58,9 @@ pub struct Player {
 }
 
 impl Player {
-    pub fn new(story: impl Story + 'static, wake: impl Fn() + Send + 'static) -> Self {
-        let feed = Feed::start(story, wake).of_any();
-        let heading = feed.lock().story.heading();
+    pub fn new(source: impl Source + 'static, wake: impl Fn() + Send + 'static) -> Self {
+        let feed = Feed::start(source, wake).of_any();
+        let heading = feed.lock().source.heading();
         let (clock, trail, graph, events, lanes, inspector) = Default::default();
         Self {
             damage: Damage::default(),
@@ -80,13 +80,13 @@ impl Player {
 
     /// Catches up with the index and the clock.
     pub fn settle(&mut self, cx: &mut Cx) {
-        let fed = self.feed.lock();
-        let index = fed.story.index();
-        (self.heading, self.last) = (fed.story.heading(), index.last().max(1));
+        let indexed = self.feed.lock();
+        let index = indexed.source.index();
+        (self.heading, self.last) = (indexed.source.heading(), index.last().max(1));
         self.damage.set(self.heading.damage.clone());
         if let Some((seq, due)) = self.clock.advance(index, Instant::now()) {
             self.cursor = seq;
-            if seq >= index.last() && fed.is_whole {
+            if seq >= index.last() && indexed.is_whole {
                 self.clock.pause();
                 self.goal = self.heading.is_live.then_some(Goal::End);
             } else {
@@ -97,12 +97,12 @@ impl Player {
             Some(Goal::End) => self.cursor = self.last,
             Some(Goal::Event(seq)) => {
                 self.cursor = seq;
-                self.goal.take_if(|_| seq <= self.last || fed.is_whole);
+                self.goal.take_if(|_| seq <= self.last || indexed.is_whole);
             }
             Some(Goal::Match(way)) => {
                 let (rows, scanned) =
-                    fed.search.as_ref().map_or((&[][..], 0), |it| (&it.rows, it.scanned));
-                let is_over = fed.is_whole && scanned >= self.last;
+                    indexed.search.as_ref().map_or((&[][..], 0), |it| (&it.rows, it.scanned));
+                let is_over = indexed.is_whole && scanned >= self.last;
                 let around = if way == Direction::On { rows.first() } else { rows.last() };
                 let next = neighbour(rows, self.cursor, way).filter(|_| scanned >= self.cursor);
                 if let Some(seq) = next.or(around.copied().filter(|_| is_over)) {
@@ -133,20 +133,20 @@ impl Player {
 
     /// Moves by rows of the event list.
     pub fn step(&mut self, by: isize) {
-        let fed = self.feed.lock();
-        let rows = fed.rows();
+        let indexed = self.feed.lock();
+        let rows = indexed.rows();
         let before = through(rows, if by < 0 { self.cursor - 1 } else { self.cursor });
         let row = before.saturating_add_signed(if by < 0 { by } else { by - 1 });
         let seq = rows.get(row).or(rows.last()).copied();
         let seq = seq.filter(|seq| (*seq > self.cursor) == (by > 0));
         // The last pieces of a stream have no row after them yet.
-        let end = (by > 0 && fed.filter.is_none()).then_some(self.last);
-        drop(fed);
+        let end = (by > 0 && indexed.filter.is_none()).then_some(self.last);
+        drop(indexed);
         self.go(seq.or(end).unwrap_or(self.cursor));
     }
 
     pub fn step_to_decision(&mut self, way: Direction) {
-        let seq = neighbour(&self.feed.lock().story.index().decisions, self.cursor, way);
+        let seq = neighbour(&self.feed.lock().source.index().decisions, self.cursor, way);
         self.go(seq.unwrap_or(if way == Direction::On { self.last } else { 1 }));
     }
 
@@ -155,13 +155,13 @@ impl Player {
             return self.go(self.cursor);
         }
         self.go(if self.cursor == self.last { 1 } else { self.cursor });
-        self.clock.play(self.feed.lock().story.index(), self.cursor, Instant::now());
+        self.clock.play(self.feed.lock().source.index(), self.cursor, Instant::now());
     }
 
     /// Lays the graph out for a pane of at most this size, and says how high the pane has to be.
     pub fn fit_graph(&mut self, most: Size) -> u16 {
         let room = Size::new(most.width.saturating_sub(2), most.height.saturating_sub(2));
-        self.graph.fit(&self.feed.lock().story.index().shape, room) + 2
+        self.graph.fit(&self.feed.lock().source.index().shape, room) + 2
     }
 
     /// `chosen` is set while the pane has the keys.
@@ -172,7 +172,7 @@ impl Player {
         chosen: Option<usize>,
         theme: &Theme,
     ) {
-        let mut moment = self.feed.lock().story.index().moment(self.cursor);
+        let mut moment = self.feed.lock().source.index().moment(self.cursor);
         moment.chosen = chosen;
         let title = if self.heading.is_room { "Floor" } else { "Topology" };
         let aside = Vec::from_iter(self.graph.remark().map(|it| theme.span(Role::Muted, it)));
@@ -191,10 +191,10 @@ impl Player {
 
     /// Names the trigger behind the latest start.
     fn caption(&self) -> Option<String> {
-        let story = &mut self.feed.lock().story;
-        let start = story.index().latest_lane(self.cursor)?.start;
-        let cause = story.cause(start).filter(|_| !self.heading.is_room)?;
-        let (started, decision) = (story.row(start, start), story.row(cause, cause));
+        let source = &mut self.feed.lock().source;
+        let start = source.index().latest_lane(self.cursor)?.start;
+        let cause = source.cause(start).filter(|_| !self.heading.is_room)?;
+        let (started, decision) = (source.row(start, start), source.row(cause, cause));
         (decision.kind == "trigger").then(|| format!("{} started {}", decision.text, started.who))
     }
 

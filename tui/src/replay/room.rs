@@ -1,4 +1,4 @@
-//! A room's history as a story: seats are the nodes, turns are the lanes, and the floor moves along
+//! A room's history as a source: seats are the nodes, turns are the lanes, and the floor moves along
 //! the edges.
 //!
 //! It reads through the viewer's own seat and stops before the first answer that is withheld from
@@ -15,9 +15,9 @@ use substrate_themes::Role;
 use substrate_turns::{Entry, Kind, Meeting, Name, Phase, Query, Seat, State, transcript};
 
 use super::graph::{Edge, Node};
-use super::index::{Index, Seq, Sign, Weight};
+use super::index::{Index, RowKind, Seq, Sign};
 use super::payload::Payload;
-use super::story::{Heading, Part, Progress, Row, Story, Tab, opening};
+use super::source::{Heading, Part, Progress, Row, Source, Tab, opening};
 use crate::figures::{grouped, spell};
 
 /// Entries between checkpoints, and in one slice of work.
@@ -31,7 +31,7 @@ const PACE: Duration = Duration::from_secs(1);
 /// Finds the record of a run by its id.
 pub type FindRun = Box<dyn Fn(&str) -> Option<Record> + Send>;
 
-pub struct RoomStory {
+pub struct RoomSource {
     seat: Arc<dyn Seat>,
     name: Name,
     find_run: FindRun,
@@ -45,7 +45,7 @@ pub struct RoomStory {
     shown: HashMap<Seq, Entry>,
 }
 
-impl RoomStory {
+impl RoomSource {
     pub fn open(seat: Arc<dyn Seat>, find_run: FindRun) -> Result<Self, Problem> {
         let name = seat.status()?.room;
         let (index, head, checkpoints, bytes_in_stride, notice, shown) = Default::default();
@@ -115,9 +115,9 @@ impl RoomStory {
         let lane = index.next_lane().checked_sub(1);
         let holder = lane.map(|lane| index.lanes[lane as usize].node as usize);
         let weight = match entry.kind {
-            _ if entry.author.is_system() => Weight::Trouble,
-            kind if kind.is_answer() && entry.notes().is_empty() => Weight::Plain,
-            _ => Weight::Decision,
+            _ if entry.author.is_system() => RowKind::Trouble,
+            kind if kind.is_answer() && entry.notes().is_empty() => RowKind::Plain,
+            _ => RowKind::Decision,
         };
         index.push(PACE, weight, lane);
         let author = index.node_named(&entry.author.key());
@@ -249,7 +249,7 @@ fn broken(seq: u64) -> Problem {
     Problem::failed("damaged_room", message, "`substrate verify` says more.")
 }
 
-impl Story for RoomStory {
+impl Source for RoomSource {
     fn index(&self) -> &Index {
         &self.index
     }
@@ -315,7 +315,7 @@ impl Story for RoomStory {
         Ok(Payload::text(&entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body)))
     }
 
-    fn behind(&mut self, seq: Seq) -> Option<Record> {
+    fn nested_run(&mut self, seq: Seq) -> Option<Record> {
         let run = self.brief(seq)?.work.run.clone()?;
         (self.find_run)(&run)
     }

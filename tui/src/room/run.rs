@@ -97,7 +97,7 @@ impl RoomScreen {
             })),
             ScreenCommand::Edit => {
                 let draft = self.composer.text().to_owned();
-                cx.step_aside(move |cx| {
+                cx.hand_over_terminal(move |cx| {
                     let edited = external_editor::edit(&draft)?;
                     cx.with(move |room: &mut Self, _| {
                         room.focus = Focus::Composer;

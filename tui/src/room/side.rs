@@ -61,7 +61,7 @@ impl RoomScreen {
         let rows = self.pinned.iter().rev().flat_map(|(seq, text)| {
             let mut spans = fit::cut(theme.span(Role::Text, escape_line(text)), 3 * width).spans;
             spans.push(theme.span(Role::EntryDetail, format!(" #{seq}")));
-            fit::hang(theme.span(Role::EntryDecision, "◆ "), spans, width)
+            fit::hanging_indent(theme.span(Role::EntryDecision, "◆ "), spans, width)
         });
         let count = self.session.status.decisions.len();
         (count > 0).then(|| (format!("Decisions · {count}"), rows.collect()))
@@ -72,7 +72,7 @@ impl RoomScreen {
 fn round(status: &Status, width: usize, theme: &Theme) -> Option<Pane> {
     let wrap = |text: &str| fit::paragraph(Role::Text, text, width, theme);
     let option = |option: &String| {
-        fit::hang(
+        fit::hanging_indent(
             theme.span(Role::Accent, "○ "),
             vec![theme.span(Role::Muted, escape_line(option))],
             width,
@@ -119,7 +119,7 @@ fn facts(status: &Status, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     }));
     let rows = |(label, value): (&str, Option<String>)| {
         let label = theme.span(Role::EntryDetail, format!("{label:9}"));
-        Some(fit::hang(label, vec![theme.span(Role::Muted, escape_line(&value?))], width))
+        Some(fit::hanging_indent(label, vec![theme.span(Role::Muted, escape_line(&value?))], width))
     };
     facts.into_iter().filter_map(rows).flatten().collect()
 }

@@ -59,7 +59,7 @@ fn streamed(session: &Session, live: &Live, look: &mut Look) -> Block {
         "  writing…"
     };
     let mut heading = vec![look.authors.name(seat, theme), theme.span(Role::Accent, state)];
-    let doing = live.graph.doing().filter(|_| live.graph.nodes() > 1);
+    let doing = live.graph.running_now().filter(|_| live.graph.nodes() > 1);
     heading.extend(
         doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", escape_line(&doing)))),
     );

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use super::confinement::{Confinement, confined};
 use super::tracker::{Hold, Tracker};
-use crate::session::{codex_database, keep_apart};
+use crate::session::{codex_database, isolate_sessions};
 
 /// Clones share one state, as a topology is built once for many turns.
 #[derive(Clone, Default)]
@@ -51,7 +51,7 @@ impl Workplace {
             (Some(confinement), _) => {
                 command.envs(codex_database());
                 let profile = move |project: &Path| {
-                    Ok(keep_apart(confinement.profile(project)?, session.as_deref()))
+                    Ok(isolate_sessions(confinement.profile(project)?, session.as_deref()))
                 };
                 confined(command, profile).await
             }

@@ -18,7 +18,7 @@ use std::time::Duration;
 pub(crate) use folders::{note_revert, shared_folder};
 pub(crate) use memory::{Grant, Memory};
 use serde::{Deserialize, Serialize};
-pub(crate) use stores::{Store, codex_database, keep_apart};
+pub(crate) use stores::{Store, codex_database, isolate_sessions};
 use substrate_kernel::Usage;
 use substrate_turns::Name;
 

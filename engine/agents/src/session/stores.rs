@@ -62,7 +62,7 @@ impl Store {
 
 /// Shows a program other folders in place of the stores, where the system can mount: those of its
 /// own `session`, or else empty ones.
-pub(crate) fn keep_apart(mut profile: Profile, session: Option<&Path>) -> Profile {
+pub(crate) fn isolate_sessions(mut profile: Profile, session: Option<&Path>) -> Profile {
     for store in Store::all().into_iter().filter(|_| CAN_MOUNT) {
         let own = session.map(|session| store.kept_in(session));
         profile.replace_folder(&store.path, own.filter(|own| fs::create_dir_all(own).is_ok()));

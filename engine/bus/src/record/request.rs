@@ -5,8 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use substrate_text::OrLog;
 use serde::{Deserialize, Serialize};
+use substrate_text::OrLog;
 
 use super::Record;
 use crate::{Error, Result};

@@ -53,7 +53,7 @@ impl RemoteSeat {
     }
 
     /// For a front end, which would sooner show that the server is gone than wait for it.
-    pub fn impatient(self) -> Self {
+    pub fn without_retries(self) -> Self {
         Self { patience: Some(Duration::ZERO), ..self }
     }
 

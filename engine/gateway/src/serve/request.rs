@@ -19,7 +19,7 @@ const BODY_PATIENCE: Duration = Duration::from_secs(120);
 const MAX_FIELDS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
+pub enum ResponseFormat {
     Text,
     Json,
     Html,
@@ -42,14 +42,14 @@ fn types(header: &str) -> impl Iterator<Item = String> {
 }
 
 /// Clients list first what they like best.
-pub fn manner(headers: &HeaderMap) -> Manner {
+pub fn response_format(headers: &HeaderMap) -> ResponseFormat {
     let known = types(header(headers, ACCEPT)).find_map(|kind| match kind.as_str() {
-        "application/json" => Some(Manner::Json),
-        "text/html" => Some(Manner::Html),
-        "text/plain" | "text/markdown" => Some(Manner::Text),
+        "application/json" => Some(ResponseFormat::Json),
+        "text/html" => Some(ResponseFormat::Html),
+        "text/plain" | "text/markdown" => Some(ResponseFormat::Text),
         _ => None,
     });
-    known.unwrap_or(Manner::Text)
+    known.unwrap_or(ResponseFormat::Text)
 }
 
 pub fn sends_json(headers: &HeaderMap) -> bool {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use substrate_kernel::{Class, Problem};
 
 use super::rate_limit::TOO_FREQUENT;
-use super::request::Manner;
+use super::request::ResponseFormat;
 use crate::room_api::transport::Transport;
 use crate::wire::Failure;
 
@@ -64,11 +64,12 @@ pub fn status_of(problem: &Problem) -> StatusCode {
 }
 
 /// Some fetchers hide the body of anything but a 200, so a guest's plain GET gets that.
-pub fn failure(problem: Problem, manner: Manner, is_fetch: bool) -> Response {
+pub fn failure(problem: Problem, response_format: ResponseFormat, is_fetch: bool) -> Response {
     let status = status_of(&problem);
-    let is_softened = is_fetch && manner != Manner::Json && problem.code != NO_INVITE;
-    let mut response = match manner {
-        Manner::Json => json(&Failure::from(problem)),
+    let is_softened =
+        is_fetch && response_format != ResponseFormat::Json && problem.code != NO_INVITE;
+    let mut response = match response_format {
+        ResponseFormat::Json => json(&Failure::from(problem)),
         _ => of_type(TEXT, Transport::tell(&problem) + "\n"),
     };
     if status == StatusCode::TOO_MANY_REQUESTS {

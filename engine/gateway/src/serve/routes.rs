@@ -14,7 +14,7 @@ use substrate_turns::export::{self, Format};
 use substrate_turns::parameter::flag;
 
 use super::guest::Guest;
-use super::request::{self, Manner};
+use super::request::{self, ResponseFormat};
 use super::response::{self, HTML, TEXT, no_invite};
 use super::{Site, form, parts, seat_api};
 use crate::invite::Invite;
@@ -30,8 +30,9 @@ const CHUNK_BYTES: usize = 64 << 10;
 
 pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response {
     let (head, body) = request.into_parts();
-    let (manner, is_fetch) = (request::manner(&head.headers), head.method == Method::GET);
-    let fail = |problem| response::failure(problem, manner, is_fetch);
+    let (response_format, is_fetch) =
+        (request::response_format(&head.headers), head.method == Method::GET);
+    let fail = |problem| response::failure(problem, response_format, is_fetch);
     let invited =
         request::place(head.uri.path()).ok_or_else(no_invite).and_then(|(token, route)| {
             Ok((Invite::find(&site.space, &token)?, token, route.to_owned()))
@@ -43,9 +44,9 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
 
     let base = invite.base_url.as_ref().or(site.base_url.as_ref());
     let url = base.cloned().unwrap_or_else(|| request::origin(&head.headers)) + &token.path();
-    let transport = match (route.trim_end_matches('/'), manner) {
+    let transport = match (route.trim_end_matches('/'), response_format) {
         ("mcp", _) => Transport::InvitedTools(url),
-        (_, Manner::Json) => Transport::Json,
+        (_, ResponseFormat::Json) => Transport::Json,
         _ => Transport::Urls(url),
     };
     let room_api = RoomApi {
@@ -89,7 +90,7 @@ async fn follow(
             .map(Body::new));
     }
     let mut given = request::fields(head.uri.query().unwrap_or_default().as_bytes())?;
-    let is_browser = request::manner(&head.headers) == Manner::Html;
+    let is_browser = request::response_format(&head.headers) == ResponseFormat::Html;
     match (method, route) {
         (Method::HEAD, _) => Ok(response::of_type(TEXT, "")),
         (Method::POST, "seat") => {

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, Read, Seek};
 ///
 /// Strings need not be told from structure: in a request that is not refused for an unknown or
 /// repeated key, `"data":"` can stand nowhere else.
-pub fn set_apart(mut json: impl BufRead + Seek) -> io::Result<(Vec<u8>, u64)> {
+pub fn split_off_data(mut json: impl BufRead + Seek) -> io::Result<(Vec<u8>, u64)> {
     let mut rest = Vec::new();
     while json.read_until(b'"', &mut rest)? > 0 && !opens_data(&rest) {}
     let start = json.stream_position()?;
@@ -78,7 +78,7 @@ mod tests {
             let (text, space) = (some(&pieces), some(&[" ", "\r\n", "\t"]));
             let json = format!(r#"{{"a":"\"data\":\"","data"{space}:{space}"{text}","b":"data"}}"#);
             let reader = BufReader::with_capacity(random.random_range(1..9), Cursor::new(&json));
-            let (rest, start) = set_apart(reader).unwrap();
+            let (rest, start) = split_off_data(reader).unwrap();
             let mut data = Vec::new();
             Unescaped(&json.as_bytes()[start as usize..]).read_to_end(&mut data).unwrap();
 

@@ -14,7 +14,7 @@ use substrate_workspace::shown;
 use substrate_workspace::stamp::Hashing;
 use tar::EntryType;
 
-use super::data::{Unescaped, set_apart};
+use super::data::{Unescaped, split_off_data};
 use super::{Artifact, BUFFER_BYTES};
 use crate::error::{Doing, Error, Result};
 use crate::request::{Materialize, check_absolute, read_json};
@@ -34,7 +34,7 @@ enum Contents {
 /// Takes the JSON of a `Materialize`.
 pub fn materialize(json: impl Read + Seek) -> Result<()> {
     let mut json = BufReader::with_capacity(BUFFER_BYTES, json);
-    let apart = json.rewind().and_then(|()| set_apart(&mut json));
+    let apart = json.rewind().and_then(|()| split_off_data(&mut json));
     let (rest, start) = apart.doing("read", "the request")?;
     let Materialize { artifact, directory: target, .. } = read_json("request", &rest)?;
     check_absolute(&target)?;
@@ -56,7 +56,7 @@ pub fn materialize(json: impl Read + Seek) -> Result<()> {
     })
 }
 
-/// `artifact.data` is empty, unless its key was spelt in a way that `set_apart` does not know.
+/// `artifact.data` is empty, unless its key was spelt in a way that `split_off_data` does not know.
 fn archive(
     artifact: &Artifact,
     json: &mut BufReader<impl Read + Seek>,

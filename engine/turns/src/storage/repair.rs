@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use substrate_kernel::Problem;
-use substrate_rooms::{Checkpoint, Damage, Error, Histories, Lock, Name, Room, Standing};
+use substrate_rooms::{Checkpoint, Damage, Error, HeadPosition, Histories, Lock, Name, Room};
 
 use crate::storage::store::Trust;
 use crate::storage::{edited, store};
@@ -125,7 +125,8 @@ impl Space {
         if let Some(seq) = histories.beyond_repair.first() {
             return Err(room.damaged(*seq, Damage::NoCopy));
         }
-        let is_rewound = room.standing(state.meeting.head, &state.head_hash) == Standing::Rewound;
+        let is_rewound =
+            room.head_position(state.meeting.head, &state.head_hash) == HeadPosition::Rewound;
         Ok(Repair {
             room: room.name().clone(),
             entries: state.meeting.head,

@@ -127,7 +127,7 @@ fn search_room(
         pattern.is_match(file)
             || may_be_escaped && (file.contains("\ntopic:") || file.contains("\noption:"))
     };
-    room.sift(meeting.head, may_match, keep, |found| each(*found))
+    room.scan_matching(meeting.head, may_match, keep, |found| each(*found))
 }
 
 fn matching_line(pattern: &Regex, text: &str) -> Option<(String, Range<usize>)> {

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use substrate_rooms::{
-    Checkpoint, Condition, Damage, EntryFile, Error, Fields, Lock, Room, Standing,
+    Checkpoint, Condition, Damage, EntryFile, Error, Fields, HeadPosition, Lock, Room,
 };
 
 use crate::storage::rewound;
@@ -16,7 +16,7 @@ const FEW_ENTRIES: u64 = 16;
 pub(crate) struct Loaded {
     pub state: State,
     pub checkpoint: Saved,
-    pub standing: Standing,
+    pub standing: HeadPosition,
     /// How many entries no checkpoint covered.
     replayed: u64,
 }
@@ -69,7 +69,7 @@ pub(crate) fn load(room: &Room) -> Result<Loaded, Error> {
     if replayed > 0 {
         room.sync()?;
     }
-    let standing = room.standing(state.meeting.head, &state.head_hash);
+    let standing = room.head_position(state.meeting.head, &state.head_hash);
     Ok(Loaded { state, checkpoint, standing, replayed })
 }
 
@@ -80,11 +80,11 @@ pub(crate) fn current(room: &Room) -> Result<State, Error> {
     let is_due =
         checkpoint == Saved::Outdated || checkpoint == Saved::Absent && !room.was_watched();
     let may_save = is_due && room.git().is_none();
-    if (may_save || matches!(standing, Standing::Beyond(_)) || replayed > FEW_ENTRIES)
+    if (may_save || matches!(standing, HeadPosition::Beyond(_)) || replayed > FEW_ENTRIES)
         && let Some(lock) = room.try_lock()
         && !has_more(room, &state)
     {
-        if let Standing::Beyond(known) = standing {
+        if let HeadPosition::Beyond(known) = standing {
             lock.adopt(known, state.meeting.head, &state.head_hash);
         }
         // A room on a read-only disk can still be read.
@@ -93,7 +93,7 @@ pub(crate) fn current(room: &Room) -> Result<State, Error> {
             lock.save_private_checkpoint(to_fields(&state));
         }
     }
-    if standing == Standing::Rewound {
+    if standing == HeadPosition::Rewound {
         rewound::show_paused(&mut state);
     }
     Ok(state)
@@ -105,12 +105,14 @@ fn load_settled(room: &Room) -> Result<Loaded, Error> {
     loop {
         let loaded = load(room);
         let is_passing = match &loaded {
-            Ok(Loaded { standing: Standing::Latest, .. }) => false,
-            Ok(it) => room.git().is_some_and(|git| git.let_finish()) || has_more(room, &it.state),
+            Ok(Loaded { standing: HeadPosition::Latest, .. }) => false,
+            Ok(it) => {
+                room.git().is_some_and(|git| git.wait_until_idle()) || has_more(room, &it.state)
+            }
             // Git may have finished just now, so this takes a second try in any case.
-            Err(_) => room
-                .git()
-                .is_some_and(|git| git.let_finish() || !std::mem::replace(&mut has_failed, true)),
+            Err(_) => room.git().is_some_and(|git| {
+                git.wait_until_idle() || !std::mem::replace(&mut has_failed, true)
+            }),
         };
         if !is_passing {
             return loaded;

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use substrate_kernel::Problem;
-use substrate_rooms::{Error, Lock, Name, Room, Standing};
+use substrate_rooms::{Error, HeadPosition, Lock, Name, Room};
 
 use crate::acts::{input, loop_guard};
 use crate::storage::store::{self, Loaded, Saved};
@@ -28,10 +28,10 @@ impl<'a> Writer<'a> {
         if let Saved::Edited(fields) = &checkpoint {
             return Err(edited::problem(room, fields, &state));
         }
-        if let Standing::Beyond(known) = standing {
+        if let HeadPosition::Beyond(known) = standing {
             lock.adopt(known, state.meeting.head, &state.head_hash);
         }
-        let is_rewound = standing == Standing::Rewound;
+        let is_rewound = standing == HeadPosition::Rewound;
         // A stash leaves it behind its entries, or takes those along.
         let checkpoint_time = written.filter(|_| checkpoint != Saved::Outdated && !is_rewound);
         Ok(Self { room, lock, state, is_rewound, checkpoint_time })

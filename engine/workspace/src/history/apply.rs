@@ -191,7 +191,7 @@ fn carry_out(
         let is_old = |folder: &Path| {
             let is_in_the_way =
                 folder.ancestors().any(|it| plan.edits.contains_key(&*it.to_string_lossy()));
-            workspace.birth(folder).zip(began).is_some_and(|(born, began)| born < began)
+            workspace.created_at(folder).zip(began).is_some_and(|(born, began)| born < began)
                 && !is_in_the_way
         };
         let emptied =

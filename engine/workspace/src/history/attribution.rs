@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::arrivals::Arrivals;
+use super::moved_in::MovedIn;
 use super::pending::Pending;
 use super::snapshot::Snapshot;
 use super::turn::{self, Edit, Edits, Turn, Version};
@@ -61,13 +61,13 @@ pub struct Attribution {
     has_missed: bool,
     /// Git had done nothing by the end of the last look, so none of that is its work.
     was_git_idle: bool,
-    arrivals: Arrivals,
+    moved_in: MovedIn,
     pub failure: Option<Error>,
 }
 
 impl Attribution {
     pub fn new(snapshot: Snapshot, turn: Turn) -> Self {
-        let (steps, unclaimed, arrivals) = Default::default();
+        let (steps, unclaimed, moved_in) = Default::default();
         let pending = Pending { edits: Edits::new(), since: SystemTime::now() };
         let (last_closed, last_change, failure) = (None, Instant::now(), None);
         Self {
@@ -81,7 +81,7 @@ impl Attribution {
             unclaimed,
             has_missed: false,
             was_git_idle: false,
-            arrivals,
+            moved_in,
             failure,
         }
     }
@@ -220,7 +220,7 @@ impl Attribution {
             }
             add(&mut self.turn.edits, change, false);
         } else if self.is_running() {
-            self.arrivals.note(&self.snapshot.workspace, &change, self.pending.since);
+            self.moved_in.note(&self.snapshot.workspace, &change, self.pending.since);
             let is_clear =
                 self.was_git_idle && !self.pending.holds_back(&self.snapshot, &change.path);
             add(
@@ -259,7 +259,7 @@ impl Attribution {
         let (mut turn, sources) = (self.turn.clone(), self.snapshot.sources());
         self.pending.add_to(&mut turn, &self.snapshot);
         (turn.is_running, turn.stored_until) = (self.is_running(), self.snapshot.store.end());
-        self.arrivals.mark(&mut turn);
+        self.moved_in.mark(&mut turn);
         turn.edits.retain(|_, edits| !is_mount_point(edits));
         if turn.edits.is_empty() {
             return turn;

@@ -4,10 +4,10 @@
 //! the changes that were the turn's own, and [`History::apply`] plays them in either direction.
 
 mod apply;
-mod arrivals;
 mod attribution;
 mod diff;
 mod format_1;
+mod moved_in;
 mod pending;
 mod plan;
 mod prune;

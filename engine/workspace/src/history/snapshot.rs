@@ -160,7 +160,7 @@ fn load(store: &Store) -> Option<Index> {
     let is_stored = |it: &Known| it.offset.is_none_or(|offset| store.holds(offset, it.stamp.bytes));
     files.iter().all(|(_, known)| is_stored(known)).then_some(())?;
     let files = files.into_iter().map(|(path, known)| (OsStr::from_bytes(path).into(), known));
-    let mut index = Index::knowing(files.collect());
+    let mut index = Index::with_baseline(files.collect());
     index.pinned = pinned.into_iter().map(|path| OsStr::from_bytes(path).into()).collect();
     Some(index)
 }

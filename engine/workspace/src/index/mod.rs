@@ -76,7 +76,7 @@ pub struct Index {
 
 impl Index {
     /// Its first `refresh` gives what differs from these.
-    pub fn knowing(files: Files) -> Self {
+    pub fn with_baseline(files: Files) -> Self {
         Self { files, ..Self::default() }
     }
 

@@ -12,7 +12,7 @@ mod route;
 mod tests;
 
 use nearby::Nearby;
-pub use paint::{Moment, Standing};
+pub use paint::{InstanceCounts, Moment};
 use place::{Flow, Form, Style};
 use ratatui::layout::{Margin, Position, Rect, Size};
 use route::{Path, Router};

@@ -8,7 +8,7 @@ use substrate_themes::Role;
 use super::paint::{Canvas, LINES, Level, Marks};
 use super::place::{Form, LONGEST_NAME};
 use super::route::Heading;
-use super::{Edge, Moment, Shape, Standing};
+use super::{Edge, InstanceCounts, Moment, Shape};
 use crate::{fit, pane};
 
 /// In a narrower pane, there is only the roster.
@@ -130,7 +130,7 @@ struct Page<'a, 'b> {
 impl Page<'_, '_> {
     /// Returns the column after it.
     fn node(&mut self, node: usize, place: Rect, is_chosen: bool) -> u16 {
-        let idle = Standing::default();
+        let idle = InstanceCounts::default();
         let standing = self.moment.nodes.get(node).unwrap_or(&idle);
         self.shown.push((node, place));
         self.canvas.node(
@@ -164,7 +164,12 @@ impl Page<'_, '_> {
             };
             self.line(trunk, middle, stroke(best), best.style(theme));
             if is_in {
-                self.line(centre - 1..centre, middle, best.tip(Heading::Right), best.style(theme));
+                self.line(
+                    centre - 1..centre,
+                    middle,
+                    best.arrowhead(Heading::Right),
+                    best.style(theme),
+                );
             }
             let top = middle - (rows - 1) / 2;
             for (row, &(node, level)) in (0..rows).zip(neighbours) {
@@ -183,7 +188,7 @@ impl Page<'_, '_> {
                 let style = level.style(theme);
                 self.line(if is_in { end..spine } else { spine + 1..x }, y, stroke(level), style);
                 if !is_in {
-                    self.line(x - 1..x, y, level.tip(Heading::Right), style);
+                    self.line(x - 1..x, y, level.arrowhead(Heading::Right), style);
                 }
                 let links = [
                     (outwards, true),

@@ -17,7 +17,7 @@ use crate::{fit, pane};
 
 /// How one node's instances stand.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Standing {
+pub struct InstanceCounts {
     /// The node's own sign.
     pub sign: Sign,
     /// Only the signs that occur.
@@ -27,7 +27,7 @@ pub struct Standing {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Moment {
-    pub nodes: Vec<Standing>,
+    pub nodes: Vec<InstanceCounts>,
     /// For each edge, whether it has been taken.
     pub taken: Vec<bool>,
     /// The edge that was taken last. The shape need not have it.
@@ -62,7 +62,7 @@ impl Level {
         theme.style([Role::GraphEdge, Role::Muted, Role::GraphEdgeActive][self as usize])
     }
 
-    pub fn tip(self, heading: Heading) -> char {
+    pub fn arrowhead(self, heading: Heading) -> char {
         let tips = if self == Self::Idle {
             ['△', '▷', '▽', '◁']
         } else {
@@ -128,7 +128,7 @@ impl Canvas<'_> {
         node: &Node,
         place: Rect,
         form: Form,
-        it: &Standing,
+        it: &InstanceCounts,
         Marks { is_chosen, loops }: Marks,
     ) -> u16 {
         let theme = self.theme;
@@ -212,7 +212,7 @@ impl Canvas<'_> {
 }
 
 /// `●2 ✓5 ✗1` if it fits in `limit` cells, or else `×8`. Nothing for a single instance.
-fn counts(standing: &Standing, limit: usize, theme: &Theme) -> Vec<Span<'static>> {
+fn counts(standing: &InstanceCounts, limit: usize, theme: &Theme) -> Vec<Span<'static>> {
     let total: usize = standing.counts.iter().map(|count| count.1).sum();
     if total < 2 {
         return Vec::new();
@@ -265,7 +265,7 @@ impl Graph {
 }
 
 fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment) {
-    let (theme, idle) = (canvas.theme, Standing::default());
+    let (theme, idle) = (canvas.theme, InstanceCounts::default());
     let mut ends = vec![0; shape.nodes.len()];
     for (index, (node, place)) in shape.nodes.iter().zip(&drawing.places).enumerate() {
         if !place.is_empty() {
@@ -320,7 +320,7 @@ fn paint(canvas: &mut Canvas, shape: &Shape, drawing: &Drawing, moment: &Moment)
             entering.back(),
             drawing.places[to],
             ends[to],
-            Some(level.tip(entering)),
+            Some(level.arrowhead(entering)),
             style,
         );
     }

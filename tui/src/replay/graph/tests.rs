@@ -29,13 +29,13 @@ fn shape(chains: &str) -> Shape {
 
 fn picture(graph: &mut Graph, shape: &Shape, (width, height): (u16, u16)) -> String {
     let standing = |node: usize| match node % 3 {
-        1 => Standing {
+        1 => InstanceCounts {
             sign: Sign::Running,
             counts: vec![(Sign::Running, 2), (Sign::Done, 5)],
             tokens: 1_200,
         },
-        2 => Standing { sign: Sign::Done, counts: vec![(Sign::Done, 1)], tokens: 0 },
-        _ => Standing::default(),
+        2 => InstanceCounts { sign: Sign::Done, counts: vec![(Sign::Done, 1)], tokens: 0 },
+        _ => InstanceCounts::default(),
     };
     let nodes = (0..shape.nodes.len()).map(standing).collect();
     let moment = Moment { nodes, taken: vec![true; shape.edges.len()], ..Moment::default() };

@@ -10,9 +10,9 @@ use substrate_themes::{Role, Theme};
 
 use super::Scene;
 use crate::figures::grouped;
-use crate::replay::feed::{Fed, Matches};
+use crate::replay::feed::{Indexed, Matches};
 use crate::replay::index::{Index, Seq, through};
-use crate::replay::story::Row;
+use crate::replay::source::Row;
 use crate::{fit, pane};
 
 #[derive(Default)]
@@ -52,37 +52,39 @@ impl Events {
         parting: Option<Seq>,
         scene: &mut Scene,
     ) {
-        let Scene { fed, cursor, theme, .. } = scene;
-        let last = fed.story.index().last();
+        let Scene { indexed, cursor, theme, .. } = scene;
+        let last = indexed.source.index().last();
 
         let title = if scene.heading.is_room { "Entries" } else { "Events" };
-        self.inside = pane::framed(frame, area, title, sought(fed, theme), focused, theme);
+        self.inside = pane::framed(frame, area, title, sought(indexed, theme), focused, theme);
 
-        let (rows, height) = (fed.rows(), usize::from(self.inside.height));
+        let (rows, height) = (indexed.rows(), usize::from(self.inside.height));
         let here = through(rows, *cursor).saturating_sub(1);
         let around = height / 3;
         self.top = pane::keep_in_view(self.top, here + around, height);
         self.top = self.top.min(here.saturating_sub(around)).min(rows.len().saturating_sub(height));
         self.shown = rows.iter().skip(self.top).take(height).copied().collect();
-        let own = Some(fed.story.row_of(*cursor)).filter(|row| self.shown.contains(row));
+        let own = Some(indexed.source.row_of(*cursor)).filter(|row| self.shown.contains(row));
         let chosen = own.or(rows.get(here).copied().filter(|seq| seq <= cursor));
         pane::list_scrollbar(frame, self.inside, self.top, rows.len(), theme);
-        if rows.is_empty() && fed.filter.as_ref().is_some_and(|filter| filter.scanned >= last) {
+        if rows.is_empty() && indexed.filter.as_ref().is_some_and(|filter| filter.scanned >= last) {
             frame.render_widget(
                 theme.span(Role::Faint, "Nothing matches. Esc shows all."),
                 self.inside,
             );
         }
 
-        let rows: Vec<Row> = self.shown.iter().map(|seq| fed.story.row(*seq, *cursor)).collect();
+        let rows: Vec<Row> =
+            self.shown.iter().map(|seq| indexed.source.row(*seq, *cursor)).collect();
         let width = usize::from(self.inside.width);
-        self.widen_columns(&rows, fed.story.index());
+        self.widen_columns(&rows, indexed.source.index());
 
         let digits = last.max(1).ilog10() as usize + 2;
-        let words = [&fed.search, &fed.filter].into_iter().flatten().flat_map(|it| &it.wanted);
+        let words =
+            [&indexed.search, &indexed.filter].into_iter().flatten().flat_map(|it| &it.wanted);
         let words: Vec<&Regex> = words.collect();
         for ((place, seq), row) in self.inside.rows().zip(&self.shown).zip(rows) {
-            let (seq, index) = (*seq, fed.story.index());
+            let (seq, index) = (*seq, indexed.source.index());
             let role = match () {
                 _ if index.troubles.binary_search(&seq).is_ok() => Role::StateFailed,
                 _ if index.decisions.binary_search(&seq).is_ok() => Role::EventDecision,
@@ -125,8 +127,8 @@ impl Events {
 }
 
 /// The filter and the search, each with how much it has found.
-fn sought(fed: &Fed, theme: &Theme) -> Vec<Span<'static>> {
-    let last = fed.story.index().last();
+fn sought(indexed: &Indexed, theme: &Theme) -> Vec<Span<'static>> {
+    let last = indexed.source.index().last();
     let noted = |label: &str, matches: &Matches| {
         let more = if matches.scanned < last { "…" } else { "" };
         let count = grouped(matches.rows.len() as u64);
@@ -136,9 +138,9 @@ fn sought(fed: &Fed, theme: &Theme) -> Vec<Span<'static>> {
             theme.span(Role::Muted, format!(" ({count}{more})")),
         ]
     };
-    let mut aside = Vec::from_iter(fed.filter.iter().flat_map(|filter| noted("only ", filter)));
+    let mut aside = Vec::from_iter(indexed.filter.iter().flat_map(|filter| noted("only ", filter)));
     let label = if aside.is_empty() { "find " } else { " · find " };
-    aside.extend(fed.search.iter().flat_map(|search| noted(label, search)));
+    aside.extend(indexed.search.iter().flat_map(|search| noted(label, search)));
     aside
 }
 

@@ -12,7 +12,7 @@ use super::outline::Outline;
 use crate::figures::grouped;
 use crate::pane;
 use crate::replay::index::Seq;
-use crate::replay::story::{Part, Tab};
+use crate::replay::source::{Part, Tab};
 
 #[derive(Default)]
 pub struct Inspector {
@@ -115,15 +115,17 @@ impl Inspector {
     fn lay_out(&mut self, scene: &mut Scene) {
         let subject = Some((scene.cursor, self.tab));
         // Only the data tab looks ahead of the cursor.
-        let indexed = if self.tab == Tab::Data { scene.fed.story.index().last() } else { 0 };
-        let conditions = (self.inside.width, indexed, scene.fed.is_whole, scene.fed.restarts);
+        let indexed = if self.tab == Tab::Data { scene.indexed.source.index().last() } else { 0 };
+        let conditions =
+            (self.inside.width, indexed, scene.indexed.is_whole, scene.indexed.restarts);
         if (subject, conditions) != (self.subject, self.conditions) {
-            let parts = scene.fed.story.inspect(self.tab, scene.cursor).unwrap_or_else(|problem| {
-                vec![
-                    Part::Text(Role::Error, problem.message),
-                    Part::Text(Role::Muted, problem.hint.into()),
-                ]
-            });
+            let parts =
+                scene.indexed.source.inspect(self.tab, scene.cursor).unwrap_or_else(|problem| {
+                    vec![
+                        Part::Text(Role::Error, problem.message),
+                        Part::Text(Role::Muted, problem.hint.into()),
+                    ]
+                });
             let outline = Outline::of(&parts, self.inside.width.into(), scene.theme);
             if subject != self.subject {
                 let top = outline

@@ -88,7 +88,7 @@ impl Lanes {
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, focused: bool, scene: &Scene) {
-        let (index, cursor, theme) = (scene.fed.story.index(), scene.cursor, scene.theme);
+        let (index, cursor, theme) = (scene.indexed.source.index(), scene.cursor, scene.theme);
         let is_room = scene.heading.is_room;
         self.opened.take_if(|node| *node >= index.tracks.len());
         let window = self.window(index, cursor, is_room);
@@ -114,7 +114,7 @@ impl Lanes {
         let has_lengths = !is_room && matches!(self.rows.first(), Some(Row::Instance(_)));
         let lengths = if has_lengths && inside.width >= 56 { 9 } else { 0 };
         let columns = usize::from(inside.width) - names - lengths;
-        let (axis, indexed) = (Axis::new(&ticks, columns), (index.last(), scene.fed.restarts));
+        let (axis, indexed) = (Axis::new(&ticks, columns), (index.last(), scene.indexed.restarts));
         if (axis, indexed) != (self.axis, self.indexed) {
             (self.axis, self.indexed) = (axis, indexed);
             self.counts.clear();
@@ -168,7 +168,7 @@ impl Lanes {
 
     fn choose_rows(&mut self, scene: &Scene, ticks: &Range<u64>, height: usize) {
         let (index, cursor, is_room) =
-            (scene.fed.story.index(), scene.cursor, scene.heading.is_room);
+            (scene.indexed.source.index(), scene.cursor, scene.heading.is_room);
         let top = self.top;
         let mut window = |count: usize, here: usize| {
             self.top = pane::keep_in_view(self.top, here, height).min(count.saturating_sub(height));

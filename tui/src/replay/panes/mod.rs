@@ -15,13 +15,13 @@ pub use outline::Outline;
 
 use substrate_themes::Theme;
 
-use super::feed::Fed;
+use super::feed::Indexed;
 use super::index::Seq;
-use super::story::Heading;
+use super::source::Heading;
 
 /// What every pane draws from.
 pub struct Scene<'a> {
-    pub fed: &'a mut Fed,
+    pub indexed: &'a mut Indexed,
     pub heading: &'a Heading,
     pub cursor: Seq,
     pub theme: &'a Theme,

@@ -6,7 +6,7 @@ use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{Role, Theme};
 
 use crate::replay::index::Seq;
-use crate::replay::story::Part;
+use crate::replay::source::Part;
 use crate::{fit, markdown};
 
 /// Past either, the rest is left to the view of the whole event.
@@ -81,12 +81,12 @@ impl<'a> Outline<'a> {
     }
 
     fn text(&mut self, lead: Vec<Span<'static>>, role: Role, text: &str) {
-        self.hang(lead, text.trim_end(), |line, theme| vec![theme.span(role, line)]);
+        self.hanging_indent(lead, text.trim_end(), |line, theme| vec![theme.span(role, line)]);
     }
 
     /// Shows `names` in the style of code.
     fn sentence(&mut self, lead: Vec<Span<'static>>, role: Role, text: &str) {
-        self.hang(lead, text.trim_end(), |line, theme| {
+        self.hanging_indent(lead, text.trim_end(), |line, theme| {
             if line.matches('`').count() % 2 == 1 || line.contains("``") {
                 return vec![theme.span(role, line)];
             }
@@ -96,7 +96,7 @@ impl<'a> Outline<'a> {
     }
 
     /// Further rows hang under the end of `lead`.
-    fn hang(
+    fn hanging_indent(
         &mut self,
         mut lead: Vec<Span<'static>>,
         text: &str,
@@ -137,7 +137,7 @@ impl<'a> Outline<'a> {
     pub fn passage(&mut self, depth: usize, text: &str) {
         let (lead, text) =
             (vec![fit::spaces(self.indent(depth))], text.strip_suffix('\n').unwrap_or(text));
-        self.hang(lead, text, |line, theme| vec![theme.span(Role::Text, line)]);
+        self.hanging_indent(lead, text, |line, theme| vec![theme.span(Role::Text, line)]);
     }
 
     /// The name of a value that takes rows of its own.

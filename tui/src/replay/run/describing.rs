@@ -9,11 +9,11 @@ use substrate_text::shortened;
 use substrate_themes::Role;
 
 use super::wording::{add_piece, costs, fields, is_conventional, rules, said, stream, summary};
-use super::{RunStory, status_role};
+use super::{RunSource, status_role};
 use crate::figures::{grouped, spell, stopwatch};
 use crate::fit::tail;
 use crate::replay::index::Seq;
-use crate::replay::story::{Part, Row, Story};
+use crate::replay::source::{Part, Row, Source};
 
 const LONGEST_CHAIN: usize = 9;
 /// How many events back an instance's last word is sought.
@@ -23,8 +23,8 @@ const LOOK_AHEAD: Seq = 512;
 const KEPT_ROWS: usize = 1_024;
 const ROW_BYTES: usize = 300;
 
-impl RunStory {
-    pub(super) fn tell_row(&mut self, seq: Seq, cursor: Seq) -> Result<Row> {
+impl RunSource {
+    pub(super) fn describe_row(&mut self, seq: Seq, cursor: Seq) -> Result<Row> {
         if !self.rows.contains_key(&seq) {
             if self.rows.len() > KEPT_ROWS {
                 self.rows.clear();
@@ -34,7 +34,7 @@ impl RunStory {
         }
         let mut row = self.rows[&seq].clone();
         if let Some((_, stream)) = self.indexer.stream_at(seq).filter(|stream| stream.0 == seq) {
-            let may_grow = self.is_live && self.indexer.is_flowing(seq);
+            let may_grow = self.is_live && self.indexer.is_streaming(seq);
             row.kind = "stream".into();
             row.text = shortened(&stream.opening, ROW_BYTES);
             row.is_streaming = seq <= cursor && (cursor < stream.last || may_grow);
@@ -87,7 +87,7 @@ impl RunStory {
             .unwrap_or_default())
     }
 
-    pub(super) fn tell_data(&mut self, seq: Seq) -> Result<Vec<Part>> {
+    pub(super) fn describe_data(&mut self, seq: Seq) -> Result<Vec<Part>> {
         let event = self.event(seq)?;
         let who = event.subject();
         if let Some((last, pieces)) = self.indexer.stream_at(seq).map(|it| (it.1.last, it.1.pieces))
@@ -227,7 +227,7 @@ impl RunStory {
         parts
     }
 
-    pub(super) fn tell_why(&mut self, seq: Seq) -> Result<Vec<Part>> {
+    pub(super) fn describe_why(&mut self, seq: Seq) -> Result<Vec<Part>> {
         if let Body::RunStarted(header) = self.event(seq)?.body {
             return Ok(rules(&header.topology));
         }

@@ -11,7 +11,7 @@ use substrate_text::escape_line;
 
 use super::wording::add_piece;
 use crate::replay::graph::{Edge, Node};
-use crate::replay::index::{Index, Seq, Sign, Weight};
+use crate::replay::index::{Index, RowKind, Seq, Sign};
 
 /// On the time axis, a pause or a person's thinking takes at most this long.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -55,7 +55,7 @@ impl Indexer {
         is_piece.then_some((*row, stream))
     }
 
-    pub fn is_flowing(&self, row: Seq) -> bool {
+    pub fn is_streaming(&self, row: Seq) -> bool {
         self.index.lane_of(row).is_some_and(|lane| self.flowing.get(&lane) == Some(&row))
     }
 
@@ -106,7 +106,7 @@ impl Indexer {
         self.was_waiting = state.is_waiting();
     }
 
-    fn weigh(&mut self, event: &Event, lane: Option<u32>) -> Weight {
+    fn weigh(&mut self, event: &Event, lane: Option<u32>) -> RowKind {
         let seq = event.seq as Seq;
         if let Some((lane, data)) = lane.zip(event.emitted(kind::DELTA)) {
             let row = *self.flowing.entry(lane).or_insert(seq);
@@ -118,7 +118,7 @@ impl Indexer {
                 stream.opening.truncate(stream.opening.floor_char_boundary(2 * OPENING_BYTES));
                 stream.opening.shrink_to(2 * OPENING_BYTES);
             }
-            return if row == seq { Weight::Plain } else { Weight::Folded };
+            return if row == seq { RowKind::Plain } else { RowKind::Folded };
         }
         match (&event.body, lane) {
             (Body::Resumed, _) => self.flowing.clear(),
@@ -126,13 +126,13 @@ impl Indexer {
             (_, Some(lane)) => drop(self.flowing.remove(&lane)),
         }
         match &event.body {
-            Body::Failed(_) | Body::Interrupted(_) | Body::Refused(_) => Weight::Trouble,
-            Body::RunEnded(ended) if ended.status == Status::Failed => Weight::Trouble,
-            Body::Emitted { kind, .. } if **kind == *kind::QUESTION => Weight::Decision,
+            Body::Failed(_) | Body::Interrupted(_) | Body::Refused(_) => RowKind::Trouble,
+            Body::RunEnded(ended) if ended.status == Status::Failed => RowKind::Trouble,
+            Body::Emitted { kind, .. } if **kind == *kind::QUESTION => RowKind::Decision,
             Body::Started(_) | Body::Emitted { .. } | Body::Message(_) | Body::Finished => {
-                Weight::Plain
+                RowKind::Plain
             }
-            _ => Weight::Decision,
+            _ => RowKind::Decision,
         }
     }
 }

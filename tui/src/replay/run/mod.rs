@@ -1,4 +1,4 @@
-//! A run's record as a story. It only ever reads the record.
+//! A run's record as a source. It only ever reads the record.
 
 mod describing;
 mod indexing;
@@ -17,7 +17,7 @@ use substrate_themes::Role;
 
 use super::index::{Index, Seq};
 use super::payload::Payload;
-use super::story::{Heading, Part, Progress, Row, Story, Tab};
+use super::source::{Heading, Part, Progress, Row, Source, Tab};
 
 /// Events in one slice of work.
 const SLICE: Seq = 256;
@@ -29,7 +29,7 @@ const LATEST_LOOK: Duration = Duration::from_millis(100);
 /// How often to ask whether the file is still the same one, and whether it has a writer.
 const BETWEEN_CHECKS: Duration = Duration::from_millis(250);
 
-pub struct RunStory {
+pub struct RunSource {
     timeline: Timeline,
     indexer: Indexer,
     is_live: bool,
@@ -47,7 +47,7 @@ pub struct RunStory {
     state: Option<State>,
 }
 
-impl RunStory {
+impl RunSource {
     pub fn open(record: &Record) -> Result<Self, Problem> {
         let (is_live, modified, now) = (record.is_live(), modified(record), Instant::now());
         let timeline = Timeline::lean(record)?;
@@ -178,7 +178,7 @@ pub fn status_role(status: Status) -> Role {
     }
 }
 
-impl Story for RunStory {
+impl Source for RunSource {
     fn index(&self) -> &Index {
         &self.indexer.index
     }
@@ -234,7 +234,7 @@ impl Story for RunStory {
 
     fn row(&mut self, seq: Seq, cursor: Seq) -> Row {
         let unreadable = |_| Row { text: "(no longer in the file)".into(), ..Row::default() };
-        self.tell_row(seq, cursor).unwrap_or_else(unreadable)
+        self.describe_row(seq, cursor).unwrap_or_else(unreadable)
     }
 
     fn row_of(&self, seq: Seq) -> Seq {
@@ -243,8 +243,8 @@ impl Story for RunStory {
 
     fn inspect(&mut self, tab: Tab, seq: Seq) -> Result<Vec<Part>, Problem> {
         Ok(match tab {
-            Tab::Data => self.tell_data(seq)?,
-            Tab::Why => self.tell_why(seq)?,
+            Tab::Data => self.describe_data(seq)?,
+            Tab::Why => self.describe_why(seq)?,
             Tab::Views => {
                 let state = self.state_at(seq)?.clone();
                 wording::views(&self.timeline, &state)?
@@ -266,7 +266,7 @@ impl Story for RunStory {
         Payload::of(payload(&event))
     }
 
-    fn behind(&mut self, seq: Seq) -> Option<Record> {
+    fn nested_run(&mut self, seq: Seq) -> Option<Record> {
         let index = self.index();
         let lane = index.lanes[index.lane_of(seq)? as usize];
         let is_composed = index.shape.nodes[lane.node as usize].sort == "topology";

@@ -6,7 +6,7 @@ use substrate_bus::{Effect, Job, Registry, Run, Store, Topology, function};
 use substrate_kernel::Usage;
 
 use super::*;
-use crate::replay::feed::{Fed, Matches};
+use crate::replay::feed::{Indexed, Matches};
 use crate::replay::index::Sign;
 
 /// Rounds of writers that stream at once, some failing and the slowest cancelled.
@@ -63,12 +63,12 @@ static RECORDED: LazyLock<(Record, Vec<State>)> = LazyLock::new(|| {
     (record, states)
 });
 
-fn indexed(filter: &str) -> Fed<RunStory> {
-    let story = RunStory::open(&RECORDED.0).unwrap();
-    let mut fed =
-        Fed { story, filter: Matches::of(filter), search: None, is_whole: false, restarts: 0 };
-    while fed.step() == Progress::More {}
-    fed
+fn index_matching(filter: &str) -> Indexed<RunSource> {
+    let source = RunSource::open(&RECORDED.0).unwrap();
+    let mut indexed =
+        Indexed { source, filter: Matches::of(filter), search: None, is_whole: false, restarts: 0 };
+    while indexed.step() == Progress::More {}
+    indexed
 }
 
 proptest! {
@@ -78,15 +78,15 @@ proptest! {
     fn seeking_from_any_event_to_any_other_gives_the_fold_from_the_start(
         moves in prop::collection::vec(prop_oneof![-40i64..40, any::<i32>().prop_map(i64::from)], 1..40),
     ) {
-        let (states, mut story, mut at) = (&RECORDED.1, indexed("").story, 0);
+        let (states, mut source, mut at) = (&RECORDED.1, index_matching("").source, 0);
         for by in moves {
             at = (at as i64 + by).rem_euclid(states.len() as i64) as usize;
             let (folded, seq) = (&states[at], at as Seq + 1);
-            prop_assert_eq!(story.state_at(seq).unwrap(), folded);
-            prop_assert_eq!(story.inspect(Tab::Views, seq).unwrap(), wording::views(&story.timeline, folded).unwrap());
+            prop_assert_eq!(source.state_at(seq).unwrap(), folded);
+            prop_assert_eq!(source.inspect(Tab::Views, seq).unwrap(), wording::views(&source.timeline, folded).unwrap());
 
             // The graph and the lanes are drawn from the index, which must agree.
-            let (index, moment) = (story.index(), story.index().moment(seq));
+            let (index, moment) = (source.index(), source.index().moment(seq));
             prop_assert_eq!(index.tokens(seq), folded.usage.total());
             for (standing, tally) in moment.nodes[1..].iter().zip(&folded.tallies) {
                 let count = |sign| standing.counts.iter().find(|it| it.0 == sign).map_or(0, |it| it.1 as u64);
@@ -105,26 +105,26 @@ proptest! {
 
 #[test]
 fn a_stream_is_one_row_and_is_found_by_a_word_that_was_cut_into_pieces() {
-    let mut fed = indexed("HAYSTACK");
-    let rows = fed.rows().to_vec();
-    let last = fed.story.index().last();
+    let mut indexed = index_matching("HAYSTACK");
+    let rows = indexed.rows().to_vec();
+    let last = indexed.source.index().last();
     assert!((72..=120).contains(&rows.len()), "{}", rows.len());
-    let row = fed.story.row(rows[0], last);
+    let row = indexed.source.row(rows[0], last);
     assert_eq!((row.kind.as_str(), row.text.as_str()), ("stream", "a haystack of words"));
-    let arriving = fed.story.row(rows[0], rows[0]);
+    let arriving = indexed.source.row(rows[0], rows[0]);
     assert_eq!((arriving.text.as_str(), arriving.is_streaming), ("a hay", true));
-    assert_eq!(fed.story.whole(rows[0]).unwrap().copied(), "a haystack of words");
-    let parts = fed.story.inspect(Tab::Data, rows[0]).unwrap();
+    assert_eq!(indexed.source.whole(rows[0]).unwrap().copied(), "a haystack of words");
+    let parts = indexed.source.inspect(Tab::Data, rows[0]).unwrap();
     assert_eq!(parts[1], Part::Stream("a hay".into(), "stack of words".into()));
-    assert_eq!(indexed("answer -writer").rows().len(), 2, "only the stop names an answer");
+    assert_eq!(index_matching("answer -writer").rows().len(), 2, "only the stop names an answer");
 }
 
 #[test]
 fn every_event_can_be_told_in_every_tab() {
-    let mut story = indexed("").story;
-    for seq in (1..100).chain(story.index().last() - 20..=story.index().last()) {
+    let mut source = index_matching("").source;
+    for seq in (1..100).chain(source.index().last() - 20..=source.index().last()) {
         for tab in [Tab::Data, Tab::Why, Tab::Views] {
-            assert!(!story.inspect(tab, seq).unwrap().is_empty());
+            assert!(!source.inspect(tab, seq).unwrap().is_empty());
         }
     }
 }

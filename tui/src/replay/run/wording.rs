@@ -8,7 +8,7 @@ use substrate_themes::Role;
 use crate::figures::{grouped, spell};
 use crate::fit::tail;
 use crate::replay::index::Seq;
-use crate::replay::story::Part;
+use crate::replay::source::Part;
 
 /// Of a stream, this much is shown on each side of the cursor.
 const STREAM_BYTES: usize = 8 << 10;

@@ -11,7 +11,7 @@ use crate::app::Cx;
 use crate::figures::grouped;
 use crate::replay::panes::{Scene, scrubber};
 use crate::replay::player::Goal;
-use crate::replay::story::Tab;
+use crate::replay::source::Tab;
 use crate::{fit, pane};
 
 /// From this width, the panes stand in two columns.
@@ -36,7 +36,7 @@ impl Screen {
         let player = &mut self.player;
         if !topology.is_empty() {
             let order = player.graph.reading_order();
-            let current = player.feed.lock().story.index().node_of(player.cursor);
+            let current = player.feed.lock().source.index().node_of(player.cursor);
             let kept =
                 self.chosen.filter(|node| self.focus == Pane::Topology && order.contains(node));
             self.chosen = kept.or(player.lanes.opened).or(current).or(order.first().copied());
@@ -47,10 +47,14 @@ impl Screen {
                 &theme,
             );
         }
-        let mut fed = player.feed.lock();
-        scrubber::draw(frame, self.scrubber, fed.story.index(), player.cursor, &theme);
-        let mut scene =
-            Scene { fed: &mut fed, heading: &player.heading, cursor: player.cursor, theme: &theme };
+        let mut indexed = player.feed.lock();
+        scrubber::draw(frame, self.scrubber, indexed.source.index(), player.cursor, &theme);
+        let mut scene = Scene {
+            indexed: &mut indexed,
+            heading: &player.heading,
+            cursor: player.cursor,
+            theme: &theme,
+        };
         if !lanes.is_empty() {
             player.lanes.draw(frame, lanes, focus == Some(Pane::Lanes), &scene);
         }
@@ -82,7 +86,7 @@ impl Screen {
             let graph = player.fit_graph(Size::new(left.width, body.height / 2));
             let graph = graph + if graph + 2 < body.height / 4 { 2 } else { 0 };
             let wanted =
-                player.lanes.wanted(player.feed.lock().story.index(), player.heading.is_room);
+                player.lanes.wanted(player.feed.lock().source.index(), player.heading.is_room);
             let bars = (wanted.max(4) + 2).min(usize::from(body.height - graph) / 2);
             let heights = [Length(graph), Length(bars as u16), Fill(1)];
             let [topology, lanes, events] = Layout::vertical(heights).areas(left);
@@ -102,9 +106,9 @@ impl Screen {
 
     fn header(&self, width: usize, theme: &Theme) -> Line<'static> {
         let player = &self.player;
-        let mut fed = player.feed.lock();
-        let time = fed.story.row(player.cursor, player.cursor).time;
-        let index = fed.story.index();
+        let mut indexed = player.feed.lock();
+        let time = indexed.source.row(player.cursor, player.cursor).time;
+        let index = indexed.source.index();
         let motion = match player.clock.label(index) {
             _ if player.goal == Some(Goal::End) && player.heading.is_live => {
                 theme.span(Role::StateRunning, "following")
@@ -112,7 +116,7 @@ impl Screen {
             speed if player.clock.is_playing() => theme.span(Role::Accent, format!("▶ {speed}")),
             speed => theme.span(Role::Faint, format!("‖ {speed}")),
         };
-        let more = if fed.is_whole { "" } else { "+" };
+        let more = if indexed.is_whole { "" } else { "+" };
         let mut right = vec![
             motion,
             theme.span(Role::Strong, format!("  {}", grouped(player.cursor))),
@@ -139,7 +143,7 @@ impl Screen {
         let notice =
             heading.notice.iter().map(|(role, text)| vec![theme.span(*role, escape_line(text))]);
         let question = heading.question.iter().map(|(who, text)| {
-            let text = escape_line(crate::replay::story::opening(text));
+            let text = escape_line(crate::replay::source::opening(text));
             vec![
                 theme.span(Role::FloorPaused, format!("? {who} asks: ")),
                 theme.span(Role::Text, text),

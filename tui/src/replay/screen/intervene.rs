@@ -8,7 +8,7 @@ use crate::app::{Cx, Outcome};
 use crate::dialogs::{Confirm, Pager, Prompt};
 use crate::replay::panes::Outline;
 use crate::replay::player::Goal;
-use crate::replay::story::Heading;
+use crate::replay::source::Heading;
 
 pub fn answer(heading: &Heading, typed: &str, cx: &mut Cx) -> Outcome {
     let (Some(record), Some((who, _))) = (heading.record.clone(), &heading.question) else {
@@ -77,7 +77,7 @@ pub fn cancel(heading: &Heading, cx: &mut Cx) {
 fn follow(cx: &mut Cx) {
     cx.with::<Screen>(|screen, _| {
         screen.player.jump(Goal::End);
-        screen.player.feed.nudge();
+        screen.player.feed.wake();
         Ok(())
     });
 }

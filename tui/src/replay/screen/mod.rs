@@ -13,7 +13,7 @@ use super::Action;
 use super::index::Seq;
 use super::panes::Inspector;
 use super::player::{Direction, Goal, Player};
-use super::story::{Story, Tab};
+use super::source::{Source, Tab};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::pane;
 
@@ -46,9 +46,9 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(story: impl Story + 'static, cx: &Cx) -> Self {
+    pub fn new(source: impl Source + 'static, cx: &Cx) -> Self {
         let waker = cx.waker();
-        let mut player = Player::new(story, move || waker.wake());
+        let mut player = Player::new(source, move || waker.wake());
         if player.heading.is_live || player.heading.question.is_some() {
             player.goal = Some(Goal::End);
         }
@@ -115,7 +115,7 @@ impl Screen {
             }
             Pane::Lanes => {
                 let seq =
-                    player.lanes.neighbour(player.feed.lock().story.index(), player.cursor, by);
+                    player.lanes.neighbour(player.feed.lock().source.index(), player.cursor, by);
                 player.go(seq.unwrap_or(player.cursor));
             }
         }
@@ -127,7 +127,7 @@ impl Screen {
             (Pane::Topology, _) => (player.lanes.opened, self.focus) = (self.chosen, Pane::Lanes),
             (_, Some(seq)) => player.jump(Goal::Event(seq)),
             _ => {
-                let behind = player.feed.lock().story.behind(player.cursor);
+                let behind = player.feed.lock().source.nested_run(player.cursor);
                 return match behind {
                     Some(record) => super::open_run(record, cx),
                     None => self.open_whole(cx),
@@ -147,8 +147,8 @@ impl Screen {
             return self.focus = Pane::Topology;
         }
         player.goal.take_if(|goal| matches!(goal, Goal::Match(_)));
-        let mut fed = player.feed.lock();
-        if fed.search.take().is_none() && fed.filter.take().is_none() {
+        let mut indexed = player.feed.lock();
+        if indexed.search.take().is_none() && indexed.filter.take().is_none() {
             cx.close();
         }
     }
@@ -159,7 +159,8 @@ impl Layer for Screen {
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
         self.player.settle(cx);
-        self.has_run_behind = self.player.feed.lock().story.behind(self.player.cursor).is_some();
+        self.has_run_behind =
+            self.player.feed.lock().source.nested_run(self.player.cursor).is_some();
         self.draw_all(frame, area, cx);
     }
 
@@ -208,7 +209,7 @@ impl Layer for Screen {
             Action::Last | Action::Follow => player.jump(Goal::End),
             Action::Return => player.trail.pop().into_iter().for_each(|seq| player.go(seq)),
             Action::Faster | Action::Slower => {
-                let speed = player.clock.speed(player.feed.lock().story.index());
+                let speed = player.clock.speed(player.feed.lock().source.index());
                 player.clock.set_speed(speed * if action == Action::Faster { 2.0 } else { 0.5 });
             }
             Action::NextMatch | Action::PreviousMatch if player.feed.lock().search.is_some() => {
@@ -223,7 +224,7 @@ impl Layer for Screen {
                 return self.ask(action, typed, cx);
             }
             Action::Why if player.inspector.tab == Tab::Why => {
-                let cause = player.feed.lock().story.cause(player.cursor);
+                let cause = player.feed.lock().source.cause(player.cursor);
                 cause.into_iter().for_each(|seq| player.jump(Goal::Event(seq)));
             }
             Action::Why => self.show(Tab::Why),
@@ -236,13 +237,15 @@ impl Layer for Screen {
             Action::PageDown => self.move_within(self.focus, page),
             Action::NextPane => self.turn_focus(1),
             Action::PreviousPane => self.turn_focus(-1),
-            Action::Closer => player.lanes.zoom(Direction::On, player.feed.lock().story.index()),
-            Action::Further => player.lanes.zoom(Direction::Back, player.feed.lock().story.index()),
+            Action::Closer => player.lanes.zoom(Direction::On, player.feed.lock().source.index()),
+            Action::Further => {
+                player.lanes.zoom(Direction::Back, player.feed.lock().source.index())
+            }
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
             Action::Open => return self.open(cx),
             Action::Whole => return self.open_whole(cx),
             Action::Copy => {
-                cx.copy(player.feed.lock().story.whole(player.cursor)?.copied());
+                cx.copy(player.feed.lock().source.whole(player.cursor)?.copied());
                 cx.tell("Copied.");
             }
             Action::Back => self.back(cx),

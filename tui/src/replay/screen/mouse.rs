@@ -41,7 +41,7 @@ impl Screen {
         let player = &mut self.player;
         let seq = match pane {
             Pane::Events => player.events.seq_at(at),
-            Pane::Lanes => player.lanes.seq_at(at, player.feed.lock().story.index()),
+            Pane::Lanes => player.lanes.seq_at(at, player.feed.lock().source.index()),
             Pane::Data | Pane::Inspector => {
                 return link.into_iter().for_each(|seq| player.jump(Goal::Event(seq)));
             }

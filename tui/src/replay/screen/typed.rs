@@ -60,7 +60,7 @@ impl Screen {
                 player.jump(Goal::Event(seq));
             }
         }
-        player.feed.nudge();
+        player.feed.wake();
         Ok(())
     }
 }

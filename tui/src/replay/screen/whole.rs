@@ -11,9 +11,9 @@ const WIDEST: u16 = 120;
 
 impl Screen {
     pub(super) fn open_whole(&self, cx: &mut Cx) -> Outcome {
-        let (mut fed, seq, heading) =
+        let (mut indexed, seq, heading) =
             (self.player.feed.lock(), self.player.cursor, &self.player.heading);
-        let row = fed.story.row(seq, seq);
+        let row = indexed.source.row(seq, seq);
         if let Some(record) = heading.record.clone().filter(|_| row.kind == "started") {
             let host = cx.host.clone();
             cx.spawn(
@@ -24,7 +24,7 @@ impl Screen {
                 },
             );
         } else {
-            cx.open(pager(format!("{seq} {} {}", row.who, row.kind), fed.story.whole(seq)?));
+            cx.open(pager(format!("{seq} {} {}", row.who, row.kind), indexed.source.whole(seq)?));
         }
         Ok(())
     }

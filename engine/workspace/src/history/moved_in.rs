@@ -10,14 +10,14 @@ use crate::index::Change;
 use crate::paths::Workspace;
 
 #[derive(Default)]
-pub struct Arrivals {
+pub struct MovedIn {
     /// The inodes of files that were new at their path, and older than the command.
     arrived: HashMap<PathBuf, u64>,
     /// Those that the snapshot had.
     known: HashSet<u64>,
 }
 
-impl Arrivals {
+impl MovedIn {
     pub fn note(&mut self, workspace: &Workspace, change: &Change, began: SystemTime) {
         let [before, after] = [change.before, change.after].map(|it| it.map(|it| it.stamp.inode));
         if before == after {
@@ -28,7 +28,7 @@ impl Arrivals {
             self.known.extend(before);
         }
         if let Some(inode) =
-            after.filter(|_| workspace.birth(&change.path).is_some_and(|born| born < began))
+            after.filter(|_| workspace.created_at(&change.path).is_some_and(|born| born < began))
         {
             self.arrived.insert(change.path.clone(), inode);
         }

@@ -8,13 +8,13 @@ use substrate_themes::{AUTO, Background, Catalog, Theme};
 use super::{App, Cx, Outcome};
 use crate::dialogs::{Item, Picker};
 
-pub(super) struct Look {
+pub(super) struct ThemeChoice {
     catalog: Catalog,
     pub chosen: String,
     pub background: Background,
 }
 
-impl Look {
+impl ThemeChoice {
     /// Most terminals are dark. The true answer follows the first frame within a moment.
     pub fn new() -> Self {
         let catalog = Catalog::for_stdout();

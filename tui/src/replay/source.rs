@@ -10,7 +10,7 @@ use substrate_themes::Role;
 use super::index::{Index, Seq};
 use super::payload::Payload;
 
-pub trait Story: Send {
+pub trait Source: Send {
     fn index(&self) -> &Index;
 
     /// Indexes a little more. It is short, since the screen waits for it.
@@ -35,7 +35,7 @@ pub trait Story: Send {
     fn whole(&mut self, seq: Seq) -> Result<Payload, Problem>;
 
     /// The run behind the event: a composed run, or the run of a turn.
-    fn behind(&mut self, seq: Seq) -> Option<Record>;
+    fn nested_run(&mut self, seq: Seq) -> Option<Record>;
 
     /// Shows `each` a few events from `first` on: the row, what the event is, and what it holds.
     /// Returns the last.

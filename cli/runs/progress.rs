@@ -18,7 +18,7 @@ const LINES_PER_FRAME: usize = 6;
 /// With more producers than this, the line of running ones is not kept current at every event.
 const FEW_PRODUCERS: usize = 32;
 
-pub struct Commentary(Option<Shown>);
+pub struct RunProgress(Option<Shown>);
 
 struct Shown {
     bar: ProgressBar,
@@ -35,7 +35,7 @@ struct Seen {
     tallies: Vec<Tally>,
 }
 
-impl Commentary {
+impl RunProgress {
     pub fn hidden() -> Self {
         Self(None)
     }
@@ -77,7 +77,7 @@ impl Commentary {
     }
 }
 
-impl Drop for Commentary {
+impl Drop for RunProgress {
     fn drop(&mut self) {
         // A run that was over at once needs no account of its progress.
         if self.0.as_ref().is_some_and(|shown| shown.began.elapsed() > FRAME) {
