@@ -70,7 +70,7 @@ pub fn until_stopped(drivers: Drivers) -> Outcome {
 fn print(as_json: bool, notice: &Notice) {
     let Notice { seat, text, problem, entry } = notice;
     // Whoever attends for the agents may hold a seat too.
-    let _ = match (as_json, entry.as_ref().filter(|entry| !entry.details.blind)) {
+    let _ = match (as_json, entry.as_ref().filter(|entry| !entry.derived.blind)) {
         (false, _) => output::line(format!("{seat} {}", escape_line(text))),
         (true, Some(entry)) => output::json(entry),
         (true, None) => output::json(&json!({"seat": seat, "notice": text, "problem": problem})),

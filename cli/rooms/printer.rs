@@ -104,7 +104,7 @@ impl Printer {
     }
 
     fn entry(&self, entry: &Entry) -> String {
-        let act = if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
+        let act = if entry.kind() == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
         let headline = entry.headline();
         let who = match &headline {
             Some(headline) => self.paint(act, headline),

@@ -140,7 +140,7 @@ fn wait(context: &Context, room: &str, timeout: Option<&str>) -> Outcome {
     let mut printer = Printer::new(context);
     // A blind seat's own answer is among what it missed of that round.
     let is_news =
-        |entry: &Entry| !(entry.details.blind && Some(&entry.author) == status.you.as_ref());
+        |entry: &Entry| !(entry.derived.blind && Some(&entry.author) == status.you.as_ref());
     let missed = transcript(seat, Query::missed(&status))
         .filter(|entry| entry.as_ref().is_ok_and(is_news) || entry.is_err());
     let opening = if status.has_brief { seat.entry(1)? } else { None };

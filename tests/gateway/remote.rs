@@ -95,7 +95,7 @@ fn a_guest_cannot_speak_for_the_host() {
     let give_up = || Act::GiveUp { reason: "All must agree.".into() }.into();
     assert_eq!(open("critic").act(give_up()).unwrap_err().code, "not_your_turn");
     let skipped = open("builder").act(give_up()).unwrap();
-    assert_eq!(skipped.details.reason.unwrap(), "builder reports: All must agree.");
+    assert_eq!(skipped.details.reason().unwrap(), "builder reports: All must agree.");
 }
 
 #[test]

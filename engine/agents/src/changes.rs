@@ -64,7 +64,7 @@ impl Changes {
         let (seq, work) = (entry.seq, &entry.work);
         let Some(run) = &work.run else {
             return Err(match work.changes {
-                Coverage::Complete if entry.kind.is_answer() => Error::NotDriven(seq),
+                Coverage::Complete if entry.kind().is_answer() => Error::NotDriven(seq),
                 Coverage::Complete => Error::NoChanges { seq, put_back: None },
                 _ => Error::Untracked(seq),
             }
@@ -156,11 +156,11 @@ impl Changes {
         let (status, mut last) = (moderator.status()?, turn.clone());
         for later in transcript(moderator, Query::range(turn.seq + 1, status.head)) {
             let later = later?;
-            if later.kind == Kind::Revert && later.work.run == turn.work.run {
+            if later.kind() == Kind::Revert && later.work.run == turn.work.run {
                 last = later;
             }
         }
-        if last.kind == Kind::Revert && last.seq > since {
+        if last.kind() == Kind::Revert && last.seq > since {
             return Ok(Some(last));
         }
         if status.status == Phase::Ended {

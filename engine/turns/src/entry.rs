@@ -1,34 +1,33 @@
 //! An entry: one act in a room, as it is stored and as `--json` prints it.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
-use substrate_kernel::Usd;
-use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Name, Room};
+use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Fields, Name, Room};
 
-use crate::{Order, SeatUsage, Stage, Tally, Time, Work, is_default};
+use crate::{Details, Handover, Kind, SeatUsage, Stage, Tally, Time, Work, is_default};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Entry {
     pub seq: u64,
-    pub kind: Kind,
     pub author: Name,
     pub at: Time,
     /// The turn in which it was written.
     pub turn: u64,
     /// The format that it was written in, and so the rules that it is replayed by.
-    #[serde(default = "first_format", skip_serializing_if = "is_first_format")]
+    #[serde(default = "first_format")]
     pub format: u64,
     #[serde(flatten)]
-    pub details: Details,
+    pub derived: Derived,
     #[serde(flatten)]
     pub work: Work,
+    // It comes after the other flattened fields, since serde copies all that those leave over.
+    #[serde(flatten)]
+    pub details: Details,
     /// Its file is no longer as it was written. This is found by reading, and never stored.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub altered: bool,
     /// What it holds may not be what was said: it could not be checked, and had no spare copy.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub unverified: bool,
     #[serde(default)]
     pub hash: String,
@@ -45,67 +44,15 @@ fn is_first_format(format: &u64) -> bool {
     *format == first_format()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Open,
-    Message,
-    Pass,
-    Vote,
-    Pause,
-    Resume,
-    Redirect,
-    Skip,
-    Seat,
-    End,
-    Blind,
-    Poll,
-    Decision,
-    Budget,
-    Summarize,
-    Revert,
-}
-
-/// The front matter that only some kinds have.
+/// What its author did not say, but follows from the room and its rules. It is stored so that an
+/// entry can be read by itself.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Details {
-    /// On `open` and `redirect`.
-    pub topic: Option<String>,
-    pub seats: Vec<Name>,
-    pub roles: Vec<Role>,
-    pub order: Order,
-    pub deadline_ms: Option<u64>,
-    /// The rounds that a template has planned.
-    pub plan: Vec<Stage>,
-    pub origin: Option<Origin>,
-    /// On `open`, and on the moderator's `message` or `pass`.
-    pub rounds: Option<u32>,
-    /// Whom the holder nominated.
-    pub next: Option<Name>,
-    /// Who gets the extra turn of a `redirect` or `summarize`.
-    pub to: Option<Name>,
-    pub add: Option<Name>,
-    pub remove: Option<Name>,
-    /// Whose turn a `skip` took.
-    pub seat: Option<Name>,
-    /// Why `system` skipped or paused.
-    pub reason: Option<String>,
-    pub options: Vec<String>,
-    pub option: Option<String>,
-    pub cites: Vec<u64>,
-    pub turns: Option<u64>,
-    pub tokens: Option<u64>,
-    pub usd: Option<Usd>,
-    pub time_ms: Option<u64>,
-    /// The entry whose changes to the workspace were undone.
-    pub reverts: Option<u64>,
+pub struct Derived {
     /// The loop guard found that the message only repeats its author.
     pub repeat: bool,
     /// Whose tokens its `usage` is, on an act that stopped driven turns.
     pub stopped: Vec<SeatUsage>,
-
-    // The rest follows from the rules. It is stored so that an entry can be read by itself.
     /// Written in a blind round.
     pub blind: bool,
     /// It stands in for the history before it.
@@ -118,63 +65,106 @@ pub struct Details {
     pub outcome: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Role {
-    pub seat: Name,
-    pub role: String,
-}
-
-/// Where a fork came from: entry `seq`, with this hash, of `room`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
-    pub room: Name,
-    pub seq: u64,
-    pub hash: String,
-    pub forked: Time,
-    /// One for this fork, if a time budget was running, and those of the forks that it came from.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub restarts: Vec<Restart>,
-}
-
-/// The time budget stood still from entry `seq` until a fork was made there, `at` this time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Restart {
-    pub seq: u64,
-    pub at: Time,
-}
-
-impl Kind {
-    /// What the holder does with a turn.
-    pub fn is_answer(self) -> bool {
-        matches!(self, Self::Message | Self::Pass | Self::Vote)
+/// Written out here because `kind` comes second, apart from the fields that it selects.
+impl Serialize for Entry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct InOrder<'a> {
+            seq: u64,
+            kind: Kind,
+            author: &'a Name,
+            at: Time,
+            turn: u64,
+            #[serde(skip_serializing_if = "is_first_format")]
+            format: u64,
+            #[serde(flatten)]
+            details: Fields,
+            #[serde(flatten)]
+            derived: &'a Derived,
+            #[serde(flatten)]
+            work: &'a Work,
+            #[serde(skip_serializing_if = "is_default")]
+            altered: bool,
+            #[serde(skip_serializing_if = "is_default")]
+            unverified: bool,
+            hash: &'a str,
+            body: &'a str,
+        }
+        // Most entries have no field of their own, and then nothing is allocated.
+        let mut details = Fields::new();
+        if self.details.handover() != Some(&Handover::default()) {
+            details = fields_of(&self.details);
+            details.shift_remove("kind");
+        }
+        let Self { seq, at, turn, format, altered, unverified, .. } = *self;
+        let Self { author, derived, work, hash, body, .. } = self;
+        let kind = self.kind();
+        InOrder {
+            seq,
+            kind,
+            author,
+            at,
+            turn,
+            format,
+            details,
+            derived,
+            work,
+            altered,
+            unverified,
+            hash,
+            body,
+        }
+        .serialize(serializer)
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
+fn fields_of(part: &impl Serialize) -> Fields {
+    let Ok(Value::Object(fields)) = serde_json::to_value(part) else {
+        unreachable!("an entry and its details are JSON objects")
+    };
+    fields
 }
 
 impl Entry {
     /// Not yet given its place in a room.
-    pub(crate) fn draft(kind: Kind, author: Name) -> Self {
-        let (seq, at, turn, details, work, altered, unverified, hash, body) = Default::default();
+    pub(crate) fn draft(details: Details, author: Name) -> Self {
+        let (seq, at, turn, derived, work, altered, unverified, hash, body) = Default::default();
         let format = FORMAT;
-        Self { seq, kind, author, at, turn, format, details, work, altered, unverified, hash, body }
+        Self {
+            seq,
+            author,
+            at,
+            turn,
+            format,
+            details,
+            derived,
+            work,
+            altered,
+            unverified,
+            hash,
+            body,
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        Kind::from(&self.details)
+    }
+
+    /// Whether a coding agent that has missed this entry would go on remembering what it undoes or
+    /// replaces.
+    pub fn ends_sessions(&self) -> bool {
+        self.kind().traits().ends_sessions || self.derived.summary
     }
 
     /// A pass is left out of the transcript, unless a tally or a new stage came with it.
     pub fn is_visible(&self) -> bool {
-        self.kind != Kind::Pass || self.details.tally.is_some() || self.details.stage.is_some()
+        self.kind() != Kind::Pass || self.derived.tally.is_some() || self.derived.stage.is_some()
     }
 
     /// Links the entry to the one before, which sets its hash.
     pub(crate) fn seal(&mut self, previous: &str) -> EntryFile {
         let body = std::mem::take(&mut self.body);
-        let Ok(Value::Object(mut fields)) = serde_json::to_value(&*self) else {
-            unreachable!("an entry is a JSON object")
-        };
+        let mut fields = fields_of(self);
         fields.retain(|key, _| key != "hash" && key != "body");
         let file = EntryFile::seal(previous, fields, body);
         (self.hash, self.body) = (file.hash.clone(), file.body.clone());
@@ -188,10 +178,52 @@ impl Entry {
         let entry = match Self::deserialize(&file.fields) {
             Ok(entry) => entry,
             // It keeps its place, so that the entries around it can be read.
-            Err(_) if is_unchecked => Self { seq, ..Self::draft(Kind::Message, Name::system()) },
+            Err(_) if is_unchecked => {
+                Self { seq, ..Self::draft(Details::Message(Handover::default()), Name::system()) }
+            }
             Err(error) => return Err(room.damaged(seq, Damage::Unreadable(error.to_string()))),
         };
         let unverified = is_unchecked || entry.unverified;
         Ok(Self { altered, unverified, hash: file.hash, body: file.body, ..entry })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_is_written_as_it_was_read() {
+        let origin = r#"{"room":"r","seq":1,"hash":"h","forked":"2027-01-02T10:15:04.120Z"}"#;
+        let opening = format!(
+            r#""topic":"T","seats":["a"],"roles":[{{"seat":"a","role":"R"}}],"order":"rotate","deadline_ms":5,"plan":[{{"blind":true}}],"origin":{origin},"rounds":2,"#
+        );
+        let fields = [
+            ("open", opening.as_str()),
+            ("message", ""),
+            ("message", r#""rounds":2,"next":"a","repeat":true,"blind":true,"run":"r","#),
+            ("pass", r#""next":"a","outcome":"Paused.","#),
+            ("vote", r#""option":"yes","#),
+            ("pause", r#""reason":"Why","#),
+            ("resume", ""),
+            ("redirect", r#""topic":"T","to":"a","#),
+            ("skip", r#""seat":"a","reason":"Why","stage":{"blind":true},"#),
+            ("seat", r#""add":"a","#),
+            ("seat", r#""remove":"a","run":"r","#),
+            ("end", r#""run":"r","altered":true,"#),
+            ("blind", ""),
+            ("poll", r#""options":["a","b"],"#),
+            ("decision", r#""cites":[1],"#),
+            ("budget", r#""turns":1,"tokens":2,"usd":5.0,"time_ms":3,"#),
+            ("summarize", r#""to":"a","#),
+            ("revert", r#""reverts":1,"changed":["a.py"],"#),
+        ];
+        for (kind, fields) in fields {
+            let json = format!(
+                r#"{{"seq":2,"kind":"{kind}","author":"a","at":"2027-01-02T10:15:04.120Z","turn":1,"format":2,{fields}"hash":"h","body":"B"}}"#
+            );
+            let entry: Entry = serde_json::from_str(&json).unwrap();
+            assert_eq!(serde_json::to_string(&entry).unwrap(), json);
+        }
     }
 }

@@ -7,6 +7,7 @@ mod acts;
 mod entry;
 pub mod export;
 mod floor;
+mod kinds;
 mod seats;
 mod storage;
 mod wording;
@@ -23,9 +24,12 @@ pub use acts::parameter;
 pub use acts::setup::Setup;
 pub use acts::table::{ACTS, ActSpec, Remote, Who};
 pub use acts::template::Template;
-pub use entry::{Details, Entry, Kind, Origin, Restart, Role};
+pub use entry::{Derived, Entry};
 pub use floor::State;
-pub use meeting::{Budget, Count, Meeting, Order, Phase, SeatUsage, Stage, Status, Tally};
+pub use kinds::{Details, Handover, Kind, Opening, Role, SeatChange};
+pub use meeting::{
+    Budget, Count, Meeting, Order, Origin, Phase, Restart, SeatUsage, Stage, Status, Tally,
+};
 pub use names::{login_name, parse_name};
 pub use prices::use_price_check;
 pub use seats::local::LocalSeat;

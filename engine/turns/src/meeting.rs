@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::{Usage, Usd};
 use substrate_rooms::Name;
 
-use crate::{Entry, Origin, Time, is_default};
+use crate::{Entry, Time, is_default};
 
 #[serde_with::apply(
     Option => #[serde(default, skip_serializing_if = "is_default")],
@@ -151,6 +151,25 @@ pub struct SeatUsage {
     pub usage: Usage,
 }
 
+/// Where a fork came from: entry `seq`, with this hash, of `room`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub room: Name,
+    pub seq: u64,
+    pub hash: String,
+    pub forked: Time,
+    /// One for this fork, if a time budget was running, and those of the forks that it came from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restarts: Vec<Restart>,
+}
+
+/// The time budget stood still from entry `seq` until a fork was made there, `at` this time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restart {
+    pub seq: u64,
+    pub at: Time,
+}
+
 impl Meeting {
     /// The moderator, then the seats.
     pub fn participants(&self) -> impl Iterator<Item = &Name> {
@@ -215,7 +234,7 @@ impl Meeting {
 
     /// Whether `reader` may not see this entry yet.
     pub fn withholds(&self, entry: &Entry, reader: Option<&Name>) -> bool {
-        entry.details.blind
+        entry.derived.blind
             && self.blind_since.is_some_and(|since| entry.seq > since)
             && reader.is_none_or(|reader| *reader != entry.author && *reader != self.moderator)
     }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use substrate_kernel::Problem;
 use substrate_rooms::Room;
 
-use crate::{Entry, Meeting, Space};
+use crate::{Details, Entry, Meeting, Space};
 
 type Check = fn(&Space, &Meeting) -> Result<(), Problem>;
 
@@ -21,8 +21,8 @@ pub fn use_price_check(check: Check) {
 
 pub(crate) fn check(room: &Room, meeting: &Meeting, draft: &Entry) -> Result<(), Problem> {
     // A refusal by the rules comes first.
-    let sets_dollars =
-        draft.details.usd.is_some() && meeting.may(&draft.author, draft.kind).is_ok();
+    let sets_dollars = matches!(draft.details, Details::Budget { usd: Some(_), .. })
+        && meeting.may(&draft.author, draft.kind()).is_ok();
     match CHECK.get().filter(|_| sets_dollars) {
         Some(check) => check(&Space::find(room.path())?, meeting),
         None => Ok(()),

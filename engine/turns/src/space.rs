@@ -7,7 +7,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
 
 use crate::storage::{keys, store};
-use crate::{Entry, LocalSeat, Setup, file_problem, parse_name};
+use crate::{Details, Entry, LocalSeat, Setup, file_problem, parse_name};
 
 #[derive(Clone, Debug)]
 pub struct Space {
@@ -68,7 +68,9 @@ impl Space {
     /// Opens a room, and returns its first entry.
     pub fn create(&self, setup: &Setup) -> Result<Entry, Problem> {
         let mut entry = setup.opening()?;
-        keys::blank(entry.details.topic.iter_mut().chain([&mut entry.body]).collect(), self.path());
+        if let Details::Open(opening) = &mut entry.details {
+            keys::blank(vec![&mut opening.topic, &mut entry.body], self.path());
+        }
         let room = self.files.create_room(&setup.room, [Ok(entry.seal(""))].into_iter());
         store::begin(&room.map_err(file_problem)?).map_err(file_problem)?;
         Ok(entry)

@@ -75,7 +75,7 @@ impl Plain {
             Response::All(all) => all.into_iter().try_for_each(|it| self.render(action, it)),
             Response::Say(sentence) => say(sentence),
             Response::Wrote(entry) => {
-                let was_draft = entry.kind.is_answer() && entry.body == self.draft.trim_end();
+                let was_draft = entry.kind().is_answer() && entry.body == self.draft.trim_end();
                 if was_draft { self.set_draft(String::new()) } else { Ok(()) }
             }
             Response::Ask { question, so_far } => self.ask(question, action, so_far),

@@ -12,7 +12,9 @@ use chrono::Local;
 use substrate_bus::Record;
 use substrate_kernel::Problem;
 use substrate_themes::Role;
-use substrate_turns::{Entry, Kind, Meeting, Name, Phase, Query, Seat, State, transcript};
+use substrate_turns::{
+    Details, Entry, Kind, Meeting, Name, Phase, Query, Seat, SeatChange, State, transcript,
+};
 
 use super::graph::{Edge, Node};
 use super::index::{Index, RowKind, Seq, Sign};
@@ -108,13 +110,14 @@ impl RoomSource {
         .map_err(|_| broken(entry.seq))?;
         let (state, index) = (self.head.as_ref().expect("it was just set"), &mut self.index);
         let meeting = state.meeting();
-        if entry.kind == Kind::Open || entry.details.add.is_some() {
+        if matches!(entry.details, Details::Open(_) | Details::Seat { change: SeatChange::Add(_) })
+        {
             seat_all(index, meeting);
         }
 
         let lane = index.next_lane().checked_sub(1);
         let holder = lane.map(|lane| index.lanes[lane as usize].node as usize);
-        let weight = match entry.kind {
+        let weight = match entry.kind() {
             _ if entry.author.is_system() => RowKind::Trouble,
             kind if kind.is_answer() && entry.notes().is_empty() => RowKind::Plain,
             _ => RowKind::Decision,
@@ -124,9 +127,9 @@ impl RoomSource {
         if let Some((node, usage)) = author.or(holder).zip(entry.work.usage) {
             index.spend(node, usage.total());
         }
-        author.filter(|_| !entry.kind.is_answer()).into_iter().for_each(|node| index.act(node));
+        author.filter(|_| !entry.kind().is_answer()).into_iter().for_each(|node| index.act(node));
         if meeting.turn == entry.seq || meeting.status == Phase::Ended {
-            let sign = match entry.kind {
+            let sign = match entry.kind() {
                 Kind::Pass => Sign::Passed,
                 Kind::Skip if entry.author.is_system() => Sign::Failed,
                 _ if author == holder => Sign::Done,
@@ -135,7 +138,10 @@ impl RoomSource {
             lane.into_iter().for_each(|lane| index.end(lane, sign));
             let next =
                 index.node_named(&meeting.floor.key()).filter(|_| meeting.status != Phase::Ended);
-            let from = if entry.details.to.is_some() { author } else { holder };
+            let from = match entry.details {
+                Details::Redirect { to: Some(_), .. } | Details::Summarize { .. } => author,
+                _ => holder,
+            };
             next.map(|node| index.begin(node, None, from.filter(|from| *from != node)));
         }
         self.bytes_in_stride += entry.body.len();
@@ -286,13 +292,14 @@ impl Source for RoomSource {
         let deed = entry
             .headline()
             .map(|deed| deed.strip_prefix(&author).unwrap_or(&deed).trim().to_owned());
+        let kind = entry.kind().to_string();
         let words =
             [deed.unwrap_or_default(), entry.body].into_iter().filter(|words| !words.is_empty());
         Row {
             time: entry.at.0.with_timezone(&Local).format("%H:%M:%S").to_string(),
             node: self.index.node_named(&entry.author.key()),
             who: author,
-            kind: entry.kind.to_string(),
+            kind,
             text: words.collect::<Vec<_>>().join(": "),
             is_streaming: false,
         }
@@ -326,7 +333,7 @@ impl Source for RoomSource {
             let headline = entry.headline().unwrap_or_default();
             each(
                 entry.seq as Seq,
-                [&format!("{} {} {headline}", entry.author, entry.kind), &entry.body],
+                [&format!("{} {} {headline}", entry.author, entry.kind()), &entry.body],
             );
         }
         last

@@ -39,7 +39,8 @@ impl RoomScreen {
             Response::Say(sentence) => cx.tell(sentence),
             Response::Wrote(entry) => {
                 self.transcript.follow();
-                if entry.kind.is_answer() && entry.body == message(self.composer.text()).trim_end()
+                if entry.kind().is_answer()
+                    && entry.body == message(self.composer.text()).trim_end()
                 {
                     self.set_draft("")?;
                 }

@@ -1,6 +1,7 @@
 //! The handlers of the commands about the files that a turn changed.
 
 use substrate_kernel::Problem;
+use substrate_turns::Details;
 
 use super::handler::Call;
 use super::response::{Confirmation, Content, Grounds, Page, Responded, Response};
@@ -8,7 +9,8 @@ use super::response::{Confirmation, Content, Grounds, Page, Responded, Response}
 pub(super) fn show(call: &mut Call) -> Responded {
     let entry = call.entry(call.argument)?;
     let diff = call.host.diff(call.session.space()?, &entry)?;
-    let title = format!("Changes of #{}", entry.details.reverts.unwrap_or(entry.seq));
+    let seq = if let Details::Revert { reverts } = entry.details { reverts } else { entry.seq };
+    let title = format!("Changes of #{seq}");
     Ok(Response::Show(Page { title, content: Content::Diff { warning: None, diff } }))
 }
 

@@ -6,7 +6,7 @@
 //! start of the transcript moves, when the cache is lost anyway and the old cues are dropped.
 
 use serde_json::{Map, Value};
-use substrate_turns::{Entry, Kind};
+use substrate_turns::{Details, Entry};
 
 use super::outline::{Cues, Outline, Part};
 use super::wording::{self, notes};
@@ -71,7 +71,7 @@ fn begins_alike(last: &Outline, now: &Outline, recent: &[Entry]) -> bool {
 
 impl Cues {
     fn asked_for(&self, entry: &Entry, outline: &Outline) -> bool {
-        entry.seq > self.since && entry.author == outline.seat && entry.kind.is_answer()
+        entry.seq > self.since && entry.author == outline.seat && entry.kind().is_answer()
     }
 
     /// The cue of an answer, and the entries before it that the seat had not seen.
@@ -148,9 +148,11 @@ fn messages<'a>(outline: &Outline, cues: &Cues, parts: impl Iterator<Item = Part
 
 /// In the form that the cue asked for.
 fn as_answered(outline: &Outline, entry: &Entry) -> String {
-    match (entry.kind, &entry.details.option) {
-        (Kind::Pass, _) => "PASS".into(),
-        (_, Some(option)) => format!("{}\n{}", wording::one_line(option), outline.body(entry)),
+    match &entry.details {
+        Details::Pass(_) => "PASS".into(),
+        Details::Vote { option } => {
+            format!("{}\n{}", wording::one_line(option), outline.body(entry))
+        }
         _ => outline.body(entry),
     }
 }

@@ -106,7 +106,7 @@ impl Outline {
 
     /// A model takes its own messages as examples, so these show nothing but its words.
     pub(super) fn is_own_message(&self, entry: &Entry) -> bool {
-        entry.author == self.seat && entry.kind == Kind::Message && !entry.details.summary
+        entry.author == self.seat && entry.kind() == Kind::Message && !entry.derived.summary
     }
 
     pub(super) fn tagged(&self, entry: &Entry) -> String {

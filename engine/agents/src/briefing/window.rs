@@ -110,7 +110,7 @@ impl Window {
         capacity: usize,
     ) -> Result<Outline, Problem> {
         self.catch_up(seat, status, capacity)?;
-        let roles = self.pinned.first().map_or(&[][..], |opening| &opening.details.roles);
+        let roles = self.pinned.first().map_or(&[][..], |opening| opening.details.roles());
         let instructions = wording::instructions(status, persona, roles);
         let cue = wording::cue(status, persona, ask);
         let room = capacity.saturating_sub(instructions.len() + cue.len()).max(SMALLEST_TRANSCRIPT);
@@ -188,13 +188,13 @@ fn longest_entry(capacity: usize) -> usize {
 }
 
 fn size(entry: &Entry, longest: usize) -> usize {
-    let details = &entry.details;
-    let sentences = usize::from(entry.kind != Kind::Message)
-        + usize::from(details.tally.is_some() || details.stage.is_some())
+    let Entry { details, derived, .. } = entry;
+    let sentences = usize::from(entry.kind() != Kind::Message)
+        + usize::from(derived.tally.is_some() || derived.stage.is_some())
         + usize::from(!entry.work.changed.is_empty())
-        + details.roles.len();
+        + details.roles().len();
     // A pass is not shown, but must count for something, or a window of passes would never fill.
     let sentences = if entry.is_visible() { sentences } else { 0 };
-    let reason = details.reason.as_ref().map_or(0, String::len);
+    let reason = details.reason().map_or(0, str::len);
     TAG_BYTES + sentences * SENTENCE_BYTES + reason + entry.body.len().min(longest)
 }

@@ -119,7 +119,7 @@ fn last_run(turn: &Turn) -> Option<(Entry, std::sync::Arc<Header>)> {
     let last = status.missed_after.saturating_add(2 * status.seats.len() as u64);
     let entries =
         transcript(&*turn.room.seat, Query::range(status.missed_after, last).with_passes(true));
-    let is_own = |entry: &Entry| entry.author == turn.room.name && entry.kind.is_answer();
+    let is_own = |entry: &Entry| entry.author == turn.room.name && entry.kind().is_answer();
     let answer = entries.map_while(Result::ok).filter(is_own).last()?;
     let header =
         record_anywhere(&turn.room.shared.space, answer.work.run.as_ref()?).header().ok()?;

@@ -101,7 +101,7 @@ impl RoomClient {
         let new: Vec<Entry> = if read < status.head { self.waiter.retry(new)? } else { vec![] };
         let is_reason = |entry: &&Entry| {
             let is_heard = [&self.name, &status.moderator].contains(&&entry.author);
-            entry.kind == Kind::Redirect || entry.kind == Kind::Message && is_heard
+            entry.kind() == Kind::Redirect || entry.kind() == Kind::Message && is_heard
         };
         self.rethink = (status.head, new.iter().rfind(is_reason).map_or(found, |entry| entry.seq));
         Ok(self.rethink.1)

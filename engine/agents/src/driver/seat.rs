@@ -142,7 +142,7 @@ impl Driver {
         )?;
         let request = answer::think(turn)?;
         let entry = self.room.post(request, assignment)?;
-        self.room.seat.announce(match (&entry.details.reason, entry.author.is_system()) {
+        self.room.seat.announce(match (entry.details.reason(), entry.author.is_system()) {
             (Some(reason), true) => Activity::failed(reason),
             _ => Activity::Waiting,
         });

@@ -133,14 +133,14 @@ impl Shared {
 
     pub fn posted(&self, seat: &Name, entry: Entry) {
         use substrate_turns::Kind::{Pass, Pause, Skip, Vote};
-        let deed = match entry.kind {
+        let deed = match entry.kind() {
             Pass => "passed",
             Vote => "voted",
             Skip => "was skipped",
             Pause => "paused the room",
             _ => "spoke",
         };
-        let reason = entry.details.reason.as_ref().map(|reason| format!(": {reason}"));
+        let reason = entry.details.reason().map(|reason| format!(": {reason}"));
         let text = format!("{deed} (#{}){}", entry.seq, reason.unwrap_or_default());
         self.tell(Notice { seat: seat.clone(), text, problem: None, entry: Some(entry) });
     }

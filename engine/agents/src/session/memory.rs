@@ -5,34 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use substrate_kernel::Usage;
-use substrate_turns::{Entry, Kind, Seat, Status};
+use substrate_turns::{Entry, Seat, Status};
 
 use super::folders::last_revert;
 use crate::briefing::{LastTurn, Missed, Outline, Window};
-
-/// Whether a seat that misses this entry would go on remembering what it undoes or replaces.
-/// Every kind is listed, so that a new one has to say.
-fn ends_sessions(entry: &Entry) -> bool {
-    match entry.kind {
-        Kind::Revert => true,
-        Kind::Message => entry.details.summary,
-        // A fork has another opening entry, and so other sessions.
-        Kind::Open => false,
-        Kind::Pass
-        | Kind::Vote
-        | Kind::Pause
-        | Kind::Resume
-        | Kind::Redirect
-        | Kind::Skip
-        | Kind::Seat
-        | Kind::End
-        | Kind::Blind
-        | Kind::Poll
-        | Kind::Decision
-        | Kind::Budget
-        | Kind::Summarize => false,
-    }
-}
 
 /// What a session rests on, apart from the room. With fewer rights it would know what the seat may
 /// no longer find out, and with more it would remember refusals that no longer hold.
@@ -121,11 +97,11 @@ impl Memory {
         let told = before.told.as_ref().unwrap_or(&before.offered);
         let entries = window.after_entry(told.through)?.filter(|it| !told.also.contains(&it.seq));
         let mut entries: Vec<_> = entries.collect();
-        if entries.iter().any(|entry| ends_sessions(entry)) {
+        if entries.iter().any(|entry| entry.ends_sessions()) {
             return None;
         }
         let is_its_answer = |entry: &&Entry| {
-            entry.kind.is_answer()
+            entry.kind().is_answer()
                 && entry.work.run.as_ref() == Some(&before.run)
                 && !entry.work.cut
         };

@@ -163,7 +163,7 @@ impl RemoteSeat {
                     transcript(self, Query::range(before.head + 1, u64::MAX).with_passes(true))
                 {
                     let entry = entry?;
-                    if entry.kind == request.act.kind() && Some(&entry.author) == self.name() {
+                    if entry.kind() == request.act.kind() && Some(&entry.author) == self.name() {
                         return Ok(entry);
                     }
                 }

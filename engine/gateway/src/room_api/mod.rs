@@ -165,7 +165,7 @@ impl RoomApi {
         let mut words = format!("Recorded as entry {}: {deed}.\n", entry.seq);
         words.extend(entry.notes().iter().map(|note| describing::line(note) + "\n"));
         let describer = self.describer(&status);
-        let next = match status.your_turn && entry.kind.is_answer() {
+        let next = match status.your_turn && entry.kind().is_answer() {
             // Only a wait tells what the others have said meanwhile.
             true => format!("Now {}", describer.step(Call::Wait, &[])),
             false => describer.next(),

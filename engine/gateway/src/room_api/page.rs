@@ -127,7 +127,7 @@ impl Pinned {
             pinned.entries.insert(0, Piece::cut(piece.entry, 0, DECISIONS_BYTES));
             pinned.decisions_left_out -= 1;
         }
-        let opening = opening.filter(|entry| status.has_brief || !entry.details.roles.is_empty());
+        let opening = opening.filter(|entry| status.has_brief || !entry.details.roles().is_empty());
         pinned.entries.splice(..0, opening.map(|entry| Piece::cut(entry, 0, BRIEF_BYTES)));
         let question = status.question.filter(|_| status.your_turn).map(|seq| seat.entry(seq));
         let question = question.transpose()?.flatten();

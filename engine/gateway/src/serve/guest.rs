@@ -42,7 +42,7 @@ impl SeatedUntil {
         }
         let removal = || {
             let mut entries = transcript(seat, Query::range(from + 1, head));
-            let is_removal = |entry: &Entry| entry.details.remove.as_ref() == Some(&invite.seat);
+            let is_removal = |entry: &Entry| entry.details.removed_seat() == Some(&invite.seat);
             entries.find(|entry| entry.as_ref().map_or(true, is_removal))
         };
         let removal =

@@ -6,7 +6,7 @@ use substrate_rooms::Name;
 
 use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
 use crate::time::MAX_MILLISECONDS;
-use crate::{Details, Entry, Kind, Work, is_default};
+use crate::{Details, Entry, Handover, Kind, SeatChange, Work, is_default};
 
 const MAX_CITES: usize = 1000;
 /// For the names of a turn's changed files, together.
@@ -125,6 +125,28 @@ impl Act {
             Self::Revert { .. } => Kind::Revert,
         }
     }
+
+    /// The free text in it, where a key may have been pasted.
+    pub(crate) fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Say { text, .. } | Self::Decide { text, .. } => vec![text],
+            Self::Vote { text, .. } => text.iter_mut().collect(),
+            Self::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
+            Self::Poll { question, options } => options.iter_mut().chain([question]).collect(),
+            Self::GiveUp { reason } | Self::Halt { reason } => vec![reason],
+            Self::Pass { .. }
+            | Self::Pause
+            | Self::Resume
+            | Self::Skip
+            | Self::SeatAdd { .. }
+            | Self::SeatRemove { .. }
+            | Self::End
+            | Self::Blind
+            | Self::Budget { .. }
+            | Self::Summarize { .. }
+            | Self::Revert { .. } => Vec::new(),
+        }
+    }
 }
 
 impl From<Act> for Request {
@@ -136,15 +158,12 @@ impl From<Act> for Request {
 impl Request {
     /// The entry that this would be, before the rules have seen it.
     pub(crate) fn draft(self, author: &Name) -> Result<Entry, Problem> {
-        let mut entry = Entry {
-            work: checked_work(self.work)?,
-            ..Entry::draft(self.act.kind(), author.clone())
-        };
-        let Entry { details, body, .. } = &mut entry;
-        match self.act {
+        let work = checked_work(self.work)?;
+        let is_systems = matches!(self.act, Act::GiveUp { .. } | Act::Halt { .. });
+        let mut body = String::new();
+        let details = match self.act {
             Act::Say { text, rounds, next } => {
-                *body = clean_body(text)?;
-                (details.rounds, details.next) = (rounds, next);
+                body = clean_body(text)?;
                 if body.is_empty() {
                     let hint = hint![
                         "Write something, or use ",
@@ -153,48 +172,63 @@ impl Request {
                     ];
                     return Err(Problem::usage("empty_message", "The message is empty.", hint));
                 }
+                Details::Message(Handover { rounds, next })
             }
-            Act::Pass { rounds, next } => (details.rounds, details.next) = (rounds, next),
+            Act::Pass { rounds, next } => Details::Pass(Handover { rounds, next }),
             Act::Vote { option, text } => {
-                details.option = Some(line("option", &option)?);
-                *body = clean_body(text.unwrap_or_default())?;
+                let option = line("option", &option)?;
+                body = clean_body(text.unwrap_or_default())?;
+                Details::Vote { option }
             }
+            Act::Pause => Details::Pause { reason: None },
+            Act::Resume => Details::Resume,
             Act::Redirect { to, topic, text } => {
-                details.topic = topic.map(|topic| line("topic", &topic)).transpose()?;
-                details.to = to.or_else(|| details.topic.is_none().then(|| author.clone()));
-                *body = clean_body(text.unwrap_or_default())?;
+                let topic = topic.map(|topic| line("topic", &topic)).transpose()?;
+                body = clean_body(text.unwrap_or_default())?;
+                let to = to.or_else(|| topic.is_none().then(|| author.clone()));
+                Details::Redirect { topic, to }
             }
-            Act::SeatAdd { name } => details.add = Some(name),
-            Act::SeatRemove { name } => details.remove = Some(name),
+            Act::Skip => Details::Skip { seat: None, reason: None },
+            Act::SeatAdd { name } => Details::Seat { change: SeatChange::Add(name) },
+            Act::SeatRemove { name } => Details::Seat { change: SeatChange::Remove(name) },
+            Act::End => Details::End,
+            Act::Blind => Details::Blind,
             Act::Poll { question, options } => {
-                *body = line("question", &question)?;
-                details.options = poll_options(&options)?;
+                body = line("question", &question)?;
+                Details::Poll { options: poll_options(&options)? }
             }
             Act::Decide { text, cites } => {
-                *body = present("decision", clean_body(text)?)?;
+                body = present("decision", clean_body(text)?)?;
                 at_most("The decision cites", cites.len(), MAX_CITES, "entries")?;
-                details.cites = cites;
+                Details::Decision { cites }
             }
             Act::Budget { turns, tokens, usd, time_ms } => {
-                (details.turns, details.tokens) = (turns, tokens);
-                (details.usd, details.time_ms) = (usd, time_ms);
-                check_budget(details)?;
+                check_budget(turns, tokens, usd, time_ms)?;
+                Details::Budget { turns, tokens, usd, time_ms }
             }
-            Act::Summarize { by } => details.to = Some(by),
-            Act::Revert { seq } => details.reverts = Some(seq),
-            Act::GiveUp { reason } | Act::Halt { reason } => {
-                // A failure must reach the record however long its explanation is.
-                details.reason =
-                    Some(reason[..reason.floor_char_boundary(MAX_LINE_BYTES)].trim().into());
-                entry.author = Name::system();
+            Act::Summarize { by } => Details::Summarize { to: by },
+            Act::Revert { seq } => Details::Revert { reverts: seq },
+            Act::GiveUp { reason } => {
+                Details::Skip { seat: None, reason: Some(shortened(&reason)) }
             }
-            Act::Pause | Act::Resume | Act::Skip | Act::End | Act::Blind => {}
-        }
-        Ok(entry)
+            Act::Halt { reason } => Details::Pause { reason: Some(shortened(&reason)) },
+        };
+        let author = if is_systems { Name::system() } else { author.clone() };
+        Ok(Entry { body, work, ..Entry::draft(details, author) })
     }
 }
 
-fn check_budget(&Details { turns, tokens, usd, time_ms, .. }: &Details) -> Result<(), Problem> {
+/// A failure must reach the record however long its explanation is.
+fn shortened(reason: &str) -> String {
+    reason[..reason.floor_char_boundary(MAX_LINE_BYTES)].trim().into()
+}
+
+fn check_budget(
+    turns: Option<u64>,
+    tokens: Option<u64>,
+    usd: Option<Usd>,
+    time_ms: Option<u64>,
+) -> Result<(), Problem> {
     let has_zero = [turns, tokens, time_ms].contains(&Some(0)) || usd == Some(Usd::ZERO);
     if has_zero || time_ms > Some(MAX_MILLISECONDS) {
         let message = if has_zero {

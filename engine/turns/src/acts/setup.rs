@@ -6,7 +6,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::Name;
 
 use crate::acts::input::{clean_body, line};
-use crate::{Entry, Kind, Order, State, Template, Time};
+use crate::{Details, Entry, Opening, Order, State, Template, Time};
 
 /// What is given here wins over the template.
 #[derive(Clone, Debug)]
@@ -42,26 +42,31 @@ impl Setup {
     /// The room's first entry. This is also how to check a setup before anything is written.
     pub fn opening(&self) -> Result<Entry, Problem> {
         let template = &self.template;
-        let mut entry =
-            Entry { seq: 1, at: Time::now(), ..Entry::draft(Kind::Open, self.moderator.clone()) };
         let parts = [template.opening.trim_end(), &self.brief];
-        entry.body = clean_body(
+        let body = clean_body(
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
         )?;
 
-        let details = &mut entry.details;
-        details.topic =
-            Some(line("topic", if self.topic.is_empty() { &template.topic } else { &self.topic })?);
-        details.seats.clone_from(if self.seats.is_empty() { &template.seats } else { &self.seats });
-        details.roles = template.roles_for(&details.seats)?;
-        details.plan = template.plan_for(&details.seats)?;
-        details.order = self.order.or(template.order).unwrap_or_default();
-        details.rounds = self.rounds.or(template.rounds);
-        details.deadline_ms = self.deadline.map(|deadline| deadline.as_millis() as u64);
-        if details.deadline_ms == Some(0) {
+        let seats = if self.seats.is_empty() { &template.seats } else { &self.seats };
+        let opening = Opening {
+            topic: line(
+                "topic",
+                if self.topic.is_empty() { &template.topic } else { &self.topic },
+            )?,
+            seats: seats.clone(),
+            roles: template.roles_for(seats)?,
+            plan: template.plan_for(seats)?,
+            order: self.order.or(template.order).unwrap_or_default(),
+            rounds: self.rounds.or(template.rounds),
+            deadline_ms: self.deadline.map(|deadline| deadline.as_millis() as u64),
+            origin: None,
+        };
+        if opening.deadline_ms == Some(0) {
             let hint = "Give a length such as 5m, or leave it out for no deadline.";
             return Err(Problem::usage("bad_duration", "A deadline must be more than zero.", hint));
         }
+        let draft = Entry::draft(Details::Open(opening.into()), self.moderator.clone());
+        let entry = Entry { seq: 1, at: Time::now(), body, ..draft };
         State::open(&entry).map_err(|refusal| refusal.explain_anywhere())?;
         Ok(entry)
     }

@@ -7,7 +7,7 @@ use substrate_text::{escape_controls, escape_line};
 
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
 use crate::wording::refusal::list;
-use crate::{Entry, Kind, Name, Status, Tally};
+use crate::{Details, Entry, Kind, Name, Status, Tally};
 
 pub const STYLE: &str = include_str!("style.css");
 /// How many colours `style.css` has for seats.
@@ -19,7 +19,7 @@ impl Document for Html {
     fn opening(&self, status: &Status, first: &Entry) -> String {
         let mut seats = String::new();
         for seat in &status.seats {
-            let role = first.details.roles.iter().find(|role| role.seat == *seat);
+            let role = first.details.roles().iter().find(|role| role.seat == *seat);
             let role =
                 role.map(|role| format!(" <span>{}</span>", text(&role.role))).unwrap_or_default();
             let _ =
@@ -37,7 +37,10 @@ impl Document for Html {
     }
 
     fn decision(&self, entry: &Entry) -> String {
-        let cites: Vec<_> = entry.details.cites.iter().map(|seq| link_to(*seq)).collect();
+        let cites: Vec<_> = match &entry.details {
+            Details::Decision { cites } => cites.iter().map(|seq| link_to(*seq)).collect(),
+            _ => Vec::new(),
+        };
         let cites =
             if cites.is_empty() { String::new() } else { format!(", citing {}", list(&cites)) };
         format!(
@@ -54,7 +57,7 @@ impl Document for Html {
     }
 
     fn entry(&self, status: &Status, entry: &Entry, run: Option<RunAccount>) -> String {
-        let class = match entry.kind {
+        let class = match entry.kind() {
             Kind::Message | Kind::Vote => colour(status, &entry.author),
             Kind::Decision => "decision".into(),
             _ => "act".into(),
@@ -83,11 +86,11 @@ impl Document for Html {
         }
         page += "</article>\n";
 
-        let details = &entry.details;
-        page.extend(details.origin.iter().map(|origin| note("note", &origin.to_string())));
-        page.extend(details.tally.iter().map(tally));
-        page.extend(details.stage.iter().map(|stage| note("stage", &stage.to_string())));
-        page.extend(details.outcome.iter().map(|outcome| note("note", outcome)));
+        let derived = &entry.derived;
+        page.extend(entry.details.origin().map(|origin| note("note", &origin.to_string())));
+        page.extend(derived.tally.iter().map(tally));
+        page.extend(derived.stage.iter().map(|stage| note("stage", &stage.to_string())));
+        page.extend(derived.outcome.iter().map(|outcome| note("note", outcome)));
         page
     }
 

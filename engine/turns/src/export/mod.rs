@@ -58,7 +58,7 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
     let closing =
         document.closing(&status, seat.entry(status.head)?.map(|last| last.hash).as_deref());
     // A pass that paused the room is part of its story.
-    let is_told = |entry: &Entry| entry.is_visible() || entry.details.outcome.is_some();
+    let is_told = |entry: &Entry| entry.is_visible() || entry.derived.outcome.is_some();
     let story =
         entries.filter(move |entry| entry.as_ref().map_or(true, is_told)).map(move |entry| {
             entry.and_then(|entry| Ok(document.entry(&status, &entry, runs(&entry)?)))

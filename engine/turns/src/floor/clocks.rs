@@ -16,7 +16,7 @@ impl Meeting {
     /// A pause that follows from `entry`, and is not an entry itself.
     pub(super) fn pause_after(&mut self, entry: &mut Entry, reason: &str) {
         self.pause(entry.at, Some(reason.into()));
-        entry.details.outcome = Some(format!("{reason} The room paused."));
+        entry.derived.outcome = Some(format!("{reason} The room paused."));
     }
 
     pub(super) fn resume(&mut self, at: Time) {
@@ -29,13 +29,10 @@ impl Meeting {
         self.reason = None;
     }
 
-    pub(super) fn set_budget(&mut self, entry: &Entry) {
-        let details = &entry.details;
-        let from = self.paused_at.unwrap_or(entry.at);
-        let until = details.time_ms.map(|time| from.plus(Duration::from_millis(time)));
-        let budget =
-            Budget { turns: details.turns, tokens: details.tokens, usd: details.usd, until };
-        self.budget = Some(budget).filter(|budget| *budget != Budget::default());
+    /// When a clock that is started `at` some time will have run so long. One that is started in a
+    /// pause counts from the pause's start, since resuming moves it on by the whole pause.
+    pub(super) fn after_running(&self, time_ms: u64, at: Time) -> Time {
+        self.paused_at.unwrap_or(at).plus(Duration::from_millis(time_ms))
     }
 
     /// A fork has the time that was left at the entry where it was made.
@@ -53,7 +50,7 @@ impl Meeting {
         let Some(budget) = self.budget.as_mut().filter(|_| self.status != Phase::Ended) else {
             return;
         };
-        let turns = u64::from(entry.kind.is_answer() || entry.kind == Kind::Skip);
+        let turns = u64::from(entry.kind().is_answer() || entry.kind() == Kind::Skip);
         let usage = entry.work.usage.unwrap_or_default();
         budget.turns = budget.turns.map(|left| left.saturating_sub(turns));
         budget.tokens = budget.tokens.map(|left| left.saturating_sub(usage.total()));
@@ -70,7 +67,7 @@ impl Meeting {
         } else {
             // Some seats report their cost only at the end, which a stopped turn never reaches.
             let has_no_price = usage.is_unpriced() && usage.known_cost() == Usd::ZERO;
-            let was_taken = turns > 0 && entry.details.stopped.is_empty();
+            let was_taken = turns > 0 && entry.derived.stopped.is_empty();
             if budget.usd.is_some() && has_no_price && was_taken {
                 self.pause_after(
                     entry,
@@ -81,8 +78,8 @@ impl Meeting {
         };
         self.budget = None;
         let reason = format!("The budget of {spent} is spent.");
-        match entry.kind {
-            Kind::Pause => self.reason = entry.details.reason.clone().or(Some(reason)),
+        match entry.kind() {
+            Kind::Pause => self.reason = entry.details.reason().map(String::from).or(Some(reason)),
             _ => self.pause_after(entry, &reason),
         }
     }

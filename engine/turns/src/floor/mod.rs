@@ -4,6 +4,7 @@
 //! [`State::step`], so a change to it must leave every stored history as it was: a new rule holds
 //! only for entries of a newer `format`, or with a field that older ones lack.
 
+mod acts;
 mod clocks;
 mod permit;
 mod polls;
@@ -12,7 +13,7 @@ mod rounds;
 use serde::{Deserialize, Serialize};
 use substrate_rooms::Name;
 
-use crate::{Entry, Kind, Meeting, Phase, Refusal, SeatUsage, Stage, Status, Time, is_default};
+use crate::{Entry, Meeting, Phase, Refusal, SeatUsage, Status, Time, is_default};
 
 pub(crate) use permit::{MAX_DECISIONS, MAX_SEATS};
 
@@ -74,12 +75,11 @@ impl State {
 
     /// The state after a room's first entry.
     pub fn open(entry: &Entry) -> Result<Self, Refusal> {
-        permit::opening(entry)?;
-        let details = &entry.details;
+        let opening = permit::opening(entry)?;
         let meeting = Meeting {
-            topic: details.topic.clone().unwrap_or_default(),
+            topic: opening.topic.clone(),
             moderator: entry.author.clone(),
-            seats: details.seats.clone(),
+            seats: opening.seats.clone(),
             floor: entry.author.clone(),
             status: Phase::Active,
             turn: 1,
@@ -90,14 +90,14 @@ impl State {
             extra: false,
             question: None,
             summarizing: false,
-            order: details.order,
-            rounds: details.rounds.unwrap_or(1),
+            order: opening.order,
+            rounds: opening.rounds.unwrap_or(1),
             rounds_left: 0,
             turn_started: entry.at,
-            deadline_ms: details.deadline_ms,
+            deadline_ms: opening.deadline_ms,
             paused_at: None,
             stage: None,
-            plan: details.plan.clone(),
+            plan: opening.plan.clone(),
             blind_next: false,
             blind_since: None,
             tally: None,
@@ -107,7 +107,7 @@ impl State {
             usage: None,
             usage_by_seat: Vec::new(),
             has_brief: !entry.body.is_empty(),
-            origin: details.origin.clone(),
+            origin: opening.origin.clone(),
         };
         let (head_at, head_hash) = (entry.at, entry.hash.clone());
         let (marks, progress, candidates) = Default::default();
@@ -122,19 +122,7 @@ impl State {
         self.head_at = entry.at;
         self.head_hash.clone_from(&entry.hash);
         self.count_usage(entry);
-        match entry.kind {
-            Kind::Message | Kind::Pass | Kind::Vote | Kind::Skip => self.end_turn(entry),
-            Kind::Pause => self.meeting.pause(entry.at, entry.details.reason.clone()),
-            Kind::Resume => self.meeting.resume(entry.at),
-            Kind::Redirect | Kind::Summarize => self.redirect(entry),
-            Kind::Seat => self.reseat(entry),
-            Kind::End => self.end(),
-            Kind::Blind => self.meeting.blind_next = true,
-            Kind::Poll => self.open_poll(entry),
-            Kind::Decision => self.meeting.decisions.push(entry.seq),
-            Kind::Budget => self.meeting.set_budget(entry),
-            Kind::Open | Kind::Revert => {}
-        }
+        self.apply(entry);
         self.meeting.spend(entry);
         self.meeting.restart_clock(entry);
         Ok(())
@@ -174,77 +162,13 @@ impl State {
         // A failed turn costs tokens too, though `system` records it.
         let seat = if entry.author.is_system() { &meeting.floor } else { &entry.author };
         let own = [SeatUsage { seat: seat.clone(), usage }];
-        let stopped = &entry.details.stopped;
+        let stopped = &entry.derived.stopped;
         for share in if stopped.is_empty() { &own[..] } else { stopped } {
             match meeting.usage_by_seat.iter_mut().find(|used| used.seat == share.seat) {
                 Some(used) => used.usage += share.usage,
                 None => meeting.usage_by_seat.push(share.clone()),
             }
         }
-    }
-
-    fn redirect(&mut self, entry: &Entry) {
-        let meeting = &mut self.meeting;
-        if let Some(topic) = &entry.details.topic {
-            meeting.topic.clone_from(topic);
-        }
-        if let Some(to) = &entry.details.to {
-            meeting.floor = to.clone();
-            meeting.extra = true;
-            meeting.question = None;
-            meeting.summarizing = entry.kind == Kind::Summarize;
-        }
-        if !entry.body.is_empty() {
-            meeting.question = Some(entry.seq);
-        }
-        meeting.begin_turn(entry);
-    }
-
-    fn reseat(&mut self, entry: &mut Entry) {
-        let meeting = &mut self.meeting;
-        if let Some(added) = &entry.details.add {
-            meeting.seats.push(added.clone());
-            if !meeting.due.is_empty() {
-                meeting.due.push(added.clone());
-            }
-        }
-        let Some(removed) = entry.details.remove.clone() else { return };
-        let (held_floor, was_last_due) =
-            (meeting.floor == removed, meeting.due == [removed.clone()]);
-        meeting.seats.retain(|seat| *seat != removed);
-        meeting.due.retain(|seat| *seat != removed);
-        meeting.usage_by_seat.retain(|used| used.seat != removed);
-        meeting.extra &= !held_floor;
-        self.marks.retain(|mark| mark.name != removed);
-        if was_last_due {
-            self.end_round(entry);
-        }
-        if held_floor {
-            self.meeting.hand_on(entry);
-        }
-    }
-
-    /// A poll takes the moderator's turn, and the place of a round that it interrupts.
-    fn open_poll(&mut self, entry: &mut Entry) {
-        let meeting = &mut self.meeting;
-        meeting.round += u64::from(!meeting.due.is_empty());
-        meeting.rounds_left = 1;
-        meeting.forget_reason();
-        self.progress = Progress::default();
-        let (prompt, options) = (entry.body.clone(), entry.details.options.clone());
-        self.begin_round(
-            entry.seq,
-            Some(Stage { prompt, blind: true, options, ..Stage::default() }),
-        );
-        self.meeting.hand_on(entry);
-    }
-
-    /// Nothing is left to anchor on, so what a blind round withheld can be read.
-    fn end(&mut self) {
-        let meeting = &mut self.meeting;
-        meeting.status = Phase::Ended;
-        (meeting.reason, meeting.paused_at, meeting.stage, meeting.blind_since) =
-            (None, None, None, None);
     }
 }
 

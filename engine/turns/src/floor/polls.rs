@@ -5,16 +5,31 @@ use std::collections::HashSet;
 
 use substrate_rooms::Name;
 
-use super::{MAX_SEATS, State};
+use super::{MAX_SEATS, Progress, State};
 use crate::{Count, Entry, Kind, Stage, Tally};
 
 impl State {
+    /// A poll takes the moderator's turn, and the place of a round that it interrupts.
+    pub(super) fn open_poll(&mut self, entry: &Entry, options: Vec<String>) {
+        let meeting = &mut self.meeting;
+        meeting.round += u64::from(!meeting.due.is_empty());
+        meeting.rounds_left = 1;
+        meeting.forget_reason();
+        self.progress = Progress::default();
+        let prompt = entry.body.clone();
+        self.begin_round(
+            entry.seq,
+            Some(Stage { prompt, blind: true, options, ..Stage::default() }),
+        );
+        self.meeting.hand_on(entry);
+    }
+
     /// Keeps track of who has answered, for as long as a poll among the seats is to come.
     pub(super) fn note_candidate(&mut self, entry: &Entry) {
         let meeting = &self.meeting;
-        let is_answer = entry.kind == Kind::Message
+        let is_answer = entry.kind() == Kind::Message
             && entry.author != meeting.moderator
-            && !entry.details.summary;
+            && !entry.derived.summary;
         if is_answer
             && meeting.plan.iter().any(|stage| stage.vote_for_seat)
             && !self.candidates.contains(&entry.author)

@@ -1,7 +1,7 @@
 //! How a turn ends, and how rounds begin and end.
 
 use super::{Mark, Progress, State, polls};
-use crate::{Entry, Kind, Stage};
+use crate::{Details, Entry, Kind, Stage};
 
 /// How many of its own messages a seat's next one is held against.
 const RECENT_MESSAGES: usize = 4;
@@ -11,16 +11,14 @@ const STALE_ROUNDS: u32 = 2;
 impl State {
     pub(super) fn end_turn(&mut self, entry: &mut Entry) {
         self.meeting.forget_reason();
-        if entry.kind == Kind::Skip {
-            entry.details.seat = Some(self.meeting.floor.clone());
-        } else {
+        if entry.kind().is_answer() {
             self.note_answer(entry);
             self.note_candidate(entry);
         }
 
         let meeting = &mut self.meeting;
         if meeting.extra {
-            if let Some(rounds) = entry.details.rounds.filter(|_| !meeting.due.is_empty()) {
+            if let Some(rounds) = entry.details.rounds().filter(|_| !meeting.due.is_empty()) {
                 meeting.rounds_left = rounds - 1;
             }
         } else if meeting.due.is_empty() {
@@ -33,7 +31,8 @@ impl State {
         }
 
         let due = &mut self.meeting.due;
-        if let Some(place) = due.iter().position(|seat| Some(seat) == entry.details.next.as_ref()) {
+        let next = entry.details.handover().and_then(|handover| handover.next.as_ref());
+        if let Some(place) = due.iter().position(|seat| Some(seat) == next) {
             due[..=place].rotate_right(1);
         }
         self.meeting.hand_on(entry);
@@ -42,16 +41,16 @@ impl State {
     fn note_answer(&mut self, entry: &mut Entry) {
         let meeting = &mut self.meeting;
         let blind_since = meeting.blind_since.filter(|_| entry.author != meeting.moderator);
-        entry.details.blind = blind_since.is_some();
-        if meeting.summarizing && entry.kind == Kind::Message {
-            entry.details.summary = true;
+        entry.derived.blind = blind_since.is_some();
+        if meeting.summarizing && entry.kind() == Kind::Message {
+            entry.derived.summary = true;
             meeting.summary = Some(entry.seq);
         }
-        if entry.kind != Kind::Pass {
+        if entry.kind() != Kind::Pass {
             self.progress.spoken = true;
-            self.progress.fresh |= !entry.details.repeat;
+            self.progress.fresh |= !entry.derived.repeat;
         }
-        if let Some(option) = &entry.details.option {
+        if let Details::Vote { option } = &entry.details {
             self.progress.votes.push((entry.author.clone(), option.clone()));
         }
 
@@ -63,7 +62,7 @@ impl State {
         let mark = &mut self.marks[place];
         // A blind seat has yet to see the answers that came before its own.
         mark.seen = blind_since.unwrap_or(entry.seq);
-        if entry.kind == Kind::Message && meeting.rounds_left > 0 {
+        if entry.kind() == Kind::Message && meeting.rounds_left > 0 {
             mark.recent.insert(0, entry.seq);
             mark.recent.truncate(RECENT_MESSAGES);
         }
@@ -72,16 +71,16 @@ impl State {
     fn leave_moderator(&mut self, entry: &mut Entry) {
         let meeting = &mut self.meeting;
         let planned = meeting.rounds.max(meeting.plan.len() as u32);
-        meeting.rounds_left = entry.details.rounds.unwrap_or(planned);
+        meeting.rounds_left = entry.details.rounds().unwrap_or(planned);
         self.progress =
-            Progress { moderator_passed: entry.kind == Kind::Pass, ..Progress::default() };
+            Progress { moderator_passed: entry.kind() == Kind::Pass, ..Progress::default() };
         self.marks.iter_mut().for_each(|mark| mark.recent.clear());
 
         let mut stage = self.next_stage();
         if std::mem::take(&mut self.meeting.blind_next) {
             stage.get_or_insert_default().blind = true;
         }
-        entry.details.stage.clone_from(&stage);
+        entry.derived.stage.clone_from(&stage);
         self.begin_round(entry.seq, stage);
     }
 
@@ -107,9 +106,9 @@ impl State {
     pub(super) fn end_round(&mut self, entry: &mut Entry) {
         let progress = std::mem::take(&mut self.progress);
         if let Some(poll) = self.meeting.poll() {
-            entry.details.tally =
+            entry.derived.tally =
                 Some(polls::tally(poll, progress.votes, &self.meeting.seats, entry));
-            self.meeting.tally.clone_from(&entry.details.tally);
+            self.meeting.tally.clone_from(&entry.derived.tally);
         }
         let meeting = &mut self.meeting;
         meeting.round += 1;
@@ -131,8 +130,8 @@ impl State {
             );
         } else {
             self.progress.stale_rounds = stale_rounds;
-            entry.details.stage = self.next_stage();
-            self.begin_round(entry.seq, entry.details.stage.clone());
+            entry.derived.stage = self.next_stage();
+            self.begin_round(entry.seq, entry.derived.stage.clone());
         }
     }
 }
@@ -141,6 +140,6 @@ impl crate::Meeting {
     fn return_early(&mut self, entry: &mut Entry, reason: &str) {
         self.rounds_left = 0;
         self.reason = Some(reason.into());
-        entry.details.outcome = Some(reason.into());
+        entry.derived.outcome = Some(reason.into());
     }
 }

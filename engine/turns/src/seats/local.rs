@@ -44,7 +44,7 @@ impl LocalSeat {
         spending::carry(&mut draft, writer.state().meeting(), &self.presence_files);
         let entry = writer.write_once(draft, name, turn)?;
         let status = writer.unlock().into_status(self.room.name(), Some(name));
-        if entry.kind.is_answer() {
+        if entry.kind().is_answer() {
             let _ = self.presence_files.raise_hand(name, false);
         }
         Ok((entry, status))

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::Usage;
 use substrate_rooms::Name;
 
+use crate::kinds::Stops;
 use crate::seats::presence::PresenceFiles;
-use crate::{Coverage, Entry, Kind, Meeting, SeatUsage, Work};
+use crate::{Coverage, Entry, Meeting, SeatUsage, Work};
 
 /// A driver learns of a running command's change a moment after whoever stops it may have seen it.
 const DRIVERS_LAG: Duration = Duration::from_millis(30);
@@ -25,13 +26,13 @@ pub struct Spending {
 
 /// Notes on `entry` what the turns that it stops have spent and changed. Call it with the room locked.
 pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, presence_files: &PresenceFiles) {
-    let stopped: &[Name] = match entry.kind {
+    let stopped = match (entry.kind().traits().stops, entry.details.removed_seat()) {
         // A driver that gives up has counted for itself.
         _ if entry.work.usage.is_some() => return,
-        Kind::Skip => std::slice::from_ref(&meeting.floor),
-        Kind::Seat => entry.details.remove.as_slice(),
-        Kind::Redirect | Kind::Summarize | Kind::End => &meeting.seats,
-        _ => return,
+        (Stops::Holder, _) => std::slice::from_ref(&meeting.floor),
+        (Stops::RemovedSeat, Some(removed)) => std::slice::from_ref(removed),
+        (Stops::Everyone, _) => &meeting.seats,
+        (Stops::Nobody, _) | (Stops::RemovedSeat, None) => return,
     };
     if stopped.contains(&meeting.floor)
         && entry.work.run.is_none()
@@ -45,8 +46,8 @@ pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, presence_files: &Prese
         let is_owed = usage.total() > 0 && beyond == meeting.usage_of(seat).total();
         Some(SeatUsage { seat: meeting.participant(seat)?.clone(), usage }).filter(|_| is_owed)
     };
-    entry.details.stopped = stopped.iter().filter_map(unposted).collect();
-    entry.work.usage = entry.details.stopped.iter().map(|it| it.usage).reduce(|a, b| a + b);
+    entry.derived.stopped = stopped.iter().filter_map(unposted).collect();
+    entry.work.usage = entry.derived.stopped.iter().map(|it| it.usage).reduce(|a, b| a + b);
 }
 
 fn latest_work(meeting: &Meeting, presence_files: &PresenceFiles) -> Option<Work> {

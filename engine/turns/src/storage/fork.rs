@@ -8,7 +8,8 @@ use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, 
 use crate::storage::store::{Loaded, Trust};
 use crate::storage::{reading, store};
 use crate::{
-    Entry, Origin, Query, Refusal, Restart, Seat, Space, Status, Time, file_problem, transcript,
+    Details, Entry, Origin, Query, Refusal, Restart, Seat, Space, Status, Time, file_problem,
+    transcript,
 };
 
 /// How far two rooms tell the same story.
@@ -153,7 +154,7 @@ fn origin_at(
     hash: String,
 ) -> Result<Origin, Error> {
     let first = first.map(|file| Entry::from_file(room, file)).transpose()?;
-    let earlier = first.and_then(|first| first.details.origin);
+    let earlier = first.and_then(|first| first.details.origin().cloned());
     let mut restarts = earlier.map(|origin| origin.restarts).unwrap_or_default();
     restarts.retain(|restart| restart.seq <= seq);
     Ok(Origin { room: room.name().clone(), seq, hash, forked: Time::now(), restarts })
@@ -164,7 +165,9 @@ impl CommonHistory {
         let story = |seat| {
             transcript(seat, Query::after(0).with_passes(true)).map(|entry| {
                 let mut entry = Entry { hash: String::new(), ..entry? };
-                entry.details.origin = None;
+                if let Details::Open(opening) = &mut entry.details {
+                    opening.origin = None;
+                }
                 Ok::<_, Problem>(entry)
             })
         };

@@ -10,7 +10,7 @@ use serde_json::Value;
 use substrate_kernel::Secrets;
 use substrate_text::yaml;
 
-use crate::{Act, Request, Space, Work};
+use crate::{Request, Space, Work};
 
 /// With an empty file for each name. It is in `local/`, and in the state folder too, where
 /// `git clean` does not reach.
@@ -56,15 +56,7 @@ impl Request {
     /// Blanks the keys that this process has, by the names that the space at `folder` knows, if any.
     pub fn blank_keys(&mut self, folder: &Path) {
         self.work.blank_keys(folder);
-        let texts = match &mut self.act {
-            Act::Say { text, .. } | Act::Decide { text, .. } => vec![text],
-            Act::Vote { text, .. } => text.iter_mut().collect(),
-            Act::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
-            Act::Poll { question, options } => options.iter_mut().chain([question]).collect(),
-            Act::GiveUp { reason } | Act::Halt { reason } => vec![reason],
-            _ => return,
-        };
-        blank(texts, folder);
+        blank(self.act.texts_mut(), folder);
     }
 }
 
@@ -80,7 +72,7 @@ impl Work {
 
 /// An ordinary text holds no variable's value, and then no file is read.
 pub(crate) fn blank(texts: Vec<&mut String>, folder: &Path) {
-    if Secrets::may_be_in(&texts) {
+    if !texts.is_empty() && Secrets::may_be_in(&texts) {
         let named = Space::find(folder).map(|space| space.key_variables()).unwrap_or_default();
         let secrets = Secrets::gather(&named, &[]);
         texts.into_iter().for_each(|text| *text = secrets.blank(text).into_owned());

@@ -4,7 +4,7 @@
 //! as paused on this machine, which stops drivers, waits and clocks alike. No file says so: the
 //! pause ends when git brings the latest entry back, or when a person acts.
 
-use crate::{Entry, Kind, Meeting, Name, Phase, State};
+use crate::{Details, Entry, Kind, Meeting, Name, Phase, State};
 
 const REASON: &str = "Git, or another tool, has taken this room away from its latest entry.";
 
@@ -32,10 +32,9 @@ pub(crate) fn show_paused(state: &mut State) {
 /// The pause as an entry, to go before an act of this kind. One that says who speaks next needs
 /// none. After any other, the room is really paused, so that only `resume` starts the old turn.
 pub(crate) fn pause_before(kind: Kind, state: &State) -> Option<Entry> {
-    let decides = kind.is_answer()
-        || matches!(kind, Kind::Skip | Kind::Redirect | Kind::Summarize | Kind::Poll | Kind::End);
-    let mut pause = Entry::draft(Kind::Pause, Name::system());
+    let decides = kind.traits().moves_floor;
+    let reason = Some("The room had been taken away from its latest entry.".into());
+    let mut pause = Entry::draft(Details::Pause { reason }, Name::system());
     (pause.at, pause.turn) = (state.head_at, state.meeting.turn);
-    pause.details.reason = Some("The room had been taken away from its latest entry.".into());
     Some(pause).filter(|_| !decides && kind != Kind::Pause && needs_pause(&state.meeting))
 }

@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::acts::input::at_most;
 use crate::storage::store;
-use crate::{Entry, Space, file_problem};
+use crate::{Details, Entry, Space, file_problem};
 
 const MAX_TEXT_BYTES: usize = 1024;
 
@@ -113,8 +113,13 @@ fn search_room(
     };
     let keep = |file| {
         let entry = Entry::from_file(room, file)?;
-        let texts =
-            [Some(&entry.body), entry.details.topic.as_ref(), entry.details.option.as_ref()];
+        let own_text = match &entry.details {
+            Details::Open(opening) => Some(&opening.topic),
+            Details::Redirect { topic, .. } => topic.as_ref(),
+            Details::Vote { option } => Some(option),
+            _ => None,
+        };
+        let texts = [Some(&entry.body), own_text];
         let matched = texts.into_iter().flatten().find_map(|text| matching_line(pattern, text));
         let matched = matched.filter(|_| is_wanted(&entry));
         // Boxed, since it is moved several times on its way from another thread.

@@ -187,7 +187,7 @@ pub(crate) fn fold_with(room: &Room, last: u64, trust: Trust) -> Result<State, E
     let keep = |file| {
         let mut entry = trusted(room, file, trust)?;
         // Of any body but a poll's question, the rules ask only whether there is one.
-        if entry.kind != crate::Kind::Poll && entry.body.len() > 1024 {
+        if entry.kind() != crate::Kind::Poll && entry.body.len() > 1024 {
             entry.body = "…".into();
         }
         Ok(entry)

@@ -79,7 +79,7 @@ impl<'a> Writer<'a> {
     pub fn write(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
         entry.at = Time::now().max(self.state.head_at);
         if self.is_rewound
-            && let Some(pause) = rewound::pause_before(entry.kind, &self.state)
+            && let Some(pause) = rewound::pause_before(entry.kind(), &self.state)
         {
             // An act that is refused writes nothing.
             let mut trial = self.state.clone();
@@ -95,9 +95,9 @@ impl<'a> Writer<'a> {
     fn append(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
         let previous = self.state.head_hash.clone();
         entry.seq = self.state.meeting.head + 1;
-        if entry.kind == Kind::Message {
+        if entry.kind() == Kind::Message {
             let earlier = self.state.guarded_messages(&entry.author);
-            entry.details.repeat =
+            entry.derived.repeat =
                 loop_guard::repeats(self.room, &entry.body, earlier).map_err(file_problem)?;
         }
         self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
@@ -131,8 +131,7 @@ impl<'a> Writer<'a> {
     /// The entry that `draft` repeats, if its turn already has one.
     fn earlier(&self, draft: &Entry) -> Result<Option<Entry>, Error> {
         let meeting = &self.state.meeting;
-        // Within one turn a room can be paused twice, or a seat added, removed and added again.
-        let can_recur = !matches!(draft.kind, Kind::Decision | Kind::End | Kind::Revert);
+        let can_recur = draft.kind().traits().can_recur;
         if draft.turn == 0 || draft.turn > meeting.turn || draft.turn == meeting.turn && can_recur {
             return Ok(None);
         }
@@ -148,26 +147,25 @@ impl<'a> Writer<'a> {
 }
 
 fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
-    let (a, b) = (&entry.details, &draft.details);
-    let option = |details: &Details| details.option.clone().unwrap_or_default();
-    (&entry.author, entry.kind, &entry.body) == (&draft.author, draft.kind, &draft.body)
-        && (&a.to, &a.topic, &a.add, &a.remove) == (&b.to, &b.topic, &b.add, &b.remove)
-        && (&a.options, &a.cites, a.reverts) == (&b.options, &b.cites, b.reverts)
-        && (a.turns, a.tokens, a.usd, a.time_ms) == (b.turns, b.tokens, b.usd, b.time_ms)
-        && input::same_option(&option(a), &option(b))
+    let has_same_details = match (&entry.details, &draft.details) {
+        // The rules respell an option, and fill in whom a skip took.
+        (Details::Vote { option: a }, Details::Vote { option: b }) => input::same_option(a, b),
+        (Details::Skip { .. }, Details::Skip { .. }) => true,
+        (written, drafted) => written == drafted,
+    };
+    has_same_details && entry.author == draft.author && entry.body == draft.body
 }
 
 /// What time alone has made due.
 pub(crate) fn overdue(state: &State) -> Option<Entry> {
     let meeting = &state.meeting;
     let alarm = meeting.next_alarm().filter(|alarm| *alarm <= Time::now())?;
-    let (kind, reason) = match meeting.deadline_ms {
+    let details = match meeting.deadline_ms {
         Some(limit) if meeting.budget_ends() != Some(alarm) => {
-            (Kind::Skip, format!("No answer within the deadline of {}.", time::spell(limit)))
+            let reason = format!("No answer within the deadline of {}.", time::spell(limit));
+            Details::Skip { seat: None, reason: Some(reason) }
         }
-        _ => (Kind::Pause, "The budget of time is spent.".into()),
+        _ => Details::Pause { reason: Some("The budget of time is spent.".into()) },
     };
-    let mut entry = Entry { turn: meeting.turn, ..Entry::draft(kind, Name::system()) };
-    entry.details.reason = Some(reason);
-    Some(entry)
+    Some(Entry { turn: meeting.turn, ..Entry::draft(details, Name::system()) })
 }

@@ -31,7 +31,7 @@ pub fn entry(entry: &Entry) -> String {
 
 /// With further attributes, whose values must not be anyone's free text.
 pub fn entry_with(entry: &Entry, attributes: &[(&str, &str)]) -> String {
-    let act = (entry.kind != Kind::Message).then(|| ("act", entry.kind.to_string()));
+    let act = (entry.kind() != Kind::Message).then(|| ("act", entry.kind().to_string()));
     let tags = Some(entry.tags().join(", ")).filter(|tags| !tags.is_empty());
     let attributes: String = (act.into_iter())
         .chain(tags.map(|tags| ("tags", tags)))
@@ -59,7 +59,11 @@ mod tests {
     use super::*;
 
     fn message(body: &str) -> Entry {
-        Entry { seq: 4, body: body.into(), ..Entry::draft(Kind::Message, "ann".parse().unwrap()) }
+        Entry {
+            seq: 4,
+            body: body.into(),
+            ..Entry::draft(crate::Details::Message(Default::default()), "ann".parse().unwrap())
+        }
     }
 
     #[test]

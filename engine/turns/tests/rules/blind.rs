@@ -82,7 +82,7 @@ fn a_poll_ends_in_a_tally_that_shows_dissent() {
     let closing = room.act("c", Act::PASS);
     assert!(closing.is_visible());
     assert_eq!(closing.notes(), ["Tally: keep 1 (b); drop 1 (a). Abstained: c."]);
-    assert_eq!(closing.details.tally.unwrap().winner(), None);
+    assert_eq!(closing.derived.tally.unwrap().winner(), None);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! How the floor moves, and what a repeated act does.
 
-use substrate_turns::{Act, Kind, MAX_BODY_BYTES, Phase, Query};
+use substrate_turns::{Act, Details, Kind, MAX_BODY_BYTES, Phase, Query};
 
 use crate::{name, redirect, room, room_with};
 
@@ -41,7 +41,10 @@ fn a_repeated_skip_takes_only_one_turn() {
     room.speak("chair");
     let skip = room.act("chair", Act::Skip.in_turn(2));
     assert_eq!(room.act("chair", Act::Skip.in_turn(2)), skip);
-    assert_eq!((room.floor(), skip.details.seat), ("b".into(), Some(name("a"))));
+    assert_eq!(
+        (room.floor(), skip.details),
+        ("b".into(), Details::Skip { seat: Some(name("a")), reason: None })
+    );
 }
 
 #[test]
@@ -144,7 +147,7 @@ fn only_the_holders_driver_can_speak_as_system() {
     assert_eq!(room.refused("b", give_up()), "not_your_turn");
     let skip = room.act("a", give_up().in_turn(2));
     assert_eq!(
-        (skip.kind, skip.headline().unwrap()),
+        (skip.kind(), skip.headline().unwrap()),
         (Kind::Skip, "system skipped a: It crashed".into())
     );
     room.act("b", Act::Halt { reason: "Log in.".into() });

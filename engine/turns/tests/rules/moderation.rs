@@ -89,15 +89,15 @@ fn a_summary_is_an_extra_turn() {
     let room = room();
     room.speak("chair");
     room.act("chair", Act::Summarize { by: name("c") });
-    assert!(room.act("c", Act::say("So far")).details.summary);
-    assert!(!room.act("a", Act::say("Next")).details.summary);
+    assert!(room.act("c", Act::say("So far")).derived.summary);
+    assert!(!room.act("a", Act::say("Next")).derived.summary);
     assert_eq!(room.status().summary, Some(4));
 }
 
 #[test]
 fn a_council_goes_from_blind_answers_through_critique_to_a_poll() {
     let room = room_with(|setup| setup.template = Template::load("Council").unwrap());
-    assert_eq!(room.seat("a").entry(1).unwrap().unwrap().details.roles.len(), 3);
+    assert_eq!(room.seat("a").entry(1).unwrap().unwrap().details.roles().len(), 3);
     room.speak("chair a b");
     assert!(room.status().blind_since.is_some());
     room.speak("c");

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use substrate_turns::{
-    Act, Kind, Meeting, Name, Order, Phase, Query, Seat, Tally, Template, transcript,
+    Act, Details, Kind, Meeting, Name, Order, Phase, Query, Seat, Tally, Template, transcript,
 };
 
 use crate::model::{CHAIR, Model};
@@ -74,7 +74,7 @@ fn check_invariants(room: &Fixture, meeting: &Meeting) {
         ) {
             let entry = entry.unwrap();
             assert!(
-                !entry.kind.is_answer()
+                !entry.kind().is_answer()
                     || entry.author == *seat
                     || entry.author == meeting.moderator
             );
@@ -137,11 +137,13 @@ proptest! {
                 prop_assert_eq!(after, before);
                 continue;
             };
-            prop_assert!(!entry.kind.is_answer() || who == before.floor && before.status == Phase::Active);
-            prop_assert!(entry.kind.is_answer() || who == before.moderator || entry.kind == Kind::Skip);
+            prop_assert!(!entry.kind().is_answer() || who == before.floor && before.status == Phase::Active);
+            prop_assert!(entry.kind().is_answer() || who == before.moderator || entry.kind() == Kind::Skip);
             prop_assert!(after.floor == before.floor || after.turn == entry.seq);
-            votes.extend(entry.details.option.clone().map(|option| (who.to_string(), option)));
-            if let Some(tally) = &entry.details.tally {
+            if let Details::Vote { option } = &entry.details {
+                votes.insert(who.to_string(), option.clone());
+            }
+            if let Some(tally) = &entry.derived.tally {
                 check_tally(tally, &votes, &after.seats);
             }
             if after.blind_since != before.blind_since {

@@ -41,7 +41,7 @@ impl Look<'_> {
 
     pub(super) fn entry(&mut self, entry: &Entry, sections: &Sections, index: usize) -> Block {
         let (theme, section) = (self.theme, &sections.all[index]);
-        let has_bar = !entry.body.is_empty() || matches!(entry.kind, Kind::Message | Kind::Vote);
+        let has_bar = !entry.body.is_empty() || matches!(entry.kind(), Kind::Message | Kind::Vote);
         let mut rows = Vec::from_iter((index == 0 || section.follows_gap).then(Line::default));
         if index == 0 {
             let start = self.who_did_what(entry, has_bar);
@@ -56,7 +56,7 @@ impl Look<'_> {
         if is_last {
             rows.extend(self.changed_files(entry));
         }
-        let colour = match entry.kind {
+        let colour = match entry.kind() {
             Kind::Decision => theme.style(Role::EntryDecision),
             _ => self.authors.colour(&entry.author, theme),
         };
@@ -74,7 +74,8 @@ impl Look<'_> {
             return vec![theme.span(Role::Faint, "── "), theme.span(role, escape_line(&headline))];
         }
         let deed = escape_line(headline.strip_prefix(entry.author.as_str()).unwrap_or_default());
-        let role = if entry.kind == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
+        let role =
+            if entry.kind() == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
         vec![self.authors.name(&entry.author, theme), theme.span(role, deed)]
     }
 
@@ -128,20 +129,20 @@ impl Look<'_> {
     }
 
     fn notes(&self, entry: &Entry) -> Vec<Line<'static>> {
-        let details = &entry.details;
+        let derived = &entry.derived;
         let mut rows = Vec::new();
         for note in entry.notes() {
-            match &details.tally {
+            match &derived.tally {
                 Some(tally) if note == tally.to_string() => {
                     rows.push(Line::default());
                     rows.extend(self.sentence(Role::Strong, &format!("Tally: {}", tally.question)));
                     rows.extend(tally_rows(tally, self.width, self.theme));
                 }
-                _ if details.outcome.as_ref() == Some(&note) => {
+                _ if derived.outcome.as_ref() == Some(&note) => {
                     rows.push(Line::default());
                     rows.extend(self.sentence(Role::Warning, &note));
                 }
-                _ if entry.kind == Kind::Open => rows.extend(self.sentence(Role::Muted, &note)),
+                _ if entry.kind() == Kind::Open => rows.extend(self.sentence(Role::Muted, &note)),
                 _ => {
                     rows.push(Line::default());
                     rows.extend(self.sentence(Role::Accent, &format!("» {note}")));

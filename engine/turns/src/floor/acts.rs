@@ -1,0 +1,184 @@
+//! The rules of each kind of entry: when it may be written, with which arguments, and what it does.
+//!
+//! Every match on a kind here is exhaustive, so that a new kind has to answer each question.
+
+use substrate_rooms::Name;
+
+use super::permit::{MAX_DECISIONS, MAX_SEATS, require};
+use crate::acts::input::same_option;
+use crate::{
+    Budget, Details, Entry, Handover, Kind, Meeting, Order, Phase, Refusal, SeatChange, State,
+};
+
+impl Meeting {
+    pub(super) fn is_timely(&self, author: &Name, kind: Kind) -> Result<(), Refusal> {
+        let is_active = || require(self.status == Phase::Active, || Refusal::Paused);
+        let is_not_blind = || require(self.blind_since.is_none(), || Refusal::BlindRound);
+        let holds_floor =
+            || require(*author == self.floor, || Refusal::NotYourTurn(author.clone()));
+        if kind.is_answer() || author.is_system() {
+            is_active()?;
+        }
+        if kind.is_answer() {
+            holds_floor()?;
+        }
+        match kind {
+            Kind::Message => require(!self.is_voting(), || Refusal::PollOpen),
+            Kind::Vote => require(self.is_voting(), || Refusal::NoPoll),
+            Kind::Pause => is_active(),
+            Kind::Resume => require(self.status == Phase::Paused, || Refusal::NotPaused),
+            Kind::Skip => require(self.floor != self.moderator, || Refusal::NobodyToSkip),
+            Kind::Poll => is_not_blind().and_then(|()| holds_floor()),
+            Kind::Summarize => is_not_blind(),
+            Kind::Decision => {
+                require(self.decisions.len() < MAX_DECISIONS, || Refusal::TooManyDecisions)
+            }
+            Kind::Open
+            | Kind::Pass
+            | Kind::Redirect
+            | Kind::Seat
+            | Kind::End
+            | Kind::Blind
+            | Kind::Budget
+            | Kind::Revert => Ok(()),
+        }
+    }
+
+    /// Also spells names and options as the room does.
+    pub(super) fn check_arguments(&self, entry: &mut Entry) -> Result<(), Refusal> {
+        match &mut entry.details {
+            Details::Message(handover) | Details::Pass(handover) => {
+                self.check_handover(&entry.author, handover)
+            }
+            Details::Vote { option } => {
+                let options = self.poll().map_or(&[][..], |poll| &poll.options);
+                let known = options.iter().find(|known| same_option(known, option));
+                *option = known.ok_or_else(|| Refusal::UnknownOption(option.clone()))?.clone();
+                Ok(())
+            }
+            Details::Redirect { to: Some(to), .. } | Details::Summarize { to } => self.spell(to),
+            Details::Seat { change: SeatChange::Add(name) } => {
+                require(!name.is_system(), || Refusal::Reserved)?;
+                require(self.participant(name).is_none(), || Refusal::AlreadySeated(name.clone()))?;
+                require(self.seats.len() < MAX_SEATS, || Refusal::TooManySeats)
+            }
+            Details::Seat { change: SeatChange::Remove(name) } => {
+                self.spell(name)?;
+                require(*name != self.moderator, || Refusal::NotASeat)?;
+                require(self.seats.len() > 1, || Refusal::LastSeat)
+            }
+            Details::Decision { cites } => cites.iter().try_for_each(|seq| self.has_entry(*seq)),
+            Details::Revert { reverts } => self.has_entry(*reverts),
+            Details::Open(_)
+            | Details::Pause { .. }
+            | Details::Resume
+            | Details::Redirect { to: None, .. }
+            | Details::Skip { .. }
+            | Details::End
+            | Details::Blind
+            | Details::Poll { .. }
+            | Details::Budget { .. } => Ok(()),
+        }
+    }
+
+    fn check_handover(&self, author: &Name, handover: &mut Handover) -> Result<(), Refusal> {
+        handover.next.iter_mut().try_for_each(|next| self.spell(next))?;
+        if let Some(rounds) = handover.rounds {
+            require(*author == self.moderator, || Refusal::NotModerator)?;
+            require(rounds > 0, || Refusal::NoRounds)?;
+        }
+        if let Some(next) = &handover.next {
+            require(self.order == Order::Nominated, || Refusal::NoNominating)?;
+            require(self.nominees().contains(next), || Refusal::NotANominee(next.clone()))?;
+        }
+        Ok(())
+    }
+
+    fn spell(&self, name: &mut Name) -> Result<(), Refusal> {
+        *name = self.participant(name).ok_or_else(|| Refusal::NotSeated(name.clone()))?.clone();
+        Ok(())
+    }
+
+    fn has_entry(&self, seq: u64) -> Result<(), Refusal> {
+        require((1..=self.head).contains(&seq), || Refusal::NoSuchEntry(seq))
+    }
+}
+
+impl State {
+    /// What an entry does, once it is permitted.
+    pub(super) fn apply(&mut self, entry: &mut Entry) {
+        match entry.details.clone() {
+            Details::Message(_) | Details::Pass(_) | Details::Vote { .. } => self.end_turn(entry),
+            Details::Skip { reason, .. } => {
+                entry.details = Details::Skip { seat: Some(self.meeting.floor.clone()), reason };
+                self.end_turn(entry);
+            }
+            Details::Pause { reason } => self.meeting.pause(entry.at, reason),
+            Details::Resume => self.meeting.resume(entry.at),
+            Details::Redirect { topic, to } => self.redirect(entry, topic, to),
+            Details::Summarize { to } => self.redirect(entry, None, Some(to)),
+            Details::Seat { change: SeatChange::Add(name) } => self.add_seat(name),
+            Details::Seat { change: SeatChange::Remove(name) } => self.remove_seat(entry, &name),
+            Details::End => self.end(),
+            Details::Blind => self.meeting.blind_next = true,
+            Details::Poll { options } => self.open_poll(entry, options),
+            Details::Decision { .. } => self.meeting.decisions.push(entry.seq),
+            Details::Budget { turns, tokens, usd, time_ms } => {
+                let until = time_ms.map(|time| self.meeting.after_running(time, entry.at));
+                let budget = Budget { turns, tokens, usd, until };
+                self.meeting.budget = Some(budget).filter(|budget| *budget != Budget::default());
+            }
+            Details::Open(_) | Details::Revert { .. } => {}
+        }
+    }
+
+    fn redirect(&mut self, entry: &Entry, topic: Option<String>, to: Option<Name>) {
+        let meeting = &mut self.meeting;
+        if let Some(topic) = topic {
+            meeting.topic = topic;
+        }
+        if let Some(to) = to {
+            meeting.floor = to;
+            meeting.extra = true;
+            meeting.question = None;
+            meeting.summarizing = entry.kind() == Kind::Summarize;
+        }
+        if !entry.body.is_empty() {
+            meeting.question = Some(entry.seq);
+        }
+        meeting.begin_turn(entry);
+    }
+
+    fn add_seat(&mut self, added: Name) {
+        let meeting = &mut self.meeting;
+        if !meeting.due.is_empty() {
+            meeting.due.push(added.clone());
+        }
+        meeting.seats.push(added);
+    }
+
+    fn remove_seat(&mut self, entry: &mut Entry, removed: &Name) {
+        let meeting = &mut self.meeting;
+        let (held_floor, was_last_due) =
+            (meeting.floor == *removed, meeting.due == [removed.clone()]);
+        meeting.seats.retain(|seat| seat != removed);
+        meeting.due.retain(|seat| seat != removed);
+        meeting.usage_by_seat.retain(|used| used.seat != *removed);
+        meeting.extra &= !held_floor;
+        self.marks.retain(|mark| mark.name != *removed);
+        if was_last_due {
+            self.end_round(entry);
+        }
+        if held_floor {
+            self.meeting.hand_on(entry);
+        }
+    }
+
+    /// Nothing is left to anchor on, so what a blind round withheld can be read.
+    fn end(&mut self) {
+        let meeting = &mut self.meeting;
+        meeting.status = Phase::Ended;
+        (meeting.reason, meeting.paused_at, meeting.stage, meeting.blind_since) =
+            (None, None, None, None);
+    }
+}
