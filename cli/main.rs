@@ -68,7 +68,7 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::report_usage(&manual::with_grouped_help(error)),
     };
-    output::report(&context, run(&context, command))
+    output::report(run(&context, command), context.json)
 }
 
 fn run(context: &Context, command: Option<Command>) -> Outcome {

@@ -9,8 +9,6 @@ use serde_json::json;
 use substrate_kernel::{Class, Problem};
 use substrate_text::escape_controls;
 
-use crate::context::Context;
-
 pub type Outcome = Result<(), Problem>;
 
 const CLOSED_PIPE: &str = "closed_pipe";
@@ -36,11 +34,11 @@ pub fn unwritable(error: io::Error) -> Problem {
     Problem::failed(code, format!("Could not print: {error}."), "Check where the output goes.")
 }
 
-pub fn report(context: &Context, outcome: Outcome) -> ExitCode {
+pub fn report(outcome: Outcome, as_json: bool) -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(problem) if problem.code == CLOSED_PIPE => ExitCode::SUCCESS,
-        Err(problem) => print_problem(&problem, context.json),
+        Err(problem) => print_problem(&problem, as_json),
     }
 }
 

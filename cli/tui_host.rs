@@ -146,15 +146,15 @@ impl Host for CliHost {
     }
 
     fn input_of(&self, record: &Record, start: u64) -> Result<Data, Problem> {
-        crate::runs::screen::input_of(&self.context, record, start)
+        crate::runs::for_screen::input_of(&self.context, record, start)
     }
 
     fn what_a_resume_uses(&self, record: &Record) -> Result<Vec<String>, Problem> {
-        crate::runs::screen::what_a_resume_uses(&self.context, record)
+        crate::runs::for_screen::what_a_resume_uses(&self.context, record)
     }
 
     fn resume_run(&self, record: &Record, answer: &str) -> Outcome {
-        crate::runs::screen::resume(&self.context, record, answer)
+        crate::runs::for_screen::resume(&self.context, record, answer)
     }
 }
 

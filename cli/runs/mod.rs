@@ -2,12 +2,14 @@
 
 pub mod demo;
 mod diff;
+mod drive;
+pub mod for_screen;
 mod inspect;
 mod list;
 mod progress;
 mod replay;
 mod run;
-pub mod screen;
+mod screen;
 mod setup;
 mod topology;
 

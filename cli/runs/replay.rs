@@ -9,7 +9,7 @@ use substrate_kernel::{Class, Problem};
 use substrate_text::escape_line;
 use substrate_text::shortened;
 
-use super::run::wait;
+use super::drive::wait;
 use super::setup::{self, Models};
 use super::{diff, inspect, screen};
 use crate::confirm::{can_ask, confirm, not_confirmed};

@@ -1,15 +1,14 @@
 //! `substrate run`: starts or resumes a run, sees it through, and reports how it ended.
 
 use serde_json::Value;
-use substrate_bus::{Delivery, Error, Record, Run, RunHandle, Status, Store, Topology};
+use substrate_bus::{Delivery, Error, Record, Run, Status, Store, Topology};
 use substrate_kernel::Problem;
 use substrate_text::escape_controls;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::progress::RunProgress;
+use super::drive::wait;
 use super::screen;
 use super::setup::{self, FOLDER, Models};
-use crate::context::{self, Context};
+use crate::context::Context;
 use crate::output::{self, Outcome, note};
 
 #[derive(clap::Args)]
@@ -112,39 +111,6 @@ impl Start {
         let hint = "Leave it out, and follow the run from a terminal with `substrate replay RUN`.";
         if self.watch { screen::require(context, "`--watch`", hint) } else { Ok(()) }
     }
-}
-
-/// Runs until it ends or pauses. A signal to stop pauses it.
-pub fn wait(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Problem> {
-    let (run, progress) = RunProgress::of(context, run);
-    drive(run, progress, |_| {})
-}
-
-pub fn drive(
-    run: Run,
-    progress: RunProgress,
-    once_started: impl FnOnce(&RunHandle),
-) -> Result<substrate_bus::Outcome, Problem> {
-    context::single_thread_runtime()?.block_on(async {
-        let listen = |kind| {
-            signal(kind)
-                .map_err(|error| Problem::failed("signals", error.to_string(), "Try again."))
-        };
-        let (mut interrupt, mut terminate) =
-            (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-        let run = run.start()?;
-        once_started(&run);
-        let control = run.control();
-        let mut outcome = std::pin::pin!(run.wait());
-        loop {
-            tokio::select! {
-                outcome = &mut outcome => return Ok(outcome?),
-                _ = interrupt.recv() => control.pause("it was interrupted"),
-                _ = terminate.recv() => control.pause("it was asked to terminate"),
-                () = progress.show() => {}
-            }
-        }
-    })
 }
 
 /// Prints the result, and fails unless the run completed or waits for a person.

@@ -1,21 +1,16 @@
-//! Opens the replay screen from the command line, and does for it what the front end can't.
+//! Opens the replay screen from the command line.
 
 use std::io::IsTerminal;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use serde::Deserialize;
-use substrate_bus::{Data, Record, Replay, Run, Seq, Topology};
+use substrate_bus::{Record, Run, Seq};
 use substrate_kernel::Problem;
 use substrate_tui::{app, replay};
 
+use super::drive::drive;
 use super::progress::RunProgress;
-use super::run::drive;
-use super::setup::Models;
 use crate::context::Context;
 use crate::output::{Outcome, note};
 use crate::tui;
@@ -74,40 +69,4 @@ pub fn watch(context: &Context, run: Run) -> Result<substrate_bus::Outcome, Prob
             });
         })
     })
-}
-
-pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Data, Problem> {
-    // A briefing is rebuilt from the room, which is in the same space as the record.
-    let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
-    let project = space.and_then(Path::parent).map_or_else(|| context.folder(), Into::into);
-    let registry = substrate_agents::registry(&Default::default(), &project);
-    Ok(Replay::of(record).registry(&registry).input(start)?)
-}
-
-pub fn what_a_resume_uses(context: &Context, record: &Record) -> Result<Vec<String>, Problem> {
-    let header = record.state()?.header;
-    let registry = Models::default().registry_for(&header, context)?;
-    Ok(Topology::recorded(&header.topology, &registry)?.touches())
-}
-
-/// In a process of its own, so that leaving the screen does not stop the run.
-pub fn resume(context: &Context, record: &Record, answer: &str) -> Outcome {
-    #[derive(Deserialize)]
-    struct Printed {
-        error: Problem,
-    }
-    let ran = std::env::current_exe().and_then(|program| {
-        let mut command = Command::new(program);
-        command
-            .arg("-C")
-            .arg(context.folder())
-            .args(["--json", "run", "--resume"])
-            .arg(record.path());
-        command.arg(format!("--answer={answer}")).stdout(Stdio::null()).process_group(0).output()
-    });
-    let ran = ran.map_err(|error| {
-        let hint = "Use `substrate run --resume RUN --answer TEXT`.";
-        Problem::failed("io", format!("Could not resume the run: {error}."), hint)
-    })?;
-    serde_json::from_slice(&ran.stderr).map_or(Ok(()), |Printed { error }| Err(error))
 }

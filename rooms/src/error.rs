@@ -7,11 +7,8 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     #[error("There is no space in {} or any folder above it.", .from.display())]
     NoSpace { from: PathBuf },
-    #[error(
-        "This space has format {found}, and this version reads up to format {}.",
-        crate::FORMAT
-    )]
-    NewerFormat { found: u64 },
+    #[error("This space has format {found}, and this version reads up to format {newest}.")]
+    NewerFormat { found: u64, newest: u64 },
     #[error("{} cannot be read: {cause}.", .path.display())]
     BadSpaceFile { path: PathBuf, cause: String },
     #[error("`{name}` cannot be a name: {cause}.")]

@@ -56,7 +56,7 @@ pub(crate) fn write(space: &Path) -> Result<(), Error> {
 /// The `format` among the fields of a space or an entry. A newer one than ours is an error.
 pub(crate) fn stated(fields: &Fields) -> Result<Option<u64>, Error> {
     match fields.get("format").and_then(Value::as_u64) {
-        Some(found) if found > FORMAT => Err(Error::NewerFormat { found }),
+        Some(found) if found > FORMAT => Err(Error::NewerFormat { found, newest: FORMAT }),
         found => Ok(found),
     }
 }

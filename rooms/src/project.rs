@@ -10,9 +10,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::UNIX_EPOCH;
 
-use crate::state;
-
 pub(crate) const SPACE_FOLDER: &str = ".substrate";
+
+static WORKING_COPIES: OnceLock<PathBuf> = OnceLock::new();
+
+/// A program calls this before it opens a space. Until then nothing outside a project is written,
+/// which keeps tests of the libraries out of the home of whoever runs them.
+pub fn use_state_folder() {
+    if let Some(state) = substrate_text::folders::state() {
+        WORKING_COPIES.get_or_init(|| state.join("working-copies"));
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct FolderId(u64, u128);
@@ -83,7 +91,7 @@ impl Location {
             root: path,
             space,
             id,
-            state: state::of_project(id),
+            state: WORKING_COPIES.get().map(|all| all.join(id.key())),
             open,
             next: OnceLock::new(),
         })

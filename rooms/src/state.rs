@@ -18,7 +18,6 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use substrate_durable::folder_of;
@@ -29,20 +28,6 @@ use crate::project::{FolderId, Project};
 /// What is kept about a project that can't be found is removed when it has been unused this long.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const PATH_FILE: &str = "path";
-
-static WORKING_COPIES: OnceLock<PathBuf> = OnceLock::new();
-
-/// A program calls this before it opens a space. Until then nothing outside a project is written,
-/// which keeps tests of the libraries out of the home of whoever runs them.
-pub fn use_state_folder() {
-    if let Some(state) = substrate_text::folders::state() {
-        WORKING_COPIES.get_or_init(|| state.join("working-copies"));
-    }
-}
-
-pub(crate) fn of_project(id: FolderId) -> Option<PathBuf> {
-    Some(WORKING_COPIES.get()?.join(id.key()))
-}
 
 /// Opens or makes a file under the project's state folder, for this user alone.
 pub(crate) fn open(project: &Project, path: &Path, how: &mut OpenOptions) -> io::Result<File> {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use serde_json::{Value, json};
-use substrate_host::request::OPERATIONS;
+use substrate_host::operation::OPERATIONS;
 use substrate_test_support::{hold_file, hold_page};
 use substrate_tools::Tool;
 

@@ -122,6 +122,14 @@ impl Catalog {
     }
 }
 
+/// The bundled dark theme in full colour.
+impl Default for Theme {
+    fn default() -> Self {
+        let catalog = Catalog::new(None, Depth::TRUE_COLOUR);
+        catalog.load("dark", Background::Dark).expect("the bundled themes are valid")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -3,7 +3,7 @@
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
-use crate::{Background, Catalog, Depth, Role};
+use crate::{Depth, Role};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Theme {
@@ -42,13 +42,5 @@ impl Theme {
     pub(crate) fn on_own_background(mut self) -> Self {
         self.styles[Role::Background as usize] = Style::new();
         self
-    }
-}
-
-/// The bundled dark theme in full colour.
-impl Default for Theme {
-    fn default() -> Self {
-        let catalog = Catalog::new(None, Depth::TRUE_COLOUR);
-        catalog.load("dark", Background::Dark).expect("the bundled themes are valid")
     }
 }

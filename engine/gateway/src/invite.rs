@@ -31,7 +31,6 @@ pub struct Invite {
     /// The hash of the room's first entry, so that a later room of the same name stays closed.
     pub opening: String,
     /// The room's last entry then. If the seat is removed after it, the name may go to someone else.
-    #[serde(default)]
     pub since: u64,
     pub expires: Time,
     pub base_url: Option<String>,

@@ -7,6 +7,7 @@ mod error;
 mod host;
 pub mod http;
 pub mod mcp;
+pub mod operation;
 pub mod request;
 
 pub use error::Error;

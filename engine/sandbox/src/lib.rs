@@ -19,6 +19,7 @@ mod seccomp;
 mod shell;
 mod toolchains;
 mod tools;
+mod wrapper;
 
 pub use caps::Caps;
 pub use capture::character_start;

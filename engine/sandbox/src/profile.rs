@@ -2,10 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-
-use crate::error::Result;
-use crate::system;
 
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -71,17 +67,5 @@ impl Profile {
             Some(source) => Rule::Write { source, path },
             None => Rule::Empty(path),
         }));
-    }
-
-    /// The words to put before a program. Fails where the system can't confine it.
-    pub fn words(&self) -> Result<Vec<OsString>> {
-        let words = system::words(self);
-        tracing::info!(with = %words[0].display(), rules = self.rules.len(), "sandbox for a program");
-        // Once the program runs, its own failures and the sandbox's would look alike.
-        match Command::new(&words[0]).args(&words[1..]).arg("true").stdin(Stdio::null()).output() {
-            Ok(tried) if tried.status.success() => Ok(words),
-            Ok(tried) => Err(system::unavailable(String::from_utf8_lossy(&tried.stderr).trim())),
-            Err(_) => Err(system::unavailable(&format!("{}: not found", words[0].display()))),
-        }
     }
 }

@@ -23,6 +23,6 @@ pub use environment::{Environment, Places};
 pub use error::{Error, parse};
 pub use journal::{EffectPage, Session};
 pub use outcome::{Effect, EffectKind, Outcome, ProblemSchema, now};
-pub use policy::{Network, Policy, Process, Rights};
+pub use policy::{Network, Policy, Process};
 pub use toolbox::{Toolbox, check_sandbox};
-pub use tools::Tool;
+pub use tools::{Rights, Tool};

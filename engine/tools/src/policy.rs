@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use substrate_workspace::WORKSPACE;
 
 use crate::error::{Error, Result};
-use crate::tools::Tool;
 
 const MAX_DURATION_MS: u64 = 24 * 60 * 60 * 1000;
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
@@ -107,42 +106,4 @@ pub(crate) fn roots(written: &[String]) -> Result<Vec<PathBuf>> {
         Ok(parts.collect())
     };
     written.iter().map(root).collect()
-}
-
-/// A short way to choose a policy. Each level includes the one before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Rights {
-    Read,
-    Write,
-    Exec,
-}
-
-impl Rights {
-    pub fn tools(self) -> Vec<Tool> {
-        Tool::ALL.iter().copied().filter(|tool| tool.rights() <= self).collect()
-    }
-
-    /// The output limit is low, because every result goes into a model's context.
-    pub(crate) fn policy(self) -> Policy {
-        let mut policy = Policy { max_output_bytes: 40_000, ..Policy::default() };
-        if self == Self::Read {
-            policy.write_roots.clear();
-        }
-        policy.process.allow_exec = self == Self::Exec;
-        policy
-    }
-}
-
-impl std::str::FromStr for Rights {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        match text.to_lowercase().as_str() {
-            "read" => Ok(Self::Read),
-            "write" => Ok(Self::Write),
-            "exec" => Ok(Self::Exec),
-            _ => Err("choose read, write or exec"),
-        }
-    }
 }

@@ -11,8 +11,8 @@ use crate::cancel::Cancel;
 use crate::environment::{Environment, Places};
 use crate::error::{Doing, Result};
 use crate::outcome::Outcome;
-use crate::policy::{Policy, Rights};
-use crate::tools::Tool;
+use crate::policy::Policy;
+use crate::tools::{Rights, Tool};
 
 const SESSION: &str = "local";
 

@@ -6,14 +6,13 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata};
 use std::io::Read;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use crate::error::{Doing, Error, Result};
 use crate::protection::{Protected, Protection, Secrets};
-use crate::stamp::Stamp;
 
 /// Where tools see the workspace.
 pub const WORKSPACE: &str = "/workspace";
@@ -161,14 +160,6 @@ impl Workspace {
     /// When the file or folder was made, where the file system tells.
     pub fn created_at(&self, path: &Path) -> Option<std::time::SystemTime> {
         Some(self.dir.symlink_metadata(path).ok()?.created().ok()?.into_std())
-    }
-
-    /// A file's bytes, or a link's target.
-    pub fn contents(&self, path: &Path, stamp: Stamp) -> Result<Vec<u8>> {
-        if !stamp.kind().is_symlink() {
-            return self.read_file(path);
-        }
-        Ok(self.dir.read_link_contents(path).doing("read", path)?.into_os_string().into_vec())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -9,6 +10,7 @@ use rustix::fs::{AtFlags, FileType};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::error::{Doing, Result};
 use crate::paths::{Workspace, dotted};
 
 /// The times of files can be so far behind the clock.
@@ -65,6 +67,15 @@ impl Stamp {
 
     pub fn kind(&self) -> FileType {
         FileType::from_raw_mode(self.mode as _)
+    }
+
+    /// The bytes of the file that has this stamp, or the link's target.
+    pub fn contents(&self, workspace: &Workspace, path: &Path) -> Result<Vec<u8>> {
+        if !self.kind().is_symlink() {
+            return workspace.read_file(path);
+        }
+        let target = workspace.dir.read_link_contents(path).doing("read", path)?;
+        Ok(target.into_os_string().into_vec())
     }
 
     pub fn changed(&self) -> SystemTime {

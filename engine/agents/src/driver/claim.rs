@@ -43,7 +43,6 @@ pub(super) struct Progress {
     pub context: u64,
     /// An earlier try named no option of the poll.
     pub asks_again: bool,
-    #[serde(default)]
     pub owed: Owed,
 }
 

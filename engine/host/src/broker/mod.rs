@@ -14,7 +14,8 @@ use serde_json::value::RawValue;
 use substrate_kernel::Problem;
 
 use crate::error::{Error, Result};
-use crate::request::{Operation, read_json};
+use crate::operation::Operation;
+use crate::request::read_json;
 
 const RETRY_EVERY: Duration = Duration::from_millis(100);
 const MAX_WAIT_MS: u64 = 25 * 60 * 60 * 1000;

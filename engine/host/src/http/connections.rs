@@ -7,7 +7,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Api;
+use super::api::Api;
 use substrate_server::http;
 use substrate_text::OrLog;
 

@@ -1,6 +1,6 @@
 //! The host's OpenAPI document, generated from the tables of operations and tools.
 
-use crate::request::OPERATIONS;
+use crate::operation::OPERATIONS;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 use substrate_tools::{ProblemSchema, Tool};

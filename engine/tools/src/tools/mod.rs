@@ -8,11 +8,50 @@ pub(crate) mod search;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use substrate_kernel::ToolCall;
 
 use crate::error::{Error, Result, parse};
-use crate::policy::Rights;
+use crate::policy::Policy;
+
+/// A short way to choose a policy. Each level includes the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rights {
+    Read,
+    Write,
+    Exec,
+}
+
+impl Rights {
+    pub fn tools(self) -> Vec<Tool> {
+        Tool::ALL.iter().copied().filter(|tool| tool.rights() <= self).collect()
+    }
+
+    /// The output limit is low, because every result goes into a model's context.
+    pub(crate) fn policy(self) -> Policy {
+        let mut policy = Policy { max_output_bytes: 40_000, ..Policy::default() };
+        if self == Self::Read {
+            policy.write_roots.clear();
+        }
+        policy.process.allow_exec = self == Self::Exec;
+        policy
+    }
+}
+
+impl std::str::FromStr for Rights {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "read" => Ok(Self::Read),
+            "write" => Ok(Self::Write),
+            "exec" => Ok(Self::Exec),
+            _ => Err("choose read, write or exec"),
+        }
+    }
+}
 
 macro_rules! tools {
     ($($name:ident($arguments:ty), $rights:ident, $description:literal;)*) => {

@@ -10,14 +10,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Gid, Uid};
-use serde::{Deserialize, Serialize};
 use substrate_durable::{Access, Draft, Folders, make_private_folder, replace};
 
 use super::History;
 use super::diff::{self, FileChange};
-use super::plan::{Direction, Plan, plan};
+use super::plan::{Plan, plan};
 use super::store::Store;
-use super::turn::{Edit, Turn, Version};
+use super::turn::{Applying, Direction, Edit, Turn};
 use crate::error::{Doing, Error, Result};
 use crate::paths::Workspace;
 use crate::stamp::Stamp;
@@ -44,15 +43,6 @@ pub struct Applied<T> {
     /// A folder with each file as it was, if any was replaced or removed.
     pub kept: Option<PathBuf>,
     pub recorded: T,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Applying {
-    pub direction: Direction,
-    /// The caller's mark from the first try.
-    pub since: u64,
-    /// What each file was to become.
-    pub targets: BTreeMap<String, Option<Version>>,
 }
 
 impl History {

@@ -6,12 +6,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use substrate_durable::{Lock, make_private_folder, remove_tree, sync_file_system};
 
-use super::History;
 use super::turn::Turn;
+use super::{History, MOVED_FROM_FORMAT_1};
 use crate::error::{Doing, Result};
-
-/// In a history's folder, with a folder for each that was moved.
-pub const MOVED: &str = "format-1";
 
 #[derive(Deserialize)]
 struct Snapshot {
@@ -27,7 +24,7 @@ impl History {
     pub fn move_format_1(&self) -> Result<()> {
         let Some(old) = self.old_folder.as_ref().filter(|old| old.is_dir()) else { return Ok(()) };
         let Some(_lock) = Lock::take(&old.join("lock"))? else { return Ok(()) };
-        make_private_folder(&self.folder.join(MOVED))?;
+        make_private_folder(&self.folder.join(MOVED_FROM_FORMAT_1))?;
         // A turn that was cut short left no account of when its commands ran.
         let snapshot = std::fs::read(old.join("snapshot.json")).unwrap_or_default();
         if let Ok(Snapshot { open_turn: Some(name) }) = serde_json::from_slice(&snapshot) {
@@ -35,7 +32,8 @@ impl History {
             turn.has_gaps = true;
             turn.save(&Turn::path(&self.folder, &name))?;
         }
-        let new = self.folder.join(MOVED).join(uuid::Uuid::new_v4().simple().to_string());
+        let new =
+            self.folder.join(MOVED_FROM_FORMAT_1).join(uuid::Uuid::new_v4().simple().to_string());
         if std::fs::rename(old, &new).is_ok() {
             return Ok(());
         }

@@ -27,15 +27,17 @@ use substrate_durable::{Lock, make_private_folder};
 pub use self::apply::{Applied, Preview};
 pub use self::attribution::{Step, StepId, StepKind};
 pub use self::diff::{ChangeKind, Diff, FileChange};
-pub use self::plan::Direction;
 pub use self::recording::Recording;
 use self::snapshot::Snapshot;
 use self::store::Store;
-pub use self::turn::Summary;
 use self::turn::Turn;
+pub use self::turn::{Direction, Summary};
 use crate::error::{Doing, Error, Result};
 use crate::paths::Workspace;
 use crate::protection::Secrets;
+
+/// In a history's folder, with a folder for each history of format 1 that was moved there.
+const MOVED_FROM_FORMAT_1: &str = "format-1";
 
 /// Clones share a snapshot, which makes every turn after their first quick.
 #[derive(Clone)]
@@ -83,8 +85,9 @@ impl History {
         let others = self.folder.ancestors().nth(2).into_iter().flat_map(children);
         let others = others.filter_map(|it| Some(it.join(self.folder.file_name()?)));
         let all = std::iter::once(&self.folder).chain(&self.old_folder).cloned().chain(others);
-        let with_moved =
-            |it: PathBuf| std::iter::once(it.clone()).chain(children(&it.join(format_1::MOVED)));
+        let with_moved = |it: PathBuf| {
+            std::iter::once(it.clone()).chain(children(&it.join(MOVED_FROM_FORMAT_1)))
+        };
         for folder in all.flat_map(with_moved).filter(|folder| folder.is_dir()) {
             if let Some(turn) = Turn::load(&Turn::path(&folder, name))? {
                 return Ok((Store::open(&folder)?, turn));

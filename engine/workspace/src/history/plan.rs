@@ -7,24 +7,16 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use similar::TextMerge;
 
 use super::diff::lines_of;
 use super::store::Store;
-use super::turn::{Edit, Edits, Turn, Version, is_ignored};
+use super::turn::{Direction, Edit, Edits, Turn, Version, is_ignored};
 use crate::error::Result;
 use crate::index::Known;
 use crate::paths::{Workspace, shown};
 use crate::stamp::Stamp;
 use crate::walk::list;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Direction {
-    Revert,
-    /// Makes the changes, as to undo a revert.
-    Apply,
-}
 
 #[derive(Default)]
 pub struct Plan {
@@ -152,7 +144,7 @@ impl Planner<'_> {
             is_ignored: is_ignored(edits),
             ..Known { stamp, hash: None, offset: None }.into()
         };
-        let Ok(contents) = self.workspace.contents(path, stamp) else { return unread };
+        let Ok(contents) = stamp.contents(self.workspace, path) else { return unread };
         let now = unread.with_contents(contents);
         let stored =
             edits.iter().flat_map(Edit::versions).find(|it| it.hash == now.hash && it.is_kept());

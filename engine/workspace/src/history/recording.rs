@@ -14,6 +14,7 @@ use substrate_durable::Lock;
 
 use super::attribution::{Attribution, Step, StepId};
 use super::snapshot::Snapshot;
+use super::store::Store;
 use super::turn::{Summary, Turn};
 use super::{History, prune};
 use crate::error::{Doing, Error, Result};
@@ -54,7 +55,7 @@ impl History {
     ) -> Result<Recording> {
         let lock = self.lock(holder, Duration::ZERO)?;
         let earlier = self.snapshot.lock().take();
-        let snapshot = Snapshot::take(self, earlier)?;
+        let snapshot = Snapshot::take(self.workspace()?, Store::open(&self.folder)?, earlier)?;
         let path = Turn::path(&self.folder, name);
         let mut turn = Turn::load(&path)?.filter(|turn| !turn.is_reverted).unwrap_or_default();
         turn.has_gaps |= turn.is_running;

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use substrate_durable::{Access, replace};
 
-use super::History;
 use super::store::Store;
 use crate::error::Result;
 use crate::git::Position;
@@ -42,8 +41,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Call it with the lock held. `earlier` is used if it still fits the workspace and the store.
-    pub fn take(history: &History, earlier: Option<Self>) -> Result<Self> {
-        let (workspace, store) = (history.workspace()?, Store::open(&history.folder)?);
+    pub fn take(workspace: Workspace, store: Store, earlier: Option<Self>) -> Result<Self> {
         let inode =
             |workspace: &Workspace| Stamp::of(workspace, "".as_ref()).map(|stamp| stamp.inode);
         let fits =
@@ -195,7 +193,7 @@ fn keep(
     mut stamp: Stamp,
     old: Option<&Known>,
 ) -> Result<Known> {
-    let Ok(contents) = workspace.contents(path.as_ref(), stamp) else {
+    let Ok(contents) = stamp.contents(workspace, path.as_ref()) else {
         return Ok(Known { stamp, hash: None, offset: None });
     };
     // It may have grown since it was stamped.

@@ -8,8 +8,6 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use substrate_durable::{Access, replace};
 
-use super::apply::Applying;
-use super::plan::Direction;
 use crate::error::{Doing, Error, Result};
 use crate::index::Known;
 use crate::stamp::Hash;
@@ -65,6 +63,22 @@ pub struct Turn {
     /// Format 1's `applying`.
     #[serde(skip_serializing)]
     is_midway: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Direction {
+    Revert,
+    /// Makes the changes, as to undo a revert.
+    Apply,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Applying {
+    pub direction: Direction,
+    /// The caller's mark from the first try.
+    pub since: u64,
+    /// What each file was to become.
+    pub targets: BTreeMap<String, Option<Version>>,
 }
 
 /// What may be told of a turn to others, who must not learn the names of ignored files.

@@ -265,7 +265,7 @@ impl Known {
 
 fn hash(workspace: &Workspace, path: &Path, stamp: Stamp) -> Option<Hash> {
     if stamp.kind().is_symlink() {
-        return Some(Hash::of(&workspace.contents(path, stamp).ok()?));
+        return Some(Hash::of(&stamp.contents(workspace, path).ok()?));
     }
     Hash::of_file(workspace, path)
 }
