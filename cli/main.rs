@@ -21,7 +21,7 @@ mod values;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::context::Context;
 use crate::output::Outcome;
@@ -66,7 +66,9 @@ fn main() -> ExitCode {
     substrate_turns::use_price_check(substrate_agents::check_prices);
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return output::report_usage(&manual::with_grouped_help(error)),
+        Err(error) => {
+            return output::report_usage(&manual::with_grouped_help(error, Cli::command()));
+        }
     };
     output::report(run(&context, command), context.json)
 }
@@ -82,6 +84,6 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         Some(Command::Serve(command)) => command.run(context),
         Some(Command::Tools(command)) => command.run(context),
         Some(Command::Doctor(command)) => command.run(context),
-        Some(Command::Manual(command)) => command.run(),
+        Some(Command::Manual(command)) => command.run(Cli::command()),
     }
 }

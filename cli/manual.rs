@@ -4,12 +4,11 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use clap::Subcommand;
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 use substrate_kernel::Problem;
 
-use crate::Cli;
 use crate::output::{self, Outcome};
 
 /// The commands as the help lists them.
@@ -52,24 +51,25 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Outcome {
+    pub fn run(self, root: clap::Command) -> Outcome {
+        let mut root = built(root);
         match self {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut built(), "substrate", &mut script);
+                clap_complete::generate(shell, &mut root, "substrate", &mut script);
                 output::line(String::from_utf8_lossy(&script).trim_end())
             }
-            Self::ManPages { into } => clap_mangen::generate_to(built(), &into).map_err(|error| {
+            Self::ManPages { into } => clap_mangen::generate_to(root, &into).map_err(|error| {
                 let message = format!("Could not write in {}: {error}.", into.display());
                 Problem::failed("io", message, "Name a folder that exists.")
             }),
-            Self::Reference => output::line(reference().trim_end()),
+            Self::Reference => output::line(reference(&root).trim_end()),
         }
     }
 }
 
-fn built() -> clap::Command {
-    let mut root = Cli::command().disable_help_subcommand(true);
+fn built(root: clap::Command) -> clap::Command {
+    let mut root = root.disable_help_subcommand(true);
     root.build();
     root
 }
@@ -82,11 +82,10 @@ fn groups(root: &clap::Command) -> impl Iterator<Item = (&'static str, Vec<&clap
 
 /// clap lists commands in one block. The groups are laid out only once help has been asked for, so
 /// that no other command pays for them.
-pub fn with_grouped_help(error: clap::Error) -> clap::Error {
+pub fn with_grouped_help(error: clap::Error, root: clap::Command) -> clap::Error {
     if error.kind() != ErrorKind::DisplayHelp {
         return error;
     }
-    let root = Cli::command();
     let (heading, name) = (root.get_styles().get_header(), root.get_styles().get_literal());
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n\n");
     for (title, commands) in groups(&root) {
@@ -98,14 +97,13 @@ pub fn with_grouped_help(error: clap::Error) -> clap::Error {
         template.push('\n');
     }
     let _ = write!(template, "{heading}Options:{heading:#}\n{{options}}\n\n{EXAMPLES}\n");
-    Cli::command().help_template(template).try_get_matches().err().unwrap_or(error)
+    root.help_template(template).try_get_matches().err().unwrap_or(error)
 }
 
-fn reference() -> String {
-    let root = built();
+fn reference(root: &clap::Command) -> String {
     let mut page = String::from("\n");
     page += &arguments(root.get_arguments().filter(|argument| argument.is_global_set()));
-    for (title, commands) in groups(&root) {
+    for (title, commands) in groups(root) {
         let _ = write!(page, "## {title}\n\n");
         commands.into_iter().for_each(|command| describe(command, &mut page));
     }
@@ -160,11 +158,14 @@ fn arguments<'a>(arguments: impl Iterator<Item = &'a clap::Arg>) -> String {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::Cli;
 
     #[test]
     fn every_command_is_in_one_group() {
-        let root = built();
+        let root = built(Cli::command());
         let mut shown: Vec<_> = root
             .get_subcommands()
             .filter(|command| !command.is_hide_set())
@@ -178,7 +179,9 @@ mod tests {
 
     #[test]
     fn every_command_has_an_example_and_keeps_its_own_summary() {
-        for (unbuilt, command) in Cli::command().get_subcommands().zip(built().get_subcommands()) {
+        for (unbuilt, command) in
+            Cli::command().get_subcommands().zip(built(Cli::command()).get_subcommands())
+        {
             let name = command.get_name();
             assert_eq!(unbuilt.get_about(), command.get_about(), "{name}");
             assert!(command.is_hide_set() || has_example(command), "{name}");
@@ -187,7 +190,7 @@ mod tests {
 
     #[test]
     fn every_argument_has_help() {
-        let mut commands = vec![built()];
+        let mut commands = vec![built(Cli::command())];
         while let Some(command) = commands.pop() {
             for argument in command.get_arguments() {
                 assert!(argument.get_help().is_some(), "{} {argument}", command.get_name());

@@ -6,7 +6,8 @@ use substrate_kernel::Problem;
 use substrate_turns::parameter::{Parameter, Shape};
 use substrate_turns::{ACTS, ActSpec};
 
-use super::{Place, input};
+use super::input;
+use super::place::Place;
 use crate::context::Context;
 use crate::output::Outcome;
 

@@ -218,7 +218,7 @@ fn search(context: &Context, search: &Search) -> Outcome {
 
 fn decisions(context: &Context, room: Option<String>) -> Outcome {
     let mut any = false;
-    super::each_room(context, room, |room| {
+    super::place::each_room(context, room, |room| {
         let seat = context.seat(room)?;
         let status = seat.status()?;
         any |= !status.decisions.is_empty();

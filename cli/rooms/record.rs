@@ -57,7 +57,9 @@ impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
             Self::Export { room, format, with_runs } => export(context, &room, format, with_runs),
-            Self::Verify { room } => super::each_room(context, room, |room| verify(context, room)),
+            Self::Verify { room } => {
+                super::place::each_room(context, room, |room| verify(context, room))
+            }
             Self::Repair { room } => repair(context, &room),
         }
     }

@@ -13,9 +13,10 @@ use substrate_turns::{
     Act, Activity, Entry, Phase, Query, Refusal, Seat, Status, parse_duration, transcript,
 };
 
+use super::place::Place;
 use super::printer::Printer;
 use super::show;
-use super::{Place, acts, input};
+use super::{acts, input};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
