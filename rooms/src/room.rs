@@ -79,11 +79,6 @@ impl Room {
         Git::of(&self.project.location().root)
     }
 
-    /// Everything that is kept about the room outside the project. The folder may not exist.
-    pub fn state_folder(&self) -> Option<&Path> {
-        self.state.as_deref()
-    }
-
     pub(crate) fn state_path(&self, name: &str) -> Option<PathBuf> {
         Some(self.state.as_ref()?.join(name))
     }

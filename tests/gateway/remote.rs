@@ -81,7 +81,7 @@ fn the_room_goes_on_when_a_killed_server_is_back() {
 fn a_guest_cannot_speak_for_the_host() {
     let room = Room::new();
     let _server = room.serve();
-    let open = |name| RemoteSeat::open(&room.invite(name)).unwrap();
+    let open = |name| RemoteSeat::reach(&room.invite(name), None, |_| {}).unwrap();
     let work = Work { changed: vec!["src/main.rs".into()], ..Work::default() };
     assert!(
         open("chair")

@@ -157,7 +157,7 @@ mod tests {
     fn the_root_theme_styles_every_role() {
         let root = Catalog::new(None, Depth::TRUE_COLOUR).bundled(ROOT, &[]).unwrap();
         for role in Role::ALL {
-            assert!(root.has_style_for(*role), "{}", role.name());
+            assert!(root.styles.contains_key(role.name()), "{}", role.name());
         }
     }
 

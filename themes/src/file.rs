@@ -28,7 +28,7 @@ pub(crate) struct ThemeFile {
     pub inherits: Option<String>,
     palette: BTreeMap<String, String>,
     authors: Vec<String>,
-    styles: BTreeMap<String, String>,
+    pub styles: BTreeMap<String, String>,
 }
 
 const MODIFIERS: [(&str, Modifier); 6] = [
@@ -98,10 +98,5 @@ impl ThemeFile {
             "" => Err(word.into()),
             value => value.parse().map(Some).map_err(|_| value.into()),
         }
-    }
-
-    #[cfg(test)]
-    pub fn has_style_for(&self, role: Role) -> bool {
-        self.styles.contains_key(role.name())
     }
 }

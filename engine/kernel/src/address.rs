@@ -5,7 +5,6 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not {what}: {cause}")]
@@ -34,21 +33,12 @@ impl Actor {
         kind.parse()
     }
 
-    /// An actor of this type whose key is a new UUID.
-    pub fn generate(kind: &str) -> Result<Self, AddressError> {
-        Self::new(kind, Uuid::new_v4())
-    }
-
     pub fn system() -> Self {
         Self("system/bootstrap".into())
     }
 
     pub fn user() -> Self {
         Self("user/default".into())
-    }
-
-    pub fn user_with_key(key: &str) -> Result<Self, AddressError> {
-        Self::new("user", key)
     }
 
     /// The type: all that comes before the first `/`.
@@ -183,7 +173,6 @@ mod tests {
         assert_eq!(Actor::singleton("judge").unwrap().key(), None);
         assert_eq!(Actor::system().as_str(), "system/bootstrap");
         assert_eq!(Actor::user().as_str(), "user/default");
-        assert_eq!(Actor::user_with_key("two").unwrap().as_str(), "user/two");
     }
 
     #[test]
@@ -193,12 +182,6 @@ mod tests {
             assert!(serde_json::from_value::<Actor>(text.into()).is_err(), "{text:?}");
         }
         assert!(Actor::new("a/b", 1).is_err());
-    }
-
-    #[test]
-    fn a_generated_key_is_a_uuid4() {
-        let actor = Actor::generate("worker").unwrap();
-        assert_eq!(actor.key().unwrap().parse::<Uuid>().unwrap().get_version_num(), 4);
     }
 
     #[test]

@@ -35,10 +35,6 @@ impl Message {
         Self { target, sender, payload, correlation: None, metadata: BTreeMap::new() }
     }
 
-    pub fn with_correlation(self, id: impl Into<String>) -> Self {
-        Self { correlation: Some(id.into()), ..self }
-    }
-
     pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.metadata.insert(key.into(), value.into());
         self
@@ -59,9 +55,9 @@ mod tests {
     use crate::Topic;
 
     fn question() -> Message {
-        Message::new(Actor::user(), Topic::stream("r").unwrap(), Payload::Data(json!(1)))
-            .with_correlation("q1")
-            .with_metadata("urgent", true)
+        let plain =
+            Message::new(Actor::user(), Topic::stream("r").unwrap(), Payload::Data(json!(1)));
+        Message { correlation: Some("q1".into()), ..plain }.with_metadata("urgent", true)
     }
 
     #[test]

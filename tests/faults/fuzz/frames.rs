@@ -80,9 +80,10 @@ fn no_events_under_sound_checksums_panic() {
         let _ = (Replay::of(&copy).run_again(None), diff(&copy, &Record::at(original)));
         copy.events().unwrap().flatten().for_each(|event| _ = narrate(&event));
         store.list().unwrap();
-        let timeline = Timeline::whole(&copy).inspect(|timeline| {
+        let timeline = Timeline::open(&copy).map(|mut timeline| {
+            timeline.advance(u64::MAX, |_, _| {});
             timeline.head().graph().dot();
-            why(timeline, timeline.last(), 20).unwrap();
+            why(&timeline, timeline.last(), 20).unwrap();
         });
         let _ = copy.cancel("fuzzed");
         timeline.is_ok()

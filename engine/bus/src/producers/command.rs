@@ -23,17 +23,17 @@ struct Command {
     words: Vec<String>,
     /// Whether its standard input stays open for the messages in its inbox.
     listens: bool,
-    enclose: Option<Arc<Enclose>>,
+    sandbox: Option<Arc<Sandboxer>>,
 }
 
 /// The child process to start in another's place, and a value that is dropped when it has ended.
-pub type Enclosed = (Child, Box<dyn Send>);
-pub(super) type Enclose =
-    dyn Fn(Child) -> BoxFuture<'static, Result<Enclosed, Failure>> + Send + Sync;
+pub type Sandboxed = (Child, Box<dyn Send>);
+pub(super) type Sandboxer =
+    dyn Fn(Child) -> BoxFuture<'static, Result<Sandboxed, Failure>> + Send + Sync;
 
 pub(super) fn build(
     spec: &ProducerSpec,
-    enclose: Option<Arc<Enclose>>,
+    sandbox: Option<Arc<Sandboxer>>,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let word = |written: &Value| match written {
         Value::String(word) => Some(word.clone()),
@@ -51,7 +51,7 @@ pub(super) fn build(
         let hint = "It gets its input as one JSON line on standard input.";
         return Err(Mistake::new("a command takes no templates", hint).at("command"));
     }
-    Ok(Arc::new(Command { words, listens: spec.follows.is_some(), enclose }))
+    Ok(Arc::new(Command { words, listens: spec.follows.is_some(), sandbox }))
 }
 
 /// Other programs have their own `{{ }}`, which must pass.
@@ -77,8 +77,8 @@ impl Producer for Command {
             let mut command = Child::new(&self.words[0]);
             command.args(&self.words[1..]).current_dir(job.folder());
             command.env("SUBSTRATE_RUN", job.run_id()).env("SUBSTRATE_ACTOR", job.actor().as_str());
-            let (command, _kept) = match &self.enclose {
-                Some(enclose) => enclose(command).await?,
+            let (command, _kept) = match &self.sandbox {
+                Some(sandbox) => sandbox(command).await?,
                 None => (command, Box::new(()) as _),
             };
             let mut process = Process::spawn(command)?;

@@ -74,16 +74,16 @@ impl Registry {
         self
     }
 
-    /// Has each `command` start as `enclose` makes it, such as inside a sandbox.
+    /// Has each `command` start as `sandbox` makes it, such as inside a sandbox.
     pub fn commands_inside(
         self,
-        enclose: impl Fn(Command) -> BoxFuture<'static, Result<command::Enclosed, Failure>>
+        sandbox: impl Fn(Command) -> BoxFuture<'static, Result<command::Sandboxed, Failure>>
         + Send
         + Sync
         + 'static,
     ) -> Self {
-        let enclose: Arc<command::Enclose> = Arc::new(enclose);
-        self.literal_kind("command", move |spec| command::build(spec, Some(enclose.clone())))
+        let sandbox: Arc<command::Sandboxer> = Arc::new(sandbox);
+        self.literal_kind("command", move |spec| command::build(spec, Some(sandbox.clone())))
     }
 
     /// Noted in each record's first event, so that a resume can make the same registry.

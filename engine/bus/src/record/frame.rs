@@ -105,13 +105,13 @@ fn checksum(event: &[u8]) -> [u8; 8] {
     digits
 }
 
-pub enum Flaw {
+pub enum FrameError {
     Damaged(String),
     NewerFormat(u64),
     Payload(Error),
 }
 
-impl<T: ToString> From<T> for Flaw {
+impl<T: ToString> From<T> for FrameError {
     fn from(cause: T) -> Self {
         Self::Damaged(cause.to_string())
     }
@@ -154,7 +154,7 @@ pub fn even_null<'de, D: serde::Deserializer<'de>>(
 }
 
 /// `blobs` is the folder of large payloads.
-pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, Flaw> {
+pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, FrameError> {
     let fields: Fields = serde_json::from_str(std::str::from_utf8(checked(line)?)?)?;
     let Fields { cause, seq, kind, .. } = fields;
     let body = match (fields.data, fields.blob) {
@@ -178,9 +178,10 @@ pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, Flaw> {
 }
 
 /// The body of an event whose payload is the file at `path`.
-fn stored(kind: &str, path: PathBuf, blob: Blob) -> Result<Body, Flaw> {
+fn stored(kind: &str, path: PathBuf, blob: Blob) -> Result<Body, FrameError> {
     let data = Data::stored(path.clone(), blob.clone(), None);
-    let json = kind::is_reserved(kind).then(|| data.json()).transpose().map_err(Flaw::Payload)?;
+    let json =
+        kind::is_reserved(kind).then(|| data.json()).transpose().map_err(FrameError::Payload)?;
     if let Some(json) = json.filter(|_| kind == "run_ended") {
         // Like any large payload, the result stays on disk until it is asked for.
         let Ended::<IgnoredAny> { status, reason, usage, failure, .. } =
@@ -192,7 +193,7 @@ fn stored(kind: &str, path: PathBuf, blob: Blob) -> Result<Body, Flaw> {
     Ok(body.unwrap_or_else(|| Body::Emitted { kind: kind.into(), data }))
 }
 
-fn scheduled(kind: &str, json: &str) -> Result<Option<Body>, Flaw> {
+fn scheduled(kind: &str, json: &str) -> Result<Option<Body>, FrameError> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u64,
@@ -200,7 +201,7 @@ fn scheduled(kind: &str, json: &str) -> Result<Option<Body>, Flaw> {
     if kind == "run_started" {
         let Versioned { format } = serde_json::from_str(json)?;
         if format > FORMAT {
-            return Err(Flaw::NewerFormat(format));
+            return Err(FrameError::NewerFormat(format));
         }
     }
     Ok(Body::parse(kind, json)?)

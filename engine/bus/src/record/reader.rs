@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{self, Flaw};
+use super::frame::{self, FrameError};
 use super::location::Location;
 use crate::data::MAX_DATA_BYTES;
 use crate::{Body, Error, Event, Result, Seq};
@@ -201,9 +201,9 @@ impl Reader {
 
     fn decode(&self, line: &[u8]) -> Result<Event> {
         let event = frame::decode(line, &self.blobs).map_err(|flaw| match flaw {
-            Flaw::Damaged(cause) => self.damaged(cause),
-            Flaw::NewerFormat(found) => Error::NewerFormat { path: self.path.clone(), found },
-            Flaw::Payload(error) => self.damaged(error.to_string().trim_end_matches('.')),
+            FrameError::Damaged(cause) => self.damaged(cause),
+            FrameError::NewerFormat(found) => Error::NewerFormat { path: self.path.clone(), found },
+            FrameError::Payload(error) => self.damaged(error.to_string().trim_end_matches('.')),
         })?;
         let due = self.position.seq + 1;
         if event.seq != due {

@@ -68,13 +68,6 @@ impl Timeline {
         state.views.recent(view, limit, &state.run, |seq| self.event(seq))
     }
 
-    /// Opens the record and indexes all of it, or all that comes before any damage.
-    pub fn whole(record: &Record) -> Result<Self> {
-        let mut timeline = Self::open(record)?;
-        timeline.advance(u64::MAX, |_, _| {});
-        Ok(timeline)
-    }
-
     /// Indexes up to `limit` further events, and shows `each` every one with the state after it.
     /// Returns how many there were: fewer at the end of what is written, and at damage.
     pub fn advance(&mut self, limit: u64, mut each: impl FnMut(&Event, &State)) -> u64 {

@@ -13,7 +13,7 @@ use crate::plan::{Condition, Route};
 use crate::template::{EventObject, Variables, within_limits};
 use crate::{Body, Data, Event, Result, State};
 
-pub(super) enum Verdict {
+pub(super) enum Decision {
     /// The opening set as (producer, input), and each trigger that holds with its inputs.
     Go {
         opening: Vec<(usize, Value)>,
@@ -47,22 +47,22 @@ impl<'a> Evaluation<'a> {
     }
 
     /// `spent` marks the once-triggers that have held.
-    pub fn judge(&self, spent: &mut [bool]) -> Result<Verdict> {
+    pub fn judge(&self, spent: &mut [bool]) -> Result<Decision> {
         // A large payload that can't be loaded is damage, not a fault of the topology.
         if let Body::Emitted { data, .. } = &self.event.body {
             data.json()?;
         }
-        Ok(self.verdict(spent).unwrap_or_else(Verdict::Broken))
+        Ok(self.verdict(spent).unwrap_or_else(Decision::Broken))
     }
 
-    fn verdict(&self, spent: &mut [bool]) -> Result<Verdict, String> {
+    fn verdict(&self, spent: &mut [bool]) -> Result<Decision, String> {
         let plan = &self.state.plan;
         self.state.view_error.clone().map_or(Ok(()), Err)?;
         if let Some(stop) = &plan.stop
             && self.holds(stop).map_err(|cause| format!("`stop.when`: {cause}"))?
         {
             let reason = format!("it stopped {}", crate::explain::stop_condition(&plan.spec.stop));
-            return Ok(Verdict::Stop {
+            return Ok(Decision::Stop {
                 reason,
                 result: result(self.state, self.variables(), Some(&self.event.data()))?,
             });
@@ -91,7 +91,7 @@ impl<'a> Evaluation<'a> {
             }
         }
         fired.sort_by_key(|(index, _)| *index);
-        Ok(Verdict::Go { opening, fired })
+        Ok(Decision::Go { opening, fired })
     }
 
     /// The inputs of the trigger's launches, if it holds.

@@ -14,7 +14,7 @@ use minijinja::Value;
 use substrate_kernel::Actor;
 use substrate_text::shortened;
 
-use self::conditions::{Evaluation, Verdict};
+use self::conditions::{Decision, Evaluation};
 pub(crate) use self::draft::Draft;
 pub(crate) use self::ending::over_budget;
 use self::ending::{Ending, failure_in, spent_budget};
@@ -205,15 +205,15 @@ impl Scheduler {
         let verdict =
             Evaluation::new(&self.state, &self.functions, event, input).judge(&mut self.spent)?;
         match verdict {
-            Verdict::Broken(reason) => self.stop(seq, Status::Failed, reason),
-            Verdict::Stop { reason, result } => {
+            Decision::Broken(reason) => self.stop(seq, Status::Failed, reason),
+            Decision::Stop { reason, result } => {
                 self.stop(seq, Status::Completed, reason);
                 if let Some(ending) = &mut self.ending {
                     ending.result = result;
                     ending.finishing = event.start().filter(|_| event.subject() == &event.sender);
                 }
             }
-            Verdict::Go { opening, fired } => {
+            Decision::Go { opening, fired } => {
                 if fired.is_empty() && self.unhandled.is_none() {
                     self.unhandled = failure_in(event);
                 }

@@ -67,3 +67,10 @@ impl Ran {
         self.of(kind).into_iter().map(|event| event.subject().as_str()).collect()
     }
 }
+
+/// With all of the record indexed, or all that comes before any damage.
+pub fn whole_timeline(record: &Record) -> substrate_bus::Timeline {
+    let mut timeline = substrate_bus::Timeline::open(record).unwrap();
+    timeline.advance(u64::MAX, |_, _| {});
+    timeline
+}

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use serde_json::{Value, json};
-use substrate_bus::{Body, Effect, Job, Launch, Run, Status, Timeline, Topology, Trigger, View};
+use substrate_bus::{Body, Effect, Job, Launch, Run, Status, Topology, Trigger, View};
 use substrate_kernel::{Actor, Message, Payload, Topic};
 
-use crate::bench::{Bench, TALLY, finish, parsed};
+use crate::bench::{Bench, TALLY, finish, parsed, whole_timeline};
 
 /// Eight senders that count to 500 at the same time, on the runtime's threads.
 fn counters() -> Topology {
@@ -59,7 +59,7 @@ async fn c03_every_start_has_a_recorded_cause() {
     assert_eq!(causes, ["run_started", "run_started", "run_started", "trigger"]);
     assert_eq!(cause(ran.of("trigger")[0].cause), ran.of("squared")[2]);
 
-    let timeline = Timeline::whole(&ran.record).unwrap();
+    let timeline = whole_timeline(&ran.record);
     let chain = substrate_bus::explain::why(&timeline, ran.of("total")[0].seq, 99).unwrap();
     let kinds: Vec<&str> = chain.iter().map(|reason| &*reason.kind).collect();
     assert_eq!(kinds, ["total", "started", "trigger", "squared", "started", "run_started"]);
@@ -77,7 +77,7 @@ async fn c04_views_equal_a_fresh_fold() {
         }
     });
     let ran = finish(run, &topology).await;
-    let timeline = Timeline::whole(&ran.record).unwrap();
+    let timeline = whole_timeline(&ran.record);
     let live: Vec<_> = kept.try_iter().collect();
     assert!(live.len() > 40);
     for state in live.into_iter().rev() {
@@ -134,7 +134,7 @@ async fn a_busy_sender_does_not_starve_another_and_replies_find_their_question()
         })
         .function("quiet", Effect::Pure, move |job: Job, _: Value| async move {
             let question = Message::new(job.actor().clone(), desk(), Payload::Data(json!("me?")));
-            job.post(question.with_correlation("q1")).await?;
+            job.post(Message { correlation: Some("q1".into()), ..question }).await?;
             job.emit("asked", ()).await?;
             let reply = job.receive().await;
             job.emit("replied", (reply.correlation, reply.payload)).await

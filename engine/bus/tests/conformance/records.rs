@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use serde_json::{Value, json};
 use substrate_bus::explain::diff;
 use substrate_bus::{
-    Data, Effect, Error, Job, Launch, Record, Registry, Replay, Run, Status, Timeline, Topology,
-    Trigger, View,
+    Data, Effect, Error, Job, Launch, Record, Registry, Replay, Run, Status, Topology, Trigger,
+    View,
 };
 
-use crate::bench::{Bench, TALLY, finish, parsed};
+use crate::bench::{Bench, TALLY, finish, parsed, whole_timeline};
 
 fn framed(event: &str) -> String {
     format!("{{\"crc\":\"{:08x}\",\"event\":{event}}}\n", crc32c::crc32c(event.as_bytes()))
@@ -128,10 +128,7 @@ async fn c15_a_flipped_bit_anywhere_is_found() {
     let blob =
         fs::read_dir(large.record.folder().join("blobs")).unwrap().next().unwrap().unwrap().path();
     fs::write(&blob, fs::read_to_string(&blob).unwrap().replacen('x', "y", 1)).unwrap();
-    assert!(
-        Timeline::whole(&large.record).unwrap().damage().is_none(),
-        "a large payload is read lazily"
-    );
+    assert!(whole_timeline(&large.record).damage().is_none(), "a large payload is read lazily");
     assert!(matches!(Replay::of(&large.record).fold(), Err(Error::DamagedPayload { .. })));
 }
 

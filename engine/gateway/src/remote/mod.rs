@@ -39,11 +39,6 @@ pub struct RemoteSeat {
 }
 
 impl RemoteSeat {
-    /// Fails at once when the server cannot be reached.
-    pub fn open(url: &str) -> Result<Self, Problem> {
-        Ok(Self { patience: Some(PATIENCE), ..Self::reach(url, Some(Duration::ZERO), |_| {})? })
-    }
-
     /// Tries for as long as `patience`, now and in each later call.
     pub fn reach(url: &str, patience: Option<Duration>, on_loss: OnLoss) -> Result<Self, Problem> {
         let shared = Arc::new(Shared::new(Link::to(url)?));

@@ -58,11 +58,6 @@ impl History {
         Self { root, folder, old_folder: None, kept_bytes: prune::KEPT_BYTES, snapshot }
     }
 
-    /// Keeps this much for the latest turns when it prunes.
-    pub fn keeping(self, kept_bytes: u64) -> Self {
-        Self { kept_bytes, ..self }
-    }
-
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -67,3 +67,55 @@ fn turns(store: &Store) -> Vec<(PathBuf, Turn)> {
 fn versions(turn: &mut Turn) -> impl Iterator<Item = &mut Version> {
     turn.edits.values_mut().flatten().flat_map(Edit::versions_mut)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::time::Duration;
+
+    use crate::{Direction, Error, History, Step, StepKind};
+
+    fn turn(history: &History, name: &str, files: &[&str], contents: &[u8]) {
+        let recording = history.begin(name, "a test", |_| ()).unwrap();
+        let step = recording.open(Step { kind: StepKind::Command, lag: Duration::ZERO });
+        files.iter().for_each(|file| fs::write(history.root.join(file), contents).unwrap());
+        recording.close(step, false);
+        assert!(recording.finish().1.is_none());
+    }
+
+    fn bytes_in(path: &std::path::Path) -> u64 {
+        match path.read_dir() {
+            Ok(entries) => entries.map(|entry| bytes_in(&entry.unwrap().path())).sum(),
+            Err(_) => path.metadata().unwrap().len(),
+        }
+    }
+
+    #[test]
+    fn the_oldest_turns_make_room_and_the_latest_still_revert() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (root, state) = (scratch.path().join("project"), scratch.path().join("state/own"));
+        fs::create_dir(&root).unwrap();
+        fs::write(root.join("steady"), "never changed").unwrap();
+        // Two processes, of which each must notice when the other has pruned.
+        let both = [(); 2].map(|()| History { kept_bytes: 5000, ..History::new(&root, &state) });
+        for name in 0..40 {
+            turn(&both[usize::from(name % 3 == 0)], &name.to_string(), &["a"], &[name; 1000]);
+            let files = state.read_dir().unwrap().flatten();
+            let contents =
+                files.filter(|it| it.file_name().to_string_lossy().starts_with("contents"));
+            let stored: u64 = contents.map(|it| bytes_in(&it.path())).sum();
+            assert!((1000..12_000).contains(&stored), "{stored} bytes after turn {name}");
+        }
+        let history = &both[1];
+        let revert = |name: &str| history.apply(name, Direction::Revert, 0, |_| Ok::<_, Error>(()));
+        assert!(matches!(history.diff("20"), Err(Error::NotStored(_))));
+        for name in (38..40).rev() {
+            revert(&name.to_string()).unwrap();
+            assert_eq!(fs::read(root.join("a")).unwrap(), [name - 1; 1000]);
+        }
+        turn(history, "large", &["b", "steady"], &[7; 20_000]);
+        turn(history, "larger", &["b", "steady"], &[8; 20_000]);
+        revert("larger").unwrap();
+        assert_eq!(fs::read(root.join("steady")).unwrap(), [7; 20_000]);
+    }
+}

@@ -286,32 +286,6 @@ fn an_ignored_file_that_has_moved_on_is_left_and_blocks_no_revert() {
 }
 
 #[test]
-fn the_oldest_turns_make_room_and_the_latest_still_revert() {
-    let mut project = Project::with(&[("steady", "never changed")]);
-    // Two processes, of which each must notice when the other has pruned.
-    let histories = [(); 2].map(|()| History::new(&project.root, project.state()).keeping(5000));
-    for name in 0..40 {
-        project.history = histories[usize::from(name % 3 == 0)].clone();
-        project.turn(&name.to_string(), || project.put("a", [name; 1000]));
-        let files = tree(&project.state()).into_iter();
-        let stored: usize = files
-            .filter(|it| it.0.to_string_lossy().starts_with("contents"))
-            .map(|it| it.1.1.len())
-            .sum();
-        assert!(stored < 12_000, "{stored} bytes after turn {name}");
-    }
-    assert!(matches!(project.history.diff("20"), Err(Error::NotStored(_))));
-    for name in (38..40).rev() {
-        project.revert(&name.to_string());
-        assert_eq!(std::fs::read(project.root.join("a")).unwrap(), [name - 1; 1000]);
-    }
-    project.turn("large", || ["b", "steady"].iter().for_each(|it| project.put(it, [7; 20_000])));
-    project.turn("larger", || ["b", "steady"].iter().for_each(|it| project.put(it, [8; 20_000])));
-    project.revert("larger");
-    assert_eq!(std::fs::read(project.root.join("steady")).unwrap(), [7; 20_000]);
-}
-
-#[test]
 fn a_change_in_bytes_that_are_not_utf_8_does_not_show_as_none() {
     let project = Project::with(&[]);
     project.put("latin", b"caf\xe9\n");

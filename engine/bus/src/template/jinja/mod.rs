@@ -7,9 +7,9 @@
 //!
 //! This takes minijinja's unstable `machinery`, so its version is pinned. Its public interface can
 //! replace filters, tests and functions, but has no hook for a literal, an operator or `set`, and
-//! those are enough to pass the limits within the fuel: `{% set ns.x = [ns.x] %}` in a loop
-//! overflows the stack, and `{% set a = [a, a] %}`, forty times over, prints terabytes. Nor does it
-//! show the syntax tree, in which macros and `recursive` loops are refused before a run starts.
+//! those are enough to abort the process within the fuel: `{% set ns.x = [ns.x] %}` in a loop of
+//! 50,000 overflows the stack. Nor does it show the syntax tree, in which macros and `recursive`
+//! loops are refused before a run starts.
 
 mod code;
 mod environment;
