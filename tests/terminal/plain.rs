@@ -42,6 +42,7 @@ fn a_whole_moderated_conversation_needs_no_escape() {
     type_line(&mut chair, "/decide", "Decision (");
     type_line(&mut chair, "Wait, as #8 says", "citing #8");
     type_line(&mut chair, "/search clients", "api #7 builder");
+    type_line(&mut chair, "/end of story", "That is not how /end is used.");
     type_line(&mut chair, "/end", "End api for good?");
     type_line(&mut chair, "yes", "This room has ended.");
     chair.send("/quit\r");

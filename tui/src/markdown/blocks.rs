@@ -11,9 +11,11 @@ use ratatui::text::{Line, Span};
 use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{Role, Theme};
 
-use super::highlight::Tokens;
 use super::table::Table;
 use crate::fit;
+
+/// For each line of a block from the first, its pieces. Later lines may be missing.
+pub(super) type Tokens = Vec<Vec<(Role, String)>>;
 
 /// Gives the tokens of code in a language, if they are to be had.
 pub(super) type Highlight<'a> = &'a dyn Fn(&str, &str) -> Option<Arc<Tokens>>;

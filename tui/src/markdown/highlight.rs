@@ -12,10 +12,8 @@ use substrate_themes::{Role, Theme};
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::{Sections, blocks};
-
-/// For each line of a block from the first, its pieces. Later lines may be missing.
-pub(super) type Tokens = Vec<Vec<(Role, String)>>;
+use super::Sections;
+use super::blocks::{self, Tokens};
 
 const MAX_LINES: usize = 2_000;
 /// Grammars take quadratic time on long lines, such as minified code.

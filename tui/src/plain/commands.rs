@@ -39,7 +39,7 @@ impl Plain {
                     plain.is_done = true;
                     Ok(())
                 };
-                match self.attending.objection() {
+                match self.drivers.objection() {
                     Some(objection) => self.confirm(objection + " Quit?", quit),
                     None => quit(self),
                 }
@@ -161,7 +161,7 @@ impl Plain {
     fn go_to(&mut self, place: Place) -> Outcome {
         let mut left =
             std::mem::replace(self, Self::enter(self.host.clone(), place, self.events.clone())?);
-        std::mem::swap(&mut self.attending, &mut left.attending);
+        std::mem::swap(&mut self.drivers, &mut left.drivers);
         Ok(())
     }
 }

@@ -1,12 +1,9 @@
 //! Reads standard input by lines, and tells a paste at a terminal from typing.
 
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
-use std::sync::mpsc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use substrate_turns::MAX_BODY_BYTES;
-
-use super::Event;
 
 /// No hand types two lines within this time.
 const GAP: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
@@ -21,13 +18,14 @@ pub(super) enum Line {
     End,
 }
 
-pub(super) fn listen(events: mpsc::Sender<Event>) {
+/// `deliver` returns whether lines are still wanted.
+pub(super) fn listen(deliver: impl Fn(Line) -> bool + Send + 'static) {
     std::thread::spawn(move || {
         let mut input = BufReader::new(io::stdin());
         loop {
             let line = read(&mut input);
             let is_last = matches!(line, Line::End);
-            if events.send(Event::Line(line)).is_err() || is_last {
+            if !deliver(line) || is_last {
                 return;
             }
         }

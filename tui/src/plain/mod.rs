@@ -14,7 +14,7 @@ use substrate_text::{escape_controls, escape_line};
 use substrate_turns::{Act, Activity, Entry, Kind, Query};
 
 use crate::app::Outcome;
-use crate::session::{Action, Attending, Session, Typed, why_failed};
+use crate::session::{Action, RoomDrivers, Session, Typed, why_failed};
 use crate::{Host, Place};
 
 const SHOWN_AT_FIRST: usize = 10;
@@ -35,7 +35,7 @@ enum Awaiting {
 }
 
 struct Plain {
-    attending: Attending,
+    drivers: RoomDrivers,
     host: Arc<dyn Host>,
     session: Session,
     events: mpsc::Sender<Event>,
@@ -52,7 +52,7 @@ struct Plain {
 pub fn open_plain(host: Arc<dyn Host>, place: Place) -> Outcome {
     let (events, inbox) = mpsc::channel();
     let mut plain = Plain::enter(host, place, events.clone())?;
-    lines::listen(events);
+    lines::listen(move |line| events.send(Event::Line(line)).is_ok());
     while !plain.is_done {
         let shown = plain.show_news();
         plain.tell_failure(shown)?;
@@ -115,9 +115,9 @@ impl Plain {
         }
         let (announced, awaiting) = (String::new(), Awaiting::Anything);
         let troubles = events.clone();
-        let attending = Attending::new(move |problem| drop(troubles.send(Event::Trouble(problem))));
+        let drivers = RoomDrivers::new(move |problem| drop(troubles.send(Event::Trouble(problem))));
         Ok(Self {
-            attending,
+            drivers,
             host,
             session,
             events,
@@ -160,7 +160,7 @@ impl Plain {
             say(&state)?;
             self.announced = state;
         }
-        self.attending.cover(&self.session, &*self.host)
+        self.drivers.cover(&self.session, &*self.host)
     }
 
     fn state(&self) -> String {

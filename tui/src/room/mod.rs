@@ -1,7 +1,6 @@
 //! The room screen. This file holds its state and says which commands are on offer; `run` carries
 //! them out, and `draw` places its panes.
 
-mod asking;
 mod authors;
 mod composer;
 mod draw;
@@ -9,15 +8,16 @@ mod external_editor;
 mod floor;
 mod header;
 mod live;
-mod moving;
+mod navigation;
 mod pages;
+mod prompts;
+mod replays;
 mod rooms;
 mod run;
 mod search;
 mod side;
 mod tail;
 mod transcript;
-mod work;
 
 use std::rc::Rc;
 
@@ -32,7 +32,7 @@ use transcript::{History, Transcript};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::editor::Editor;
 use crate::markdown::Highlighter;
-use crate::session::{Action, Attending, Place, Session};
+use crate::session::{Action, Place, RoomDrivers, Session};
 
 /// The latest decisions stay in view. `/decisions` shows them all.
 const MAX_PINNED: usize = 12;
@@ -53,7 +53,7 @@ struct Places {
 }
 
 pub struct RoomScreen {
-    attending: Attending,
+    drivers: RoomDrivers,
     session: Session,
     live: Option<Live>,
     transcript: Transcript,
@@ -81,7 +81,7 @@ impl RoomScreen {
     fn of(session: Session, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
         let waker = cx.waker();
         Self {
-            attending: Attending::new(move |problem| waker.report(problem)),
+            drivers: RoomDrivers::new(move |problem| waker.report(problem)),
             live: None,
             transcript: Transcript::new(
                 session.place.seat.clone(),
@@ -114,7 +114,7 @@ impl RoomScreen {
         };
         let mut left =
             std::mem::replace(self, Self::of(session, rooms, self.highlighter.clone(), cx));
-        std::mem::swap(&mut self.attending, &mut left.attending);
+        std::mem::swap(&mut self.drivers, &mut left.drivers);
         self.show_changes(cx)
     }
 
@@ -146,7 +146,7 @@ impl RoomScreen {
             self.pinned = latest.iter().map(pin).collect();
         }
         Live::follow(&mut self.live, &self.session, cx);
-        self.attending.cover(&self.session, &*cx.host)
+        self.drivers.cover(&self.session, &*cx.host)
     }
 
     fn set_draft(&mut self, text: &str) -> Outcome {
@@ -236,7 +236,7 @@ impl Layer for RoomScreen {
     }
 
     fn objection_to_quitting(&self) -> Option<String> {
-        self.attending.objection()
+        self.drivers.objection()
     }
 
     fn input(&mut self, input: Input, cx: &mut Cx) -> Outcome {

@@ -3,7 +3,7 @@
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Entry, Kind};
 
-use super::asking::ask;
+use super::prompts::ask;
 use super::transcript::Transcript;
 use super::{Focus, RoomScreen, external_editor, pages};
 use crate::app::{Cx, Outcome};

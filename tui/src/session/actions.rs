@@ -167,3 +167,21 @@ impl Session {
         handler.dispatch(&mut Call { session: self, host, command, argument, view, subject })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use substrate_turns::ACTS;
+
+    use super::*;
+
+    #[test]
+    fn every_act_has_a_command_on_both_screens() {
+        // `say` is a line without a slash, and `seat_add` is `/seat add`.
+        for act in ACTS.iter().filter(|act| act.name != "say") {
+            let name = act.name.split('_').next();
+            let action = Action::ALL.iter().find(|it| Some(it.id().command().name) == name);
+            let action = action.unwrap_or_else(|| panic!("no row for `{}`", act.name));
+            assert!(action.screen_command().is_none(), "plain mode lacks `{}`", act.name);
+        }
+    }
+}

@@ -2,10 +2,10 @@
 //! this. It asks the seat what holds and what is allowed, and decides nothing itself.
 
 mod actions;
-mod attending;
 mod changes;
 mod commands;
 mod draft;
+mod drivers;
 mod feed;
 mod handler;
 mod parse;
@@ -13,15 +13,15 @@ mod response;
 mod search;
 mod seats;
 mod typed;
-mod words;
+mod wording;
 
 use std::any::Any;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use actions::Action;
-pub use attending::Attending;
 use draft::DraftFile;
+pub use drivers::RoomDrivers;
 use feed::Feed;
 pub use handler::{Subject, View};
 pub use parse::leading_choice;
@@ -35,7 +35,7 @@ use substrate_turns::{
     Space, Status,
 };
 pub use typed::Typed;
-pub use words::why_failed;
+pub use wording::why_failed;
 
 /// Gives the matches to its second argument, until that breaks off.
 pub type Searcher = Arc<

@@ -5,7 +5,7 @@
 //! next entry will get, so a streamed answer keeps its place when it is committed.
 
 mod look;
-mod moving;
+mod navigation;
 mod store;
 
 use std::collections::BTreeMap;

@@ -10,7 +10,7 @@ use crate::Host;
 use crate::host::{Drivers, Tell};
 
 /// It outlasts a session, so that a look into another room stops nobody in mid-answer.
-pub struct Attending {
+pub struct RoomDrivers {
     rooms: Vec<Attended>,
     tell: Tell,
 }
@@ -22,11 +22,11 @@ struct Attended {
     place: Place,
 }
 
-impl Attending {
+impl RoomDrivers {
     /// `tell` is called on another thread, with what keeps an agent from its turns.
     pub fn new(tell: impl Fn(Problem) + Send + Sync + 'static) -> Self {
         let tell = move |mut problem: Problem| {
-            problem.hint = super::words::with_slashes(problem.hint, None);
+            problem.hint = super::wording::with_slashes(problem.hint, None);
             tell(problem);
         };
         Self { rooms: Vec::new(), tell: Arc::new(tell) }
