@@ -10,7 +10,6 @@ use substrate_agents::{Roster, discover};
 use substrate_kernel::Problem;
 use substrate_text::{escape_line, folders};
 use substrate_themes::{Background, Catalog, Depth};
-use substrate_tui::commands::Keymap;
 use substrate_turns::{Name, Space};
 
 use crate::context::Context;
@@ -151,7 +150,7 @@ fn terminal() -> Result<String, Problem> {
 }
 
 fn settings() -> Result<String, Problem> {
-    Keymap::load()?;
+    substrate_tui::keys::load()?;
     // Without colour, as in a pipe, the chosen theme would not even be read.
     let catalog = Catalog::new(folders::config(), Depth::TRUE_COLOUR);
     let theme = catalog.chosen();

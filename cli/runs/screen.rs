@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use substrate_bus::{Record, Run, Seq};
 use substrate_kernel::Problem;
-use substrate_tui::{app, replay};
 
 use super::drive::drive;
 use super::progress::RunProgress;
@@ -30,17 +29,17 @@ pub fn require(context: &Context, what: &str, hint: &str) -> Outcome {
 }
 
 pub fn open(context: &Context, record: Record, at: Option<Seq>) -> Outcome {
-    replay::show_run(tui::host(context), record, at)
+    substrate_tui::show_run(tui::host(context), record, at)
 }
 
 pub fn browse(context: &Context) -> Outcome {
     require(context, "Choosing a run", "Name one: `substrate runs` lists them.")?;
     let space = context.space().ok().inspect(substrate_agents::release_runs);
-    app::run(tui::host(context), |cx| replay::open_browser(space.as_ref(), cx))
+    substrate_tui::show_runs(tui::host(context), space.as_ref())
 }
 
 pub fn diff(context: &Context, [left, right]: [Record; 2]) -> Outcome {
-    replay::show_diff(tui::host(context), left, right)
+    substrate_tui::show_diff(tui::host(context), left, right)
 }
 
 /// Sees a run through with the screen on it. If the user leaves first, the run goes on until it

@@ -5,7 +5,7 @@ use substrate_themes::Role;
 
 #[test]
 fn the_keys_page_lists_every_command() {
-    hold_page("docs/keys.md", &substrate_tui::commands::reference());
+    hold_page("docs/keys.md", &substrate_tui::keys::reference());
 }
 
 #[test]

@@ -10,13 +10,34 @@ use std::time::{Duration, Instant};
 use substrate_kernel::Problem;
 use substrate_themes::{Role, Theme};
 
-use super::hint_bar::Notice;
-use super::{App, Layer, Message, Outcome};
+use super::burst::Incoming;
+use super::layer::{AnyLayer, Layer, Outcome};
+use super::notice::Notice;
 use crate::Host;
 use crate::commands::{CommandId, Keymap};
 
 /// Something to do once the layer that asked for it has returned.
-pub(super) type Effect = Box<dyn FnOnce(&mut App) -> Outcome>;
+pub(super) enum Effect {
+    Open(Box<dyn AnyLayer>),
+    Close,
+    Run(CommandId, String),
+    WithLayers(LayerWork),
+    Copy(String),
+    Bell,
+    HandOverTerminal(Box<dyn FnOnce(&mut Cx) -> Outcome>),
+    PreviewTheme(Option<String>),
+    Quit,
+}
+
+type LayerWork = Box<dyn FnOnce(&mut [Box<dyn AnyLayer>], &mut Cx) -> Outcome>;
+
+/// What wakes the event loop.
+pub(super) enum Message {
+    Batch(Vec<Incoming>),
+    Wake,
+    Done(Box<dyn FnOnce(&mut Cx) -> Outcome + Send>),
+    Quit,
+}
 
 pub struct Cx {
     /// Replaced when the user picks another, so `Rc::ptr_eq` tells whether a cache is stale.
@@ -32,20 +53,17 @@ pub struct Cx {
 }
 
 impl Cx {
-    pub(super) fn later(&mut self, effect: impl FnOnce(&mut App) -> Outcome + 'static) {
-        self.effects.push_back(Box::new(effect));
+    pub(super) fn later(&mut self, effect: Effect) {
+        self.effects.push_back(effect);
     }
 
     pub fn open(&mut self, layer: impl Layer) {
-        self.later(|app| app.push(Box::new(layer)));
+        self.later(Effect::Open(Box::new(layer)));
     }
 
     /// Closes the top layer. The app ends with its last one.
     pub fn close(&mut self) {
-        self.later(|app| {
-            app.layers.pop();
-            Ok(())
-        });
+        self.later(Effect::Close);
     }
 
     /// Closes the top layer before whatever `work` asks for is done, but only if `work` succeeds.
@@ -57,17 +75,16 @@ impl Cx {
 
     /// Runs a command of the top layer, or a global one.
     pub fn run(&mut self, id: CommandId, argument: &str) {
-        let argument = argument.to_owned();
-        self.later(move |app| app.run_command(id, &argument));
+        self.later(Effect::Run(id, argument.to_owned()));
     }
 
     /// Works on the highest layer of type `L`, if one is open. This is how a dialog answers.
     pub fn with<L: Layer>(&mut self, work: impl FnOnce(&mut L, &mut Cx) -> Outcome + 'static) {
-        self.later(|app| {
-            let mut layers = app.layers.iter_mut().rev();
+        self.later(Effect::WithLayers(Box::new(|layers, cx| {
+            let mut layers = layers.iter_mut().rev();
             let layer = layers.find_map(|layer| (layer.as_mut() as &mut dyn Any).downcast_mut());
-            layer.map_or(Ok(()), |layer| work(layer, &mut app.cx))
-        });
+            layer.map_or(Ok(()), |layer| work(layer, cx))
+        })));
     }
 
     /// Does slow `work` on another thread, and hands its result to `then` on this one.
@@ -106,23 +123,17 @@ impl Cx {
 
     /// Puts `text` on the clipboard through the terminal, so it also works over SSH.
     pub fn copy(&mut self, text: impl Into<String>) {
-        let text = text.into();
-        self.later(move |app| app.screen.copy(&text));
+        self.later(Effect::Copy(text.into()));
     }
 
     pub fn ring_bell(&mut self) {
-        self.later(|app| app.screen.send("\x07"));
+        self.later(Effect::Bell);
     }
 
     /// Hands the terminal to another program for as long as `work` takes. Only for a key or a
     /// click to ask for, since only then is the app not reading the keyboard itself.
     pub fn hand_over_terminal(&mut self, work: impl FnOnce(&mut Cx) -> Outcome + 'static) {
-        self.later(|app| {
-            app.screen.leave();
-            let outcome = work(&mut app.cx);
-            app.screen.enter()?;
-            outcome
-        });
+        self.later(Effect::HandOverTerminal(Box::new(work)));
     }
 
     /// In `draw`: whether a dialog is over this layer, which should then show no cursor or focus.

@@ -1,43 +1,11 @@
-//! The bottom row: the keys that matter now, or a notice in their place.
+//! The bottom row: the keys that matter now.
 
-use std::time::{Duration, Instant};
-
-use ratatui::text::{Line, Span};
-use substrate_kernel::{Class, Problem};
-use substrate_text::escape_line;
+use ratatui::text::Span;
 use substrate_themes::{Role, Theme};
 
 use super::{AnyLayer, Cx, Offer};
 use crate::commands::{Action, CommandId, Global};
 use crate::fit;
-
-pub(super) struct Notice {
-    role: Role,
-    sentence: String,
-    hint: String,
-    pub until: Option<Instant>,
-}
-
-impl Notice {
-    pub fn passing(role: Role, sentence: String) -> Self {
-        let until = Some(Instant::now() + Duration::from_secs(5));
-        Self { role, sentence, hint: String::new(), until }
-    }
-
-    pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        let sentence = theme.span(self.role, escape_line(&self.sentence));
-        let hint = theme.span(Role::Muted, format!(" {}", escape_line(&self.hint)));
-        fit::wrap(vec![sentence, hint], width)
-    }
-}
-
-impl From<Problem> for Notice {
-    fn from(problem: Problem) -> Self {
-        let is_mild = matches!(problem.class, Class::Refused | Class::Usage);
-        let role = if is_mild { Role::Warning } else { Role::Error };
-        Self { role, sentence: problem.message, hint: problem.hint.into(), until: None }
-    }
-}
 
 pub(super) struct Hint {
     pub id: CommandId,

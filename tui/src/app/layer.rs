@@ -2,25 +2,15 @@
 
 use std::any::Any;
 
-use crossterm::event::MouseEvent;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use substrate_kernel::Problem;
 
-use super::Cx;
-use crate::commands::{Action, CommandId, Key, Table};
+use super::{Cx, Input};
+use crate::commands::{Action, CommandId, Table};
 
 /// An error is shown to the user, and the app goes on.
 pub type Outcome = Result<(), Problem>;
-
-/// Input that is no command's key.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Input {
-    Key(Key),
-    /// With LF line ends.
-    Paste(String),
-    Mouse(MouseEvent),
-}
 
 /// Whether a command can be used just now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,8 +3,10 @@
 mod burst;
 mod cx;
 mod hint_bar;
+mod input;
 mod keyboard;
 mod layer;
+mod notice;
 mod screen;
 mod theme_choice;
 
@@ -16,9 +18,11 @@ use std::time::{Duration, Instant};
 use burst::Incoming;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 pub use cx::{Cx, Waker};
+use cx::{Effect, Message};
 use hint_bar::Hint;
+pub use input::Input;
 pub(crate) use layer::AnyLayer;
-pub use layer::{Input, Layer, Offer, Outcome};
+pub use layer::{Layer, Offer, Outcome};
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Text};
 use screen::Screen;
@@ -34,13 +38,6 @@ use crate::dialogs::{self, Confirm};
 /// Changes from other threads are drawn at most this often. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
 
-enum Message {
-    Batch(Vec<Incoming>),
-    Wake,
-    Done(Box<dyn FnOnce(&mut Cx) -> Outcome + Send>),
-    Quit,
-}
-
 struct App {
     // Before the layers, so that the terminal is given back before they wind down.
     screen: Screen,
@@ -52,7 +49,11 @@ struct App {
 }
 
 /// Runs the app until its last layer is closed. `start` opens the first, with `Cx::open`.
-pub fn run(host: Arc<dyn Host>, start: impl FnOnce(&mut Cx) -> Outcome) -> Outcome {
+pub fn run(
+    host: Arc<dyn Host>,
+    keymap: Result<Keymap, Problem>,
+    start: impl FnOnce(&mut Cx) -> Outcome,
+) -> Outcome {
     if !stdout().is_terminal() {
         let hint = "Use `substrate tui --plain`, or the commands that `substrate --help` lists.";
         return Err(Problem::usage("no_terminal", "The output is not a terminal.", hint));
@@ -60,7 +61,6 @@ pub fn run(host: Arc<dyn Host>, start: impl FnOnce(&mut Cx) -> Outcome) -> Outco
     let (messages, inbox) = mpsc::channel();
     let mut look = ThemeChoice::new();
     let (theme, bad_theme) = look.first();
-    let keymap = Keymap::load();
     let mut cx = Cx {
         theme,
         notice: bad_theme.or(keymap.as_ref().err().cloned()).map(Into::into),
@@ -128,7 +128,33 @@ impl App {
                 self.cx.report(problem);
             }
             let Some(effect) = self.cx.effects.pop_front() else { return };
-            outcome = effect(self);
+            outcome = self.apply(effect);
+        }
+    }
+
+    fn apply(&mut self, effect: Effect) -> Outcome {
+        match effect {
+            Effect::Open(layer) => self.push(layer),
+            Effect::Close => {
+                self.layers.pop();
+                Ok(())
+            }
+            Effect::Run(id, argument) => self.run_command(id, &argument),
+            Effect::WithLayers(work) => work(&mut self.layers, &mut self.cx),
+            Effect::Copy(text) => self.screen.copy(&text),
+            Effect::Bell => self.screen.send("\x07"),
+            Effect::HandOverTerminal(work) => {
+                self.screen.leave();
+                let outcome = work(&mut self.cx);
+                self.screen.enter()?;
+                outcome
+            }
+            Effect::PreviewTheme(name) => self.look.preview(name.as_deref(), &mut self.cx),
+            Effect::Quit => {
+                self.screen.leave();
+                self.layers.clear();
+                Ok(())
+            }
         }
     }
 
@@ -150,7 +176,9 @@ impl App {
 
     fn receive(&mut self, incoming: Incoming) {
         let outcome = match incoming {
-            Incoming::Background(background) => self.learn_background(background),
+            Incoming::Background(background) => {
+                self.look.learn_background(background, &mut self.cx)
+            }
             Incoming::Input(input) => self.input(input),
         };
         self.settle(outcome);
@@ -203,8 +231,8 @@ impl App {
             None => return layer.run_any(id, argument, &mut self.cx),
             Some(Global::Palette) => self.cx.open(dialogs::palette(layer.as_ref(), &self.cx)),
             Some(Global::Help) => self.cx.open(dialogs::help(layer.as_ref(), &self.cx)),
-            Some(Global::Theme) if argument.is_empty() => self.pick_theme(),
-            Some(Global::Theme) => return self.choose_theme(argument),
+            Some(Global::Theme) if argument.is_empty() => self.look.pick(&mut self.cx),
+            Some(Global::Theme) => return self.look.choose(argument, &mut self.cx),
             Some(Global::Mouse) => match self.screen.toggle_mouse()? {
                 true => self.cx.tell("The mouse scrolls and clicks again."),
                 false => self.cx.tell("The mouse now selects text. /mouse switches back."),
@@ -222,11 +250,7 @@ impl App {
 
     fn quit(&mut self) {
         let quit = |cx: &mut Cx| {
-            cx.later(|app| {
-                app.screen.leave();
-                app.layers.clear();
-                Ok(())
-            });
+            cx.later(Effect::Quit);
             Ok(())
         };
         match self.layers.iter().find_map(|layer| layer.objection_any()) {

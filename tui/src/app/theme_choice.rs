@@ -5,7 +5,9 @@ use std::rc::Rc;
 use substrate_kernel::Problem;
 use substrate_themes::{AUTO, Background, Catalog, Theme};
 
-use super::{App, Cx, Outcome};
+use super::cx::Effect;
+use super::{Cx, Outcome};
+use crate::commands::{Action, Global};
 use crate::dialogs::{Item, Picker};
 
 pub(super) struct ThemeChoice {
@@ -33,47 +35,44 @@ impl ThemeChoice {
             (self.load(AUTO).unwrap_or_default(), Some(problem))
         })
     }
-}
 
-impl App {
-    pub(super) fn learn_background(&mut self, background: Background) -> Outcome {
-        if background == self.look.background {
+    pub(super) fn learn_background(&mut self, background: Background, cx: &mut Cx) -> Outcome {
+        if background == self.background {
             return Ok(());
         }
-        self.look.background = background;
-        self.show_theme(&self.look.chosen.clone())
+        self.background = background;
+        self.preview(None, cx)
     }
 
-    fn show_theme(&mut self, name: &str) -> Outcome {
-        self.cx.theme = self.look.load(name)?;
+    /// `None` goes back to the chosen theme.
+    pub(super) fn preview(&self, name: Option<&str>, cx: &mut Cx) -> Outcome {
+        cx.theme = self.load(name.unwrap_or(&self.chosen))?;
         Ok(())
     }
 
-    pub(super) fn choose_theme(&mut self, name: &str) -> Outcome {
-        self.show_theme(name)?;
-        self.look.chosen = name.to_lowercase();
-        self.look.catalog.choose(&self.look.chosen).map_err(|error| {
+    pub(super) fn choose(&mut self, name: &str, cx: &mut Cx) -> Outcome {
+        self.preview(Some(name), cx)?;
+        self.chosen = name.to_lowercase();
+        self.catalog.choose(&self.chosen).map_err(|error| {
             let message = format!("The theme is in use, but could not be saved: {error}.");
             Problem::failed("config", message, "Set SUBSTRATE_THEME to keep it.")
         })
     }
 
-    pub(super) fn pick_theme(&mut self) {
-        let names = self.look.catalog.names();
-        let current = names.iter().position(|name| *name == self.look.chosen).unwrap_or(0);
+    pub(super) fn pick(&self, cx: &mut Cx) {
+        let names = self.catalog.names();
+        let current = names.iter().position(|name| *name == self.chosen).unwrap_or(0);
         let items = names.into_iter().map(|name| {
             let detail = if name == AUTO { "dark or light, to match the terminal" } else { "" };
             Item::new(name.clone(), name).detail(detail)
         });
         let choose = |name: String, _: &str, cx: &mut Cx| {
-            cx.later(move |app| app.choose_theme(&name));
+            cx.run(Global::Theme.id(), &name);
             Ok(())
         };
-        let picker =
-            Picker::new("Theme", items, choose).starting_at(current).previewing(|name, cx| {
-                let name = name.cloned();
-                cx.later(|app| app.show_theme(&name.unwrap_or(app.look.chosen.clone())));
-            });
-        self.cx.open(picker);
+        let picker = Picker::new("Theme", items, choose)
+            .starting_at(current)
+            .previewing(|name, cx| cx.later(Effect::PreviewTheme(name.cloned())));
+        cx.open(picker);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use substrate_kernel::Problem;
 use substrate_text::{did_you_mean, folders, read_file, yaml};
 
-use super::{Action, CommandId, Key, TABLES};
+use super::{Action, CommandId, Key, Table};
 
 #[derive(Default)]
 pub struct Keymap {
@@ -17,12 +17,12 @@ pub struct Keymap {
 type KeysFile = Option<BTreeMap<String, Option<BTreeMap<String, serde_json::Value>>>>;
 
 impl Keymap {
-    pub fn load() -> Result<Self, Problem> {
+    pub fn load(tables: &[&Table]) -> Result<Self, Problem> {
         let Some(path) = folders::config().map(|config| config.join("keys.yaml")) else {
             return Ok(Self::default());
         };
         let keymap = match read_file(&path, yaml::MAX_BYTES) {
-            Ok(text) => Self::parse(&text),
+            Ok(text) => Self::parse(&text, tables),
             Err(error) if error.is_not_found() => Ok(Self::default()),
             Err(error) => Err((error.to_string(), error.hint().to_owned())),
         };
@@ -32,7 +32,7 @@ impl Keymap {
     }
 
     /// The error is a cause and a hint.
-    fn parse(text: &str) -> Result<Self, (String, String)> {
+    fn parse(text: &str, tables: &[&Table]) -> Result<Self, (String, String)> {
         const SEE: &str = "docs/keys.md lists the sections, commands and keys.";
         let unknown = |what: &str, name: &str, known: Vec<&str>| {
             (format!("there is no {what} `{name}`"), did_you_mean(name, known) + SEE)
@@ -40,9 +40,9 @@ impl Keymap {
         let file: KeysFile = yaml::parse(text).map_err(|error| (error.to_string(), SEE.into()))?;
         let mut changed = HashMap::new();
         for (section, commands) in file.unwrap_or_default() {
-            let table = TABLES.iter().find(|table| table.name.eq_ignore_ascii_case(&section));
+            let table = tables.iter().find(|table| table.name.eq_ignore_ascii_case(&section));
             let table = table.ok_or_else(|| {
-                unknown("section", &section, TABLES.iter().map(|t| t.name).collect())
+                unknown("section", &section, tables.iter().map(|t| t.name).collect())
             })?;
             for (name, keys) in commands.unwrap_or_default() {
                 let names = || table.commands.iter().map(|command| command.name);
@@ -102,18 +102,22 @@ mod tests {
     use super::*;
     use crate::commands::Global;
 
+    fn parse(text: &str) -> Result<Keymap, (String, String)> {
+        Keymap::parse(text, &[Global::TABLE])
+    }
+
     #[test]
     fn a_users_key_replaces_the_default_and_leaves_its_old_command() {
-        let keymap = Keymap::parse("Everywhere:\n  help: [Ctrl+K, 1]\n  quit:\n").unwrap();
+        let keymap = parse("Everywhere:\n  help: [Ctrl+K, 1]\n  quit:\n").unwrap();
         let action = |key| keymap.action::<Global>(Key::parse(key).unwrap());
         assert_eq!([action("ctrl+k"), action("1")], [Some(Global::Help); 2]);
         assert_eq!([action("f1"), action("ctrl+q")], [None; 2]);
-        assert!(Keymap::parse("# nothing yet\n").is_ok());
+        assert!(parse("# nothing yet\n").is_ok());
     }
 
     #[test]
     fn a_mistake_is_named() {
-        let refusal = |text| Keymap::parse(text).err().unwrap();
+        let refusal = |text| parse(text).err().unwrap();
         assert!(refusal("everywhere: {hlep: f2}").1.contains("`help`"));
         assert!(refusal("everywhere: {help: ctl+x}").0.contains("no key `ctl+x`"));
     }

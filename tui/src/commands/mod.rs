@@ -3,23 +3,10 @@
 
 mod key;
 mod keymap;
-mod reference;
 
 pub use key::Key;
 pub use keymap::Keymap;
-pub use reference::reference;
 use substrate_kernel::Problem;
-
-/// Every table, in the order of the manual.
-pub const TABLES: &[&Table] = &[
-    Global::TABLE,
-    crate::session::Action::TABLE,
-    crate::welcome::Action::TABLE,
-    crate::replay::Action::TABLE,
-    crate::replay::Browse::TABLE,
-    crate::editor::Edit::TABLE,
-    crate::dialogs::Dialog::TABLE,
-];
 
 #[derive(Debug)]
 pub struct Command {
@@ -145,26 +132,5 @@ commands! {
         Redraw { name: "redraw", keys: "ctrl+l", about: "Draw the screen again", key_only: true }
         Suspend { name: "suspend", keys: "ctrl+z", about: "Go to the shell; `fg` comes back", key_only: true }
         Quit { name: "quit", keys: "ctrl+q ctrl+c", about: "Quit; your draft is kept" }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_default_key_is_valid_and_every_name_is_unique_in_its_table() {
-        for table in TABLES {
-            for (index, command) in table.commands.iter().enumerate() {
-                assert!(
-                    command.keys.split_whitespace().all(|key| Key::parse(key).is_some()),
-                    "{command:?}"
-                );
-                assert!(
-                    table.commands[..index].iter().all(|other| other.name != command.name),
-                    "{command:?}"
-                );
-            }
-        }
     }
 }

@@ -107,7 +107,9 @@ fn offer_others(record: Record, runs: &[Listed], cx: &mut Cx) -> Outcome {
         let [name, id, status, started, ..] = run.cells();
         Item::new(run.record.clone(), name).detail(format!("{id}  {status}")).aside(started)
     });
-    cx.open(Picker::new("Compare with", items, |other, _, cx| super::open_diff(record, other, cx)));
+    cx.open(Picker::new("Compare with", items, |other, _, cx| {
+        super::open_diff(record, other, Default::default(), cx)
+    }));
     Ok(())
 }
 

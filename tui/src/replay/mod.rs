@@ -13,11 +13,13 @@ mod graph;
 mod index;
 mod live;
 mod panes;
+mod part;
 mod payload;
 mod player;
 mod room;
 mod run;
 mod screen;
+mod sign;
 mod source;
 
 use std::sync::Arc;
@@ -25,12 +27,11 @@ use std::sync::Arc;
 pub(crate) use actions::Action;
 pub(crate) use browser::Browse;
 pub(crate) use live::LiveGraph;
-use player::Damage;
+pub(crate) use player::Damage;
 use substrate_bus::{Record, Store};
 use substrate_turns::{Seat, Space};
 
-use crate::Host;
-use crate::app::{self, Cx, Outcome};
+use crate::app::{Cx, Outcome};
 
 /// A run that is going on opens at its end, and any other at its start.
 pub(crate) fn open_run(record: Record, cx: &mut Cx) -> Outcome {
@@ -38,36 +39,15 @@ pub(crate) fn open_run(record: Record, cx: &mut Cx) -> Outcome {
     Ok(())
 }
 
-/// Runs the app on one run, from event `at`; `u64::MAX` follows the end. It fails afterwards if the
-/// screen met damage.
-pub fn show_run(host: Arc<dyn Host>, record: Record, at: Option<u64>) -> Outcome {
-    let damage = Damage::default();
-    app::run(host, |cx| {
-        let mut screen = screen::Screen::new(run::RunSource::open(&record)?, cx);
-        screen.player.damage = damage.clone();
-        cx.open(match at {
-            Some(seq) => screen.at(seq.try_into().unwrap_or(index::Seq::MAX)),
-            None => screen,
-        });
-        Ok(())
-    })?;
-    damage.take().map_or(Ok(()), Err)
-}
-
-/// The same, for two runs side by side.
-pub fn show_diff(host: Arc<dyn Host>, left: Record, right: Record) -> Outcome {
-    let damage = [Damage::default(), Damage::default()];
-    app::run(host, |cx| {
-        let mut compare = compare::Compare::new(left, right, cx)?;
-        compare
-            .sides
-            .iter_mut()
-            .zip(&damage)
-            .for_each(|(side, damage)| side.damage = damage.clone());
-        cx.open(compare);
-        Ok(())
-    })?;
-    damage.iter().find_map(|side| side.take()).map_or(Ok(()), Err)
+/// `u64::MAX` follows the end. The screen notes in `damage` what it meets.
+pub(crate) fn open_run_at(record: Record, at: Option<u64>, damage: Damage, cx: &mut Cx) -> Outcome {
+    let mut screen = screen::Screen::new(run::RunSource::open(&record)?, cx);
+    screen.player.damage = damage;
+    cx.open(match at {
+        Some(seq) => screen.at(seq.try_into().unwrap_or(index::Seq::MAX)),
+        None => screen,
+    });
+    Ok(())
 }
 
 /// Without `space`, as for a room behind a URL, the runs behind its turns can't be opened.
@@ -81,8 +61,9 @@ pub(crate) fn open_room(seat: Arc<dyn Seat>, space: Option<Space>, cx: &mut Cx) 
     Ok(())
 }
 
-fn open_diff(left: Record, right: Record, cx: &mut Cx) -> Outcome {
-    let compare = compare::Compare::new(left, right, cx)?;
+pub(crate) fn open_diff(left: Record, right: Record, damage: [Damage; 2], cx: &mut Cx) -> Outcome {
+    let mut compare = compare::Compare::new(left, right, cx)?;
+    compare.sides.iter_mut().zip(damage).for_each(|(side, damage)| side.damage = damage);
     cx.open(compare);
     Ok(())
 }

@@ -15,17 +15,11 @@ use substrate_themes::{Role, Theme};
 use super::clock::Clock;
 use super::feed::Feed;
 use super::graph::Graph;
-use super::index::{Seq, through};
+use super::index::{Direction, Seq, through};
 use super::panes::{Events, Inspector, Lanes};
 use super::source::{Heading, Source};
 use crate::app::Cx;
 use crate::{fit, pane};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Back,
-    On,
-}
 
 /// Where the cursor goes by itself as more is indexed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
 use substrate_bus::Record;
 use substrate_kernel::Problem;
 use substrate_themes::Role;
 
 use super::index::{Index, Seq};
+pub use super::part::Part;
 use super::payload::Payload;
 
 pub trait Source: Send {
@@ -95,22 +95,6 @@ pub enum Tab {
 
 impl Tab {
     pub const ALL: [Self; 3] = [Self::Data, Self::Why, Self::Views];
-}
-
-/// A piece of the inspector. Its words are not escaped yet.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Part {
-    Text(Role, String),
-    /// Indented, under what comes before it.
-    Detail(Role, String),
-    Markdown(String),
-    /// What has arrived, and what is still to come.
-    Stream(String, String),
-    /// A name and its value.
-    Field(String, Value),
-    /// A sentence about another event, which leads there.
-    Link(Seq, String),
-    Gap,
 }
 
 /// The start of `text`, for a row.

@@ -4,18 +4,20 @@
 //! Places depend only on the plan and on the pane's size, so nothing moves as a run goes on. An edge
 //! that only the record reveals is routed around what is there already.
 
+mod canvas;
 mod nearby;
 mod paint;
 mod place;
 mod route;
+mod shape;
 #[cfg(test)]
 mod tests;
 
 use nearby::Nearby;
-pub use paint::{InstanceCounts, Moment};
 use place::{Flow, Form, Style};
 use ratatui::layout::{Margin, Position, Rect, Size};
 use route::{Path, Router};
+pub use shape::{Edge, InstanceCounts, Moment, Node, Shape};
 
 use crate::figures::grouped;
 
@@ -36,33 +38,6 @@ const LISTING: usize = 15;
 const SCROLLING: usize = 20;
 const UNDRAWN: usize = 40;
 const CUT_OFF: usize = 100_000;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shape {
-    pub nodes: Vec<Node>,
-    /// The plan's edges, and then those that the record has shown.
-    pub edges: Vec<Edge>,
-    /// How many of `edges` are the plan's.
-    pub planned: usize,
-    /// Where the plan can't tell who will start a node, a likely edge. It places, but is not drawn.
-    pub guesses: Vec<Edge>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Node {
-    /// Escaped.
-    pub name: String,
-    /// What sort of thing it is, in a word.
-    pub sort: String,
-    /// It stands for the run's opening, and has no instances.
-    pub is_start: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Edge {
-    pub from: usize,
-    pub to: usize,
-}
 
 /// A shape, laid out for one size of pane.
 #[derive(Clone)]

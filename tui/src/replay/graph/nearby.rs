@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::Style;
 use substrate_themes::Role;
 
-use super::paint::{Canvas, LINES, Level, Marks};
+use super::canvas::{Canvas, LINES, Level, Marks};
 use super::place::{Form, LONGEST_NAME};
 use super::route::Heading;
 use super::{Edge, InstanceCounts, Moment, Shape};

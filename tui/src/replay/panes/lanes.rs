@@ -13,8 +13,7 @@ use substrate_themes::Role;
 use super::Scene;
 use super::axis::{Axis, Strip};
 use crate::figures::{grouped, spell};
-use crate::replay::index::{Index, Seq, Sign, Track};
-use crate::replay::player::Direction;
+use crate::replay::index::{Direction, Index, Seq, Sign, Track};
 
 use crate::{fit, pane};
 

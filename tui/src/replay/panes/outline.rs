@@ -6,7 +6,7 @@ use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{Role, Theme};
 
 use crate::replay::index::Seq;
-use crate::replay::source::Part;
+use crate::replay::part::Part;
 use crate::{fit, markdown};
 
 /// Past either, the rest is left to the view of the whole event.

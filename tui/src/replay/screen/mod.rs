@@ -10,9 +10,10 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::Action;
+use super::index::Direction;
 use super::index::Seq;
 use super::panes::Inspector;
-use super::player::{Direction, Goal, Player};
+use super::player::{Goal, Player};
 use super::source::{Source, Tab};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::pane;

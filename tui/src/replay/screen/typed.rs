@@ -7,7 +7,8 @@ use crate::app::{Cx, Outcome};
 use crate::dialogs::Prompt;
 use crate::replay::Action;
 use crate::replay::feed::Matches;
-use crate::replay::player::{Direction, Goal};
+use crate::replay::index::Direction;
+use crate::replay::player::Goal;
 
 impl Screen {
     /// Asks for the words, unless they were typed with the command.
