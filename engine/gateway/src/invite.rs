@@ -17,6 +17,7 @@ pub const DEFAULT_EXPIRY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Short, since some assistants fetch no URL of over 250 characters.
 const TOKEN_BYTES: usize = 16;
+pub const NO_INVITE: &str = "no_invite";
 const INVITES: &str = "invites";
 
 /// The secret in an invite URL. It has no `Debug` or `Display`, so that it reaches no message.
@@ -71,6 +72,12 @@ impl Token {
     }
 }
 
+/// The one answer to a wrong path and to a wrong, expired or revoked token.
+pub fn no_invite() -> Problem {
+    let hint = "Check that the whole URL was copied, or ask the room's host for a new one.";
+    Problem::usage(NO_INVITE, "This is not an invite URL, or it has expired or was revoked.", hint)
+}
+
 fn folder(space: &Space) -> PathBuf {
     space.local(INVITES)
 }
@@ -92,7 +99,7 @@ impl Invite {
                 return Err(Problem::failed("io", message, "Try again, or tell the room's host."));
             }
         }
-        .ok_or_else(crate::serve::no_invite)
+        .ok_or_else(no_invite)
     }
 
     pub fn forget(space: &Space, token: &Token) {

@@ -7,10 +7,8 @@ use parking_lot::Mutex;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{Entry, LocalSeat, Query, Seat, away_problem, transcript};
 
-use super::Site;
-use super::rate_limit::Ticket;
-use super::response::no_invite;
-use crate::invite::{Invite, Token};
+use super::rate_limit::{RateLimiter, Ticket};
+use crate::invite::{Invite, Token, no_invite};
 use crate::room_api::RoomApi;
 use crate::waiting::blocking;
 
@@ -24,9 +22,16 @@ pub struct Guest {
     _ticket: Ticket,
 }
 
+/// What a server remembers between requests, to let guests in.
+#[derive(Default)]
+pub struct Admission {
+    rate_limit: RateLimiter,
+    seated_until: SeatedUntil,
+}
+
 /// For each invite, the entry up to which its seat is known never to have been removed.
 #[derive(Default)]
-pub struct SeatedUntil(Mutex<HashMap<String, u64>>);
+struct SeatedUntil(Mutex<HashMap<String, u64>>);
 
 impl SeatedUntil {
     fn is_unbroken(
@@ -54,18 +59,18 @@ impl SeatedUntil {
     }
 }
 
-impl Guest {
-    pub(super) fn admit(
-        site: &Site,
+impl Admission {
+    pub fn admit(
+        &self,
         room_api: RoomApi,
         invite: &Invite,
         token: Token,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Guest, Problem> {
+        let space = &room_api.space;
         // The error for a missing room would name the others. A guest who hears that the invite
         // has ended gives up, which is too soon while git may bring the room back.
-        let missing =
-            |_| if site.space.is_in_git() { away_problem(&invite.room) } else { no_invite() };
-        let seat = site.space.seat(&invite.room, Some(invite.seat.clone())).map_err(missing)?;
+        let missing = |_| if space.is_in_git() { away_problem(&invite.room) } else { no_invite() };
+        let seat = space.seat(&invite.room, Some(invite.seat.clone())).map_err(missing)?;
         let status = seat.status()?;
         if seat.entry(1)?.is_none_or(|opening| opening.hash != invite.opening) {
             return Err(no_invite());
@@ -79,11 +84,11 @@ impl Guest {
                 "Ask the moderator for one.",
             ));
         }
-        let _ticket = site.rate_limit.admit(token.hash(), status.head, Instant::now())?;
-        if !site.seated_until.is_unbroken(&seat, invite, &token, status.head)? {
-            Invite::forget(&site.space, &token);
+        let _ticket = self.rate_limit.admit(token.hash(), status.head, Instant::now())?;
+        if !self.seated_until.is_unbroken(&seat, invite, &token, status.head)? {
+            Invite::forget(space, &token);
             return Err(no_invite());
         }
-        Ok(Self { room_api, seat, token, _ticket })
+        Ok(Guest { room_api, seat, token, _ticket })
     }
 }

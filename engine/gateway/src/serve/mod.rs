@@ -17,17 +17,15 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use substrate_kernel::Problem;
 use substrate_turns::Space;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use self::guest::SeatedUntil;
+use self::guest::Admission;
 pub use self::inviter::Inviter;
-use self::rate_limit::RateLimiter;
-pub(crate) use self::response::no_invite;
+use self::routes::Site;
 use crate::room_mcp::RoomServer;
 use substrate_server::http;
 
@@ -38,15 +36,6 @@ pub struct Server {
     url: String,
     site: Arc<Site>,
     _published: Vec<File>,
-}
-
-/// What every request shares.
-struct Site {
-    space: Space,
-    base_url: Option<String>,
-    rate_limit: RateLimiter,
-    seated_until: SeatedUntil,
-    mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
 }
 
 impl Server {
@@ -66,13 +55,7 @@ impl Server {
             .with_json_response(true)
             .with_max_request_body_bytes(request::MAX_BODY_BYTES);
         let mcp = StreamableHttpService::new(|| Ok(RoomServer::Invited), Arc::default(), config);
-        let site = Arc::new(Site {
-            space,
-            base_url,
-            rate_limit: RateLimiter::default(),
-            seated_until: SeatedUntil::default(),
-            mcp,
-        });
+        let site = Arc::new(Site { space, base_url, admission: Admission::default(), mcp });
         Ok(Self { listener, url, site, _published })
     }
 

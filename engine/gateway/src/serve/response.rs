@@ -8,12 +8,12 @@ use substrate_kernel::{Class, Problem};
 
 use super::rate_limit::TOO_FREQUENT;
 use super::request::ResponseFormat;
+use crate::invite::NO_INVITE;
 use crate::room_api::transport::Transport;
 use crate::wire::Failure;
 
 pub const TEXT: &str = "text/plain; charset=utf-8";
 pub const HTML: &str = "text/html; charset=utf-8";
-const NO_INVITE: &str = "no_invite";
 
 /// Each page has a secret in its address, and other people's words in its body.
 const ALWAYS: [(&str, &str); 6] = [
@@ -42,12 +42,6 @@ pub fn of_type(kind: &'static str, body: impl Into<Body>) -> Response {
 pub fn json(value: &impl Serialize) -> Response {
     let line = serde_json::to_string(value).expect("answers have string keys") + "\n";
     of_type("application/json", line)
-}
-
-/// The one answer to a wrong path and to a wrong, expired or revoked token.
-pub fn no_invite() -> Problem {
-    let hint = "Check that the whole URL was copied, or ask the room's host for a new one.";
-    Problem::usage(NO_INVITE, "This is not an invite URL, or it has expired or was revoked.", hint)
 }
 
 pub fn status_of(problem: &Problem) -> StatusCode {

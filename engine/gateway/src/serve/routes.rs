@@ -7,28 +7,39 @@ use axum::http::request::Parts;
 use axum::http::{Method, Request};
 use axum::response::Response;
 use hyper::body::Incoming;
+use rmcp::transport::streamable_http_server::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use serde_json::{Map, Value};
 use substrate_kernel::Problem;
-use substrate_turns::Seat;
 use substrate_turns::export::{self, Format};
 use substrate_turns::parameter::flag;
+use substrate_turns::{Seat, Space};
 
-use super::guest::Guest;
+use super::guest::{Admission, Guest};
 use super::request::{self, ResponseFormat};
-use super::response::{self, HTML, TEXT, no_invite};
-use super::{Site, form, parts, seat_api};
-use crate::invite::Invite;
+use super::response::{self, HTML, TEXT};
+use super::{form, parts, seat_api};
+use crate::invite::{Invite, no_invite};
 use crate::room_api::RoomApi;
 use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::{Call, Effect, TOOLS, Tool};
 use crate::room_api::transport::Transport;
+use crate::room_mcp::RoomServer;
 
 /// How often a held request looks whether its invite is still good.
 const RECHECK: Duration = Duration::from_secs(1);
 /// How much of an export is sent at a time.
 const CHUNK_BYTES: usize = 64 << 10;
 
-pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response {
+/// What every request shares.
+pub struct Site {
+    pub space: Space,
+    pub base_url: Option<String>,
+    pub admission: Admission,
+    pub mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
+}
+
+pub async fn answer(site: &Site, request: Request<Incoming>) -> Response {
     let (head, body) = request.into_parts();
     let (response_format, is_fetch) =
         (request::response_format(&head.headers), head.method == Method::GET);
@@ -62,7 +73,7 @@ pub(super) async fn answer(site: &Site, request: Request<Incoming>) -> Response 
             check()?;
         }
     };
-    let outcome = match Guest::admit(site, room_api.clone(), &invite, token.clone()) {
+    let outcome = match site.admission.admit(room_api.clone(), &invite, token.clone()) {
         Ok(guest) => tokio::select! {
             outcome = follow(site, guest, &route, head, Body::new(body)) => outcome,
             revoked = until_revoked => revoked,
