@@ -13,6 +13,7 @@ mod progress;
 mod rooms;
 mod runs;
 mod serve;
+mod served_project;
 mod table;
 mod tools;
 mod tui;

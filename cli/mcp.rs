@@ -1,6 +1,7 @@
 //! `substrate mcp`: an MCP server on standard input and output.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Subcommand;
 use substrate_gateway::room_mcp;
@@ -8,6 +9,7 @@ use substrate_tools::{Rights, Toolbox};
 
 use crate::context::{self, Context};
 use crate::output::Outcome;
+use crate::served_project::ServedProject;
 use crate::tools::until_stopped;
 
 #[derive(Subcommand)]
@@ -29,12 +31,15 @@ Examples:
         /// What those tools may do: read, write or exec [default: exec]
         #[arg(long, value_name = "RIGHTS", requires = "tools")]
         rights: Option<Rights>,
+        /// Let the client, as moderator, allow an agent's request, attempt, adopt and commit
+        #[arg(long, conflicts_with = "tools")]
+        control: bool,
     },
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
-        let Self::Mcp { tools, rights } = self;
+        let Self::Mcp { tools, rights, control } = self;
         match tools {
             Some(root) => until_stopped(false, async {
                 let root = context.folder().join(root);
@@ -44,7 +49,12 @@ impl Command {
             None => {
                 let name = context.name()?.ok_or_else(substrate_turns::nameless)?;
                 let runtime = context::single_thread_runtime()?;
-                let outcome = runtime.block_on(room_mcp::serve_stdio(context.folder(), name));
+                let outcome = runtime.block_on(room_mcp::serve_stdio(
+                    context.folder(),
+                    Arc::new(ServedProject),
+                    name,
+                    control,
+                ));
                 // A thread may still be reading standard input, and would be waited for.
                 runtime.shutdown_background();
                 outcome

@@ -1,13 +1,16 @@
 //! Letting others in by URL: `substrate serve` and `substrate invite`.
 
+use std::sync::Arc;
+
 use clap::Subcommand;
 use serde_json::json;
-use substrate_gateway::{DEFAULT_EXPIRY, DEFAULT_LISTEN, Invitation, Server, is_loopback};
+use substrate_gateway::{DEFAULT_EXPIRY, DEFAULT_LISTEN, Grant, Invitation, Server, is_loopback};
 use substrate_kernel::Problem;
-use substrate_turns::{parse_duration, parse_name};
+use substrate_turns::{Name, parse_duration, parse_name};
 
 use crate::context::{self, Context};
 use crate::output::{self, Outcome};
+use crate::served_project::ServedProject;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -25,6 +28,9 @@ Examples:
         /// Where a tunnel or proxy makes this server appear
         #[arg(long, value_name = "U")]
         base_url: Option<String>,
+        /// Treat every moderator's invite as one made with --control
+        #[arg(long)]
+        control: bool,
     },
     /// Make a secret URL for one seat in one room
     #[command(after_help = "Whoever has the URL has the seat. It is shown only once.
@@ -32,20 +38,29 @@ Examples:
 Examples:
   substrate invite api critic
   substrate invite api critic --base-url https://rooms.example.org --expires 2h
+  substrate invite api chair --control
+  substrate invite api --watch
   substrate invite api critic --revoke")]
     Invite {
         /// The room
         room: String,
         /// A seat of that room, or its moderator
-        seat: String,
+        #[arg(required_unless_present = "watch")]
+        seat: Option<String>,
+        /// Make a link that only reads; it needs no seat
+        #[arg(long)]
+        watch: bool,
+        /// Let the moderator also allow an agent's request, attempt, adopt and commit
+        #[arg(long, conflicts_with = "watch")]
+        control: bool,
         /// What the URL begins with [default: that of the running server]
         #[arg(long, value_name = "U")]
         base_url: Option<String>,
         /// How long it works [default: 7d]
         #[arg(long, value_name = "D")]
         expires: Option<String>,
-        /// End every invite to this seat instead
-        #[arg(long, conflicts_with_all = ["base_url", "expires"])]
+        /// End every invite to this seat instead, or with --watch every link that only reads
+        #[arg(long, conflicts_with_all = ["base_url", "expires", "control"])]
         revoke: bool,
     },
 }
@@ -53,9 +68,19 @@ Examples:
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Serve { listen, base_url } => serve(context, &listen, base_url.as_deref()),
-            Self::Invite { room, seat, revoke: true, .. } => revoke(context, &room, &seat),
-            Self::Invite { room, seat, base_url, expires, .. } => {
+            Self::Serve { listen, base_url, control } => {
+                serve(context, &listen, base_url.as_deref(), control)
+            }
+            Self::Invite { room, seat, watch, control, base_url, expires, revoke: revokes } => {
+                let seat = seat.as_deref().map(parse_name).transpose()?;
+                let grant = match seat.clone() {
+                    Some(seat) if control => Grant::Control(seat),
+                    Some(seat) if !watch => Grant::Seat(seat),
+                    seat => Grant::Watch(seat),
+                };
+                if revokes {
+                    return revoke(context, &room, seat, &grant);
+                }
                 let expiry = expires.as_deref().map_or(Ok(DEFAULT_EXPIRY), parse_duration)?;
                 if expiry.is_zero() {
                     let hint = "Give a length such as 2h or 30d.";
@@ -65,21 +90,21 @@ impl Command {
                         hint,
                     ));
                 }
-                let (space, seat) = (context.space()?, parse_name(&seat)?);
+                let space = context.space()?;
                 show(
                     context,
-                    &substrate_gateway::invite(&space, &room, &seat, base_url.as_deref(), expiry)?,
+                    &substrate_gateway::invite(&space, &room, grant, base_url.as_deref(), expiry)?,
                 )
             }
         }
     }
 }
 
-fn serve(context: &Context, listen: &str, base_url: Option<&str>) -> Outcome {
+fn serve(context: &Context, listen: &str, base_url: Option<&str>, control: bool) -> Outcome {
     let space = context.space()?;
     substrate_gateway::allow_many_open_files();
     context::runtime()?.block_on(async {
-        let server = Server::bind(space, listen, base_url)?;
+        let server = Server::bind(space, Arc::new(ServedProject), listen, base_url, control)?;
         let (url, address) = (server.url(), server.address());
         if context.json {
             output::json(&json!({ "url": url, "address": address }))?;
@@ -101,10 +126,16 @@ fn show(context: &Context, invitation: &Invitation) -> Outcome {
     if context.json {
         return output::json(invitation);
     }
-    let Invitation { room, seat, url, expires, served, .. } = invitation;
+    let Invitation { room, seat, watch, control, url, expires, served, .. } = invitation;
     output::line(url)?;
     let until = expires.0.format("%Y-%m-%d %H:%M UTC");
-    output::note(format!("Whoever has this URL is {seat} in {room}, until {until}."));
+    output::note(match seat {
+        Some(seat) if !watch => format!("Whoever has this URL is {seat} in {room}, until {until}."),
+        _ => format!("Whoever has this URL can read {room}, until {until}."),
+    });
+    if *control {
+        output::note("They can also allow what agents ask for, and change this project's files.");
+    }
     if !served {
         output::note("It works once `substrate serve` is running.");
     }
@@ -114,15 +145,16 @@ fn show(context: &Context, invitation: &Invitation) -> Outcome {
     Ok(())
 }
 
-fn revoke(context: &Context, room: &str, seat: &str) -> Outcome {
-    let seat = parse_name(seat)?;
-    let revoked = substrate_gateway::revoke(&context.space()?, room, &seat)?;
-    match revoked {
-        _ if context.json => {
-            output::json(&json!({ "room": room, "seat": seat, "revoked": revoked }))
-        }
-        0 => output::line(format!("{seat} had no invite.")),
-        1 => output::line(format!("Revoked the invite of {seat}.")),
-        _ => output::line(format!("Revoked the {revoked} invites of {seat}.")),
+fn revoke(context: &Context, room: &str, seat: Option<Name>, grant: &Grant) -> Outcome {
+    let revoked = substrate_gateway::revoke(&context.space()?, room, grant)?;
+    if context.json {
+        return output::json(&json!({ "room": room, "seat": seat, "revoked": revoked }));
     }
+    let owner = seat.as_ref().map_or(room, Name::as_str);
+    let what = if matches!(grant, Grant::Watch(_)) { "read-only link" } else { "invite" };
+    output::line(match revoked {
+        0 => format!("{owner} had no {what}."),
+        1 => format!("Revoked the {what} of {owner}."),
+        _ => format!("Revoked the {revoked} {what}s of {owner}."),
+    })
 }

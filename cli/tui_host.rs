@@ -15,6 +15,7 @@ use substrate_turns::{Entry, Name, Seat, Space};
 
 use crate::context::Context;
 use crate::output::Outcome;
+use crate::served_project::ServedProject;
 
 pub struct CliHost {
     context: Context,
@@ -109,8 +110,9 @@ impl Host for CliHost {
 
     fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem> {
         let mut inviters = self.inviters.lock();
-        let inviter =
-            inviters.entry(space.path().into()).or_insert_with(|| Inviter::new(space.clone()));
+        let inviter = inviters
+            .entry(space.path().into())
+            .or_insert_with(|| Inviter::new(space.clone(), Arc::new(ServedProject)));
         let made = inviter.invite(room, seat)?;
         Ok(Invitation { url: made.url, expires: made.expires, is_served_here: made.served_here })
     }

@@ -10,6 +10,7 @@ mod paging;
 mod remote;
 mod room_tools;
 mod urls;
+mod watching;
 
 use std::ops::Deref;
 use std::process::Stdio;

@@ -102,7 +102,7 @@ fn a_guest_cannot_speak_for_the_host() {
 fn a_front_ends_invite_uses_the_server_that_runs() {
     let room = Room::new();
     let server = room.serve();
-    let inviter = Inviter::new(Space::find(&room.path()).unwrap());
+    let inviter = Inviter::new(Space::find(&room.path()).unwrap(), std::sync::Arc::new(NoFiles));
     let invitation = inviter.invite(&"api".parse().unwrap(), &"critic".parse().unwrap()).unwrap();
     assert!(invitation.url.starts_with(&server.url) && !invitation.served_here);
     assert_eq!(text(&http::get(&invitation.url).json()["you"]), "critic");
@@ -175,4 +175,16 @@ fn a_guests_key_is_blanked_before_it_leaves_their_machine() {
     let mut say = away.command(&["say", &room.invite("chair"), "It is or-v1-5f2e8c0b7d1a9364."]);
     assert!(say.env("ROUTER", "or-v1-5f2e8c0b7d1a9364").output().unwrap().status.success());
     assert_eq!(room.last().body, "It is [API key].");
+}
+
+struct NoFiles;
+
+impl substrate_gateway::Project for NoFiles {
+    fn diff(
+        &self,
+        _: &Space,
+        _: &substrate_turns::Entry,
+    ) -> Result<String, substrate_kernel::Problem> {
+        unreachable!("no entry lists files")
+    }
 }

@@ -24,11 +24,26 @@ const INVITES: &str = "invites";
 #[derive(Clone)]
 pub struct Token(String);
 
+/// What an invite lets its holder do.
+pub enum Grant {
+    Seat(Name),
+    /// The moderator's seat, with the acts that run commands or change files here.
+    Control(Name),
+    /// Reading only, as an onlooker. It is revoked with the invites of the seat, if one is named.
+    Watch(Option<Name>),
+}
+
 /// What is stored of an invite.
 #[derive(Serialize, Deserialize)]
 pub struct Invite {
     pub room: Name,
-    pub seat: Name,
+    /// `None` for a link that only watches.
+    pub seat: Option<Name>,
+    /// The seat that such a link was made for.
+    #[serde(default)]
+    watcher: Option<Name>,
+    #[serde(default)]
+    pub control: bool,
     /// The hash of the room's first entry, so that a later room of the same name stays closed.
     pub opening: String,
     /// The room's last entry then. If the seat is removed after it, the name may go to someone else.
@@ -41,7 +56,9 @@ pub struct Invite {
 #[derive(Serialize)]
 pub struct Invitation {
     pub room: Name,
-    pub seat: Name,
+    pub seat: Option<Name>,
+    pub watch: bool,
+    pub control: bool,
     pub path: String,
     pub url: String,
     pub expires: Time,
@@ -110,6 +127,15 @@ impl Invite {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
+    fn is_revoked_by(&self, grant: &Grant) -> bool {
+        match grant {
+            Grant::Seat(name) | Grant::Control(name) => {
+                self.seat.as_ref().or(self.watcher.as_ref()) == Some(name)
+            }
+            Grant::Watch(name) => self.seat.is_none() && (name.is_none() || *name == self.watcher),
+        }
+    }
+
     fn has_expired(&self) -> bool {
         self.expires <= Time::now()
     }
@@ -119,17 +145,28 @@ impl Invite {
 pub fn invite(
     space: &Space,
     room: &str,
-    seat: &Name,
+    grant: Grant,
     base_url: Option<&str>,
     expiry: Duration,
 ) -> Result<Invitation, Problem> {
     let base_url = base_url.map(address::base_url).transpose()?;
     let onlooker = space.seat(room, None)?;
     let status = onlooker.status()?;
-    let seat = status.seated(seat)?;
+    let seated = |name: &Name| status.seated(name).cloned();
+    let (seat, watcher) = match &grant {
+        Grant::Control(name) if seated(name)? != status.moderator => {
+            let message =
+                format!("Only the moderator, {}, can be given control.", status.moderator);
+            return Err(Problem::usage("not_moderator", message, "Leave out `--control`."));
+        }
+        Grant::Seat(name) | Grant::Control(name) => (Some(seated(name)?), None),
+        Grant::Watch(name) => (None, name.as_ref().map(seated).transpose()?),
+    };
     let invite = Invite {
         room: status.room.clone(),
-        seat: seat.clone(),
+        seat,
+        watcher,
+        control: matches!(grant, Grant::Control(_)),
         opening: onlooker.entry(1)?.map(|entry| entry.hash).unwrap_or_default(),
         since: status.head,
         expires: Time::now().plus(expiry),
@@ -141,29 +178,42 @@ pub fn invite(
     let file = made.join(token.hash());
     durable::replace(&file, &stored, Access::Private).map_err(|error| unwritable(&file, error))?;
 
-    let Invite { room, seat, expires, base_url, .. } = invite;
+    let Invite { room, seat, watcher, control, expires, base_url, .. } = invite;
     let running = address::of_running_server(space);
     let (served, path) = (running.is_some(), token.path());
     let base = base_url.or(running).unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}"));
-    Ok(Invitation { room, seat, url: base + &path, path, expires, served, served_here: false })
+    let (watch, seat) = (seat.is_none(), seat.or(watcher));
+    Ok(Invitation {
+        room,
+        seat,
+        watch,
+        control,
+        url: base + &path,
+        path,
+        expires,
+        served,
+        served_here: false,
+    })
 }
 
-/// Ends every invite to this seat, and says how many were still good. Expired invites of other
-/// seats are cleared away too.
-pub fn revoke(space: &Space, room: impl AsRef<str>, seat: &Name) -> Result<usize, Problem> {
+/// Ends every invite that was made for this seat, or with `Watch` only the links that watch, and
+/// says how many were still good. Other invites that have expired are cleared away too.
+pub fn revoke(space: &Space, room: impl AsRef<str>, grant: &Grant) -> Result<usize, Problem> {
     let (room, folder) = (space.seat(room, None)?, folder(space));
     let mut revoked = 0;
     for item in durable::finished_files(&folder) {
         let path = item.path();
         let Some(invite) = Invite::read(&path) else { continue };
-        if invite.has_expired() || invite.room == *room.room_name() && invite.seat == *seat {
+        if invite.has_expired() || invite.room == *room.room_name() && invite.is_revoked_by(grant) {
             let removed = fs::remove_file(&path).and_then(|()| Ok(durable::sync(&folder)?));
             removed.map_err(|error| unwritable(&path, error))?;
             let _ = fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()));
             revoked += usize::from(!invite.has_expired());
         }
     }
-    if revoked == 0 {
+    if let Grant::Seat(seat) | Grant::Control(seat) | Grant::Watch(Some(seat)) = grant
+        && revoked == 0
+    {
         // A mistyped name must not pass for a seat that is now shut out.
         room.status()?.seated(seat)?;
     }

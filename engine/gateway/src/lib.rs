@@ -3,6 +3,7 @@
 //! Nothing here decides what may happen in a room: each way in translates to a `Seat`.
 
 mod invite;
+mod project;
 mod remote;
 mod room_api;
 pub mod room_mcp;
@@ -11,7 +12,8 @@ mod unwritable;
 mod waiting;
 mod wire;
 
-pub use invite::{DEFAULT_EXPIRY, Invitation, invite, revoke};
+pub use invite::{DEFAULT_EXPIRY, Grant, Invitation, invite, revoke};
+pub use project::Project;
 pub use remote::{PATIENCE, RemoteSeat, is_invite};
 pub use serve::address::DEFAULT_LISTEN;
 pub use serve::{Inviter, Server};

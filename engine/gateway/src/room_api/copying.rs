@@ -17,11 +17,11 @@ impl RoomApi {
     pub(super) fn fork(&self, seat: &LocalSeat, arguments: &Arguments) -> Result<Reply, Problem> {
         let origin = seat.status()?;
         // A fork takes up the host's disk.
-        if self.invite.is_some() && origin.moderator != self.name {
+        if self.invite.is_some() && origin.moderator != *self.participant()? {
             return Err(origin.refusal(&Refusal::NotModerator));
         }
         let new: Name = arguments.get("new").expect("`new` is a required name");
-        let reader = Some(self.name.clone());
+        let reader = self.name.clone();
         let status = self.space.fork(origin.room.as_str(), &new, arguments.get("at"), reader)?;
         let words = format!("Forked {} at entry {} as {new}.\n", origin.room, status.head);
         let next = match self.invite {
@@ -46,7 +46,7 @@ impl RoomApi {
 
     fn save(&self, seat: &LocalSeat, format: Format, ending: &str) -> Result<String, Problem> {
         // By reader, as the moderator's copy may hold answers that are withheld from a seat.
-        let folder = self.space.local("exports").join(self.name.key());
+        let folder = self.space.local("exports").join(self.participant()?.key());
         let path = folder.join(format!("{}.{ending}", seat.room_name()));
         let failed = |error: std::io::Error| unwritable(&path, error);
         let made = self.space.make_local("exports").and_then(|_| fs::create_dir_all(&folder));

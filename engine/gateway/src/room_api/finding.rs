@@ -23,14 +23,15 @@ impl RoomApi {
             None => self.space.room_names()?,
         };
         let skip = arguments.get("skip").unwrap_or(0);
+        let you = self.name.as_ref().map_or("an onlooker", |name| name.as_str());
         let (mut rooms, mut words, mut bytes, mut yours) = (Vec::new(), String::new(), 0, None);
         for room in names.iter().skip(skip) {
             // One damaged room must not hide the others.
             let listed =
-                match self.space.seat(room, Some(self.name.clone())).and_then(|seat| seat.status())
-                {
+                match self.space.seat(room, self.name.clone()).and_then(|seat| seat.status()) {
                     Ok(status) => {
-                        let is_seated = status.participant(&self.name).is_some();
+                        let is_seated =
+                            self.name.iter().any(|name| status.participant(name).is_some());
                         let floor = self.describer(&status).floor();
                         let seat = if is_seated { "" } else { " You have no seat here." };
                         words += &format!("{room}: {}\n  {floor}{seat}\n", line(&status.topic));
@@ -63,10 +64,10 @@ impl RoomApi {
                 format!("To take part, {}", self.transport.step(Some(room), Call::Wait, &[]))
             }
             None => {
-                format!("No open room here has a seat for {}. Ask your user for one.", self.name)
+                format!("No open room here has a seat for {you}. Ask your user for one.")
             }
         };
-        let words = format!("You are {}. Rooms: {}.\n{words}", self.name, names.len());
+        let words = format!("You are {you}. Rooms: {}.\n{words}", names.len());
         Ok(Reply::new(&json!({ "rooms": rooms, "more": seen < names.len() }), words, next))
     }
 
@@ -75,7 +76,7 @@ impl RoomApi {
             text: arguments.text("text").unwrap_or_default().into(),
             room: self.room(arguments)?.map(Into::into),
             author: arguments.get("author"),
-            reader: Some(self.name.clone()),
+            reader: self.name.clone(),
         };
         let skip: usize = arguments.get("skip").unwrap_or(0);
         let (mut pieces, mut seen, mut bytes, mut more) = (Vec::new(), 0, 0, false);

@@ -10,21 +10,24 @@ mod finding;
 pub(crate) mod page;
 pub(crate) mod reading;
 mod remedies;
+pub(crate) mod rights;
 pub(crate) mod table;
 pub(crate) mod transport;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use substrate_kernel::{HintPart, Problem};
-use substrate_turns::{Act, LocalSeat, Name, Request, Seat, Space, Status};
+use substrate_turns::{LocalSeat, Name, Request, Seat, Space, Status};
 
 use self::arguments::Arguments;
 use self::describing::Describer;
-use self::table::{Call, ROOM, Tool};
+use self::table::{Call, Effect, ROOM, Tool};
 use self::transport::Transport;
 use crate::invite::Token;
+use crate::project::Project;
 use crate::waiting::blocking;
 
 /// Below the 60 s at which some MCP clients give up.
@@ -36,7 +39,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 #[derive(Clone)]
 pub struct RoomApi {
     pub space: Space,
-    pub name: Name,
+    pub project: Arc<dyn Project>,
+    /// `None` for someone who only watches.
+    pub name: Option<Name>,
+    /// It may do the acts that need `--control`.
+    pub has_control: bool,
     /// An invite opens one room only.
     pub invite: Option<(Name, Token)>,
     pub transport: Transport,
@@ -73,6 +80,9 @@ impl RoomApi {
         tool: &'static Tool,
         given: Map<String, Value>,
     ) -> Result<Reply, Problem> {
+        if tool.effect != Effect::Reads {
+            self.participant()?;
+        }
         let arguments = Arguments::check(tool, given)?;
         match tool.call {
             Call::Rooms => return blocking(|| self.rooms(&arguments)),
@@ -113,7 +123,7 @@ impl RoomApi {
 
     fn seat(&self, arguments: &Arguments) -> Result<LocalSeat, Problem> {
         let room = self.room(arguments)?.ok_or_else(|| ROOM.missing())?;
-        self.space.seat(room, Some(self.name.clone()))
+        self.space.seat(room, self.name.clone())
     }
 
     pub fn describer<'a>(&'a self, status: &'a Status) -> Describer<'a> {
@@ -134,16 +144,6 @@ impl RoomApi {
         self.transport.reword(problem)
     }
 
-    /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.
-    pub fn keep_secret(&self, act: &Act) -> Result<(), Problem> {
-        let Some((_, token)) = &self.invite else { return Ok(()) };
-        if serde_json::to_string(act).is_ok_and(|act| act.contains(token.as_str())) {
-            let message = "The text holds your invite URL, which lets anyone post as you.";
-            return Err(Problem::usage("holds_invite", message, "Take it out, and send again."));
-        }
-        Ok(())
-    }
-
     fn status(&self, seat: &LocalSeat) -> Result<Reply, Problem> {
         let (status, presence) = (seat.keep_time()?, seat.presence()?);
         let describer = self.describer(&status);
@@ -156,8 +156,7 @@ impl RoomApi {
     }
 
     fn act(&self, seat: &LocalSeat, request: Request) -> Result<Reply, Problem> {
-        self.keep_secret(&request.act)?;
-        let (entry, status) = seat.act_and_look(request)?;
+        let (entry, status) = self.perform(seat, request)?;
         let deed = entry.headline().map_or_else(
             || format!("your message of {} characters", entry.body.chars().count()),
             |headline| describing::line(&headline),

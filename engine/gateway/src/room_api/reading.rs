@@ -31,6 +31,10 @@ impl RoomApi {
     }
 
     pub(super) async fn wait(&self, seat: &LocalSeat, timeout: Duration) -> Result<Reply, Problem> {
+        if self.name.is_none() {
+            // Someone who watches has no turn to wait for, and has missed everything.
+            return self.catch_up(seat, &seat.keep_time()?, seat.entry(1)?);
+        }
         // It never changes, so it is read while there is time, unless it is much to hold meanwhile.
         let opening = seat.entry(1)?.filter(|entry| entry.body.len() < HELD_BYTES);
         let status = waiting::for_turn(seat, timeout).await?;

@@ -97,7 +97,7 @@ pub async fn submit(
 }
 
 fn render(guest: &Guest, status: &Status, view: View) -> Result<Response, Problem> {
-    let (seat, you) = (&guest.seat, &guest.room_api.name);
+    let (seat, you) = (&guest.seat, guest.room_api.participant()?);
     let query = Query { through: view.through, max_bytes: PAGE_BYTES, ..Query::last(PAGE_ENTRIES) };
     let page = Page::whole(seat.read(&query)?);
     let mut pinned = Pinned::of(seat, status, seat.entry(1)?)?;
@@ -161,5 +161,5 @@ fn briefing(
     }
     words.extend(page.entries.iter().map(Piece::text));
     words.extend(describer.tasks().iter().map(|task| format!("\n{task}")));
-    Ok(words + &format!("\nIt is your turn. Reply with only what {} says.", guest.room_api.name))
+    Ok(words + &format!("\nIt is your turn. Reply with only what {} says.", status.floor))
 }

@@ -22,6 +22,13 @@ pub struct Guest {
     _ticket: Ticket,
 }
 
+impl Guest {
+    pub fn raise_hand(&self, raised: bool) -> Result<(), Problem> {
+        self.room_api.participant()?;
+        self.seat.raise_hand(raised)
+    }
+}
+
 /// What a server remembers between requests, to let guests in.
 #[derive(Default)]
 pub struct Admission {
@@ -42,12 +49,12 @@ impl SeatedUntil {
         head: u64,
     ) -> Result<bool, Problem> {
         let from = self.0.lock().get(&token.hash()).copied().unwrap_or(invite.since);
-        if from >= head {
+        if from >= head || invite.seat.is_none() {
             return Ok(true);
         }
         let removal = || {
             let mut entries = transcript(seat, Query::range(from + 1, head));
-            let is_removal = |entry: &Entry| entry.details.removed_seat() == Some(&invite.seat);
+            let is_removal = |entry: &Entry| entry.details.removed_seat() == invite.seat.as_ref();
             entries.find(|entry| entry.as_ref().map_or(true, is_removal))
         };
         let removal =
@@ -70,13 +77,13 @@ impl Admission {
         // The error for a missing room would name the others. A guest who hears that the invite
         // has ended gives up, which is too soon while git may bring the room back.
         let missing = |_| if space.is_in_git() { away_problem(&invite.room) } else { no_invite() };
-        let seat = space.seat(&invite.room, Some(invite.seat.clone())).map_err(missing)?;
+        let seat = space.seat(&invite.room, invite.seat.clone()).map_err(missing)?;
         let status = seat.status()?;
         if seat.entry(1)?.is_none_or(|opening| opening.hash != invite.opening) {
             return Err(no_invite());
         }
-        if status.participant(&invite.seat).is_none() {
-            let message = format!("{} no longer has a seat in {}.", invite.seat, invite.room);
+        if let Some(name) = invite.seat.as_ref().filter(|name| status.participant(name).is_none()) {
+            let message = format!("{name} no longer has a seat in {}.", invite.room);
             return Err(Problem::new(
                 Class::Refused,
                 "not_seated",

@@ -26,6 +26,7 @@ use tokio::task::JoinSet;
 use self::guest::Admission;
 pub use self::inviter::Inviter;
 use self::routes::Site;
+use crate::project::Project;
 use crate::room_mcp::RoomServer;
 use substrate_server::http;
 
@@ -40,7 +41,13 @@ pub struct Server {
 
 impl Server {
     /// Must be called within a runtime. `base_url` is where a tunnel or proxy makes it appear.
-    pub fn bind(space: Space, listen: &str, base_url: Option<&str>) -> Result<Self, Problem> {
+    pub fn bind(
+        space: Space,
+        project: Arc<dyn Project>,
+        listen: &str,
+        base_url: Option<&str>,
+        gives_control: bool,
+    ) -> Result<Self, Problem> {
         let base_url = base_url.map(address::base_url).transpose()?;
         let (listener, bound) = http::listen(listen)?;
         let url = base_url.clone().unwrap_or_else(|| address::url_of(bound));
@@ -55,7 +62,14 @@ impl Server {
             .with_json_response(true)
             .with_max_request_body_bytes(request::MAX_BODY_BYTES);
         let mcp = StreamableHttpService::new(|| Ok(RoomServer::Invited), Arc::default(), config);
-        let site = Arc::new(Site { space, base_url, admission: Admission::default(), mcp });
+        let site = Arc::new(Site {
+            space,
+            project,
+            gives_control,
+            base_url,
+            admission: Admission::default(),
+            mcp,
+        });
         Ok(Self { listener, url, site, _published })
     }
 

@@ -99,7 +99,7 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
         let timely =
             if part.turn == status.turn { Ok(()) } else { Err(Refusal::StaleTurn(part.turn)) };
         timely
-            .and(status.may(&guest.room_api.name, Kind::Message))
+            .and(status.may(guest.room_api.participant()?, Kind::Message))
             .map_err(|refusal| status.refusal(&refusal))?;
         // Another turn, another count, or a new text after a whole one that was refused.
         if !folder.exists() || missing().is_empty() {

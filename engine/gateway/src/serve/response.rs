@@ -9,6 +9,7 @@ use substrate_kernel::{Class, Problem};
 use super::rate_limit::TOO_FREQUENT;
 use super::request::ResponseFormat;
 use crate::invite::NO_INVITE;
+use crate::room_api::rights::{NO_CONTROL, READ_ONLY};
 use crate::room_api::transport::Transport;
 use crate::wire::Failure;
 
@@ -50,7 +51,7 @@ pub fn status_of(problem: &Problem) -> StatusCode {
         ("wrong_method", _) => StatusCode::METHOD_NOT_ALLOWED,
         ("too_large", _) => StatusCode::PAYLOAD_TOO_LARGE,
         (TOO_FREQUENT, _) => StatusCode::TOO_MANY_REQUESTS,
-        ("not_moderator" | "not_seated", _) => StatusCode::FORBIDDEN,
+        ("not_moderator" | "not_seated" | READ_ONLY | NO_CONTROL, _) => StatusCode::FORBIDDEN,
         (_, Class::Refused) => StatusCode::CONFLICT,
         (_, Class::Usage) => StatusCode::BAD_REQUEST,
         (_, Class::Failed | Class::TimedOut | Class::Damaged) => StatusCode::INTERNAL_SERVER_ERROR,

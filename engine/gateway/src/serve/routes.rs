@@ -1,5 +1,6 @@
 //! The routes under an invite URL. Most are the room tools, by another name.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -20,6 +21,7 @@ use super::request::{self, ResponseFormat};
 use super::response::{self, HTML, TEXT};
 use super::{form, parts, seat_api};
 use crate::invite::{Invite, no_invite};
+use crate::project::Project;
 use crate::room_api::RoomApi;
 use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::{Call, Effect, TOOLS, Tool};
@@ -34,7 +36,10 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// What every request shares.
 pub struct Site {
     pub space: Space,
+    pub project: Arc<dyn Project>,
     pub base_url: Option<String>,
+    /// Every invite may do the acts that need `--control`.
+    pub gives_control: bool,
     pub admission: Admission,
     pub mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
 }
@@ -62,7 +67,9 @@ pub async fn answer(site: &Site, request: Request<Incoming>) -> Response {
     };
     let room_api = RoomApi {
         space: site.space.clone(),
+        project: site.project.clone(),
         name: invite.seat.clone(),
+        has_control: invite.control || site.gives_control,
         invite: Some((invite.room.clone(), token.clone())),
         transport,
     };

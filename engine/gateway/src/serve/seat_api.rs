@@ -24,6 +24,7 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
     Ok(match ask {
         Ask::Look { seen, activity } => json(&look(guest, seen, activity).await?),
         Ask::Wait { timeout_ms } => {
+            guest.room_api.participant()?;
             json(&waiting::for_turn(seat, Duration::from_millis(timeout_ms.min(HOLD_MS))).await?)
         }
         Ask::Read(query) => {
@@ -32,7 +33,7 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
         }
         Ask::Act(request) => json(&blocking(|| act(guest, request))?),
         Ask::Announce(activity) => json(&seat.announce(abroad(activity))),
-        Ask::Hand(raised) => json(&seat.raise_hand(raised)?),
+        Ask::Hand(raised) => json(&guest.raise_hand(raised)?),
         Ask::Search { text, author, after } => {
             json(&blocking(|| search(guest, text, author, after))?)
         }
@@ -67,7 +68,7 @@ async fn look(
     let hold = Duration::from_millis(HOLD_MS);
     let status = waiting::until(seat, Scope::EntriesAndPresence, hold, |status| {
         // This fails for a seat that was removed meanwhile.
-        status.ends_wait()?;
+        status.you.as_ref().map(|you| status.seated(you)).transpose()?;
         let told = |each: Presence| Presence { activity: abroad(each.activity), ..each };
         presence = seat.presence()?.into_iter().map(told).collect();
         // Git can put another history of the same length in place.
@@ -79,25 +80,15 @@ async fn look(
 }
 
 fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
-    guest.room_api.keep_secret(&request.act)?;
     request.work.list_files_of(Default::default());
-    match &mut request.act {
-        Act::Revert { .. } => {
-            return Err(bad(
-                "Files are reverted where they are.".into(),
-                "Ask the room's host.".into(),
-            ));
-        }
-        // These are recorded under the name `system`, whose words they are not.
-        Act::GiveUp { reason } | Act::Halt { reason } => {
-            *reason = format!("{} reports: {reason}", guest.room_api.name);
-        }
-        _ => {}
+    // These are recorded under the name `system`, whose words they are not.
+    if let Act::GiveUp { reason } | Act::Halt { reason } = &mut request.act {
+        *reason = format!("{} reports: {reason}", guest.room_api.participant()?);
     }
     if request.turn.is_none() {
         return Err(bad("`turn` is missing.".into(), "Add the room's current turn.".into()));
     }
-    guest.seat.act(request)
+    Ok(guest.room_api.perform(&guest.seat, request)?.0)
 }
 
 fn search(
@@ -106,8 +97,7 @@ fn search(
     author: Option<Name>,
     after: u64,
 ) -> Result<Matches, Problem> {
-    let (room, reader) =
-        (Some(guest.seat.room_name().to_string()), Some(guest.room_api.name.clone()));
+    let (room, reader) = (Some(guest.seat.room_name().to_string()), guest.room_api.name.clone());
     let (mut matches, mut bytes) = (Matches::default(), 0);
     guest.room_api.space.search(&Search { text, room, author, reader }, |found| {
         matches.more = bytes > MAX_PAGE_BYTES;

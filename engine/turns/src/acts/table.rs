@@ -4,18 +4,20 @@
 use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 
-use super::act::Request;
+use super::act::{Act, Request};
 use super::parameter::Shape::{Count, Dollars, Duration, Name, Number, Numbers, Text, Texts};
 use super::parameter::{Parameter, optional, required};
 
 pub struct ActSpec {
-    /// The `action` of its [`Act`](super::act::Act). `seat_add` is typed `substrate seat add`.
+    /// The `action` of its [`Act`]. `seat_add` is typed `substrate seat add`.
     pub name: &'static str,
     pub about: &'static str,
     /// Named as the act's fields.
     pub parameters: &'static [Parameter],
     pub by: Who,
     pub remote: Remote,
+    /// Whether it runs commands or changes files here. Over MCP and URLs, it then needs `--control`.
+    pub needs_control: fn(&Act) -> bool,
     /// The end of its `--help`, with examples.
     pub help: &'static str,
 }
@@ -50,6 +52,7 @@ const MODERATE: ActSpec = ActSpec {
     parameters: &[],
     by: Who::Moderator,
     remote: Remote::Yes,
+    needs_control: |_| false,
     help: "",
 };
 const ANSWER: ActSpec = ActSpec { by: Who::Holder, remote: Remote::WithTurn, ..MODERATE };
@@ -225,6 +228,11 @@ impl ActSpec {
         ACTS.iter().find(|act| act.name == name)
     }
 
+    /// `None` for what only Substrate itself does.
+    pub fn of(act: &Act) -> Option<&'static Self> {
+        Self::named(serde_json::to_value(act).expect("an act is JSON")["action"].as_str()?)
+    }
+
     /// `arguments` have been read by their parameters, and may include `turn`.
     pub fn request(&self, mut arguments: Map<String, Value>) -> Result<Request, Problem> {
         for parameter in self.parameters.iter().filter(|each| matches!(each.shape, Duration)) {
@@ -243,7 +251,6 @@ impl ActSpec {
 mod tests {
     use serde_json::json;
 
-    use super::super::act::Act;
     use super::super::parameter::Shape;
     use super::*;
 

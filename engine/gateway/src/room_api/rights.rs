@@ -1,0 +1,55 @@
+//! What a caller from outside may do, beyond what the floor rules say. Every act comes through here.
+
+use substrate_kernel::{Class, Problem};
+use substrate_turns::{Act, ActSpec, Entry, LocalSeat, Name, Remote, Request, Status};
+
+use super::RoomApi;
+use super::arguments::bad;
+
+pub const READ_ONLY: &str = "read_only";
+pub const NO_CONTROL: &str = "no_control";
+
+impl RoomApi {
+    /// The caller's name. It fails for someone who only watches.
+    pub fn participant(&self) -> Result<&Name, Problem> {
+        self.name.as_ref().ok_or_else(|| {
+            let hint = "To take part, ask the room's host for an invite to a seat.";
+            Problem::new(Class::Refused, READ_ONLY, "This link is for watching only.", hint)
+        })
+    }
+
+    /// Records the act, and gives the status just after it.
+    pub fn perform(&self, seat: &LocalSeat, request: Request) -> Result<(Entry, Status), Problem> {
+        self.participant()?;
+        self.keep_secret(&request.act)?;
+        if let Some(spec) = ActSpec::of(&request.act) {
+            permit(spec, &request.act, self.has_control)?;
+        }
+        seat.act_and_look(request)
+    }
+
+    /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.
+    fn keep_secret(&self, act: &Act) -> Result<(), Problem> {
+        let Some((_, token)) = &self.invite else { return Ok(()) };
+        if serde_json::to_string(act).is_ok_and(|act| act.contains(token.as_str())) {
+            let message = "The text holds your invite URL, which lets anyone post as you.";
+            return Err(Problem::usage("holds_invite", message, "Take it out, and send again."));
+        }
+        Ok(())
+    }
+}
+
+fn permit(spec: &ActSpec, act: &Act, has_control: bool) -> Result<(), Problem> {
+    if spec.remote == Remote::No {
+        let message = format!("`{}` is done where the project's files are.", spec.name);
+        return Err(bad(message, "Ask the room's host.".into()));
+    }
+    if (spec.needs_control)(act) && !has_control {
+        let message = "That runs commands or changes files on the host's machine, which this \
+                       connection may not do.";
+        let hint = "The host can allow it with `--control`, on `substrate invite`, `substrate \
+                    serve` or `substrate mcp`.";
+        return Err(Problem::new(Class::Refused, NO_CONTROL, message, hint));
+    }
+    Ok(())
+}
