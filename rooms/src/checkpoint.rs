@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 use substrate_durable as durable;
-use substrate_text::{ReadError, yaml};
+use substrate_text::{OrLog, ReadError, yaml};
 
 use crate::error::cannot;
 use crate::fields::{self, Fields};
@@ -99,13 +99,14 @@ impl Lock<'_> {
     pub fn save_private_checkpoint(&self, values: Fields) {
         let Some(path) = self.room.state_path(PRIVATE) else { return };
         let file = self.room.open_in_state(&path, File::options().write(true));
-        let _ = file.and_then(|file| overwrite(&file, render(values)));
+        file.and_then(|file| overwrite(&file, render(values)))
+            .or_log("save the private checkpoint");
     }
 
     /// Wakes those who watch the checkpoint, and leaves its text as it is.
     pub fn touch_checkpoint(&self) {
         let file = File::open(self.room.checkpoint_path());
-        let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
+        file.and_then(|file| file.set_modified(SystemTime::now())).or_log("wake a room's watchers");
     }
 }
 

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use substrate_durable::{self as durable, Access, UNFINISHED, stage};
-use substrate_text::ReadError;
+use substrate_text::{OrLog, ReadError};
 
 use crate::entry_file::MAX_FILE_BYTES;
 use crate::error::cannot;
@@ -288,7 +288,7 @@ impl Lock<'_> {
     pub fn sweep(&self) {
         for item in fs::read_dir(&self.room.entries).into_iter().flatten().flatten() {
             if item.file_name().to_str().is_some_and(|name| name.starts_with(UNFINISHED)) {
-                let _ = fs::remove_file(item.path());
+                fs::remove_file(item.path()).or_log("remove an unfinished entry");
             }
         }
     }

@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use substrate_durable::folder_of;
+use substrate_text::OrLog;
 use substrate_text::git_ignore::ignore_contents;
 
 use crate::project::{FolderId, Project};
@@ -60,7 +61,7 @@ fn remove_abandoned(working_copies: &Path) {
         let Ok(path) = fs::read(kept.path().join(PATH_FILE)) else { continue };
         let found = FolderId::at(OsStr::from_bytes(&path).as_ref());
         if found.is_none_or(|id| *id.key() != kept.file_name()) && is_unused(&kept.path()) {
-            let _ = fs::remove_dir_all(kept.path());
+            fs::remove_dir_all(kept.path()).or_log("remove a deleted room's state");
         }
     }
 }

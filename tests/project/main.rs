@@ -3,6 +3,7 @@
 mod binary;
 mod doctor;
 mod layout;
+mod log;
 mod manual;
 mod stored;
 mod stored_changes;

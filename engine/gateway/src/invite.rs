@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
+use substrate_text::OrLog;
 use substrate_turns::{Name, Seat, Space, Time};
 
 use crate::serve::address::{self, DEFAULT_LISTEN};
@@ -120,7 +121,7 @@ impl Invite {
     }
 
     pub fn forget(space: &Space, token: &Token) {
-        let _ = fs::remove_file(folder(space).join(token.hash()));
+        fs::remove_file(folder(space).join(token.hash())).or_log("remove an invite");
     }
 
     fn read(path: &Path) -> Option<Self> {
@@ -207,7 +208,8 @@ pub fn revoke(space: &Space, room: impl AsRef<str>, grant: &Grant) -> Result<usi
         if invite.has_expired() || invite.room == *room.room_name() && invite.is_revoked_by(grant) {
             let removed = fs::remove_file(&path).and_then(|()| Ok(durable::sync(&folder)?));
             removed.map_err(|error| unwritable(&path, error))?;
-            let _ = fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()));
+            fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()))
+                .or_log("remove the parts of a message");
             revoked += usize::from(!invite.has_expired());
         }
     }

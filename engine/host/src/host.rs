@@ -12,6 +12,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use substrate_durable::{self as durable, Access, Lock, make_private_folder, remove_tree};
 use substrate_kernel::ToolCall;
+use substrate_text::OrLog;
 use substrate_tools::Cancel;
 use substrate_tools::Outcome;
 use substrate_tools::{EffectPage, Session};
@@ -227,7 +228,7 @@ impl Host {
         durable::sync(&self.state.join("environments"))?;
         drop(changing);
         // What can't be removed now is tried again by the sweep.
-        let _ = remove_tree(&removed);
+        remove_tree(&removed).or_log("remove an environment's files");
         Ok(())
     }
 
@@ -251,7 +252,8 @@ impl Host {
     /// If another host holds it, that host removes it.
     fn remove_if_expired(&self, description: &Description) {
         if description.has_expired() {
-            let _ = self.remove(&description.id, Description::has_expired);
+            self.remove(&description.id, Description::has_expired)
+                .or_log("remove an expired environment");
         }
     }
 

@@ -25,7 +25,7 @@ impl<T, E: Display + 'static> OrLog<T> for Result<T, E> {
 fn log_failure(action: &str, error: &dyn Display, kind: Option<io::ErrorKind>, at: &Location) {
     // Another process has often done the same work already.
     if matches!(kind, Some(io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists)) {
-        tracing::debug!(target: "substrate", %error, %at, "could not {action}");
+        tracing::trace!(target: "substrate", %error, %at, "could not {action}");
     } else {
         tracing::warn!(target: "substrate", %error, %at, "could not {action}");
     }

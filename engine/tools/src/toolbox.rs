@@ -4,6 +4,7 @@ use std::path::Path;
 
 use substrate_durable::remove_tree;
 use substrate_kernel::{Problem, ToolCall};
+use substrate_text::OrLog;
 use substrate_workspace::protection::Secrets;
 use tempfile::TempDir;
 
@@ -66,7 +67,7 @@ impl Toolbox {
 impl Drop for Toolbox {
     fn drop(&mut self) {
         self.environment.end();
-        let _ = remove_tree(self.folder.path());
+        remove_tree(self.folder.path()).or_log("remove the tools' scratch folder");
     }
 }
 

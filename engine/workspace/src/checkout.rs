@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 use substrate_durable::{Lock, make_private_folder, remove_tree};
+use substrate_text::OrLog;
 use substrate_text::git::{self, GitFolders};
 
 use crate::error::{Doing, Error, Result};
@@ -250,8 +251,13 @@ fn clone_repository(project: &Path, folders: &GitFolders, copy: &Path) {
         for words in
             [["config", "core.bare", "false"], ["config", "--remove-section", "remote.origin"]]
         {
-            let _ = git::command(copy).arg("--git-dir=.git").args(words).output();
+            git::command(copy)
+                .arg("--git-dir=.git")
+                .args(words)
+                .output()
+                .or_log("set up a checkout's repository");
         }
-        let _ = std::fs::copy(folders.own.join("index"), copy.join(".git/index"));
+        std::fs::copy(folders.own.join("index"), copy.join(".git/index"))
+            .or_log("copy git's index to a checkout");
     }
 }

@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::Write;
 
 use substrate_durable::{self as durable, Access};
+use substrate_text::OrLog;
 
 use crate::error::cannot;
 use crate::recovery::copies::Copies;
@@ -345,6 +346,7 @@ impl Room {
         let digest = crate::fields::digest("", &Default::default(), &text);
         let path = folder.join(format!("{}-{}", &digest[..8], entry_file_name(seq)));
         let file = self.open_in_state(&path, File::options().write(true));
-        let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
+        file.and_then(|mut file| file.write_all(text.as_bytes()))
+            .or_log("keep a spare copy of an entry");
     }
 }

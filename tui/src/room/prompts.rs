@@ -1,6 +1,7 @@
 //! The dialogs that ask for what a command still needs, and then run it.
 
 use substrate_kernel::Problem;
+use substrate_text::OrLog;
 
 use super::RoomScreen;
 use crate::app::{Cx, Layer, Outcome};
@@ -13,7 +14,7 @@ fn answer(action: Action, argument: String, cx: &mut Cx) -> Outcome {
     let typed = format!("/{} {argument}", action.id().command().name);
     answer_or(action, argument, cx, move |room, _| {
         if room.composer.text().is_empty() {
-            let _ = room.set_draft(&typed);
+            room.set_draft(&typed).or_log("save the draft");
         }
     })
 }

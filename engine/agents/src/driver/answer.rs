@@ -15,8 +15,16 @@ use crate::briefing::Window;
 const SMALLEST_RETRY: u64 = 512;
 
 pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
+    let (room, seat) = (turn.status.room.clone(), &turn.agent.name);
+    tracing::info!(%room, %seat, kind = turn.agent.kind.name(), placement = ?turn.placement, "turn begins");
     let mut work = Work::default();
     let act = take_turn(&mut turn, &mut work);
+    let how = match &act {
+        Ok(act) => act.kind().to_string(),
+        Err(Interruption::Failed(it) | Interruption::Problem(it)) => it.code.to_string(),
+        Err(_) => "stopped".into(),
+    };
+    tracing::info!(%room, %seat, how, ms = turn.started.elapsed().as_millis(), "turn ends");
     let files = files::leave(&mut turn);
     let act = match act {
         Ok(act) => act,

@@ -13,6 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use substrate_durable::{folder_of, lock_within};
 use substrate_kernel::Usage;
+use substrate_text::OrLog;
 use substrate_turns::{Name, Space};
 
 use crate::Error;
@@ -102,7 +103,7 @@ impl Claim {
     pub fn update(&mut self, change: impl FnOnce(&mut Progress)) {
         if let Some(mut progress) = self.progress.take() {
             change(&mut progress);
-            let _ = self.save(&progress);
+            self.save(&progress).or_log("save a turn's progress");
         }
     }
 

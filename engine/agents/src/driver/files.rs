@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use substrate_kernel::Problem;
+use substrate_text::OrLog;
 use substrate_turns::{Act, Activity, Coverage, Phase, Status, Time, Work};
 use substrate_workspace::{Checkout, Error, Sharing, Summary};
 
@@ -109,7 +110,7 @@ pub(super) fn update_lock(turn: &Turn, status: &Status) -> Result<Locking, Inter
             "{} is waiting for its turn to write. {reason} Resume when that is done.",
             turn.room.name
         );
-        let _ = turn.room.seat.act(Act::Halt { reason }.in_turn(status.turn));
+        turn.room.seat.act(Act::Halt { reason }.in_turn(status.turn)).or_log("pause the room");
     }
     turn.room.seat.announce(Activity::Queued { reason });
     Ok(Locking::Waiting)

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use substrate_bus::{Outcome, Run, Status, Topology, time_limit_step};
 use substrate_kernel::{Problem, Usage};
+use substrate_text::OrLog;
 use substrate_turns::{Activity, Phase, Spending};
 
 use super::claim::Owed;
@@ -53,7 +54,7 @@ fn count(turn: &mut Turn, recorded: Usage) {
     if std::mem::take(&mut turn.progress.owed.is_behind) && spent != Usage::ZERO {
         turn.progress.owed.usage += spent;
         // If this fails, a later driver counts the try from its record.
-        let _ = turn.claim.save(&turn.progress);
+        turn.claim.save(&turn.progress).or_log("save a turn's progress");
     }
     turn.claim.progress = Some(turn.progress.clone());
 }

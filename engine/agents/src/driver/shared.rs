@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use substrate_kernel::{Problem, hint};
 use substrate_sandbox::{CAN_MOUNT, Profile};
+use substrate_text::OrLog;
 use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use substrate_workspace::History;
 use tokio::runtime::Runtime;
@@ -54,7 +55,9 @@ impl Shared {
     ) -> Result<Arc<Self>, Problem> {
         if space.local("snapshots").is_dir() {
             // If this fails they stay readable where they are, and the next drivers try again.
-            let _ = crate::changes::history(space).map(|history| history.move_format_1());
+            if let Ok(history) = crate::changes::history(space) {
+                history.move_format_1().or_log("move snapshots to the state folder");
+            }
         }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
@@ -146,6 +149,7 @@ impl Shared {
     }
 
     pub fn warn(&self, seat: &dyn Seat, problem: Problem) {
+        tracing::warn!(seat = seat.name().map(Name::as_str), code = %problem.code, "driver has a problem");
         let text = format!("has a problem: {} {}", problem.message, problem.hint);
         let seat = seat.name().cloned().unwrap_or_else(Name::system);
         self.tell(Notice { seat, text, problem: Some(problem), entry: None });

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use substrate_bus::{Record, Store};
-use substrate_text::git_ignore;
+use substrate_text::{OrLog, git_ignore};
 use substrate_turns::{Name, Seat, Space, Status};
 
 use super::shared::Shared;
@@ -68,10 +68,11 @@ fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
             continue;
         }
         let runs = round.join("runs");
-        let _ = fs::create_dir(space.runs());
-        let _ = git_ignore::ignore_contents(&space.runs());
+        fs::create_dir(space.runs()).or_log("make the folder of runs");
+        git_ignore::ignore_contents(&space.runs()).or_log("keep the runs out of git");
         for run in children(&runs).filter(|run| run.is_dir() && !Record::in_folder(run).is_live()) {
-            let _ = fs::rename(&run, space.runs().join(run.file_name().unwrap_or_default()));
+            fs::rename(&run, space.runs().join(run.file_name().unwrap_or_default()))
+                .or_log("release a blind round's run");
         }
         if children(&runs).all(|run| !run.is_dir()) {
             let _ = fs::remove_file(runs.join(git_ignore::FILE));

@@ -5,6 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
+use substrate_text::OrLog;
 
 const LAST_REVERT: &str = "last-revert";
 
@@ -32,7 +33,9 @@ fn revert_mark(project: &Path) -> Option<PathBuf> {
 /// Ends the project's sessions, for a revert that no entry tells of.
 pub(crate) fn note_revert(project: &Path) {
     // Without the folder there is no session to end.
-    let _ = revert_mark(project).map(|mark| fs::write(mark, substrate_bus::new_run_id()));
+    if let Some(mark) = revert_mark(project) {
+        fs::write(mark, substrate_bus::new_run_id()).or_log("end the sessions after a revert");
+    }
 }
 
 pub(super) fn last_revert(project: &Path) -> String {

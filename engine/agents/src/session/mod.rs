@@ -20,6 +20,7 @@ pub(crate) use memory::{Grant, Memory};
 use serde::{Deserialize, Serialize};
 pub(crate) use stores::{Store, codex_database, isolate_sessions};
 use substrate_kernel::Usage;
+use substrate_text::OrLog;
 use substrate_turns::Name;
 
 use self::folders::{digest, make_private, root};
@@ -66,7 +67,7 @@ impl Key {
             if let Some(id) = load(&folder).and_then(|memory| memory.id) {
                 stores::take_back(&id, &folder);
             }
-            let _ = fs::remove_dir_all(folder);
+            fs::remove_dir_all(folder).or_log("remove a session");
         }
     }
 }

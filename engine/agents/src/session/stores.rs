@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use substrate_sandbox::{CAN_MOUNT, Profile};
+use substrate_text::OrLog;
 
 use crate::Preset;
 
@@ -83,7 +84,7 @@ fn stores() -> impl Iterator<Item = Store> {
 /// Moves a session's files from its folder to the stores.
 pub(super) fn lend(session: &Path) {
     for store in stores().filter(|store| store.kept_in(session).is_dir()) {
-        let _ = move_all(&store.kept_in(session), &store.path);
+        move_all(&store.kept_in(session), &store.path).or_log("hand a session to its agent");
     }
 }
 
@@ -96,7 +97,8 @@ pub(super) fn take_back(id: &str, session: &Path) {
     for store in stores() {
         for path in store.find(id) {
             let inside = path.strip_prefix(&store.path).expect("it was found in the store");
-            let _ = move_all(&path, &store.kept_in(session).join(inside));
+            move_all(&path, &store.kept_in(session).join(inside))
+                .or_log("take a session back from its agent");
         }
     }
 }
@@ -104,7 +106,9 @@ pub(super) fn take_back(id: &str, session: &Path) {
 pub(super) fn clear(session: &Path) {
     // A folder stays, since it may be mounted over its store.
     for child in stores().flat_map(|store| children(&store.kept_in(session))) {
-        let _ = fs::remove_dir_all(child.path()).or_else(|_| fs::remove_file(child.path()));
+        fs::remove_dir_all(child.path())
+            .or_else(|_| fs::remove_file(child.path()))
+            .or_log("empty a session");
     }
 }
 

@@ -60,10 +60,16 @@ impl Run {
         let thread = std::thread::Builder::new().name("sequencer".into()).stack_size(16 << 20);
         let spawned = thread.spawn(move || {
             let _entered = runtime.enter();
+            let ended = sequencer.run(history);
+            match &ended {
+                Ok(it) => tracing::info!(run = it.run, status = ?it.status, events = it.events, "run ended"),
+                Err(_) => tracing::warn!("a run broke off"),
+            }
             // Nobody may be waiting any more.
-            let _ = report.send(sequencer.run(history));
+            let _ = report.send(ended);
         });
         spawned.map_err(Error::io("start a thread for", record.path()))?;
+        tracing::info!(run = id, "run started");
         Ok(RunHandle { id, record, control, outcome })
     }
 

@@ -83,6 +83,11 @@ impl RoomApi {
         if tool.effect != Effect::Reads {
             self.participant()?;
         }
+        tracing::debug!(
+            seat = self.name.as_ref().map(Name::as_str),
+            tool = tool.name,
+            "room request"
+        );
         let arguments = Arguments::check(tool, given)?;
         match tool.call {
             Call::Rooms => return blocking(|| self.rooms(&arguments)),
@@ -132,6 +137,7 @@ impl RoomApi {
 
     /// What a caller is told of a failure.
     pub fn explain(&self, mut problem: Problem) -> Problem {
+        tracing::debug!(seat = self.name.as_ref().map(Name::as_str), code = %problem.code, "room request failed");
         if self.invite.is_some() {
             // Where the project lies on this machine is not a guest's business.
             let path = self.space.path().display().to_string();

@@ -7,6 +7,7 @@ use reqwest::Url;
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_server::http::is_loopback;
+use substrate_text::OrLog;
 use substrate_turns::Space;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8484";
@@ -49,7 +50,7 @@ pub fn of_running_server(space: &Space) -> Option<String> {
     let running = folders.flat_map(|folder| durable::finished_files(&folder)).filter_map(|item| {
         let file = File::open(item.path()).ok()?;
         if file.try_lock_shared().is_ok() {
-            let _ = fs::remove_file(item.path());
+            fs::remove_file(item.path()).or_log("remove a dead server's address");
             return None;
         }
         std::io::read_to_string(file).ok()

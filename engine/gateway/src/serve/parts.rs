@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
+use substrate_text::OrLog;
 use substrate_turns::{Kind, MAX_BODY_BYTES, Refusal, Seat};
 
 use super::guest::Guest;
@@ -103,7 +104,7 @@ fn keep(guest: &Guest, part: &Part) -> Result<Progress, Problem> {
             .map_err(|refusal| status.refusal(&refusal))?;
         // Another turn, another count, or a new text after a whole one that was refused.
         if !folder.exists() || missing().is_empty() {
-            let _ = fs::remove_dir_all(&all);
+            fs::remove_dir_all(&all).or_log("remove the parts of a message");
         }
         if size(&folder) - size_of(&path(part.number)) + part.text.len() as u64
             > MAX_BODY_BYTES as u64

@@ -10,6 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use base64::read::DecoderReader;
 use cap_std::fs::{Dir, Permissions};
 use substrate_durable::{remove_tree, sync_file_system};
+use substrate_text::OrLog;
 use substrate_workspace::shown;
 use substrate_workspace::stamp::Hashing;
 use tar::EntryType;
@@ -48,7 +49,7 @@ pub fn materialize(json: impl Read + Seek) -> Result<()> {
     std::fs::create_dir_all(&target).doing("make the folder", &target)?;
     unpack(archive, &members, &target).inspect_err(|_| {
         for member in members.iter().filter(|member| member.path.iter().count() == 1) {
-            let _ = remove_tree(&target.join(&member.path));
+            remove_tree(&target.join(&member.path)).or_log("remove a half-unpacked artifact");
         }
         if !existed {
             let _ = std::fs::remove_dir(&target);

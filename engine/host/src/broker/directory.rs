@@ -17,6 +17,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use substrate_durable::make_private_folder;
+use substrate_text::OrLog;
 use tokio::sync::Notify;
 
 use super::{Answer, Order, Reply, Upstream};
@@ -145,7 +146,7 @@ impl Worker {
                 let is_ours =
                     path.extension().is_some_and(|it| extensions.iter().any(|end| it == *end));
                 if is_ours && age(entry.metadata()) > LITTER_AGE {
-                    let _ = std::fs::remove_file(path);
+                    std::fs::remove_file(path).or_log("remove a broker's old file");
                 }
             }
         }

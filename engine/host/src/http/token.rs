@@ -9,6 +9,7 @@ use axum::http::{HeaderMap, header};
 use sha2::{Digest, Sha256};
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::{Class, Problem};
+use substrate_text::OrLog;
 
 const VARIABLE: &str = "SUBSTRATE_HOST_TOKEN";
 const SHORTEST: usize = 16;
@@ -66,7 +67,7 @@ impl Token {
 
 impl Drop for Published {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.0);
+        std::fs::remove_file(&self.0).or_log("remove the token's file");
     }
 }
 

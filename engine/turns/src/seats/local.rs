@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_rooms::{Listener, Name, Room};
+use substrate_text::OrLog;
 
 use crate::seats::presence::PresenceFiles;
 use crate::seats::spending;
@@ -45,7 +46,7 @@ impl LocalSeat {
         let entry = writer.write_once(draft, name, turn)?;
         let status = writer.unlock().into_status(self.room.name(), Some(name));
         if entry.kind().is_answer() {
-            let _ = self.presence_files.raise_hand(name, false);
+            self.presence_files.raise_hand(name, false).or_log("lower a hand");
         }
         Ok((entry, status))
     }
@@ -127,13 +128,13 @@ impl Seat for LocalSeat {
 
     fn announce(&self, activity: Activity) {
         if let Some(name) = &self.name {
-            let _ = self.presence_files.announce(name, &activity);
+            self.presence_files.announce(name, &activity).or_log("note a seat's activity");
         }
     }
 
     fn note_spending(&self, spending: Spending) {
         if let Some(name) = &self.name {
-            let _ = self.presence_files.note_spending(name, spending);
+            self.presence_files.note_spending(name, spending).or_log("note what a turn has spent");
         }
     }
 
@@ -142,7 +143,7 @@ impl Seat for LocalSeat {
             // Whoever stops the turn puts this on an entry, and may not have the keys.
             let mut work = work.clone();
             work.blank_keys(self.room.path());
-            let _ = self.presence_files.note_work(name, turn, &work);
+            self.presence_files.note_work(name, turn, &work).or_log("note what a turn has changed");
         }
     }
 

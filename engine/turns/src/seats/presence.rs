@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use substrate_durable::{folder_of, lock_within};
 use substrate_kernel::{Hint, HintPart};
 use substrate_rooms::{Error, Listener, Name, Room, Watch};
+use substrate_text::OrLog;
 
 use crate::{Meeting, Space, Spending, Work};
 
@@ -151,7 +152,7 @@ impl PresenceFiles {
         if let Some((announced, activity)) = lost
             && !self.room.git().is_some_and(|git| git.has_stashed_since(announced))
         {
-            let _ = self.announce(name, &activity);
+            self.announce(name, &activity).or_log("note a seat's activity");
         }
     }
 
@@ -197,7 +198,7 @@ impl PresenceFiles {
     }
 
     pub fn watch(&self, listener: Listener) -> Watch {
-        let _ = self.make_folder();
+        self.make_folder().or_log("make the folder for presence");
         self.space.files.watch(self.folder.clone(), listener)
     }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use substrate_kernel::Secrets;
-use substrate_text::yaml;
+use substrate_text::{OrLog, yaml};
 
 use crate::{Request, Space, Work};
 
@@ -32,7 +32,9 @@ impl Space {
         for name in names {
             // If this fails, the runs that use the key still blank it.
             for folder in [self.make_local(NOTED), self.make_in_state(NOTED)] {
-                let _ = folder.and_then(|folder| fs::File::create_new(folder.join(name)));
+                folder
+                    .and_then(|folder| fs::File::create_new(folder.join(name)))
+                    .or_log("note a key's variable");
             }
         }
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use substrate_durable as durable;
-use substrate_text::git_ignore;
+use substrate_text::{OrLog, git_ignore};
 
 use crate::Space;
 
@@ -74,7 +74,7 @@ fn remove_links(folder: &Path) {
 /// Removes `path` if it is a link, and says whether it is a real folder.
 fn unlink(path: &Path, kind: fs::FileType) -> bool {
     if kind.is_symlink() {
-        let _ = fs::remove_file(path);
+        fs::remove_file(path).or_log("remove a link from the local folder");
     }
     kind.is_dir()
 }

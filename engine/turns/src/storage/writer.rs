@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, HeadPosition, Lock, Name, Room};
+use substrate_text::OrLog;
 
 use crate::acts::{input, loop_guard};
 use crate::storage::store::{self, Loaded, Saved};
@@ -103,6 +104,8 @@ impl<'a> Writer<'a> {
         self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
         self.lock.append(&entry.seal(&previous), &previous).map_err(file_problem)?;
 
+        tracing::info!(room = %self.room.name(), seq = entry.seq, author = %entry.author, kind = %entry.kind(), bytes = entry.body.len(), "act");
+
         // The entry is permanent now. A checkpoint that can't be written is left to the next writer.
         self.state.head_hash.clone_from(&entry.hash);
         self.save_checkpoint();
@@ -120,12 +123,14 @@ impl<'a> Writer<'a> {
             self.lock.save_private_checkpoint(store::to_fields(&self.state));
             self.lock.touch_checkpoint();
         } else if is_untouched || self.room.has_entry(self.state.meeting.head - 1) {
-            let _ = store::save(&self.lock, &self.state);
+            store::save(&self.lock, &self.state).or_log("save the checkpoint");
         }
     }
 
     fn explain(&self, refusal: &Refusal) -> Problem {
-        refusal.explain(self.room.name(), &self.state.meeting)
+        let problem = refusal.explain(self.room.name(), &self.state.meeting);
+        tracing::info!(room = %self.room.name(), code = %problem.code, "act refused");
+        problem
     }
 
     /// The entry that `draft` repeats, if its turn already has one.

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use substrate_durable::Lock;
+use substrate_text::OrLog;
 
 use super::attribution::{Attribution, Step, StepId};
 use super::snapshot::Snapshot;
@@ -125,7 +126,9 @@ impl Progress {
             (self.tell)(&turn.summary());
             let draft = self.path.with_file_name("draft");
             // `finish` saves it again, and reports a failure.
-            let _ = std::fs::write(&draft, &json).and_then(|()| std::fs::rename(draft, &self.path));
+            std::fs::write(&draft, &json)
+                .and_then(|()| std::fs::rename(draft, &self.path))
+                .or_log("save a turn's changes so far");
             self.saved = json;
         }
     }
