@@ -22,7 +22,7 @@ fn an_answer_streams_in_and_its_run_is_one_key_away() {
     let (mut chair, critic) = (join(&project, "chair", MEDIUM), join(&project, "critic", SMALL));
     chair.submit("Go.");
     chair.wait_for("Thinking aloud▍");
-    chair.wait_for("Live: builder");
+    chair.wait_for("builder writing");
     critic.wait_for("Thinking aloud▍");
     chair.press("ctrl+r");
     chair.wait_for("Lanes");

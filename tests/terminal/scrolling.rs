@@ -23,6 +23,10 @@ fn both_ends_of_an_entry_of_70_000_lines_can_be_reached() {
     let project = meeting();
     speak(&project, &(1..=70_000).map(|line| format!("line {line}\n")).collect::<String>());
     let mut critic = join(&project, "critic", SMALL);
+    critic.wait_for("the rest of 758 KB");
+    critic.submit("/unfold");
+    critic.wait_gone("line 70000");
+    critic.press("end");
     critic.wait_for("line 70000");
     critic.press("pageup");
     critic.wait_for("line 69980");
@@ -38,6 +42,9 @@ fn a_long_entry_is_paged_through_and_searched_across_its_sections() {
     let lines: String = (1..=900).map(|line| format!("L{line}. {}\n", "x".repeat(90))).collect();
     speak(&project, &format!("```\n{lines}```"));
     let mut critic = join(&project, "critic", (110, 100));
+    critic.submit("/unfold 2");
+    critic.wait_gone("L900.");
+    critic.press("end");
     critic.wait_for("L900.");
     let numbers = |screen: &str| -> Vec<usize> {
         screen
@@ -86,7 +93,8 @@ fn a_place_deep_in_one_paragraph_survives_rewrapping() {
     let project = meeting();
     speak(&project, &(0..3000).map(|word| format!("w{word:04} ")).collect::<String>());
     let mut chair = join(&project, "chair", SMALL);
-    chair.wheel(10, 10, -30);
+    chair.submit("/unfold");
+    chair.wheel(10, 10, 30);
     let before = chair.wait_gone("w2999");
     let word = first_line_with(before.lines().nth(3).unwrap(), "w").to_owned();
     for columns in [45, 97, 61] {
@@ -115,6 +123,39 @@ fn entries_are_walked_jumped_to_and_copied() {
     chair.click_on("Message 006");
     chair.press("y");
     chair.wait_for("Copied #8.");
+}
+
+#[test]
+fn a_long_entry_is_folded_until_a_key_a_click_or_a_search_opens_it() {
+    let project = meeting();
+    speak(&project, &(1..=100).map(|line| format!("line {line}.\n")).collect::<String>());
+    let mut critic = join(&project, "critic", MEDIUM);
+    let folded = critic.wait_for("▸ 86 more lines");
+    assert!(folded.contains("line 10.") && folded.contains("line 97."), "{folded}");
+    assert!(!folded.contains("line 11."), "{folded}");
+    critic.press("tab o");
+    critic.wait_for("line 11.");
+    critic.press("o");
+    critic.click_on("86 more lines");
+    critic.wait_for("line 11.");
+    critic.press("o esc");
+    critic.wait_for("86 more lines");
+    critic.submit("/search line 55.");
+    critic.wait_for("api #2 chair");
+    critic.press("enter");
+    critic.wait_for("line 60.");
+}
+
+#[test]
+fn side_panes_with_nothing_to_show_give_their_width_to_the_transcript() {
+    let project = meeting();
+    speak(&project, &"x".repeat(134));
+    let mut chair = join(&project, "chair", (140, 30));
+    assert!(!chair.wait_for(&"x".repeat(134)).contains("Floor"));
+    act(&project, "chair", Act::Decide { text: "Drop it.".into(), cites: vec![] });
+    chair.wait_for("Decisions · 1");
+    chair.submit("/side");
+    chair.wait_for(&"x".repeat(134));
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Places the room's panes. As the terminal narrows, the side panes fold into the header.
+//! Places the room's panes. The side panes fold into the header when they have little to show, or the
+//! terminal is narrow.
 
 use std::time::Duration;
 
@@ -26,7 +27,9 @@ impl RoomScreen {
     pub(super) fn draw_panes(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
         let theme = cx.theme.clone();
         let is_roomy = area.height >= FRAMES_FROM;
-        let has_side = is_roomy && area.width >= SIDE_FROM;
+        let side_width =
+            if is_roomy && area.width >= SIDE_FROM { self.side_width(area.width) } else { 0 };
+        let has_side = side_width > 0;
         let has_rooms = is_roomy && area.width >= ROOMS_FROM && self.rooms.count() > 1;
         let mut head = vec![header::row(&self.session, area.width.into(), &theme)];
         if is_roomy && !has_side {
@@ -41,10 +44,9 @@ impl RoomScreen {
         ])
         .areas(area);
         let rooms_width = if has_rooms { (area.width / 7).min(26) } else { 0 };
-        let side_width = if has_side { (area.width / 3).min(56) } else { 0 };
         let [rooms, transcript, side] =
             Layout::horizontal([Length(rooms_width), Fill(1), Length(side_width)]).areas(middle);
-        self.places = super::Places { rooms, composer };
+        self.places = super::Places { rooms, side, composer };
         if !has_rooms && self.focus == Focus::Rooms {
             self.focus = Focus::Composer;
         }

@@ -49,6 +49,7 @@ enum Focus {
 #[derive(Default)]
 struct Places {
     rooms: Rect,
+    side: Rect,
     composer: Rect,
 }
 
@@ -65,6 +66,8 @@ pub struct RoomScreen {
     /// The suggestion that the user has moved to.
     suggestion: Option<usize>,
     places: Places,
+    /// Whether the user has asked for the side panes, or to be rid of them.
+    wants_side: Option<bool>,
     highlighter: Rc<Highlighter>,
     /// The last entry, when the turn began, and whether the room could be read, as last shown.
     shown: Option<(u64, Time, bool)>,
@@ -95,6 +98,7 @@ impl RoomScreen {
             focus: Focus::Composer,
             suggestion: None,
             places: Places::default(),
+            wants_side: None,
             highlighter,
             shown: None,
             was_our_turn: session.status.your_turn,
@@ -123,7 +127,7 @@ impl RoomScreen {
         let status = &self.session.status;
         let now = (status.head, status.turn_started, self.session.trouble.is_none());
         let has_changed = self.shown.replace(now) != Some(now) && self.session.trouble.is_none();
-        if has_changed && self.transcript.set_head(status.head) == History::Replaced {
+        if has_changed && self.transcript.set_head(status) == History::Replaced {
             self.pinned.clear();
         }
         if !std::mem::replace(&mut self.was_our_turn, status.your_turn) && status.your_turn {
@@ -178,6 +182,8 @@ impl RoomScreen {
             Action::Send if is_empty && !session.may(Kind::Vote) => Offer::Yes.when(composing),
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
+            Action::Unfold if self.transcript.foldable().is_none() => Offer::No,
+            Action::Unfold if !reading => Offer::ByName,
             _ if let Some(subject) = action.subject() => for_entry(subject.fits),
             Action::Compose if composing => Offer::Yes,
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
@@ -224,6 +230,7 @@ impl Layer for RoomScreen {
         match action {
             Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
             Action::Send if self.session.may(Kind::Vote) => Some("vote"),
+            Action::Unfold if self.transcript.is_selection_unfolded() => Some("fold"),
             Action::Replay if self.live.as_ref().is_some_and(|live| live.is_current) => {
                 Some("watch run")
             }

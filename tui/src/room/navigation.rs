@@ -68,7 +68,9 @@ impl RoomScreen {
                     self.focus = Focus::Composer;
                     self.composer.input(&Input::Mouse(mouse), &cx.keymap);
                 } else if let Some(seq) = self.transcript.entry_at(position) {
-                    if self.transcript.selected == Some(seq)
+                    if self.transcript.has_fold_at(position) {
+                        self.transcript.toggle_fold(seq);
+                    } else if self.transcript.selected == Some(seq)
                         && self.offer_of(Action::Run) > Offer::No
                     {
                         return self.run(Action::Run, "", cx);

@@ -92,6 +92,14 @@ impl RoomScreen {
                 cx.tell(format!("Copied #{}.", entry.seq));
                 cx.copy(entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body));
             }
+            ScreenCommand::Unfold => {
+                let seq = match self.transcript.foldable().filter(|_| argument.is_empty()) {
+                    Some(seq) => seq,
+                    None => self.subject_of(action, argument)?.seq,
+                };
+                self.transcript.toggle_fold(seq);
+            }
+            ScreenCommand::Side => self.wants_side = Some(self.places.side.is_empty()),
             ScreenCommand::NewRoom => cx.open(new_room::form(&self.session.me, cx, |place, cx| {
                 cx.with(|room: &mut Self, cx| room.go_to(place, cx));
                 Ok(())

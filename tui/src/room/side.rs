@@ -19,7 +19,29 @@ const SMALLEST: u16 = 3;
 
 type Pane = (String, Vec<Line<'static>>);
 
+/// What a participant takes in the header besides its name: a sign, a word such as `writing`, a gap.
+const CELLS_BESIDE_A_NAME: usize = 12;
+
 impl RoomScreen {
+    /// Zero when the header says as much. A turn as such never changes it, or the transcript would
+    /// be wrapped anew at each one.
+    pub(super) fn side_width(&self, screen: u16) -> u16 {
+        let status = &self.session.status;
+        let has_graph = self.live.as_ref().is_some_and(|live| live.graph.nodes() > 1);
+        let names = status.participants().map(|it| fit::width(it.as_str()) + CELLS_BESIDE_A_NAME);
+        let has_more = has_graph
+            || names.sum::<usize>() > screen.into()
+            || status.stage.as_ref().is_some_and(|stage| !stage.prompt.is_empty())
+            || status.status != Phase::Ended && !status.plan.is_empty()
+            || status.tally.is_some()
+            || !self.pinned.is_empty();
+        match self.wants_side.unwrap_or(has_more) {
+            false => 0,
+            true if has_graph || self.wants_side.is_some() => (screen / 3).min(56),
+            true => (screen / 4).clamp(33, 48),
+        }
+    }
+
     pub(super) fn draw_side(&mut self, frame: &mut Frame, mut area: Rect, theme: &Theme) {
         let (status, width) = (&self.session.status, usize::from(area.width - 4));
         let most_seats = usize::from(area.height / 2).max(3);

@@ -63,6 +63,8 @@ commands! {
             => respond(commands::end).writing(Kind::End);
         Run { name: "run", takes: "[ENTRY]", keys: "enter", hint: "open run", about: "Open the run behind an entry" }
             => full_screen(ScreenCommand::OpenRun).on_entry("run behind it", |entry| entry.work.run.is_some()).local();
+        Unfold { name: "unfold", takes: "[ENTRY]", keys: "o enter", hint: "unfold", about: "Show all of an entry, or fold it again" }
+            => full_screen(ScreenCommand::Unfold);
         Enter { name: "enter", keys: "enter", hint: "open", about: "Open the room that is chosen in the list", key_only: true }
             => full_screen(ScreenCommand::EnterRoom);
         Down { name: "down", keys: "j down", hint: "move", about: "The next entry, room or suggestion", key_only: true }
@@ -87,6 +89,8 @@ commands! {
             => respond(|call| call.entry(call.argument).map(Response::ShowEntry)).prompting("Go to entry", "Its number");
         Passes { name: "passes", keys: "p", about: "Show or hide passes" }
             => respond(|_| Ok(Response::TogglePasses));
+        Side { name: "side", about: "Show or hide the side panes, in a wide terminal" }
+            => full_screen(ScreenCommand::Side);
         Fork { name: "fork", takes: "[NAME] [ENTRY]", about: "Copy the room up to an entry, to try another path" }
             => respond(commands::fork).prompting("Fork", "The new room's name").local();
         Export { name: "export", takes: "[FILE]", about: "Save the room as .html, .md or .jsonl" }

@@ -138,6 +138,8 @@ pub enum ScreenCommand {
     EnterRoom,
     Move(Movement),
     Copy,
+    Unfold,
+    Side,
     Edit,
     NewRoom,
     OpenRun,
@@ -171,6 +173,8 @@ impl ScreenCommand {
             | Self::EnterRoom
             | Self::Move(_)
             | Self::Copy
+            | Self::Unfold
+            | Self::Side
             | Self::Edit => "Leave out `--plain` to use it.",
         }
     }

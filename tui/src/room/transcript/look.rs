@@ -27,8 +27,19 @@ pub struct Block {
     pub bar: (usize, Style),
 }
 
+/// How the reader wants the entry that is being laid out.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Folding {
+    #[default]
+    Folded,
+    /// It came after the reader's last turn.
+    Unread,
+    Unfolded,
+}
+
 pub struct Look<'a> {
     pub width: usize,
+    pub folding: Folding,
     pub theme: &'a Theme,
     pub authors: &'a mut Authors,
     pub highlighter: &'a Highlighter,
@@ -50,9 +61,9 @@ impl Look<'_> {
         if !entry.body.is_empty() {
             // A heading of several rows would run into the body.
             rows.extend((rows.len() > 2).then(Line::default));
-            rows.extend(self.highlighter.render(&entry.body, (sections, index), self.width, theme));
+            rows.extend(self.body(entry, sections, index));
         }
-        let is_last = index + 1 == sections.all.len();
+        let is_last = index + 1 == sections.all.len() || self.folding != Folding::Unfolded;
         if is_last {
             rows.extend(self.changed_files(entry));
         }

@@ -4,16 +4,17 @@
 //! After the last entry comes the tail, which shows the turn under way. It has the number that the
 //! next entry will get, so a streamed answer keeps its place when it is committed.
 
+mod fold;
 mod look;
 mod navigation;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use look::GUTTER;
 pub(super) use look::{Block, Look, tally_rows};
+use look::{Folding, GUTTER};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
@@ -64,6 +65,9 @@ pub(super) struct Transcript {
     highlighter: Rc<Highlighter>,
     head: u64,
     shows_passes: bool,
+    unfolded: BTreeSet<u64>,
+    /// The reader's last turn.
+    read_through: u64,
     /// The first row on screen; `None` follows the end.
     top: Option<Spot>,
     /// How many letters of its section come before `top`. Unlike a row, that survives a resize.
@@ -94,6 +98,8 @@ impl Transcript {
             highlighter,
             head: status.head,
             shows_passes: false,
+            unfolded: BTreeSet::new(),
+            read_through: status.missed_after,
             top: None,
             letters_above: None,
             head_when_left: status.head,
@@ -108,14 +114,22 @@ impl Transcript {
     }
 
     /// Call when the room has changed, or can be read again.
-    pub fn set_head(&mut self, head: u64) -> History {
+    pub fn set_head(&mut self, status: &Status) -> History {
         let history = if self.store.is_replaced() { History::Replaced } else { History::Same };
         if history == History::Replaced {
             self.store.clear();
             self.follow();
             self.selected = None;
+            self.unfolded.clear();
         }
-        self.head = head;
+        if std::mem::replace(&mut self.read_through, status.missed_after) != status.missed_after {
+            self.blocks.clear();
+        }
+        // Nothing folds under the eyes of someone who is reading it, such as a streamed answer.
+        if let Some(top) = self.top.filter(|top| top.seq > self.head && top.is_in_body()) {
+            self.unfolded.insert(top.seq);
+        }
+        self.head = status.head;
         self.store.retry();
         self.blocks.retain(|(seq, _), _| self.store.peek(*seq).is_some());
         history
@@ -126,6 +140,38 @@ impl Transcript {
         self.shows_passes = !self.shows_passes;
         self.blocks.clear();
         self.shows_passes
+    }
+
+    /// The selected entry if it can be folded or unfolded, or else the newest such in view.
+    pub fn foldable(&self) -> Option<u64> {
+        let has_fold = |seq: &u64| {
+            let block = self.blocks.get(&(*seq, 0));
+            self.unfolded.contains(seq)
+                || block.is_some_and(|it| it.rows.iter().any(fold::is_handle))
+        };
+        match self.selected {
+            Some(seq) => Some(seq).filter(has_fold),
+            None => self.drawn.iter().rev().map(|spot| spot.seq).find(has_fold),
+        }
+    }
+
+    pub fn is_selection_unfolded(&self) -> bool {
+        self.selected.is_some_and(|seq| self.unfolded.contains(&seq))
+    }
+
+    /// Whether the row at `position` stands for something that is folded, or heads it.
+    pub fn has_fold_at(&self, position: Position) -> bool {
+        let spot = pane::row_at(self.area, 0, position).and_then(|row| self.drawn.get(row));
+        let row = spot.and_then(|spot| self.blocks.get(&spot.block())?.rows.get(spot.row));
+        row.is_some_and(fold::is_handle)
+    }
+
+    fn folding(&self, seq: u64) -> Folding {
+        match self.unfolded.contains(&seq) {
+            true => Folding::Unfolded,
+            false if seq > self.read_through => Folding::Unread,
+            false => Folding::Folded,
+        }
     }
 
     pub fn selected_entry(&self) -> Option<&Entry> {
@@ -158,16 +204,17 @@ impl Transcript {
         let width = usize::from(self.area.width.saturating_sub(GUTTER)).max(2);
         Look {
             width,
+            folding: self.folding(self.head + 1),
             theme: &self.theme,
             authors: &mut self.authors,
             highlighter: &self.highlighter,
         }
     }
 
-    /// How many sections an entry has.
+    /// How many sections an entry shows.
     fn sections(&mut self, seq: u64, towards: Towards) -> usize {
         match (seq <= self.head).then(|| self.store.get(seq, self.head, towards)) {
-            Some(Slot::Entry(_, sections)) => sections.all.len(),
+            Some(Slot::Entry(_, sections)) if self.unfolded.contains(&seq) => sections.all.len(),
             _ => 1,
         }
     }
@@ -184,6 +231,7 @@ impl Transcript {
         let width = self.look().width;
         let mut look = Look {
             width,
+            folding: self.folding(seq),
             theme: &self.theme,
             authors: &mut self.authors,
             highlighter: &self.highlighter,

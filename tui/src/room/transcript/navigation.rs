@@ -67,6 +67,17 @@ impl Transcript {
         self.scroll(pages * (self.area.height as isize - 2).max(1));
     }
 
+    /// Unfolds an entry, or folds it again, and keeps its heading in view.
+    pub fn toggle_fold(&mut self, seq: u64) {
+        let (top, start) = (self.current(), Spot::start_of(seq));
+        let is_in_view = self.drawn.iter().any(|spot| spot.seq == seq);
+        if !self.unfolded.remove(&seq) {
+            self.unfolded.insert(seq);
+        }
+        self.blocks.retain(|(of, _), _| *of != seq);
+        self.go_to(if is_in_view { top.min(start) } else { start });
+    }
+
     /// Selects an entry and brings it into view, at the row that holds `text` if one does.
     pub fn jump(&mut self, seq: u64, text: &str) {
         self.selected = Some(seq);
@@ -74,7 +85,8 @@ impl Transcript {
         let (start, text) = (Spot::start_of(seq), text.to_lowercase());
         let holds = |words: &str| words.to_lowercase().contains(&text);
         let section = match self.store.get(seq, self.head, Towards::End) {
-            Slot::Entry(entry, sections) => {
+            Slot::Entry(entry, sections) if !text.is_empty() => {
+                self.unfolded.insert(seq);
                 sections.all.iter().position(|section| holds(&section.markdown(&entry.body)))
             }
             _ => None,
