@@ -7,10 +7,11 @@ use serde_json::json;
 use substrate_kernel::Problem;
 use substrate_text::escape_line;
 use substrate_turns::{
-    Order, Seat, Setup, Space, Template, login_name, parse_duration, parse_name,
+    OnSecret, Order, Seat, Setup, Space, Template, login_name, parse_duration, parse_name,
 };
 
-use super::{input, show};
+use super::attach::{AllowSecret, Attach, is_stdin, stdin_twice};
+use super::{input, show, unsent};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 use crate::progress::Progress;
@@ -27,7 +28,7 @@ pub enum Command {
   substrate new api --topic \"Should v2 drop XML?\" --seats builder,critic
   substrate new api --topic \"Should v2 drop XML?\" --seats a,b --brief notes.md --deadline 5m
   substrate new pricing --topic \"Charge by seat or by use?\" --template council")]
-    New(New),
+    New(Box<New>),
     /// Copy a room up to an entry, to try another path from there
     #[command(after_help = "Example:\n  substrate fork api api-keep-xml --at 12")]
     Fork {
@@ -62,6 +63,10 @@ pub struct New {
     /// Background text that every participant is always given
     #[arg(long, value_name = "FILE")]
     brief: Option<PathBuf>,
+    #[command(flatten)]
+    attach: Attach,
+    #[command(flatten)]
+    secrets: AllowSecret,
     /// How many rounds run before the floor returns to the moderator [default: 1]
     #[arg(long, value_name = "N")]
     rounds: Option<u32>,
@@ -80,7 +85,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
             Self::Init => init(context),
-            Self::New(new) => open(context, &new.setup(context)?),
+            Self::New(new) => new.run(context),
             Self::Fork { room, new, at } => {
                 let fork = || context.space()?.fork(&room, &parse_name(&new)?, at, context.name()?);
                 let status = Progress::during("Forking", fork)?;
@@ -99,9 +104,26 @@ impl Command {
 }
 
 impl New {
-    fn setup(self, context: &Context) -> Result<Setup, Problem> {
+    fn run(&self, context: &Context) -> Outcome {
+        let is_brief_piped = self.brief.as_deref().is_some_and(is_stdin);
+        if is_brief_piped && self.attach.takes_stdin() {
+            return Err(stdin_twice());
+        }
+        let setup = self.setup(context)?;
+        let opened = self.secrets.send(|on_secret| {
+            let mut setup = Setup { on_secret, ..setup.clone() };
+            setup.check_secrets(&context.folder())?;
+            open(context, &setup)
+        });
+        opened.map_err(|problem| match is_brief_piped {
+            true => unsent::keep_text(context, "brief", &setup.brief, problem),
+            false => unsent::keep_upload(context, self.attach.piped(&setup.attachments), problem),
+        })
+    }
+
+    fn setup(&self, context: &Context) -> Result<Setup, Problem> {
         let seats = self.seats.iter().filter(|seat| !seat.trim().is_empty());
-        let moderator = match input::name(self.moderator)? {
+        let moderator = match input::name(self.moderator.clone())? {
             Some(moderator) => moderator,
             None => context.name()?.unwrap_or_else(login_name),
         };
@@ -117,12 +139,14 @@ impl New {
         Ok(Setup {
             room: parse_name(&self.room)?,
             moderator,
-            topic: self.topic.unwrap_or_default(),
+            topic: self.topic.clone().unwrap_or_default(),
             seats: seats.map(|seat| parse_name(seat)).collect::<Result<_, _>>()?,
             brief: self.brief.as_deref().map(input::file).transpose()?.unwrap_or_default(),
             rounds: self.rounds,
             deadline: self.deadline.as_deref().map(parse_duration).transpose()?,
             order: self.order,
+            attachments: self.attach.read()?,
+            on_secret: OnSecret::Refuse,
             template,
         })
     }

@@ -1,6 +1,7 @@
 //! The commands about rooms. They translate to a `Seat` or the `Space`, and print.
 
 pub mod acts;
+pub mod attach;
 mod budget;
 mod diff;
 mod input;
@@ -11,6 +12,7 @@ mod reading;
 mod record;
 mod show;
 mod speaking;
+pub mod unsent;
 
 use clap::Subcommand;
 pub use diff::diff;

@@ -2,6 +2,7 @@
 
 use substrate_turns::{Request, Seat};
 
+use super::attach::AllowSecret;
 use super::show;
 use crate::context::Context;
 use crate::output::{self, Outcome};
@@ -14,6 +15,8 @@ pub struct Place {
     /// The turn that this is meant for; with it, sending again never posts twice
     #[arg(long, value_name = "N")]
     pub turn: Option<u64>,
+    #[command(flatten)]
+    pub secrets: AllowSecret,
 }
 
 impl Place {
@@ -21,8 +24,15 @@ impl Place {
         self.act_in(context, &*context.seat(&self.room)?, act)
     }
 
-    pub fn act_in(&self, context: &Context, seat: &dyn Seat, act: substrate_turns::Act) -> Outcome {
-        let entry = seat.act(Request { turn: self.turn, ..act.into() })?;
+    pub fn act_in(
+        &self,
+        context: &Context,
+        seat: &dyn Seat,
+        request: impl Into<Request>,
+    ) -> Outcome {
+        let request = Request { turn: self.turn, ..request.into() };
+        let entry =
+            self.secrets.send(|on_secret| seat.act(Request { on_secret, ..request.clone() }))?;
         if context.json {
             return output::json(&entry);
         }

@@ -1,6 +1,5 @@
 //! What any participant does: wait for the floor, and use it.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -8,15 +7,16 @@ use serde::Serialize;
 use serde_json::json;
 use substrate_gateway::is_invite;
 use substrate_kernel::{Class, Problem};
-use substrate_text::folders;
 use substrate_turns::{
-    Act, Activity, Entry, Phase, Query, Refusal, Seat, Status, parse_duration, transcript,
+    Act, Activity, Entry, Phase, Query, Refusal, Request, Seat, Status, parse_duration, transcript,
 };
 
+use super::attach::{Attach, is_input_waiting, is_stdin, stdin_twice};
 use super::place::Place;
 use super::printer::Printer;
 use super::show;
-use super::{acts, input};
+use super::{acts, input, unsent};
+use crate::confirm;
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
@@ -49,6 +49,8 @@ Example, a whole participant:
         #[arg(long, value_name = "F", conflicts_with = "text")]
         file: Option<PathBuf>,
         #[command(flatten)]
+        attach: Attach,
+        #[command(flatten)]
         then: Then,
     },
     /// Show the moderator that you want the floor
@@ -77,7 +79,9 @@ impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
             Self::Wait { room, timeout } => wait(context, &room, timeout.as_deref()),
-            Self::Say { place, text, file, then } => say(context, &place, text, file, then),
+            Self::Say { place, text, file, attach, then } => {
+                say(context, &place, text, file, &attach, then)
+            }
             Self::Hand { room, down } => {
                 let seat = context.seat(&room)?;
                 seat.raise_hand(!down)?;
@@ -95,35 +99,37 @@ fn say(
     place: &Place,
     text: Option<String>,
     file: Option<PathBuf>,
+    attach: &Attach,
     then: Then,
 ) -> Outcome {
     let (seat, next) = (context.seat(&place.room)?, input::name(then.next)?);
     let name = seat.name().ok_or_else(substrate_turns::nameless)?;
-    let act = |text| place.act_in(context, &*seat, Act::Say { text, rounds: then.rounds, next });
-    match (text.filter(|text| text != "-"), file) {
-        (Some(text), _) => act(input::argument(text)?),
-        (_, Some(file)) => act(input::file(&file)?),
-        (None, None) => {
-            let text = input::stdin()?;
-            act(text.clone()).map_err(|problem| keep_unsent(context, &name.key(), &text, problem))
-        }
+    let asks_for_stdin = text.as_deref() == Some("-") || file.as_deref().is_some_and(is_stdin);
+    if asks_for_stdin && attach.takes_stdin() {
+        return Err(stdin_twice());
     }
-}
+    // Attachments can go without a text.
+    let has_no_text = text.is_none() && file.is_none();
+    let is_piped = asks_for_stdin
+        || has_no_text && !attach.takes_stdin() && (attach.is_empty() || !confirm::can_ask());
+    let given = match (text, file) {
+        (Some(text), _) if !is_piped => input::argument(text)?,
+        (_, Some(file)) if !is_piped => input::file(&file)?,
+        _ => String::new(),
+    };
+    let attachments = attach.read()?;
+    let text = if is_piped { input::stdin()? } else { given };
 
-/// What came down a pipe can't be read again, so a refusal must not be the end of it.
-fn keep_unsent(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
-    let own = || Some(folders::state()?.join("unsent"));
-    let folder =
-        context.space().ok().and_then(|space| space.make_local("unsent").ok()).or_else(own);
-    if let Some(folder) = folder.filter(|_| !text.trim().is_empty()) {
-        // Named by its text, so that a retry adds no file and a second text replaces none.
-        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
-        let path = folder.join(format!("{name}-{digest:08x}.md"));
-        if std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, text)).is_ok() {
-            problem.hint += format!(" Your text is kept in {}.", path.display());
-        }
+    let act = Act::Say { text: text.clone(), rounds: then.rounds, next };
+    let request = Request { attachments: attachments.clone(), ..act.into() };
+    place.act_in(context, &*seat, request).map_err(|problem| match is_piped {
+        true => unsent::keep_text(context, &name.key(), &text, problem),
+        false => unsent::keep_upload(context, attach.piped(&attachments), problem),
+    })?;
+    if !is_piped && !attach.takes_stdin() && is_input_waiting() {
+        output::note("The piped input was not read. To send it with a text, add `--attach -`.");
     }
-    problem
+    Ok(())
 }
 
 #[derive(Serialize)]

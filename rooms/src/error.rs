@@ -48,6 +48,8 @@ pub enum Damage {
     Moved(u64),
     #[error("has a second file, {0}")]
     Doubled(String),
+    #[error("attaches {0}, whose file is missing or was changed")]
+    Attachment(String),
     #[error("holds a merge conflict")]
     Conflict,
     #[error("cannot be read: {0}")]

@@ -3,6 +3,7 @@
 //! To this crate an entry is some fields and a body, chained to the entry before, and a checkpoint
 //! is some fields. What they mean is the business of the floor rules, of which it knows nothing.
 
+mod attachments;
 mod checkpoint;
 mod entry_file;
 mod error;
@@ -18,6 +19,7 @@ mod space;
 mod state;
 mod watch;
 
+pub use attachments::{AttachmentFile, AttachmentId, MAX_ATTACHMENT_BYTES};
 pub use checkpoint::Checkpoint;
 pub use entry_file::{Condition, EntryFile, MAX_BODY_BYTES};
 pub use error::{Damage, Error};

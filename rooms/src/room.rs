@@ -286,7 +286,8 @@ impl Lock<'_> {
 
     /// Removes the files that killed writers left unfinished.
     pub fn sweep(&self) {
-        for item in fs::read_dir(&self.room.entries).into_iter().flatten().flatten() {
+        let folders = [&self.room.entries, &self.room.path.join(crate::attachments::FOLDER)];
+        for item in folders.into_iter().filter_map(|it| fs::read_dir(it).ok()).flatten().flatten() {
             if item.file_name().to_str().is_some_and(|name| name.starts_with(UNFINISHED)) {
                 fs::remove_file(item.path()).or_log("remove an unfinished entry");
             }

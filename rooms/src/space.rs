@@ -1,5 +1,6 @@
 //! The `.substrate` folder: finding it, making it, and the rooms in it.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,10 @@ use crate::project::{Project, SPACE_FOLDER};
 use crate::room::entry_file_name;
 use crate::room::wait_for_lock;
 use crate::watch::watch;
-use crate::{EntryFile, Error, FORMAT, Git, Listener, Name, Room, Watch, format, settings, state};
+use crate::{
+    AttachmentFile, EntryFile, Error, FORMAT, Git, Listener, Name, Room, Watch, format, settings,
+    state,
+};
 
 /// The folders of what belongs to one machine.
 const UNTRACKED: [&str; 3] = ["local", "runs", "buses"];
@@ -142,11 +146,11 @@ impl Space {
         Ok(room)
     }
 
-    /// The room appears with all of these entries, on disk, or not at all.
+    /// The room appears with all of these entries and their attachments, on disk, or not at all.
     pub fn create_room(
         &self,
         name: &Name,
-        entries: impl Iterator<Item = Result<EntryFile, Error>>,
+        entries: impl Iterator<Item = Result<(EntryFile, Vec<AttachmentFile>), Error>>,
     ) -> Result<Room, Error> {
         let rooms = self.path().join("rooms");
         durable::make_folder(&rooms)?;
@@ -156,11 +160,15 @@ impl Space {
         let folder = staged.path().join("entries");
         fs::create_dir(&folder).map_err(cannot("create", &folder))?;
 
-        let mut count = 0;
+        let (mut count, mut attached) = (0, HashSet::new());
         for entry in entries {
+            let (entry, attachments) = entry?;
             count += 1;
             let path = folder.join(entry_file_name(count));
-            fs::write(&path, entry?.render()).map_err(cannot("write", &path))?;
+            fs::write(&path, entry.render()).map_err(cannot("write", &path))?;
+            for file in attachments.iter().filter(|file| attached.insert(file.id.clone())) {
+                file.write_in(staged.path())?;
+            }
         }
         (1..=count)
             .into_par_iter()
@@ -178,6 +186,9 @@ impl Space {
         lock.sync_all().map_err(cannot("sync", &rooms))?;
         let room = self.spelt(name);
         room.add_spares(1..=count);
+        for file in attached.iter().filter_map(|id| room.attachment(id)) {
+            room.add_spare_attachment(&file);
+        }
         room.note_latest(count, &room.hash_at(count).unwrap_or_default());
         Ok(room)
     }

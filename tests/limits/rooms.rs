@@ -89,6 +89,7 @@ fn decisions() {
         previous.clone_from(&entry.hash);
         Ok(entry)
     });
+    let entries = entries.map(|file| Ok((file?, Vec::new())));
     Space::find(&case.path()).unwrap().create_room(&"full".parse().unwrap(), entries).unwrap();
     let decide = ["decide", "full", "One more.", "--as", "chair"];
     assert_eq!(text(&case.json(&decide)["kind"]), "decision");

@@ -86,19 +86,23 @@ fn a_variable_that_only_a_topology_or_a_command_line_names_counts_too() {
 }
 
 #[test]
-fn a_script_that_posts_by_itself_is_blanked_and_its_other_text_stays() {
+fn a_script_that_posts_by_itself_is_refused_by_the_variables_name() {
     let room = Room::new("a");
     room.add("owner", &["--model", "openai/m", "--key-env", "ROUTER"]);
     let path = std::env::var("PATH").unwrap();
     let said = format!("{KEY} {path}");
     for command in [
         &["say", "r", &said, "--as", "chair", "--turn", "1"][..],
-        &["say", "r", &said, "--as", "chair", "--turn", "1"],
+        &["decide", "r", &said, "--as", "chair"],
         &["new", "other", "--topic", &said, "--seats", "a"],
     ] {
-        assert!(with_key(&room, command).output().unwrap().status.success());
+        let refused = with_key(&room, command).output().unwrap();
+        let told = String::from_utf8(refused.stderr).unwrap();
+        assert!(told.contains("holds the value of ROUTER") && !told.contains(KEY), "{told}");
     }
-    assert_eq!(room.entries().last().unwrap()["body"], format!("[API key] {path}"));
+    assert!(
+        with_key(&room, &["say", "r", &path, "--as", "chair"]).output().unwrap().status.success()
+    );
     assert_nowhere(&room);
 }
 

@@ -22,6 +22,11 @@ pub enum Ask {
         timeout_ms: u64,
     },
     Read(Query),
+    /// Gives an `Upload`.
+    Attachment {
+        seq: u64,
+        number: usize,
+    },
     Act(Request),
     Announce(Activity),
     Hand(bool),

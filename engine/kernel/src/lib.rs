@@ -4,6 +4,7 @@
 mod address;
 mod chat;
 mod hint;
+mod key_forms;
 mod message;
 mod problem;
 mod remedy;
@@ -14,6 +15,7 @@ mod usd;
 pub use address::{Actor, AddressError, Target, Topic};
 pub use chat::{Block, ChatMessage, Role, ToolCall, ToolResult};
 pub use hint::{Hint, HintPart};
+pub use key_forms::FoundKey;
 pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
 pub use remedy::{Remedy, RoomCommand};

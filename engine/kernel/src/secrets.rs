@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use crate::key_forms::{FoundKey, keys_in, unfinished_key};
+
 const BLANK: &str = "[API key]";
 /// A shorter value is a placeholder such as `none`, and blanking it would spoil honest text.
 const SHORTEST_KEY: usize = 12;
@@ -15,6 +17,7 @@ const SHORTEST_CREDENTIAL: usize = 20;
 const SHORTEST_PART: usize = 16;
 
 /// The values to blank, longest first.
+#[derive(Default)]
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
@@ -36,7 +39,7 @@ impl Secrets {
     }
 
     /// Whether any of `texts` holds the value of any variable. If not, it holds no key.
-    pub fn may_be_in(texts: &[&mut String]) -> bool {
+    pub fn may_be_in(texts: &[&str]) -> bool {
         variables().any(|(_, value)| {
             let value = value.trim();
             value.len() >= SHORTEST_KEY && texts.iter().any(|text| text.contains(value))
@@ -53,9 +56,32 @@ impl Secrets {
         })
     }
 
+    /// One of these values, or else the first key of a well-known form.
+    pub fn find(&self, text: &str) -> Option<FoundKey> {
+        let own = self.0.iter().find_map(|key| {
+            let start = text.find(key)?;
+            let variable = variables().find(|(_, value)| value.trim() == key);
+            let what = variable.map_or("a key".into(), |(name, _)| format!("the value of {name}"));
+            Some(FoundKey { range: start..start + key.len(), what })
+        });
+        own.or_else(|| keys_in(text).next())
+    }
+
+    /// Also blanks the keys of well-known forms. It is for what an agent says, and not for what it
+    /// reads or writes, where a test's made-up key must stay as it is.
+    pub fn blank_answer<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let text = self.blank(text);
+        let (mut blanked, mut done) = (String::new(), 0);
+        for key in keys_in(&text) {
+            blanked.extend([&text[done..key.range.start], BLANK]);
+            done = key.range.end;
+        }
+        if done == 0 { text } else { (blanked + &text[done..]).into() }
+    }
+
     /// For a text that may have been cut short, at either end, in the middle of a key.
     pub fn blank_excerpt(&self, text: &str) -> String {
-        let mut text = self.blank(text).into_owned();
+        let mut text = self.blank_answer(text).into_owned();
         for key in &self.0 {
             let lengths = (SHORTEST_PART..key.len()).rev();
             let parts = lengths.flat_map(|n| [key.get(..n), key.get(key.len() - n..)]).flatten();
@@ -70,10 +96,11 @@ impl Secrets {
         let longest = self.0.first().map_or(0, String::len);
         let mut ends = (text.len().saturating_sub(longest)..text.len())
             .filter(|at| text.is_char_boundary(*at));
-        if let Some(at) = ends.find(|at| self.0.iter().any(|key| key.starts_with(&text[*at..]))) {
+        let own = ends.find(|at| self.0.iter().any(|key| key.starts_with(&text[*at..])));
+        if let Some(at) = own.into_iter().chain(unfinished_key(&text)).min() {
             *held = text.split_off(at);
         }
-        text
+        self.blank_answer(&text).into_owned()
     }
 }
 
@@ -106,6 +133,19 @@ mod tests {
             let mut held = String::new();
             let shown: String = pieces.map(|it| secrets.blank_piece(&mut held, it)).collect();
             assert_eq!(shown + &held, "sk-[API key][API key] ends.");
+        }
+    }
+
+    #[test]
+    fn keys_of_known_forms_are_blanked_in_a_stream_too() {
+        let random = "q7Zp2LmX9vKd4RtB8nWc3HsJ6yFg".repeat(2);
+        let block = ["BEGIN", "END"].map(|word| format!("-----{word} PRIVATE KEY-----"));
+        let text = format!("Use sk-ant-api03-{random} or\n{}\nask.", block.join(&random));
+        for size in 1..text.len() {
+            let pieces = text.as_bytes().chunks(size).map(|piece| str::from_utf8(piece).unwrap());
+            let (secrets, mut held) = (Secrets::default(), String::new());
+            let shown: String = pieces.map(|it| secrets.blank_piece(&mut held, it)).collect();
+            assert_eq!(shown + &held, "Use [API key] or\n[API key]\nask.", "{size}");
         }
     }
 

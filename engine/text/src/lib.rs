@@ -11,6 +11,7 @@ pub mod git_ignore;
 mod log;
 mod nearest;
 pub mod quantity;
+pub mod secret_files;
 mod shorten;
 pub mod yaml;
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Fields, Name, Room};
 
-use crate::{Details, Handover, Kind, SeatUsage, Stage, Tally, Time, Work, is_default};
+use crate::{Attachment, Details, Handover, Kind, SeatUsage, Stage, Tally, Time, Work, is_default};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Entry {
@@ -16,6 +16,8 @@ pub struct Entry {
     /// The format that it was written in, and so the rules that it is replayed by.
     #[serde(default = "first_format")]
     pub format: u64,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
     #[serde(flatten)]
     pub derived: Derived,
     #[serde(flatten)]
@@ -79,6 +81,8 @@ impl Serialize for Entry {
             format: u64,
             #[serde(flatten)]
             details: Fields,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            attachments: &'a [Attachment],
             #[serde(flatten)]
             derived: &'a Derived,
             #[serde(flatten)]
@@ -107,6 +111,7 @@ impl Serialize for Entry {
             turn,
             format,
             details,
+            attachments: &self.attachments,
             derived,
             work,
             altered,
@@ -136,6 +141,7 @@ impl Entry {
             at,
             turn,
             format,
+            attachments: Vec::new(),
             details,
             derived,
             work,

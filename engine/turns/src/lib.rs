@@ -4,6 +4,7 @@
 //! it; the terminal, the command line, MCP and HTTP only translate to it and print.
 
 mod acts;
+mod attachment;
 mod entry;
 pub mod export;
 mod floor;
@@ -21,9 +22,11 @@ mod work;
 
 pub use acts::act::{Act, Request};
 pub use acts::parameter;
+pub use acts::secret_check::{HOLDS_SECRET, OnSecret};
 pub use acts::setup::Setup;
 pub use acts::table::{ACTS, ActSpec, Remote, Who};
 pub use acts::template::Template;
+pub use attachment::{Attachment, MAX_ATTACHED_BYTES, MAX_ATTACHMENTS, MediaType, Upload};
 pub use entry::{Derived, Entry};
 pub use floor::State;
 pub use kinds::{Details, Handover, Kind, Opening, Role, SeatChange};

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 use substrate_kernel::Problem;
 use substrate_rooms::{Error, Name, Room};
 
-use crate::storage::{keys, store};
-use crate::{Details, Entry, LocalSeat, Setup, file_problem, parse_name};
+use crate::storage::store;
+use crate::{Entry, LocalSeat, Setup, Upload, file_problem, parse_name};
 
 #[derive(Clone, Debug)]
 pub struct Space {
@@ -67,11 +67,11 @@ impl Space {
 
     /// Opens a room, and returns its first entry.
     pub fn create(&self, setup: &Setup) -> Result<Entry, Problem> {
+        let mut setup = setup.clone();
+        setup.check_secrets(self.path())?;
         let mut entry = setup.opening()?;
-        if let Details::Open(opening) = &mut entry.details {
-            keys::blank(vec![&mut opening.topic, &mut entry.body], self.path());
-        }
-        let room = self.files.create_room(&setup.room, [Ok(entry.seal(""))].into_iter());
+        let files = setup.attachments.into_iter().map(Upload::into_file).collect();
+        let room = self.files.create_room(&setup.room, [Ok((entry.seal(""), files))].into_iter());
         store::begin(&room.map_err(file_problem)?).map_err(file_problem)?;
         Ok(entry)
     }

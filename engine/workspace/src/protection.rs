@@ -1,42 +1,10 @@
 //! Which paths tools may not see or change, whatever the policy says.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-/// The names of secret files and folders. A `*` at either end stands for any text.
-pub const SECRET_PATTERNS: &[&str] = &[
-    ".env*",
-    "id_rsa*",
-    "id_dsa*",
-    "id_ecdsa*",
-    "id_ed25519*",
-    "*.pem",
-    "*.key",
-    "*.p12",
-    "*.pfx",
-    "*.ppk",
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".git-credentials",
-];
-
-/// Where tools keep their logins in the home folder, under names that are no secret elsewhere.
-const LOGINS: &[&str] = &[
-    ".azure",
-    ".cargo/credentials.toml",
-    ".config/gh",
-    ".docker/config.json",
-    ".kube",
-    ".password-store",
-];
-
-/// Python's HTTP libraries load this list of public certificates when they are imported.
-const NOT_SECRET: &str = "cacert.pem";
+use substrate_text::secret_files::LOGINS;
+pub use substrate_text::secret_files::{SECRET_PATTERNS, is_secret};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protection {
@@ -77,20 +45,6 @@ pub fn reserved(name: &OsStr) -> Option<Protection> {
         return Some(Protection::ReadOnly);
     }
     name.eq_ignore_ascii_case(".substrate").then_some(Protection::Hidden)
-}
-
-pub fn is_secret(name: &OsStr) -> bool {
-    let name = name.as_bytes();
-    let matches = |pattern: &&str| {
-        let text = pattern.trim_matches('*').as_bytes();
-        let part = match name.len().checked_sub(text.len()) {
-            Some(extra) if pattern.starts_with('*') => &name[extra..],
-            Some(_) if pattern.ends_with('*') => &name[..text.len()],
-            _ => name,
-        };
-        part.eq_ignore_ascii_case(text)
-    };
-    name != NOT_SECRET.as_bytes() && SECRET_PATTERNS.iter().any(matches)
 }
 
 /// Whether a seat must leave a file or folder of this name alone: a secret, `.git` or `.substrate`.

@@ -162,7 +162,7 @@ impl Git {
         String::from_utf8_lossy(&printed).lines().map(String::from).collect()
     }
 
-    fn contents(&self, id: &str) -> Option<Vec<u8>> {
+    pub(crate) fn contents(&self, id: &str) -> Option<Vec<u8>> {
         self.ask(&["cat-file", "blob", id], None)
     }
 

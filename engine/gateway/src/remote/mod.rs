@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use substrate_kernel::{HintPart, Problem, Remedy};
 use substrate_turns::{
     Activity, Entry, Found, Listener, Name, Page, Presence, Query, Request, Scope, Search, Seat,
-    Status, Subscription, transcript,
+    Status, Subscription, Upload, transcript,
 };
 
 pub use self::link::is_invite;
@@ -181,9 +181,13 @@ impl Seat for RemoteSeat {
         self.ask(Ask::Read(query.clone()))
     }
 
+    fn attachment(&self, seq: u64, number: usize) -> Result<Upload, Problem> {
+        self.ask(Ask::Attachment { seq, number })
+    }
+
     fn act(&self, mut request: Request) -> Result<Entry, Problem> {
         // The server does not know the keys of this machine.
-        request.blank_keys(".".as_ref());
+        request.check_secrets(".".as_ref())?;
         let entry = loop {
             if request.turn.is_some() && request.act.kind().is_answer() {
                 break self.ask::<Entry>(Ask::Act(request))?;

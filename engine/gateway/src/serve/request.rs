@@ -13,8 +13,9 @@ use crate::invite::Token;
 use crate::room_api::arguments::bad;
 use crate::room_api::table::Tool;
 
-/// The longest text, with every byte escaped in JSON, and room to spare.
-pub const MAX_BODY_BYTES: usize = 7 * substrate_turns::MAX_BODY_BYTES;
+/// The longest text, with every byte escaped in JSON, its attachments in Base64, and room to spare.
+pub const MAX_BODY_BYTES: usize =
+    7 * substrate_turns::MAX_BODY_BYTES + substrate_turns::MAX_ATTACHED_BYTES / 3 * 4;
 const BODY_PATIENCE: Duration = Duration::from_secs(120);
 const MAX_FIELDS: usize = 64;
 
@@ -120,7 +121,8 @@ pub fn add(fields: &mut Map<String, Value>, name: String, value: Value) -> Resul
 
 pub async fn body(body: Body) -> Result<Bytes, Problem> {
     let too_large = || {
-        let message = "The request is too large: a text may have 1 MiB.";
+        let message =
+            "The request is too large: a text may have 1 MiB, and its attachments 20 MiB.";
         Problem::usage("too_large", message, "Shorten it.")
     };
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {

@@ -31,6 +31,7 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
             let query = Query { max_bytes: query.max_bytes.min(MAX_PAGE_BYTES), ..query };
             json(&blocking(|| guest.seat.read(&query))?)
         }
+        Ask::Attachment { seq, number } => json(&blocking(|| seat.attachment(seq, number))?),
         Ask::Act(request) => json(&blocking(|| act(guest, request))?),
         Ask::Announce(activity) => json(&seat.announce(abroad(activity))),
         Ask::Hand(raised) => json(&guest.raise_hand(raised)?),
@@ -81,6 +82,7 @@ async fn look(
 
 fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
     request.work.list_files_of(Default::default());
+    request.blank_own_keys(guest.room_api.space.path())?;
     // These are recorded under the name `system`, whose words they are not.
     if let Act::GiveUp { reason } | Act::Halt { reason } = &mut request.act {
         *reason = format!("{} reports: {reason}", guest.room_api.participant()?);

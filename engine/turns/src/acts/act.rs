@@ -6,7 +6,7 @@ use substrate_rooms::Name;
 
 use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
 use crate::time::MAX_MILLISECONDS;
-use crate::{Details, Entry, Handover, Kind, SeatChange, Work, is_default};
+use crate::{Details, Entry, Handover, Kind, OnSecret, SeatChange, Upload, Work, is_default};
 
 const MAX_CITES: usize = 1000;
 /// For the names of a turn's changed files, together.
@@ -21,6 +21,10 @@ pub struct Request {
     pub turn: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub work: Work,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attachments: Vec<Upload>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_secret: OnSecret,
 }
 
 #[serde_with::apply(
@@ -151,20 +155,22 @@ impl Act {
 
 impl From<Act> for Request {
     fn from(act: Act) -> Self {
-        Self { act, turn: None, work: Work::default() }
+        let (turn, work, attachments, on_secret) = Default::default();
+        Self { act, turn, work, attachments, on_secret }
     }
 }
 
 impl Request {
-    /// The entry that this would be, before the rules have seen it.
-    pub(crate) fn draft(self, author: &Name) -> Result<Entry, Problem> {
+    /// The entry that this would be, before the rules have seen it, and the files that it attaches.
+    pub(crate) fn draft(self, author: &Name) -> Result<(Entry, Vec<Upload>), Problem> {
+        let attachments = Upload::list(&self.attachments)?;
         let work = checked_work(self.work)?;
         let is_systems = matches!(self.act, Act::GiveUp { .. } | Act::Halt { .. });
         let mut body = String::new();
         let details = match self.act {
             Act::Say { text, rounds, next } => {
                 body = clean_body(text)?;
-                if body.is_empty() {
+                if body.is_empty() && attachments.is_empty() {
                     let hint = hint![
                         "Write something, or use ",
                         Remedy::PassInstead,
@@ -214,7 +220,7 @@ impl Request {
             Act::Halt { reason } => Details::Pause { reason: Some(shortened(&reason)) },
         };
         let author = if is_systems { Name::system() } else { author.clone() };
-        Ok(Entry { body, work, ..Entry::draft(details, author) })
+        Ok((Entry { body, work, attachments, ..Entry::draft(details, author) }, self.attachments))
     }
 }
 

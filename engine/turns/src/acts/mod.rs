@@ -4,6 +4,7 @@ pub mod act;
 pub mod input;
 pub mod loop_guard;
 pub mod parameter;
+pub mod secret_check;
 pub mod setup;
 pub mod table;
 pub mod template;

@@ -6,7 +6,7 @@ use substrate_kernel::Problem;
 use substrate_rooms::Name;
 
 use crate::acts::input::{clean_body, line};
-use crate::{Details, Entry, Opening, Order, State, Template, Time};
+use crate::{Details, Entry, OnSecret, Opening, Order, State, Template, Time, Upload};
 
 /// What is given here wins over the template.
 #[derive(Clone, Debug)]
@@ -17,6 +17,9 @@ pub struct Setup {
     pub seats: Vec<Name>,
     /// Background that every participant is always given.
     pub brief: String,
+    /// They go with the brief.
+    pub attachments: Vec<Upload>,
+    pub on_secret: OnSecret,
     pub rounds: Option<u32>,
     pub deadline: Option<Duration>,
     pub order: Option<Order>,
@@ -25,13 +28,15 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(room: Name, moderator: Name, topic: impl Into<String>, seats: Vec<Name>) -> Self {
-        let (brief, rounds, deadline, order, template) = Default::default();
+        let (brief, rounds, deadline, order, template, attachments, on_secret) = Default::default();
         Self {
             room,
             moderator,
             topic: topic.into(),
             seats,
             brief,
+            attachments,
+            on_secret,
             rounds,
             deadline,
             order,
@@ -66,7 +71,8 @@ impl Setup {
             return Err(Problem::usage("bad_duration", "A deadline must be more than zero.", hint));
         }
         let draft = Entry::draft(Details::Open(opening.into()), self.moderator.clone());
-        let entry = Entry { seq: 1, at: Time::now(), body, ..draft };
+        let attachments = Upload::list(&self.attachments)?;
+        let entry = Entry { seq: 1, at: Time::now(), body, attachments, ..draft };
         State::open(&entry).map_err(|refusal| refusal.explain_anywhere())?;
         Ok(entry)
     }

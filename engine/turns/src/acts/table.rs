@@ -69,6 +69,7 @@ pub static ACTS: &[ActSpec] = &[
         help: "Examples:
   substrate say api \"Two clients still send XML.\" --as critic
   substrate say api --file findings.md --as critic --turn 11
+  git diff | substrate say api \"Is this safe?\" --attach - --attach DESIGN.md --as chair
   cargo test 2>&1 | tail | substrate say api --as tester",
         ..ANSWER
     },

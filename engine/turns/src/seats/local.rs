@@ -10,11 +10,11 @@ use substrate_text::OrLog;
 use crate::seats::presence::PresenceFiles;
 use crate::seats::spending;
 use crate::storage::writer::{Writer, overdue};
-use crate::storage::{reading, store};
+use crate::storage::{attachments, reading, store};
 use crate::wording::refusal;
 use crate::{
     Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, Space,
-    Spending, State, Status, Subscription, Work, file_problem,
+    Spending, State, Status, Subscription, Upload, Work, file_problem,
 };
 
 pub struct LocalSeat {
@@ -37,13 +37,13 @@ impl LocalSeat {
 
     /// As `act`, and also gives the status just after it, which takes no new look at the room.
     pub fn act_and_look(&self, mut request: Request) -> Result<(Entry, Status), Problem> {
-        request.blank_keys(self.room.path());
+        request.check_secrets(self.room.path())?;
         let (name, turn) = (self.own_name()?, request.turn);
-        let mut draft = request.draft(name)?;
+        let (mut draft, uploads) = request.draft(name)?;
         let room = self.room.followed();
         let mut writer = Writer::lock(&room)?;
         spending::carry(&mut draft, writer.state().meeting(), &self.presence_files);
-        let entry = writer.write_once(draft, name, turn)?;
+        let entry = writer.write_once(draft, uploads, name, turn)?;
         let status = writer.unlock().into_status(self.room.name(), Some(name));
         if entry.kind().is_answer() {
             self.presence_files.raise_hand(name, false).or_log("lower a hand");
@@ -89,6 +89,17 @@ impl Seat for LocalSeat {
         // What was last seen may be gone.
         read(&*self.meeting_for(query)?)
             .or_else(|_| read(&self.state()?.meeting).map_err(file_problem))
+    }
+
+    fn attachment(&self, seq: u64, number: usize) -> Result<Upload, Problem> {
+        let entry = self.entry(seq)?;
+        let about = entry.as_ref().and_then(|it| it.attachments.get(number.checked_sub(1)?));
+        let about = about.ok_or_else(|| {
+            let message = format!("There is no attachment {number} of entry {seq} to read.");
+            let hint = "An entry lists its attachments, and they count from 1.";
+            Problem::usage("no_such_attachment", message, hint)
+        })?;
+        attachments::read(&self.room.followed(), seq, about).map_err(file_problem)
     }
 
     fn act(&self, request: Request) -> Result<Entry, Problem> {

@@ -8,8 +8,8 @@ use substrate_rooms::{Listener, Name};
 
 use crate::wording::refusal;
 use crate::{
-    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Spending, Status, Time, Work,
-    is_unreadable,
+    Activity, Entry, Page, Phase, Presence, Query, Refusal, Request, Spending, Status, Time,
+    Upload, Work, is_unreadable,
 };
 
 /// Ends a [`Seat::watch`] when it is dropped.
@@ -33,6 +33,10 @@ pub trait Seat: Send + Sync {
 
     /// Never gives what a blind round withholds from this seat.
     fn read(&self, query: &Query) -> Result<Page, Problem>;
+
+    /// An attachment of entry `seq`, checked against its hash. `number` counts from 1. It is
+    /// withheld whenever its entry is.
+    fn attachment(&self, seq: u64, number: usize) -> Result<Upload, Problem>;
 
     /// The entry is on disk when this returns.
     fn act(&self, request: Request) -> Result<Entry, Problem>;

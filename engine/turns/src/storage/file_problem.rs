@@ -50,6 +50,8 @@ pub(crate) fn file_problem(error: Error) -> Problem {
             hint![Run(Repair.of(room)), ". It keeps your history, and moves the other to a fork."]),
         Error::Damaged { path, damage: Damage::Doubled(file), .. } => (Damaged, "damaged",
             format!("Move {} out of the folder, or give it the name {}.", path.with_file_name(file).display(), path.display()).into()),
+        Error::Damaged { room, path, damage: Damage::Attachment(_), .. } => (Damaged, "damaged",
+            hint![Run(Repair.of(room)), format!(". If that finds no copy, copy {} from a backup, or from the clone where it was attached.", path.display())]),
         Error::Damaged { path, damage: Damage::NoCopy, .. } => (Damaged, "damaged",
             format!("The room goes on, with that entry marked. To restore it, copy {} from a backup, or from the clone where it was written.", path.display()).into()),
         Error::Damaged { room, path, seq: 0 | 1, .. } => (Damaged, "damaged",

@@ -6,7 +6,7 @@ use substrate_kernel::{Class, Problem, Remedy, hint};
 use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, Room};
 
 use crate::storage::store::{Loaded, Trust};
-use crate::storage::{reading, store};
+use crate::storage::{attachments, reading, store};
 use crate::{
     Details, Entry, Origin, Query, Refusal, Restart, Seat, Space, Status, Time, file_problem,
     transcript,
@@ -56,7 +56,7 @@ impl Space {
             origin.restarts.retain(|restart| restart.seq != at);
             origin.restarts.push(Restart { seq: at, at: origin.forked });
         }
-        self.copy(new, &origin, room.entries(1, at)).map_err(file_problem)?;
+        self.copy(&room, new, &origin, room.entries(1, at)).map_err(file_problem)?;
         self.seat(new, reader)?.status()
     }
 
@@ -77,11 +77,11 @@ impl Space {
             let name: Name = format!("{stem}-fork{suffix}").parse()?;
             let history =
                 histories.own_entries(other.common).chain(other.entries.iter().cloned().map(Ok));
-            match self.copy(&name, &origin, history) {
+            match self.copy(room, &name, &origin, history) {
                 Err(Error::RoomExists { .. }) => {}
                 copied => return copied.map(|()| (name, true)),
             }
-            if let Some(has_grown) = complete(&self.files.room(&name)?, &origin, other)? {
+            if let Some(has_grown) = complete(room, &self.files.room(&name)?, &origin, other)? {
                 return Ok((name, has_grown));
             }
             attempt += 1;
@@ -91,6 +91,7 @@ impl Space {
     /// The first entry gains the origin, so the chain is made anew from there.
     fn copy(
         &self,
+        from: &Room,
         new: &Name,
         origin: &Origin,
         history: impl Iterator<Item = Result<EntryFile, Error>>,
@@ -106,7 +107,8 @@ impl Space {
             }
             let file = EntryFile::seal(&previous, fields, body);
             previous.clone_from(&file.hash);
-            Ok(file)
+            let attached = attachments::of_entry(from, &file);
+            Ok((file, attached))
         });
         store::begin(&self.files.create_room(new, resealed)?)
     }
@@ -114,7 +116,12 @@ impl Space {
 
 /// Adds to `fork` what it lacks of `other`, and says whether there was any. `None` if it has
 /// another history.
-fn complete(fork: &Room, origin: &Origin, other: &Divergence) -> Result<Option<bool>, Error> {
+fn complete(
+    from: &Room,
+    fork: &Room,
+    origin: &Origin,
+    other: &Divergence,
+) -> Result<Option<bool>, Error> {
     let lock = fork.lock()?;
     let Ok(Loaded { state, .. }) = store::load(fork) else { return Ok(None) };
     let (held, lacking) = other.entries.split_at(
@@ -134,6 +141,7 @@ fn complete(fork: &Room, origin: &Origin, other: &Divergence) -> Result<Option<b
     let mut previous = state.head_hash;
     for entry in lacking {
         let file = EntryFile::seal(&previous, entry.fields.clone(), entry.body.clone());
+        attachments::of_entry(from, entry).iter().try_for_each(|it| lock.add_attachment(it))?;
         lock.append(&file, &previous)?;
         previous = file.hash;
     }

@@ -7,10 +7,11 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use substrate_kernel::Secrets;
+use substrate_kernel::{Problem, Secrets};
 use substrate_text::{OrLog, yaml};
 
-use crate::{Request, Space, Work};
+use crate::acts::secret_check;
+use crate::{Request, Setup, Space, Upload, Work};
 
 /// With an empty file for each name. It is in `local/`, and in the state folder too, where
 /// `git clean` does not reach.
@@ -55,17 +56,45 @@ pub fn key_variables_in(settings: &Value) -> BTreeSet<String> {
 }
 
 impl Request {
-    /// Blanks the keys that this process has, by the names that the space at `folder` knows, if any.
-    pub fn blank_keys(&mut self, folder: &Path) {
+    /// Does what `on_secret` says with the keys of well-known forms, and with those that this
+    /// process has, by the names that the space at `folder` knows, if there is one.
+    pub fn check_secrets(&mut self, folder: &Path) -> Result<(), Problem> {
         self.work.blank_keys(folder);
-        blank(self.act.texts_mut(), folder);
+        self.on_secret
+            .apply(self.act.texts_mut(), &mut self.attachments, |texts| own_keys(texts, folder))
+    }
+
+    /// For a guest's request. A guest can't confirm this machine's keys, and learns nothing of them.
+    pub fn blank_own_keys(&mut self, folder: &Path) -> Result<(), Problem> {
+        let texts = self.act.texts_mut();
+        let attached = self.attachments.iter().filter_map(Upload::text);
+        let all: Vec<_> = texts.iter().map(|text| text.as_str()).chain(attached).collect();
+        match own_keys(&all, folder) {
+            secrets if secrets.is_empty() => Ok(()),
+            secrets => {
+                secret_check::blank(texts, &mut self.attachments, |text| secrets.blank(text))
+            }
+        }
+    }
+}
+
+impl Setup {
+    /// As for a request. Opening the room does it too.
+    pub fn check_secrets(&mut self, folder: &Path) -> Result<(), Problem> {
+        let Self { topic, brief, template, attachments, .. } = self;
+        let texts = vec![topic, brief, &mut template.topic, &mut template.opening];
+        self.on_secret.apply(texts, attachments, |texts| own_keys(texts, folder))
     }
 }
 
 impl Work {
     pub(crate) fn blank_keys(&mut self, folder: &Path) {
         if !self.changed.is_empty() {
-            blank(self.changed.iter_mut().chain(&mut self.observed).collect(), folder);
+            let names: Vec<_> = self.changed.iter().map(String::as_str).collect();
+            let secrets = own_keys(&names, folder);
+            for name in self.changed.iter_mut().chain(&mut self.observed) {
+                *name = secrets.blank(name).into_owned();
+            }
             // It is searched by halves, and a blanked name may belong elsewhere.
             self.observed.sort();
         }
@@ -73,10 +102,10 @@ impl Work {
 }
 
 /// An ordinary text holds no variable's value, and then no file is read.
-pub(crate) fn blank(texts: Vec<&mut String>, folder: &Path) {
-    if !texts.is_empty() && Secrets::may_be_in(&texts) {
-        let named = Space::find(folder).map(|space| space.key_variables()).unwrap_or_default();
-        let secrets = Secrets::gather(&named, &[]);
-        texts.into_iter().for_each(|text| *text = secrets.blank(text).into_owned());
+fn own_keys(texts: &[&str], folder: &Path) -> Secrets {
+    if !Secrets::may_be_in(texts) {
+        return Secrets::default();
     }
+    let named = Space::find(folder).map(|space| space.key_variables()).unwrap_or_default();
+    Secrets::gather(&named, &[])
 }

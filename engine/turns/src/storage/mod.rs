@@ -1,5 +1,6 @@
 //! A room's state and entries, to and from its files.
 
+pub mod attachments;
 pub mod edited;
 pub mod file_problem;
 pub mod fork;

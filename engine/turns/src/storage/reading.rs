@@ -7,7 +7,7 @@ use substrate_rooms::{Error, Name, Room};
 use crate::storage::store;
 use crate::{Entry, Meeting, Seat, Status};
 
-/// What an entry counts for in a page, besides its body.
+/// What an entry, and each attachment that it lists, counts for in a page besides its body.
 const ENTRY_OVERHEAD: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,7 +136,7 @@ pub(crate) fn read(
         if meeting.withholds(&entry, reader) {
             page.withheld += 1;
         } else if query.passes || entry.is_visible() {
-            bytes += entry.body.len() + ENTRY_OVERHEAD;
+            bytes += entry.body.len() + ENTRY_OVERHEAD * (1 + entry.attachments.len());
             if bytes > query.max_bytes && !page.entries.is_empty() {
                 page.more = true;
                 break;

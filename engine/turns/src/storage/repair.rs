@@ -6,6 +6,7 @@ use serde::Serialize;
 use substrate_kernel::Problem;
 use substrate_rooms::{Checkpoint, Damage, Error, HeadPosition, Histories, Lock, Name, Room};
 
+use crate::storage::attachments::Audit;
 use crate::storage::store::Trust;
 use crate::storage::{edited, store};
 use crate::{Space, State, file_problem, parse_name};
@@ -29,7 +30,8 @@ pub struct Repair {
     pub fork: Option<Name>,
     /// The rooms that other histories were moved to.
     pub forks: Vec<Name>,
-    /// The entries whose files were altered, in conflict or gone, and are as written again.
+    /// The entries whose files or attachments were altered, in conflict or gone, and are as
+    /// written again.
     pub rewritten: Vec<u64>,
     /// The room that has the person's own history, where that is known: `room`, or one of `forks`.
     #[serde(skip)]
@@ -43,7 +45,7 @@ pub struct Repair {
 }
 
 impl Space {
-    /// Checks every entry against the chain and the floor rules, and then the checkpoint.
+    /// Checks every entry against the chain and the floor rules, its attachments, and the checkpoint.
     pub fn verify(&self, room: &str) -> Result<Verified, Problem> {
         let room = self.room(room)?;
         let checkpoint = room.checkpoint();
@@ -118,13 +120,18 @@ impl Space {
         }
         lock.keep_own(&histories)?;
 
-        let state = mended_state(room, &histories)?;
+        let mut audit = Audit::default();
+        let state = mended_state(room, &histories, &mut audit)?;
         let restored = checkpoint != Some(Checkpoint::Sound(store::to_fields(&state)));
         store::save(lock, &state)?;
+        let mut rewritten = [histories.rewritten(), audit.restore(lock)?].concat();
+        rewritten.sort_unstable();
+        rewritten.dedup();
         lock.sweep();
         if let Some(seq) = histories.beyond_repair.first() {
             return Err(room.damaged(*seq, Damage::NoCopy));
         }
+        audit.result(room)?;
         let is_rewound =
             room.head_position(state.meeting.head, &state.head_hash) == HeadPosition::Rewound;
         Ok(Repair {
@@ -135,16 +142,18 @@ impl Space {
             has_more: is_rewound && has_other_work && !git_is_unfinished && forks.is_empty(),
             forks,
             yours,
-            rewritten: histories.rewritten(),
+            rewritten,
             git_is_unfinished,
         })
     }
 }
 
 /// An entry that is beyond repair counts as it stands, unless a sound checkpoint covers it.
-fn mended_state(room: &Room, histories: &Histories) -> Result<State, Error> {
+fn mended_state(room: &Room, histories: &Histories, audit: &mut Audit) -> Result<State, Error> {
     let loaded = (!histories.beyond_repair.is_empty()).then(|| store::load(room).ok()).flatten();
-    loaded.map_or_else(|| store::fold_with(room, histories.head(), Trust::Any), |it| Ok(it.state))
+    let visit = |entry: &_| audit.look_at(room, entry);
+    let fold = || store::fold_and_visit(room, histories.head(), Trust::Any, visit);
+    loaded.map_or_else(fold, |it| Ok(it.state))
 }
 
 /// The fold of all entries, which must reach as far as a sound checkpoint says.
@@ -153,5 +162,8 @@ fn whole(room: &Room, checkpoint: Option<&Checkpoint>) -> Result<State, Error> {
         Some(Checkpoint::Sound(fields)) => store::head_of(fields),
         _ => 0,
     };
-    store::fold_with(room, room.last_seq()?.max(promised.min(u32::MAX.into())), Trust::Files)
+    let (last, mut audit) = (room.last_seq()?.max(promised.min(u32::MAX.into())), Audit::default());
+    let state =
+        store::fold_and_visit(room, last, Trust::Files, |entry| audit.look_at(room, entry))?;
+    audit.result(room).map(|()| state)
 }

@@ -183,6 +183,16 @@ pub(crate) fn fold(room: &Room, last: u64) -> Result<State, Error> {
 }
 
 pub(crate) fn fold_with(room: &Room, last: u64, trust: Trust) -> Result<State, Error> {
+    fold_and_visit(room, last, trust, |_| {})
+}
+
+/// `visit` gets each entry, but not its long body.
+pub(crate) fn fold_and_visit(
+    room: &Room,
+    last: u64,
+    trust: Trust,
+    mut visit: impl FnMut(&Entry),
+) -> Result<State, Error> {
     let mut state = None;
     let keep = |file| {
         let mut entry = trusted(room, file, trust)?;
@@ -192,13 +202,14 @@ pub(crate) fn fold_with(room: &Room, last: u64, trust: Trust) -> Result<State, E
         }
         Ok(entry)
     };
-    room.scan(last, keep, |entry| match &mut state {
-        Some(state) => replay(room, state, entry),
-        None => {
-            let opened = State::open(&entry).map_err(|refusal| refusal.explain_anywhere().message);
-            state = Some(opened.map_err(|why| unlawful(room, 1, why))?);
-            Ok(())
+    room.scan(last, keep, |entry| {
+        visit(&entry);
+        if let Some(state) = &mut state {
+            return replay(room, state, entry);
         }
+        let opened = State::open(&entry).map_err(|refusal| refusal.explain_anywhere().message);
+        state = Some(opened.map_err(|why| unlawful(room, 1, why))?);
+        Ok(())
     })?;
     state.ok_or_else(|| room.damaged(1, Damage::Missing))
 }

@@ -9,7 +9,7 @@ use substrate_text::OrLog;
 use crate::acts::{input, loop_guard};
 use crate::storage::store::{self, Loaded, Saved};
 use crate::storage::{edited, rewound};
-use crate::{Details, Entry, Kind, Refusal, State, Time, file_problem, prices, time};
+use crate::{Details, Entry, Kind, Refusal, State, Time, Upload, file_problem, prices, time};
 
 /// A room's state, with every other writer kept out.
 pub(crate) struct Writer<'a> {
@@ -19,6 +19,8 @@ pub(crate) struct Writer<'a> {
     is_rewound: bool,
     /// When `room.yaml` was written, if git had not touched it when the room was locked.
     checkpoint_time: Option<SystemTime>,
+    /// What the entry being written attaches. They are stored only once the rules have taken it.
+    uploads: Vec<Upload>,
 }
 
 impl<'a> Writer<'a> {
@@ -35,7 +37,7 @@ impl<'a> Writer<'a> {
         let is_rewound = standing == HeadPosition::Rewound;
         // A stash leaves it behind its entries, or takes those along.
         let checkpoint_time = written.filter(|_| checkpoint != Saved::Outdated && !is_rewound);
-        Ok(Self { room, lock, state, is_rewound, checkpoint_time })
+        Ok(Self { room, lock, state, is_rewound, checkpoint_time, uploads: Vec::new() })
     }
 
     /// What time alone has made due. No clock runs in a rewound room.
@@ -58,6 +60,7 @@ impl<'a> Writer<'a> {
     pub fn write_once(
         &mut self,
         draft: Entry,
+        uploads: Vec<Upload>,
         sender: &Name,
         turn: Option<u64>,
     ) -> Result<Entry, Problem> {
@@ -73,6 +76,7 @@ impl<'a> Writer<'a> {
         if draft.author.is_system() && draft.turn == meeting.turn {
             meeting.may(sender, Kind::Pass).map_err(|refusal| self.explain(&refusal))?;
         }
+        self.uploads = uploads;
         self.write(draft)
     }
 
@@ -96,12 +100,15 @@ impl<'a> Writer<'a> {
     fn append(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
         let previous = self.state.head_hash.clone();
         entry.seq = self.state.meeting.head + 1;
-        if entry.kind() == Kind::Message {
+        if entry.kind() == Kind::Message && entry.attachments.is_empty() {
             let earlier = self.state.guarded_messages(&entry.author);
             entry.derived.repeat =
                 loop_guard::repeats(self.room, &entry.body, earlier).map_err(file_problem)?;
         }
         self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
+        for upload in std::mem::take(&mut self.uploads) {
+            self.lock.add_attachment(&upload.into_file()).map_err(file_problem)?;
+        }
         self.lock.append(&entry.seal(&previous), &previous).map_err(file_problem)?;
 
         tracing::info!(room = %self.room.name(), seq = entry.seq, author = %entry.author, kind = %entry.kind(), bytes = entry.body.len(), "act");
@@ -158,7 +165,10 @@ fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
         (Details::Skip { .. }, Details::Skip { .. }) => true,
         (written, drafted) => written == drafted,
     };
-    has_same_details && entry.author == draft.author && entry.body == draft.body
+    has_same_details
+        && entry.author == draft.author
+        && entry.body == draft.body
+        && entry.attachments == draft.attachments
 }
 
 /// What time alone has made due.

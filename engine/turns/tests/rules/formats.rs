@@ -26,7 +26,7 @@ impl Fixture {
             previous.clone_from(&file.hash);
             Ok(file)
         });
-        space.create_room(&name(room), resealed).unwrap();
+        space.create_room(&name(room), resealed.map(|file| Ok((file?, Vec::new())))).unwrap();
     }
 
     fn make_format_1(&self) {

@@ -1,0 +1,111 @@
+//! `--attach` and `--allow-secret`, for every command that takes them.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
+use substrate_kernel::Problem;
+use substrate_turns::{HOLDS_SECRET, MediaType, OnSecret, Upload};
+
+use crate::{confirm, output};
+
+#[derive(clap::Args)]
+pub struct Attach {
+    /// Attach a text, diff, PNG, JPEG, WebP or PDF; `-` is standard input. Repeat it for more
+    #[arg(long = "attach", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Attach {
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    pub fn takes_stdin(&self) -> bool {
+        self.paths.iter().any(|path| is_stdin(path))
+    }
+
+    /// In the order given. Standard input is read last, so that a mistyped path does not lose it.
+    pub fn read(&self) -> Result<Vec<Upload>, Problem> {
+        if self.paths.iter().filter(|path| is_stdin(path)).count() > 1 {
+            return Err(stdin_twice());
+        }
+        let files = self.paths.iter().filter(|path| !is_stdin(path));
+        let mut uploads = files.map(|path| Upload::open(path)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(at) = self.paths.iter().position(|path| is_stdin(path)) {
+            uploads.insert(at, from_stdin()?);
+        }
+        Ok(uploads)
+    }
+
+    /// The one of `uploads` that can't be read again.
+    pub fn piped<'a>(&self, uploads: &'a [Upload]) -> Option<&'a Upload> {
+        uploads.get(self.paths.iter().position(|path| is_stdin(path))?)
+    }
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn stdin_twice() -> Problem {
+    let hint = "Give `-` once, and the rest as arguments or files.";
+    Problem::usage("usage", "Standard input can be read only once.", hint)
+}
+
+/// It is named `stdin`, with the ending of its kind. Its code is `empty_attachment` if nothing came.
+pub fn from_stdin() -> Result<Upload, Problem> {
+    if io::stdin().is_terminal() {
+        output::note("Type the attachment, then Ctrl+D on a line of its own.");
+    }
+    let upload = Upload::read("Standard input", io::stdin())?;
+    let ending = match upload.about().media_type {
+        MediaType::Diff => "diff",
+        other => other.extension(),
+    };
+    Upload::new(&format!("stdin.{ending}"), upload.content().into())
+}
+
+/// Whether a pipe or a file has something on standard input. It reads nothing.
+pub fn is_input_waiting() -> bool {
+    let stdin = io::stdin();
+    let kind = rustix::fs::fstat(&stdin).map(|stat| FileType::from_raw_mode(stat.st_mode));
+    if !matches!(kind, Ok(FileType::Fifo | FileType::RegularFile | FileType::Socket)) {
+        return false;
+    }
+    // The pipe's writer may be slow to start. A script's turn is not held up for that.
+    if io::stderr().is_terminal() {
+        let patience = Timespec { tv_sec: 0, tv_nsec: 300_000_000 };
+        let _ = poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&patience));
+    }
+    rustix::io::ioctl_fionread(&stdin).is_ok_and(|bytes| bytes > 0)
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct AllowSecret {
+    /// Send it even if it holds a key or a secret file
+    #[arg(long)]
+    allow_secret: bool,
+}
+
+impl AllowSecret {
+    /// If `send` is refused for a secret, a person at the terminal may confirm it.
+    pub fn send<T>(
+        self,
+        mut send: impl FnMut(OnSecret) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        match send(OnSecret::unless_allowed(self.allow_secret)) {
+            Err(problem)
+                if problem.code == HOLDS_SECRET
+                    && confirm::can_ask()
+                    && io::stderr().is_terminal() =>
+            {
+                output::note(&problem.message);
+                confirm::confirm("Send it to every seat anyway?").map_err(|_| problem)?;
+                send(OnSecret::Allow)
+            }
+            sent => sent,
+        }
+    }
+}

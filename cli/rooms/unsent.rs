@@ -1,0 +1,52 @@
+//! What came down a pipe can't be read again, so a refusal must not be the end of it.
+
+use std::fs::{DirBuilder, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use substrate_kernel::Problem;
+use substrate_text::folders;
+use substrate_turns::{HOLDS_SECRET, Upload};
+
+use crate::context::Context;
+
+/// The hint then says where it is.
+pub fn keep_text(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
+    if !text.trim().is_empty()
+        && let Some(path) = save(context, &problem, name, "md", text.as_bytes())
+    {
+        problem.hint += format!(" Your text is kept in {}.", path.display());
+    }
+    problem
+}
+
+pub fn keep_upload(context: &Context, upload: Option<&Upload>, mut problem: Problem) -> Problem {
+    let saved = upload.and_then(|upload| {
+        save(context, &problem, "stdin", upload.about().media_type.extension(), upload.content())
+    });
+    if let Some(path) = saved {
+        problem.hint += format!(" The piped input is kept in {}.", path.display());
+    }
+    problem
+}
+
+fn save(
+    context: &Context,
+    problem: &Problem,
+    name: &str,
+    ending: &str,
+    content: &[u8],
+) -> Option<PathBuf> {
+    // No copy of a secret may lie in the project.
+    let space = context.space().ok().filter(|_| problem.code != HOLDS_SECRET);
+    let folder = (space.and_then(|space| space.make_local("unsent").ok()))
+        .or_else(|| Some(folders::state()?.join("unsent")))?;
+    // Named by its content, so that a retry adds no file and a second text replaces none.
+    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(content) as u32;
+    let path = folder.join(format!("{name}-{digest:08x}.{ending}"));
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+    file.and_then(|mut file| file.write_all(content)).ok().map(|()| path)
+}
