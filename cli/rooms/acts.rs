@@ -65,7 +65,10 @@ fn described(command: Command, name: &str) -> Command {
 }
 
 pub fn with_arguments(command: Command, name: &str) -> Command {
-    Place::augment_args(command).args(row(name).parameters.iter().map(argument))
+    let parameters = row(name).parameters;
+    let has_text = parameters.iter().any(|it| matches!(it.shape, Shape::Text));
+    let command = Place::augment_args(command).args(parameters.iter().map(argument));
+    command.mut_args(|it| if it.get_id() == "allow_secret" { it.hide(!has_text) } else { it })
 }
 
 fn argument(parameter: &'static Parameter) -> Arg {

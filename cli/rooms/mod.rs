@@ -2,6 +2,7 @@
 
 pub mod acts;
 pub mod attach;
+mod attachment;
 mod budget;
 mod diff;
 mod input;
@@ -28,6 +29,9 @@ pub enum Command {
     Making(making::Command),
     #[command(flatten)]
     Reading(reading::Command),
+    /// Print a file that an entry attaches
+    #[command(after_help = attachment::EXAMPLES)]
+    Attachment(attachment::Attachment),
     #[command(flatten)]
     Speaking(speaking::Command),
     #[command(flatten)]
@@ -43,6 +47,7 @@ impl Command {
         match self {
             Self::Making(command) => command.run(context),
             Self::Reading(command) => command.run(context),
+            Self::Attachment(command) => command.run(context),
             Self::Speaking(command) => command.run(context),
             Self::Acts(command) => command.run(context),
             Self::Budget(command) => command.run(context),

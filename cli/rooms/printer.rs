@@ -129,7 +129,7 @@ impl Printer {
             text.extend([if line.is_empty() { "" } else { INDENT }, line, "\n"]);
         }
         let changed = entry.work.files_in_words(usize::MAX).map(|files| format!("Changed {files}"));
-        for note in changed.into_iter().chain(entry.notes()) {
+        for note in entry.attachment_lines().chain(changed).chain(entry.notes()) {
             let _ = writeln!(text, "{}", self.paint(Role::EntryAct, &format!("» {note}")));
         }
         text + "\n"

@@ -1,5 +1,6 @@
 //! The ways into a room from outside the process: MCP, invite URLs and remote seats.
 
+mod attachments;
 mod blind;
 mod clients;
 mod conversation;

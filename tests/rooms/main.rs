@@ -1,10 +1,12 @@
 //! Rooms through the real binary.
 
+mod attachments;
 mod commands;
 mod damage;
 mod export;
 mod races;
 mod saved_files;
+mod secrets;
 
 use serde_json::Value;
 use substrate_test_support::{Project, project};

@@ -49,8 +49,9 @@ fn as_text(briefing: Value) -> String {
         return briefing.as_str().unwrap_or_default().into();
     };
     let show = |message: &Value| {
-        let [role, content] = ["role", "content"].map(|key| message[key].as_str().unwrap_or(""));
-        format!("[{role}]\n{content}")
+        let role = message["role"].as_str().unwrap_or_default();
+        let file = || format!("[The file {}]", message["content"][0]["name"]);
+        format!("[{role}]\n{}", message["content"].as_str().map_or_else(file, String::from))
     };
     messages.iter().map(show).collect::<Vec<_>>().join("\n\n")
 }

@@ -7,6 +7,7 @@
 //! | `pricing` | What tokens cost |
 //! | `roster` | `agents.yaml` and approvals |
 //! | `briefing` | What a seat is told |
+//! | `media` | An attached image or PDF on its way to an agent |
 //! | `session` | What a coding agent remembers from turn to turn |
 //! | `driver` | Takes a seat's turns; see [`Drivers`] |
 //! | `changes` | The diff and the revert of a turn |
@@ -22,6 +23,7 @@ pub mod demo;
 mod driver;
 mod error;
 mod keys;
+mod media;
 pub mod models;
 mod preset;
 mod pricing;

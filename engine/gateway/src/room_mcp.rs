@@ -7,14 +7,15 @@ use std::sync::{Arc, OnceLock};
 use axum::http::request::Parts;
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
 use substrate_turns::parameter::{Parameter, Shape};
-use substrate_turns::{Name, Space, markup};
+use substrate_turns::{Name, Space, Upload, markup};
 
 use crate::project::Project;
 use crate::room_api::table::{Call, Effect, TOOLS, Tool, actions, signature};
@@ -121,6 +122,10 @@ fn schema(parameter: &Parameter) -> Value {
 
 fn result(outcome: Result<Reply, Problem>) -> CallToolResult {
     let (mut result, data) = match outcome {
+        // Some clients show a model only the data, if there is any, and would drop the file.
+        Ok(ref reply @ Reply { file: Some(ref file), .. }) => {
+            return CallToolResult::success(vec![ContentBlock::text(reply.text()), block(file)]);
+        }
         Ok(mut reply) => {
             let result = CallToolResult::success(vec![ContentBlock::text(reply.text())]);
             reply.data.insert("next_step".into(), reply.next.into());
@@ -133,6 +138,15 @@ fn result(outcome: Result<Reply, Problem>) -> CallToolResult {
     };
     result.structured_content = Some(data);
     result
+}
+
+fn block(file: &Upload) -> ContentBlock {
+    let (about, data) = (file.about(), file.base64());
+    if about.media_type.is_image() {
+        return ContentBlock::image(data, about.media_type.as_str());
+    }
+    let blob = ResourceContents::blob(data, format!("attachment:///{}", about.file_name()));
+    ContentBlock::resource(blob.with_mime_type(about.media_type.as_str()))
 }
 
 impl ServerHandler for RoomServer {

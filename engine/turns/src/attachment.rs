@@ -218,6 +218,16 @@ impl Upload {
         BASE64_STANDARD.encode(&self.content)
     }
 
+    /// What its entry says of it, with its `text`, or else its `data` in Base64.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut fields = serde_json::json!(self.about);
+        match self.text() {
+            Some(text) => fields["text"] = text.into(),
+            None => fields["data"] = self.base64().into(),
+        }
+        fields
+    }
+
     /// What a room holds is taken as its entry describes it.
     pub(crate) fn stored(about: Attachment, file: AttachmentFile) -> Self {
         Self { about, content: file.content, is_secret_file: false }

@@ -20,6 +20,8 @@ pub struct Work {
     pub changes: Coverage,
     /// The answer went on as another seat, and was cut there.
     pub cut: bool,
+    /// The names of the new attachments that the agent answered without.
+    pub unseen: Vec<String>,
 }
 
 /// How much of what a turn changed is listed.
@@ -39,6 +41,11 @@ impl Work {
         let Self { changed, observed, ignored, changes, .. } = other;
         (self.changed, self.observed, self.ignored, self.changes) =
             (changed, observed, ignored, changes);
+    }
+
+    /// Follows the seat's name.
+    pub fn unseen_in_words(&self) -> Option<String> {
+        (!self.unseen.is_empty()).then(|| format!("could not be shown {}", self.unseen.join(", ")))
     }
 
     /// Whether there may be a diff to show.

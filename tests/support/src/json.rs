@@ -11,3 +11,8 @@ pub fn text(value: &Value) -> &str {
 pub fn assert_has(value: &Value, part: &str) {
     assert!(text(value).contains(part), "no {part:?} in {value}");
 }
+
+#[track_caller]
+pub fn assert_contains(whole: &str, part: &str) {
+    assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
+}

@@ -7,11 +7,12 @@ mod manual;
 pub mod mock_model;
 mod project;
 mod running;
+pub mod samples;
 mod stored;
 mod terminal;
 pub mod tool_rig;
 
-pub use json::{assert_has, text};
+pub use json::{assert_contains, assert_has, text};
 pub use manual::{hold_file, hold_page, read_source, source};
 pub use project::{Project, Ran, eventually, python, shared};
 pub use running::Running;

@@ -5,11 +5,12 @@
 //! cue and all, then the seat's answer, and then whatever it has not seen yet. That lasts until the
 //! start of the transcript moves, when the cache is lost anyway and the old cues are dropped.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use substrate_turns::{Details, Entry};
 
 use super::outline::{Cues, Outline, Part};
 use super::wording::{self, notes};
+use crate::media::Media;
 
 /// What one seat was last sent, so that its next conversation can go on from there.
 #[derive(Default)]
@@ -103,7 +104,11 @@ impl Cues {
 }
 
 /// The briefing, from those of `entries` that `outline` names. They come oldest first.
-pub(super) fn fill<'a>(outline: &'a Outline, entries: impl Iterator<Item = &'a Entry>) -> Value {
+pub(super) fn fill<'a>(
+    outline: &'a Outline,
+    entries: impl Iterator<Item = &'a Entry>,
+    media: &[Media],
+) -> Value {
     let named = entries.filter(|entry| outline.names(entry.seq));
     let (pinned, recent): (Vec<_>, Vec<_>) =
         named.partition(|entry| outline.pinned.contains(&entry.seq));
@@ -111,14 +116,19 @@ pub(super) fn fill<'a>(outline: &'a Outline, entries: impl Iterator<Item = &'a E
         .chain(outline.gap.as_deref().map(Part::Gap))
         .chain(recent.into_iter().map(Part::Entry));
     match &outline.earlier_cues {
-        Some(cues) => messages(outline, cues, parts),
+        Some(cues) => messages(outline, cues, parts, media),
         None => outline.text(parts).into(),
     }
 }
 
 /// A list of `{role, content}`. Neighbours of one role are the blocks of one turn.
-fn messages<'a>(outline: &Outline, cues: &Cues, parts: impl Iterator<Item = Part<'a>>) -> Value {
-    let mut writer = Writer { messages: Vec::new(), waiting: Vec::new(), since: cues.since };
+fn messages<'a>(
+    outline: &Outline,
+    cues: &Cues,
+    parts: impl Iterator<Item = Part<'a>>,
+    media: &[Media],
+) -> Value {
+    let mut writer = Writer { messages: Vec::new(), waiting: Vec::new(), since: cues.since, media };
     writer.push("system", outline.instructions.clone());
     for part in parts {
         let entry = match part {
@@ -157,14 +167,15 @@ fn as_answered(outline: &Outline, entry: &Entry) -> String {
     }
 }
 
-struct Writer {
+struct Writer<'a> {
     messages: Vec<Value>,
     /// The entries that have yet to be shown, in their tags.
     waiting: Vec<(u64, String)>,
     since: u64,
+    media: &'a [Media],
 }
 
-impl Writer {
+impl Writer<'_> {
     fn push(&mut self, role: &str, mut content: String) {
         content.truncate(content.trim_end().len());
         if !content.is_empty() {
@@ -179,11 +190,17 @@ impl Writer {
         for (seq, text) in std::mem::take(&mut self.waiting) {
             if unseen.contains(&seq) {
                 self.waiting.push((seq, text));
-            } else if seq <= self.since {
+                continue;
+            }
+            if seq <= self.since {
                 old += &text;
             } else {
                 self.push("user", std::mem::take(&mut old));
                 self.push("user", text);
+            }
+            for media in self.media.iter().filter(|media| media.entry == seq) {
+                self.push("user", std::mem::take(&mut old));
+                self.messages.push(json!({"role": "user", "content": [media.to_block()]}));
             }
         }
         self.push("user", old);

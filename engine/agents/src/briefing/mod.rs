@@ -4,6 +4,7 @@
 //! one text, and a model as a conversation that only ever grows at its end, so prompt caches hit.
 //! A record holds an [`Outline`], which names the entries, and never a copy of them.
 
+mod attachments;
 mod caching;
 mod conversation;
 mod outline;
@@ -13,11 +14,12 @@ mod wording;
 
 use std::path::Path;
 
+pub(crate) use attachments::MediaList;
 pub(crate) use caching::Caching;
 pub(crate) use outline::{Missed, Outline};
 pub(crate) use own_words::own_words;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Query, Space, transcript};
 pub(crate) use window::Window;
@@ -25,6 +27,11 @@ pub(crate) use wording::{Ask, LastTurn, Persona};
 
 /// The briefing that a record refers to, written again from the room in the space at `folder`.
 pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {
+    if let Ok(MediaList { room, seat, media }) = MediaList::deserialize(reference) {
+        let read =
+            || attachments::load(&Space::find(folder)?.seat(&room, Some(seat))?, &media, vec![]);
+        return read().map(|media| json!(media)).map_err(|problem: Problem| problem.message);
+    }
     let outline = Outline::deserialize(reference)
         .map_err(|error| format!("it is not the outline of a briefing: {error}"))?;
     let read = || -> Result<Value, Problem> {
@@ -34,8 +41,10 @@ pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {
             .flat_map(|(first, last)| {
                 transcript(&seat, Query::range(first, last).with_passes(true))
             })
+            .map(|entry| attachments::with_texts(&seat, entry?))
             .collect();
-        Ok(conversation::fill(&outline, entries?.iter()))
+        let media = attachments::load(&seat, &outline.media, vec![])?;
+        Ok(conversation::fill(&outline, entries?.iter(), &media))
     };
     read().map_err(|problem| problem.message)
 }

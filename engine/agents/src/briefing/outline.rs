@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::ToolCall;
 use substrate_turns::{Entry, Kind, Name, markup};
 
+use super::attachments::Place;
 use super::wording::{self, LastTurn, notes};
 
 /// With the room's entries, enough to write the briefing again.
@@ -26,6 +27,9 @@ pub(crate) struct Outline {
     pub recent: Vec<(u64, u64)>,
     /// A longer body loses its middle.
     pub longest: Option<usize>,
+    /// The images and PDFs that go with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Place>,
     pub cue: String,
     /// With these it is a conversation, and without them one text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,7 +81,7 @@ impl Outline {
         self.cue.insert_str(0, &wording::calls_made(calls));
     }
 
-    pub(super) fn names(&self, seq: u64) -> bool {
+    pub fn names(&self, seq: u64) -> bool {
         self.recent.iter().any(|(first, last)| (*first..=*last).contains(&seq))
             || self.pinned.contains(&seq)
     }

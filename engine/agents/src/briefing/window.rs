@@ -9,10 +9,12 @@ use serde_json::Value;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Kind, Query, Seat, Status};
 
+use super::attachments::{self, with_texts};
 use super::conversation::{self, Conversation};
 use super::outline::stretches;
 use super::wording::{self, Ask, Persona};
 use super::{Caching, Outline};
+use crate::media::Media;
 
 /// The bytes of an entry's tags, and of an act's or a note's words, generously.
 const TAG_BYTES: usize = 48;
@@ -30,6 +32,8 @@ pub(crate) struct Window {
     left_out: u64,
     conversation: Conversation,
     pub caching: Caching,
+    /// The images and PDFs of the last briefing.
+    pub media: Vec<Media>,
 }
 
 impl Window {
@@ -54,7 +58,7 @@ impl Window {
         capacity: usize,
     ) -> Result<(), Problem> {
         if self.is_new() {
-            self.pinned.extend(seat.entry(1)?);
+            self.pinned.extend(seat.entry(1)?.map(|it| with_texts(seat, it)).transpose()?);
             (self.cursor, self.left_out) = (1, self.left_out.clamp(1, status.head));
         }
         // A summary stands in for all that came before it.
@@ -67,8 +71,19 @@ impl Window {
                 seat.read(&Query { last: Some(usize::MAX), max_bytes: 64 << 10, ..range })?;
             through =
                 page.entries.first().filter(|_| page.more).map_or(after, |first| first.seq - 1);
-            bytes += page.entries.iter().map(|entry| size(entry, capacity)).sum::<usize>();
-            page.entries.into_iter().rev().for_each(|entry| new.push_front(entry));
+            let mut attached = 0;
+            for entry in page.entries.into_iter().rev() {
+                // A page is measured without its attachments, which may be far larger.
+                if attached > capacity {
+                    through = entry.seq;
+                    break;
+                }
+                let entry = with_texts(seat, entry)?;
+                let size = size(&entry, longest_entry(capacity));
+                attached += if entry.attachments.is_empty() { 0 } else { size };
+                bytes += self::size(&entry, capacity);
+                new.push_front(entry);
+            }
         }
         let unread = if through > after { through } else { summarized };
         self.recent.retain(|entry| entry.seq <= after && entry.seq > unread);
@@ -135,9 +150,42 @@ impl Window {
             pinned,
             recent: stretches(self.recent.iter()),
             longest: (!is_whole).then_some(longest),
+            media: Vec::new(),
             cue,
             earlier_cues: None,
         })
+    }
+
+    /// Gives `outline` its images and PDFs, if the agent `takes_media`, and says in its cue which
+    /// are missing. Returns the names of what the entries after `seen` attach and it does not show
+    /// whole.
+    pub fn add_media(
+        &mut self,
+        seat: &dyn Seat,
+        outline: &mut Outline,
+        takes_media: bool,
+        seen: u64,
+    ) -> Result<Vec<String>, Problem> {
+        let shown = || self.entries().filter(|entry| outline.names(entry.seq));
+        let wanted = if takes_media { attachments::choose(shown()) } else { Vec::new() };
+        self.media = attachments::load(seat, &wanted, std::mem::take(&mut self.media))?;
+        let sent: Vec<_> = self.media.iter().map(|media| (media.entry, media.number)).collect();
+
+        let (mut missing, mut unseen) = (Vec::new(), Vec::new());
+        for entry in self.entries().filter(|entry| outline.names(entry.seq)) {
+            let media = attachments::media_of(entry).filter(|(place, _)| !sent.contains(place));
+            let names: Vec<_> = media.map(|(_, about)| about.name.clone()).collect();
+            if entry.seq > seen {
+                let is_cut = outline.longest.is_some_and(|longest| entry.body.len() > longest);
+                let cut = entry.attachments.iter().filter(|it| is_cut && it.media_type.is_text());
+                unseen
+                    .extend(cut.map(|about| format!("all of {}", about.name)).chain(names.clone()));
+            }
+            missing.extend(names);
+        }
+        outline.cue.insert_str(0, &wording::not_shown(&missing));
+        outline.media = sent;
+        Ok(unseen)
     }
 
     /// The same briefing for a model, as the sequel of the last one that this gave.
@@ -152,7 +200,7 @@ impl Window {
 
     /// Writes out one of this turn's outlines.
     pub fn fill(&self, outline: &Outline) -> Value {
-        conversation::fill(outline, self.entries())
+        conversation::fill(outline, self.entries(), &self.media)
     }
 
     /// Oldest first.
@@ -192,9 +240,13 @@ fn size(entry: &Entry, longest: usize) -> usize {
     let sentences = usize::from(entry.kind() != Kind::Message)
         + usize::from(derived.tally.is_some() || derived.stage.is_some())
         + usize::from(!entry.work.changed.is_empty())
+        + entry.attachments.len()
         + details.roles().len();
     // A pass is not shown, but must count for something, or a window of passes would never fill.
     let sentences = if entry.is_visible() { sentences } else { 0 };
     let reason = details.reason().map_or(0, str::len);
-    TAG_BYTES + sentences * SENTENCE_BYTES + reason + entry.body.len().min(longest)
+    TAG_BYTES
+        + sentences * SENTENCE_BYTES
+        + reason
+        + (entry.body.len() + attachments::media_size(entry)).min(longest)
 }

@@ -125,6 +125,14 @@ pub(super) fn gap(status: &Status, left_out: u64, pinned: &[u64]) -> String {
     format!("[Entries 2 to {left_out} are left out{but}: {why}.{lost}]")
 }
 
+/// For attached images and PDFs that do not go with the briefing. Nothing if there are none.
+pub(super) fn not_shown(names: &[String]) -> String {
+    match names {
+        [] => String::new(),
+        _ => format!("These attachments can't be shown to you: {}.\n", list(names)),
+    }
+}
+
 /// The lines of the instructions that a seat knows in another form, such as a new topic.
 pub(super) fn changes(known: &str, instructions: &str) -> String {
     let changed = instructions.lines().filter(|line| known.lines().all(|old| old != *line));

@@ -7,7 +7,7 @@ use substrate_turns::{Act, Request, Work};
 use super::outcome::{self, Conclusion};
 use super::turn::Turn;
 use super::waiter::Interruption;
-use super::{files, run};
+use super::{brief, files, run};
 use crate::Rights;
 use crate::briefing::Window;
 
@@ -43,6 +43,7 @@ pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
     }
     work.run = Some(turn.progress.run()).filter(|run| turn.store.record(run).exists());
     work.usage = Some(turn.progress.owed.usage).filter(|usage| *usage != Usage::ZERO);
+    work.unseen = brief::unseen(&turn);
     work.duration_ms = Some(turn.started.elapsed().as_millis() as u64);
     Ok(Request { act, turn: None, work })
 }

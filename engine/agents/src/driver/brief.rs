@@ -3,16 +3,19 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use substrate_bus::{Header, Record, Run, Topology, kind};
-use substrate_kernel::{ToolCall, Usage};
+use substrate_kernel::{Secrets, ToolCall, Usage};
 use substrate_turns::{Entry, Query, Time, transcript};
 
-use super::inputs::{CACHE, CONVERSATION, MISSED, SESSION, briefing_input};
+use super::inputs::{
+    CACHE, CONVERSATION, MEDIA, MISSED, MISSED_MEDIA, SESSION, briefing_input, with_conversation,
+};
 use super::room::RoomClient;
 use super::turn::Turn;
 use super::waiter::Interruption;
 use super::withheld::record_anywhere;
 use crate::Kind;
-use crate::briefing::{Caching, Outline, Persona, Window};
+use crate::briefing::{Caching, MediaList, Outline, Persona, Window};
+use crate::media::{UNSEEN, Unseen};
 use crate::producers::BYTES_PER_TOKEN;
 use crate::session::{Key, Memory};
 
@@ -35,9 +38,45 @@ pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     }
     let persona = Persona { name: &turn.room.name, role, tools, is_model };
     let (ask, window) = (turn.ask(), &mut turn.cache.window);
-    turn.room
-        .waiter
-        .retry(|| window.brief(&*turn.room.seat, status, &persona, &ask, capacity as usize))
+    // A topology takes images and PDFs only by way of a model's conversation.
+    let takes_media = agent.topology.as_ref().is_none_or(|own| {
+        with_conversation(own.spec(), briefing_input(own).unwrap_or_default()) != *own.spec()
+    });
+    let (mut outline, unseen) = turn.room.waiter.retry(|| {
+        let seat = &*turn.room.seat;
+        let mut outline = window.brief(seat, status, &persona, &ask, capacity as usize)?;
+        let unseen = window.add_media(seat, &mut outline, takes_media, status.missed_after)?;
+        Ok((outline, unseen))
+    })?;
+    turn.unseen = unseen;
+    // A topic may hold a key that its author confirmed, and a run's record takes none.
+    for text in [&mut outline.instructions, &mut outline.cue] {
+        blank_own_keys(text, turn.room);
+    }
+    Ok(outline)
+}
+
+fn blank_own_keys(text: &mut String, room: &RoomClient) {
+    if Secrets::may_be_in(&[text.as_str()]) {
+        *text = Secrets::gather(&room.shared.space.key_variables(), &[]).blank(text).into_owned();
+    }
+}
+
+/// The attachments that were new to the seat in this turn, and that it went without.
+pub(super) fn unseen(turn: &Turn) -> Vec<String> {
+    let mut names = turn.unseen.clone();
+    if !turn.cache.window.media.is_empty() {
+        let events = turn.store.record(&turn.progress.run()).events();
+        let events = events.into_iter().flatten().map_while(Result::ok);
+        let reported = events.filter(|event| event.kind() == UNSEEN);
+        let reported = reported.filter_map(|it| Unseen::deserialize(it.data().value().ok()?).ok());
+        for Unseen { entry, name, .. } in reported {
+            if entry > turn.status.missed_after && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+    names
 }
 
 /// The run of this try, with the briefing as its input.
@@ -47,6 +86,8 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
     let own = turn.agent.topology.as_ref().unwrap_or(&topology);
     let input = briefing_input(own).unwrap_or_default().to_owned();
     let is_model = matches!(turn.agent.kind, Kind::Model(_));
+    let media =
+        MediaList { room: text.room.clone(), seat: text.seat.clone(), media: text.media.clone() };
     let mut outlines = match turn.agent.kind {
         Kind::Model(_) => vec![(input, window.as_conversation(&text))],
         // `with_conversation` found a model to give it to.
@@ -61,6 +102,10 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
     let is_sequel = window.is_sequel() || matches!(session, Some((_, Some(_))));
     if let Some((key, missed)) = session {
         inputs.insert(SESSION.into(), json!(key));
+        if let Some(missed) = missed.as_ref().filter(|_| !media.media.is_empty()) {
+            let entries = media.media.iter().map(|(entry, _)| *entry);
+            inputs.insert(MISSED_MEDIA.into(), entries.filter(|it| missed.names(*it)).collect());
+        }
         outlines.extend(missed.map(|missed| (MISSED.into(), missed)));
     }
     // A model's second try at a vote has a schema and no tools, so no cache serves it.
@@ -72,12 +117,17 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
         }
         inputs.insert(CACHE.into(), json!(window.caching.choose(Time::now(), is_sequel)));
     }
-    for (name, outline) in outlines {
+    let filled = outlines.into_iter().map(|(name, it)| (name, json!(it), window.fill(&it)));
+    let takes_files = !is_model && turn.agent.topology.is_none() && !media.media.is_empty();
+    let files = takes_files.then(|| (MEDIA.into(), json!(media), json!(window.media)));
+    for (name, reference, value) in filled.chain(files) {
         // Only where the room is can a replay look its entries up.
         if turn.room.shared.is_local {
-            run = run.input_by_reference(&name, json!(outline), window.fill(&outline));
+            run = run.input_by_reference(&name, reference, value);
         } else {
-            inputs.insert(name, window.fill(&outline));
+            let mut text = value.to_string();
+            blank_own_keys(&mut text, turn.room);
+            inputs.insert(name, serde_json::from_str(&text).unwrap_or(value));
         }
     }
     run.input(Value::Object(inputs))

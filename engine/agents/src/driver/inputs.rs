@@ -14,14 +14,23 @@ pub(super) const CACHE: &str = "cache";
 pub(super) const SESSION: &str = "session";
 pub(crate) const MISSED: &str = "missed";
 
-/// Lets the topology of a coding agent take all three.
+/// The images and PDFs for a coding agent or a command, and the entries whose files its session has
+/// missed.
+pub(super) const MEDIA: &str = "media";
+pub(super) const MISSED_MEDIA: &str = "missed_media";
+
+/// Lets the topology of a coding agent take the inputs of a session.
 pub(super) fn add_session(file: &mut Value) {
-    let defaults =
-        [(SESSION, json!("")), (MISSED, json!("")), (CACHE, json!(CacheLifetime::default()))];
-    for (name, default) in defaults {
-        file["input"][name] = default;
-        file["start"][0]["input"][name] = format!("{{{{ run.input.{name} }}}}").into();
-    }
+    pass_on(file, SESSION, json!(""));
+    pass_on(file, MISSED, json!(""));
+    pass_on(file, MISSED_MEDIA, json!([]));
+    pass_on(file, CACHE, json!(CacheLifetime::default()));
+}
+
+/// Gives an input of the run to the producer that starts it.
+pub(super) fn pass_on(file: &mut Value, name: &str, default: Value) {
+    file["input"][name] = default;
+    file["start"][0]["input"][name] = format!("{{{{ run.input.{name} }}}}").into();
 }
 
 /// Gives the briefing as messages to each model that takes the text input `input` as its `briefing`.

@@ -144,7 +144,8 @@ impl Shared {
             _ => "spoke",
         };
         let reason = entry.details.reason().map(|reason| format!(": {reason}"));
-        let text = format!("{deed} (#{}){}", entry.seq, reason.unwrap_or_default());
+        let unseen = entry.work.unseen_in_words().map(|words| format!(", and {words}"));
+        let text = format!("{deed} (#{}){}", entry.seq, reason.or(unseen).unwrap_or_default());
         self.tell(Notice { seat: seat.clone(), text, problem: None, entry: Some(entry) });
     }
 

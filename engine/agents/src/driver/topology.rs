@@ -78,11 +78,13 @@ pub(super) fn build(
 }
 
 fn alone(name: &str, settings: Value) -> Value {
-    json!({
+    let mut file = json!({
         "producers": {name: settings},
         "start": [{"producer": name, "input": {"prompt": "{{ run.input.briefing }}"}}],
         "stop": {"after": "answer"},
-    })
+    });
+    inputs::pass_on(&mut file, inputs::MEDIA, json!([]));
+    file
 }
 
 fn model(agent: &Agent, turn: &TurnSettings) -> Value {

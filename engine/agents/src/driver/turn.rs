@@ -44,6 +44,8 @@ pub(super) struct Turn<'a> {
     pub checkout: Option<Arc<Checkout>>,
     pub store: Store,
     pub progress: Progress,
+    /// The new attachments that the last briefing did not hold whole.
+    pub unseen: Vec<String>,
     pub started: Instant,
     /// The clock stands still while the room is paused.
     pub time_left: Duration,
@@ -64,6 +66,7 @@ impl<'a> Turn<'a> {
             started: Instant::now(),
             placement: placement::place(agent.traits(), round, || room.shared.sandbox()),
             tracker: None,
+            unseen: Vec::new(),
             checkout: None,
             store: withheld::store(&room.shared, &status),
             progress: first_progress(room, claim, context, assignment, &status)?,

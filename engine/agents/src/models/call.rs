@@ -6,9 +6,11 @@ use futures::StreamExt;
 use serde_json::Value;
 use substrate_kernel::{Block, Problem, Usage};
 
+use super::apis::attachments::Attachments;
 use super::draft::Draft;
 use super::transport::{Events, KnownQuirks, redact};
 use super::{Answer, Api, Connections, Effort, Endpoint, Error, Request, Step, blocks};
+use crate::media::Media;
 
 const TRIES: u32 = 5;
 /// A server that broke off and then vanished is probably restarting, which takes a while.
@@ -30,6 +32,7 @@ pub struct Call<'a> {
     endpoint: &'a Endpoint,
     key: Option<String>,
     request: Request,
+    attachments: Attachments,
     /// The request's own limit. The one that is sent may be its soft limit, or a default.
     max_tokens: Option<u64>,
     known_quirks: KnownQuirks,
@@ -49,6 +52,9 @@ impl<'a> Call<'a> {
         endpoint: &'a Endpoint,
         mut request: Request,
     ) -> Result<Self, Error> {
+        let mut known_quirks = connections.known_quirks(endpoint);
+        let attachments =
+            Attachments::convert(&mut request.messages, endpoint, &known_quirks.refused_files);
         blocks::prepare(&mut request.messages, endpoint.api)?;
         if request.turns().is_empty() {
             let hint = "Give it a prompt that is not blank.";
@@ -57,7 +63,6 @@ impl<'a> Call<'a> {
         if !endpoint.is_hosted() {
             request.escape_template_tokens();
         }
-        let mut known_quirks = connections.known_quirks(endpoint);
         known_quirks.thinks |=
             endpoint.effort.map_or(endpoint.is_hosted(), |it| it != Effort::None);
         Ok(Self {
@@ -66,6 +71,7 @@ impl<'a> Call<'a> {
             key: endpoint.key()?,
             max_tokens: request.max_tokens,
             request,
+            attachments,
             known_quirks,
             attempt: 1,
             continuations: 0,
@@ -81,6 +87,11 @@ impl<'a> Call<'a> {
     /// What the server counted for the last try, if that reached its end, even as an error.
     pub fn spent(&self) -> Option<Usage> {
         self.spent
+    }
+
+    /// The attachments that the model was not sent, each with the reason.
+    pub(crate) fn left_out(&self) -> &[(Media, String)] {
+        &self.attachments.left_out
     }
 
     /// Call it until it gives [`Step::Done`] or an error.
@@ -103,6 +114,9 @@ impl<'a> Call<'a> {
             Some(change) => (Duration::ZERO, format!("{error}. {change}.")),
             None if self.endpoint.effort.is_some() && error.refuses_effort() => {
                 return Err(Error::EffortRefused(error.to_string()));
+            }
+            None if self.attachments.leave_out_for(&error, &mut self.request.messages) => {
+                (Duration::ZERO, format!("{error}. It is asked again with fewer attachments."))
             }
             None => (self.wait_after(&error).ok_or_else(|| error.clone())?, error.to_string()),
         };
@@ -217,6 +231,12 @@ impl<'a> Call<'a> {
         tracing::info!(model = %self.endpoint.name, tokens = self.spent.as_ref().map(Usage::total), truncated = answer.truncated, "model answered");
         if answer.truncated && answer.has_thought() && self.soft_limit().is_some() {
             return Err(Error::LimitSpent);
+        }
+        // Only an answer shows that those files were the cause.
+        if !self.attachments.left_out.is_empty() {
+            let hashes = self.left_out().iter().map(|(media, _)| media.about.sha256.clone());
+            self.known_quirks.refused_files = hashes.collect();
+            self.connections.learn(self.endpoint, self.known_quirks.clone());
         }
         let text = answer.message.text();
         if text == shown {

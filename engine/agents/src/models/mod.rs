@@ -25,6 +25,7 @@ mod transport;
 pub use answer::{Answer, Step};
 pub use api::Api;
 pub(crate) use apis::anthropic::anthropic_usage;
+pub(crate) use apis::attachments::anthropic_block;
 pub use cache_lifetime::CacheLifetime;
 pub use call::Call;
 pub use effort::Effort;

@@ -33,6 +33,8 @@ pub(super) struct Quirks {
     pub takes_schemas: bool,
     /// It fetches an image that is given by its URL.
     pub takes_image_urls: bool,
+    /// In Chat Completions, a PDF is a `document_url` and not a `file`.
+    pub takes_document_urls: bool,
     /// Thinking is turned off by a `thinking` field, and not by an effort.
     pub has_thinking_switch: bool,
     /// With tools, every one of the model's own messages must have a `reasoning_content`.
@@ -49,6 +51,7 @@ const PLAIN: Quirks = Quirks {
     needs_stream_options: true,
     takes_schemas: true,
     takes_image_urls: true,
+    takes_document_urls: false,
     has_thinking_switch: false,
     demands_reasoning: false,
     caches_when_asked: None,
@@ -167,7 +170,7 @@ pub static PROVIDERS: [Provider; 9] = [
         home: "https://api.mistral.ai",
         domains: &[("mistral.ai", "v1")],
         key_variable: Some("MISTRAL_API_KEY"),
-        quirks: Quirks { needs_stream_options: false, ..PLAIN },
+        quirks: Quirks { needs_stream_options: false, takes_document_urls: true, ..PLAIN },
         ..HOSTED
     },
     Provider {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use substrate_kernel::{Block, ChatMessage, Role, ToolCall};
 
+use crate::media::{MEDIA_BYTES, Media};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     pub messages: Vec<ChatMessage>,
@@ -49,6 +51,7 @@ impl Request {
             Block::Text { text } => text.len(),
             Block::ToolResult(result) => result.output.len(),
             Block::Echo { .. } => 0,
+            attached if Media::is_block(attached) => MEDIA_BYTES,
             other => json!(other).to_string().len(),
         };
         blocks.map(length).sum()

@@ -40,6 +40,8 @@ pub(super) type Events = BoxStream<'static, Result<String, Error>>;
 pub(super) struct KnownQuirks {
     pub thinks: bool,
     pub refused_fields: Vec<&'static str>,
+    /// The hashes of attachments. One bad image says nothing of the next.
+    pub refused_files: Vec<String>,
 }
 
 /// Keeps connections open from one call to the next. Costs nothing until it is used.

@@ -11,6 +11,7 @@ use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, Producer
 
 use super::recall::AFRESH;
 use super::{Meter, Workplace};
+use crate::media::UNSEEN;
 use crate::{Price, Rights, rights};
 
 /// What a coding agent gets when it is stopped, or has answered, before it is killed.
@@ -78,7 +79,7 @@ impl<P: Protocol> Producer for CodingAgent<P> {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "tool_call", "tool_result", AFRESH].map(String::from).into())
+        Some(["answer", "tool_call", "tool_result", AFRESH, UNSEEN].map(String::from).into())
     }
 
     fn grace(&self) -> Duration {

@@ -12,6 +12,7 @@ use substrate_tools::{Rights, Tool};
 
 use super::child::check_length;
 use super::meter::Meter;
+use crate::media::UNSEEN;
 use crate::models::{
     Answer, Api, CacheLifetime, Call, Connections, Effort, Endpoint, Error, Request, Step,
     ToolSchema,
@@ -224,7 +225,7 @@ impl Producer for Model {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "retry"].map(String::from).into())
+        Some(["answer", "retry", UNSEEN].map(String::from).into())
     }
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
@@ -284,6 +285,9 @@ impl Model {
         }
         call_meter.finish(&name, call.spent()).await?;
         let Answer { message, truncated, .. } = answer?;
+        for (media, reason) in call.left_out() {
+            media.report_unseen(job, reason).await?;
+        }
         let calls: Vec<_> = message.tool_calls().collect();
         let mut answer = json!({"text": message.text(), "tool_calls": calls, "message": message});
         if truncated {

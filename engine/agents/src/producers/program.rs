@@ -12,10 +12,13 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use super::child::{check_length, command, with_env};
 use super::confinement::explain_nesting;
 use super::{Confinement, Workplace};
+use crate::media::Media;
 
 #[derive(Deserialize)]
 struct Prompt {
     prompt: String,
+    #[serde(default)]
+    media: Vec<Media>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +61,11 @@ impl Producer for Program {
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
-            let Prompt { prompt } = job.input()?;
+            let Prompt { mut prompt, media } = job.input()?;
+            let files = (!media.is_empty()).then(tempfile::tempdir).transpose()?;
+            for (media, folder) in media.iter().zip(files.iter().cycle()) {
+                prompt += &media.saved_note(&media.save_in(folder.path())?);
+            }
             let command = command(&job, &self.program, &self.env)?;
             let (command, step) = self.workplace.start(command, self.confinement).await?;
             let mut process = Process::spawn(command)?;

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use substrate_bus::{Failure, Job};
 
+use crate::media::{Media, kinds_named_in};
 use crate::models::{CacheLifetime, NO_ACCESS, NO_MODEL};
 use crate::session::{Key, Session};
 
@@ -20,11 +21,18 @@ struct Input {
     missed: String,
     #[serde(default)]
     cache: CacheLifetime,
+    #[serde(default)]
+    media: Vec<Media>,
+    /// The entries whose files the session has missed.
+    #[serde(default)]
+    missed_media: Vec<u64>,
 }
 
 pub(super) struct Recall {
     pub whole: String,
     missed: String,
+    media: Vec<Media>,
+    missed_media: Vec<u64>,
     pub cache: CacheLifetime,
     /// The program has found the session, or begun one.
     is_open: bool,
@@ -34,9 +42,9 @@ pub(super) struct Recall {
 
 impl Recall {
     pub fn of(job: &Job) -> Result<Self, Failure> {
-        let Input { prompt, session, missed, cache } = job.input()?;
+        let Input { prompt, session, missed, cache, media, missed_media } = job.input()?;
         let session = session.and_then(|key| Session::of_run(&key, job.run_id()));
-        Ok(Self { whole: prompt, missed, cache, is_open: false, session })
+        Ok(Self { whole: prompt, missed, media, missed_media, cache, is_open: false, session })
     }
 
     /// The program's name for the session to resume.
@@ -46,6 +54,26 @@ impl Recall {
 
     pub fn prompt(&self) -> &str {
         if self.resumes().is_some() { &self.missed } else { &self.whole }
+    }
+
+    /// The images and PDFs that go with the prompt.
+    pub fn media(&self) -> Vec<&Media> {
+        let is_due =
+            |it: &&Media| self.resumes().is_none() || self.missed_media.contains(&it.entry);
+        self.media.iter().filter(is_due).collect()
+    }
+
+    /// Drops the kinds of file that the agent's server has refused. False if `failure` names none.
+    async fn leave_out_refused(&mut self, job: &Job, failure: &Failure) -> Result<bool, Failure> {
+        let has_begun = self.session.as_ref().is_some_and(Session::has_begun);
+        let kinds = kinds_named_in(&failure.message, &self.media()).filter(|_| !has_begun);
+        let Some(kinds) = kinds else { return Ok(false) };
+        let is_refused = |media: &mut Media| kinds.contains(&media.about.media_type);
+        for media in self.media.extract_if(.., is_refused).collect::<Vec<_>>() {
+            self.whole += &media.left_out_note();
+            media.report_unseen(job, &failure.message).await?;
+        }
+        Ok(true)
     }
 
     pub fn note(&mut self, news: impl FnOnce(&mut Session)) {
@@ -75,6 +103,8 @@ impl Recall {
             && self.session.as_ref().is_some_and(|session| !session.has_begun())
             && !has_other_cause
             && job.cancelled().now_or_never().is_none();
+        // A session that holds a refused file would send it again with each prompt.
+        let is_suspect = self.leave_out_refused(job, failure).await? || is_suspect;
         if is_suspect {
             self.missed.clear();
             self.note(Session::start_afresh);

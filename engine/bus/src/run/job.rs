@@ -141,6 +141,7 @@ impl Job {
                 Some(data) => Ok(data),
                 None => return Ok(()),
             },
+            Ok(data) if kind == kind::ANSWER => Ok(self.blank(self.blank_answer(data))),
             data => data.map(|data| self.blank(data)),
         };
         let size = data.as_ref().map_or(0, Data::size);
@@ -261,18 +262,37 @@ impl Job {
         }
     }
 
+    /// Keys of well-known forms go from an answer's words. Its tool calls stay as they are.
+    fn blank_answer(&self, data: Data) -> Data {
+        let secrets = &self.0.context.secrets;
+        let holds_key = data.json().is_ok_and(|json| secrets.find(json).is_some());
+        let Some(mut fields) = holds_key.then(|| data.value().ok()).flatten() else { return data };
+        let blank = |holder: &mut serde_json::Value| {
+            if let Some(serde_json::Value::String(text)) = holder.get_mut("text") {
+                *text = secrets.blank_answer(text).into_owned();
+            }
+        };
+        blank(&mut fields);
+        let blocks = fields.pointer_mut("/message/content").and_then(|it| it.as_array_mut());
+        blocks.into_iter().flatten().filter(|block| block["type"] == "text").for_each(blank);
+        Data::new(&fields).unwrap_or_default()
+    }
+
     /// A key can be split between pieces. `None` when all of this one is held back.
     fn blank_delta(&self, data: Data) -> Option<Data> {
         let secrets = &self.0.context.secrets;
-        let fields = if secrets.is_empty() { None } else { data.value().ok() };
-        let Some(mut fields) = fields.filter(|fields| fields["text"].is_string()) else {
+        let Some(mut fields) = data.value().ok().filter(|fields| fields["text"].is_string()) else {
             return Some(self.blank(data));
         };
         let (mut held, retracts) = (self.0.held.lock(), fields["retract"] == true);
         if retracts {
             held.clear();
         }
-        fields["text"] = secrets.blank_piece(&mut held, fields["text"].as_str()?).into();
+        let text = secrets.blank_piece(&mut held, fields["text"].as_str()?);
+        if fields["text"] == text {
+            return Some(self.blank(data));
+        }
+        fields["text"] = text.into();
         (retracts || fields["text"] != "")
             .then(|| self.blank(Data::new(&fields).unwrap_or_default()))
     }

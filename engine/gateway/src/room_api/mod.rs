@@ -4,6 +4,7 @@
 //! Some MCP clients show a model only the data, and others only the words, so each is complete.
 
 pub(crate) mod arguments;
+pub(crate) mod attachments;
 mod copying;
 pub(crate) mod describing;
 mod finding;
@@ -20,7 +21,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use substrate_kernel::{HintPart, Problem};
-use substrate_turns::{LocalSeat, Name, Request, Seat, Space, Status};
+use substrate_turns::{LocalSeat, Name, Request, Seat, Space, Status, Upload};
 
 use self::arguments::Arguments;
 use self::describing::Describer;
@@ -54,11 +55,13 @@ pub struct Reply {
     pub words: String,
     /// What was left out, and what to call now.
     pub next: String,
+    /// An image or a PDF, for the transport to send in its own form.
+    pub file: Option<Upload>,
 }
 
 impl Reply {
     pub fn new(data: &impl Serialize, words: String, next: String) -> Self {
-        Self { data: Map::new(), words, next }.with(data)
+        Self { data: Map::new(), words, next, file: None }.with(data)
     }
 
     /// Adds the fields of `data`.
@@ -107,6 +110,7 @@ impl RoomApi {
         blocking(|| match tool.call {
             Call::Status => self.status(seat),
             Call::Read => self.read(seat, &arguments),
+            Call::Attachment => self.attachment(seat, &arguments),
             Call::Hand => self.hand(seat, arguments.get("raised") != Some(false)),
             Call::Fork => self.fork(seat, &arguments),
             Call::Export => self.export(seat, &arguments),

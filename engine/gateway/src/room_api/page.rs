@@ -78,7 +78,7 @@ impl Piece {
     }
 
     pub fn size(&self) -> usize {
-        self.entry.body.len() + OVERHEAD
+        self.entry.body.len() + OVERHEAD * (1 + self.entry.attachments.len())
     }
 
     pub fn text(&self) -> String {

@@ -82,6 +82,7 @@ impl RoomApi {
         words += &self.section("Keep in mind", &pinned.entries);
         words += &self.section("Since your last turn", &page.entries);
         notes.extend(describer.rest_of(&pinned));
+        notes.extend(self.how_to_read_files(status, pinned.entries.iter().chain(&page.entries)));
         notes.extend((page.withheld > 0).then(|| WITHHELD.into()));
         notes.push(describer.next());
         notes.extend(page.more.then(|| describer.read_on(&page, &[])));
@@ -122,12 +123,27 @@ impl RoomApi {
             false if page.withheld > 0 => format!("{WITHHELD}\n{}", describer.next()),
             false => describer.next(),
         };
+        let files = self.how_to_read_files(&status, page.entries.iter());
+        let next = files.map(|how| how + "\n").unwrap_or_default() + &next;
         let mut words = format!("{}{}\n", describer.heading(), markup::LEGEND);
         words += &self.section("Entries", &page.entries);
         if page.entries.is_empty() {
             words += "\nThere are no such entries.\n";
         }
         Ok(Reply::new(&status, words, next).with(&page))
+    }
+
+    /// With the latest attachment among `pieces` as the example.
+    fn how_to_read_files<'a>(
+        &self,
+        status: &Status,
+        pieces: impl Iterator<Item = &'a Piece>,
+    ) -> Option<String> {
+        let last = pieces.filter(|piece| !piece.entry.attachments.is_empty()).last()?;
+        let step = self
+            .describer(status)
+            .step(Call::Attachment, &[("entry", &last.entry.seq), ("number", &1)]);
+        Some(format!("To read an attachment, {step}"))
     }
 
     pub(super) fn section(&self, title: &str, pieces: &[Piece]) -> String {

@@ -1,7 +1,7 @@
 //! What a caller from outside may do, beyond what the floor rules say. Every act comes through here.
 
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Act, ActSpec, Entry, LocalSeat, Name, Remote, Request, Status};
+use substrate_turns::{Act, ActSpec, Entry, LocalSeat, Name, Remote, Request, Status, Upload};
 
 use super::RoomApi;
 use super::arguments::bad;
@@ -21,7 +21,7 @@ impl RoomApi {
     /// Records the act, and gives the status just after it.
     pub fn perform(&self, seat: &LocalSeat, request: Request) -> Result<(Entry, Status), Problem> {
         self.participant()?;
-        self.keep_secret(&request.act)?;
+        self.keep_secret(&request)?;
         if let Some(spec) = ActSpec::of(&request.act) {
             permit(spec, &request.act, self.has_control)?;
         }
@@ -29,9 +29,11 @@ impl RoomApi {
     }
 
     /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.
-    fn keep_secret(&self, act: &Act) -> Result<(), Problem> {
+    fn keep_secret(&self, request: &Request) -> Result<(), Problem> {
         let Some((_, token)) = &self.invite else { return Ok(()) };
-        if serde_json::to_string(act).is_ok_and(|act| act.contains(token.as_str())) {
+        let act = serde_json::to_string(&request.act).unwrap_or_default();
+        let mut texts = request.attachments.iter().filter_map(Upload::text).chain([act.as_str()]);
+        if texts.any(|text| text.contains(token.as_str())) {
             let message = "The text holds your invite URL, which lets anyone post as you.";
             return Err(Problem::usage("holds_invite", message, "Take it out, and send again."));
         }

@@ -12,6 +12,7 @@ pub enum Call {
     Rooms,
     Status,
     Read,
+    Attachment,
     Wait,
     Say,
     Pass,
@@ -90,6 +91,13 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| vec![
     Tool { call: Call::Moderate, name: "moderate", route: Some("moderate"), effect: Effect::Changes,
         about: "Steer the room. Only its moderator may. A budget with no limit lifts the budget.",
         parameters: moderate() },
+    Tool { call: Call::Attachment, name: "read_attachment", route: Some("attachment"), effect: Effect::Reads,
+        about: "Read a text, image or PDF that an entry attaches.",
+        parameters: vec![
+            required("entry", Number, "The entry's number."),
+            optional("number", Number, "Which of its attachments. By default, the first."),
+            optional("offset", Number, "Begin this many bytes into a text."),
+        ] },
     Tool { call: Call::Fork, name: "fork_room", route: Some("fork"), effect: Effect::Changes,
         about: "Copy a room up to an entry, to try another path from there. The original stays as it is.",
         parameters: vec![

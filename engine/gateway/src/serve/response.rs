@@ -5,6 +5,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use substrate_kernel::{Class, Problem};
+use substrate_turns::{MediaType, Upload};
 
 use super::rate_limit::TOO_FREQUENT;
 use super::request::ResponseFormat;
@@ -38,6 +39,19 @@ pub fn guarded(mut response: Response) -> Response {
 
 pub fn of_type(kind: &'static str, body: impl Into<Body>) -> Response {
     ([(header::CONTENT_TYPE, kind)], body.into()).into_response()
+}
+
+/// An attachment as it is. A text is never given a type that a browser would run.
+pub fn file(upload: &Upload) -> Response {
+    let kind = upload.about().media_type;
+    let mut response =
+        of_type(if kind.is_text() { TEXT } else { kind.as_str() }, upload.content().to_vec());
+    if kind == MediaType::Pdf {
+        // The content policy keeps a browser's own viewer from starting.
+        let saved = HeaderValue::from_static("attachment; filename=\"attachment.pdf\"");
+        response.headers_mut().insert(header::CONTENT_DISPOSITION, saved);
+    }
+    response
 }
 
 pub fn json(value: &impl Serialize) -> Response {

@@ -22,10 +22,10 @@ use super::response::{self, HTML, TEXT};
 use super::{form, parts, seat_api};
 use crate::invite::{Invite, no_invite};
 use crate::project::Project;
-use crate::room_api::RoomApi;
 use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::{Call, Effect, TOOLS, Tool};
 use crate::room_api::transport::Transport;
+use crate::room_api::{RoomApi, attachments};
 use crate::room_mcp::RoomServer;
 
 /// How often a held request looks whether its invite is still good.
@@ -118,6 +118,10 @@ async fn follow(
         (Method::GET, "" | "wait" | "form") if is_browser => {
             form::show(&guest, &head.uri, given).await
         }
+        (Method::GET, "attachment") if is_browser => {
+            let arguments = Arguments::check(Call::Attachment.tool(), given)?;
+            Ok(response::file(&attachments::read(&guest.seat, &arguments)?))
+        }
         (Method::GET, "") => {
             given.insert("timeout_seconds".into(), 0.into());
             call(guest, Call::Wait.tool(), given).await
@@ -203,6 +207,9 @@ async fn call(
         }
         _ => problem,
     })?;
+    if let Some(file) = &reply.file {
+        return Ok(response::file(file));
+    }
     Ok(match guest.room_api.transport {
         Transport::Json => response::json(&reply.data),
         _ => response::of_type(TEXT, reply.text()),

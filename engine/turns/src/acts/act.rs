@@ -247,7 +247,10 @@ fn check_budget(
     Ok(())
 }
 
-fn checked_work(work: Work) -> Result<Work, Problem> {
+fn checked_work(mut work: Work) -> Result<Work, Problem> {
+    // A guest's driver may send any list.
+    work.unseen.truncate(2 * crate::MAX_ATTACHMENTS);
+    work.unseen.iter_mut().for_each(|name| *name = substrate_text::shortened(name, 256));
     let changed_bytes =
         [&work.changed, &work.observed].map(|paths| paths.iter().map(|path| path.len() + 3).sum());
     at_most(

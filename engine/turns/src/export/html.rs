@@ -5,6 +5,7 @@ use std::fmt::Write;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 use substrate_text::{escape_controls, escape_line};
 
+use super::attachments::{Attached, caption, data_url};
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
 use crate::wording::refusal::list;
 use crate::{Details, Entry, Kind, Name, Status, Tally};
@@ -30,7 +31,7 @@ impl Document for Html {
         format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n\
              <title>{topic}</title>\n<style>\n{STYLE}</style>\n<main>\n\
              <h1 dir=\"auto\">{topic}</h1>\n<p class=\"detail\">{facts}</p>\n<ul class=\"seats\">{seats}</ul>\n{decisions}"
         )
@@ -56,7 +57,13 @@ impl Document for Html {
         poll.unwrap_or_default() + "<h2>Transcript</h2>\n"
     }
 
-    fn entry(&self, status: &Status, entry: &Entry, run: Option<RunAccount>) -> String {
+    fn entry(
+        &self,
+        status: &Status,
+        entry: &Entry,
+        attached: &[Attached],
+        run: Option<RunAccount>,
+    ) -> String {
         let class = match entry.kind() {
             Kind::Message | Kind::Vote => colour(status, &entry.author),
             Kind::Decision => "decision".into(),
@@ -74,6 +81,7 @@ impl Document for Html {
             when(entry),
             body(&entry.body)
         );
+        page.extend(attached.iter().map(attachment));
         if let Some(files) = entry.work.files_in_words(usize::MAX) {
             let _ = write!(page, "<p class=\"detail\">Changed: {}</p>", text(&files));
         }
@@ -100,6 +108,21 @@ impl Document for Html {
             text(&closing_words(status, last_hash))
         )
     }
+}
+
+fn attachment(attached: &Attached) -> String {
+    let Some(upload) = &attached.1 else { return note("detail", &caption(attached)) };
+    if let Some(content) = upload.text() {
+        return folded(&caption(attached), content);
+    }
+    let (about, address) = (upload.about(), data_url(upload));
+    let content = match about.media_type.is_image() {
+        true => format!("<img alt=\"\" src=\"{address}\">"),
+        false => {
+            format!("<a download=\"{}\" href=\"{address}\">Save the PDF</a>", about.file_name())
+        }
+    };
+    format!("<details><summary>{}</summary>{content}</details>", text(&caption(attached)))
 }
 
 fn colour(status: &Status, author: &Name) -> String {
@@ -150,7 +173,7 @@ fn tally(tally: &Tally) -> String {
 
 /// One entry, for a page that has `STYLE`.
 pub fn entry(status: &Status, entry: &Entry) -> String {
-    Html.entry(status, entry, None)
+    Html.entry(status, entry, &[], None)
 }
 
 /// One line of anyone's text, safe between tags but not within an attribute.

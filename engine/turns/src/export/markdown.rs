@@ -6,6 +6,7 @@ use std::fmt::Write;
 use pulldown_cmark::{Event, Parser};
 use substrate_text::{escape_controls, escape_line};
 
+use super::attachments::{Attached, caption, data_url};
 use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
 use crate::wording::refusal::list;
 use crate::{Entry, Status};
@@ -31,7 +32,13 @@ impl Document for Markdown {
         poll.unwrap_or_default() + "## Transcript\n\n"
     }
 
-    fn entry(&self, _: &Status, entry: &Entry, run: Option<RunAccount>) -> String {
+    fn entry(
+        &self,
+        _: &Status,
+        entry: &Entry,
+        attached: &[Attached],
+        run: Option<RunAccount>,
+    ) -> String {
         let who = literal(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
         let details =
             [when(entry)].into_iter().chain(labels(entry)).collect::<Vec<_>>().join(" · ");
@@ -41,6 +48,7 @@ impl Document for Markdown {
             literal(&details),
             quoted(&entry.body)
         );
+        text.extend(attached.iter().map(attachment));
         let changed =
             entry.work.files_in_words(usize::MAX).map(|files| format!("Changed: {files}"));
         for note in changed.into_iter().chain(entry.notes()) {
@@ -63,6 +71,17 @@ impl Document for Markdown {
     fn closing(&self, status: &Status, last_hash: Option<&str>) -> String {
         format!("---\n\n{}\n", literal(&closing_words(status, last_hash)))
     }
+}
+
+fn attachment(attached: &Attached) -> String {
+    let content = attached.1.as_ref().map(|upload| match upload.text() {
+        Some(text) => code(text),
+        None => {
+            let mark = if upload.about().media_type.is_image() { "!" } else { "" };
+            format!("{mark}[{}]({})\n\n", literal(&upload.about().name), data_url(upload))
+        }
+    });
+    format!("**{}**\n\n{}", literal(&caption(attached)), content.unwrap_or_default())
 }
 
 /// One line that Markdown shows as it is.

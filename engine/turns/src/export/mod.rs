@@ -2,12 +2,14 @@
 //!
 //! It is made an entry at a time, so memory does not grow with the room.
 
+mod attachments;
 pub mod html;
 mod markdown;
 
 use serde::{Deserialize, Serialize};
 use substrate_kernel::{Problem, Usage};
 
+use self::attachments::Attached;
 use crate::{Entry, Query, Seat, Status, transcript};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +41,13 @@ trait Document {
     fn decision(&self, entry: &Entry) -> String;
     /// Between the decisions and the transcript.
     fn middle(&self, status: &Status) -> String;
-    fn entry(&self, status: &Status, entry: &Entry, run: Option<RunAccount>) -> String;
+    fn entry(
+        &self,
+        status: &Status,
+        entry: &Entry,
+        attached: &[Attached],
+        run: Option<RunAccount>,
+    ) -> String;
     fn closing(&self, status: &Status, last_hash: Option<&str>) -> String;
 }
 
@@ -50,7 +58,9 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
     let document: &dyn Document = match format {
         Format::Md => &markdown::Markdown,
         Format::Html => &html::Html,
-        Format::Jsonl => return Ok(Box::new(entries.map(move |entry| json_line(&entry?, runs)))),
+        Format::Jsonl => {
+            return Ok(Box::new(entries.map(move |entry| json_line(seat, &entry?, runs))));
+        }
     };
     let opening = seat.entry(1)?.map(|first| document.opening(&status, &first)).unwrap_or_default();
     let decisions = transcript(seat, Query::decisions(&status));
@@ -61,7 +71,9 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
     let is_told = |entry: &Entry| entry.is_visible() || entry.derived.outcome.is_some();
     let story =
         entries.filter(move |entry| entry.as_ref().map_or(true, is_told)).map(move |entry| {
-            entry.and_then(|entry| Ok(document.entry(&status, &entry, runs(&entry)?)))
+            entry.and_then(|entry| {
+                Ok(document.entry(&status, &entry, &attachments::of(seat, &entry)?, runs(&entry)?))
+            })
         });
     let decisions = decisions.map(move |entry| Ok(document.decision(&entry?)));
     Ok(Box::new(
@@ -74,7 +86,7 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
     ))
 }
 
-fn json_line(entry: &Entry, runs: Runs) -> Result<String, Problem> {
+fn json_line(seat: &dyn Seat, entry: &Entry, runs: Runs) -> Result<String, Problem> {
     #[derive(Serialize)]
     struct Line<'a> {
         #[serde(flatten)]
@@ -82,8 +94,14 @@ fn json_line(entry: &Entry, runs: Runs) -> Result<String, Problem> {
         #[serde(skip_serializing_if = "Option::is_none")]
         record: Option<RunAccount>,
     }
-    Ok(serde_json::to_string(&Line { entry, record: runs(entry)? }).expect("an entry is JSON")
-        + "\n")
+    let line = Line { entry, record: runs(entry)? };
+    if entry.attachments.is_empty() {
+        return Ok(serde_json::to_string(&line).expect("an entry is JSON") + "\n");
+    }
+    let mut fields = serde_json::json!(line);
+    fields["attachments"] =
+        attachments::of(seat, entry)?.iter().map(attachments::as_json).collect();
+    Ok(format!("{fields}\n"))
 }
 
 /// Who took part, when, and how far the room had come.

@@ -106,7 +106,7 @@ impl State {
             budget: None,
             usage: None,
             usage_by_seat: Vec::new(),
-            has_brief: !entry.body.is_empty(),
+            has_brief: !entry.body.is_empty() || !entry.attachments.is_empty(),
             origin: opening.origin.clone(),
         };
         let (head_at, head_hash) = (entry.at, entry.hash.clone());

@@ -19,6 +19,14 @@ impl Entry {
         Some(format!("{} {deed}{}", self.author, reason.unwrap_or_default()))
     }
 
+    /// A line for each file that it attaches.
+    pub fn attachment_lines(&self) -> impl Iterator<Item = String> {
+        self.attachments
+            .iter()
+            .zip(1..)
+            .map(|(about, number)| format!("Attachment {number}: {about}"))
+    }
+
     /// Short labels for the entry's heading, such as `blind` or `summary`.
     pub fn tags(&self) -> Vec<String> {
         let details = &self.details;
@@ -49,6 +57,7 @@ impl Entry {
         let stage = derived.stage.as_ref().map(Stage::to_string);
         let doubt = "This entry could not be checked, and may not be what was said.";
         (self.unverified.then(|| doubt.to_owned()).into_iter())
+            .chain(self.work.unseen_in_words().map(|words| format!("{} {words}.", self.author)))
             .chain(origin)
             .chain(roles)
             .chain(tally)

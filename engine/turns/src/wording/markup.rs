@@ -40,6 +40,7 @@ pub fn entry_with(entry: &Entry, attributes: &[(&str, &str)]) -> String {
         .collect();
     let parts: Vec<String> = (entry.headline().map(|headline| headline + ".").into_iter())
         .chain(Some(entry.body.clone()).filter(|body| !body.is_empty()))
+        .chain(entry.attachment_lines().map(|line| format!("[{line}]")))
         .chain(changed_files(&entry.work.changed))
         .chain(entry.notes().into_iter().map(|note| format!("[{note}]")))
         .collect();

@@ -14,7 +14,8 @@ pub(crate) const DIALECT: Dialect = Dialect {
     key_header: ("authorization", "Bearer "),
     headers: &[],
     is_native: |role, block| {
-        role == Role::User && matches!(block["type"].as_str(), Some("input_audio" | "file"))
+        role == Role::User
+            && matches!(block["type"].as_str(), Some("input_audio" | "file" | "document_url"))
     },
     body,
     framing: Framing::ServerSentEvents,

@@ -1,6 +1,7 @@
 //! For each API, how a request is written and its stream is read.
 
 pub mod anthropic;
+pub mod attachments;
 pub mod chat;
 pub mod chat_pieces;
 pub mod chat_stream;

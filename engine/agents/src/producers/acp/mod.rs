@@ -4,6 +4,7 @@
 //! each, and a sandbox holds the agent to those rights when it does not ask.
 
 mod permission;
+mod prompt;
 mod session;
 mod steps;
 mod updates;
@@ -17,9 +18,8 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, ContentBlock, InitializeRequest, PromptRequest, RequestPermissionOutcome,
+    CancelNotification, InitializeRequest, PromptRequest, RequestPermissionOutcome,
     RequestPermissionRequest, RequestPermissionResponse, SessionNotification, SessionUpdate,
-    TextContent,
 };
 use agent_client_protocol::{
     Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
@@ -35,6 +35,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
+use self::prompt::Prompt;
 use self::steps::Steps;
 use self::updates::{Heard, News, record};
 use super::child::{command, with_env, workspace};
@@ -125,7 +126,9 @@ impl Acp {
         let mut steps = Steps::new(&settings.workplace).await?;
         let process = Process::with(command, TIME_TO_CLEAN_UP, None)?;
         let (updates, received) = mpsc::channel(64);
-        let (prompt, resumes) = (recall.prompt().into(), recall.resumes().map(Into::into));
+        let media = recall.media().into_iter().cloned().collect();
+        let prompt = Prompt { text: recall.prompt().into(), media };
+        let resumes = recall.resumes().map(Into::into);
         let talk = self.talk(settings.tools, job, prompt, resumes, process, updates);
         tokio::try_join!(talk, record(job, call_meter, &mut steps, recall, received))
     }
@@ -134,7 +137,7 @@ impl Acp {
         &self,
         rights: Rights,
         job: &Job,
-        prompt: String,
+        prompt: Prompt,
         resumes: Option<String>,
         mut process: Process,
         updates: mpsc::Sender<News>,
@@ -182,7 +185,7 @@ impl Acp {
             (has_greeted, can_resume) = (true, session::can_resume(&able));
             let session = session::open(&agent, &able, folder, resumes).await?;
             let _ = opened.send(News::Opened(can_resume.then(|| session.to_string()))).await;
-            let prompt = vec![ContentBlock::Text(TextContent::new(prompt))];
+            let prompt = prompt.into_blocks(&able.prompt_capabilities, job).await;
             let prompt = PromptRequest::new(session.clone(), prompt);
             // The library's own type for the response drops its token counts.
             let prompt = UntypedMessage::new("session/prompt", prompt)?;

@@ -10,7 +10,7 @@ use substrate_workspace::protection::SECRET_PATTERNS;
 
 use super::billing::claude_usage;
 use super::program::{Launch, News, Task, credentials, session_stores, text, words};
-use crate::models::{CacheLifetime, anthropic_usage, count, items};
+use crate::models::{CacheLifetime, anthropic_block, anthropic_usage, count, items};
 use crate::{Preset, Rights};
 
 const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
@@ -62,9 +62,20 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         env.push((CACHE_LIFETIME, "1h".into()));
     }
     // `client_composed` keeps `@path` and `/command` in the prompt as text.
-    let message = json!({"role": "user", "content": task.prompt});
+    let message = json!({"role": "user", "content": content(task)});
     let stdin = json!({"type": "user", "client_composed": true, "message": message});
     Ok(Launch { arguments, env, stdin: format!("{stdin}\n"), folder: None, scratch })
+}
+
+/// The prompt comes last, after each file and its title.
+fn content(task: &Task) -> Value {
+    if task.media.is_empty() {
+        return task.prompt.into();
+    }
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let files =
+        task.media.iter().flat_map(|it| [text(&format!("{}:", it.title())), anthropic_block(it)]);
+    files.chain([text(task.prompt)]).collect()
 }
 
 /// One that no seat can read, unlike the temporary folder.

@@ -64,7 +64,13 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     // Others keep their files in /tmp too, so its commands get a folder of their own. Tests need
     // one even where the project is read-only.
     let scratch = tempfile::tempdir()?;
-    let (mut env, stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.into());
+    let (mut env, mut stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.to_owned());
+    // It takes no PDF with a prompt, but its commands can read one.
+    for media in task.media {
+        let path = media.save_in(scratch.path())?;
+        stdin += &media.saved_note(&path);
+        arguments.extend(media.is_image().then(|| format!("--image={}", path.display())));
+    }
     if task.rights > Rights::Read {
         let usual = std::env::var("RUST_LOG").unwrap_or("error".into());
         env.push(("RUST_LOG", format!("{usual},{}=info", super::steps::CODEX_LOG).into()));

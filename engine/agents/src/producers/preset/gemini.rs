@@ -56,7 +56,17 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     ];
     // `@path` would pull a file into the prompt, and a leading `/` would be a command.
     let prompt = format!("Only the tools of {SERVER} reach the project.\n\n{}", task.prompt);
-    let stdin = prompt.replace('@', "\\@");
+    let mut stdin = prompt.replace('@', "\\@");
+    if !task.media.is_empty() {
+        // It takes files only from its workspace.
+        let files = scratch.path().join("attachments");
+        std::fs::create_dir(&files)?;
+        arguments.push(format!("--include-directories={}", files.display()));
+        for media in task.media {
+            let (title, path) = (media.title().replace('@', "\\@"), media.save_in(&files)?);
+            stdin += &format!("{title}: @{}\n", path.display().to_string().replace(' ', "\\ "));
+        }
+    }
     Ok(Launch { arguments, env, stdin, folder: Some(folder), scratch: Some(scratch) })
 }
 

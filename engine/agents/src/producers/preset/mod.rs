@@ -116,6 +116,7 @@ impl CommandLine {
         let servers = &self.servers(settings, job).await?;
         let task = Task {
             prompt: recall.prompt(),
+            media: &recall.media(),
             kept_servers: &self.mcp,
             cache: recall.cache,
             is_saved: recall.session.is_some(),

@@ -7,12 +7,14 @@ use serde_json::Value;
 use substrate_kernel::{ToolCall, ToolResult, Usage};
 
 use super::servers::Servers;
+use crate::media::Media;
 use crate::models::CacheLifetime;
 use crate::session::Store;
 use crate::{Preset, Rights};
 
 pub(super) struct Task<'a> {
     pub prompt: &'a str,
+    pub media: &'a [&'a Media],
     pub rights: Rights,
     pub workspace: &'a Path,
     /// The user's own MCP servers, and the names of those that it may use.
