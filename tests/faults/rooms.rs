@@ -192,12 +192,36 @@ fn make_rooms(fault: Fault) {
     }
 }
 
+/// No entry is there without its attachment, in the room or in a fork of it.
+fn attach_files(fault: Fault) {
+    let mut trial = Probe::scaled("rooms", format!("{}, attachments", fault.name()), 20, 0.25);
+    let (project, mut injector) = (monologue(), Injector::new(fault));
+    for turn in (2..).map(|turn: usize| turn.to_string()) {
+        if !trial.goes_on() {
+            break;
+        }
+        project.write("file", &turn);
+        let say = ["say", "api", &turn, "--attach", "file", "--as", "a", "--turn", &turn, "--json"];
+        let fork = format!("fork{turn}");
+        for arguments in [&say[..], &["fork", "api", &fork, "--json"]] {
+            injector.arm(&mut trial);
+            printed(injector.run(project.command(arguments)));
+            injector.heal(&mut trial);
+            project.json(&["verify"]);
+        }
+        let seq = printed(project.run(&say))["seq"].to_string();
+        assert_eq!(project.run(&["attachment", "api", &seq]).ok(), turn);
+        std::fs::remove_dir_all(project.path().join(".substrate/rooms").join(fork)).ok();
+    }
+}
+
 fn survive(fault: Fault, by_command: usize) {
     speak_through(Way::Command, fault, by_command);
     speak_through(Way::Http, fault, 20);
     // An MCP server whose output fails has no way left to answer.
     speak_through(if fault == Fault::IoError { Way::McpOverHttp } else { Way::Mcp }, fault, 20);
     make_rooms(fault);
+    attach_files(fault);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use substrate_rooms::{EntryFile, Space};
+use substrate_test_support::samples::PNG;
 use substrate_test_support::text;
 
 use crate::case::{Case, MIB, numbers};
@@ -140,4 +141,30 @@ fn search() {
     let case = Case::of("Search text", "1,024 bytes");
     case.refuses(&["search", &"x".repeat(1025)], "1024", "Shorten");
     case.json_lines(&["search", &"x".repeat(1024)]);
+}
+
+#[test]
+fn attachment() {
+    let case = Case::of("An attached text; an image or a PDF", "1 MiB; 10 MiB");
+    let image = |bytes| [PNG, &vec![0; bytes - PNG.len()]].concat();
+    case.write("over.txt", "x".repeat(MIB + 1));
+    case.write("over.png", image(10 * MIB + 1));
+    for file in ["over.txt", "over.png", "/dev/zero"] {
+        case.refuses(&chair(&["say", "Hi", "--attach", file]), "10 MiB", "only the part");
+    }
+    // Stored, each of these lines takes the most room that a line can.
+    case.write("full.txt", format!("x\n{}", " \n".repeat(MIB / 2 - 1)));
+    case.write("full.png", image(10 * MIB));
+    case.chair(&["say", "Hi", "--attach", "full.txt", "--attach", "full.png"]);
+}
+
+#[test]
+fn attachments() {
+    let case = Case::of("An entry's attachments", "20, of 20 MiB together");
+    case.write("small", "x");
+    case.write("large", [PNG, &vec![0; 7 * MIB]].concat());
+    let say = |file, count| chair(&[vec!["say", "Hi"], ["--attach", file].repeat(count)].concat());
+    case.refuses(&say("small", 21), "20 files", "fewer");
+    case.refuses(&say("large", 3), "20 MiB", "smaller");
+    case.json(&say("small", 20));
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use substrate_test_support::mock_model::{Reply, Server};
+use substrate_test_support::samples::PNG;
 use substrate_test_support::{Running, eventually, text};
 
 use crate::case::{Case, MIB, endless_server, has};
@@ -169,4 +170,16 @@ fn tries() {
         case.skips(&model(&server.url), "busy", "later");
         assert_eq!(server.requests().len(), tries);
     }
+}
+
+#[test]
+fn media() {
+    let case = Case::of("Images and PDFs in a briefing", "20, of 20 MiB together");
+    ["old.png", "new.png"].iter().for_each(|name| drop(case.write(name, PNG)));
+    case.chair(&["say", "First", "--attach", "old.png"]);
+    case.chair(&["skip"]);
+    case.chair(&[vec!["say", "Second"], ["--attach", "new.png"].repeat(20)].concat());
+    case.chair(&["skip"]);
+    let entry = case.turn(&["--", "grep", "-c", "-e", " is the file ", "-e", "shown to you: old.png"]);
+    assert_eq!((&entry["body"], &entry["unseen"]), (&json!("21"), &json!(["old.png"])));
 }

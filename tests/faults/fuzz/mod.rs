@@ -1,6 +1,7 @@
 //! Feeds each of our parsers valid input that was changed a little. Each case must end, within
 //! bounded memory, in an error or a right result.
 
+mod attachments;
 mod broker;
 mod entries;
 mod frames;

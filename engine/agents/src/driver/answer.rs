@@ -45,7 +45,7 @@ pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
     work.usage = Some(turn.progress.owed.usage).filter(|usage| *usage != Usage::ZERO);
     work.unseen = brief::unseen(&turn);
     work.duration_ms = Some(turn.started.elapsed().as_millis() as u64);
-    Ok(Request { act, turn: None, work })
+    Ok(Request { work, ..act.into() })
 }
 
 fn take_turn(turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {

@@ -13,9 +13,10 @@ use crate::invite::Token;
 use crate::room_api::arguments::bad;
 use crate::room_api::table::Tool;
 
-/// The longest text, with every byte escaped in JSON, its attachments in Base64, and room to spare.
-pub const MAX_BODY_BYTES: usize =
-    7 * substrate_turns::MAX_BODY_BYTES + substrate_turns::MAX_ATTACHED_BYTES / 3 * 4;
+/// The longest text, with every byte escaped in JSON, and room to spare.
+pub const MAX_BODY_BYTES: usize = 7 * substrate_turns::MAX_BODY_BYTES;
+/// A remote seat also sends attachments, in Base64.
+pub const MAX_SEAT_BYTES: usize = MAX_BODY_BYTES + substrate_turns::MAX_ATTACHED_BYTES / 3 * 4;
 const BODY_PATIENCE: Duration = Duration::from_secs(120);
 const MAX_FIELDS: usize = 64;
 
@@ -120,15 +121,19 @@ pub fn add(fields: &mut Map<String, Value>, name: String, value: Value) -> Resul
 }
 
 pub async fn body(body: Body) -> Result<Bytes, Problem> {
+    body_within(body, MAX_BODY_BYTES).await
+}
+
+pub async fn body_within(body: Body, limit: usize) -> Result<Bytes, Problem> {
     let too_large = || {
         let message =
-            "The request is too large: a text may have 1 MiB, and its attachments 20 MiB.";
+            "The request is too large: a text may have 1 MiB.";
         Problem::usage("too_large", message, "Shorten it.")
     };
-    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+    if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    match tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, MAX_BODY_BYTES)).await {
+    match tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, limit)).await {
         // The only other failure is a broken connection, which nobody is left to hear of.
         Ok(read) => read.map_err(|_| too_large()),
         Err(_) => {

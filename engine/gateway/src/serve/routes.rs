@@ -112,7 +112,8 @@ async fn follow(
     match (method, route) {
         (Method::HEAD, _) => Ok(response::of_type(TEXT, "")),
         (Method::POST, "seat") => {
-            seat_api::answer(&guest, request::json(&request::body(body).await?)?).await
+            let body = request::body_within(body, request::MAX_SEAT_BYTES).await?;
+            seat_api::answer(&guest, request::json(&body)?).await
         }
         (Method::POST, "form") => form::submit(&guest, given, &request::body(body).await?).await,
         (Method::GET, "" | "wait" | "form") if is_browser => {
