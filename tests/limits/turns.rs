@@ -180,6 +180,7 @@ fn media() {
     case.chair(&["skip"]);
     case.chair(&[vec!["say", "Second"], ["--attach", "new.png"].repeat(20)].concat());
     case.chair(&["skip"]);
-    let entry = case.turn(&["--", "grep", "-c", "-e", " is the file ", "-e", "shown to you: old.png"]);
+    let entry =
+        case.turn(&["--", "grep", "-c", "-e", " is the file ", "-e", "shown to you: old.png"]);
     assert_eq!((&entry["body"], &entry["unseen"]), (&json!("21"), &json!(["old.png"])));
 }

@@ -1,5 +1,6 @@
 //! The front end, tried through the real binary in a pseudo-terminal.
 
+mod attachments;
 mod commonmark;
 mod composer;
 mod driven;

@@ -1,7 +1,7 @@
 //! The form that makes a room. Only the topic has to be filled in.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Name, Setup, Space, Template, parse_name};
+use substrate_turns::{Name, OnSecret, Setup, Space, Template, parse_name};
 
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Field, Form};
@@ -78,9 +78,14 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         } else {
             parse_name(room)?
         };
-        let setup = Setup { template, ..Setup::new(room, parse_name(me)?, topic, seats) };
+        let mut setup = Setup {
+            template,
+            on_secret: OnSecret::Refuse,
+            ..Setup::new(room, parse_name(me)?, topic, seats)
+        };
         // Checked first, so that a mistake leaves no folder behind.
         setup.opening()?;
+        setup.check_secrets(&folder).map_err(|it| Problem { hint: "Take it out.".into(), ..it })?;
         let space = Space::find_or_init(&folder)?;
         ticked.iter().try_for_each(|name| cx.host.adopt(&space, name))?;
         space.create(&setup)?;

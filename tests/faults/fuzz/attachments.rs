@@ -20,7 +20,9 @@ fn any_text_is_taken_the_same_twice_and_keeps_no_key_once_blanked() {
         let streamed: String = pieces.map(|piece| secrets.blank_piece(&mut held, &piece)).collect();
         let whole = secrets.blank_answer(text);
         assert_eq!(secrets.find(&whole), None);
-        assert!(whole.contains(&key()) || !(streamed + &secrets.blank_excerpt(&held)).contains(&key()));
+        assert!(
+            whole.contains(&key()) || !(streamed + &secrets.blank_excerpt(&held)).contains(&key())
+        );
 
         let Ok(upload) = Upload::new("a", text.clone().into()) else { return false };
         let sent = serde_json::to_string(&upload).unwrap();

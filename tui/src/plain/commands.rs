@@ -66,8 +66,13 @@ impl Plain {
 
     pub(super) fn carry_out(&mut self, action: Action, argument: &str) -> Outcome {
         let view = View { draft: &self.draft, ..View::default() };
-        let response = self.session.dispatch(action, argument, &view, &*self.host)?;
-        self.render(action, response)
+        match self.session.dispatch(action, argument, &view, &*self.host) {
+            Ok(response) => self.render(action, response),
+            Err(problem) => {
+                let argument = argument.to_owned();
+                self.ask_about_secret(problem, move |plain| plain.carry_out(action, &argument))
+            }
+        }
     }
 
     fn render(&mut self, action: Action, response: Response) -> Outcome {

@@ -89,6 +89,7 @@ fn show_entry(entry: &Entry) -> Outcome {
         if entry.body.is_empty() { "." } else { ":" }
     ))?;
     quote(&entry.body)?;
+    entry.attachment_lines().try_for_each(|line| say(line + "."))?;
     if let Some(files) = entry.work.files_in_words(usize::MAX) {
         say(format!("Changed files: {files}."))?;
     }
@@ -112,6 +113,9 @@ impl Plain {
         if !draft.is_empty() {
             say("You have a draft. An empty line sends it, and /discard drops it:")?;
             quote(&draft)?;
+        }
+        if !session.attached.files().is_empty() {
+            say(format!("Your next message attaches {}.", session.attached.in_words()))?;
         }
         let (announced, awaiting) = (String::new(), Awaiting::Anything);
         let troubles = events.clone();
@@ -251,9 +255,12 @@ impl Plain {
     }
 
     fn send(&mut self) -> Outcome {
-        if self.draft.trim().is_empty() {
+        if self.draft.trim().is_empty() && self.session.attached.files().is_empty() {
             self.announced.clear();
             return Ok(());
+        }
+        if let Err(problem) = self.session.request_for(Act::say(&self.draft)) {
+            return self.ask_about_secret(problem, Self::send);
         }
         if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) {
             let ((question, consequence), phase) =
@@ -268,6 +275,19 @@ impl Plain {
             problem
         })?;
         self.set_draft(String::new())
+    }
+
+    /// Any other problem is passed on.
+    fn ask_about_secret(
+        &mut self,
+        problem: Problem,
+        again: impl FnOnce(&mut Self) -> Outcome + 'static,
+    ) -> Outcome {
+        let warning = Session::secret_warning(&problem).ok_or(problem)?;
+        self.confirm(format!("{warning} Send it anyway?"), |plain| {
+            plain.session.confirm_secret();
+            again(plain)
+        })
     }
 
     fn confirm(

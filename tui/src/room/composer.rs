@@ -11,7 +11,7 @@ use crate::app::{Cx, Offer};
 use crate::dialogs::Item;
 use crate::editor::Edit;
 use crate::figures::clock;
-use crate::session::{Action, Typed};
+use crate::session::{Action, Typed, completions};
 use crate::{fit, pane};
 
 const MAX_SUGGESTIONS: usize = 8;
@@ -43,9 +43,40 @@ impl RoomScreen {
         };
         let action =
             usable.filter(|id| id.command().name == name).find_map(|id| id.action::<Action>());
+        if action == Some(Action::Attach) {
+            return self.paths();
+        }
         let choices = action.map(|action| action.choices(&self.session.status)).unwrap_or_default();
         let begun = choices.into_iter().filter(|choice| choice.to_lowercase().starts_with(begun));
         begun.map(|choice| Item::new(format!("/{name} {choice} "), choice)).collect()
+    }
+
+    /// For `/attach`. A file's whole name needs no suggestion, so that Enter attaches it.
+    fn paths(&self) -> Vec<Item<String>> {
+        let (_, begun) = self.composer.text().split_once(' ').unwrap_or_default();
+        let found = completions(begun, &self.folder).into_iter().filter(|path| path != begun);
+        let item = |path: String| {
+            let above = path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1);
+            Item::new(format!("/attach {path}"), &path[above..])
+        };
+        found.map(item).collect()
+    }
+
+    /// Takes a row off the bottom of `area` for the files that will go with the next message, and
+    /// returns the rest.
+    pub(super) fn draw_attached(&self, frame: &mut Frame, area: Rect, cx: &Cx) -> Rect {
+        let attached = &self.session.attached;
+        if attached.files().is_empty() || area.height < 2 {
+            return area;
+        }
+        let start = vec![
+            cx.theme.span(Role::Accent, format!(" {} attached: ", attached.files().len())),
+            cx.theme.span(Role::Text, attached.in_words()),
+        ];
+        let end = vec![cx.theme.span(Role::HintKey, " /detach ")];
+        let row = Rect { y: area.bottom() - 1, height: 1, ..area };
+        frame.render_widget(fit::spread(start, end, area.width.into()), row);
+        Rect { height: area.height - 1, ..area }
     }
 
     pub(super) fn draw_composer(

@@ -43,6 +43,7 @@ impl RoomScreen {
             Length(draft_rows + 1 + u16::from(is_roomy)),
         ])
         .areas(area);
+        let middle = self.draw_attached(frame, middle, cx);
         let rooms_width = if has_rooms { (area.width / 7).min(26) } else { 0 };
         let [rooms, transcript, side] =
             Layout::horizontal([Length(rooms_width), Fill(1), Length(side_width)]).areas(middle);

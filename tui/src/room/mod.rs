@@ -19,6 +19,7 @@ mod side;
 mod tail;
 mod transcript;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use live::Live;
@@ -66,6 +67,8 @@ pub struct RoomScreen {
     /// The suggestion that the user has moved to.
     suggestion: Option<usize>,
     places: Places,
+    /// Where the paths of `/attach` start.
+    folder: PathBuf,
     /// Whether the user has asked for the side panes, or to be rid of them.
     wants_side: Option<bool>,
     highlighter: Rc<Highlighter>,
@@ -98,6 +101,7 @@ impl RoomScreen {
             focus: Focus::Composer,
             suggestion: None,
             places: Places::default(),
+            folder: cx.host.folder(),
             wants_side: None,
             highlighter,
             shown: None,
@@ -179,6 +183,7 @@ impl RoomScreen {
             Action::Up | Action::Down if composing => {
                 Offer::Yes.when(!self.suggestions().is_empty())
             }
+            Action::Send if !session.attached.files().is_empty() => Offer::Hinted.when(composing),
             Action::Send if is_empty && !session.may(Kind::Vote) => Offer::Yes.when(composing),
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
@@ -215,7 +220,13 @@ impl Layer for RoomScreen {
     }
 
     fn run(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
-        let outcome = self.carry_out(action, argument, cx);
+        let mut outcome = self.carry_out(action, argument, cx);
+        if action == Action::Send
+            && let Some(warning) = outcome.as_ref().err().and_then(Session::secret_warning)
+        {
+            cx.open(Self::ask_about_secret(warning));
+            outcome = Ok(());
+        }
         // No bell for a turn that the user has just taken.
         self.was_our_turn = self.session.status.your_turn;
         outcome.and(self.show_changes(cx))

@@ -6,7 +6,7 @@ use substrate_turns::{Act, Entry, Kind};
 use super::prompts::ask;
 use super::transcript::Transcript;
 use super::{Focus, RoomScreen, external_editor, pages};
-use crate::app::{Cx, Outcome};
+use crate::app::{Cx, Layer, Outcome};
 use crate::dialogs::Confirm;
 use crate::session::{
     Action, Confirmation, Grounds, Page, Responded, Response, ScreenCommand, Subject, Typed, View,
@@ -146,12 +146,18 @@ impl RoomScreen {
             Typed::Message(_) if self.session.may(Kind::Vote) => {
                 self.carry_out(Action::Vote, "", cx)
             }
-            Typed::Message(text) if text.trim().is_empty() && !self.session.status.your_turn => {
+            Typed::Message(text)
+                if text.trim().is_empty()
+                    && !self.session.status.your_turn
+                    && self.session.attached.files().is_empty() =>
+            {
                 Ok(())
             }
             Typed::Message(text)
                 if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) =>
             {
+                // So that nobody is interrupted for a message that is then refused.
+                self.session.request_for(Act::say(text))?;
                 cx.open(self.offer_to_interrupt(text.to_owned()));
                 Ok(())
             }
@@ -171,6 +177,16 @@ impl RoomScreen {
     fn complete(&mut self) -> Outcome {
         let chosen = self.suggestions().into_iter().nth(self.suggestion.unwrap_or(0));
         chosen.map_or(Ok(()), |item| self.set_draft(&item.value))
+    }
+
+    pub(super) fn ask_about_secret(warning: String) -> Confirm {
+        Confirm::new("Send a secret?", warning, "send anyway", |cx| {
+            cx.with(|room: &mut Self, cx| {
+                room.session.confirm_secret();
+                room.run(Action::Send, "", cx)
+            });
+            Ok(())
+        })
     }
 
     fn offer_to_interrupt(&self, text: String) -> Confirm {

@@ -5,7 +5,7 @@ use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
 use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
 use super::response::{Movement, Responded, Response, ScreenCommand};
-use super::{Session, changes, commands, parse, seats};
+use super::{Session, attachments, changes, commands, parse, seats};
 use crate::Host;
 use crate::commands::{Action as _, commands};
 
@@ -103,6 +103,10 @@ commands! {
             => respond(commands::take_part_as).choosing("Take part as", other_names).local();
         Edit { name: "edit", keys: "ctrl+x", about: "Write the draft in $EDITOR" }
             => full_screen(ScreenCommand::Edit);
+        Attach { name: "attach", takes: "[PATH | !COMMAND]", about: "Send a file, or a command's output, with your next message" }
+            => respond(attachments::attach).prompting("Attach", "A path, or ! and a command").when(|it| it.is_open() && it.is_seated());
+        Detach { name: "detach", takes: "[NAME]", about: "Take off what you have attached" }
+            => respond(attachments::detach).when(|it| !it.attached.files().is_empty());
         Discard { name: "discard", about: "Empty the draft" }
             => respond(|_| Ok(Response::DiscardDraft));
         NextPane { name: "next-pane", keys: "tab", hint: "panes", about: "The next pane", key_only: true }

@@ -25,6 +25,12 @@ impl DraftFile {
         Self { space: space.cloned(), name, text: RefCell::default() }
     }
 
+    /// Its neighbour, whose name is no seat's.
+    pub(super) fn for_attachments(&self) -> Self {
+        let name = format!("{}+attached", self.name.display()).into();
+        Self { space: self.space.clone(), name, text: RefCell::default() }
+    }
+
     /// Without a space, the draft goes to the user's own state folder.
     fn path(&self) -> PathBuf {
         let own = || folders::state().unwrap_or_default().join(DRAFTS);

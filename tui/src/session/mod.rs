@@ -2,6 +2,7 @@
 //! this. It asks the seat what holds and what is allowed, and decides nothing itself.
 
 mod actions;
+mod attachments;
 mod changes;
 mod commands;
 mod draft;
@@ -12,6 +13,7 @@ mod parse;
 mod response;
 mod search;
 mod seats;
+mod sending;
 mod typed;
 mod wording;
 
@@ -20,6 +22,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use actions::Action;
+use attachments::Attached;
+pub use attachments::completions;
 use draft::DraftFile;
 pub use drivers::RoomDrivers;
 use feed::Feed;
@@ -29,6 +33,7 @@ pub use response::{
     Confirmation, Content, Grounds, Movement, Page, Question, Responded, Response, ScreenCommand,
 };
 pub use search::{excerpt, how_many};
+use sending::SecretQuestion;
 use substrate_kernel::Problem;
 use substrate_turns::{
     Act, Activity, Entry, Found, Kind, Name, Phase, Presence, Refusal, Request, Search, Seat,
@@ -73,6 +78,8 @@ pub struct Session {
     pub trouble: Option<Problem>,
     pub me: Name,
     pub draft: DraftFile,
+    pub attached: Attached,
+    secret: SecretQuestion,
     announced: Activity,
     feed: Feed,
 }
@@ -91,6 +98,8 @@ impl Session {
             presence,
             trouble: None,
             me,
+            attached: Attached::load(draft.for_attachments()),
+            secret: SecretQuestion::default(),
             draft,
             announced: Activity::Away,
             feed,
@@ -122,8 +131,12 @@ impl Session {
             self.look();
         }
         let names_turn = kind.is_answer() || matches!(kind, Kind::Skip | Kind::Redirect);
-        let request = Request { turn: names_turn.then_some(self.status.turn), ..act.into() };
+        let request =
+            Request { turn: names_turn.then_some(self.status.turn), ..self.request_for(act)? };
         let outcome = self.place.seat.act(request);
+        if outcome.as_ref().is_ok_and(|entry| !entry.attachments.is_empty()) {
+            self.attached.set(Vec::new());
+        }
         self.look();
         outcome.map_err(|problem| self.in_our_words(problem))
     }

@@ -126,8 +126,7 @@ pub async fn body(body: Body) -> Result<Bytes, Problem> {
 
 pub async fn body_within(body: Body, limit: usize) -> Result<Bytes, Problem> {
     let too_large = || {
-        let message =
-            "The request is too large: a text may have 1 MiB.";
+        let message = "The request is too large: a text may have 1 MiB.";
         Problem::usage("too_large", message, "Shorten it.")
     };
     if body.size_hint().lower() > limit as u64 {

@@ -1,12 +1,14 @@
 //! How an entry looks: a message under its author's name, or an act as one quiet line.
 
+use std::sync::Arc;
+
 use chrono::Local;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use substrate_kernel::Problem;
 use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
-use substrate_turns::{Entry, Kind, Tally, Time};
+use substrate_turns::{Entry, Kind, Seat, Tally, Time};
 
 use crate::figures::rounded;
 use crate::fit;
@@ -43,6 +45,8 @@ pub struct Look<'a> {
     pub theme: &'a Theme,
     pub authors: &'a mut Authors,
     pub highlighter: &'a Highlighter,
+    /// For the attachments of an entry that is unfolded.
+    pub seat: Arc<dyn Seat>,
 }
 
 impl Look<'_> {
@@ -65,6 +69,7 @@ impl Look<'_> {
         }
         let is_last = index + 1 == sections.all.len() || self.folding != Folding::Unfolded;
         if is_last {
+            rows.extend(self.attachments(entry));
             rows.extend(self.changed_files(entry));
         }
         let colour = match entry.kind() {

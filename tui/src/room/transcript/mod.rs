@@ -4,6 +4,7 @@
 //! After the last entry comes the tail, which shows the turn under way. It has the number that the
 //! next entry will get, so a streamed answer keeps its place when it is committed.
 
+mod attachments;
 mod fold;
 mod look;
 mod navigation;
@@ -208,6 +209,7 @@ impl Transcript {
             theme: &self.theme,
             authors: &mut self.authors,
             highlighter: &self.highlighter,
+            seat: self.store.seat.clone(),
         }
     }
 
@@ -235,6 +237,7 @@ impl Transcript {
             theme: &self.theme,
             authors: &mut self.authors,
             highlighter: &self.highlighter,
+            seat: self.store.seat.clone(),
         };
         let block = Rc::new(match self.store.get(seq, self.head, towards) {
             Slot::Entry(entry, sections)

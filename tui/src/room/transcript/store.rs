@@ -29,7 +29,7 @@ pub enum Towards {
 }
 
 pub(super) struct Store {
-    seat: Arc<dyn Seat>,
+    pub seat: Arc<dyn Seat>,
     slots: BTreeMap<u64, Slot>,
 }
 
