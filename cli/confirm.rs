@@ -1,6 +1,7 @@
 //! Asking before something that is hard to take back.
 
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
 use substrate_kernel::Problem;
 
@@ -8,6 +9,23 @@ use crate::output::{self, Outcome};
 
 pub fn can_ask() -> bool {
     io::stdin().is_terminal()
+}
+
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+/// A line from the person who watches standard error, even while standard input is a pipe. `None`
+/// if nobody is there, or they end the input.
+pub fn line_from_terminal(question: &str) -> Option<String> {
+    let mut keyboard: Box<dyn BufRead> = match io::stderr().is_terminal() {
+        false => return None,
+        true if can_ask() => Box::new(io::stdin().lock()),
+        true => Box::new(BufReader::new(File::open("/dev/tty").ok()?)),
+    };
+    write!(io::stderr(), "{question} ").ok()?;
+    let mut answer = String::new();
+    (keyboard.read_line(&mut answer).ok()? > 0).then(|| answer.trim().into())
 }
 
 /// For a command that would have to ask, and cannot.
@@ -24,7 +42,7 @@ pub fn confirm(question: &str) -> Outcome {
     write!(io::stderr(), "{question} [y/N] ")
         .and_then(|()| io::stdin().lock().read_line(&mut answer))
         .map_err(output::unwritable)?;
-    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+    if is_yes(&answer) {
         return Ok(());
     }
     Err(Problem::failed("declined", "Nothing was changed.", "Answer `y` to go ahead."))

@@ -44,8 +44,13 @@ impl Context {
         Space::find(&self.existing_folder()?)
     }
 
+    /// The space that has this room: the one here, or else the one that holds the rooms of `ask`.
+    pub fn space_of(&self, room: &str) -> Result<Space, Problem> {
+        or_asks(self.space(), room)
+    }
+
     pub fn space_to_repair(&self, room: &str) -> Result<Space, Problem> {
-        Space::find_to_repair(&self.existing_folder()?, room)
+        or_asks(Space::find_to_repair(&self.existing_folder()?, room), room)
     }
 
     /// For commands that start something: makes the space when there is none yet.
@@ -74,7 +79,7 @@ impl Context {
         if is_invite(room) {
             return Ok(Box::new(self.remote_seat(room, patience)?));
         }
-        Ok(Box::new(self.space()?.seat(room, self.name()?)?))
+        Ok(Box::new(self.space_of(room)?.seat(room, self.name()?)?))
     }
 
     pub fn remote_seat(
@@ -88,6 +93,25 @@ impl Context {
         }
         let tell = |problem: &Problem| output::note(format!("{problem} Trying again…"));
         RemoteSeat::reach(url, patience, if self.json { |_| {} } else { tell })
+    }
+}
+
+/// The folder whose space holds the rooms of `ask`.
+pub fn asks_folder() -> Option<PathBuf> {
+    Some(substrate_text::folders::state()?.join("asks"))
+}
+
+/// That space, if anything has been asked.
+pub fn asks() -> Option<Space> {
+    Space::find(&asks_folder().filter(|folder| folder.join(".substrate").is_dir())?).ok()
+}
+
+fn or_asks(here: Result<Space, Problem>, room: &str) -> Result<Space, Problem> {
+    let has_room = |space: &Space| space.has_room(room);
+    match &here {
+        Ok(space) if has_room(space) => here,
+        Err(problem) if problem.code != "no_space" => here,
+        _ => asks().filter(has_room).map_or(here, Ok),
     }
 }
 

@@ -2,6 +2,7 @@
 //! exit status.
 
 mod agents;
+mod ask;
 mod confirm;
 mod context;
 mod doctor;
@@ -40,6 +41,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Ask(ask::Command),
+    #[command(flatten)]
     Tui(tui::Command),
     #[command(flatten)]
     Rooms(rooms::Command),
@@ -77,6 +80,7 @@ fn main() -> ExitCode {
 fn run(context: &Context, command: Option<Command>) -> Outcome {
     match command {
         None => tui::Command::BARE.run(context),
+        Some(Command::Ask(command)) => command.run(context),
         Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),
         Some(Command::Agents(command)) => command.run(context),

@@ -71,7 +71,7 @@ pub fn is_dumb() -> bool {
 
 fn place(context: &Context, room: &str, me: &Name) -> Result<Place, Problem> {
     if !is_invite(room) {
-        return Place::local(context.space()?, room, me.clone());
+        return Place::local(context.space_of(room)?, room, me.clone());
     }
     let seat =
         Arc::new(context.remote_seat(room, Some(std::time::Duration::ZERO))?.without_retries());

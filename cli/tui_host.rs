@@ -11,7 +11,7 @@ use substrate_gateway::Inviter;
 use substrate_kernel::Problem;
 use substrate_tui::Place;
 use substrate_tui::host::{Agent, Approval, Drivers, Host, Invitation, Revert, Tell};
-use substrate_turns::{Entry, Name, Seat, Space};
+use substrate_turns::{Entry, Name, Seat, Space, Status};
 
 use crate::context::Context;
 use crate::output::Outcome;
@@ -141,6 +141,10 @@ impl Host for CliHost {
     fn record_of(&self, space: &Space, run: &str, is_moderator: bool) -> Record {
         substrate_agents::release_runs(space);
         substrate_agents::record_of(space, run, is_moderator)
+    }
+
+    fn blind_runs(&self, space: &Space, status: &Status) -> Vec<(Name, Record)> {
+        substrate_agents::blind_runs(space, status)
     }
 
     fn bundled_records(&self) -> Vec<Record> {

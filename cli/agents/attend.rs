@@ -39,7 +39,7 @@ impl Attend {
         let notify = move |notice| print(as_json, &notice);
         // SUBSTRATE_AS names the person at this shell, who need not be an agent.
         if remote == Remote::No && context.named.is_none() && self.command.is_empty() {
-            let (space, room) = (context.space()?, parse_name(&self.room)?);
+            let (space, room) = (context.space_of(&self.room)?, parse_name(&self.room)?);
             Drivers::check(&space, &room)?;
             return until_stopped(Drivers::start(&space, &room, notify)?);
         }

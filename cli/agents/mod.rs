@@ -5,8 +5,10 @@ mod changes;
 mod demo;
 mod options;
 mod roster;
+mod seat_progress;
 
 use clap::Subcommand;
+pub use seat_progress::SeatProgress;
 
 use crate::context::Context;
 use crate::output::Outcome;

@@ -76,7 +76,7 @@ pub struct New {
     /// `rotate` changes who opens each round; `nominated` lets the holder pick who is next
     #[arg(long, ignore_case = true, value_parser = values::one_of::<Order>(&["fixed", "rotate", "nominated"]))]
     order: Option<Order>,
-    /// Seats, roles, order and planned rounds: council, review, debate, or a YAML file
+    /// Seats, roles, order and planned rounds: council, review, debate, ask, or a YAML file
     #[arg(long, value_name = "NAME_OR_FILE")]
     template: Option<String>,
 }
@@ -87,7 +87,9 @@ impl Command {
             Self::Init => init(context),
             Self::New(new) => new.run(context),
             Self::Fork { room, new, at } => {
-                let fork = || context.space()?.fork(&room, &parse_name(&new)?, at, context.name()?);
+                let fork = || {
+                    context.space_of(&room)?.fork(&room, &parse_name(&new)?, at, context.name()?)
+                };
                 let status = Progress::during("Forking", fork)?;
                 if context.json {
                     return output::json(&status);

@@ -5,7 +5,7 @@ pub mod attach;
 mod attachment;
 mod budget;
 mod diff;
-mod input;
+pub mod input;
 mod making;
 mod place;
 mod printer;

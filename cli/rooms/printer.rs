@@ -82,6 +82,15 @@ impl Printer {
         parts.iter().try_for_each(|part| self.text(part))
     }
 
+    /// Someone's text, with each line indented.
+    pub fn markdown(&mut self, body: &str, indent: &str) -> Outcome {
+        self.text(&self.body(body, indent))
+    }
+
+    pub fn line(&mut self, role: Role, text: &str) -> Outcome {
+        self.text(&format!("{}\n", self.paint(role, text)))
+    }
+
     pub fn flush(&mut self) -> Outcome {
         self.out.flush().map_err(unwritable)
     }
@@ -103,6 +112,16 @@ impl Printer {
         }
     }
 
+    fn body(&self, body: &str, indent: &str) -> String {
+        let body = match &self.screen {
+            Some((theme, width)) => markdown::to_ansi(body, width - indent.len(), theme).into(),
+            None => escape_controls(body),
+        };
+        body.lines()
+            .flat_map(|line| [if line.is_empty() { "" } else { indent }, line, "\n"])
+            .collect()
+    }
+
     fn entry(&self, entry: &Entry) -> String {
         let act = if entry.kind() == Kind::Decision { Role::EntryDecision } else { Role::EntryAct };
         let headline = entry.headline();
@@ -119,15 +138,7 @@ impl Printer {
             .map(|text| self.paint(Role::EntryDetail, &text).into_owned());
 
         let mut text = format!("{number} {who}  {details}\n");
-        let body = match &self.screen {
-            Some((theme, width)) => {
-                markdown::to_ansi(&entry.body, width - INDENT.len(), theme).into()
-            }
-            None => escape_controls(&entry.body),
-        };
-        for line in body.lines() {
-            text.extend([if line.is_empty() { "" } else { INDENT }, line, "\n"]);
-        }
+        text += &self.body(&entry.body, INDENT);
         let changed = entry.work.files_in_words(usize::MAX).map(|files| format!("Changed {files}"));
         for note in entry.attachment_lines().chain(changed).chain(entry.notes()) {
             let _ = writeln!(text, "{}", self.paint(Role::EntryAct, &format!("» {note}")));

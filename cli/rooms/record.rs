@@ -71,7 +71,7 @@ fn export(context: &Context, room: &str, format: Format, with_runs: bool) -> Out
         let hint = "Leave out `--with-runs`, or export on the machine that has the room.";
         return Err(Problem::usage("usage", "An invite URL does not reach a room's runs.", hint));
     }
-    let space = with_runs.then(|| context.space()).transpose()?;
+    let space = with_runs.then(|| context.space_of(room)).transpose()?;
     let runs = |entry: &Entry| space.as_ref().map_or(Ok(None), |space| run_account(space, entry));
     // At a terminal the document itself shows the progress.
     let _progress = (!io::stdout().is_terminal()).then(|| Progress::start("Exporting"));
@@ -83,7 +83,7 @@ fn export(context: &Context, room: &str, format: Format, with_runs: bool) -> Out
 }
 
 fn verify(context: &Context, room: &str) -> Outcome {
-    let verified = Progress::during("Verifying", || context.space()?.verify(room))?;
+    let verified = Progress::during("Verifying", || context.space_of(room)?.verify(room))?;
     if context.json {
         return output::json(&verified);
     }

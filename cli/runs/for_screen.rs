@@ -1,22 +1,18 @@
 //! What the replay screen asks of a run, and can't do itself without the agents' producers.
 
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 use substrate_bus::{Data, Record, Replay, Seq, Topology};
 use substrate_kernel::Problem;
 
-use super::setup::Models;
+use super::setup::{self, Models};
 use crate::context::Context;
 use crate::output::Outcome;
 
 pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Data, Problem> {
-    // A briefing is rebuilt from the room, which is in the same space as the record.
-    let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
-    let project = space.and_then(Path::parent).map_or_else(|| context.folder(), Into::into);
-    let registry = substrate_agents::registry(&Default::default(), &project);
+    let registry = setup::registry_of(context, record);
     Ok(Replay::of(record).registry(&registry).input(start)?)
 }
 

@@ -73,7 +73,7 @@ impl ReplayOptions {
         let Some(level) = self.level.or(implied) else { return inspect::narrate(context, record) };
         self.fits(level)?;
         let replay = Replay::of(record).up_to(self.at);
-        let resolving = replay.clone().registry(&Models::default().registry(context)?);
+        let resolving = replay.clone().registry(&setup::registry_of(context, record));
         let (name, checked) = match level {
             Level::Fold => {
                 return show_state(context, &Progress::during("Replaying", || replay.fold())?);

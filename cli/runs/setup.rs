@@ -139,10 +139,21 @@ pub fn store(context: &Context) -> Result<Store, Problem> {
     }
 }
 
+/// For reading a record. A briefing is rebuilt from the room, which is in the record's own space.
+pub fn registry_of(context: &Context, record: &Record) -> Registry {
+    let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
+    let project = space.and_then(|it| it.parent()).map_or_else(|| context.folder(), Into::into);
+    substrate_agents::registry(&Default::default(), &project)
+}
+
 /// A bundled topology's name stands for its record.
 pub fn find(context: &Context, typed: &str) -> Result<Record, Problem> {
     match (store(context)?.find(typed), bundled::find(typed)) {
         (Err(Error::NoSuchRun { .. }), Some(bundled)) => Ok(bundled.record()),
+        (Err(error @ Error::NoSuchRun { .. }), None) => {
+            let asks = crate::context::asks().inspect(substrate_agents::release_runs);
+            Ok(asks.and_then(|asks| Store::new(asks.path()).find(typed).ok()).ok_or(error)?)
+        }
         (found, _) => Ok(found?),
     }
 }

@@ -1,5 +1,6 @@
 //! Seats that Substrate drives, through the real binary.
 
+mod ask;
 mod attachments;
 mod blind;
 mod blind_files;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use substrate_bus::{Data, Record};
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Name, Seat, Space, Time};
+use substrate_turns::{Entry, Name, Seat, Space, Status, Time};
 
 use crate::Place;
 
@@ -47,6 +47,9 @@ pub trait Host: Send + Sync {
     /// The record of the run behind a turn. While a blind round withholds it, only the moderator's
     /// exists.
     fn record_of(&self, space: &Space, run: &str, is_moderator: bool) -> Record;
+
+    /// The runs of the blind round under way, oldest first, each with its seat.
+    fn blind_runs(&self, space: &Space, status: &Status) -> Vec<(Name, Record)>;
 
     fn bundled_records(&self) -> Vec<Record>;
 

@@ -13,6 +13,7 @@ const TABLES: &[&Table] = &[
     crate::welcome::Action::TABLE,
     crate::replay::Action::TABLE,
     crate::replay::Browse::TABLE,
+    crate::dialogs::Compare::TABLE,
     crate::editor::Edit::TABLE,
     crate::dialogs::Dialog::TABLE,
 ];

@@ -35,10 +35,13 @@ mod session;
 pub use account::run_account;
 pub use changes::{Applied, Changes, Diff, Direction, Preview};
 pub use demo::Demo;
-pub use driver::{Drivers, Notice, Probe, Remote, Stopper, record_of, release_runs};
+pub use driver::{
+    Drivers, Notice, Probe, Remote, Stopper, TurnUnderWay, blind_runs, record_of, release_runs,
+    why_failed,
+};
 pub use error::Error;
 pub use preset::Preset;
 pub use pricing::{Price, check_prices};
 pub use producers::registry;
 pub use rights::Rights;
-pub use roster::{Agent, Definition, Found, Kind, Roster, Words, discover};
+pub use roster::{Agent, Away, Choosing, Definition, Found, Kind, Lineup, Roster, Words, discover};

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Fields, Name, Room};
 
-use crate::{Attachment, Details, Handover, Kind, SeatUsage, Stage, Tally, Time, Work, is_default};
+use crate::{
+    Attachment, CouncilResult, CouncilStep, Details, Handover, Kind, SeatUsage, Stage, Tally, Time,
+    Work, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Entry {
@@ -61,6 +64,14 @@ pub struct Derived {
     pub summary: bool,
     /// The result of the poll that this entry closed.
     pub tally: Option<Tally>,
+    /// The step of a council whose turn it ended.
+    pub council: Option<CouncilStep>,
+    /// What the `ANSWER:` line of a council's answer says.
+    pub conclusion: Option<String>,
+    /// Where a council's step ends: the most seats that agree, or those that agree with the judge.
+    pub agreed: Option<Vec<Name>>,
+    /// On the decision that records a council's result.
+    pub result: Option<Box<CouncilResult>>,
     /// The special round that this entry began.
     pub stage: Option<Stage>,
     /// Why the room paused, or the floor returned early, after this entry.
@@ -219,6 +230,7 @@ mod tests {
             ("end", r#""run":"r","altered":true,"#),
             ("blind", ""),
             ("poll", r#""options":["a","b"],"#),
+            ("council", r#""seats":["a"],"judge":"b","deep":true,"#),
             ("decision", r#""cites":[1],"#),
             ("budget", r#""turns":1,"tokens":2,"usd":5.0,"time_ms":3,"#),
             ("summarize", r#""to":"a","#),

@@ -55,6 +55,13 @@ pub enum Details {
     Poll {
         options: Vec<String>,
     },
+    Council {
+        /// Who answers, if not all seats do.
+        seats: Vec<Name>,
+        judge: Option<Name>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        deep: bool,
+    },
     Decision {
         cites: Vec<u64>,
     },
@@ -168,8 +175,10 @@ impl Kind {
             Self::End => {
                 Traits { moves_floor: true, stops: Stops::Everyone, can_recur: false, ..moderators }
             }
-            Self::Poll => Traits { moves_floor: true, ..moderators },
-            Self::Decision => Traits { can_recur: false, ..moderators },
+            Self::Poll | Self::Council => Traits { moves_floor: true, ..moderators },
+            Self::Decision => {
+                Traits { by: Authority::ModeratorOrSystem, can_recur: false, ..moderators }
+            }
             Self::Revert => Traits { can_recur: false, ends_sessions: true, ..moderators },
         }
     }
@@ -216,6 +225,8 @@ impl Details {
             Self::End => "ended the room".into(),
             Self::Blind => "called for a blind round".into(),
             Self::Poll { options } => format!("opened a poll, with the options {}", list(options)),
+            Self::Council { seats, .. } if seats.is_empty() => "asked each seat alone".into(),
+            Self::Council { seats, .. } => format!("asked {}, each alone", list(seats)),
             Self::Decision { cites } if cites.is_empty() => "recorded a decision".into(),
             Self::Decision { cites } => {
                 let cites: Vec<_> = cites.iter().map(|seq| format!("#{seq}")).collect();

@@ -5,6 +5,7 @@
 
 mod acts;
 mod attachment;
+mod council;
 mod entry;
 pub mod export;
 mod floor;
@@ -27,6 +28,7 @@ pub use acts::setup::Setup;
 pub use acts::table::{ACTS, ActSpec, Remote, Who};
 pub use acts::template::Template;
 pub use attachment::{Attachment, MAX_ATTACHED_BYTES, MAX_ATTACHMENTS, MediaType, Upload};
+pub use council::{CouncilResult, CouncilStep, DecidedBy, Position, conclusion_of};
 pub use entry::{Derived, Entry};
 pub use floor::State;
 pub use kinds::{Details, Handover, Kind, Opening, Role, SeatChange};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::{Usage, Usd};
 use substrate_rooms::Name;
 
-use crate::{Entry, Time, is_default};
+use crate::{CouncilResult, CouncilStep, Entry, Time, is_default};
 
 #[serde_with::apply(
     Option => #[serde(default, skip_serializing_if = "is_default")],
@@ -55,6 +55,10 @@ pub struct Meeting {
     pub blind_since: Option<u64>,
     /// The result of the last poll.
     pub tally: Option<Tally>,
+    /// The result of the last council.
+    pub council_result: Option<CouncilResult>,
+    /// That result has yet to be recorded as a decision.
+    pub owes_decision: bool,
     pub decisions: Vec<u64>,
     /// The entry that stands in for the history before it.
     pub summary: Option<u64>,
@@ -112,6 +116,12 @@ pub struct Stage {
     pub options: Vec<String>,
     /// A planned poll whose options will be the seats that have answered by then.
     pub vote_for_seat: bool,
+    /// Who is asked. If it is empty, all seats are.
+    pub seats: Vec<Name>,
+    pub council: Option<CouncilStep>,
+    /// In a council, the entry that asks, and the answers that this step reads.
+    pub question: Option<u64>,
+    pub answers: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -191,6 +201,11 @@ impl Meeting {
     /// The poll that is open.
     pub fn poll(&self) -> Option<&Stage> {
         self.stage.as_ref().filter(|stage| !stage.options.is_empty())
+    }
+
+    /// The step of the council that is under way.
+    pub fn council_step(&self) -> Option<CouncilStep> {
+        self.stage.as_ref()?.council
     }
 
     pub fn next(&self) -> &Name {

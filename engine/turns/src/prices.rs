@@ -6,11 +6,11 @@
 use std::sync::OnceLock;
 
 use substrate_kernel::Problem;
-use substrate_rooms::Room;
+use substrate_rooms::{Name, Room};
 
 use crate::{Details, Entry, Meeting, Space};
 
-type Check = fn(&Space, &Meeting) -> Result<(), Problem>;
+type Check = fn(&Space, &Name, &Meeting) -> Result<(), Problem>;
 
 static CHECK: OnceLock<Check> = OnceLock::new();
 
@@ -24,7 +24,7 @@ pub(crate) fn check(room: &Room, meeting: &Meeting, draft: &Entry) -> Result<(),
     let sets_dollars = matches!(draft.details, Details::Budget { usd: Some(_), .. })
         && meeting.may(&draft.author, draft.kind()).is_ok();
     match CHECK.get().filter(|_| sets_dollars) {
-        Some(check) => check(&Space::find(room.path())?, meeting),
+        Some(check) => check(&Space::find(room.path())?, room.name(), meeting),
         None => Ok(()),
     }
 }

@@ -1,6 +1,7 @@
 //! The space as the interfaces use it: its folders, its rooms and their seats.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use substrate_kernel::Problem;
@@ -12,22 +13,27 @@ use crate::{Entry, LocalSeat, Setup, Upload, file_problem, parse_name};
 #[derive(Clone, Debug)]
 pub struct Space {
     pub(crate) files: substrate_rooms::Space,
+    working_in: Option<Arc<Path>>,
 }
 
 impl Space {
+    pub(crate) fn of(files: substrate_rooms::Space) -> Self {
+        Self { files, working_in: None }
+    }
+
     /// The space in `from` or the nearest folder above it. Its code is `no_space` when there is none.
     pub fn find(from: &Path) -> Result<Self, Problem> {
-        Ok(Self { files: substrate_rooms::Space::find(from).map_err(file_problem)? })
+        Ok(Self::of(substrate_rooms::Space::find(from).map_err(file_problem)?))
     }
 
     pub fn init(project: &Path) -> Result<Self, Problem> {
-        Ok(Self { files: substrate_rooms::Space::init(project).map_err(file_problem)? })
+        Ok(Self::of(substrate_rooms::Space::init(project).map_err(file_problem)?))
     }
 
     pub fn find_or_init(from: &Path) -> Result<Self, Problem> {
         match substrate_rooms::Space::find(from) {
             Err(Error::NoSpace { .. }) => Self::init(from),
-            found => Ok(Self { files: found.map_err(file_problem)? }),
+            found => Ok(Self::of(found.map_err(file_problem)?)),
         }
     }
 
@@ -41,9 +47,15 @@ impl Space {
         self.files.format().map_err(file_problem)
     }
 
-    /// The folder that holds `.substrate`.
+    /// The folder that holds `.substrate`, unless `working_in` named another.
     pub fn project(&self) -> &Path {
-        self.path().parent().expect("a space is inside a folder")
+        let own = || self.path().parent().expect("a space is inside a folder");
+        self.working_in.as_deref().unwrap_or_else(own)
+    }
+
+    /// The same rooms and runs, for agents whose project is elsewhere.
+    pub fn working_in(&self, project: &Path) -> Self {
+        Self { files: self.files.clone(), working_in: Some(project.into()) }
     }
 
     /// Whether the project is in a git repository, which can take rooms away and bring them back.
@@ -58,6 +70,10 @@ impl Space {
     /// In alphabetical order.
     pub fn room_names(&self) -> Result<Vec<Name>, Problem> {
         self.files.room_names().map_err(file_problem)
+    }
+
+    pub fn has_room(&self, room: &str) -> bool {
+        self.room(room).is_ok()
     }
 
     /// It is told without reading the room, and is `None` when that cannot be done.

@@ -1,6 +1,7 @@
 //! The small layers that any screen can open: a list, a question, a line to fill in, a long text.
 
 mod actions;
+mod columns;
 mod confirm;
 mod form;
 mod help;
@@ -9,6 +10,7 @@ mod picker;
 mod prompt;
 
 pub use actions::Dialog;
+pub use columns::{Column, Columns, Compare, Comparison};
 pub use confirm::Confirm;
 pub use form::{Field, Form};
 pub(crate) use help::{help, palette};

@@ -117,7 +117,12 @@ impl RoomScreen {
         let theme = cx.theme.clone();
         let inside = if has_frame { area.inner(Margin::new(2, 1)) } else { area };
         self.transcript.fit(inside, &theme);
-        let tail = tail::block(&self.session, self.live.as_ref(), &mut self.transcript.look());
+        let tail = tail::block(
+            &self.session,
+            self.live.as_ref(),
+            &self.streams,
+            &mut self.transcript.look(),
+        );
         self.transcript.set_tail(tail);
         let focused = self.focus == Focus::Transcript;
         let (start, end) = self.transcript.draw(frame, focused);

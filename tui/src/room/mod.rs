@@ -2,6 +2,7 @@
 //! them out, and `draw` places its panes.
 
 mod authors;
+mod blind;
 mod composer;
 mod draw;
 mod external_editor;
@@ -58,6 +59,7 @@ pub struct RoomScreen {
     drivers: RoomDrivers,
     session: Session,
     live: Option<Live>,
+    streams: blind::Streams,
     transcript: Transcript,
     composer: Editor,
     rooms: Rooms,
@@ -89,6 +91,7 @@ impl RoomScreen {
         Self {
             drivers: RoomDrivers::new(move |problem| waker.report(problem)),
             live: None,
+            streams: blind::Streams::default(),
             transcript: Transcript::new(
                 session.place.seat.clone(),
                 &session.status,
@@ -154,6 +157,8 @@ impl RoomScreen {
             self.pinned = latest.iter().map(pin).collect();
         }
         Live::follow(&mut self.live, &self.session, cx);
+        let watched = self.session.place.space.as_ref().filter(|_| self.session.may_watch_blind());
+        self.streams.follow(watched, &self.session.status, cx);
         self.drivers.cover(&self.session, &*cx.host)
     }
 
@@ -190,6 +195,8 @@ impl RoomScreen {
             Action::Unfold if self.transcript.foldable().is_none() => Offer::No,
             Action::Unfold if !reading => Offer::ByName,
             _ if let Some(subject) = action.subject() => for_entry(subject.fits),
+            Action::Answers if session.status.blind_since.is_some() => Offer::Hinted,
+            Action::Answers => for_entry(blind::is_in_round).max(Offer::Yes),
             Action::Compose if composing => Offer::Yes,
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
             Action::Redirect if session.status.floor == session.me => Offer::ByName,

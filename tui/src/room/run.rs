@@ -5,7 +5,7 @@ use substrate_turns::{Act, Entry, Kind};
 
 use super::prompts::ask;
 use super::transcript::Transcript;
-use super::{Focus, RoomScreen, external_editor, pages};
+use super::{Focus, RoomScreen, blind, external_editor, pages};
 use crate::app::{Cx, Layer, Outcome};
 use crate::dialogs::Confirm;
 use crate::session::{
@@ -116,6 +116,14 @@ impl RoomScreen {
                 });
             }
             ScreenCommand::OpenRun => self.open_run(self.subject_of(action, argument)?, cx)?,
+            ScreenCommand::Answers => {
+                let selected = self.transcript.selected_entry().filter(|it| blind::is_in_round(it));
+                let anchor = match argument {
+                    "" => selected.map(|entry| entry.seq),
+                    number => Some(self.subject_of(action, number)?.seq),
+                };
+                cx.open(blind::side_by_side(&self.session, anchor)?);
+            }
             ScreenCommand::Replay => self.replay(cx)?,
             ScreenCommand::Runs => replay::open_browser(Some(self.session.space()?), cx)?,
         }

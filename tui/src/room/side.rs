@@ -7,7 +7,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Padding;
 use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
-use substrate_turns::{Order, Phase, Stage, Status};
+use substrate_turns::{CouncilStep, Order, Phase, Stage, Status};
 
 use super::transcript::tally_rows;
 use super::{RoomScreen, floor};
@@ -137,7 +137,13 @@ fn facts(status: &Status, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     let planned = status.plan.iter().filter(|_| status.status != Phase::Ended);
     facts.extend(planned.map(|stage| {
         let is_poll = stage.vote_for_seat || !stage.options.is_empty();
-        (if is_poll { "Poll" } else { "To come" }, Some(stage.prompt.clone()))
+        let words = match stage.council {
+            Some(CouncilStep::Answer) => "each seat answers alone",
+            Some(CouncilStep::Revise) => "criticism, if there is no majority",
+            Some(CouncilStep::Judge) => "a judge, if there is no majority",
+            None => &stage.prompt,
+        };
+        (if is_poll { "Poll" } else { "To come" }, Some(words.into()))
     }));
     let rows = |(label, value): (&str, Option<String>)| {
         let label = theme.span(Role::EntryDetail, format!("{label:9}"));

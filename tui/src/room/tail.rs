@@ -5,6 +5,7 @@ use substrate_text::escape_line;
 use substrate_themes::Role;
 use substrate_turns::{Activity, Kind};
 
+use super::blind::Streams;
 use super::live::Live;
 use super::transcript::{Block, Look};
 use crate::session::{Session, why_failed};
@@ -13,7 +14,12 @@ use crate::{fit, markdown};
 /// An answer that is still growing is laid out anew for each frame, so only its end is shown.
 const MAX_STREAMED_BYTES: usize = 32 << 10;
 
-pub(super) fn block(session: &Session, live: Option<&Live>, look: &mut Look) -> Block {
+pub(super) fn block(
+    session: &Session,
+    live: Option<&Live>,
+    streams: &Streams,
+    look: &mut Look,
+) -> Block {
     let (theme, status) = (look.theme, &session.status);
     if let Some(problem) = &session.trouble {
         let mut block = look
@@ -29,6 +35,9 @@ pub(super) fn block(session: &Session, live: Option<&Live>, look: &mut Look) -> 
     }
     if let Some(live) = live.filter(|live| live.is_current) {
         return streamed(session, live, look);
+    }
+    if let Some(block) = streams.block(status, look) {
+        return block;
     }
     let Some(activity) = session.awaited() else { return first_turn(session, look) };
     let (role, state, body) = match activity {

@@ -5,7 +5,7 @@ use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
 use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
 use super::response::{Movement, Responded, Response, ScreenCommand};
-use super::{Session, attachments, changes, commands, parse, seats};
+use super::{Session, attachments, changes, commands, council, parse, seats};
 use crate::Host;
 use crate::commands::{Action as _, commands};
 
@@ -46,6 +46,8 @@ commands! {
             => act(Kind::Blind, |words| words.bare(Act::Blind));
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }
             => respond(commands::poll).writing(Kind::Poll);
+        Council { name: "council", takes: "[QUESTION]", about: "Ask each seat alone; the majority or a judge decides" }
+            => respond(council::ask).writing(Kind::Redirect).prompting("Question for the council", "--deep and --judge NAME may come first");
         Decide { name: "decide", takes: "[TEXT]", about: "Record a decision; #11 in it cites entry 11" }
             => act(Kind::Decision, |words| Ok(Act::Decide { text: words.argument.into(), cites: parse::cited(words.argument) }))
                 .prompting("Decision", "such as: Drop XML in v3, as #11 and #14 argue");
@@ -79,6 +81,8 @@ commands! {
             => full_screen(ScreenCommand::Copy).on_entry("text", |_| true);
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
             => full_screen(ScreenCommand::Move(Movement::Compose));
+        Answers { name: "answers", takes: "[ENTRY]", keys: "v f2", hint: "side by side", about: "Read a blind round's answers side by side" }
+            => full_screen(ScreenCommand::Answers);
         Replay { name: "replay", keys: "ctrl+r", hint: "replay", about: "Replay the run under way, or the room's history" }
             => full_screen(ScreenCommand::Replay);
         Runs { name: "runs", about: "Browse the runs" }

@@ -5,6 +5,7 @@ mod actions;
 mod attachments;
 mod changes;
 mod commands;
+mod council;
 mod draft;
 mod drivers;
 mod feed;
@@ -56,17 +57,19 @@ pub struct Place {
     pub search: Searcher,
     /// Holds on to a scratch space, such as the demo's, which is deleted when this is dropped.
     pub scratch: Option<Arc<dyn Any + Send + Sync>>,
+    /// The rooms and names under which this person has taken part on this screen before.
+    pub was: Vec<(Name, Name)>,
 }
 
 impl Place {
     pub fn local(space: Space, room: impl AsRef<str>, name: Name) -> Result<Self, Problem> {
         let (seat, searched) = (Arc::new(space.seat(room, Some(name))?), space.clone());
         let search: Searcher = Arc::new(move |search, each| searched.search(search, each));
-        Ok(Self { seat, space: Some(space), search, scratch: None })
+        Ok(Self { seat, space: Some(space), search, scratch: None, was: Vec::new() })
     }
 
     pub fn remote(seat: Arc<dyn Seat>, search: Searcher) -> Self {
-        Self { seat, space: None, search, scratch: None }
+        Self { seat, space: None, search, scratch: None, was: Vec::new() }
     }
 }
 
@@ -231,7 +234,10 @@ impl Session {
 
     /// Another room of the same space, or the same room under another name.
     pub fn elsewhere(&self, room: &str, name: Name) -> Result<Place, Problem> {
+        let mut was = self.place.was.clone();
+        was.push((self.status.room.clone(), self.me.clone()));
         Ok(Place {
+            was,
             scratch: self.place.scratch.clone(),
             ..Place::local(self.space()?.clone(), room, name)?
         })

@@ -143,6 +143,7 @@ pub enum ScreenCommand {
     Edit,
     NewRoom,
     OpenRun,
+    Answers,
     Replay,
     Runs,
 }
@@ -172,6 +173,7 @@ impl ScreenCommand {
             | Self::Complete
             | Self::EnterRoom
             | Self::Move(_)
+            | Self::Answers
             | Self::Copy
             | Self::Unfold
             | Self::Side

@@ -7,6 +7,7 @@
 mod attachments;
 mod caching;
 mod conversation;
+mod council;
 mod outline;
 mod own_words;
 mod window;
@@ -16,6 +17,7 @@ use std::path::Path;
 
 pub(crate) use attachments::MediaList;
 pub(crate) use caching::Caching;
+pub(crate) use council::CouncilPrompt;
 pub(crate) use outline::{Missed, Outline};
 pub(crate) use own_words::own_words;
 use serde::Deserialize;
@@ -31,6 +33,9 @@ pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {
         let read =
             || attachments::load(&Space::find(folder)?.seat(&room, Some(seat))?, &media, vec![]);
         return read().map(|media| json!(media)).map_err(|problem: Problem| problem.message);
+    }
+    if let Ok(layout) = council::Layout::deserialize(reference) {
+        return layout.resolve(folder).map_err(|problem| problem.message);
     }
     let outline = Outline::deserialize(reference)
         .map_err(|error| format!("it is not the outline of a briefing: {error}"))?;

@@ -122,18 +122,21 @@ impl Outline {
     }
 
     fn clipped<'a>(&self, entry: &'a Entry) -> Cow<'a, Entry> {
-        let body = &entry.body;
-        let Some(half) = self.longest.filter(|longest| body.len() > *longest).map(|all| all / 2)
-        else {
-            return Cow::Borrowed(entry);
-        };
-        let (end, start) =
-            (body.floor_char_boundary(half), body.ceil_char_boundary(body.len() - half));
-        let gap =
-            format!("[{} bytes of this entry are left out, to fit your context.]", start - end);
-        let body = format!("{}\n{gap}\n{}", &body[..end], &body[start..]);
-        Cow::Owned(Entry { body, ..entry.clone() })
+        match without_middle(&entry.body, self.longest) {
+            Cow::Borrowed(_) => Cow::Borrowed(entry),
+            Cow::Owned(body) => Cow::Owned(Entry { body, ..entry.clone() }),
+        }
     }
+}
+
+/// A body that is longer than `longest` loses its middle, and says so.
+pub(super) fn without_middle(body: &str, longest: Option<usize>) -> Cow<'_, str> {
+    let Some(half) = longest.filter(|longest| body.len() > *longest).map(|all| all / 2) else {
+        return body.into();
+    };
+    let (end, start) = (body.floor_char_boundary(half), body.ceil_char_boundary(body.len() - half));
+    let gap = format!("[{} bytes of this entry are left out, to fit your context.]", start - end);
+    format!("{}\n{gap}\n{}", &body[..end], &body[start..]).into()
 }
 
 /// The first and last entry of each unbroken stretch.

@@ -7,7 +7,7 @@ use substrate_turns::{Act, Request, Work};
 use super::outcome::{self, Conclusion};
 use super::turn::Turn;
 use super::waiter::Interruption;
-use super::{brief, files, run};
+use super::{brief, council, files, run};
 use crate::Rights;
 use crate::briefing::Window;
 
@@ -37,6 +37,7 @@ pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
             return Err(interruption);
         }
     };
+    let act = if turn.council().is_some() { council::answer_or_failure(act) } else { act };
     // After a pause the same turn goes on, and its entry will list them.
     if !matches!(act, Act::Halt { .. }) {
         work.list_files_of(files);

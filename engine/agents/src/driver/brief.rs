@@ -16,22 +16,17 @@ use super::withheld::record_anywhere;
 use crate::Kind;
 use crate::briefing::{Caching, MediaList, Outline, Persona, Window};
 use crate::media::{UNSEEN, Unseen};
-use crate::producers::BYTES_PER_TOKEN;
 use crate::session::{Key, Memory};
 
 /// The seat's briefing as one text.
 pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
-    let (agent, status, context) = (turn.agent, &turn.status, turn.progress.context);
+    let (agent, status, capacity) = (turn.agent, &turn.status, turn.capacity());
     let is_model = matches!(agent.kind, Kind::Model(_));
     let (role, tools) = (agent.definition.role.as_deref(), agent.rights());
-    // The rest of the context is for the answer, and for what the tools return.
-    let reserved = agent.max_tokens(context).unwrap_or(context / 4);
-    let shares = if is_model && tools.is_some() { 2 } else { 1 };
-    let capacity = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN) / shares;
     if turn.cache.window.is_new()
         && let Some((answer, header)) = last_run(turn)
     {
-        let resumed = conversation_of(&header).map(|it| Window::after(it, capacity as usize));
+        let resumed = conversation_of(&header).map(|it| Window::after(it, capacity));
         turn.cache.window = resumed.unwrap_or_default();
         let lifetime = header.input.get(CACHE).and_then(|it| Deserialize::deserialize(it).ok());
         turn.cache.window.caching = Caching::after(answer.at, lifetime.unwrap_or_default());
@@ -44,7 +39,7 @@ pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     });
     let (mut outline, unseen) = turn.room.waiter.retry(|| {
         let seat = &*turn.room.seat;
-        let mut outline = window.brief(seat, status, &persona, &ask, capacity as usize)?;
+        let mut outline = window.brief(seat, status, &persona, &ask, capacity)?;
         let unseen = window.add_media(seat, &mut outline, takes_media, status.missed_after)?;
         Ok((outline, unseen))
     })?;

@@ -1,5 +1,6 @@
 //! Running drivers as their owner sees them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -9,6 +10,7 @@ use substrate_turns::{Name, Seat, Space};
 use super::seat::{Driver, approved};
 use super::shared::{Notice, Remote, Shared};
 use super::supervisor::{Ended, Supervisor, join};
+use super::turns_under_way::TurnUnderWay;
 use crate::{Definition, Error, Roster};
 
 /// Dropping it stops its runs. Their turns stay open, for whoever attends next.
@@ -28,7 +30,7 @@ impl Drivers {
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Self, Problem> {
         let onlooker = space.seat(room, None)?;
-        let shared = Shared::new(space, Remote::No, notify)?;
+        let shared = Shared::new(space, Some(room), notify)?;
         let supervisor = Supervisor::new(shared.clone(), onlooker)?;
         let thread = thread::spawn(move || supervisor.work());
         Ok(Self { shared, thread: Some(thread) })
@@ -45,8 +47,8 @@ impl Drivers {
         let status = seat.status()?;
         status.ends_wait()?;
         let name = status.you.expect("a seat that can wait has a name");
-        let shared = Shared::new(space, remote, notify)?;
-        let agent = approved(&shared, &name, given.as_ref())?;
+        let shared = Shared::new(space, (remote == Remote::No).then_some(&status.room), notify)?;
+        let agent = approved(&shared, &status.room, &name, given.as_ref())?;
         let driver = Driver::new(shared.clone(), seat.clone(), &agent, given)?;
         let watch = driver.room.waiter.wakeups.follow(&*seat)?;
         let thread = thread::spawn(move || {
@@ -58,8 +60,8 @@ impl Drivers {
 
     /// Fails unless some seat of the room has an agent that may run.
     pub fn check(space: &Space, room: &Name) -> Result<(), Problem> {
-        let (roster, status) = (Roster::load(space)?, space.seat(room, None)?.status()?);
-        let defined = status.seats.iter().filter(|seat| roster.definition(seat).is_some());
+        let (roster, status) = (Roster::for_room(space, room)?, space.seat(room, None)?.status()?);
+        let defined = status.seats.iter().filter(|seat| roster.has(seat));
         let checks = defined.map(|seat| roster.agent(seat)?.if_approved().map(drop));
         checks
             .reduce(|so_far, next| so_far.or_else(|first| next.map_err(|_| first)))
@@ -68,7 +70,12 @@ impl Drivers {
 
     /// The seats whose answers are under way, or waiting to be posted.
     pub fn writing(&self) -> Vec<Name> {
-        self.shared.writers()
+        self.turns().into_keys().collect()
+    }
+
+    /// The same, with how far each has come.
+    pub fn turns(&self) -> HashMap<Name, TurnUnderWay> {
+        self.shared.turns.all()
     }
 
     pub fn stopper(&self) -> Stopper {

@@ -11,15 +11,16 @@
 //! | `seat` | That thread's loop |
 //! | `answer` | One turn, from its assignment to the act that answers it |
 //! | `run`, `outcome`, `reply` | One run of the agent, and what its result means |
-//! | `brief`, `topology`, `inputs` | What that run is given, and what it consists of |
+//! | `brief`, `council`, `topology`, `inputs` | What that run is given, and what it consists of |
 //! | `files`, `placement` | Where the turn works, and what it changed there |
 //! | `turn` | The state of a turn, which all of the above take |
 //! | `room`, `claim`, `withheld` | The room, the hold on the seat, and the runs of blind rounds |
-//! | `waiter`, `shared`, `wakeups` | Waiting, and what the threads share |
+//! | `waiter`, `shared`, `wakeups`, `turns_under_way` | Waiting, and what the threads share |
 
 mod answer;
 mod brief;
 mod claim;
+mod council;
 mod drivers;
 mod files;
 mod inputs;
@@ -34,14 +35,17 @@ mod shared;
 mod supervisor;
 mod topology;
 mod turn;
+mod turns_under_way;
 mod waiter;
 mod wakeups;
 mod withheld;
 
 pub use drivers::{Drivers, Stopper};
 pub(crate) use inputs::{MISSED, briefing_input};
+pub use outcome::why_failed;
 pub(crate) use placement::Traits;
 pub use probe::Probe;
 pub use shared::{Notice, Remote};
+pub use turns_under_way::TurnUnderWay;
 pub(crate) use withheld::record_anywhere;
-pub use withheld::{record_of, release_runs};
+pub use withheld::{blind_runs, record_of, release_runs};

@@ -4,10 +4,11 @@ use serde_json::Value;
 use substrate_bus::{Outcome, Status};
 use substrate_kernel::Problem;
 use substrate_text::quantity;
-use substrate_turns::Act;
+use substrate_turns::{Act, Entry, Space};
 
 use super::reply;
 use super::turn::Turn;
+use super::withheld::record_of;
 use crate::briefing::own_words;
 use crate::models::{EFFORT_REFUSED, NO_ACCESS, NO_MODEL, OVERFLOW, items, without_reasoning};
 use crate::producers::NO_SERVER;
@@ -24,6 +25,8 @@ const FOR_A_PERSON: [&str; 8] = [
     "no_sandbox",
     "io",
 ];
+
+const WITHHELD: &str = "After the reveal";
 
 pub(super) enum Conclusion {
     Answer {
@@ -52,7 +55,7 @@ pub(super) fn conclude(outcome: &Outcome, turn: &Turn) -> Conclusion {
             let tried_to_write = problem.message.contains("Read-only file system");
             let rule = if tried_to_write { " A blind turn can't change the project." } else { "" };
             return give_up(&format!(
-                "It failed ({code}).{rule} After the reveal, `substrate replay {run}` shows why."
+                "It failed ({code}).{rule} {WITHHELD}, `substrate replay {run}` shows why."
             ));
         }
         Err(problem) => return Conclusion::Failed(failed(&problem)),
@@ -89,9 +92,8 @@ pub(super) fn answer(outcome: &Outcome, agent: &Agent, is_late: bool) -> Result<
         }
         (Some(failure), _) => {
             // Which producer failed is news only in a topology of the user's own.
-            let cause = failure.message.split_once(" failed: ");
-            let cause = cause.filter(|_| !matches!(agent.kind, Kind::Topology(..)));
-            let message = cause.map_or(&*failure.message, |(_, cause)| cause);
+            let is_own = matches!(agent.kind, Kind::Topology(..));
+            let message = if is_own { &failure.message } else { cause(&failure.message) };
             let problem = none(sentence(message), &failure.hint);
             return Err(Problem { code: failure.code.to_string().into(), ..problem });
         }
@@ -120,6 +122,24 @@ pub(super) fn failed(problem: &Problem) -> Act {
     } else {
         Act::GiveUp { reason }
     }
+}
+
+/// Why the turn that `entry` ended has no answer, with what a blind round kept back until its reveal.
+pub fn why_failed(space: &Space, entry: &Entry) -> String {
+    let Some(reason) = entry.details.reason() else {
+        return format!("{}.", entry.headline().unwrap_or_default());
+    };
+    let kept_back = || {
+        let record = record_of(space, entry.work.run.as_ref()?, false);
+        let failure = record.state().ok()?.outcome(&record).failure?;
+        Some(format!("{} {}", sentence(cause(&failure.message)), failure.hint).trim().into())
+    };
+    reason.contains(WITHHELD).then(kept_back).flatten().unwrap_or_else(|| reason.into())
+}
+
+/// Without the name of the producer that failed.
+fn cause(message: &str) -> &str {
+    message.split_once(" failed: ").map_or(message, |(_, cause)| cause)
 }
 
 fn sentence(text: &str) -> String {

@@ -14,16 +14,27 @@ use super::placement::Placement;
 use super::topology::{self, TurnSettings};
 use super::turn::Turn;
 use super::waiter::Interruption;
-use super::{brief, reply};
-use crate::briefing::Ask;
+use super::{brief, council, reply};
+use crate::briefing::{Ask, CouncilPrompt, Outline};
+
+enum Briefing {
+    Transcript(Outline),
+    Council(CouncilPrompt),
+}
 
 pub(super) fn start(turn: &mut Turn) -> Result<Outcome, Interruption> {
-    let outline = brief::outline(turn)?;
+    let briefing = match turn.council() {
+        Some(stage) => Briefing::Council(council::prompt(turn, stage)?),
+        None => Briefing::Transcript(brief::outline(turn)?),
+    };
     turn.progress.tries = turn.progress.tries.saturating_add(1);
     turn.progress.owed.is_behind = true;
     turn.claim.save(&turn.progress).map_err(Interruption::failed)?;
     let topology = topology_of(turn)?;
-    let run = brief::briefed(turn, topology, outline);
+    let run = match briefing {
+        Briefing::Council(prompt) => council::briefed(turn, topology, &prompt),
+        Briefing::Transcript(outline) => brief::briefed(turn, topology, outline),
+    };
     let run = run.label("room", &turn.status.room).label("seat", &turn.room.name);
     follow(turn, run)
 }
@@ -94,6 +105,7 @@ fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
         });
         control
     };
+    turn.room.shared.turns.note_run(&turn.room.name, turn.progress.run());
     let run = turn.status.blind_since.is_none().then(|| turn.progress.run());
     let writing = Activity::Writing { run };
     turn.room.seat.announce(writing.clone());

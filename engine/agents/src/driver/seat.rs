@@ -122,10 +122,11 @@ impl Driver {
             self.room.waiter.sleep(&status, None);
             return Ok(());
         };
-        let agent = match approved(&self.room.shared, &self.room.name, self.given.as_ref()) {
-            Err(_) if self.may_be_temporary() => return Err(Interruption::Passed),
-            agent => agent?,
-        };
+        let agent =
+            match approved(&self.room.shared, &status.room, &self.room.name, self.given.as_ref()) {
+                Err(_) if self.may_be_temporary() => return Err(Interruption::Passed),
+                agent => agent?,
+            };
         if std::mem::take(&mut self.room.is_history_replaced)
             || self.cache.agent.as_ref() != Some(&agent)
         {
@@ -141,6 +142,7 @@ impl Driver {
             status,
         )?;
         let request = answer::think(turn)?;
+        self.room.shared.turns.note_done(&self.room.name, &request.act);
         let entry = self.room.post(request, assignment)?;
         self.room.seat.announce(match (entry.details.reason(), entry.author.is_system()) {
             (Some(reason), true) => Activity::failed(reason),
@@ -161,11 +163,15 @@ impl Driver {
 /// A definition that the user typed just now needs no other approval.
 pub(super) fn approved(
     shared: &Shared,
+    room: &Name,
     name: &Name,
     given: Option<&Definition>,
 ) -> Result<Agent, Problem> {
     match given {
         Some(definition) => Agent::new(&shared.space, name.clone(), definition.clone()),
+        None if shared.is_local => {
+            Roster::for_room(&shared.space, room)?.agent(name)?.if_approved()
+        }
         None => Roster::load(&shared.space)?.agent(name)?.if_approved(),
     }
     .inspect(Agent::note_keys)

@@ -1,6 +1,6 @@
 //! What the threads of one process's drivers share, and what they tell their owner.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,11 +10,13 @@ use substrate_sandbox::{CAN_MOUNT, Profile};
 use substrate_text::OrLog;
 use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use substrate_workspace::History;
+use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use super::placement::Sandbox;
+use super::turns_under_way::TurnsUnderWay;
 use super::wakeups::{Waker, Wakeups};
-use crate::Error;
+use crate::{Away, Error, Lineup};
 
 /// Something that a driver did or met.
 #[derive(Clone, Debug)]
@@ -36,21 +38,25 @@ pub enum Remote {
 pub(super) struct Shared {
     pub space: Space,
     pub is_local: bool,
+    /// The room is kept outside its project, so no turn may change a file there.
+    pub is_away: bool,
     pub runtime: Runtime,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     is_stopped: AtomicBool,
     has_sandbox: AtomicBool,
     /// By seat; the supervisor's own has none.
     wakers: Mutex<HashMap<Option<Name>, Waker>>,
-    writing: Mutex<HashSet<Name>>,
+    pub turns: TurnsUnderWay,
     /// One for all seats, as it holds an index of the project.
     history: Mutex<Option<History>>,
+    _empty_folder: Option<TempDir>,
 }
 
 impl Shared {
+    /// `room` is `None` for one behind an invite URL.
     pub fn new(
         space: &Space,
-        remote: Remote,
+        room: Option<&Name>,
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Arc<Self>, Problem> {
         if space.local("snapshots").is_dir() {
@@ -61,15 +67,28 @@ impl Shared {
         }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let away =
+            room.map(|room| Lineup::of_room(space, room)).transpose()?.and_then(|it| it.away);
+        let (space, _empty_folder) = match &away {
+            None => (space.clone(), None),
+            Some(Away::Project(folder)) if folder.is_dir() => (space.working_in(folder), None),
+            Some(_) => {
+                let empty = tempfile::Builder::new().prefix("substrate-ask-").tempdir();
+                let empty = empty.map_err(Error::file(&std::env::temp_dir()))?;
+                (space.working_in(empty.path()), Some(empty))
+            }
+        };
         Ok(Arc::new(Self {
-            space: space.clone(),
-            is_local: remote == Remote::No,
+            space,
+            is_local: room.is_some(),
+            is_away: away.is_some(),
+            _empty_folder,
             runtime: runtime.map_err(Error::Threads)?,
             notify: Box::new(notify),
             is_stopped: AtomicBool::new(false),
             has_sandbox: AtomicBool::new(false),
             wakers: Mutex::default(),
-            writing: Mutex::default(),
+            turns: TurnsUnderWay::default(),
             history: Mutex::default(),
         }))
     }
@@ -114,19 +133,15 @@ impl Shared {
         self.is_stopped.load(Ordering::SeqCst)
     }
 
-    pub fn writers(&self) -> Vec<Name> {
-        self.writing.lock().iter().cloned().collect()
-    }
-
     /// Counts the seat as writing until the returned value is dropped.
     pub fn writing(self: &Arc<Self>, seat: &Name) -> impl Drop + use<> {
         struct Writing(Arc<Shared>, Name);
         impl Drop for Writing {
             fn drop(&mut self) {
-                self.0.writing.lock().remove(&self.1);
+                self.0.turns.end(&self.1);
             }
         }
-        self.writing.lock().insert(seat.clone());
+        self.turns.begin(seat);
         Writing(self.clone(), seat.clone())
     }
 

@@ -97,11 +97,11 @@ impl Supervisor {
         if vacant.is_empty() {
             return;
         }
-        let roster = match Roster::load(&self.shared.space) {
+        let roster = match Roster::for_room(&self.shared.space, self.room.room_name()) {
             Ok(roster) => roster,
             Err(problem) => return self.report(&Name::system(), problem),
         };
-        for name in vacant.into_iter().filter(|seat| roster.definition(seat).is_some()) {
+        for name in vacant.into_iter().filter(|seat| roster.has(seat)) {
             self.start_driver(&roster, name).unwrap_or_else(|problem| self.report(name, problem));
         }
     }

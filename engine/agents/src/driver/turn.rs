@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use substrate_bus::{Store, Topology, new_run_id};
 use substrate_kernel::Usage;
-use substrate_turns::Status;
+use substrate_turns::{Stage, Status};
 use substrate_workspace::Checkout;
 
 use super::claim::{Claim, Owed, Progress};
@@ -14,9 +14,9 @@ use super::room::{Assignment, RoomClient};
 use super::topology::TurnSettings;
 use super::waiter::Interruption;
 use super::withheld;
-use crate::Agent;
 use crate::briefing::{Ask, Window};
-use crate::producers::{Meter, Tracker, Workplace};
+use crate::producers::{BYTES_PER_TOKEN, Meter, Tracker, Workplace};
+use crate::{Agent, Kind};
 
 /// What a driver keeps from turn to turn, for as long as its agent stays the same.
 #[derive(Default)]
@@ -60,7 +60,8 @@ impl<'a> Turn<'a> {
         assignment: Assignment,
         status: Status,
     ) -> Result<Self, Interruption> {
-        let round = if status.blind_since.is_some() { Round::Blind } else { Round::Open };
+        let only_reads = status.blind_since.is_some() || room.shared.is_away;
+        let round = if only_reads { Round::Blind } else { Round::Open };
         let context = cache.context.unwrap_or(agent.context());
         Ok(Self {
             started: Instant::now(),
@@ -78,6 +79,21 @@ impl<'a> Turn<'a> {
             assignment,
             status,
         })
+    }
+
+    /// The step of a council that this turn is part of.
+    pub fn council(&self) -> Option<&Stage> {
+        self.status.stage.as_ref().filter(|it| it.council.is_some() && self.assignment.is_blind)
+    }
+
+    /// How many bytes its briefing may have. The rest of the context is for the answer, and for
+    /// what the tools return.
+    pub fn capacity(&self) -> usize {
+        let (agent, context) = (self.agent, self.progress.context);
+        let reserved = agent.max_tokens(context).unwrap_or(context / 4);
+        let has_tools = matches!(agent.kind, Kind::Model(_)) && agent.rights().is_some();
+        let bytes = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN);
+        (bytes / if has_tools { 2 } else { 1 }) as usize
     }
 
     pub fn ask(&self) -> Ask {

@@ -81,6 +81,21 @@ fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
     }
 }
 
+/// The runs of the blind round under way, oldest first, each with its seat. They are for the
+/// moderator alone.
+pub fn blind_runs(space: &Space, status: &Status) -> Vec<(Name, Record)> {
+    let Some(since) = status.blind_since else { return Vec::new() };
+    let runs = folder(space).join(format!("{}+{since}", status.room.key())).join("runs");
+    let with_seat = |run: PathBuf| {
+        let record = Record::in_folder(&run);
+        let seat: Name = record.header().ok()?.options.get("seat")?.parse().ok()?;
+        Some((run.metadata().and_then(|it| it.created().or(it.modified())).ok()?, seat, record))
+    };
+    let mut found: Vec<_> = children(&runs).filter_map(with_seat).collect();
+    found.sort_by_key(|(made, ..)| *made);
+    found.into_iter().map(|(_, seat, record)| (seat, record)).collect()
+}
+
 /// The record of an entry's run. Only for a moderator is it also sought among those withheld.
 pub fn record_of(space: &Space, run: &str, is_moderator: bool) -> Record {
     if is_moderator { record_anywhere(space, run) } else { open_record(space, run) }

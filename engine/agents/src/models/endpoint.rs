@@ -59,7 +59,7 @@ impl FromStr for ModelName {
 }
 
 /// The provider that goes with the name of a company, or of a family of models.
-fn maker(name: &str) -> Option<&'static str> {
+pub(crate) fn maker(name: &str) -> Option<&'static str> {
     const MAKERS: [(&str, &[&str]); 6] = [
         ("openai", &["openai", "gpt", "chatgpt", "azure"]),
         ("anthropic", &["anthropic", "claude", "opus", "sonnet", "haiku"]),

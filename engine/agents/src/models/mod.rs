@@ -29,6 +29,7 @@ pub(crate) use apis::attachments::anthropic_block;
 pub use cache_lifetime::CacheLifetime;
 pub use call::Call;
 pub use effort::Effort;
+pub(crate) use endpoint::maker;
 pub use endpoint::{Endpoint, ModelName};
 pub use error::{EFFORT_REFUSED, Error, NO_ACCESS, NO_MODEL, OVERFLOW};
 pub(crate) use json::{count, items};

@@ -13,8 +13,8 @@ use crate::{Agent, Kind, Preset, Roster};
 const REPORTING_PROVIDERS: [&str; 2] = ["openrouter", "xai"];
 
 /// A seat with no agent is a person's or a script's, and costs nothing.
-pub fn check_prices(space: &Space, meeting: &Meeting) -> Result<(), Problem> {
-    let roster = Roster::load(space)?;
+pub fn check_prices(space: &Space, room: &Name, meeting: &Meeting) -> Result<(), Problem> {
+    let roster = Roster::for_room(space, room)?;
     let is_unknown = |seat: &&Name| {
         // What it has cost so far may show that it reports a cost.
         roster.agent(seat).is_ok_and(|agent| !has_price(&agent))

@@ -28,6 +28,8 @@ pub struct Agent {
     /// The files of the project that its approval covers.
     pub(super) scripts: Vec<String>,
     approval: Approval,
+    /// The person named it for a seat, and any approval that it needs was checked then.
+    is_seated: bool,
 }
 
 impl Agent {
@@ -55,11 +57,26 @@ impl Agent {
         let approval = Approval::of(space.project(), what_runs)?;
         let time_limit = definition.time_limit()?;
         let (space, scripts) = (space.clone(), scripts.into_keys().collect());
-        Ok(Self { name, definition, kind, topology, time_limit, space, scripts, approval })
+        Ok(Self {
+            name,
+            definition,
+            kind,
+            topology,
+            time_limit,
+            space,
+            scripts,
+            approval,
+            is_seated: false,
+        })
+    }
+
+    /// For a lineup. `space` is the room's, which need not be where it is defined.
+    pub(super) fn seated(self, seat: &Name, space: &Space) -> Self {
+        Self { name: seat.clone(), space: space.clone(), is_seated: true, ..self }
     }
 
     pub fn is_approved(&self) -> bool {
-        self.approval.is_given()
+        self.is_seated || self.approval.is_given()
     }
 
     pub fn if_approved(self) -> Result<Self, Problem> {

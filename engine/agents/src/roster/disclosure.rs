@@ -18,6 +18,28 @@ impl Agent {
         }
     }
 
+    /// Who gets what it is asked, and what more they may see, in a line.
+    pub fn recipient(&self) -> String {
+        let who = match &self.kind {
+            Kind::Model(endpoint) => endpoint.to_string(),
+            Kind::Preset(_) => format!("{}, with your login", self.summary()),
+            Kind::Command(_) | Kind::Acp(_) => format!("the program {}", self.summary()),
+            Kind::Topology(..) => {
+                let used = self.topology.iter().flat_map(Topology::touches);
+                let mut used: Vec<_> = used.map(|it| self.with_defaults(it)).collect();
+                used.dedup();
+                format!("the topology {} ({})", self.summary(), used.join("; "))
+            }
+        };
+        let servers = self.definition.mcp.iter().flatten();
+        who + &servers.map(|it| format!(", and your MCP server {it}")).collect::<String>()
+    }
+
+    /// Whether it can read more than it is sent.
+    pub fn reads_files(&self) -> bool {
+        self.rights().is_some() || self.traits().runs_commands
+    }
+
     /// All that approving it allows, a sentence each.
     pub fn disclosure(&self) -> Vec<String> {
         let summary = self.summary();

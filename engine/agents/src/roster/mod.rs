@@ -5,6 +5,7 @@ mod definition;
 mod disclosure;
 mod discover;
 mod file;
+mod lineup;
 mod scripts;
 mod trust;
 
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 pub use agent::Agent;
 pub use definition::{Definition, Kind, Words};
 pub use discover::{Found, discover};
+pub use lineup::{Away, Choosing, Lineup};
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_text::yaml;
@@ -29,6 +31,7 @@ pub struct Roster {
     space: Space,
     text: String,
     definitions: Definitions,
+    lineup: Lineup,
 }
 
 impl Roster {
@@ -41,7 +44,17 @@ impl Roster {
         };
         let definitions =
             Definitions::parse(&text).map_err(|error| unreadable(error.message, YAML_HINT))?;
-        Ok(Self { space: space.clone(), text, definitions })
+        Ok(Self { space: space.clone(), text, definitions, lineup: Lineup::default() })
+    }
+
+    /// The same, with the agents that this person named for the room's seats before all others.
+    pub fn for_room(space: &Space, room: &Name) -> Result<Self, Problem> {
+        Ok(Self { lineup: Lineup::of_room(space, room)?, ..Self::load(space)? })
+    }
+
+    /// Whether `agent` has one of that name, though it may be broken or not approved.
+    pub fn has(&self, name: &Name) -> bool {
+        self.lineup.has(name) || self.definition(name).is_some()
     }
 
     /// In the file's order.
@@ -55,6 +68,9 @@ impl Roster {
 
     /// Checks the definition, and reads the topology that it names.
     pub fn agent(&self, name: &Name) -> Result<Agent, Problem> {
+        if self.lineup.has(name) {
+            return self.lineup.agent(&self.space, name);
+        }
         let (name, definition) = self.find(name)?.clone();
         Agent::new(&self.space, name, definition)
     }

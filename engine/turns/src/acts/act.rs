@@ -69,6 +69,14 @@ pub enum Act {
         question: String,
         options: Vec<String>,
     },
+    /// With no `seats`, all are asked.
+    Council {
+        text: String,
+        seats: Vec<Name>,
+        judge: Option<Name>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        deep: bool,
+    },
     Decide {
         text: String,
         cites: Vec<u64>,
@@ -123,6 +131,7 @@ impl Act {
             Self::End => Kind::End,
             Self::Blind => Kind::Blind,
             Self::Poll { .. } => Kind::Poll,
+            Self::Council { .. } => Kind::Council,
             Self::Decide { .. } => Kind::Decision,
             Self::Budget { .. } => Kind::Budget,
             Self::Summarize { .. } => Kind::Summarize,
@@ -134,6 +143,7 @@ impl Act {
     pub(crate) fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
             Self::Say { text, .. } | Self::Decide { text, .. } => vec![text],
+            Self::Council { text, .. } => vec![text],
             Self::Vote { text, .. } => text.iter_mut().collect(),
             Self::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
             Self::Poll { question, options } => options.iter_mut().chain([question]).collect(),
@@ -202,6 +212,11 @@ impl Request {
             Act::Poll { question, options } => {
                 body = line("question", &question)?;
                 Details::Poll { options: poll_options(&options)? }
+            }
+            Act::Council { text, seats, judge, deep } => {
+                body = present("question", clean_body(text)?)?;
+                at_most("The council has", seats.len(), crate::floor::MAX_SEATS, "seats")?;
+                Details::Council { seats, judge, deep }
             }
             Act::Decide { text, cites } => {
                 body = present("decision", clean_body(text)?)?;

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 
 use super::act::{Act, Request};
-use super::parameter::Shape::{Count, Dollars, Duration, Name, Number, Numbers, Text, Texts};
+use super::parameter::Shape::{Count, Dollars, Duration, Flag, Name, Number, Numbers, Text, Texts};
 use super::parameter::{Parameter, optional, required};
 
 pub struct ActSpec {
@@ -164,6 +164,21 @@ Example:
             required("options", Texts, "What the seats can vote for."),
         ],
         help: "Example:\n  substrate poll api \"Drop XML in v2?\" --options drop,keep --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "council",
+        about: "Use your turn to ask each seat alone; the majority's answer, or a judge's, is the decision",
+        parameters: &[
+            required("text", Text, "The question.").positional("QUESTION"),
+            optional("seats", Texts, "Who answers. By default all seats."),
+            optional("judge", Name, "Who decides without a majority. By default the first seat."),
+            optional("deep", Flag, "Before the judge, all criticise the answers and revise."),
+        ],
+        help: "It is what `substrate ask` does, in a room of yours.
+
+Example:
+  substrate council api \"Can v2 drop XML?\" --judge critic --as chair",
         ..MODERATE
     },
     ActSpec {

@@ -10,12 +10,13 @@ use substrate_rooms::Name;
 use substrate_text::{did_you_mean, yaml};
 
 use crate::acts::input::{at_most, clean_body, line, poll_options, present};
-use crate::{Order, Role, Stage};
+use crate::{CouncilStep, Order, Role, Stage};
 
-const BUNDLED: [(&str, &str); 3] = [
+const BUNDLED: [(&str, &str); 4] = [
     ("council", include_str!("../../templates/council.yaml")),
     ("review", include_str!("../../templates/review.yaml")),
     ("debate", include_str!("../../templates/debate.yaml")),
+    ("ask", include_str!("../../templates/ask.yaml")),
 ];
 const MAX_STEPS: usize = 20;
 
@@ -44,10 +45,16 @@ struct Step {
     options: Vec<String>,
     /// A poll whose options are the seats that have answered.
     vote_for_seat: bool,
+    #[serde(deserialize_with = "in_any_case")]
+    council: Option<CouncilStep>,
+    /// Who judges.
+    by: Option<Name>,
 }
 
-fn in_any_case<'de, D: serde::Deserializer<'de>>(typed: D) -> Result<Option<Order>, D::Error> {
-    let read = |word: String| Order::deserialize(word.to_lowercase().into_deserializer());
+fn in_any_case<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    typed: D,
+) -> Result<Option<T>, D::Error> {
+    let read = |word: String| T::deserialize(word.to_lowercase().into_deserializer());
     Option::deserialize(typed)?.map(read).transpose()
 }
 
@@ -75,7 +82,7 @@ impl Template {
                     let guess = did_you_mean(name_or_file, Self::bundled_names());
                     wrong(
                         "there is no such template or file".into(),
-                        guess + "Name council, review, debate or a YAML file.",
+                        guess + "Name council, review, debate, ask or a YAML file.",
                     )
                 },
             )?,
@@ -117,15 +124,45 @@ impl Template {
             let message = "The template has a vote among the seats, so it needs at least two.";
             return Err(Problem::usage("bad_template", message, "Name more seats."));
         }
+        self.check_councils(seats)?;
         let stage = |step: &Step| {
+            if let Some(council) = step.council {
+                let prompt = Some(&step.prompt).filter(|prompt| !prompt.trim().is_empty());
+                let prompt = prompt.map(|it| line("step's prompt", it)).transpose()?;
+                let stage = Stage::of_council(council, Vec::from_iter(step.by.clone()));
+                return Ok(Stage { prompt: prompt.unwrap_or_default(), ..stage });
+            }
             let is_fixed_poll = !step.vote_for_seat && !step.options.is_empty();
             Ok(Stage {
                 prompt: line("step's prompt", &step.prompt)?,
                 blind: step.blind || step.vote_for_seat || is_fixed_poll,
                 options: if is_fixed_poll { poll_options(&step.options)? } else { Vec::new() },
                 vote_for_seat: step.vote_for_seat,
+                ..Stage::default()
             })
         };
         self.steps.iter().map(stage).collect()
+    }
+
+    fn check_councils(&self, seats: &[Name]) -> Result<(), Problem> {
+        use CouncilStep::{Answer, Judge, Revise};
+        let mut before = None;
+        for (number, step) in (1..).zip(&self.steps) {
+            let cause = match (std::mem::replace(&mut before, step.council), step.council) {
+                (None | Some(Judge), Some(Revise | Judge)) => "has no answers to read",
+                (_, Some(_)) if step.vote_for_seat || !step.options.is_empty() => "is a poll too",
+                _ if step.by.is_some() && step.council != Some(Judge) => {
+                    "has `by`, but is no judge's"
+                }
+                _ if step.by.as_ref().is_some_and(|by| !seats.contains(by)) => {
+                    "names a judge that has no seat"
+                }
+                (_, None | Some(Answer | Revise | Judge)) => continue,
+            };
+            let hint = "A council's steps are `answer`, any `revise`, and `judge`, in that order.";
+            let message = format!("Step {number} of the template {cause}.");
+            return Err(Problem::usage("bad_template", message, hint));
+        }
+        Ok(())
     }
 }

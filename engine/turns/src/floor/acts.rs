@@ -30,7 +30,11 @@ impl Meeting {
             Kind::Skip => require(self.floor != self.moderator, || Refusal::NobodyToSkip),
             Kind::Poll => is_not_blind().and_then(|()| holds_floor()),
             Kind::Summarize => is_not_blind(),
+            // A new question may take the place of one that is still being answered.
+            Kind::Council if self.council_step().is_some() => holds_floor(),
+            Kind::Council => is_not_blind().and_then(|()| holds_floor()),
             Kind::Decision => {
+                require(!author.is_system() || self.owes_decision, || Refusal::Reserved)?;
                 require(self.decisions.len() < MAX_DECISIONS, || Refusal::TooManyDecisions)
             }
             Kind::Open
@@ -66,6 +70,12 @@ impl Meeting {
                 self.spell(name)?;
                 require(*name != self.moderator, || Refusal::NotASeat)?;
                 require(self.seats.len() > 1, || Refusal::LastSeat)
+            }
+            Details::Council { seats, judge, .. } => {
+                seats.iter_mut().chain(judge).try_for_each(|it| {
+                    self.spell(it)?;
+                    require(*it != self.moderator, || Refusal::NotInCouncil)
+                })
             }
             Details::Decision { cites } => cites.iter().try_for_each(|seq| self.has_entry(*seq)),
             Details::Revert { reverts } => self.has_entry(*reverts),
@@ -122,7 +132,8 @@ impl State {
             Details::End => self.end(),
             Details::Blind => self.meeting.blind_next = true,
             Details::Poll { options } => self.open_poll(entry, options),
-            Details::Decision { .. } => self.meeting.decisions.push(entry.seq),
+            Details::Council { seats, judge, deep } => self.open_council(entry, seats, judge, deep),
+            Details::Decision { .. } => self.decide(entry),
             Details::Budget { turns, tokens, usd, time_ms } => {
                 let until = time_ms.map(|time| self.meeting.after_running(time, entry.at));
                 let budget = Budget { turns, tokens, usd, until };
@@ -149,9 +160,18 @@ impl State {
         meeting.begin_turn(entry);
     }
 
+    fn decide(&mut self, entry: &mut Entry) {
+        let meeting = &mut self.meeting;
+        meeting.decisions.push(entry.seq);
+        if entry.author.is_system() {
+            meeting.owes_decision = false;
+            entry.derived.result = meeting.council_result.clone().map(Box::new);
+        }
+    }
+
     fn add_seat(&mut self, added: Name) {
         let meeting = &mut self.meeting;
-        if !meeting.due.is_empty() {
+        if !meeting.due.is_empty() && meeting.stage.as_ref().is_none_or(|it| it.seats.is_empty()) {
             meeting.due.push(added.clone());
         }
         meeting.seats.push(added);

@@ -6,6 +6,7 @@
 
 mod acts;
 mod clocks;
+mod council;
 mod permit;
 mod polls;
 mod rounds;
@@ -30,6 +31,8 @@ pub struct State {
     /// Who has answered, for a planned poll among the seats.
     #[serde(default, skip_serializing_if = "is_default")]
     candidates: Vec<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    council: council::Council,
 }
 
 /// Where a participant last took part.
@@ -69,6 +72,7 @@ impl State {
             && self.marks.iter().all(|mark| mark.seen <= meeting.head)
             && u64::from(self.progress.stale_rounds) <= meeting.head
             && (1..=meeting.head.saturating_mul(2)).contains(&meeting.round)
+            && self.council.is_plausible(meeting.head)
             && meeting.rounds > 0
             && !meeting.seats.is_empty()
     }
@@ -101,6 +105,8 @@ impl State {
             blind_next: false,
             blind_since: None,
             tally: None,
+            council_result: None,
+            owes_decision: false,
             decisions: Vec::new(),
             summary: None,
             budget: None,
@@ -110,8 +116,8 @@ impl State {
             origin: opening.origin.clone(),
         };
         let (head_at, head_hash) = (entry.at, entry.hash.clone());
-        let (marks, progress, candidates) = Default::default();
-        Ok(Self { meeting, head_at, head_hash, marks, progress, candidates })
+        let (marks, progress, candidates, council) = Default::default();
+        Ok(Self { meeting, head_at, head_hash, marks, progress, candidates, council })
     }
 
     /// Applies the room's next entry, and notes on it what followed from it. A refusal leaves the

@@ -1,7 +1,7 @@
 //! How a turn ends, and how rounds begin and end.
 
 use super::{Mark, Progress, State, polls};
-use crate::{Details, Entry, Kind, Stage};
+use crate::{CouncilStep, Details, Entry, Kind, Stage};
 
 /// How many of its own messages a seat's next one is held against.
 const RECENT_MESSAGES: usize = 4;
@@ -11,6 +11,7 @@ const STALE_ROUNDS: u32 = 2;
 impl State {
     pub(super) fn end_turn(&mut self, entry: &mut Entry) {
         self.meeting.forget_reason();
+        self.note_position(entry);
         if entry.kind().is_answer() {
             self.note_answer(entry);
             self.note_candidate(entry);
@@ -69,6 +70,7 @@ impl State {
     }
 
     fn leave_moderator(&mut self, entry: &mut Entry) {
+        self.note_question(entry);
         let meeting = &mut self.meeting;
         let planned = meeting.rounds.max(meeting.plan.len() as u32);
         meeting.rounds_left = entry.details.rounds().unwrap_or(planned);
@@ -90,7 +92,8 @@ impl State {
         if std::mem::take(&mut stage.vote_for_seat) {
             stage.options = self.seats_as_options();
         }
-        Some(stage)
+        let opens_council = stage.council == Some(CouncilStep::Answer);
+        Some(if opens_council { self.begin_council(stage) } else { stage })
     }
 
     pub(super) fn begin_round(&mut self, seq: u64, stage: Option<Stage>) {
@@ -99,6 +102,9 @@ impl State {
         meeting.rounds_left -= 1;
         meeting.due.clone_from(&meeting.seats);
         meeting.due.rotate_left(opener);
+        if let Some(asked) = stage.as_ref().map(|stage| &stage.seats).filter(|it| !it.is_empty()) {
+            meeting.due.retain(|seat| asked.contains(seat));
+        }
         meeting.blind_since = stage.as_ref().filter(|stage| stage.blind).map(|_| seq);
         meeting.stage = stage;
     }
@@ -110,9 +116,13 @@ impl State {
                 Some(polls::tally(poll, progress.votes, &self.meeting.seats, entry));
             self.meeting.tally.clone_from(&entry.derived.tally);
         }
+        let council_step = self.meeting.council_step();
+        self.meeting.round += 1;
+        (self.meeting.stage, self.meeting.blind_since) = (None, None);
+        if council_step.is_some_and(|ended| self.continue_council(ended, entry)) {
+            return;
+        }
         let meeting = &mut self.meeting;
-        meeting.round += 1;
-        (meeting.stage, meeting.blind_since) = (None, None);
 
         let stale_rounds = if progress.fresh { 0 } else { progress.stale_rounds + 1 };
         if !progress.spoken && progress.moderator_passed && !meeting.extra {
@@ -137,7 +147,7 @@ impl State {
 }
 
 impl crate::Meeting {
-    fn return_early(&mut self, entry: &mut Entry, reason: &str) {
+    pub(super) fn return_early(&mut self, entry: &mut Entry, reason: &str) {
         self.rounds_left = 0;
         self.reason = Some(reason.into());
         entry.derived.outcome = Some(reason.into());

@@ -10,7 +10,7 @@ use substrate_text::OrLog;
 use crate::seats::presence::PresenceFiles;
 use crate::seats::spending;
 use crate::storage::writer::{Writer, overdue};
-use crate::storage::{attachments, reading, store};
+use crate::storage::{attachments, decision, reading, store};
 use crate::wording::refusal;
 use crate::{
     Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, Space,
@@ -109,10 +109,11 @@ impl Seat for LocalSeat {
     fn keep_time(&self) -> Result<Status, Problem> {
         let mut state = self.state()?;
         self.name.iter().for_each(|name| self.presence_files.renew(name));
-        if overdue(&state).is_some() {
+        if overdue(&state).is_some() || decision::is_owed(&state.meeting) {
             // Another waiter may have recorded it meanwhile.
             let room = self.room.followed();
             let mut writer = Writer::lock(&room)?;
+            writer.record_result();
             if let Some(mut entry) = writer.overdue() {
                 spending::carry(&mut entry, writer.state().meeting(), &self.presence_files);
                 writer.write(entry)?;

@@ -1,6 +1,7 @@
 //! A room's state and entries, to and from its files.
 
 pub mod attachments;
+pub mod decision;
 pub mod edited;
 pub mod file_problem;
 pub mod fork;

@@ -8,8 +8,10 @@ use substrate_text::OrLog;
 
 use crate::acts::{input, loop_guard};
 use crate::storage::store::{self, Loaded, Saved};
-use crate::storage::{edited, rewound};
-use crate::{Details, Entry, Kind, Refusal, State, Time, Upload, file_problem, prices, time};
+use crate::storage::{decision, edited, rewound};
+use crate::{
+    Details, Entry, Kind, Refusal, State, Time, Upload, conclusion_of, file_problem, prices, time,
+};
 
 /// A room's state, with every other writer kept out.
 pub(crate) struct Writer<'a> {
@@ -94,7 +96,19 @@ impl<'a> Writer<'a> {
             }
             self.append(pause)?;
         }
-        self.append(entry)
+        let entry = self.append(entry)?;
+        self.record_result();
+        Ok(entry)
+    }
+
+    /// Writes the decision that a council is owed. If that fails, the next writer or waiter does.
+    pub fn record_result(&mut self) {
+        let draft = decision::draft(self.room, &self.state.meeting);
+        let Some(mut entry) = draft.ok().flatten().filter(|_| !self.is_rewound) else { return };
+        entry.at = Time::now().max(self.state.head_at);
+        let before = self.state.clone();
+        let written = self.append(entry).inspect_err(|_| self.state = before);
+        written.or_log("record a council's result");
     }
 
     fn append(&mut self, mut entry: Entry) -> Result<Entry, Problem> {
@@ -104,6 +118,9 @@ impl<'a> Writer<'a> {
             let earlier = self.state.guarded_messages(&entry.author);
             entry.derived.repeat =
                 loop_guard::repeats(self.room, &entry.body, earlier).map_err(file_problem)?;
+            if self.state.meeting.stage_of_turn().is_some_and(|stage| stage.council.is_some()) {
+                entry.derived.conclusion = conclusion_of(&entry.body);
+            }
         }
         self.state.step(&mut entry).map_err(|refusal| self.explain(&refusal))?;
         for upload in std::mem::take(&mut self.uploads) {

@@ -8,7 +8,7 @@ use std::fmt;
 use substrate_kernel::Usd;
 
 use crate::wording::refusal::list;
-use crate::{Budget, Entry, Meeting, Origin, Stage, Tally, Time, time};
+use crate::{Budget, CouncilStep, Entry, Meeting, Origin, Stage, Tally, Time, time};
 
 impl Entry {
     /// What the author did, as a sentence without its full stop. `None` for a message, which speaks
@@ -30,8 +30,11 @@ impl Entry {
     /// Short labels for the entry's heading, such as `blind` or `summary`.
     pub fn tags(&self) -> Vec<String> {
         let details = &self.details;
+        let step = self.derived.council.filter(|_| self.kind().is_answer());
         let flags = [
-            (self.derived.blind, "blind"),
+            (self.derived.blind && step.is_none_or(|it| it == CouncilStep::Answer), "blind"),
+            (step == Some(CouncilStep::Revise), "revised"),
+            (step == Some(CouncilStep::Judge), "judge"),
             (self.derived.summary, "summary"),
             (self.work.cut, "cut"),
             (self.altered, "altered"),
@@ -102,6 +105,14 @@ impl fmt::Display for Origin {
 
 impl fmt::Display for Stage {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(step) = self.council {
+            let words = match step {
+                CouncilStep::Answer => "Council: each seat answers alone, and ends with a line `ANSWER: …`.".into(),
+                CouncilStep::Revise => "No majority: each seat criticises the answers, and revises its own `ANSWER: …`.".into(),
+                CouncilStep::Judge => format!("No majority: {} judges, and ends with a line `ANSWER: …`.", list(&self.seats)),
+            };
+            return formatter.write_str(format!("{words} {}", self.prompt).trim_end());
+        }
         match (self.prompt.as_str(), self.blind) {
             (question, _) if !self.options.is_empty() => {
                 write!(formatter, "Poll: {question} Options: {}.", list(&self.options))

@@ -48,6 +48,9 @@ fn any_act() -> impl Strategy<Value = Act> {
         20 => select(&["a", "b", "z"][..]).prop_map(|option| Act::Vote { option: option.into(), text: None }),
         4 => Just(Act::Blind),
         6 => Just(Act::Poll { question: "Which?".into(), options: vec!["a".into(), "b".into()] }),
+        6 => (proptest::option::of(someone()), any::<bool>())
+            .prop_map(|(judge, deep)| Act::Council { text: "Which?".into(), seats: vec![], judge, deep }),
+        30 => select(&["ANSWER: a", "ANSWER: b"][..]).prop_map(Act::say),
         2 => (0..40_u64).prop_map(|seq| Act::Decide { text: "So be it".into(), cites: vec![seq] }),
         2 => (1..9_u64).prop_map(|turns| Act::Budget { turns: Some(turns), tokens: None, usd: None, time_ms: None }),
         2 => someone().prop_map(|by| Act::Summarize { by }),
@@ -118,13 +121,13 @@ proptest! {
     #[test]
     fn any_history_keeps_the_invariants_replays_and_forks(
         order in select(&[Order::Fixed, Order::Rotate, Order::Nominated][..]),
-        council in any::<bool>(),
+        template in proptest::option::of(select(&["council", "ask"][..])),
         acts in prop::collection::vec((actor(), any_act()), 80),
         fork_at in any::<prop::sample::Index>(),
     ) {
         let room = room_with(|setup| {
             setup.order = Some(order);
-            setup.template = if council { Template::load("council").unwrap() } else { Template::default() };
+            setup.template = template.map(|it| Template::load(it).unwrap()).unwrap_or_default();
         });
         let (mut history, mut votes) = (vec![room.status().meeting], BTreeMap::new());
         for (actor, act) in acts {
@@ -156,7 +159,7 @@ proptest! {
             history.push(after);
         }
 
-        prop_assert_eq!(room.space.verify("r").unwrap().entries, history.len() as u64);
+        prop_assert_eq!(room.space.verify("r").unwrap().entries, history.last().unwrap().head);
         let then = fork_at.get(&history);
         let fork = room.space.fork("r", &name("fork"), Some(then.head), Some(name(CHAIR))).unwrap();
         prop_assert_eq!(&Meeting { origin: None, ..fork.meeting }, then);

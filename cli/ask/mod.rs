@@ -1,0 +1,183 @@
+//! `substrate ask`: from a question to one answer. It makes a room, holds a council there, and
+//! prints the result.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `home` | Where the room is kept, and where its seats work |
+//! | `panel` | Who is asked: `--with`, the saved default, or what is found |
+//! | `waiting` | Drives the seats until there is a result, or a signal |
+//! | `report` | Who receives what, and the result |
+
+mod home;
+mod panel;
+mod report;
+mod waiting;
+
+use std::io::{self, IsTerminal};
+
+use clap::{Args, Subcommand};
+use substrate_kernel::Problem;
+use substrate_text::shortened;
+use substrate_turns::{Act, LocalSeat, Name, Phase, Seat, Setup, login_name, parse_name};
+
+use self::home::Home;
+use self::panel::{Naming, Panel};
+use crate::context::Context;
+use crate::output::Outcome;
+use crate::rooms::input;
+
+const EXAMPLES: &str = "\
+Examples:
+  git diff | substrate ask \"Is this safe to ship?\" --with claude,codex,openai/MODEL
+  substrate ask \"What is 17 × 23?\" --with ollama/llama3.2 --samples 3
+  substrate ask --continue \"And if we ship it behind a flag?\"
+
+All answer alone and at once. If more than half reach the same conclusion, that is the answer.
+Otherwise a judge writes it. No file is changed, and nothing is made in this folder.";
+
+const LONGEST_TOPIC: usize = 120;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Ask several agents or models one question, and get one answer
+    #[command(after_help = EXAMPLES)]
+    Ask(Box<Ask>),
+}
+
+#[derive(Args)]
+pub struct Ask {
+    /// The question [default: standard input]
+    #[arg(allow_hyphen_values = true)]
+    question: Option<String>,
+    #[command(flatten)]
+    naming: Naming,
+    /// Before a judge, all criticise the anonymous answers and revise their own
+    #[arg(long)]
+    deep: bool,
+    /// Follow up on the last question from this project; without one, finish what was stopped
+    #[arg(long = "continue", short = 'c', conflicts_with = "keep")]
+    follows_up: bool,
+    /// The room to follow up in, instead of the last one
+    #[arg(long, value_name = "ROOM", requires = "follows_up")]
+    room: Option<String>,
+    /// Put the room in the project's space, instead of your own state folder
+    #[arg(long)]
+    keep: bool,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Outcome {
+        let Self::Ask(ask) = self;
+        ask.run(context)
+    }
+}
+
+impl Ask {
+    fn run(self, context: &Context) -> Outcome {
+        let question = self.question()?;
+        let (home, room) = match self.follows_up {
+            true => {
+                Home::of_earlier(context, self.room.as_deref()).map(|(at, it)| (at, Some(it)))?
+            }
+            false => (Home::for_new(context)?, None),
+        };
+        let Some(question) = question else {
+            return match room {
+                Some(room) => finish_earlier(context, &home, &room),
+                None if self.naming.saves() => self.naming.panel(&home, None).map(drop),
+                None => Err(no_question()),
+            };
+        };
+        let mut panel = self.naming.panel(&home, room.as_ref())?;
+        let agents = panel.agents(&home)?;
+        let (home, moderator) = match room {
+            Some(room) => {
+                let moderator = reopen(&home, &room, &panel)?;
+                (home, moderator)
+            }
+            None => {
+                let home = if self.keep { home.in_project()? } else { home };
+                panel.lineup.away = home.away();
+                let moderator = open(context, &home, &question, &panel)?;
+                (home, moderator)
+            }
+        };
+        home.remember(moderator.room_name());
+        let mut sent = vec!["the question".to_owned()];
+        sent.extend(self.follows_up.then(|| "the earlier questions and answers".into()));
+        report::recipients(&home, &panel, &agents, &sent);
+        let Panel { asked, judge, .. } = panel;
+        let seats = if moderator.status()?.seats == asked { Vec::new() } else { asked };
+        moderator.act(Act::Council { text: question, seats, judge, deep: self.deep }.into())?;
+        answer(context, &home, &moderator)
+    }
+
+    fn question(&self) -> Result<Option<String>, Problem> {
+        let question = match self.question.clone() {
+            Some(text) if text == "-" => input::stdin()?,
+            Some(text) => input::argument(text)?,
+            None if io::stdin().is_terminal() => return Ok(None),
+            None => return Ok(Some(input::stdin()?).filter(|text| !text.trim().is_empty())),
+        };
+        if question.trim().is_empty() { Err(no_question()) } else { Ok(Some(question)) }
+    }
+}
+
+fn no_question() -> Problem {
+    let hint = "Put it in quotes: `substrate ask \"Is this safe to ship?\"`.";
+    Problem::usage("empty", "There is no question.", hint)
+}
+
+fn open(
+    context: &Context,
+    home: &Home,
+    question: &str,
+    panel: &Panel,
+) -> Result<LocalSeat, Problem> {
+    let seats = panel.lineup.seats();
+    // Someone may be logged in as `claude`.
+    let spare = (1..).filter_map(|number| parse_name(&format!("asker{number}")).ok());
+    let mut names = [context.name()?.unwrap_or_else(login_name)].into_iter().chain(spare);
+    let asker = names.find(|name| !seats.contains(name)).expect("the numbers never end");
+    let (room, topic) = (home::room_name(question)?, shortened(question, LONGEST_TOPIC));
+    home.space.create(&Setup::new(room.clone(), asker.clone(), topic, seats))?;
+    panel.lineup.save(&home.space, &room)?;
+    home.space.seat(&room, Some(asker))
+}
+
+fn moderator_of(home: &Home, room: &Name) -> Result<LocalSeat, Problem> {
+    let name = home.space.seat(room, None)?.status()?.meeting.moderator;
+    home.space.seat(room, Some(name))
+}
+
+/// Seats whoever is new, and takes the floor back from a round that was stopped.
+fn reopen(home: &Home, room: &Name, panel: &Panel) -> Result<LocalSeat, Problem> {
+    let moderator = moderator_of(home, room)?;
+    let status = moderator.status()?;
+    panel.lineup.save(&home.space, room)?;
+    let new = panel.lineup.seats().into_iter().filter(|seat| !status.seats.contains(seat));
+    let mut acts: Vec<_> = new.map(|name| Act::SeatAdd { name }).collect();
+    acts.extend((status.floor != status.moderator).then_some(Act::TAKE_FLOOR));
+    acts.extend((status.status == Phase::Paused).then_some(Act::Resume));
+    acts.into_iter().try_for_each(|act| moderator.act(act.into()).map(drop))?;
+    Ok(moderator)
+}
+
+/// Goes on with a council that was stopped. One that was not is only printed again.
+fn finish_earlier(context: &Context, home: &Home, room: &Name) -> Outcome {
+    let moderator = moderator_of(home, room)?;
+    let status = moderator.status()?;
+    if status.council_step().is_none() && status.council_result.is_none() {
+        return Err(no_question());
+    }
+    if status.status == Phase::Paused && status.council_step().is_some() {
+        moderator.act(Act::Resume.into())?;
+    }
+    answer(context, home, &moderator)
+}
+
+fn answer(context: &Context, home: &Home, moderator: &LocalSeat) -> Outcome {
+    let status = waiting::until_result(context, &home.space, moderator)?;
+    report::result(context, home, moderator, &status)
+}
