@@ -105,10 +105,9 @@ impl Naming {
         let status = seat.status()?;
         let under_way = status.stage.as_ref().and_then(|stage| stage.question);
         let question = under_way.or(status.council_result.as_ref().map(|result| result.question));
-        let (seats, mut judge) = match question.map(|seq| seat.entry(seq)).transpose()?.flatten() {
-            Some(entry) if let Details::Council { seats, judge, .. } = entry.details => {
-                (seats, judge)
-            }
+        let question = question.map(|seq| seat.entry(seq)).transpose()?.flatten();
+        let (seats, mut judge) = match question.map(|entry| entry.details) {
+            Some(Details::Council { seats, judge, .. }) => (seats, judge),
             _ => (Vec::new(), None),
         };
         let is_seated = |seat: &Name| lineup.has(seat) && status.seats.contains(seat);

@@ -19,8 +19,9 @@ const BACKGROUND_ENTRIES: usize = 200;
 /// For a piece's tags, and at least so much of its body.
 const PIECE_BYTES: usize = 64;
 
-const LAST_LINE: &str = "End with one line that starts with \"ANSWER:\" and has only your \
-    conclusion, such as a number, a name, or yes or no.";
+/// A small model copies any placeholder or example that it is given.
+const LAST_LINE: &str = "Your last line must be \"ANSWER: \" followed by the final result alone, \
+    in as few words as possible.";
 
 /// Models read all of these variants as one of the tags here.
 static ANY_TAG: LazyLock<Regex> = LazyLock::new(|| {
@@ -188,7 +189,7 @@ fn cue(stage: &Stage) -> String {
              read without them. Go by the reasons, and not by length or by how many say it. Say \
              what stays in dispute."
         }
-        Some(CouncilStep::Answer) | None => "Give your reasoning first.",
+        Some(CouncilStep::Answer) | None => "Give your reasoning briefly.",
     };
     format!("{}\n{task} {LAST_LINE}", stage.prompt).trim_start().into()
 }

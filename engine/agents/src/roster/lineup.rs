@@ -10,27 +10,21 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
-use substrate_text::did_you_mean;
-use substrate_turns::{Name, Seat, Space, parse_name};
+use substrate_turns::{Name, Seat, Space};
 
-use super::{Agent, Definition, Roster};
-use crate::models::ModelName;
-use crate::{Error, Preset};
+use super::Definition;
+use crate::Error;
 
 const FOLDER: &str = "lineups";
-/// They all run at once, and are all paid for.
-const MAX_LINEUP: usize = 64;
-/// Leaves room in a name for a sample's number.
-const LONGEST_STEM: usize = 56;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lineup {
-    seats: Vec<(Name, Source)>,
+    pub(super) seats: Vec<(Name, Source)>,
     /// For a room that is kept outside the project that it is about.
     pub away: Option<Away>,
     /// In place of each agent's own time limit.
-    timeout: Option<String>,
+    pub(super) timeout: Option<String>,
     /// What the person should know of how the names were read.
     #[serde(skip)]
     pub notes: Vec<String>,
@@ -46,74 +40,13 @@ pub enum Away {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Source {
+pub(super) enum Source {
     /// It is looked up for each turn, so a change to it needs a new approval here too.
     Defined(Name),
     Typed(Box<Definition>),
 }
 
-/// What goes with the names.
-#[derive(Clone, Debug, Default)]
-pub struct Choosing {
-    /// How many seats each name gets. Zero counts as one.
-    pub samples: usize,
-    /// For those given as `PROVIDER/MODEL`.
-    pub base_url: Option<String>,
-    pub key_env: Option<String>,
-    pub timeout: Option<String>,
-    pub away: Option<Away>,
-}
-
 impl Lineup {
-    /// Each of `typed` is a defined agent, a preset or `PROVIDER/MODEL`. `space` will hold the room.
-    pub fn choose(space: &Space, typed: &[String], how: &Choosing) -> Result<Self, Problem> {
-        let typed: Vec<_> = typed.iter().map(|it| it.trim()).filter(|it| !it.is_empty()).collect();
-        let count = typed.len().saturating_mul(how.samples.max(1));
-        if count == 0 {
-            let hint = "Name agents, presets or models, as in `--with claude,codex,openai/MODEL`.";
-            return Err(Problem::usage("no_agent", "Nobody is named.", hint));
-        }
-        if count > MAX_LINEUP {
-            let message = format!("That makes {count} seats, and the limit is {MAX_LINEUP}.");
-            return Err(Problem::usage("too_large", message, "Name fewer, or take fewer samples."));
-        }
-        let mut lineup = Self { away: how.away.clone(), ..Self::default() };
-        lineup.limit_time(how.timeout.as_deref())?;
-        for typed in typed {
-            let (stem, source) = lineup.resolve(space, typed, how)?;
-            for _ in 0..how.samples.max(1) {
-                lineup.seat(&stem, source.clone(), how.samples > 1)?;
-            }
-        }
-        Ok(lineup)
-    }
-
-    /// The defined agents that are ready to be chosen.
-    pub fn candidates(space: &Space, away: Option<Away>) -> Result<Vec<Agent>, Problem> {
-        let roster = Self { away, ..Self::default() }.roster(space)?;
-        let approved = roster.names().into_iter().flat_map(|it| roster.agent(&it)?.if_approved());
-        Ok(approved.filter(|agent| agent.check_presence().is_ok()).collect())
-    }
-
-    /// The seat that `typed` means: one that is here, or else a new one.
-    pub fn find_or_add(
-        &mut self,
-        space: &Space,
-        typed: &str,
-        how: &Choosing,
-    ) -> Result<Name, Problem> {
-        if let Some(seat) =
-            self.seats().into_iter().find(|seat| typed.parse().ok().as_ref() == Some(seat))
-        {
-            return Ok(seat);
-        }
-        let (stem, source) = self.resolve(space, typed.trim(), how)?;
-        match self.seats.iter().find(|(_, known)| known.is_same(&source)) {
-            Some((seat, _)) => Ok(seat.clone()),
-            None => self.seat(&stem, source, false),
-        }
-    }
-
     /// `None` leaves the limits as they are.
     pub fn limit_time(&mut self, timeout: Option<&str>) -> Result<(), Problem> {
         if let Some(timeout) = timeout.map(String::from) {
@@ -129,24 +62,6 @@ impl Lineup {
 
     pub fn has(&self, seat: &Name) -> bool {
         self.seats.iter().any(|(known, _)| known == seat)
-    }
-
-    /// The agent behind one of its seats, under that seat's name. It may run.
-    pub fn agent(&self, space: &Space, seat: &Name) -> Result<Agent, Problem> {
-        let source = self.seats.iter().find(|(known, _)| known == seat).map(|(_, source)| source);
-        let mut agent = match source {
-            Some(Source::Defined(name)) => self.roster(space)?.agent(name)?.if_approved()?,
-            Some(Source::Typed(it)) => Agent::new(space, seat.clone(), *it.clone())?,
-            None => return Err(Error::NoAgent { name: seat.clone(), known: self.seats() }.into()),
-        };
-        if self.timeout.is_some() {
-            let timeout = self.timeout.clone();
-            agent.time_limit = Definition { timeout, ..Definition::default() }.time_limit()?;
-        }
-        Ok(match &self.away {
-            Some(Away::Project(folder)) => agent.seated(seat, &space.working_in(folder)),
-            _ => agent.seated(seat, space),
-        })
     }
 
     /// Empty for a room that has none.
@@ -179,73 +94,11 @@ impl Lineup {
         Ok(())
     }
 
-    fn project_space(&self) -> Result<Option<Space>, Problem> {
+    pub(super) fn project_space(&self) -> Result<Option<Space>, Problem> {
         let Some(Away::Project(folder)) = &self.away else { return Ok(None) };
         match Space::find(folder) {
             Err(problem) if problem.code == "no_space" => Ok(None),
             found => found.map(Some),
-        }
-    }
-
-    /// Where its names are defined.
-    fn roster(&self, space: &Space) -> Result<Roster, Problem> {
-        Roster::load(self.project_space()?.as_ref().unwrap_or(space))
-    }
-
-    /// Also gives the start of its seat's name.
-    fn resolve(
-        &mut self,
-        space: &Space,
-        typed: &str,
-        how: &Choosing,
-    ) -> Result<(String, Source), Problem> {
-        if typed.contains('/') && !typed.contains("://") {
-            let model: ModelName = typed.parse().map_err(Error::from)?;
-            let Choosing { base_url, key_env, .. } = how.clone();
-            let name = Some(model.to_string());
-            let definition = Definition { model: name, base_url, key_env, ..Definition::default() };
-            definition.kind()?;
-            return Ok((stem_of(&model), Source::Typed(definition.into())));
-        }
-        let roster = self.roster(space)?;
-        let preset = Preset::ALL.into_iter().find(|it| it.program().eq_ignore_ascii_case(typed));
-        let name = parse_name(typed).ok().filter(|name| roster.definition(name).is_some());
-        let defined = name.map(|name| roster.agent(&name)?.if_approved());
-        match (defined, preset) {
-            (Some(Ok(agent)), _) => Ok((agent.name.to_string(), Source::Defined(agent.name))),
-            (Some(Err(problem)), None) => Err(problem),
-            (unapproved, Some(preset)) => {
-                self.notes.extend(unapproved.map(|_| {
-                    format!(
-                        "This project's `{typed}` is not approved, so {preset} is used as it is."
-                    )
-                }));
-                let definition = Definition { preset: Some(preset), ..Definition::default() };
-                Ok((preset.program().into(), Source::Typed(definition.into())))
-            }
-            (None, None) => Err(unknown(typed, &roster.names())),
-        }
-    }
-
-    fn seat(&mut self, stem: &str, source: Source, is_numbered: bool) -> Result<Name, Problem> {
-        let short: String = stem.chars().take(LONGEST_STEM).collect();
-        let numbered =
-            (if is_numbered { 1 } else { 2 }..).map(|number| format!("{short}-{number}"));
-        let mut names = (!is_numbered).then(|| stem.to_owned()).into_iter().chain(numbered);
-        let is_free = |name: &Result<Name, _>| !name.as_ref().is_ok_and(|it| self.has(it));
-        let seat = names.by_ref().map(|name| parse_name(&name)).find(is_free);
-        let seat = seat.expect("the numbers never end")?;
-        self.seats.push((seat.clone(), source));
-        Ok(seat)
-    }
-}
-
-impl Source {
-    fn is_same(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Defined(a), Self::Defined(b)) => a == b,
-            (Self::Typed(a), Self::Typed(b)) => (&a.model, a.preset) == (&b.model, b.preset),
-            _ => false,
         }
     }
 }
@@ -254,30 +107,4 @@ fn file_name(space: &Space, room: &Name) -> Result<String, Problem> {
     let opening = space.seat(room, None)?.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
     // A file can state any hash, and it becomes a path.
     Ok(opening.replace(|c: char| !c.is_ascii_hexdigit(), "") + ".json")
-}
-
-/// `openrouter/meta/llama3:8b` sits as `llama3-8b`.
-fn stem_of(name: &ModelName) -> String {
-    let last = name.model.rsplit('/').next().unwrap_or_default().trim_end_matches(":latest");
-    let plain = |c: char| if c.is_ascii_alphanumeric() || "._".contains(c) { c } else { '-' };
-    let stem: String = last.chars().map(plain).take(LONGEST_STEM).collect();
-    let stem = stem.trim_matches(['-', '.']);
-    let is_usable = stem.parse().is_ok_and(|name: Name| !name.is_system());
-    if is_usable { stem } else { name.provider.name }.into()
-}
-
-fn unknown(typed: &str, defined: &[Name]) -> Problem {
-    if typed.contains("://") {
-        let hint = "Name the model as PROVIDER/MODEL, and its server with `--base-url`.";
-        return Problem::usage("no_agent", "A URL is not an agent.", hint);
-    }
-    let presets = Preset::ALL.map(Preset::program);
-    let known: Vec<_> = defined.iter().map(Name::as_str).chain(presets).collect();
-    let model = crate::models::maker(typed).map(|maker| {
-        let is_a_model = typed.contains(|c: char| c == '-' || c.is_ascii_digit());
-        format!("Did you mean `{maker}/{}`? ", if is_a_model { typed } else { "MODEL" })
-    });
-    let near = model.unwrap_or_else(|| did_you_mean(typed, known.iter().copied()));
-    let hint = format!("{near}Name one of {}, or a model as PROVIDER/MODEL.", known.join(", "));
-    Problem::usage("no_agent", format!("There is no agent or preset `{typed}`."), hint)
 }

@@ -1,6 +1,7 @@
 //! The project's agents: `agents.yaml`, and this user's approval of each.
 
 mod agent;
+mod choosing;
 mod definition;
 mod disclosure;
 mod discover;
@@ -13,9 +14,10 @@ use std::fs::File;
 use std::path::PathBuf;
 
 pub use agent::Agent;
+pub use choosing::Choosing;
 pub use definition::{Definition, Kind, Words};
 pub use discover::{Found, discover};
-pub use lineup::{Away, Choosing, Lineup};
+pub use lineup::{Away, Lineup};
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_text::yaml;
