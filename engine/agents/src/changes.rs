@@ -29,6 +29,11 @@ pub(crate) fn history(space: &Space) -> Result<History, Problem> {
     Ok(history.with_format_1(space.local("snapshots")))
 }
 
+/// All tries of a turn keep their changes under the name of the first.
+pub(crate) fn first_run(run: &str) -> &str {
+    run.split('-').next().unwrap_or(run)
+}
+
 /// What an entry says of a turn's files.
 pub(crate) fn listed(summary: &Summary) -> Work {
     let mut bytes = 0;
@@ -71,6 +76,9 @@ impl Changes {
             .into());
         };
         let changes = Self { entry: Some(entry.clone()), ..Self::of_run(space, run)? };
+        if changes.patch_entry().is_some() {
+            return Ok(changes);
+        }
         match changes.history.summary(&changes.run) {
             Err(substrate_workspace::Error::NotStored(_))
                 if work.changes == Coverage::Untracked =>
@@ -90,11 +98,10 @@ impl Changes {
     }
 
     pub fn of_run(space: &Space, run: &str) -> Result<Self, Problem> {
-        let first = run.split('-').next().unwrap_or(run);
         Ok(Self {
             project: space.project().into(),
             history: history(space)?,
-            run: first.into(),
+            run: first_run(run).into(),
             entry: None,
         })
     }
@@ -112,14 +119,27 @@ impl Changes {
     }
 
     pub fn diff(&self) -> Result<Diff, Problem> {
-        Ok(self.history.diff(&self.run)?)
+        match self.patch_entry() {
+            Some(_) => Ok(self.history.patch(&self.run)?.diff),
+            None => Ok(self.history.diff(&self.run)?),
+        }
+    }
+
+    /// The entry's number, if it is an attempt. Its run's name then also stands for its adoption.
+    fn patch_entry(&self) -> Option<u64> {
+        self.entry.as_ref().filter(|entry| entry.work.patch.is_some()).map(|entry| entry.seq)
+    }
+
+    fn refuse_patch(&self) -> Result<(), Error> {
+        self.patch_entry().map_or(Ok(()), |seq| Err(Error::OnlyAPatch(seq)))
     }
 
     pub fn is_reverted(&self) -> Result<bool, Problem> {
-        Ok(self.history.is_reverted(&self.run)?)
+        Ok(self.patch_entry().is_none() && self.history.is_reverted(&self.run)?)
     }
 
     pub fn preview(&self, direction: Direction) -> Result<Preview, Problem> {
+        self.refuse_patch()?;
         Ok(self.history.preview(&self.run, direction)?)
     }
 
@@ -133,6 +153,7 @@ impl Changes {
     ) -> Result<Applied<Option<Entry>>, Problem> {
         let status = moderator.map(Seat::status).transpose()?;
         status.iter().try_for_each(Self::check_moderator)?;
+        self.refuse_patch()?;
         self.history.move_format_1()?;
         let head = status.map_or(0, |status| status.head);
         self.history.apply(&self.run, direction, head, |since| {

@@ -34,6 +34,24 @@ pub enum Error {
     NotDriven(u64),
     #[error("What changed in the turn of entry {0} is not known, as its agent is not tracked.")]
     Untracked(u64),
+    #[error("Entry {0} has no patch.")]
+    NoPatch(u64),
+    #[error("Entry {0} is an attempt, whose patch changes nothing until it is adopted.")]
+    OnlyAPatch(u64),
+    #[error("`{0}` may not change files, so it can't make an attempt.")]
+    CannotAttempt(Name),
+    #[error("`{0}` is not a check.")]
+    NotACheck(Name),
+    #[error("`{0}` is a set-up command, and takes no turns.")]
+    NotASeat(Name),
+    #[error("Over MCP or a URL, a check is the name of an approved check, and never a command.")]
+    RemoteCommand,
+    #[error("The check `{0}` is no approved check, and you did not type it on this machine.")]
+    NotTypedHere(String),
+    #[error("The check `{0}` can't start: {1}")]
+    CheckCannotStart(String, String),
+    #[error("The set-up command `{line}` failed, with exit status {exit}: {output}")]
+    SetUpFailed { line: String, exit: i32, output: String },
     #[error("There is no home folder to keep approvals and snapshots in.")]
     NoHome,
     #[error("Could not use {}: {source}.", .path.display())]
@@ -101,6 +119,34 @@ impl From<Error> for Problem {
                 let hint =
                     "See `git status`. To track its next turns, add it with `--tools write`.";
                 (Usage, "changes_unknown", hint.into())
+            }
+            Error::NoPatch(_) => {
+                (Usage, "no_patch", "Give the number of a seat's entry in an attempt.".into())
+            }
+            Error::OnlyAPatch(_) => {
+                (Usage, "no_changes", "If it was adopted, revert the entry that says so.".into())
+            }
+            Error::CannotAttempt(_) => {
+                let hint = "Name an agent that was added with `--tools write` or `--tools exec`.";
+                (Usage, "cannot_attempt", hint.into())
+            }
+            Error::NotACheck(_) | Error::RemoteCommand => {
+                let hint = "Define one with `substrate agent add NAME --check -- COMMAND`.";
+                (Usage, "not_a_check", hint.into())
+            }
+            Error::NotASeat(_) => {
+                (Usage, "bad_agent", "It runs by itself, before each check and attempt.".into())
+            }
+            Error::NotTypedHere(_) => {
+                (Refused, "not_approved", "Make a new attempt, and type the check there.".into())
+            }
+            Error::CheckCannotStart(..) => {
+                let hint = "It sees the project, your PATH and the package caches, and has no \
+                            network. Install it, activate its environment, or give its path.";
+                (Failed, "check_cannot_start", hint.into())
+            }
+            Error::SetUpFailed { .. } => {
+                (Failed, "set_up_failed", "Mend it, or remove it from agents.yaml.".into())
             }
             Error::NoHome => (Failed, "no_home", "Set HOME or XDG_STATE_HOME.".into()),
             Error::File { .. } => {

@@ -11,14 +11,17 @@
 //! | `session` | What a coding agent remembers from turn to turn |
 //! | `driver` | Takes a seat's turns; see [`Drivers`] |
 //! | `changes` | The diff and the revert of a turn |
+//! | `checks`, `attempts` | Verdicts on files; beginning an attempt, and adopting a patch |
 //! | `account` | The run behind an entry, for an export |
 //! | [`bundled`] | The topologies that come with the program |
 //! | [`demo`] | A room to try, with scripted seats |
 
 mod account;
+mod attempts;
 mod briefing;
 pub mod bundled;
 mod changes;
+mod checks;
 pub mod demo;
 mod driver;
 mod error;
@@ -33,7 +36,9 @@ mod roster;
 mod session;
 
 pub use account::run_account;
+pub use attempts::{Adoption, Caller, NewAttempt, ReadyAttempt};
 pub use changes::{Applied, Changes, Diff, Direction, Preview};
+pub use checks::{files_hash, require_check};
 pub use demo::Demo;
 pub use driver::{
     Drivers, Notice, Probe, Remote, Stopper, TurnUnderWay, blind_runs, record_of, release_runs,

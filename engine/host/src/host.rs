@@ -205,8 +205,13 @@ impl Host {
             WorkspaceSpec::New {} => folder.join("workspace"),
             WorkspaceSpec::Existing { root } => root.clone(),
         };
-        let places =
-            Places { workspace: &workspace, folder: &folder, lasts: true, private: &self.state };
+        let places = Places {
+            workspace: &workspace,
+            folder: &folder,
+            lasts: true,
+            private: &self.state,
+            origin: None,
+        };
         let is_new = matches!(description.workspace, WorkspaceSpec::New {});
         let shows_secrets = is_new || description.policy.allow_secret_files;
         let secrets = if shows_secrets { Secrets::Visible } else { Secrets::Hidden };

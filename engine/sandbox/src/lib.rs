@@ -1,11 +1,12 @@
 //! Confines commands and agents.
 //!
 //! A [`Profile`] says what a process may see and change. `tools` makes the one for a model's
-//! commands, and `programs` those for whole outside programs. `linux` and `macos` each turn any
+//! commands, `checks` that for a check, and `programs` those for whole outside programs. `linux` and `macos` each turn any
 //! profile into their system's own terms. A [`Shell`] runs command after command under one.
 
 mod caps;
 mod capture;
+mod checks;
 mod error;
 #[cfg(target_os = "linux")]
 mod linux;

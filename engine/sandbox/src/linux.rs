@@ -115,8 +115,14 @@ pub fn shell(profile: &Profile, scratch: &Path) -> Result<Command> {
 
 fn options(profile: &Profile) -> Options {
     let mut options = Options::default();
-    options.words(&["--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    if !matches!(profile.base, Base::Unconfined) {
+        options.words(&["--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    }
     match profile.base {
+        Base::Unconfined => {
+            options.words(&["--unshare-user", "--dev-bind", "/", "/"]);
+            profile.rules.iter().for_each(|rule| options.rule(rule));
+        }
         Base::Machine => {
             options.words(&["--unshare-user", "--unshare-pid", "--ro-bind", "/", "/"]);
             profile.rules.iter().for_each(|rule| options.rule(rule));

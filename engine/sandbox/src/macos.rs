@@ -71,6 +71,7 @@ pub fn system_rules() -> Vec<Rule> {
 pub fn words(profile: &Profile) -> Vec<OsString> {
     let mut policy = match profile.base {
         Base::Machine => MACHINE.to_owned(),
+        Base::Unconfined => "(version 1)\n(allow default)\n".to_owned(),
         Base::Nothing { network, .. } => format!("{NOTHING}{}", if network { NETWORK } else { "" }),
     };
     let mut words = vec![OsString::from("/usr/bin/sandbox-exec")];

@@ -17,6 +17,8 @@ pub struct Profile {
 pub enum Base {
     /// The whole machine, read-only, with its network and the caller's variables.
     Machine,
+    /// Everything as it is, for a program that confines itself. Its own sandbox can start in this.
+    Unconfined,
     /// No file, no process and only these variables.
     Nothing { network: bool, variables: Vec<(&'static str, OsString)> },
 }
@@ -60,6 +62,10 @@ impl Rule {
 }
 
 impl Profile {
+    pub fn starting_in(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
+    }
+
     /// Shows `source`, or else an empty folder, in the place of the folder `path`. It needs
     /// `CAN_MOUNT`.
     pub fn replace_folder(&mut self, path: &Path, source: Option<PathBuf>) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use substrate_text::git::GitFolders;
 use substrate_workspace::protection::{Protection, Secrets, credentials};
 use substrate_workspace::walk::{Kind, list};
-use substrate_workspace::{Checkout, Doing, Workspace};
+use substrate_workspace::{Checkout, Doing, Origin, Workspace};
 
 use crate::error::Result;
 use crate::profile::{Base, Profile, Rule};
@@ -40,10 +40,16 @@ impl Profile {
         Self::for_agent(project, Rule::write)
     }
 
+    /// With a private checkout in the project's place. It needs `CAN_MOUNT`.
+    pub fn for_agent_in(checkout: &Checkout) -> Result<Self> {
+        Self::on_machine(&checkout.origin.project, agent_rules(), |project| {
+            let hidden = real(credentials(project)).map(Rule::hide);
+            Ok(checkout_rules(checkout)?.into_iter().chain(hidden).collect())
+        })
+    }
+
     fn for_agent(project: &Path, access: fn(PathBuf) -> Rule) -> Result<Self> {
-        let temporary = real(["/tmp".into(), "/var/tmp".into(), std::env::temp_dir()]);
-        let outside = temporary.map(Rule::write).chain(home_rules()).collect();
-        Self::on_machine(project, outside, |project| seat_rules(project, access))
+        Self::on_machine(project, agent_rules(), |project| seat_rules(project, access))
     }
 
     /// For a command that may only read the project. What else it changes is its own affair.
@@ -62,19 +68,24 @@ impl Profile {
 
     /// For a trusted program, with a private checkout in the project's place. `.substrate` is
     /// read-only too, or a `git clean` there would empty the rooms. It needs `CAN_MOUNT`.
-    pub fn with_checkout(project: &Path, checkout: &Checkout) -> Result<Self> {
-        Self::on_machine(project, vec![Rule::write("/")], |project| {
-            let own = Rule::Write { source: checkout.folder.clone(), path: project.into() };
-            let workspace = Workspace::open(project, Secrets::Hidden, &checkout.folder)?;
-            let (mut rules, is_open) =
-                (vec![own], |it: &&PathBuf| workspace.protected.of(it).is_none());
-            rules.extend(checkout.shared.iter().map(|path| Rule::read(project.join(path))));
-            rules.extend(project_rules(
-                &workspace,
-                checkout.shared.iter().filter(is_open).cloned().collect(),
-            ));
-            Ok(rules)
+    pub fn with_checkout(checkout: &Checkout) -> Result<Self> {
+        Self::on_machine(&checkout.origin.project, vec![Rule::write("/")], |project| {
+            let space = real([project.join(".substrate")]).map(Rule::read);
+            let others = real([checkout.all().into()]).filter(|it| !it.starts_with(project));
+            Ok(checkout_rules(checkout)?
+                .into_iter()
+                .chain(space)
+                .chain(others.map(Rule::hide))
+                .collect())
         })
+    }
+
+    /// Puts a checkout in the project's place and no more, for a coding agent that starts sandboxes
+    /// of its own. It needs `can_nest`.
+    pub fn only_checkout(checkout: &Checkout) -> Result<Self> {
+        let mounts =
+            Self::on_machine(&checkout.origin.project, vec![], |_| checkout_rules(checkout))?;
+        Ok(Self { base: Base::Unconfined, ..mounts })
     }
 
     /// The repository is read-only wherever it lies, as it may for a linked worktree.
@@ -97,12 +108,38 @@ fn real(paths: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBu
     paths.into_iter().filter_map(|path| path.canonicalize().ok())
 }
 
+fn agent_rules() -> Vec<Rule> {
+    let temporary = real(["/tmp".into(), "/var/tmp".into(), std::env::temp_dir()]);
+    temporary.map(Rule::write).chain(home_rules()).collect()
+}
+
+fn checkout_rules(checkout: &Checkout) -> Result<Vec<Rule>> {
+    let project = &checkout.origin.project;
+    let own = Rule::Write { source: checkout.folder.clone(), path: project.clone() };
+    Ok([own].into_iter().chain(shared_rules(&checkout.origin, project)?).collect())
+}
+
+/// Shows what a checkout shares with its project, read-only and without `.substrate` or secrets.
+/// `seen_at` is where the checkout appears.
+pub(crate) fn shared_rules(origin: &Origin, seen_at: &Path) -> Result<Vec<Rule>> {
+    let project = &origin.project;
+    let workspace = Workspace::open(project, Secrets::Hidden, &project.join(".substrate"))?;
+    let with = |protection| {
+        let protected = &workspace.protected;
+        origin.shared.iter().filter(move |path| protected.of(path) == protection)
+    };
+    let shown = with(None).chain(with(Some(Protection::ReadOnly)));
+    let shown =
+        shown.map(|path| Rule::Read { source: project.join(path), path: seen_at.join(path) });
+    Ok(shown.chain(project_rules(&workspace, with(None).cloned().collect(), seen_at)).collect())
+}
+
 /// The project, with its secrets, `.substrate` and the user's credentials hidden.
 fn seat_rules(project: &Path, access: fn(PathBuf) -> Rule) -> Result<Vec<Rule>> {
     let workspace = Workspace::open(project, Secrets::Hidden, &project.join(".substrate"))?;
     let mut rules = vec![access(workspace.root.clone())];
-    rules.extend(project_rules(&workspace, vec![PathBuf::new()]));
-    rules.extend(real(credentials()).map(Rule::hide));
+    rules.extend(project_rules(&workspace, vec![PathBuf::new()], &workspace.root));
+    rules.extend(real(credentials(project)).map(Rule::hide));
     Ok(rules)
 }
 
@@ -129,7 +166,7 @@ fn home_rules() -> Vec<Rule> {
 }
 
 /// For what is protected under these folders. A link is left out: its target has a rule of its own, if it needs one.
-fn project_rules(workspace: &Workspace, mut ahead: Vec<PathBuf>) -> Vec<Rule> {
+fn project_rules(workspace: &Workspace, mut ahead: Vec<PathBuf>, seen_at: &Path) -> Vec<Rule> {
     let mut rules = Vec::new();
     while let Some(folder) = ahead.pop() {
         for entry in list(workspace, &folder).unwrap_or_default() {
@@ -138,10 +175,12 @@ fn project_rules(workspace: &Workspace, mut ahead: Vec<PathBuf>) -> Vec<Rule> {
                 (None, Kind::Folder) => ahead.push(entry.path),
                 (None, _) => {}
                 (Some(Protection::ReadOnly), _) => {
-                    rules.push(Rule::read(workspace.root.join(entry.path)))
+                    let source = workspace.root.join(&entry.path);
+                    rules.push(Rule::Read { source, path: seen_at.join(entry.path) })
                 }
-                (Some(Protection::Hidden), _) => {
-                    rules.push(Rule::hide(workspace.root.join(entry.path)))
+                (Some(Protection::Hidden), kind) => {
+                    let is_folder = matches!(kind, Kind::Folder);
+                    rules.push(Rule::Hide { path: seen_at.join(entry.path), is_folder })
                 }
             }
         }

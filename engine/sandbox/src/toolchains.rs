@@ -34,7 +34,13 @@ pub struct Toolchains {
 
 /// `system` is visible anyway. Nothing that holds the workspace, `private` or the home folder is
 /// made visible. What is in the workspace is not looked at, since a command could have put it there.
-pub fn find(system: &[&str], workspace: &Path, private: &[PathBuf]) -> Toolchains {
+/// `named` are programs that are wanted although they are not on PATH.
+pub fn find(
+    system: &[&str],
+    workspace: &Path,
+    private: &[PathBuf],
+    named: &[PathBuf],
+) -> Toolchains {
     let home = std::env::home_dir().unwrap_or_else(|| "/".into());
     let in_system = |path: &Path| system.iter().any(|folder| path.starts_with(folder));
     let search = std::env::var_os("PATH").unwrap_or_default();
@@ -52,7 +58,11 @@ pub fn find(system: &[&str], workspace: &Path, private: &[PathBuf]) -> Toolchain
     // Installers such as pipx and venv put links on PATH, to programs that live elsewhere.
     let linked =
         outside.iter().filter(|folder| !in_system(folder) || folder.starts_with("/usr/local"));
-    let linked: BTreeSet<_> = linked.flat_map(|folder| link_targets(folder)).collect();
+    let mut linked: BTreeSet<_> = linked.flat_map(|folder| link_targets(folder)).collect();
+    for program in named.iter().filter(|program| !in_workspace(program)) {
+        let folder = program.parent().filter(|it| it.ends_with("bin") && !in_system(it));
+        linked.extend(folder.into_iter().flat_map(link_targets).chain([program.clone()]));
+    }
     for program in linked {
         match program.parent() {
             Some(folder) if folder.ends_with("bin") => paths.extend(installation(folder, &home)),

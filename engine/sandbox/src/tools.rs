@@ -11,6 +11,7 @@ use substrate_workspace::{Access, Doing, WORKSPACE, Workspace, dotted, shown};
 
 use crate::error::Result;
 use crate::profile::{Base, Profile, Rule};
+use crate::programs::shared_rules;
 use crate::system::{self, CAN_MOUNT, SYSTEM};
 use crate::toolchains;
 
@@ -28,22 +29,18 @@ impl Profile {
         network: bool,
         scratch: &Path,
     ) -> Result<Self> {
-        let root = &workspace.root;
+        let root = &workspace.project().to_owned();
         let private: Vec<_> =
             [scratch.to_owned()].into_iter().chain(substrate_text::folders::state()).collect();
-        let toolchains = toolchains::find(SYSTEM, root, &private);
-        let git = GitFolders::of(root)
-            .filter(|git| !git.own.starts_with(root) && workspace.is_readable(".git".as_ref()));
-        let parts = |git: GitFolders| {
-            REPOSITORY.map(|part| git.common.join(part)).into_iter().chain([git.own])
-        };
-        let git: Vec<_> = git.into_iter().flat_map(parts).collect();
+        let toolchains = toolchains::find(SYSTEM, root, &private, &[]);
+        let mut git = repository_parts(root);
+        git.retain(|_| workspace.is_readable(".git".as_ref()));
 
         let source = temporary_folder(scratch, toolchains.paths.iter().chain(&git).chain([root]))?;
         let (temporary, folder) = if CAN_MOUNT {
             ("/tmp".into(), WORKSPACE.into())
         } else {
-            (source.clone(), root.clone())
+            (source.clone(), workspace.root.clone())
         };
         let mut rules = vec![Rule::Write { source, path: PathBuf::clone(&temporary) }];
         rules.extend(system::system_rules());
@@ -53,6 +50,9 @@ impl Profile {
         }
         rules.extend(git.iter().map(Rule::read));
         rules.extend(workspace_rules(workspace, guards, &folder)?);
+        if let Some(origin) = &workspace.origin {
+            rules.extend(shared_rules(origin, if CAN_MOUNT { &folder } else { root })?);
+        }
         if let Some(own) = git.last().filter(|_| CAN_MOUNT) {
             // The real file may name that folder by a relative path.
             let source = scratch.join("gitdir");
@@ -71,8 +71,16 @@ impl Profile {
     }
 }
 
+/// Of a linked worktree, with its own folder last. None for any other.
+pub(crate) fn repository_parts(root: &Path) -> Vec<PathBuf> {
+    let git = GitFolders::of(root).filter(|git| !git.own.starts_with(root));
+    let parts =
+        |git: GitFolders| REPOSITORY.map(|part| git.common.join(part)).into_iter().chain([git.own]);
+    git.into_iter().flat_map(parts).collect()
+}
+
 /// Clears the names under which mount points will be made, as a command may have left links there.
-fn temporary_folder<'a>(
+pub(crate) fn temporary_folder<'a>(
     scratch: &Path,
     mounted: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<PathBuf> {

@@ -4,10 +4,19 @@ use std::ffi::OsString;
 use std::process::{Command, Stdio};
 
 use crate::error::Result;
-use crate::profile::Profile;
+use crate::profile::{Base, Profile};
 use crate::system;
 
 impl Profile {
+    /// Whether a program can start a sandbox of its own under `only_checkout`. AppArmor may forbid it.
+    pub fn can_nest() -> bool {
+        let words = |base| system::words(&Self { base, rules: Vec::new(), folder: "/".into() });
+        let (outer, inner) = (words(Base::Unconfined), words(Base::Machine));
+        let mut nested = Command::new(&outer[0]);
+        nested.args(&outer[1..]).args(inner).arg("true").stdin(Stdio::null());
+        nested.output().is_ok_and(|tried| tried.status.success())
+    }
+
     /// The words to put before a program. Fails where the system can't confine it.
     pub fn words(&self) -> Result<Vec<OsString>> {
         let words = system::words(self);

@@ -17,9 +17,9 @@ use crate::policy::{Policy, roots};
 use crate::queue::Queue;
 use crate::tools::Tool;
 use crate::writes;
-use substrate_workspace::Workspace;
 use substrate_workspace::protection::Secrets;
 use substrate_workspace::walk::Walker;
+use substrate_workspace::{Origin, Workspace};
 
 pub struct Environment {
     workspace: Workspace,
@@ -40,6 +40,8 @@ pub struct Places<'a> {
     pub lasts: bool,
     /// Hidden, should it lie inside the workspace.
     pub private: &'a Path,
+    /// For a workspace that is a private checkout.
+    pub origin: Option<Origin>,
 }
 
 impl Environment {
@@ -48,6 +50,7 @@ impl Environment {
         let workspace = Workspace {
             read_roots: roots(&policy.read_roots)?,
             write_roots: roots(&policy.write_roots)?,
+            origin: places.origin,
             ..Workspace::open(places.workspace, secrets, places.private)?
         };
         let mut journal = Journal::open(&places.folder.join("journal.jsonl"))?;

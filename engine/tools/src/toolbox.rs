@@ -6,6 +6,7 @@ use substrate_durable::remove_tree;
 use substrate_kernel::{Problem, ToolCall};
 use substrate_text::OrLog;
 use substrate_workspace::protection::Secrets;
+use substrate_workspace::{Checkout, Origin};
 use tempfile::TempDir;
 
 use crate::cancel::Cancel;
@@ -30,7 +31,16 @@ impl Toolbox {
         Self::with_policy(root, rights.policy())
     }
 
+    /// Its commands see the checkout at the project's path.
+    pub fn in_checkout(checkout: &Checkout, rights: Rights) -> Result<Self> {
+        Self::new(&checkout.folder, rights.policy(), Some(checkout.origin.clone()))
+    }
+
     pub fn with_policy(root: &Path, policy: Policy) -> Result<Self> {
+        Self::new(root, policy, None)
+    }
+
+    fn new(root: &Path, policy: Policy, origin: Option<Origin>) -> Result<Self> {
         let rights = match (policy.process.allow_exec, policy.write_roots.is_empty()) {
             (true, _) => Rights::Exec,
             (false, false) => Rights::Write,
@@ -39,8 +49,13 @@ impl Toolbox {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("substrate-").permissions(private).tempdir();
         let folder = folder.doing("make a folder in", std::env::temp_dir())?;
-        let places =
-            Places { workspace: root, folder: folder.path(), lasts: false, private: folder.path() };
+        let places = Places {
+            workspace: root,
+            folder: folder.path(),
+            lasts: false,
+            private: folder.path(),
+            origin,
+        };
         Ok(Self {
             environment: Environment::open(places, policy, Secrets::Hidden)?,
             rights,

@@ -5,8 +5,8 @@ use serde_json::Value;
 use substrate_rooms::{Condition, Damage, EntryFile, Error, FORMAT, Fields, Name, Room};
 
 use crate::{
-    Attachment, CouncilResult, CouncilStep, Details, Handover, Kind, SeatUsage, Stage, Tally, Time,
-    Work, is_default,
+    Attachment, CouncilResult, CouncilStep, Details, Handover, Kind, Ranking, SeatUsage, Stage,
+    Tally, Time, Work, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -31,6 +31,9 @@ pub struct Entry {
     /// Its file is no longer as it was written. This is found by reading, and never stored.
     #[serde(default)]
     pub altered: bool,
+    /// The project's files have changed since its verdict. This too is found by reading.
+    #[serde(default)]
+    pub outdated: bool,
     /// What it holds may not be what was said: it could not be checked, and had no spare copy.
     #[serde(default)]
     pub unverified: bool,
@@ -72,6 +75,8 @@ pub struct Derived {
     pub agreed: Option<Vec<Name>>,
     /// On the decision that records a council's result.
     pub result: Option<Box<CouncilResult>>,
+    /// The result of the attempt that this entry closed.
+    pub ranking: Option<Ranking>,
     /// The special round that this entry began.
     pub stage: Option<Stage>,
     /// Why the room paused, or the floor returned early, after this entry.
@@ -101,6 +106,8 @@ impl Serialize for Entry {
             #[serde(skip_serializing_if = "is_default")]
             altered: bool,
             #[serde(skip_serializing_if = "is_default")]
+            outdated: bool,
+            #[serde(skip_serializing_if = "is_default")]
             unverified: bool,
             hash: &'a str,
             body: &'a str,
@@ -111,7 +118,7 @@ impl Serialize for Entry {
             details = fields_of(&self.details);
             details.shift_remove("kind");
         }
-        let Self { seq, at, turn, format, altered, unverified, .. } = *self;
+        let Self { seq, at, turn, format, altered, outdated, unverified, .. } = *self;
         let Self { author, derived, work, hash, body, .. } = self;
         let kind = self.kind();
         InOrder {
@@ -126,6 +133,7 @@ impl Serialize for Entry {
             derived,
             work,
             altered,
+            outdated,
             unverified,
             hash,
             body,
@@ -157,6 +165,7 @@ impl Entry {
             derived,
             work,
             altered,
+            outdated: false,
             unverified,
             hash,
             body,
@@ -173,9 +182,10 @@ impl Entry {
         self.kind().traits().ends_sessions || self.derived.summary
     }
 
-    /// A pass is left out of the transcript, unless a tally or a new stage came with it.
+    /// A pass is left out of the transcript, unless a result or a new stage came with it.
     pub fn is_visible(&self) -> bool {
-        self.kind() != Kind::Pass || self.derived.tally.is_some() || self.derived.stage.is_some()
+        let Derived { tally, ranking, stage, .. } = &self.derived;
+        self.kind() != Kind::Pass || tally.is_some() || ranking.is_some() || stage.is_some()
     }
 
     /// Links the entry to the one before, which sets its hash.
@@ -234,6 +244,10 @@ mod tests {
             ("decision", r#""cites":[1],"#),
             ("budget", r#""turns":1,"tokens":2,"usd":5.0,"time_ms":3,"#),
             ("summarize", r#""to":"a","#),
+            ("message", r#""until":"a","#),
+            ("message", r#""check":{"passed":false,"exit":1},"files_hash":"h","outdated":true,"#),
+            ("attempt", r#""with":["a"],"checked_by":"make test","judge":"b","#),
+            ("adopt", r#""adopts":1,"run":"r","#),
             ("revert", r#""reverts":1,"changed":["a.py"],"#),
         ];
         for (kind, fields) in fields {

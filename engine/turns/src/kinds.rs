@@ -78,6 +78,11 @@ pub enum Details {
         /// The entry whose changes to the workspace were undone.
         reverts: u64,
     },
+    Attempt(Box<Attempt>),
+    Adopt {
+        /// The entry whose patch was applied to the project.
+        adopts: u64,
+    },
 }
 
 /// What a room begins with.
@@ -101,6 +106,16 @@ pub struct Role {
     pub role: String,
 }
 
+/// Who competes at a task, and what decides between them.
+#[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub with: Vec<Name>,
+    /// The name of a check, or a command. No driver runs one that its user has not approved.
+    pub checked_by: Option<String>,
+    pub judge: Option<Name>,
+}
+
 /// What the holder of the floor says about the turns that follow.
 #[serde_with::apply(_ => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -109,6 +124,8 @@ pub struct Handover {
     pub rounds: Option<u32>,
     /// Whom the holder nominated.
     pub next: Option<Name>,
+    /// The check whose passing ends those rounds early.
+    pub until: Option<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,7 +177,7 @@ impl Kind {
             Self::Message | Self::Pass | Self::Vote => {
                 Traits { by: Authority::Holder, moves_floor: true, ..moderators }
             }
-            Self::Open | Self::Resume | Self::Blind | Self::Budget => moderators,
+            Self::Open | Self::Resume | Self::Blind | Self::Budget | Self::Adopt => moderators,
             Self::Pause => Traits { by: Authority::ModeratorOrSystem, ..moderators },
             Self::Skip => Traits {
                 by: Authority::ModeratorOrSystem,
@@ -175,7 +192,9 @@ impl Kind {
             Self::End => {
                 Traits { moves_floor: true, stops: Stops::Everyone, can_recur: false, ..moderators }
             }
-            Self::Poll | Self::Council => Traits { moves_floor: true, ..moderators },
+            Self::Poll | Self::Council | Self::Attempt => {
+                Traits { moves_floor: true, ..moderators }
+            }
             Self::Decision => {
                 Traits { by: Authority::ModeratorOrSystem, can_recur: false, ..moderators }
             }
@@ -240,6 +259,13 @@ impl Details {
             }
             Self::Summarize { to } => format!("asked {to} for a summary"),
             Self::Revert { reverts } => format!("reverted the changes of #{reverts}"),
+            Self::Attempt(attempt) => {
+                let check = attempt.checked_by.iter().map(|it| format!(", checked by {it}"));
+                let judge = attempt.judge.iter().map(|it| format!(", judged by {it}"));
+                let terms: String = check.chain(judge).collect();
+                format!("asked {} for an attempt{terms}", list(&attempt.with))
+            }
+            Self::Adopt { adopts } => format!("adopted the patch of #{adopts}"),
         })
     }
 
@@ -264,6 +290,11 @@ impl Details {
     /// How many rounds follow a turn of the moderator's, if the entry says.
     pub fn rounds(&self) -> Option<u32> {
         self.opening().map_or_else(|| self.handover()?.rounds, |opening| opening.rounds)
+    }
+
+    /// The check that those rounds wait for.
+    pub fn until(&self) -> Option<&Name> {
+        self.handover()?.until.as_ref()
     }
 
     /// Why `system` skipped or paused.

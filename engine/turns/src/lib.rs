@@ -5,10 +5,12 @@
 
 mod acts;
 mod attachment;
+mod attempt;
 mod council;
 mod entry;
 pub mod export;
 mod floor;
+mod hooks;
 mod kinds;
 mod seats;
 mod storage;
@@ -16,7 +18,6 @@ mod wording;
 pub use wording::markup;
 mod meeting;
 mod names;
-mod prices;
 mod space;
 mod time;
 mod work;
@@ -28,15 +29,16 @@ pub use acts::setup::Setup;
 pub use acts::table::{ACTS, ActSpec, Remote, Who};
 pub use acts::template::Template;
 pub use attachment::{Attachment, MAX_ATTACHED_BYTES, MAX_ATTACHMENTS, MediaType, Upload};
+pub use attempt::{Attempting, Ranking, SeatEntry, Try};
 pub use council::{CouncilResult, CouncilStep, DecidedBy, Position, conclusion_of};
 pub use entry::{Derived, Entry};
 pub use floor::State;
-pub use kinds::{Details, Handover, Kind, Opening, Role, SeatChange};
+pub use hooks::{Hooks, use_hooks};
+pub use kinds::{Attempt, Details, Handover, Kind, Opening, Role, SeatChange};
 pub use meeting::{
     Budget, Count, Meeting, Order, Origin, Phase, Restart, SeatUsage, Stage, Status, Tally,
 };
 pub use names::{login_name, parse_name};
-pub use prices::use_price_check;
 pub use seats::local::LocalSeat;
 pub use seats::presence::{Activity, Presence};
 pub use seats::seat::{Scope, Seat, Subscription};
@@ -52,7 +54,7 @@ pub use storage::search::{Found, Search};
 pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name, use_state_folder};
 pub use time::{Time, parse_duration};
 pub use wording::refusal::{Refusal, nameless};
-pub use work::{Coverage, Work};
+pub use work::{Coverage, Patch, Verdict, Work};
 
 /// Fields at their default are left out of files and JSON.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

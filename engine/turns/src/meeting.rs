@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::{Usage, Usd};
 use substrate_rooms::Name;
 
-use crate::{CouncilResult, CouncilStep, Entry, Time, is_default};
+use crate::{Attempting, CouncilResult, CouncilStep, Entry, SeatEntry, Time, is_default};
 
 #[serde_with::apply(
     Option => #[serde(default, skip_serializing_if = "is_default")],
@@ -53,6 +53,12 @@ pub struct Meeting {
     pub blind_next: bool,
     /// The answers after this entry are withheld.
     pub blind_since: Option<u64>,
+    /// The rounds under way end once this check passes.
+    pub until: Option<Name>,
+    /// The latest verdict of each check.
+    pub verdicts: Vec<SeatEntry>,
+    /// The blind round under way is an attempt.
+    pub attempt: Option<Attempting>,
     /// The result of the last poll.
     pub tally: Option<Tally>,
     /// The result of the last council.

@@ -22,6 +22,29 @@ pub struct Work {
     pub cut: bool,
     /// The names of the new attachments that the agent answered without.
     pub unseen: Vec<String>,
+    pub check: Option<Verdict>,
+    /// Of the files that the check ran on.
+    pub files_hash: Option<String>,
+    /// It is an attempt: `changed` are the files of a patch, and the project's are as they were.
+    pub patch: Option<Patch>,
+    /// The attempt that a judge found best.
+    pub prefers: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub passed: bool,
+    pub exit: i32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Patch {
+    /// Lines.
+    pub added: u64,
+    pub removed: u64,
+    pub changes_tests: bool,
+    /// The hash of the files that it was made on.
+    pub base: String,
 }
 
 /// How much of what a turn changed is listed.
@@ -38,7 +61,8 @@ pub enum Coverage {
 impl Work {
     /// Takes all that `other` says of files.
     pub fn list_files_of(&mut self, other: Self) {
-        let Self { changed, observed, ignored, changes, .. } = other;
+        let Self { changed, observed, ignored, changes, patch, .. } = other;
+        self.patch = patch;
         (self.changed, self.observed, self.ignored, self.changes) =
             (changed, observed, ignored, changes);
     }
@@ -46,6 +70,21 @@ impl Work {
     /// Follows the seat's name.
     pub fn unseen_in_words(&self) -> Option<String> {
         (!self.unseen.is_empty()).then(|| format!("could not be shown {}", self.unseen.join(", ")))
+    }
+
+    /// Such as `patch +2 −1` and `check passed`.
+    pub(crate) fn tags(&self) -> Vec<String> {
+        let patch = self.patch.as_ref();
+        let size = patch.map(|patch| match self.changed.is_empty() {
+            true => "no patch".into(),
+            false => format!("patch +{} −{}", patch.added, patch.removed),
+        });
+        let flag = patch.filter(|patch| patch.changes_tests).map(|_| "changes tests".into());
+        let verdict = self.check.map(|verdict| match verdict.passed {
+            true => "check passed".into(),
+            false => format!("check failed (exit {})", verdict.exit),
+        });
+        [size, flag, verdict].into_iter().flatten().collect()
     }
 
     /// Whether there may be a diff to show.
@@ -70,7 +109,7 @@ impl Work {
             "perhaps others"
         };
         let parts = [
-            names(edited),
+            names(edited).map(|it| if self.patch.is_some() { it + " (as a patch)" } else { it }),
             names(observed).map(|names| format!("{names} (during a command)")),
             (self.ignored > 0).then(|| {
                 format!("{} ignored file{}", self.ignored, if self.ignored == 1 { "" } else { "s" })

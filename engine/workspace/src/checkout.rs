@@ -15,10 +15,11 @@ use substrate_text::OrLog;
 use substrate_text::git::{self, GitFolders};
 
 use crate::error::{Doing, Error, Result};
-use crate::index::bulk::{Bulk, take_excess};
+use crate::files_hash::FilesHash;
+use crate::index::bulk::{Bulk, is_bytecode, take_excess};
 use crate::index::scan::{Scan, Scanner};
 use crate::index::sources::Sources;
-use crate::paths::Workspace;
+use crate::paths::{Origin, Workspace};
 use crate::protection::{Secrets, is_secret};
 use crate::stamp::{Hash, Stamp};
 
@@ -36,9 +37,12 @@ pub enum Sharing {
 /// It is this turn's until it is dropped.
 pub struct Checkout {
     pub folder: PathBuf,
-    /// The paths that are the project's own and no copy: dependencies, bulky data and `.substrate`.
-    /// With mounts, `.git` too.
-    pub shared: Vec<PathBuf>,
+    pub origin: Origin,
+    pub sharing: Sharing,
+    /// Holds `folder`, and what is known of it.
+    pub(crate) place: PathBuf,
+    /// The project's dependency folders that it does not share yet.
+    held_back: Vec<PathBuf>,
     _lock: Lock,
 }
 
@@ -55,6 +59,22 @@ struct Wanted {
 impl Checkout {
     /// `all` holds the project's checkouts. No two owners ever get the same checkout.
     pub fn prepare(project: &Path, all: &Path, owner: &str, sharing: Sharing) -> Result<Self> {
+        Self::fill(project, all, owner, sharing, false)
+    }
+
+    /// For a set-up command, which must find nothing that an earlier turn has left: there are no
+    /// build folders, and no dependency folders until `share_dependencies`.
+    pub fn prepare_bare(project: &Path, all: &Path, owner: &str, sharing: Sharing) -> Result<Self> {
+        Self::fill(project, all, owner, sharing, true)
+    }
+
+    fn fill(
+        project: &Path,
+        all: &Path,
+        owner: &str,
+        sharing: Sharing,
+        is_bare: bool,
+    ) -> Result<Self> {
         let (place, lock) = claim(all, owner)?;
         let (folder, list) = (place.join("files"), place.join("copied"));
         make_private_folder(&folder)?;
@@ -63,8 +83,8 @@ impl Checkout {
         let sources = Sources::new(&project);
         let wanted = wanted(&project, &sources, sharing);
 
-        let mut copied =
-            clear(&copy, &sources, &project, &wanted, load(&list).unwrap_or_default())?;
+        let copied = load(&list).unwrap_or_default();
+        let mut copied = clear(&copy, &sources, &project, &wanted, copied, is_bare)?;
         let missing: Vec<_> =
             wanted.files.iter().filter(|(path, _)| !copied.contains_key(*path)).collect();
         let made: Vec<_> = missing
@@ -88,19 +108,69 @@ impl Checkout {
             std::fs::write(&list, postcard::to_allocvec(&saved).expect("it is plain data"))
                 .doing("write", &list)?;
         }
-        for path in &wanted.shared {
-            let original = project.root.join(path);
-            match sharing {
-                Sharing::Links => copy.dir.symlink_contents(original, path),
-                Sharing::Mounts if original.is_dir() => copy.dir.create_dir_all(path),
-                Sharing::Mounts => copy.dir.write(path, ""),
-            }
-            .doing("write", folder.join(path))?;
-        }
+        let dependencies = |path: &PathBuf| sources.bulk_of(path) == Some(Bulk::Dependencies);
+        let (held_back, shared): (Vec<_>, Vec<_>) =
+            wanted.shared.into_iter().partition(|path| is_bare && dependencies(path));
         if let Some(folders) = GitFolders::of(&project.root).filter(|_| sharing == Sharing::Links) {
             clone_repository(&project.root, &folders, &copy.root);
         }
-        Ok(Self { folder: copy.root, shared: wanted.shared, _lock: lock })
+        let origin = Origin { project: project.root, shared: Vec::new() };
+        let mut checkout =
+            Self { folder: copy.root, origin, sharing, place, held_back, _lock: lock };
+        checkout.share(shared).map(|()| checkout)
+    }
+
+    /// Those that the set-up command has not made.
+    pub fn share_dependencies(&mut self) -> Result<()> {
+        let mut missing = std::mem::take(&mut self.held_back);
+        missing.retain(|path| self.folder.join(path).symlink_metadata().is_err());
+        self.share(missing)
+    }
+
+    /// For a turn that could not have mounts, and a check on its work that can.
+    pub fn share_by(&mut self, sharing: Sharing) -> Result<()> {
+        if std::mem::replace(&mut self.sharing, sharing) == sharing {
+            return Ok(());
+        }
+        let mut shared = std::mem::take(&mut self.origin.shared);
+        shared.retain(|path| *path != Path::new(".git"));
+        let has_git = sharing == Sharing::Mounts && self.origin.project.join(".git").exists();
+        shared.extend(has_git.then(|| ".git".into()));
+        let copy = self.workspace()?.dir;
+        for path in &shared {
+            let _ = copy.remove_file(path).or_else(|_| copy.remove_dir_all(path));
+        }
+        self.share(shared)
+    }
+
+    fn share(&mut self, paths: Vec<PathBuf>) -> Result<()> {
+        let copy = self.workspace()?.dir;
+        for path in paths {
+            let original = self.origin.project.join(&path);
+            match self.sharing {
+                Sharing::Links => copy.symlink_contents(original, &path),
+                Sharing::Mounts if original.is_dir() => copy.create_dir_all(&path),
+                Sharing::Mounts => copy.write(&path, ""),
+            }
+            .doing("write", self.folder.join(&path))?;
+            self.origin.shared.push(path);
+        }
+        Ok(())
+    }
+
+    /// The folder that holds this checkout and the project's others.
+    pub fn all(&self) -> &Path {
+        self.place.parent().expect("a checkout has its place in a folder")
+    }
+
+    pub fn files_hash(&self) -> Result<Hash> {
+        Ok(FilesHash::new(self.workspace()?, self.place.join("hashes")).now())
+    }
+
+    /// It has the project's ignore rules, though it may have no repository.
+    pub(crate) fn workspace(&self) -> Result<Workspace> {
+        let workspace = Workspace::open(&self.folder, Secrets::Hidden, self.all())?;
+        Ok(Workspace { origin: Some(self.origin.clone()), ..workspace })
     }
 }
 
@@ -162,10 +232,12 @@ fn clear(
     project: &Workspace,
     wanted: &Wanted,
     mut copied: Copied,
+    is_bare: bool,
 ) -> Result<Copied> {
     let is_build = |folder: &Path| {
         let is_ignored = sources.rules.ignores_folder(project, folder);
-        Bulk::filled_by_a_tool(copy, folder, is_ignored) == Some(Bulk::Build)
+        let is_kept = !is_bare && !is_bytecode(folder);
+        is_kept && Bulk::filled_by_a_tool(copy, folder, is_ignored) == Some(Bulk::Build)
     };
     let strays = parking_lot::Mutex::new(Vec::new());
     let enters = |folder: &Path| {
@@ -180,7 +252,8 @@ fn clear(
     for (path, stamp) in found.files {
         let original = wanted.files.get(&path);
         let is_built = || {
-            original.is_none()
+            !is_bare
+                && original.is_none()
                 && Path::new(&path).ancestors().any(|it| sources.bulk_of(it) == Some(Bulk::Build))
         };
         match copied.remove(&path).filter(|was| Some(&was[0]) == original && was[1] == stamp) {

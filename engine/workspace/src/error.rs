@@ -33,6 +33,8 @@ pub enum Error {
     NotStored(String),
     #[error("These files have changed since, in the same places: {}.", .0.join(", "))]
     Touched(Vec<String>),
+    #[error("The patch conflicts with what has changed since in {}. Nothing was changed.", .0.join(", "))]
+    Conflict(Vec<String>),
     #[error("These files were too large to keep, were moved in from outside the snapshot, or are ignored and have changed since: {}.", .0.join(", "))]
     NotKept(Vec<String>),
     #[error("There is nothing to do: {0}.")]
@@ -76,6 +78,7 @@ impl From<Error> for Problem {
             Error::Damaged { .. } => (Damaged, "damaged", "Restore the file from a backup, or move it away."),
             Error::NotStored(_) => (Failed, "no_changes", "Changes are kept only on the machine where the turn ran, and old ones make room for new."),
             Error::Touched(_) => (Refused, "files_touched", "Revert the later turns first, go back to the turn's branch, or change these files by hand."),
+            Error::Conflict(_) => (Refused, "conflict", "Undo or stash your changes to those lines, adopt another patch, or make a new attempt."),
             Error::NotKept(_) => (Refused, "files_touched", "Restore them from Git or a backup."),
             Error::NothingToDo(_) => (Refused, "nothing_to_do", "Look at the turn's diff to see where it stands."),
             Error::Locked(_) => (Refused, "turn_under_way", "Wait for that turn to end, or skip it."),

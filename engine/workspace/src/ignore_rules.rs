@@ -35,7 +35,7 @@ impl IgnoreRules {
         let (mut outer, mut within) = (Vec::new(), PathBuf::new());
         let ignores_case = repository.is_some_and(|it| it.ignores_case);
         if let Some(repository) = repository {
-            within = workspace.root.strip_prefix(&repository.top).unwrap_or(&within).into();
+            within = workspace.project().strip_prefix(&repository.top).unwrap_or(&within).into();
             let of_all = repository.exclude_files().into_iter().map(|file| (Path::new(""), file));
             let mut above: Vec<_> = within.ancestors().skip(1).collect();
             above.reverse();

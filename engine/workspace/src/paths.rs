@@ -35,6 +35,17 @@ pub struct Workspace {
     pub protected: Protected,
     pub read_roots: Vec<PathBuf>,
     pub write_roots: Vec<PathBuf>,
+    /// For a private checkout.
+    pub origin: Option<Origin>,
+}
+
+/// The project that a private checkout stands in for.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub project: PathBuf,
+    /// The paths that are the project's own and no copy: dependencies, bulky data and `.substrate`.
+    /// With mounts, `.git` too.
+    pub shared: Vec<PathBuf>,
 }
 
 impl Workspace {
@@ -60,7 +71,17 @@ impl Workspace {
             protected: Protected { secrets, private },
             read_roots: vec![PathBuf::new()],
             write_roots: vec![PathBuf::new()],
+            origin: None,
         })
+    }
+
+    /// The folder by which Git, virtual environments and build caches know these files.
+    pub fn project(&self) -> &Path {
+        self.origin.as_ref().map_or(&self.root, |origin| &origin.project)
+    }
+
+    pub(crate) fn is_shared(&self, path: &Path) -> bool {
+        self.origin.iter().flat_map(|origin| &origin.shared).any(|it| path.starts_with(it))
     }
 
     /// The path from the top of the workspace, free of links and `..`, if the access is allowed.
@@ -129,6 +150,7 @@ impl Workspace {
     /// An absolute path may start with /workspace or with the folder's real path.
     fn names_backwards(&self, path: &Path) -> Option<Vec<OsString>> {
         let inside = path.strip_prefix(WORKSPACE).or_else(|_| path.strip_prefix(&self.root));
+        let inside = inside.or_else(|_| path.strip_prefix(self.project()));
         let path = inside.ok().or(path.is_relative().then_some(path))?;
         let names = path.components().rev().filter(|part| *part != Component::CurDir);
         Some(names.map(|name| name.as_os_str().into()).collect())

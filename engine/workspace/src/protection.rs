@@ -53,10 +53,22 @@ pub fn is_closed(name: &OsStr) -> bool {
 }
 
 /// The user's keys and logins that exist outside any project, and Substrate's own state folder.
-pub fn credentials() -> Vec<PathBuf> {
+/// If the workspace is a checkout in there, it is all of that folder but the way to the workspace.
+pub fn credentials(workspace: &Path) -> Vec<PathBuf> {
     let Some(home) = std::env::home_dir() else { return Vec::new() };
     let entries = home.read_dir().into_iter().flatten().flatten();
     let secrets = entries.filter(|entry| is_secret(&entry.file_name())).map(|entry| entry.path());
     let logins = LOGINS.iter().map(|name| home.join(name));
-    secrets.chain(logins).chain(substrate_text::folders::state()).filter(|it| it.exists()).collect()
+    let state = substrate_text::folders::state().map(|it| it.canonicalize().unwrap_or(it));
+    let state = state.into_iter().flat_map(|state| all_but(state, workspace));
+    secrets.chain(logins).chain(state).filter(|it| it.exists()).collect()
+}
+
+fn all_but(folder: PathBuf, spared: &Path) -> Vec<PathBuf> {
+    if !spared.starts_with(&folder) {
+        return vec![folder];
+    }
+    let above = spared.ancestors().skip(1).take_while(|it| it.starts_with(&folder));
+    let beside = above.flat_map(|it| it.read_dir().into_iter().flatten().flatten());
+    beside.map(|entry| entry.path()).filter(|path| !spared.starts_with(path)).collect()
 }

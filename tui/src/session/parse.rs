@@ -27,8 +27,8 @@ impl Words<'_> {
 
     fn answer(&self, text: &str, rounds: Option<u32>, next: Option<Name>) -> Act {
         match self.text_or_draft(text) {
-            Some(text) => Act::Say { text, rounds, next },
-            None => Act::Pass { rounds, next },
+            Some(text) => Act::Say { text, rounds, next, until: None },
+            None => Act::Pass { rounds, next, until: None },
         }
     }
 }

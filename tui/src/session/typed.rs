@@ -87,7 +87,7 @@ mod tests {
             ("//usr/bin", Act::say("/usr/bin")),
             ("/PASS ", Act::PASS),
             ("/redirect", Act::TAKE_FLOOR),
-            ("/rounds 3", Act::Pass { rounds: Some(3), next: None }),
+            ("/rounds 3", Act::Pass { rounds: Some(3), next: None, until: None }),
             ("/vote Keep for now it works", vote),
             ("/budget 1 turn, 50k tokens, $2.50, 90s", budget.clone()),
             ("/budget 1m30s, 2.5 USD, 50,000 Tokens, 1 turns", budget),

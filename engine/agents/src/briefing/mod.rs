@@ -6,8 +6,10 @@
 
 mod attachments;
 mod caching;
+mod coding;
 mod conversation;
 mod council;
+mod judging;
 mod outline;
 mod own_words;
 mod window;
@@ -17,7 +19,9 @@ use std::path::Path;
 
 pub(crate) use attachments::MediaList;
 pub(crate) use caching::Caching;
+pub(crate) use coding::{attempt_cue, outdated_verdicts, small_diffs, with_report};
 pub(crate) use council::CouncilPrompt;
+pub(crate) use judging::Judging;
 pub(crate) use outline::{Missed, Outline};
 pub(crate) use own_words::own_words;
 use serde::Deserialize;

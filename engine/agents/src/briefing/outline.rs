@@ -114,6 +114,10 @@ impl Outline {
     }
 
     pub(super) fn tagged(&self, entry: &Entry) -> String {
+        // That comes and goes with the files, so the cue tells of it.
+        if entry.outdated {
+            return self.tagged(&Entry { outdated: false, ..entry.clone() });
+        }
         markup::entry(&self.clipped(entry))
     }
 

@@ -1,15 +1,16 @@
 //! From an assignment to the request that answers it: one or more runs, under one time limit, in
 //! one place.
 
+use substrate_bus::Outcome;
 use substrate_kernel::Usage;
 use substrate_turns::{Act, Request, Work};
 
 use super::outcome::{self, Conclusion};
 use super::turn::Turn;
 use super::waiter::Interruption;
-use super::{brief, council, files, run};
-use crate::Rights;
-use crate::briefing::Window;
+use super::{brief, coding, council, files, run};
+use crate::briefing::{Judging, Window};
+use crate::{Kind, Rights};
 
 /// A briefing that overflows is halved down to this many tokens.
 const SMALLEST_RETRY: u64 = 512;
@@ -28,6 +29,9 @@ pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
     let files = files::leave(&mut turn);
     let act = match act {
         Ok(act) => act,
+        Err(Interruption::Failed(problem)) if turn.attempt().is_some() => {
+            without_halt(outcome::failed(&problem))
+        }
         Err(Interruption::Failed(problem)) => outcome::failed(&problem),
         Err(interruption) if files.changed.is_empty() => return Err(interruption),
         Err(interruption) => {
@@ -39,7 +43,7 @@ pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
     };
     let act = if turn.council().is_some() { council::answer_or_failure(act) } else { act };
     // After a pause the same turn goes on, and its entry will list them.
-    if !matches!(act, Act::Halt { .. }) {
+    if !matches!(act, Act::Halt { .. }) && work.patch.is_none() {
         work.list_files_of(files);
     }
     work.run = Some(turn.progress.run()).filter(|run| turn.store.record(run).exists());
@@ -59,12 +63,37 @@ fn take_turn(turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
             format!("The budget of {spent} is spent, counting the turns that were stopped.");
         return Ok(Act::Halt { reason });
     }
+    let attempt = turn.attempt().cloned();
+    if let Some(attempt) = attempt.as_ref().filter(|attempt| !attempt.is_judging) {
+        return coding::attempt::take_turn(turn, work, attempt, try_until_answered)
+            .map(without_halt);
+    }
+    if matches!(turn.agent.kind, Kind::Check(_)) {
+        return coding::check::take_turn(turn, work);
+    }
     files::enter(turn)?;
-    try_until_answered(turn, work)
+    let recovered = run::recover(turn)?;
+    match try_until_answered(turn, work, recovered)? {
+        Act::Say { text, .. } if attempt.is_some() => {
+            let judging = Judging::of(&turn.room.shared.space, &turn.status)?;
+            work.prefers = judging.choice(&text);
+            Ok(Act::say(judging.with_key(&text)))
+        }
+        act => Ok(if attempt.is_some() { without_halt(act) } else { act }),
+    }
 }
 
-fn try_until_answered(turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> {
-    let (mut recovered, mut has_shrunk) = (run::recover(turn)?, false);
+/// In an attempt, one seat's failure does not hold up the others.
+fn without_halt(act: Act) -> Act {
+    if let Act::Halt { reason } = act { Act::GiveUp { reason } } else { act }
+}
+
+fn try_until_answered(
+    turn: &mut Turn,
+    work: &mut Work,
+    mut recovered: Option<Outcome>,
+) -> Result<Act, Interruption> {
+    let mut has_shrunk = false;
     loop {
         let outcome = recovered.take().map_or_else(|| run::start(turn), Ok)?;
         // Tools that have run must not run again.

@@ -14,7 +14,10 @@ use super::turn::Turn;
 use super::waiter::Interruption;
 use super::withheld::record_anywhere;
 use crate::Kind;
-use crate::briefing::{Caching, MediaList, Outline, Persona, Window};
+use crate::briefing::{
+    Caching, Judging, MediaList, Outline, Persona, Window, attempt_cue, outdated_verdicts,
+    small_diffs,
+};
 use crate::media::{UNSEEN, Unseen};
 use crate::session::{Key, Memory};
 
@@ -22,7 +25,8 @@ use crate::session::{Key, Memory};
 pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     let (agent, status, capacity) = (turn.agent, &turn.status, turn.capacity());
     let is_model = matches!(agent.kind, Kind::Model(_));
-    let (role, tools) = (agent.definition.role.as_deref(), agent.rights());
+    let (role, tools) =
+        (agent.definition.role.as_deref(), agent.rights().max(turn.placement.rights));
     if turn.cache.window.is_new()
         && let Some((answer, header)) = last_run(turn)
     {
@@ -48,7 +52,7 @@ pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     for text in [&mut outline.instructions, &mut outline.cue] {
         blank_own_keys(text, turn.room);
     }
-    Ok(outline)
+    about_files(turn, outline, capacity)
 }
 
 fn blank_own_keys(text: &mut String, room: &RoomClient) {
@@ -72,6 +76,31 @@ pub(super) fn unseen(turn: &Turn) -> Vec<String> {
         }
     }
     names
+}
+
+/// Adds what the seat may know of the project's files, and what an attempt asks of it.
+fn about_files(
+    turn: &Turn,
+    mut outline: Outline,
+    capacity: usize,
+) -> Result<Outline, Interruption> {
+    let (status, seat, space) = (&turn.status, &*turn.room.seat, &turn.room.shared.space);
+    if let Some(attempt) = turn.attempt() {
+        if attempt.is_judging {
+            let judging = turn.room.waiter.retry(|| Judging::of(space, status))?;
+            return judging.outline(space, outline, capacity).map_err(Interruption::Failed);
+        }
+        let first = attempt.try_of(&turn.room.name).map(|tried| tried.seq);
+        let failed = turn.room.waiter.retry(|| first.map_or(Ok(None), |seq| seat.entry(seq)))?;
+        outline.cue = attempt_cue(attempt, status.blind_since.unwrap_or_default(), failed.as_ref());
+    }
+    outline.cue.insert_str(0, &turn.room.waiter.retry(|| outdated_verdicts(seat, status))?);
+    let may_read = turn.placement.rights.is_some() || matches!(turn.agent.kind, Kind::Command(_));
+    if may_read && turn.room.shared.is_local {
+        let missed = turn.cache.window.entries().filter(|entry| entry.seq > status.missed_after);
+        outline.cue.insert_str(0, &small_diffs(space, missed, capacity));
+    }
+    Ok(outline)
 }
 
 /// The run of this try, with the briefing as its input.
@@ -131,8 +160,10 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
 /// Notes this try in the seat's session, and says what that has missed if it is to go on.
 fn session(turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
     let window = &turn.cache.window;
-    let key = turn.agent.keeps_session().then(|| session_key(turn.room))??;
-    let grant = turn.agent.grant();
+    // A judge must not remember which patch is its own.
+    let is_judging = turn.attempt().is_some_and(|attempt| attempt.is_judging);
+    let key = (turn.agent.keeps_session() && !is_judging).then(|| session_key(turn.room))??;
+    let grant = turn.agent.grant().in_attempt(turn.attempt().and(turn.status.blind_since));
     let mut memory = Memory::new(grant, turn.progress.run(), &turn.status, window, full);
     let asks_again = turn.progress.asks_again;
     let missed =

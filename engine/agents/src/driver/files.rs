@@ -48,11 +48,12 @@ pub(super) fn enter(turn: &mut Turn) -> Result<(), Interruption> {
     }
     turn.room.seat.announce(Activity::Writing { run: None });
     match place {
-        Place::Tracked => turn.tracker = Some(tracker(turn).map_err(Interruption::Failed)?),
-        _ => turn.checkout = Some(checkout(turn).map_err(Interruption::failed)?.into()),
+        Place::Tracked => {
+            turn.tracker = Some(tracker(turn).map_err(Interruption::Failed)?);
+            turn.cache.workplace.set(turn.tracker.clone(), None);
+        }
+        _ => enter_checkout(turn, checkout(turn).map_err(Interruption::failed)?),
     }
-    let mounted = turn.checkout.clone().filter(|_| place == Place::MountedCheckout);
-    turn.cache.workplace.set(turn.tracker.clone(), mounted);
     loop {
         await_resume(turn)?;
         if update_lock(turn, &turn.status)? == Locking::Settled {
@@ -61,6 +62,17 @@ pub(super) fn enter(turn: &mut Turn) -> Result<(), Interruption> {
         }
         turn.room.waiter.sleep(&turn.status, Some(LOOK_AGAIN));
     }
+}
+
+pub(super) fn enter_checkout(turn: &mut Turn, checkout: Checkout) {
+    turn.checkout = Some(checkout.into());
+    turn.cache.workplace.set(None, turn.checkout.clone());
+}
+
+pub(super) fn leave_checkout(turn: &mut Turn) -> Option<Arc<Checkout>> {
+    turn.cache.workplace.set(None, None);
+    // The topology holds a sandbox on the checkout's folders.
+    turn.checkout.take().inspect(|_| turn.cache.topology = None)
 }
 
 fn checkout(turn: &Turn) -> Result<Checkout, Problem> {
@@ -129,8 +141,7 @@ pub(super) fn await_resume(turn: &mut Turn) -> Result<(), Interruption> {
 
 /// Returns what the turn's entry says of files.
 pub(super) fn leave(turn: &mut Turn) -> Work {
-    turn.cache.workplace.set(None, None);
-    turn.checkout = None;
+    leave_checkout(turn);
     match turn.tracker.take().map(|tracker| tracker.finish()) {
         Some((summary, failure)) => {
             failure

@@ -10,6 +10,7 @@
 //! | `probe` | Asks an agent one question outside any room |
 //! | `seat` | That thread's loop |
 //! | `answer` | One turn, from its assignment to the act that answers it |
+//! | `coding` | The turn of a check, and a try in an attempt |
 //! | `run`, `outcome`, `reply` | One run of the agent, and what its result means |
 //! | `brief`, `council`, `topology`, `inputs` | What that run is given, and what it consists of |
 //! | `files`, `placement` | Where the turn works, and what it changed there |
@@ -20,6 +21,7 @@
 mod answer;
 mod brief;
 mod claim;
+mod coding;
 mod council;
 mod drivers;
 mod files;

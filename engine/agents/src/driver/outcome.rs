@@ -15,7 +15,7 @@ use crate::producers::NO_SERVER;
 use crate::{Agent, Kind};
 
 /// The failures that no later turn would escape, until a person has mended them.
-const FOR_A_PERSON: [&str; 8] = [
+const FOR_A_PERSON: [&str; 10] = [
     NO_ACCESS,
     NO_SERVER,
     NO_MODEL,
@@ -23,6 +23,8 @@ const FOR_A_PERSON: [&str; 8] = [
     "no_program",
     "no_such_program",
     "no_sandbox",
+    "not_approved",
+    "set_up_failed",
     "io",
 ];
 

@@ -19,6 +19,8 @@ pub(crate) enum Round {
     Open,
     /// Nothing in the project may change.
     Blind,
+    /// It may do this much, in a private checkout.
+    Attempt(Rights),
 }
 
 /// What the machine can do.
@@ -58,6 +60,11 @@ pub(crate) fn place(agent: Traits, round: Round, sandbox: impl FnOnce() -> Sandb
     let reads = (runs_commands && is_confined && rights == Some(Rights::Read))
         .then_some(Confinement::ReadOnly);
     let is_loose = runs_unconfined_acp || runs_commands && reads.is_none();
+    if let Round::Attempt(rights) = round {
+        let can_mount = sandbox() == Sandbox::WithMounts;
+        let place = if can_mount { Place::MountedCheckout } else { Place::Checkout };
+        return Placement { place, rights: Some(rights), confinement: None };
+    }
     if round == Round::Open {
         let place = match rights {
             Some(Rights::Write | Rights::Exec) => Place::Tracked,

@@ -59,6 +59,13 @@ pub(super) fn recover(turn: &mut Turn) -> Result<Option<Outcome>, Interruption> 
     Ok(Some(outcome).filter(|it| it.status == Status::Completed && !it.result.is_null()))
 }
 
+/// In place of `recover`, for a run whose files are gone: only its tokens count.
+pub(super) fn write_off(turn: &mut Turn) -> Option<Outcome> {
+    let state = (turn.progress.tries > 0).then(|| turn.store.record(&turn.progress.run()).state());
+    count(turn, state?.ok()?.usage);
+    None
+}
+
 /// Adds a try that has ended to what the seat owes the room's budget.
 fn count(turn: &mut Turn, recorded: Usage) {
     let spent = std::cmp::max_by_key(turn.cache.meter.take(), recorded, Usage::total);
@@ -89,7 +96,7 @@ fn topology_of(turn: &mut Turn) -> Result<Topology, Interruption> {
 
 /// Holds the run while the room is paused, and cancels it when the assignment or the time has
 /// passed. It returns only once the run has ended.
-fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
+pub(super) fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
     let (seat, Owed { usage, beyond, .. }) = (turn.room.seat.clone(), turn.progress.owed);
     let report = move |spent| seat.note_spending(Spending { usage: usage + spent, beyond });
     turn.cache.meter.report_to(report);

@@ -16,7 +16,7 @@ use tokio::runtime::Runtime;
 use super::placement::Sandbox;
 use super::turns_under_way::TurnsUnderWay;
 use super::wakeups::{Waker, Wakeups};
-use crate::{Away, Error, Lineup};
+use crate::{Agent, Away, Error, Lineup};
 
 /// Something that a driver did or met.
 #[derive(Clone, Debug)]
@@ -100,6 +100,11 @@ impl Shared {
         wakeups
     }
 
+    /// Whether the room is on this machine, in the project that it is about.
+    pub fn has_project(&self) -> bool {
+        self.is_local && !self.is_away
+    }
+
     pub fn history(&self) -> Result<History, Problem> {
         let mut kept = self.history.lock();
         let history = kept.take().filter(|history| history.root() == self.space.project());
@@ -107,13 +112,14 @@ impl Shared {
     }
 
     /// Only a success is remembered, as the user may mend a failure.
-    pub fn sandbox(&self) -> Sandbox {
+    pub fn sandbox(&self, agent: &Agent) -> Sandbox {
         let works = || Profile::with_project_read_only(self.space.project())?.words();
         if !self.has_sandbox.load(Ordering::Relaxed) && works().is_err() {
             return Sandbox::None;
         }
         self.has_sandbox.store(true, Ordering::Relaxed);
-        if CAN_MOUNT { Sandbox::WithMounts } else { Sandbox::WithoutMounts }
+        let can_mount = CAN_MOUNT && (!agent.has_own_sandbox() || Profile::can_nest());
+        if can_mount { Sandbox::WithMounts } else { Sandbox::WithoutMounts }
     }
 
     pub fn stop(&self) {

@@ -6,6 +6,7 @@ use substrate_kernel::Problem;
 use substrate_turns::Name;
 
 use super::inputs::{self, BRIEFING, briefing_input};
+use crate::checks::Check;
 use crate::models::{CacheLifetime, without_nulls};
 use crate::producers::{Confinement, Meter, Workplace};
 use crate::{Agent, Error, Kind, Rights, rights};
@@ -41,6 +42,8 @@ pub(super) fn build(
             return Ok(Topology::recorded(&spec, registry)?);
         }
         (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
+        (_, Kind::Check(_)) => return Check::of(agent, agent.space())?.runner.topology(None),
+        (_, Kind::Setup(_)) => return Err(Error::NotASeat(agent.name.clone()).into()),
         (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
         (_, Kind::Acp(words)) => {
             let unconfined = agent.definition.unconfined;
@@ -112,7 +115,7 @@ fn model(agent: &Agent, turn: &TurnSettings) -> Value {
     } else if let Some(rights) = turn.rights {
         add_tools(&mut file, rights, agent.definition.tool_call_limit());
         // A blind turn may use fewer, but another list of tools would miss the whole prompt cache.
-        file["producers"]["model"]["tools"] = json!(agent.rights());
+        file["producers"]["model"]["tools"] = json!(agent.rights().max(Some(rights)));
     }
     file
 }

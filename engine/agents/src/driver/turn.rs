@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use substrate_bus::{Store, Topology, new_run_id};
 use substrate_kernel::Usage;
-use substrate_turns::{Stage, Status};
+use substrate_turns::{Attempting, Stage, Status};
 use substrate_workspace::Checkout;
 
 use super::claim::{Claim, Owed, Progress};
@@ -62,10 +62,14 @@ impl<'a> Turn<'a> {
     ) -> Result<Self, Interruption> {
         let only_reads = status.blind_since.is_some() || room.shared.is_away;
         let round = if only_reads { Round::Blind } else { Round::Open };
+        let attempt =
+            status.attempt.as_ref().filter(|_| assignment.is_blind && room.shared.has_project());
+        let rights = attempt.filter(|it| !it.is_judging).and_then(|_| agent.attempt_rights().ok());
+        let round = rights.map_or(round, Round::Attempt);
         let context = cache.context.unwrap_or(agent.context());
         Ok(Self {
             started: Instant::now(),
-            placement: placement::place(agent.traits(), round, || room.shared.sandbox()),
+            placement: placement::place(agent.traits(), round, || room.shared.sandbox(agent)),
             tracker: None,
             unseen: Vec::new(),
             checkout: None,
@@ -94,6 +98,14 @@ impl<'a> Turn<'a> {
         let has_tools = matches!(agent.kind, Kind::Model(_)) && agent.rights().is_some();
         let bytes = context.saturating_sub(reserved).saturating_mul(BYTES_PER_TOKEN);
         (bytes / if has_tools { 2 } else { 1 }) as usize
+    }
+
+    /// The attempt that this turn is a try in, or judges. Its patches are kept where the room is.
+    pub fn attempt(&self) -> Option<&Attempting> {
+        self.status
+            .attempt
+            .as_ref()
+            .filter(|_| self.assignment.is_blind && self.room.shared.has_project())
     }
 
     pub fn ask(&self) -> Ask {

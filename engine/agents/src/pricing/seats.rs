@@ -36,7 +36,7 @@ pub fn check_prices(space: &Space, room: &Name, meeting: &Meeting) -> Result<(),
 fn has_price(agent: &Agent) -> bool {
     let (model, given) = (agent.definition.model.as_deref(), agent.definition.price);
     match &agent.kind {
-        Kind::Command(_) => true,
+        Kind::Command(_) | Kind::Check(_) | Kind::Setup(_) => true,
         Kind::Acp(_) => given.is_some(),
         Kind::Preset(preset) => preset_has_price(*preset, model, given),
         Kind::Model(_) => model_has_price(model, given),

@@ -34,9 +34,16 @@ impl Shared {
 
     fn toolbox(&self, root: PathBuf, rights: Rights) -> Result<Arc<Toolbox>, Problem> {
         let mut open = self.toolboxes.lock();
-        let key = (root, rights);
+        let checkout = self.workplace.checkout();
+        let checkout = checkout.filter(|it| {
+            root == it.folder || root.canonicalize().is_ok_and(|root| root == it.origin.project)
+        });
+        let key = (checkout.as_ref().map_or(root, |it| it.folder.clone()), rights);
         if !open.contains_key(&key) {
-            let toolbox = Toolbox::open(&key.0, rights)?;
+            let toolbox = match checkout {
+                Some(checkout) => Toolbox::in_checkout(&checkout, rights)?,
+                None => Toolbox::open(&key.0, rights)?,
+            };
             open.insert(key.clone(), Arc::new(toolbox));
         }
         Ok(Arc::clone(&open[&key]))

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use substrate_bus::Failure;
 use substrate_sandbox::Profile;
-use substrate_workspace::{Checkout, Step, StepKind};
+use substrate_workspace::{Checkout, Sharing, Step, StepKind};
 use tokio::process::Command;
 
 use super::confinement::{Confinement, confined};
@@ -21,12 +21,30 @@ pub(crate) struct Workplace(Arc<Mutex<Current>>);
 #[derive(Default)]
 struct Current {
     tracker: Option<Arc<Tracker>>,
-    mounted: Option<Arc<Checkout>>,
+    checkout: Option<Arc<Checkout>>,
 }
 
 impl Workplace {
-    pub fn set(&self, tracker: Option<Arc<Tracker>>, mounted: Option<Arc<Checkout>>) {
-        *self.0.lock() = Current { tracker, mounted };
+    pub fn set(&self, tracker: Option<Arc<Tracker>>, checkout: Option<Arc<Checkout>>) {
+        *self.0.lock() = Current { tracker, checkout };
+    }
+
+    pub(super) fn checkout(&self) -> Option<Arc<Checkout>> {
+        self.0.lock().checkout.clone()
+    }
+
+    fn mounted(&self) -> Option<Arc<Checkout>> {
+        self.checkout().filter(|checkout| checkout.sharing == Sharing::Mounts)
+    }
+
+    /// For a coding agent that confines itself: `command`, with the turn's checkout, if any, in the
+    /// project's place.
+    pub(super) async fn in_checkout(&self, command: Command) -> Result<Command, Failure> {
+        let Some(checkout) = self.mounted() else { return Ok(command) };
+        confined(command, move |folder| {
+            Ok(Profile::only_checkout(&checkout)?.starting_in(folder.into()))
+        })
+        .await
     }
 
     /// Call it before a step of ours, or a program, starts. `None` in a turn that is not tracked.
@@ -43,20 +61,24 @@ impl Workplace {
         confinement: Option<Confinement>,
         session: Option<PathBuf>,
     ) -> Result<Command, Failure> {
-        let mounted = self.0.lock().mounted.clone();
-        match (confinement, mounted) {
+        match (confinement, self.mounted()) {
             (Some(Confinement::Frozen), _) => {
                 confined(command, |it| Confinement::Frozen.profile(it)).await
             }
-            (Some(confinement), _) => {
+            (Some(confinement), mounted) => {
                 command.envs(codex_database());
                 let profile = move |project: &Path| {
-                    Ok(isolate_sessions(confinement.profile(project)?, session.as_deref()))
+                    let profile = match mounted.filter(|_| confinement == Confinement::WritingAgent)
+                    {
+                        Some(checkout) => Profile::for_agent_in(&checkout),
+                        None => confinement.profile(project),
+                    };
+                    Ok(isolate_sessions(profile?, session.as_deref()))
                 };
                 confined(command, profile).await
             }
             (None, Some(checkout)) => {
-                confined(command, move |project| Profile::with_checkout(project, &checkout)).await
+                confined(command, move |_| Profile::with_checkout(&checkout)).await
             }
             (None, None) => Ok(command),
         }

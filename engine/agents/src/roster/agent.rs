@@ -10,6 +10,7 @@ use substrate_kernel::Problem;
 use substrate_turns::{Name, Space, key_variables_in};
 
 use super::discover::is_runnable;
+use super::test_files::is_test;
 use super::trust::Approval;
 use super::{Definition, Kind, scripts};
 use crate::driver::Traits;
@@ -50,7 +51,9 @@ impl Agent {
         };
         let mut what_runs =
             json!([name.key(), definition.to_json(), topology.as_ref().map(Topology::spec)]);
-        let scripts = scripts::fingerprints(space.project(), &what_runs);
+        let mut scripts = scripts::fingerprints(space.project(), &what_runs);
+        // Seats are meant to edit the tests that a check runs.
+        scripts.retain(|path, _| !(matches!(kind, Kind::Check(_)) && is_test(path)));
         if let Some(parts) = what_runs.as_array_mut().filter(|_| !scripts.is_empty()) {
             parts.push(json!(scripts));
         }
@@ -73,6 +76,10 @@ impl Agent {
     /// For a lineup. `space` is the room's, which need not be where it is defined.
     pub(super) fn seated(self, seat: &Name, space: &Space) -> Self {
         Self { name: seat.clone(), space: space.clone(), is_seated: true, ..self }
+    }
+
+    pub(crate) fn space(&self) -> &Space {
+        &self.space
     }
 
     pub fn is_approved(&self) -> bool {
@@ -108,7 +115,11 @@ impl Agent {
     pub fn check_presence(&self) -> Result<(), Problem> {
         let program = match &self.kind {
             Kind::Preset(preset) => preset.program(),
-            Kind::Command(words) | Kind::Acp(words) => words.first().map_or("", String::as_str),
+            // Its program may come from the set-up command, and a missing one gives a verdict.
+            Kind::Check(_) => return Ok(()),
+            Kind::Command(words) | Kind::Acp(words) | Kind::Setup(words) => {
+                words.first().map_or("", String::as_str)
+            }
             kind => return Ok(kind.endpoint().map_or(Ok(()), |it| it.key().map(drop))?),
         };
         let is_there = is_runnable(program, self.space.project());
@@ -126,6 +137,21 @@ impl Agent {
                 || self
                     .has_producer(|it| it.settings.get("unconfined").is_some_and(|it| it == true)),
         }
+    }
+
+    /// What it may do in the private checkout of an attempt. One that was given no level may write
+    /// there, if it could already read the project.
+    pub(crate) fn attempt_rights(&self) -> Result<Rights, Error> {
+        match (self.definition.tools, &self.kind) {
+            (Some(rights), _) if rights >= Rights::Write => Ok(rights),
+            (None, Kind::Command(_) | Kind::Preset(_) | Kind::Acp(_)) => Ok(Rights::Write),
+            _ => Err(Error::CannotAttempt(self.name.clone())),
+        }
+    }
+
+    /// Whether it runs a program that starts sandboxes of its own.
+    pub(crate) fn has_own_sandbox(&self) -> bool {
+        matches!(self.kind, Kind::Preset(_)) || self.has_producer(|it| it.kind == "preset")
     }
 
     /// At any depth.

@@ -23,6 +23,10 @@ pub struct Definition {
     pub preset: Option<Preset>,
     pub command: Option<Words>,
     pub acp: Option<Words>,
+    /// A command whose exit status is a verdict.
+    pub check: Option<Words>,
+    /// A command that makes a checkout ready for use.
+    pub setup: Option<Words>,
     pub topology: Option<String>,
     pub model: Option<String>,
     #[serde(alias = "base-url")]
@@ -101,6 +105,8 @@ pub enum Kind {
     Preset(Preset),
     Command(Vec<String>),
     Acp(Vec<String>),
+    Check(Vec<String>),
+    Setup(Vec<String>),
     /// Its name or file, and the model that its producers call `default`.
     Topology(String, Option<Endpoint>),
 }
@@ -112,6 +118,8 @@ impl Kind {
             Self::Preset(_) => "preset",
             Self::Command(_) => "command",
             Self::Acp(_) => "acp",
+            Self::Check(_) => "check",
+            Self::Setup(_) => "setup",
             Self::Topology(..) => "topology",
         }
     }
@@ -141,29 +149,41 @@ impl Definition {
                 Endpoint::new(model.parse()?, self.base_url.as_deref(), self.key_env.as_deref())?;
             Ok(endpoint.with(self.api.as_deref(), self.effort.as_deref())?)
         };
-        let kind = match (self.preset, &self.command, &self.acp, &self.topology, &self.model) {
-            (Some(preset), None, None, None, _) => Kind::Preset(preset),
-            (None, Some(words), None, None, None) => Kind::Command(words.0.clone()),
-            (None, None, Some(words), None, None) => Kind::Acp(words.0.clone()),
-            (None, None, None, Some(topology), model) => {
+        let of = |words: &Option<Words>, kind: fn(_) -> Kind| words.clone().map(|it| kind(it.0));
+        let programs = [
+            of(&self.command, Kind::Command),
+            of(&self.acp, Kind::Acp),
+            of(&self.check, Kind::Check),
+            of(&self.setup, Kind::Setup),
+        ];
+        let programs: Vec<_> = programs.into_iter().flatten().collect();
+        let kind = match (self.preset, &programs[..], &self.topology, &self.model) {
+            (Some(preset), [], None, _) => Kind::Preset(preset),
+            (None, [program], None, None) => program.clone(),
+            (None, [], Some(topology), model) => {
                 Kind::Topology(topology.clone(), model.as_ref().map(endpoint).transpose()?)
             }
-            (None, None, None, None, Some(model)) => Kind::Model(endpoint(model)?),
+            (None, [], None, Some(model)) => Kind::Model(endpoint(model)?),
             _ => {
                 return Err(Error::definition(
                     "It must be exactly one kind of agent",
                     "Give one of `--model`, `--preset`, `--topology` and `-- COMMAND`; in agents.yaml, \
-                     one of `model`, `preset`, `topology`, `command` and `acp`.",
+                     one of `model`, `preset`, `topology`, `command`, `acp`, `check` and `setup`.",
                 ));
             }
         };
         let is_model = matches!(kind, Kind::Model(_));
+        let is_unbriefed = matches!(kind, Kind::Check(_) | Kind::Setup(_));
         let misplaced = [
+            ("tools", self.tools.is_some() && is_unbriefed),
+            ("role", self.role.is_some() && is_unbriefed),
+            ("context", self.context.is_some() && is_unbriefed),
+            ("unconfined", self.unconfined.is_some() && self.setup.is_some()),
             ("base_url", self.base_url.is_some() && kind.endpoint().is_none()),
             ("key_env", self.key_env.is_some() && kind.endpoint().is_none()),
             ("api", self.api.is_some() && kind.endpoint().is_none()),
             ("effort", self.effort.is_some() && kind.endpoint().is_none() && self.preset.is_none()),
-            ("price", self.price.is_some() && self.command.is_some()),
+            ("price", self.price.is_some() && (self.command.is_some() || is_unbriefed)),
             ("unconfined", self.unconfined.is_some() && (is_model || self.preset.is_some())),
             ("fresh", self.fresh.is_some() && self.preset.is_none() && self.acp.is_none()),
             ("mcp", self.mcp.is_some() && self.preset.is_none()),

@@ -13,7 +13,9 @@ impl Agent {
         match &self.kind {
             Kind::Model(endpoint) => endpoint.name.to_string(),
             Kind::Preset(preset) => format!("{preset}{model}"),
-            Kind::Command(words) | Kind::Acp(words) => shell_words::join(words),
+            Kind::Command(words) | Kind::Acp(words) | Kind::Check(words) | Kind::Setup(words) => {
+                shell_words::join(words)
+            }
             Kind::Topology(name, _) => format!("{name}{model}"),
         }
     }
@@ -56,7 +58,17 @@ impl Agent {
                     "Runs, as you and with the project read-only and its secrets hidden: {summary}"
                 )]
             }
-            Kind::Command(_) | Kind::Acp(_) => {
+            Kind::Check(_) if self.traits().is_confined => {
+                vec![format!(
+                    "Runs, on a copy of the project and without network or secrets: {summary}"
+                )]
+            }
+            Kind::Setup(_) => {
+                vec![format!(
+                    "Runs, as you and unconfined, in the checkout of each check and attempt: {summary}"
+                )]
+            }
+            Kind::Command(_) | Kind::Acp(_) | Kind::Check(_) => {
                 vec![format!("Runs, as you and unconfined: {summary}")]
             }
             Kind::Topology(..) if !self.traits().is_confined => {

@@ -8,6 +8,7 @@ mod discover;
 mod file;
 mod lineup;
 mod scripts;
+mod test_files;
 mod trust;
 
 use std::fs::File;
@@ -18,10 +19,13 @@ pub use choosing::Choosing;
 pub use definition::{Definition, Kind, Words};
 pub use discover::{Found, discover};
 pub use lineup::{Away, Lineup};
+pub(crate) use scripts::named_files;
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_text::yaml;
 use substrate_turns::{Name, Space};
+pub(crate) use test_files::is_test;
+pub(crate) use trust::Approval;
 
 use self::file::Definitions;
 use crate::Error;

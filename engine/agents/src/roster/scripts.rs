@@ -44,13 +44,22 @@ pub(super) fn fingerprints(project: &Path, settings: &Value) -> BTreeMap<String,
     named.into_iter().filter_map(known).collect()
 }
 
+/// The programs and scripts that one command may start: from the project, or by an absolute path.
+pub(crate) fn named_files(project: &Path, words: &[String]) -> BTreeSet<PathBuf> {
+    let mut named = BTreeSet::new();
+    let settings = serde_json::json!({"command": words});
+    commands(&settings, &mut |words| candidates(project, words, &mut named));
+    named
+}
+
 /// Each command at any depth, with a shell line in it split into its words.
 fn commands(settings: &Value, each: &mut dyn FnMut(&[&str])) {
     match settings {
         Value::Array(items) => items.iter().for_each(|item| commands(item, each)),
         Value::Object(fields) => {
             for (key, value) in fields {
-                let is_command = ["command", "program", "acp"].contains(&key.as_str());
+                let is_command =
+                    ["command", "program", "acp", "check", "setup"].contains(&key.as_str());
                 let Some(words) = value.as_array().filter(|_| is_command) else {
                     commands(value, each);
                     continue;

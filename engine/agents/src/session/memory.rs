@@ -16,11 +16,18 @@ use crate::briefing::{LastTurn, Missed, Outline, Window};
 pub(crate) struct Grant {
     agent: Value,
     last_revert: String,
+    /// What it did in an attempt's checkout is not in the project.
+    #[serde(default)]
+    attempt: Option<u64>,
 }
 
 impl Grant {
     pub fn new(agent: Value, project: &Path) -> Self {
-        Self { agent, last_revert: last_revert(project) }
+        Self { agent, last_revert: last_revert(project), attempt: None }
+    }
+
+    pub fn in_attempt(self, attempt: Option<u64>) -> Self {
+        Self { attempt, ..self }
     }
 }
 

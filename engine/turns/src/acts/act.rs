@@ -6,7 +6,9 @@ use substrate_rooms::Name;
 
 use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
 use crate::time::MAX_MILLISECONDS;
-use crate::{Details, Entry, Handover, Kind, OnSecret, SeatChange, Upload, Work, is_default};
+use crate::{
+    Attempt, Details, Entry, Handover, Kind, OnSecret, SeatChange, Upload, Work, is_default,
+};
 
 const MAX_CITES: usize = 1000;
 /// For the names of a turn's changed files, together.
@@ -38,10 +40,12 @@ pub enum Act {
         text: String,
         rounds: Option<u32>,
         next: Option<Name>,
+        until: Option<Name>,
     },
     Pass {
         rounds: Option<u32>,
         next: Option<Name>,
+        until: Option<Name>,
     },
     /// `text` is the reason.
     Vote {
@@ -95,6 +99,18 @@ pub enum Act {
     Revert {
         seq: u64,
     },
+    /// Has the seats `with` each make a patch for the task `text`. `check` is a check's name, or a
+    /// command. The request's `work` has its verdict on the project as it is.
+    Attempt {
+        text: String,
+        with: Vec<String>,
+        check: Option<String>,
+        judge: Option<Name>,
+    },
+    /// Records that the patch of entry `seq` was applied; the request's `work` lists its files.
+    Adopt {
+        seq: u64,
+    },
     /// The holder's driver failed. It is recorded as a skip by `system`.
     GiveUp {
         reason: String,
@@ -108,10 +124,10 @@ pub enum Act {
 
 impl Act {
     pub fn say(text: impl Into<String>) -> Self {
-        Self::Say { text: text.into(), rounds: None, next: None }
+        Self::Say { text: text.into(), rounds: None, next: None, until: None }
     }
 
-    pub const PASS: Self = Self::Pass { rounds: None, next: None };
+    pub const PASS: Self = Self::Pass { rounds: None, next: None, until: None };
     pub const TAKE_FLOOR: Self = Self::Redirect { to: None, topic: None, text: None };
 
     pub fn in_turn(self, turn: u64) -> Request {
@@ -136,6 +152,8 @@ impl Act {
             Self::Budget { .. } => Kind::Budget,
             Self::Summarize { .. } => Kind::Summarize,
             Self::Revert { .. } => Kind::Revert,
+            Self::Attempt { .. } => Kind::Attempt,
+            Self::Adopt { .. } => Kind::Adopt,
         }
     }
 
@@ -144,6 +162,7 @@ impl Act {
         match self {
             Self::Say { text, .. } | Self::Decide { text, .. } => vec![text],
             Self::Council { text, .. } => vec![text],
+            Self::Attempt { text, check, .. } => check.iter_mut().chain([text]).collect(),
             Self::Vote { text, .. } => text.iter_mut().collect(),
             Self::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
             Self::Poll { question, options } => options.iter_mut().chain([question]).collect(),
@@ -158,6 +177,7 @@ impl Act {
             | Self::Blind
             | Self::Budget { .. }
             | Self::Summarize { .. }
+            | Self::Adopt { .. }
             | Self::Revert { .. } => Vec::new(),
         }
     }
@@ -178,7 +198,7 @@ impl Request {
         let is_systems = matches!(self.act, Act::GiveUp { .. } | Act::Halt { .. });
         let mut body = String::new();
         let details = match self.act {
-            Act::Say { text, rounds, next } => {
+            Act::Say { text, rounds, next, until } => {
                 body = clean_body(text)?;
                 if body.is_empty() && attachments.is_empty() {
                     let hint = hint![
@@ -188,9 +208,9 @@ impl Request {
                     ];
                     return Err(Problem::usage("empty_message", "The message is empty.", hint));
                 }
-                Details::Message(Handover { rounds, next })
+                Details::Message(Handover { rounds, next, until })
             }
-            Act::Pass { rounds, next } => Details::Pass(Handover { rounds, next }),
+            Act::Pass { rounds, next, until } => Details::Pass(Handover { rounds, next, until }),
             Act::Vote { option, text } => {
                 let option = line("option", &option)?;
                 body = clean_body(text.unwrap_or_default())?;
@@ -229,14 +249,32 @@ impl Request {
             }
             Act::Summarize { by } => Details::Summarize { to: by },
             Act::Revert { seq } => Details::Revert { reverts: seq },
+            Act::Attempt { text, with, check, judge } => {
+                body = present("task", clean_body(text)?)?;
+                let checked_by = check.map(|check| line("check", &check)).transpose()?;
+                Details::Attempt(Attempt { with: distinct_names(&with)?, checked_by, judge }.into())
+            }
+            Act::Adopt { seq } => Details::Adopt { adopts: seq },
             Act::GiveUp { reason } => {
-                Details::Skip { seat: None, reason: Some(shortened(&reason)) }
+                Details::Skip { seat: Some(author.clone()), reason: Some(shortened(&reason)) }
             }
             Act::Halt { reason } => Details::Pause { reason: Some(shortened(&reason)) },
         };
         let author = if is_systems { Name::system() } else { author.clone() };
         Ok((Entry { body, work, attachments, ..Entry::draft(details, author) }, self.attachments))
     }
+}
+
+fn distinct_names(typed: &[String]) -> Result<Vec<Name>, Problem> {
+    at_most("The attempt has", typed.len(), crate::floor::MAX_SEATS, "seats")?;
+    let mut names = Vec::new();
+    for name in typed.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
+        let name = crate::parse_name(name)?;
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    Ok(names)
 }
 
 /// A failure must reach the record however long its explanation is.
@@ -274,6 +312,9 @@ fn checked_work(mut work: Work) -> Result<Work, Problem> {
         MAX_CHANGED_BYTES,
         "bytes",
     )?;
+    for hash in work.files_hash.iter().chain(work.patch.as_ref().map(|patch| &patch.base)) {
+        at_most("The hash of the files has", hash.len(), MAX_LINE_BYTES, "bytes")?;
+    }
     // Readers look the run up by this id, so it must not be a path.
     if let Some(run) = &work.run {
         crate::parse_name(run)?;

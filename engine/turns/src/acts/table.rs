@@ -43,6 +43,11 @@ pub enum Remote {
 const NEXT: Parameter = optional("next", Name, "Who speaks next, where the order is nominated.");
 const ROUNDS: Parameter =
     optional("rounds", Number, "For the moderator: how many rounds run before the floor returns.");
+const UNTIL: Parameter = optional(
+    "until",
+    Name,
+    "For the moderator: run rounds until this check passes, five at most unless `rounds` says.",
+);
 const SEAT: Parameter = required("name", Name, "The seat's name.").positional("NAME");
 
 /// What most rows have.
@@ -65,18 +70,20 @@ pub static ACTS: &[ActSpec] = &[
             required("text", Text, "Your own words, in Markdown.").positional("TEXT"),
             ROUNDS,
             NEXT,
+            UNTIL,
         ],
         help: "Examples:
   substrate say api \"Two clients still send XML.\" --as critic
   substrate say api --file findings.md --as critic --turn 11
   git diff | substrate say api \"Is this safe?\" --attach - --attach DESIGN.md --as chair
-  cargo test 2>&1 | tail | substrate say api --as tester",
+  substrate say api \"Fix the median bug.\" --until tests --as chair
+  git log -1 | substrate say api --as scribe",
         ..ANSWER
     },
     ActSpec {
         name: "pass",
         about: "Give up your turn; in a poll, abstain",
-        parameters: &[ROUNDS, NEXT],
+        parameters: &[ROUNDS, NEXT, UNTIL],
         help: "Examples:
   substrate pass api --as critic
   substrate pass api --as chair --rounds 3",
@@ -235,6 +242,35 @@ Examples:
   substrate revert api 12 --as chair --undo --yes
 
 What you have changed since stays. It is refused if that is in the same lines.",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "attempt",
+        about: "Have several agents each try a task in a private checkout, and rank their patches",
+        parameters: &[
+            required("text", Text, "The task.").positional("TASK"),
+            required("with", Texts, "The seats that compete."),
+            optional("check", Text, "The name of an approved check, to run on each patch."),
+            optional("judge", Name, "A seat that reviews the passing patches anonymously."),
+        ],
+        needs_control: |_| true,
+        help: "Your files do not change until you adopt a patch. It exits with 1 when there is no best patch.
+
+Examples:
+  substrate attempt \"Fix the median bug\" --with claude,codex --check \"pytest -q\"
+  substrate attempt \"Speed up the parser\" --with a,b,c --check tests --judge critic --adopt
+  substrate attempt \"Do as we decided\" --with a,b --room api --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "adopt",
+        about: "Apply an attempt's patch to your files, after showing it",
+        parameters: &[required("seq", Number, "The entry that has the patch.")],
+        needs_control: |_| true,
+        help: "Example:
+  substrate adopt fix-the-median-bug 4 --as chair
+
+It is merged with what you have changed since. On a conflict, nothing changes.",
         ..MODERATE
     },
 ];

@@ -15,7 +15,7 @@ impl Meeting {
         let is_active = || require(self.status == Phase::Active, || Refusal::Paused);
         let is_not_blind = || require(self.blind_since.is_none(), || Refusal::BlindRound);
         let holds_floor =
-            || require(*author == self.floor, || Refusal::NotYourTurn(author.clone()));
+            || require(self.has_floor(author), || Refusal::NotYourTurn(author.clone()));
         if kind.is_answer() || author.is_system() {
             is_active()?;
         }
@@ -28,7 +28,7 @@ impl Meeting {
             Kind::Pause => is_active(),
             Kind::Resume => require(self.status == Phase::Paused, || Refusal::NotPaused),
             Kind::Skip => require(self.floor != self.moderator, || Refusal::NobodyToSkip),
-            Kind::Poll => is_not_blind().and_then(|()| holds_floor()),
+            Kind::Poll | Kind::Attempt => is_not_blind().and_then(|()| holds_floor()),
             Kind::Summarize => is_not_blind(),
             // A new question may take the place of one that is still being answered.
             Kind::Council if self.council_step().is_some() => holds_floor(),
@@ -44,6 +44,7 @@ impl Meeting {
             | Kind::End
             | Kind::Blind
             | Kind::Budget
+            | Kind::Adopt
             | Kind::Revert => Ok(()),
         }
     }
@@ -72,13 +73,20 @@ impl Meeting {
                 require(self.seats.len() > 1, || Refusal::LastSeat)
             }
             Details::Council { seats, judge, .. } => {
-                seats.iter_mut().chain(judge).try_for_each(|it| {
-                    self.spell(it)?;
-                    require(*it != self.moderator, || Refusal::NotInCouncil)
-                })
+                seats.iter_mut().chain(judge).try_for_each(|it| self.spell_seat(it))
             }
             Details::Decision { cites } => cites.iter().try_for_each(|seq| self.has_entry(*seq)),
-            Details::Revert { reverts } => self.has_entry(*reverts),
+            Details::Revert { reverts: seq } | Details::Adopt { adopts: seq } => {
+                self.has_entry(*seq)
+            }
+            Details::Attempt(attempt) => {
+                require(!attempt.with.is_empty(), || Refusal::NoSeats)?;
+                attempt
+                    .with
+                    .iter_mut()
+                    .chain(&mut attempt.judge)
+                    .try_for_each(|it| self.spell_seat(it))
+            }
             Details::Open(_)
             | Details::Pause { .. }
             | Details::Resume
@@ -97,6 +105,10 @@ impl Meeting {
             require(*author == self.moderator, || Refusal::NotModerator)?;
             require(rounds > 0, || Refusal::NoRounds)?;
         }
+        if let Some(check) = &mut handover.until {
+            require(*author == self.moderator, || Refusal::NotModerator)?;
+            self.spell_seat(check)?;
+        }
         if let Some(next) = &handover.next {
             require(self.order == Order::Nominated, || Refusal::NoNominating)?;
             require(self.nominees().contains(next), || Refusal::NotANominee(next.clone()))?;
@@ -107,6 +119,11 @@ impl Meeting {
     fn spell(&self, name: &mut Name) -> Result<(), Refusal> {
         *name = self.participant(name).ok_or_else(|| Refusal::NotSeated(name.clone()))?.clone();
         Ok(())
+    }
+
+    fn spell_seat(&self, name: &mut Name) -> Result<(), Refusal> {
+        self.spell(name)?;
+        require(*name != self.moderator, || Refusal::OnlyASeat)
     }
 
     fn has_entry(&self, seq: u64) -> Result<(), Refusal> {
@@ -139,7 +156,8 @@ impl State {
                 let budget = Budget { turns, tokens, usd, until };
                 self.meeting.budget = Some(budget).filter(|budget| *budget != Budget::default());
             }
-            Details::Open(_) | Details::Revert { .. } => {}
+            Details::Attempt(attempt) => self.open_attempt(entry, *attempt),
+            Details::Open(_) | Details::Revert { .. } | Details::Adopt { .. } => {}
         }
     }
 
@@ -184,6 +202,8 @@ impl State {
         meeting.seats.retain(|seat| seat != removed);
         meeting.due.retain(|seat| seat != removed);
         meeting.usage_by_seat.retain(|used| used.seat != *removed);
+        meeting.verdicts.retain(|verdict| verdict.seat != *removed);
+        meeting.until.take_if(|check| check == removed);
         meeting.extra &= !held_floor;
         self.marks.retain(|mark| mark.name != *removed);
         if was_last_due {
@@ -198,6 +218,7 @@ impl State {
     fn end(&mut self) {
         let meeting = &mut self.meeting;
         meeting.status = Phase::Ended;
+        (meeting.until, meeting.attempt) = (None, None);
         (meeting.reason, meeting.paused_at, meeting.stage, meeting.blind_since) =
             (None, None, None, None);
     }

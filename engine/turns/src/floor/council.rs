@@ -56,7 +56,7 @@ impl State {
         let meeting = &mut self.meeting;
         meeting.plan.splice(0..0, revise.into_iter().chain([judge]));
         meeting.round += u64::from(!meeting.due.is_empty());
-        meeting.rounds_left = 2 + u32::from(deep);
+        (meeting.rounds_left, meeting.until) = (2 + u32::from(deep), None);
         meeting.forget_reason();
         self.progress = Progress::default();
         self.council.question = entry.seq;

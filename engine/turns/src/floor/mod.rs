@@ -5,6 +5,8 @@
 //! only for entries of a newer `format`, or with a field that older ones lack.
 
 mod acts;
+mod attempts;
+mod checks;
 mod clocks;
 mod council;
 mod permit;
@@ -58,6 +60,8 @@ struct Progress {
     /// How many rounds before this one, in a row, held only repeats.
     stale_rounds: u32,
     votes: Vec<(Name, String)>,
+    /// The check that is waited for has passed, and no file has changed since.
+    check_passed: bool,
 }
 
 impl State {
@@ -104,6 +108,9 @@ impl State {
             plan: opening.plan.clone(),
             blind_next: false,
             blind_since: None,
+            until: None,
+            verdicts: Vec::new(),
+            attempt: None,
             tally: None,
             council_result: None,
             owes_decision: false,
@@ -127,6 +134,7 @@ impl State {
         self.meeting.head = entry.seq;
         self.head_at = entry.at;
         self.head_hash.clone_from(&entry.hash);
+        self.meeting.give_floor_for(entry);
         self.count_usage(entry);
         self.apply(entry);
         self.meeting.spend(entry);
@@ -144,7 +152,8 @@ impl State {
             room: room.clone(),
             next: meeting.next().clone(),
             you: reader.map(|name| meeting.participant(name).unwrap_or(name).clone()),
-            your_turn: meeting.status == Phase::Active && reader == Some(&meeting.floor),
+            your_turn: meeting.status == Phase::Active
+                && reader.is_some_and(|it| meeting.has_floor(it)),
             missed_after: reader.and_then(|name| self.mark(name)).map_or(0, |mark| mark.seen),
             meeting: self.meeting,
         }

@@ -13,7 +13,7 @@ impl State {
     pub(super) fn open_poll(&mut self, entry: &Entry, options: Vec<String>) {
         let meeting = &mut self.meeting;
         meeting.round += u64::from(!meeting.due.is_empty());
-        meeting.rounds_left = 1;
+        (meeting.rounds_left, meeting.until) = (1, None);
         meeting.forget_reason();
         self.progress = Progress::default();
         let prompt = entry.body.clone();

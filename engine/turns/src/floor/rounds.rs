@@ -1,6 +1,6 @@
 //! How a turn ends, and how rounds begin and end.
 
-use super::{Mark, Progress, State, polls};
+use super::{Mark, Progress, State, checks, polls};
 use crate::{CouncilStep, Details, Entry, Kind, Stage};
 
 /// How many of its own messages a seat's next one is held against.
@@ -15,17 +15,20 @@ impl State {
         if entry.kind().is_answer() {
             self.note_answer(entry);
             self.note_candidate(entry);
+            self.note_verdict(entry);
         }
 
         let meeting = &mut self.meeting;
         if meeting.extra {
-            if let Some(rounds) = entry.details.rounds().filter(|_| !meeting.due.is_empty()) {
+            if let Some(rounds) = rounds_asked(entry).filter(|_| !meeting.due.is_empty()) {
                 meeting.rounds_left = rounds - 1;
+                meeting.until = entry.details.until().cloned();
             }
         } else if meeting.due.is_empty() {
             self.leave_moderator(entry);
         } else {
-            meeting.due.remove(0);
+            let seat = meeting.due.remove(0);
+            meeting.note_try(seat, entry);
             if meeting.due.is_empty() {
                 self.end_round(entry);
             }
@@ -73,7 +76,8 @@ impl State {
         self.note_question(entry);
         let meeting = &mut self.meeting;
         let planned = meeting.rounds.max(meeting.plan.len() as u32);
-        meeting.rounds_left = entry.details.rounds().unwrap_or(planned);
+        meeting.rounds_left = rounds_asked(entry).unwrap_or(planned);
+        meeting.until = entry.details.until().cloned();
         self.progress =
             Progress { moderator_passed: entry.kind() == Kind::Pass, ..Progress::default() };
         self.marks.iter_mut().for_each(|mark| mark.recent.clear());
@@ -105,11 +109,15 @@ impl State {
         if let Some(asked) = stage.as_ref().map(|stage| &stage.seats).filter(|it| !it.is_empty()) {
             meeting.due.retain(|seat| asked.contains(seat));
         }
+        meeting.put_check_last();
         meeting.blind_since = stage.as_ref().filter(|stage| stage.blind).map(|_| seq);
         meeting.stage = stage;
     }
 
     pub(super) fn end_round(&mut self, entry: &mut Entry) {
+        if self.meeting.continue_attempt(entry) {
+            return;
+        }
         let progress = std::mem::take(&mut self.progress);
         if let Some(poll) = self.meeting.poll() {
             entry.derived.tally =
@@ -124,8 +132,12 @@ impl State {
         }
         let meeting = &mut self.meeting;
 
-        let stale_rounds = if progress.fresh { 0 } else { progress.stale_rounds + 1 };
-        if !progress.spoken && progress.moderator_passed && !meeting.extra {
+        // A seat that mends files can say the same each time, and so can a check that fails.
+        let is_fresh = progress.fresh || meeting.until.is_some();
+        let stale_rounds = if is_fresh { 0 } else { progress.stale_rounds + 1 };
+        if let Some(reason) = checks::reason_to_stop(meeting, progress.check_passed) {
+            meeting.return_early(entry, &reason);
+        } else if !progress.spoken && progress.moderator_passed && !meeting.extra {
             meeting.rounds_left = 0;
             meeting.pause_after(entry, "Everyone passed, the moderator too.");
         } else if meeting.rounds_left == 0 {
@@ -143,7 +155,12 @@ impl State {
             entry.derived.stage = self.next_stage();
             self.begin_round(entry.seq, entry.derived.stage.clone());
         }
+        self.meeting.until.take_if(|_| self.meeting.due.is_empty());
     }
+}
+
+fn rounds_asked(entry: &Entry) -> Option<u32> {
+    entry.details.rounds().or(entry.details.until().map(|_| checks::ROUNDS_UNTIL))
 }
 
 impl crate::Meeting {

@@ -14,10 +14,11 @@ use crate::storage::{attachments, decision, reading, store};
 use crate::wording::refusal;
 use crate::{
     Activity, Entry, Meeting, Page, Phase, Presence, Query, Refusal, Request, Scope, Seat, Space,
-    Spending, State, Status, Subscription, Upload, Work, file_problem,
+    Spending, State, Status, Subscription, Upload, Work, file_problem, hooks,
 };
 
 pub struct LocalSeat {
+    space: Space,
     room: Room,
     name: Option<Name>,
     presence_files: PresenceFiles,
@@ -26,8 +27,8 @@ pub struct LocalSeat {
 
 impl LocalSeat {
     pub(crate) fn new(space: Space, room: Room, name: Option<Name>) -> Self {
-        let presence_files = PresenceFiles::new(space, room.clone());
-        Self { presence_files, room, name, last_seen: Mutex::default() }
+        let presence_files = PresenceFiles::new(space.clone(), room.clone());
+        Self { space, presence_files, room, name, last_seen: Mutex::default() }
     }
 
     /// As the room's folder spells it.
@@ -87,8 +88,10 @@ impl Seat for LocalSeat {
         let room = self.room.followed();
         let read = |meeting: &Meeting| reading::read(&room, meeting, self.name(), query);
         // What was last seen may be gone.
-        read(&*self.meeting_for(query)?)
-            .or_else(|_| read(&self.state()?.meeting).map_err(file_problem))
+        let mut page = read(&*self.meeting_for(query)?)
+            .or_else(|_| read(&self.state()?.meeting).map_err(file_problem))?;
+        hooks::mark_outdated(&self.space, &mut page.entries);
+        Ok(page)
     }
 
     fn attachment(&self, seq: u64, number: usize) -> Result<Upload, Problem> {

@@ -26,10 +26,11 @@ pub struct Spending {
 
 /// Notes on `entry` what the turns that it stops have spent and changed. Call it with the room locked.
 pub(crate) fn carry(entry: &mut Entry, meeting: &Meeting, presence_files: &PresenceFiles) {
+    let holder = entry.ends_turn_of().unwrap_or(&meeting.floor).clone();
     let stopped = match (entry.kind().traits().stops, entry.details.removed_seat()) {
         // A driver that gives up has counted for itself.
         _ if entry.work.usage.is_some() => return,
-        (Stops::Holder, _) => std::slice::from_ref(&meeting.floor),
+        (Stops::Holder, _) => std::slice::from_ref(&holder),
         (Stops::RemovedSeat, Some(removed)) => std::slice::from_ref(removed),
         (Stops::Everyone, _) => &meeting.seats,
         (Stops::Nobody, _) | (Stops::RemovedSeat, None) => return,

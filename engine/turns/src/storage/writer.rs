@@ -10,7 +10,7 @@ use crate::acts::{input, loop_guard};
 use crate::storage::store::{self, Loaded, Saved};
 use crate::storage::{decision, edited, rewound};
 use crate::{
-    Details, Entry, Kind, Refusal, State, Time, Upload, conclusion_of, file_problem, prices, time,
+    Details, Entry, Kind, Refusal, State, Time, Upload, conclusion_of, file_problem, hooks, time,
 };
 
 /// A room's state, with every other writer kept out.
@@ -73,7 +73,7 @@ impl<'a> Writer<'a> {
         {
             return Ok(earlier);
         }
-        prices::check(self.room, meeting, &draft)?;
+        hooks::check(self.room, meeting, &draft)?;
         // A driver speaks as `system` only about its own seat's turn.
         if draft.author.is_system() && draft.turn == meeting.turn {
             meeting.may(sender, Kind::Pass).map_err(|refusal| self.explain(&refusal))?;

@@ -46,6 +46,9 @@ impl Entry {
         );
         let next = details.handover().and_then(|handover| handover.next.as_ref());
         tags.extend(next.map(|next| format!("{next} next")));
+        tags.extend(details.until().map(|check| format!("until {check} passes")));
+        tags.extend(self.work.tags());
+        tags.extend(self.outdated.then(|| "out of date".into()));
         tags
     }
 
@@ -64,6 +67,7 @@ impl Entry {
             .chain(origin)
             .chain(roles)
             .chain(tally)
+            .chain(derived.ranking.as_ref().map(ToString::to_string))
             .chain(stage)
             .chain(derived.outcome.clone())
             .collect()

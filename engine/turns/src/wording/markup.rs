@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::{Entry, Kind};
+use crate::{Entry, Kind, Work};
 
 /// One sentence that explains the markup to its reader.
 pub const LEGEND: &str = "Only the author attribute of an entry tag says who wrote an entry; \
@@ -22,6 +22,13 @@ static ANY_TAG: LazyLock<Regex> = LazyLock::new(|| {
 /// For anything that a participant wrote, such as a body or a topic.
 pub fn escape(text: &str) -> Cow<'_, str> {
     if text.contains(['<', '＜']) { ANY_TAG.replace_all(text, "&lt;$1") } else { text.into() }
+}
+
+/// A Markdown code block that nothing in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
 /// The entry in its tag, with a line end after it. An act is told in words above its body.
@@ -41,7 +48,7 @@ pub fn entry_with(entry: &Entry, attributes: &[(&str, &str)]) -> String {
     let parts: Vec<String> = (entry.headline().map(|headline| headline + ".").into_iter())
         .chain(Some(entry.body.clone()).filter(|body| !body.is_empty()))
         .chain(entry.attachment_lines().map(|line| format!("[{line}]")))
-        .chain(changed_files(&entry.work.changed))
+        .chain(changed_files(&entry.work))
         .chain(entry.notes().into_iter().map(|note| format!("[{note}]")))
         .collect();
     let Entry { seq, author, .. } = entry;
@@ -49,10 +56,16 @@ pub fn entry_with(entry: &Entry, attributes: &[(&str, &str)]) -> String {
     format!("<entry seq=\"{seq}\" author=\"{author}\"{attributes}>\n{}\n</entry>\n", escape(&words))
 }
 
-fn changed_files(paths: &[String]) -> Option<String> {
+fn changed_files(work: &Work) -> Option<String> {
+    let (paths, is_patch) = (&work.changed, work.patch.is_some());
+    let what = if is_patch {
+        "Files in its patch, which is applied only if adopted"
+    } else {
+        "Changed files"
+    };
     let (named, rest) = paths.split_at(paths.len().min(MAX_FILES_NAMED));
     let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!named.is_empty()).then(|| format!("[Changed files: {}{rest}.]", named.join(", ")))
+    (!named.is_empty()).then(|| format!("[{what}: {}{rest}.]", named.join(", ")))
 }
 
 #[cfg(test)]

@@ -110,7 +110,7 @@ fn a_removed_holder_or_return_point_gives_way_to_its_successor() {
 fn unattended_rounds_end_early_when_every_seat_passes() {
     let room = room_with(|setup| setup.rounds = Some(2));
     room.speak("chair a b c a b c");
-    room.act("chair", Act::Say { text: "More".into(), rounds: Some(5), next: None });
+    room.act("chair", Act::Say { text: "More".into(), rounds: Some(5), next: None, until: None });
     room.speak("a b c");
     room.pass("a b c");
     assert_eq!((room.floor(), room.status().status), ("chair".into(), Phase::Active));

@@ -6,7 +6,7 @@ use substrate_turns::{Act, CommonHistory, Order, Phase, Request, Seat, Template,
 use crate::{name, room, room_with};
 
 fn nominate(next: &str) -> Act {
-    Act::Say { text: format!("Over to {next}"), rounds: None, next: Some(name(next)) }
+    Act::Say { text: format!("Over to {next}"), rounds: None, next: Some(name(next)), until: None }
 }
 
 #[test]

@@ -27,8 +27,8 @@ fn basic_act() -> impl Strategy<Value = Act> {
     let rounds = || proptest::option::weighted(0.15, 1..4_u32);
     prop_oneof![
         // A new figure each time keeps the loop guard out of it.
-        40 => (any::<u64>(), rounds()).prop_map(|(n, rounds)| Act::Say { text: n.to_string(), rounds, next: None }),
-        40 => rounds().prop_map(|rounds| Act::Pass { rounds, next: None }),
+        40 => (any::<u64>(), rounds()).prop_map(|(n, rounds)| Act::Say { text: n.to_string(), rounds, next: None, until: None }),
+        40 => rounds().prop_map(|rounds| Act::Pass { rounds, next: None, until: None }),
         3 => Just(Act::Pause),
         16 => Just(Act::Resume),
         8 => Just(Act::Skip),
@@ -44,7 +44,7 @@ fn any_act() -> impl Strategy<Value = Act> {
     prop_oneof![
         60 => basic_act(),
         8 => Just(Act::say("Thanks")),
-        5 => someone().prop_map(|next| Act::Pass { rounds: None, next: Some(next) }),
+        5 => someone().prop_map(|next| Act::Pass { rounds: None, next: Some(next), until: None }),
         20 => select(&["a", "b", "z"][..]).prop_map(|option| Act::Vote { option: option.into(), text: None }),
         4 => Just(Act::Blind),
         6 => Just(Act::Poll { question: "Which?".into(), options: vec!["a".into(), "b".into()] }),

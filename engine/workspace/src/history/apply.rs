@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Gid, Uid};
-use substrate_durable::{Access, Draft, Folders, make_private_folder, replace};
+use substrate_durable::{Access, Draft, Folders, Lock, make_private_folder, replace};
 
 use super::History;
 use super::diff::{self, FileChange};
@@ -22,7 +22,7 @@ use crate::paths::Workspace;
 use crate::stamp::Stamp;
 
 /// Time for a turn that was just stopped to end.
-const PATIENCE: Duration = Duration::from_secs(3);
+pub const PATIENCE: Duration = Duration::from_secs(3);
 /// Always the same, so that a second try clears what the first left.
 const DRAFT: &str = ".substrate-apply.tmp";
 
@@ -69,7 +69,17 @@ impl History {
         mark: u64,
         record: impl FnOnce(u64) -> std::result::Result<T, E>,
     ) -> std::result::Result<Applied<T>, E> {
-        let _lock = self.lock("a revert", PATIENCE)?;
+        self.apply_under(&self.lock("a revert", PATIENCE)?, name, direction, mark, record)
+    }
+
+    pub(super) fn apply_under<T, E: From<Error>>(
+        &self,
+        _lock: &Lock,
+        name: &str,
+        direction: Direction,
+        mark: u64,
+        record: impl FnOnce(u64) -> std::result::Result<T, E>,
+    ) -> std::result::Result<Applied<T>, E> {
         let (workspace, (store, mut turn)) = (self.workspace()?, self.turn(name)?);
         let plan = checked_plan(&workspace, &store, &turn, direction)?;
         if !plan.touched.is_empty() {
@@ -162,7 +172,7 @@ fn each(plan: &Plan) -> impl Iterator<Item = (&str, &Edit)> {
 }
 
 /// A folder that is left empty goes too, unless it is from before `began`.
-fn carry_out(
+pub fn carry_out(
     workspace: &Workspace,
     store: &Store,
     plan: &Plan,

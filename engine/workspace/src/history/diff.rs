@@ -49,6 +49,27 @@ pub enum ChangeKind {
     Deleted,
 }
 
+impl Diff {
+    /// Its text, with only the files that an entry names.
+    pub fn without_ignored_files(&self) -> String {
+        let ignored = self.files.iter().filter(|file| file.ignored);
+        let headings: Vec<_> = ignored.map(|file| heading(&file.path)).collect();
+        let mut is_shown = true;
+        let lines = self.text.split_inclusive('\n').filter(|line| {
+            if line.starts_with("diff --git ") {
+                is_shown = !headings.iter().any(|heading| heading == line);
+            }
+            is_shown
+        });
+        lines.collect()
+    }
+}
+
+fn heading(path: &str) -> String {
+    let name = substrate_text::escape_line(path);
+    format!("diff --git a/{name} b/{name}\n")
+}
+
 pub fn describe(store: &Store, edits: &Edits) -> Result<Diff> {
     let (mut diff, deadline) = (Diff::default(), Instant::now() + PATIENCE);
     for (path, edits) in edits {
@@ -99,7 +120,7 @@ fn compare(store: &Store, edit: &Edit, file: &mut FileChange, deadline: Instant)
             diff.unified_diff().header(&a, &b).to_string()
         }
     };
-    Ok(format!("diff --git a/{name} b/{name}\n{}{lines}", modes(old, new)))
+    Ok(format!("{}{}{lines}", heading(&file.path), modes(old, new)))
 }
 
 fn modes(old: &Option<Version>, new: &Option<Version>) -> String {

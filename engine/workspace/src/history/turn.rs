@@ -57,6 +57,9 @@ pub struct Turn {
     pub applying: Option<Applying>,
     /// The end of the store when it was saved, which orders turns whatever the clock does.
     pub stored_until: u64,
+    /// For a patch, the hash of the files that it was made on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
     /// Format 1's edits, one for each file.
     #[serde(skip_serializing)]
     files: BTreeMap<String, (Option<Version>, Option<Version>)>,

@@ -71,6 +71,11 @@ impl Bulk {
     }
 }
 
+/// Python takes it for current after a change within the same second that keeps a file's size.
+pub fn is_bytecode(folder: &Path) -> bool {
+    folder.ends_with("__pycache__")
+}
+
 pub fn is_cache(folder: &Path) -> bool {
     let mut names = ALWAYS.iter().filter(|it| it.0 == Bulk::Build).flat_map(|it| it.1);
     names.any(|name| folder.ends_with(name))

@@ -263,7 +263,7 @@ impl Known {
     }
 }
 
-fn hash(workspace: &Workspace, path: &Path, stamp: Stamp) -> Option<Hash> {
+pub(crate) fn hash(workspace: &Workspace, path: &Path, stamp: Stamp) -> Option<Hash> {
     if stamp.kind().is_symlink() {
         return Some(Hash::of(&stamp.contents(workspace, path).ok()?));
     }

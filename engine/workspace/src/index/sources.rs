@@ -26,7 +26,7 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(workspace: &Workspace) -> Self {
-        let repository = Repository::around(&workspace.root);
+        let repository = Repository::around(workspace.project());
         let rules = IgnoreRules::new(workspace, repository.as_ref());
         let excludes = exclude_stamps(repository.as_ref());
         Self { repository, rules, excludes, folders: RwLock::default(), tracked: Mutex::default() }
@@ -34,7 +34,7 @@ impl Sources {
 
     /// Whether the repository, and its rules that are no `.gitignore`, are as they were.
     pub fn is_current(&self, workspace: &Workspace) -> bool {
-        let folders = GitFolders::around(&workspace.root).map(|(_, folders)| folders);
+        let folders = GitFolders::around(workspace.project()).map(|(_, folders)| folders);
         folders.as_ref() == self.repository.as_ref().map(|it| &it.folders)
             && exclude_stamps(self.repository.as_ref()) == self.excludes
     }

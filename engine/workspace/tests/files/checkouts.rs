@@ -27,7 +27,7 @@ fn it_is_the_project_as_it_is_without_secrets_and_with_its_own_build() {
     }
     project.sh("mkdir empty; truncate -s 2G data/large");
     let first = checkout(&project, "a", Sharing::Links);
-    assert_eq!(first.shared, [".venv", "data"].map(PathBuf::from));
+    assert_eq!(first.origin.shared, [".venv", "data"].map(PathBuf::from));
     assert_eq!(
         inside(&project, &first, "echo $(LC_ALL=C ls -A . app)"),
         ".: .git .gitignore .venv app code data empty local.ini new app:\n"

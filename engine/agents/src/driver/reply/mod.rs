@@ -24,10 +24,10 @@ pub(super) fn act(text: &str, ask: &Ask, was_cut: bool) -> Option<Act> {
     }
     match ask {
         _ if text.trim().is_empty() || is_word(text, "pass") => {
-            Some(Act::Pass { rounds: None, next })
+            Some(Act::Pass { rounds: None, next, until: None })
         }
         Ask::Vote(_) | Ask::VoteAgain(_) => None,
-        _ => Some(Act::Say { text: text.into(), rounds: None, next }),
+        _ => Some(Act::Say { text: text.into(), rounds: None, next, until: None }),
     }
 }
 
@@ -104,7 +104,8 @@ mod tests {
             (r"NEXT: @\_ops", 2),
             ("NEXT: <_ops>", 2),
         ] {
-            let passing = Act::Pass { rounds: None, next: Some(nominees[nominee].clone()) };
+            let passing =
+                Act::Pass { rounds: None, next: Some(nominees[nominee].clone()), until: None };
             assert_eq!(act(line, &Ask::Message(nominees.clone())), Some(passing), "{line}");
         }
     }
@@ -113,7 +114,8 @@ mod tests {
     fn a_nomination_counts_only_for_a_nominee() {
         let critic: Name = "critic".parse().unwrap();
         let ask = Ask::Message(vec![critic.clone()]);
-        let nominating = Act::Say { text: "Done.".into(), rounds: None, next: Some(critic) };
+        let nominating =
+            Act::Say { text: "Done.".into(), rounds: None, next: Some(critic), until: None };
         assert_eq!(act("Done.\n\n**Next:** @Critic", &ask), Some(nominating));
         assert_eq!(act("Done.\nNext: lunch", &ask), Some(Act::say("Done.\nNext: lunch")));
     }

@@ -24,7 +24,8 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let hidden = SECRET_PATTERNS.iter().map(|name| format!("**/{name}"));
     let hidden = hidden.chain(["./.substrate".into(), "./.substrate/**".into()]);
     // In its rules, a path from the root begins with two slashes.
-    let outside = credentials().into_iter().chain(session_stores(|it| it != Preset::Claude));
+    let outside =
+        credentials(task.workspace).into_iter().chain(session_stores(|it| it != Preset::Claude));
     let outside = outside.flat_map(|path| [format!("/{path}"), format!("/{path}/**")]);
     // Its Read tool needs the rest of its own store, where it puts the long results of tools.
     let own_store = session_stores(|it| it == Preset::Claude);

@@ -26,7 +26,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let hidden =
         SECRET_PATTERNS.iter().map(|name| format!("**/{name}")).chain([".substrate".into()]);
     let hidden: Vec<_> = hidden.map(|path| format!("{}='deny'", quoted(&path))).collect();
-    let outside = credentials().into_iter().chain(session_stores(|_| true));
+    let outside = credentials(task.workspace).into_iter().chain(session_stores(|_| true));
     let outside = outside.map(|path| format!("{}='deny',", quoted(&path)));
     // Codex loads a project's own settings only where it trusts the folder or one above it.
     let folders = task.workspace.ancestors().map(|folder| quoted(&folder.to_string_lossy()));

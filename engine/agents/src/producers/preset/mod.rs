@@ -132,6 +132,7 @@ impl CommandLine {
             .args(self.preset_model.iter().map(|name| format!("--model={name}")));
         command.args(self.effort_argument().map_err(Problem::from)?);
         command.envs(env).current_dir(folder.unwrap_or(workspace));
+        let command = settings.workplace.in_checkout(command).await?;
         let mut calls = Calls::new(settings.workplace.hold(None).await?, self.preset.lag());
         let _tidy = (self.preset == Preset::Claude).then(|| claude::EmptyFolders::of(job.folder()));
         let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?;

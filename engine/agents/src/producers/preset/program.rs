@@ -54,10 +54,10 @@ pub(super) enum News {
 }
 
 /// What an agent's tools may not read outside the project, the agents' own logins included.
-pub(super) fn credentials() -> Vec<String> {
+pub(super) fn credentials(workspace: &Path) -> Vec<String> {
     let logins = [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"];
     let logins = logins.iter().filter_map(|name| Some(std::env::home_dir()?.join(name)));
-    let paths = substrate_workspace::protection::credentials()
+    let paths = substrate_workspace::protection::credentials(workspace)
         .into_iter()
         .chain(logins.filter(|it| it.exists()));
     paths.map(|path| path.to_string_lossy().into_owned()).collect()

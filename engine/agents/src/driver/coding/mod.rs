@@ -1,0 +1,4 @@
+//! The turns that are about patches and verdicts.
+
+pub(super) mod attempt;
+pub(super) mod check;
