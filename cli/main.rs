@@ -3,6 +3,7 @@
 
 mod agents;
 mod ask;
+mod attempt;
 mod confirm;
 mod context;
 mod doctor;
@@ -43,6 +44,8 @@ enum Command {
     #[command(flatten)]
     Ask(ask::Command),
     #[command(flatten)]
+    Attempt(attempt::Command),
+    #[command(flatten)]
     Tui(tui::Command),
     #[command(flatten)]
     Rooms(rooms::Command),
@@ -67,7 +70,11 @@ fn main() -> ExitCode {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let _log = log::start();
     substrate_turns::use_state_folder();
-    substrate_turns::use_price_check(substrate_agents::check_prices);
+    substrate_turns::use_hooks(substrate_turns::Hooks {
+        check_prices: substrate_agents::check_prices,
+        require_check: substrate_agents::require_check,
+        files_hash: substrate_agents::files_hash,
+    });
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
@@ -80,6 +87,7 @@ fn main() -> ExitCode {
 fn run(context: &Context, command: Option<Command>) -> Outcome {
     match command {
         None => tui::Command::BARE.run(context),
+        Some(Command::Attempt(command)) => command.run(context),
         Some(Command::Ask(command)) => command.run(context),
         Some(Command::Tui(command)) => command.run(context),
         Some(Command::Rooms(command)) => command.run(context),

@@ -13,12 +13,12 @@ use crate::output::{self, Outcome};
 
 /// The commands as the help lists them.
 const GROUPS: [(&str, &str); 9] = [
-    ("Start", "ask demo tui new init doctor"),
+    ("Start", "ask attempt demo tui new init doctor"),
     ("Take part", "wait say pass vote hand"),
     ("Moderate", "pause resume redirect skip seat blind poll council decide budget summarize end"),
     ("Read", "rooms status read search decisions export"),
     ("Keep the record", "verify repair fork diff"),
-    ("Bring others in", "agent attend mcp serve invite changes revert"),
+    ("Bring others in", "agent attend mcp serve invite changes revert adopt"),
     ("Runs", "run runs replay inspect topology"),
     ("Tools", "host worker"),
     ("Shell", "completions"),

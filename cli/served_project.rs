@@ -1,14 +1,30 @@
 //! Gives the gateway the files and runs that it may not depend on itself.
 
-use substrate_agents::Changes;
+use substrate_agents::{Adoption, Caller, Changes, NewAttempt};
 use substrate_gateway::Project;
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Space};
+use substrate_turns::{Act, Entry, Refusal, Request, Seat, Space};
 
 pub struct ServedProject;
 
 impl Project for ServedProject {
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem> {
         Ok(Changes::shown(&Changes::of(space, entry)?.diff()?))
+    }
+
+    fn perform(&self, space: &Space, seat: &dyn Seat, request: Request) -> Result<Entry, Problem> {
+        let status = seat.status()?;
+        match request.act {
+            Act::Adopt { seq } => Ok(Adoption::of(space, seat, seq)?.apply(seat)?.recorded),
+            _ if let Some(turn) = request.turn.filter(|turn| *turn != status.turn) => {
+                Err(status.refusal(&Refusal::StaleTurn(turn)))
+            }
+            act => {
+                let asked = NewAttempt::of(act).expect("no other act is the server's to do");
+                let mut ready = asked.in_room(space, seat, Caller::Remote)?;
+                ready.try_check()?;
+                ready.begin(seat)
+            }
+        }
     }
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use substrate_agents::{Changes, Demo, Direction, Roster, discover};
+use substrate_agents::{Adoption, Caller, Changes, Demo, Direction, NewAttempt, Roster, discover};
 use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
 use substrate_kernel::Problem;
 use substrate_tui::Place;
-use substrate_tui::host::{Agent, Approval, Drivers, Host, Invitation, Revert, Tell};
-use substrate_turns::{Entry, Name, Seat, Space, Status};
+use substrate_tui::host::{Agent, Approval, Drivers, Host, Invitation, Revert, Slow, Tell};
+use substrate_turns::{Act, Entry, Name, Seat, Space, Status};
 
 use crate::context::Context;
 use crate::output::Outcome;
@@ -136,6 +136,30 @@ impl Host for CliHost {
         moderator: &dyn Seat,
     ) -> Outcome {
         Changes::of(space, entry)?.apply(direction(previewed.is_undo), Some(moderator)).map(drop)
+    }
+
+    fn attempt(
+        &self,
+        space: &Space,
+        moderator: Arc<dyn Seat>,
+        act: Act,
+    ) -> Result<Slow<Entry>, Problem> {
+        let asked = NewAttempt::of(act).unwrap_or_default();
+        let mut ready = asked.in_room(space, &*moderator, Caller::Local)?;
+        Ok(Box::new(move || ready.try_check().and_then(|_| ready.begin(&*moderator))))
+    }
+
+    fn preview_adoption(
+        &self,
+        space: &Space,
+        moderator: &dyn Seat,
+        seq: u64,
+    ) -> Result<String, Problem> {
+        Ok(Changes::shown_preview(&Adoption::of(space, moderator, seq)?.preview()?))
+    }
+
+    fn adopt_patch(&self, space: &Space, moderator: &dyn Seat, seq: u64) -> Outcome {
+        Adoption::of(space, moderator, seq)?.apply(moderator).map(drop)
     }
 
     fn record_of(&self, space: &Space, run: &str, is_moderator: bool) -> Record {

@@ -20,6 +20,12 @@ pub struct Options {
     /// COMMAND speaks the Agent Client Protocol
     #[arg(long, requires = "command")]
     acp: bool,
+    /// COMMAND is a check: its exit status is a verdict, and it runs confined
+    #[arg(long, requires = "command", conflicts_with_all = ["acp", "setup"])]
+    check: bool,
+    /// COMMAND is no seat, but sets up the checkout of each check and attempt
+    #[arg(long, requires = "command", conflicts_with = "acp")]
+    setup: bool,
     /// A whole topology, whose result is the seat's answer
     #[arg(long, value_name = "NAME_OR_FILE")]
     topology: Option<String>,
@@ -29,7 +35,7 @@ pub struct Options {
     /// What it may do in the project during its turn
     #[arg(long, ignore_case = true, value_parser = values::one_of::<Rights>(&["read", "write", "exec"]))]
     tools: Option<Rights>,
-    /// Run an ACP agent, a command or a topology's commands outside the sandbox
+    /// Run an ACP agent, a command, a check or a topology's commands outside the sandbox
     #[arg(long)]
     unconfined: bool,
     /// Keep no session for a preset or an ACP agent: brief it in full for each turn
@@ -76,7 +82,9 @@ pub struct Options {
 impl Options {
     pub fn definition(self, space: &Space) -> Definition {
         let words = command(self.command, space);
-        let (acp, command) = if self.acp { (words, None) } else { (None, words) };
+        let is_plain = !(self.acp || self.check || self.setup);
+        let [acp, check, setup, command] =
+            [self.acp, self.check, self.setup, is_plain].map(|is| words.clone().filter(|_| is));
         let topology = self.topology.map(|typed| from_project(&typed, space).unwrap_or(typed));
         let Self { preset, model, base_url, key_env, role, tools, timeout, .. } = self;
         let Self { context, max_tokens, temperature, max_calls, .. } = self;
@@ -84,6 +92,8 @@ impl Options {
             preset,
             command,
             acp,
+            check,
+            setup,
             topology,
             model,
             base_url,

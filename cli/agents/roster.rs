@@ -19,6 +19,7 @@ Examples:
   substrate agent add builder --preset claude --tools write
   substrate agent add scout --acp -- gemini --acp
   substrate agent add panel --topology code_review --model ollama/llama3.2
+  substrate agent add tests --check -- pytest -q
   substrate agent add counter -- wc -w";
 
 #[derive(Subcommand)]
@@ -101,6 +102,7 @@ fn add(context: &Context, name: Name, options: Options) -> Outcome {
     let verb = if roster.definition(&name).is_some() { "Replaced" } else { "Added" };
     let agent = roster.add(name.clone(), options.definition(&space))?;
     let next = match agent.check_presence() {
+        Ok(()) if agent.definition.setup.is_some() => "It needs no seat.".into(),
         Ok(()) => {
             format!("Try it with `substrate agent check {name}`, or give it a seat in a room.")
         }

@@ -35,6 +35,12 @@ impl SeatProgress {
         self.doing = doing;
     }
 
+    /// Adds a line for each of `seats` that has none open, as for a second try.
+    pub fn keep_lines(&mut self, seats: &[Name], doing: &'static str) {
+        let without = seats.iter().filter(|seat| self.open_line(seat).is_none());
+        self.begin_round(&without.cloned().collect::<Vec<_>>(), doing);
+    }
+
     /// `turns` are those of `Drivers::turns`.
     pub fn show(&self, turns: &HashMap<Name, TurnUnderWay>) {
         for (seat, _) in &self.seats {

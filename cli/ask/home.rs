@@ -96,11 +96,11 @@ impl Home {
 
 /// Such as `ask-is-this-safe-3f2a9c`. A word with a digit may be part of a secret, which could be
 /// redacted from entries but not from a name.
-pub fn room_name(question: &str) -> Result<Name, Problem> {
+pub fn room_name(start: &str, question: &str) -> Result<Name, Problem> {
     let is_plain = |word: &&str| word.len() <= 12 && word.chars().all(|c| c.is_ascii_alphabetic());
     let words = question.split_whitespace().map(|word| word.trim_end_matches(['?', ',', '.', ':']));
     let words = words.filter(|word| !word.is_empty()).filter(is_plain).take(3);
     let words: String = words.map(|word| word.to_lowercase() + "-").collect();
     let id = substrate_bus::new_run_id();
-    parse_name(&format!("ask-{words}{}", &id[id.len() - 6..]))
+    parse_name(&format!("{start}-{words}{}", &id[id.len() - 6..]))
 }

@@ -11,7 +11,7 @@
 mod home;
 mod panel;
 mod report;
-mod waiting;
+pub mod waiting;
 
 use std::io::{self, IsTerminal};
 
@@ -21,6 +21,7 @@ use substrate_text::shortened;
 use substrate_turns::{Act, LocalSeat, Name, Phase, Seat, Setup, login_name, parse_name};
 
 use self::home::Home;
+pub use self::home::room_name;
 use self::panel::{Naming, Panel};
 use crate::context::Context;
 use crate::output::Outcome;
@@ -35,7 +36,7 @@ Examples:
 All answer alone and at once. If more than half reach the same conclusion, that is the answer.
 Otherwise a judge writes it. No file is changed, and nothing is made in this folder.";
 
-const LONGEST_TOPIC: usize = 120;
+pub const LONGEST_TOPIC: usize = 120;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -136,14 +137,18 @@ fn open(
     panel: &Panel,
 ) -> Result<LocalSeat, Problem> {
     let seats = panel.lineup.seats();
-    // Someone may be logged in as `claude`.
-    let spare = (1..).filter_map(|number| parse_name(&format!("asker{number}")).ok());
-    let mut names = [context.name()?.unwrap_or_else(login_name)].into_iter().chain(spare);
-    let asker = names.find(|name| !seats.contains(name)).expect("the numbers never end");
-    let (room, topic) = (home::room_name(question)?, shortened(question, LONGEST_TOPIC));
+    let asker = free_name(context.name()?.unwrap_or_else(login_name), &seats);
+    let (room, topic) = (room_name("ask", question)?, shortened(question, LONGEST_TOPIC));
     home.space.create(&Setup::new(room.clone(), asker.clone(), topic, seats))?;
     panel.lineup.save(&home.space, &room)?;
     home.space.seat(&room, Some(asker))
+}
+
+/// The moderator's name in a new room. Someone may be logged in as `claude`.
+pub fn free_name(wanted: Name, seats: &[Name]) -> Name {
+    let spare = (1..).filter_map(|number| parse_name(&format!("asker{number}")).ok());
+    let mut names = [wanted].into_iter().chain(spare);
+    names.find(|name| !seats.contains(name)).expect("the numbers never end")
 }
 
 fn moderator_of(home: &Home, room: &Name) -> Result<LocalSeat, Problem> {

@@ -15,7 +15,7 @@ use crate::context::Context;
 use crate::output;
 
 /// What a shell adds to a signal's number.
-const SIGNALLED: i32 = 128;
+pub const SIGNALLED: i32 = 128;
 
 /// A signal stops every run, pauses the room and ends the process.
 pub fn until_result(
@@ -67,7 +67,7 @@ pub fn until_result(
     std::process::exit(SIGNALLED + signal)
 }
 
-fn listen() -> Result<Arc<AtomicUsize>, Problem> {
+pub fn listen() -> Result<Arc<AtomicUsize>, Problem> {
     let received = Arc::new(AtomicUsize::new(0));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register_usize(signal, received.clone(), signal as usize).map_err(
@@ -90,7 +90,7 @@ fn finish(progress: &SeatProgress, seat: &Name, entry: &Entry) {
 }
 
 /// A room would wait for a person to mend these, and nobody is here to do so.
-fn give_up_for_holder(
+pub fn give_up_for_holder(
     space: &Space,
     status: &Status,
     obstacles: &[(Name, Problem)],

@@ -13,7 +13,7 @@ use crate::output::Outcome;
 
 /// These do more than send their act, so they have commands of their own, which take their help
 /// from [`row`].
-const OWN_COMMAND: [&str; 3] = ["say", "budget", "revert"];
+const OWN_COMMAND: [&str; 5] = ["say", "budget", "revert", "attempt", "adopt"];
 /// The acts named `seat_*` are under `substrate seat`.
 const SEAT: &str = "seat";
 

@@ -138,7 +138,12 @@ fn status(context: &Context, seat: &dyn Seat) -> Outcome {
     if context.json {
         return output::json(&WithPresence { status, presence });
     }
-    output::line(show::status(&status, &presence))
+    output::line(show::status(&status, &presence))?;
+    for verdict in &status.verdicts {
+        let tags = seat.entry(verdict.seq)?.map(|entry| entry.tags()).unwrap_or_default();
+        output::line(format!("{} #{}: {}.", verdict.seat, verdict.seq, tags.join(", ")))?;
+    }
+    Ok(())
 }
 
 fn read(context: &Context, seat: &dyn Seat, query: Query) -> Outcome {

@@ -73,6 +73,9 @@ pub struct Then {
     /// Who speaks next, where the order is nominated
     #[arg(long, value_name = "NAME")]
     next: Option<String>,
+    /// For the moderator: run rounds until this check passes, five at most unless --rounds says
+    #[arg(long, value_name = "CHECK")]
+    until: Option<String>,
 }
 
 impl Command {
@@ -103,6 +106,7 @@ fn say(
     then: Then,
 ) -> Outcome {
     let (seat, next) = (context.seat(&place.room)?, input::name(then.next)?);
+    let until = input::name(then.until)?;
     let name = seat.name().ok_or_else(substrate_turns::nameless)?;
     let asks_for_stdin = text.as_deref() == Some("-") || file.as_deref().is_some_and(is_stdin);
     if asks_for_stdin && attach.takes_stdin() {
@@ -120,7 +124,7 @@ fn say(
     let attachments = attach.read()?;
     let text = if is_piped { input::stdin()? } else { given };
 
-    let act = Act::Say { text: text.clone(), rounds: then.rounds, next };
+    let act = Act::Say { text: text.clone(), rounds: then.rounds, next, until };
     let request = Request { attachments: attachments.clone(), ..act.into() };
     place.act_in(context, &*seat, request).map_err(|problem| match is_piped {
         true => unsent::keep_text(context, &name.key(), &text, problem),

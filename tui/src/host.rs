@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use substrate_bus::{Data, Record};
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Name, Seat, Space, Status, Time};
+use substrate_turns::{Act, Entry, Name, Seat, Space, Status, Time};
 
 use crate::Place;
 
@@ -44,6 +44,25 @@ pub trait Host: Send + Sync {
         moderator: &dyn Seat,
     ) -> Result<(), Problem>;
 
+    /// Finds the agents of an `Act::Attempt`. The work that it gives runs the check once, and then
+    /// begins the attempt.
+    fn attempt(
+        &self,
+        space: &Space,
+        moderator: Arc<dyn Seat>,
+        act: Act,
+    ) -> Result<Slow<Entry>, Problem>;
+
+    /// What adopting the patch of entry `seq` would do, as a diff. It fails as that would.
+    fn preview_adoption(
+        &self,
+        space: &Space,
+        moderator: &dyn Seat,
+        seq: u64,
+    ) -> Result<String, Problem>;
+
+    fn adopt_patch(&self, space: &Space, moderator: &dyn Seat, seq: u64) -> Result<(), Problem>;
+
     /// The record of the run behind a turn. While a blind round withholds it, only the moderator's
     /// exists.
     fn record_of(&self, space: &Space, run: &str, is_moderator: bool) -> Record;
@@ -62,6 +81,9 @@ pub trait Host: Send + Sync {
     /// Goes on with a run that waits for an answer, and returns when it next stops.
     fn resume_run(&self, record: &Record, answer: &str) -> Result<(), Problem>;
 }
+
+/// Work for another thread.
+pub type Slow<T> = Box<dyn FnOnce() -> Result<T, Problem> + Send>;
 
 /// Called from any thread, with a problem to show.
 pub type Tell = Arc<dyn Fn(Problem) + Send + Sync>;

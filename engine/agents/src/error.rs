@@ -40,6 +40,12 @@ pub enum Error {
     OnlyAPatch(u64),
     #[error("`{0}` may not change files, so it can't make an attempt.")]
     CannotAttempt(Name),
+    #[error("`{0}` reads no briefing, so it can't be the judge.")]
+    CannotJudge(Name),
+    #[error("Nobody is named, and no seat of this room may change files.")]
+    NobodyToAttempt,
+    #[error("`{0}` is kept outside any project, and its seats only read.")]
+    NoProject(Name),
     #[error("`{0}` is not a check.")]
     NotACheck(Name),
     #[error("`{0}` is a set-up command, and takes no turns.")]
@@ -125,6 +131,13 @@ impl From<Error> for Problem {
             }
             Error::OnlyAPatch(_) => {
                 (Usage, "no_changes", "If it was adopted, revert the entry that says so.".into())
+            }
+            Error::CannotJudge(_) => (Usage, "bad_agent", "Name a model or an agent.".into()),
+            Error::NobodyToAttempt => {
+                (Usage, "no_agent", "Name them, as in `--with claude,codex`.".into())
+            }
+            Error::NoProject(_) => {
+                (Usage, "cannot_attempt", "Run `substrate attempt` in the project.".into())
             }
             Error::CannotAttempt(_) => {
                 let hint = "Name an agent that was added with `--tools write` or `--tools exec`.";

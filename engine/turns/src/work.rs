@@ -73,7 +73,7 @@ impl Work {
     }
 
     /// Such as `patch +2 −1` and `check passed`.
-    pub(crate) fn tags(&self) -> Vec<String> {
+    pub fn tags(&self) -> Vec<String> {
         let patch = self.patch.as_ref();
         let size = patch.map(|patch| match self.changed.is_empty() {
             true => "no patch".into(),

@@ -74,8 +74,9 @@ pub struct RoomScreen {
     /// Whether the user has asked for the side panes, or to be rid of them.
     wants_side: Option<bool>,
     highlighter: Rc<Highlighter>,
-    /// The last entry, when the turn began, and whether the room could be read, as last shown.
-    shown: Option<(u64, Time, bool)>,
+    /// The last entry, when the turn began, whether the room could be read, and how many verdicts
+    /// were out of date, as last shown.
+    shown: Option<(u64, Time, bool, usize)>,
     was_our_turn: bool,
 }
 
@@ -132,7 +133,12 @@ impl RoomScreen {
     /// Brings the panes into line with the session's status.
     fn show_changes(&mut self, cx: &mut Cx) -> Outcome {
         let status = &self.session.status;
-        let now = (status.head, status.turn_started, self.session.trouble.is_none());
+        let now = (
+            status.head,
+            status.turn_started,
+            self.session.trouble.is_none(),
+            self.session.outdated.len(),
+        );
         let has_changed = self.shown.replace(now) != Some(now) && self.session.trouble.is_none();
         if has_changed && self.transcript.set_head(status) == History::Replaced {
             self.pinned.clear();

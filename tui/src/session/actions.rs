@@ -5,7 +5,7 @@ use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
 use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
 use super::response::{Movement, Responded, Response, ScreenCommand};
-use super::{Session, attachments, changes, commands, council, parse, seats};
+use super::{Session, attachments, attempts, changes, commands, council, parse, seats};
 use crate::Host;
 use crate::commands::{Action as _, commands};
 
@@ -25,6 +25,8 @@ commands! {
             => act(Kind::Pass, parse::next).choosing("Who is next?", |status| spelt(status.nominees())).when(|it| !it.status.nominees().is_empty());
         Rounds { name: "rounds", takes: "[N] [TEXT]", about: "Speak or pass, and let N rounds run" }
             => act(Kind::Pass, parse::rounds).prompting("Rounds before the floor returns", "A number").when(Session::is_moderator);
+        Until { name: "until", takes: "[CHECK] [TEXT]", about: "Speak or pass, and run rounds until a check passes" }
+            => act(Kind::Pass, attempts::until).choosing("Run rounds until this check passes", seat_names).when(Session::is_moderator);
         Pause { name: "pause", keys: "ctrl+p", hint: "pause", about: "Pause the room" }
             => act(Kind::Pause, |words| words.bare(Act::Pause));
         Resume { name: "resume", keys: "ctrl+p", hint: "resume", about: "Resume the room" }
@@ -48,6 +50,10 @@ commands! {
             => respond(commands::poll).writing(Kind::Poll);
         Council { name: "council", takes: "[QUESTION]", about: "Ask each seat alone; the majority or a judge decides" }
             => respond(council::ask).writing(Kind::Redirect).prompting("Question for the council", "--deep and --judge NAME may come first");
+        Attempt { name: "attempt", takes: "[TASK]", about: "Have agents compete; takes --with, --check and --judge" }
+            => respond(attempts::attempt).writing(Kind::Attempt).prompting("Task for the attempt", "such as: Fix the bug --with claude,codex --check \"pytest -q\"").local();
+        Adopt { name: "adopt", takes: "[ENTRY]", keys: "A", hint: "adopt", about: "Apply an attempt's patch to your files" }
+            => respond(attempts::adopt).writing(Kind::Adopt).on_entry("patch", attempts::has_patch).local();
         Decide { name: "decide", takes: "[TEXT]", about: "Record a decision; #11 in it cites entry 11" }
             => act(Kind::Decision, |words| Ok(Act::Decide { text: words.argument.into(), cites: parse::cited(words.argument) }))
                 .prompting("Decision", "such as: Drop XML in v3, as #11 and #14 argue");
@@ -76,7 +82,7 @@ commands! {
         Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
             => respond(changes::show).on_entry("changed files", |entry| entry.work.has_files()).local();
         Revert { name: "revert", takes: "[ENTRY]", keys: "U", hint: "revert", about: "Put back a turn's files, or undo that" }
-            => respond(changes::revert).on_entry("changed files", |entry| entry.work.has_files()).local().when(Session::is_moderator);
+            => respond(changes::revert).on_entry("changed files", |entry| entry.work.has_files() && entry.work.patch.is_none()).local().when(Session::is_moderator);
         Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
             => full_screen(ScreenCommand::Copy).on_entry("text", |_| true);
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }

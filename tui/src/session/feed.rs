@@ -19,6 +19,14 @@ enum Ask {
     Stop,
 }
 
+/// The room, who is there, and the verdicts that are out of date.
+type Seen = (Status, Vec<Presence>, Vec<u64>);
+
+pub(super) fn seen(seat: &dyn Seat, status: Status) -> Result<Seen, Problem> {
+    let outdated = seat.outdated_verdicts(&status)?;
+    Ok((status, seat.presence()?, outdated))
+}
+
 pub(super) struct Feed {
     news: Arc<Mutex<Option<Result<(), Problem>>>>,
     asks: mpsc::Sender<Ask>,
@@ -30,7 +38,7 @@ impl Feed {
     /// The thread ends when the feed is dropped.
     pub fn follow(
         seat: Arc<dyn Seat>,
-        known: (Status, Vec<Presence>),
+        known: Seen,
         wake: impl Fn() + Send + 'static,
     ) -> Result<Self, Problem> {
         let (asks, inbox) = mpsc::channel();
@@ -42,13 +50,13 @@ impl Feed {
         let thread = std::thread::spawn(move || {
             let mut known = Ok(known);
             loop {
-                let seen = seat.keep_time().and_then(|status| Ok((status, seat.presence()?)));
+                let seen = seat.keep_time().and_then(|status| self::seen(&*seat, status));
                 if seen != known {
                     *news.lock() = Some(seen.as_ref().map(drop).map_err(Clone::clone));
                     known = seen;
                     wake();
                 }
-                let alarm = known.as_ref().ok().and_then(|(status, _)| status.next_alarm());
+                let alarm = known.as_ref().ok().and_then(|(status, ..)| status.next_alarm());
                 let wait = alarm
                     .map_or(Duration::MAX, |alarm| alarm.since(Time::now()).max(SHORTEST_WAIT));
                 let first = match inbox.recv_timeout(wait) {

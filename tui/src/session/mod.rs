@@ -3,6 +3,7 @@
 
 mod actions;
 mod attachments;
+mod attempts;
 mod changes;
 mod commands;
 mod council;
@@ -77,6 +78,8 @@ pub struct Session {
     pub place: Place,
     pub status: Status,
     pub presence: Vec<Presence>,
+    /// The checks' latest verdicts that the files have since moved on from.
+    pub outdated: Vec<u64>,
     /// Why the room cannot be read just now. `status` is then the last one known.
     pub trouble: Option<Problem>,
     pub me: Name,
@@ -93,12 +96,14 @@ impl Session {
         let status = place.seat.status()?;
         let me = status.you.clone().unwrap_or_else(substrate_turns::login_name);
         let presence = place.seat.presence()?;
-        let feed = Feed::follow(place.seat.clone(), (status.clone(), presence.clone()), wake)?;
+        let feed =
+            Feed::follow(place.seat.clone(), (status.clone(), presence.clone(), Vec::new()), wake)?;
         let draft = DraftFile::new(place.space.as_ref(), &status.room, &me);
         Ok(Self {
             place,
             status,
             presence,
+            outdated: Vec::new(),
             trouble: None,
             me,
             attached: Attached::load(draft.for_attachments()),
@@ -118,11 +123,9 @@ impl Session {
     }
 
     fn look(&mut self) {
-        let seat = &self.place.seat;
-        match seat.status().and_then(|status| Ok((status, seat.presence()?))) {
-            Ok((status, presence)) => {
-                (self.status, self.presence, self.trouble) = (status, presence, None)
-            }
+        let seat = &*self.place.seat;
+        match seat.status().and_then(|status| feed::seen(seat, status)) {
+            Ok(seen) => ((self.status, self.presence, self.outdated), self.trouble) = (seen, None),
             Err(problem) => self.trouble = Some(problem),
         }
     }

@@ -21,7 +21,7 @@ impl Words<'_> {
         if self.argument.is_empty() { Ok(act) } else { Err(self.command.misused()) }
     }
 
-    fn text_or_draft(&self, text: &str) -> Option<String> {
+    pub(super) fn text_or_draft(&self, text: &str) -> Option<String> {
         [text, self.draft].into_iter().find(|text| !text.trim().is_empty()).map(str::to_owned)
     }
 

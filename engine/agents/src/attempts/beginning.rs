@@ -1,22 +1,27 @@
-//! From what a moderator asks for to the entry that opens an attempt. Nothing is written until the
+//! From what a moderator asks for to the entry that opens an attempt. No entry is written until the
 //! agents are known to be fit, and the check to start.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Entry, Kind, Name, Request, Seat, Space, Verdict, Work, parse_name};
+use substrate_turns::{
+    Act, Entry, Kind, Name, Request, Seat, Space, Status, Verdict, Work, parse_name,
+};
 
 use crate::checks::{Check, Checkouts};
-use crate::{Agent, Error, Roster, rights};
+use crate::{Agent, Choosing, Error, Lineup, Roster, rights};
 
+#[derive(Default)]
 pub struct NewAttempt {
     pub task: String,
+    /// In a room, none stands for all seats that may change files.
     pub with: Vec<String>,
     pub check: Option<String>,
     pub judge: Option<String>,
+    pub choosing: Choosing,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
-    /// A person at this machine, who may type a command as the check.
+    /// A person at this machine, who may name any model, and type a command as the check.
     Local,
     /// Over MCP or a URL. It can only name what the person has approved.
     Remote,
@@ -25,76 +30,133 @@ pub enum Caller {
 pub struct ReadyAttempt {
     space: Space,
     asked: NewAttempt,
+    lineup: Lineup,
     seats: Vec<Agent>,
     judge: Option<Agent>,
     check: Option<Check>,
     /// The check's verdict on the project as it is.
-    before: Work,
+    before: Option<Verdict>,
 }
 
 impl NewAttempt {
-    pub fn resolve(self, space: &Space, caller: Caller) -> Result<ReadyAttempt, Problem> {
-        let roster = Roster::load(space)?;
-        let agent = |typed: &String| roster.agent(&parse_name(typed.trim())?)?.if_approved();
-        let seats: Vec<_> = self.with.iter().map(agent).collect::<Result<_, _>>()?;
+    /// `None` for any other act.
+    pub fn of(act: Act) -> Option<Self> {
+        let Act::Attempt { text, with, check, judge } = act else { return None };
+        let judge = judge.map(|judge| judge.to_string());
+        Some(Self { task: text, with, check, judge, ..Self::default() })
+    }
+
+    /// For a room that is yet to be made.
+    pub fn in_new_room(self, space: &Space) -> Result<ReadyAttempt, Problem> {
+        let mut lineup = Lineup::choose(space, &self.with, &self.choosing)?;
+        let seats = lineup.seats();
+        let judge = self.judge.as_ref().map(|it| lineup.find_or_add(space, it, &self.choosing));
+        let agent = |seat: &Name| lineup.agent(space, seat);
+        let judge = judge.transpose()?.as_ref().map(agent).transpose()?;
+        let seats = seats.iter().map(agent).collect::<Result<_, _>>()?;
+        self.ready(space, lineup, seats, judge, Caller::Local)
+    }
+
+    pub fn in_room(
+        self,
+        space: &Space,
+        moderator: &dyn Seat,
+        caller: Caller,
+    ) -> Result<ReadyAttempt, Problem> {
+        let status = may_begin(moderator)?;
+        let roster = Roster::for_room(space, &status.room)?;
+        let mut lineup = Lineup::of_room(space, &status.room)?;
+        if lineup.away.is_some() {
+            return Err(Error::NoProject(status.room).into());
+        }
+        lineup.limit_time(self.choosing.timeout.as_deref())?;
+        let mut agent = |typed: &String| match caller {
+            Caller::Remote => roster.agent(&parse_name(typed.trim())?)?.if_approved(),
+            Caller::Local => {
+                let seat = lineup.find_or_add(space, typed.trim(), &self.choosing)?;
+                lineup.agent(space, &seat)
+            }
+        };
+        let named = self.with.iter().filter(|typed| !typed.trim().is_empty());
+        let mut seats: Vec<_> = named.map(&mut agent).collect::<Result<_, _>>()?;
         let judge = self.judge.as_ref().map(agent).transpose()?;
+        if seats.is_empty() {
+            let seated = status.seats.iter().flat_map(|seat| roster.agent(seat)?.if_approved());
+            seats.extend(seated.filter(|it| it.definition.tools >= Some(crate::Rights::Write)));
+        }
+        self.ready(space, lineup, seats, judge, caller)
+    }
+
+    fn ready(
+        self,
+        space: &Space,
+        lineup: Lineup,
+        seats: Vec<Agent>,
+        judge: Option<Agent>,
+        caller: Caller,
+    ) -> Result<ReadyAttempt, Problem> {
+        if self.task.trim().is_empty() {
+            return Err(Problem::usage("empty", "The task is empty.", "Put it in a few words."));
+        }
         seats.iter().try_for_each(|agent| agent.attempt_rights().map(drop))?;
+        // One that can start is enough: the others are named when they fail.
+        let present = seats.iter().map(Agent::check_presence).reduce(|first, next| first.or(next));
+        present.ok_or(Error::NobodyToAttempt)??;
+        if let Some(judge) = &judge {
+            let is_briefed = !matches!(judge.kind, crate::Kind::Check(_) | crate::Kind::Setup(_));
+            is_briefed.then_some(()).ok_or_else(|| Error::CannotJudge(judge.name.clone()))?;
+        }
         Checkouts::of(space)?;
         let check = self.check.as_deref().map(|typed| match caller {
             Caller::Local => Check::typed(space, typed),
             Caller::Remote => {
-                let name = typed.trim().parse().map_err(|_| Error::RemoteCommand)?;
-                crate::require_check(space, &name).and_then(|()| Check::named(space, &name))
+                Check::named(space, &typed.trim().parse().or(Err(Error::RemoteCommand))?)
             }
         });
         let (space, check) = (space.clone(), check.transpose()?);
-        Ok(ReadyAttempt { space, asked: self, seats, judge, check, before: Work::default() })
+        Ok(ReadyAttempt { space, asked: self, lineup, seats, judge, check, before: None })
     }
 }
 
 impl ReadyAttempt {
     /// Those that compete, and then a judge that does not.
     pub fn seats(&self) -> Vec<Name> {
-        let mut seats: Vec<_> = self.seats.iter().map(|agent| agent.name.clone()).collect();
-        let judge = self.judge.as_ref().filter(|judge| !seats.contains(&judge.name));
-        seats.extend(judge.map(|judge| judge.name.clone()));
+        let mut seats = Vec::new();
+        for agent in self.seats.iter().chain(&self.judge) {
+            if !seats.contains(&agent.name) {
+                seats.push(agent.name.clone());
+            }
+        }
         seats
     }
 
-    /// Who gets to see and do what, a sentence each.
+    /// Who gets to see and do what, a line each.
     pub fn disclosure(&self) -> Vec<String> {
         let competes = |agent: &Agent| {
             let may = agent.attempt_rights().map_or("", rights::allowed);
-            format!("{} ({}) may {may}, in its own checkout.", agent.name, agent.summary())
+            format!("{}: {}. In its own checkout, it may {may}.", agent.name, agent.recipient())
         };
-        let judges = |it: &Agent| {
-            format!("{} ({}) gets the task and the passing patches.", it.name, it.summary())
+        let judges = |judge: &Agent| {
+            format!(
+                "{}: {}. As the judge, it reads the passing patches.",
+                judge.name,
+                judge.recipient()
+            )
         };
-        self.seats.iter().map(competes).chain(self.judge.iter().map(judges)).collect()
+        let each = self.seats.iter().map(competes).chain(self.judge.iter().map(judges));
+        self.lineup.notes.iter().cloned().chain(each).collect()
     }
 
     /// Runs the check once on the project as it is, if there is one, and fails if it can't start.
     pub fn try_check(&mut self) -> Result<Option<Verdict>, Problem> {
-        if let Some(check) = &self.check {
-            check.try_out()?.note_on(&mut self.before);
-            // It is about the project at that moment, and so is never out of date.
-            self.before.files_hash = None;
-        }
-        Ok(self.before.check)
-    }
-
-    /// Fails unless `moderator` may begin an attempt now.
-    pub fn check_floor(moderator: &dyn Seat) -> Result<(), Problem> {
-        let (status, name) =
-            (moderator.status()?, moderator.name().ok_or_else(substrate_turns::nameless)?);
-        status.may(name, Kind::Attempt).map_err(|refusal| status.refusal(&refusal))
+        self.before = self.check.as_ref().map(Check::try_out).transpose()?;
+        Ok(self.before)
     }
 
     /// Also seats those that have no seat yet.
     pub fn begin(self, moderator: &dyn Seat) -> Result<Entry, Problem> {
-        Self::check_floor(moderator)?;
-        let status = moderator.status()?;
-        let _ = &self.space;
+        let status = may_begin(moderator)?;
+        self.lineup.save(&self.space, &status.room)?;
         for name in self.seats().into_iter().filter(|name| !status.seats.contains(name)) {
             moderator.act(Act::SeatAdd { name }.into())?;
         }
@@ -104,6 +166,14 @@ impl ReadyAttempt {
             check: self.asked.check,
             judge: self.judge.map(|judge| judge.name),
         };
-        moderator.act(Request { work: self.before, ..act.into() })
+        moderator
+            .act(Request { work: Work { check: self.before, ..Work::default() }, ..act.into() })
     }
+}
+
+fn may_begin(moderator: &dyn Seat) -> Result<Status, Problem> {
+    let name = moderator.name().ok_or_else(substrate_turns::nameless)?;
+    let status = moderator.status()?;
+    status.may(name, Kind::Attempt).map_err(|refusal| status.refusal(&refusal))?;
+    Ok(status)
 }

@@ -41,15 +41,9 @@ pub(crate) fn small_diffs<'a>(
 }
 
 pub(crate) fn outdated_verdicts(seat: &dyn Seat, status: &Status) -> Result<String, Problem> {
-    let mut told = String::new();
-    for verdict in &status.verdicts {
-        if seat.entry(verdict.seq)?.is_some_and(|entry| entry.outdated) {
-            let seq = verdict.seq;
-            told +=
-                &format!("The verdict in entry {seq} is out of date: files have changed since.\n");
-        }
-    }
-    Ok(told)
+    let told =
+        |seq| format!("The verdict in entry {seq} is out of date: files have changed since.\n");
+    Ok(seat.outdated_verdicts(status)?.into_iter().map(told).collect())
 }
 
 /// The body of a seat's entry in an attempt.

@@ -13,7 +13,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_text::OrLog;
-use substrate_turns::{Name, Space};
+use substrate_turns::{Name, Space, Verdict};
 use substrate_workspace::FilesHash;
 
 pub(crate) use self::checkouts::Checkouts;
@@ -39,7 +39,9 @@ impl Check {
     }
 
     pub fn named(space: &Space, name: &Name) -> Result<Self, Problem> {
-        let agent = Roster::load(space)?.agent(name)?;
+        let roster = Roster::load(space)?;
+        roster.definition(name).ok_or_else(|| Error::NotACheck(name.clone()))?;
+        let agent = roster.agent(name)?;
         Self::of(&agent, space).and_then(|check| agent.if_approved().map(|_| check))
     }
 
@@ -86,7 +88,7 @@ impl Check {
     }
 
     /// Runs it on the project as it is, and fails if it can't start.
-    pub fn try_out(&self) -> Result<Checked, Problem> {
+    pub fn try_out(&self) -> Result<Verdict, Problem> {
         // The caller may be on a runtime's thread.
         let run = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -96,7 +98,7 @@ impl Check {
         let checked = checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         match output::why_not_started(checked.check.exit, &checked.output) {
             Some(cause) => Err(Error::CheckCannotStart(self.runner.line.clone(), cause).into()),
-            None => Ok(checked),
+            None => Ok(checked.check),
         }
     }
 }
@@ -114,9 +116,6 @@ fn approval(space: &Space, line: &str) -> Result<Approval, Error> {
 
 /// Fails unless the agent of that name is an approved check.
 pub fn require_check(space: &Space, name: &Name) -> Result<(), Problem> {
-    if Roster::load(space)?.definition(name).is_none() {
-        return Err(Error::NotACheck(name.clone()).into());
-    }
     Check::named(space, name).map(drop)
 }
 

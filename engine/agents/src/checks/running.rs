@@ -130,7 +130,7 @@ impl Runner {
         })
     }
 
-    /// Its result is a [`Checked`]. No other registry has this kind, so no file can name it.
+    /// Its result is a [`Checked`].
     pub fn topology(&self, given: Option<Arc<Checkout>>) -> Result<Topology, Problem> {
         let producer = Arc::new(CheckProducer { runner: self.clone(), given });
         let keys = crate::keys::of_run(&Default::default(), self.checkouts.project());

@@ -12,6 +12,7 @@ mod model;
 mod preset;
 mod program;
 mod recall;
+mod recorded_check;
 mod tool;
 mod tracker;
 mod workplace;
@@ -61,6 +62,7 @@ pub(crate) fn metered_registry(
         .literal_kind("acp", move |spec| {
             coding_agent::build::<acp::Acp>(spec, &of_acp, &for_acp, most)
         })
+        .literal_kind("check", |_| Ok(std::sync::Arc::new(recorded_check::RecordedCheck)))
         .key_variables(key_variables)
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));

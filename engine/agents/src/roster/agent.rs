@@ -31,6 +31,8 @@ pub struct Agent {
     approval: Approval,
     /// The person named it for a seat, and any approval that it needs was checked then.
     is_seated: bool,
+    /// The person typed it as a preset or a model, and so had no way to give it a level.
+    pub(super) is_typed: bool,
 }
 
 impl Agent {
@@ -70,6 +72,7 @@ impl Agent {
             scripts,
             approval,
             is_seated: false,
+            is_typed: false,
         })
     }
 
@@ -140,10 +143,20 @@ impl Agent {
     }
 
     /// What it may do in the private checkout of an attempt. One that was given no level may write
-    /// there, if it could already read the project.
+    /// there, if it could already read the project, and a typed one may run commands too.
     pub(crate) fn attempt_rights(&self) -> Result<Rights, Error> {
         match (self.definition.tools, &self.kind) {
             (Some(rights), _) if rights >= Rights::Write => Ok(rights),
+            // Its sandbox for commands does not start without this.
+            (None, Kind::Preset(Preset::Claude))
+                if cfg!(target_os = "linux")
+                    && !["bwrap", "socat"]
+                        .iter()
+                        .all(|it| is_runnable(it, self.space.project())) =>
+            {
+                Ok(Rights::Write)
+            }
+            (None, _) if self.is_typed => Ok(Rights::Exec),
             (None, Kind::Command(_) | Kind::Preset(_) | Kind::Acp(_)) => Ok(Rights::Write),
             _ => Err(Error::CannotAttempt(self.name.clone())),
         }

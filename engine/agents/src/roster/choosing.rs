@@ -84,6 +84,7 @@ impl Lineup {
             Some(Source::Typed(it)) => Agent::new(space, seat.clone(), *it.clone())?,
             None => return Err(Error::NoAgent { name: seat.clone(), known: self.seats() }.into()),
         };
+        agent.is_typed = matches!(source, Some(Source::Typed(_)));
         if self.timeout.is_some() {
             let timeout = self.timeout.clone();
             agent.time_limit = Definition { timeout, ..Definition::default() }.time_limit()?;

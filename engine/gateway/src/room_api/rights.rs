@@ -1,7 +1,9 @@
 //! What a caller from outside may do, beyond what the floor rules say. Every act comes through here.
 
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Act, ActSpec, Entry, LocalSeat, Name, Remote, Request, Status, Upload};
+use substrate_turns::{
+    Act, ActSpec, Entry, LocalSeat, Name, Remote, Request, Seat, Status, Upload,
+};
 
 use super::RoomApi;
 use super::arguments::bad;
@@ -24,6 +26,9 @@ impl RoomApi {
         self.keep_secret(&request)?;
         if let Some(spec) = ActSpec::of(&request.act) {
             permit(spec, &request.act, self.has_control)?;
+            if spec.remote == Remote::ByServer {
+                return Ok((self.project.perform(&self.space, seat, request)?, seat.status()?));
+            }
         }
         seat.act_and_look(request)
     }

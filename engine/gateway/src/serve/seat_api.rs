@@ -81,7 +81,9 @@ async fn look(
 }
 
 fn act(guest: &Guest, mut request: Request) -> Result<Entry, Problem> {
-    request.work.list_files_of(Default::default());
+    let work = &mut request.work;
+    work.list_files_of(Default::default());
+    (work.check, work.files_hash, work.prefers) = (None, None, None);
     request.blank_own_keys(guest.room_api.space.path())?;
     // These are recorded under the name `system`, whose words they are not.
     if let Act::GiveUp { reason } | Act::Halt { reason } = &mut request.act {

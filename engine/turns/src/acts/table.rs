@@ -36,6 +36,8 @@ pub enum Remote {
     Yes,
     /// The request must name its turn, since sending it twice would otherwise act twice.
     WithTurn,
+    /// The server first does its work on the project's files, which the act then records.
+    ByServer,
     /// It needs this machine's files.
     No,
 }
@@ -249,10 +251,11 @@ What you have changed since stays. It is refused if that is in the same lines.",
         about: "Have several agents each try a task in a private checkout, and rank their patches",
         parameters: &[
             required("text", Text, "The task.").positional("TASK"),
-            required("with", Texts, "The seats that compete."),
+            optional("with", Texts, "The agents that compete. By default, the seats that may write."),
             optional("check", Text, "The name of an approved check, to run on each patch."),
             optional("judge", Name, "A seat that reviews the passing patches anonymously."),
         ],
+        remote: Remote::ByServer,
         needs_control: |_| true,
         help: "Your files do not change until you adopt a patch. It exits with 1 when there is no best patch.
 
@@ -266,9 +269,10 @@ Examples:
         name: "adopt",
         about: "Apply an attempt's patch to your files, after showing it",
         parameters: &[required("seq", Number, "The entry that has the patch.")],
+        remote: Remote::ByServer,
         needs_control: |_| true,
         help: "Example:
-  substrate adopt fix-the-median-bug 4 --as chair
+  substrate adopt try-fix-the-median-3f2a9c 4 --as chair
 
 It is merged with what you have changed since. On a conflict, nothing changes.",
         ..MODERATE

@@ -71,8 +71,8 @@ impl State {
 }
 
 impl Entry {
-    /// For an answer, and for a driver's report that it gave up.
-    pub(crate) fn ends_turn_of(&self) -> Option<&Name> {
+    /// The author of an answer, or the seat that a skip names.
+    pub fn ends_turn_of(&self) -> Option<&Name> {
         match &self.details {
             Details::Skip { seat, .. } => seat.as_ref(),
             _ => self.kind().is_answer().then_some(&self.author),

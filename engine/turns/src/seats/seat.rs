@@ -71,6 +71,15 @@ pub trait Seat: Send + Sync {
         Ok(self.read(&Query::range(seq, seq).with_passes(true))?.entries.pop())
     }
 
+    /// Those of the checks' latest verdicts that are about other files than the project now has.
+    fn outdated_verdicts(&self, status: &Status) -> Result<Vec<u64>, Problem> {
+        let mut outdated = Vec::new();
+        for verdict in &status.verdicts {
+            outdated.extend(self.entry(verdict.seq)?.filter(|it| it.outdated).map(|it| it.seq));
+        }
+        Ok(outdated)
+    }
+
     /// Blocks until it is this seat's turn, the room has ended or the time is up. The status says
     /// which.
     fn wait(&self, timeout: Option<Duration>) -> Result<Status, Problem> {

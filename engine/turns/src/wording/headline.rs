@@ -8,7 +8,7 @@ use std::fmt;
 use substrate_kernel::Usd;
 
 use crate::wording::refusal::list;
-use crate::{Budget, CouncilStep, Entry, Meeting, Origin, Stage, Tally, Time, time};
+use crate::{Budget, CouncilStep, Entry, Kind, Meeting, Origin, Stage, Tally, Time, time};
 
 impl Entry {
     /// What the author did, as a sentence without its full stop. `None` for a message, which speaks
@@ -47,7 +47,9 @@ impl Entry {
         let next = details.handover().and_then(|handover| handover.next.as_ref());
         tags.extend(next.map(|next| format!("{next} next")));
         tags.extend(details.until().map(|check| format!("until {check} passes")));
-        tags.extend(self.work.tags());
+        // An attempt's own verdict is on the project before any patch.
+        let when = if self.kind() == Kind::Attempt { " before" } else { "" };
+        tags.extend(self.work.tags().into_iter().map(|tag| tag + when));
         tags.extend(self.outdated.then(|| "out of date".into()));
         tags
     }

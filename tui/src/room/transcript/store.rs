@@ -94,9 +94,12 @@ impl Store {
         })
     }
 
-    /// Forgets what was sealed or unreadable, so that it is asked for again.
+    /// Forgets what was sealed or unreadable, and verdicts, which go out of date, so that they are
+    /// asked for again.
     pub fn retry(&mut self) {
-        self.slots.retain(|_, slot| matches!(slot, Slot::Entry(..)));
+        self.slots.retain(
+            |_, slot| matches!(slot, Slot::Entry(entry, _) if entry.work.files_hash.is_none()),
+        );
     }
 
     pub fn clear(&mut self) {
