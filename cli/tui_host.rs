@@ -5,16 +5,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use substrate_agents::{Adoption, Caller, Changes, Demo, Direction, NewAttempt, Roster, discover};
+use substrate_agents::{
+    Adoption, Caller, Changes, Demo, Direction, NewAttempt, Roster, StepReader, discover,
+};
 use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, TurnSteps};
 use substrate_tui::Place;
-use substrate_tui::host::{Agent, Approval, Drivers, Host, Invitation, Revert, Slow, Tell};
+use substrate_tui::host::{
+    Agent, Approval, Drivers, Host, Invitation, Revert, Slow, StepFeed, Tell,
+};
 use substrate_turns::{Act, Entry, Name, Seat, Space, Status};
 
 use crate::context::Context;
 use crate::output::Outcome;
+use crate::runs::for_screen::project_of;
 use crate::served_project::ServedProject;
 
 pub struct CliHost {
@@ -39,6 +44,18 @@ struct RoomDrivers(substrate_agents::Drivers);
 impl Drivers for RoomDrivers {
     fn writing(&self) -> Vec<Name> {
         self.0.writing()
+    }
+}
+
+struct RunSteps(StepReader);
+
+impl StepFeed for RunSteps {
+    fn advance(&mut self) -> Result<bool, Problem> {
+        self.0.advance()
+    }
+
+    fn steps(&self) -> &TurnSteps {
+        self.0.steps()
     }
 }
 
@@ -169,6 +186,17 @@ impl Host for CliHost {
 
     fn blind_runs(&self, space: &Space, status: &Status) -> Vec<(Name, Record)> {
         substrate_agents::blind_runs(space, status)
+    }
+
+    fn steps_of(&self, record: &Record, has_details: bool) -> Box<dyn StepFeed> {
+        let reader = StepReader::new(record.clone(), &project_of(&self.context, record));
+        Box::new(RunSteps(if has_details { reader.with_details() } else { reader }))
+    }
+
+    fn prompt_of(&self, record: &Record) -> Result<String, Problem> {
+        let prompt = substrate_agents::prompt_of(&project_of(&self.context, record), record)?;
+        let hint = "Its events show what each job was given.";
+        prompt.ok_or_else(|| Problem::usage("no_prompt", "This run had no briefing.", hint))
     }
 
     fn bundled_records(&self) -> Vec<Record> {

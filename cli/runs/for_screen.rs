@@ -1,9 +1,11 @@
 //! What the replay screen asks of a run, and can't do itself without the agents' producers.
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
+use serde_json::Value;
 use substrate_bus::{Data, Record, Replay, Seq, Topology};
 use substrate_kernel::Problem;
 
@@ -11,9 +13,26 @@ use super::setup::{self, Models};
 use crate::context::Context;
 use crate::output::Outcome;
 
+/// The room of a turn's run is in the same space as its record.
+pub fn project_of(context: &Context, record: &Record) -> PathBuf {
+    let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
+    space.and_then(Path::parent).map_or_else(|| context.folder(), Into::into)
+}
+
 pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Data, Problem> {
+    let project = project_of(context, record);
     let registry = setup::registry_of(context, record);
-    Ok(Replay::of(record).registry(&registry).input(start)?)
+    let data = Replay::of(record).registry(&registry).input(start)?;
+    // A seat's model is sent its briefing before the messages of its input.
+    let mut input =
+        if data.json()?.starts_with(r#"{"messages":"#) { data.value()? } else { Value::Null };
+    if let Some(Value::Array(messages)) = input.get_mut("messages")
+        && let Some(Value::Array(briefing)) = substrate_agents::briefing_of(&project, record)?
+    {
+        messages.splice(0..0, briefing);
+        return Ok(Data::new(&input).unwrap_or(data));
+    }
+    Ok(data)
 }
 
 pub fn what_a_resume_uses(context: &Context, record: &Record) -> Result<Vec<String>, Problem> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use substrate_bus::{Data, Record};
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, TurnSteps};
 use substrate_turns::{Act, Entry, Name, Seat, Space, Status, Time};
 
 use crate::Place;
@@ -70,6 +70,12 @@ pub trait Host: Send + Sync {
     /// The runs of the blind round under way, oldest first, each with its seat.
     fn blind_runs(&self, space: &Space, status: &Status) -> Vec<(Name, Record)>;
 
+    /// With `has_details`, each step has its input, output and diff.
+    fn steps_of(&self, record: &Record, has_details: bool) -> Box<dyn StepFeed>;
+
+    /// What the agent of a turn's run was sent.
+    fn prompt_of(&self, record: &Record) -> Result<String, Problem>;
+
     fn bundled_records(&self) -> Vec<Record>;
 
     /// The input of the instance that started at that event, with what the record only names.
@@ -91,6 +97,14 @@ pub type Tell = Arc<dyn Fn(Problem) + Send + Sync>;
 pub trait Drivers {
     /// The seats whose answers are under way.
     fn writing(&self) -> Vec<Name>;
+}
+
+/// The steps of a turn's run, which may still be going on.
+pub trait StepFeed {
+    /// Reads some of what is new, and says whether there was any. It never waits.
+    fn advance(&mut self) -> Result<bool, Problem>;
+
+    fn steps(&self) -> &TurnSteps;
 }
 
 pub struct Agent {

@@ -11,6 +11,8 @@ const TABLES: &[&Table] = &[
     Global::TABLE,
     crate::session::Action::TABLE,
     crate::welcome::Action::TABLE,
+    crate::diff::Action::TABLE,
+    crate::replay::StepAction::TABLE,
     crate::replay::Action::TABLE,
     crate::replay::Browse::TABLE,
     crate::dialogs::Compare::TABLE,

@@ -20,6 +20,7 @@ mod replay;
 mod room;
 mod session;
 mod start;
+mod steps;
 mod welcome;
 
 pub use host::Host;

@@ -1,15 +1,14 @@
 //! The run behind an entry, as an export tells it.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use substrate_bus::explain::narrate;
 use substrate_bus::kind::DELTA;
 use substrate_kernel::Problem;
 use substrate_turns::export::RunAccount;
 use substrate_turns::{Entry, Space};
 
-use crate::briefing;
-use crate::driver::{MISSED, record_anywhere};
-use crate::producers::AFRESH;
+use crate::driver::record_anywhere;
+use crate::prompt::prompt_of;
 
 /// `None` for an entry that was not driven. Runs are not committed, so a clone says that it lacks them.
 pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, Problem> {
@@ -31,27 +30,7 @@ pub fn run_account(space: &Space, entry: &Entry) -> Result<Option<RunAccount>, P
         framed["data"] = event.data().value()?;
         account.events.push(framed);
     }
-    // A session was told only what it had missed, unless it turned out to be lost.
-    let header = record.header()?;
-    let is_afresh = account.events.iter().any(|event| event["kind"] == AFRESH);
-    let missed = header.references.get(MISSED).filter(|_| !is_afresh);
-    account.briefing = missed.or(header.references.values().next()).map(|named| {
-        match briefing::resolve(space.project(), &named.reference) {
-            Ok(briefing) => as_text(briefing),
-            Err(cause) => format!("It cannot be written again: {cause}"),
-        }
-    });
+    let prompt = prompt_of(space.project(), &record);
+    account.briefing = prompt.unwrap_or_else(|problem| Some(problem.message));
     Ok(Some(account))
-}
-
-fn as_text(briefing: Value) -> String {
-    let Some(messages) = briefing.as_array() else {
-        return briefing.as_str().unwrap_or_default().into();
-    };
-    let show = |message: &Value| {
-        let role = message["role"].as_str().unwrap_or_default();
-        let file = || format!("[The file {}]", message["content"][0]["name"]);
-        format!("[{role}]\n{}", message["content"].as_str().map_or_else(file, String::from))
-    };
-    messages.iter().map(show).collect::<Vec<_>>().join("\n\n")
 }

@@ -12,6 +12,8 @@
 //! | `driver` | Takes a seat's turns; see [`Drivers`] |
 //! | `changes` | The diff and the revert of a turn |
 //! | `checks`, `attempts` | Verdicts on files; beginning an attempt, and adopting a patch |
+//! | `steps` | A turn's run as words, calls and waits; see [`StepReader`] |
+//! | `prompt` | What a turn's agent was sent |
 //! | `account` | The run behind an entry, for an export |
 //! | [`bundled`] | The topologies that come with the program |
 //! | [`demo`] | A room to try, with scripted seats |
@@ -31,9 +33,11 @@ pub mod models;
 mod preset;
 mod pricing;
 mod producers;
+mod prompt;
 mod rights;
 mod roster;
 mod session;
+mod steps;
 
 pub use account::run_account;
 pub use attempts::{Adoption, Caller, NewAttempt, ReadyAttempt};
@@ -48,5 +52,7 @@ pub use error::Error;
 pub use preset::Preset;
 pub use pricing::{Price, check_prices};
 pub use producers::registry;
+pub use prompt::{briefing_of, prompt_of};
 pub use rights::Rights;
 pub use roster::{Agent, Away, Choosing, Definition, Found, Kind, Lineup, Roster, Words, discover};
+pub use steps::StepReader;

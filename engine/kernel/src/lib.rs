@@ -9,6 +9,7 @@ mod message;
 mod problem;
 mod remedy;
 mod secrets;
+mod steps;
 mod usage;
 mod usd;
 
@@ -20,5 +21,6 @@ pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
 pub use remedy::{Remedy, RoomCommand};
 pub use secrets::Secrets;
+pub use steps::{TurnStep, TurnStepKind, TurnStepState, TurnSteps};
 pub use usage::Usage;
 pub use usd::Usd;

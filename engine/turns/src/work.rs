@@ -11,6 +11,9 @@ pub struct Work {
     pub run: Option<String>,
     pub usage: Option<Usage>,
     pub duration_ms: Option<u64>,
+    /// How many tool calls it made, and how much of its time went to them.
+    pub steps: u64,
+    pub tool_ms: u64,
     /// Workspace files, relative to the project.
     pub changed: Vec<String>,
     /// Those of `changed` that were only seen to change while a command ran.

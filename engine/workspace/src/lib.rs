@@ -30,7 +30,7 @@ pub use error::{Doing, Error, Result};
 pub use files_hash::FilesHash;
 pub use history::{
     Applied, Baseline, ChangeKind, Diff, Direction, FileChange, History, Patch, Preview, Recording,
-    Step, StepId, StepKind, Summary,
+    Step, StepId, StepKind, Summary, diff_of_excerpts,
 };
 pub use paths::{
     Access, MAX_FILE_BYTES, Origin, WORKSPACE, Workspace, check_file_size, dotted, not_text, shown,

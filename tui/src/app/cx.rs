@@ -50,6 +50,15 @@ pub struct Cx {
     pub(super) waker: Waker,
 
     pub(super) covered: bool,
+    /// Set by the room screen, which other layers may not name.
+    pub to_room: Option<fn(String, Delivery, &mut Cx)>,
+}
+
+/// What becomes of a message that was written in another layer than the room's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery {
+    Send,
+    Draft,
 }
 
 impl Cx {
@@ -124,6 +133,17 @@ impl Cx {
     /// Puts `text` on the clipboard through the terminal, so it also works over SSH.
     pub fn copy(&mut self, text: impl Into<String>) {
         self.later(Effect::Copy(text.into()));
+    }
+
+    /// Hands a message to the room below. Without one, it is copied.
+    pub fn deliver(&mut self, message: String, delivery: Delivery) {
+        match self.to_room {
+            Some(to_room) => to_room(message, delivery, self),
+            None => {
+                self.copy(message);
+                self.tell("No room is open, so it is copied.");
+            }
+        }
     }
 
     pub fn ring_bell(&mut self) {

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use burst::Incoming;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
-pub use cx::{Cx, Waker};
+pub use cx::{Cx, Delivery, Waker};
 use cx::{Effect, Message};
 use hint_bar::Hint;
 pub use input::Input;
@@ -71,6 +71,7 @@ pub fn run(
         waker: Waker { messages: messages.clone(), pending: Default::default() },
 
         covered: false,
+        to_room: None,
     };
     start(&mut cx)?;
     let mut screen = Screen::open(messages.clone())?;

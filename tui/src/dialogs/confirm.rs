@@ -10,7 +10,7 @@ use super::Dialog;
 use crate::app::{Cx, Layer, Offer, Outcome};
 use crate::{fit, pane};
 
-pub(super) type OnYes = Box<dyn FnOnce(&mut Cx) -> Outcome>;
+pub type OnYes = Box<dyn FnOnce(&mut Cx) -> Outcome>;
 
 pub struct Confirm {
     title: String,

@@ -8,12 +8,14 @@ mod help;
 mod pager;
 mod picker;
 mod prompt;
+mod viewport;
 
 pub use actions::Dialog;
 pub use columns::{Column, Columns, Compare, Comparison};
-pub use confirm::Confirm;
+pub use confirm::{Confirm, OnYes};
 pub use form::{Field, Form};
 pub(crate) use help::{help, palette};
 pub use pager::Pager;
 pub use picker::{Item, Picker};
 pub use prompt::Prompt;
+pub use viewport::{Rows, Viewport};

@@ -1,35 +1,24 @@
-//! A text that may be longer than the screen: help, a diff, the decisions, a payload. It may come in
+//! A text that may be longer than the screen: help, the decisions, a payload. It may come in
 //! parts, of which only those in view are laid out.
 
-use std::collections::BTreeMap;
-
-use crossterm::event::MouseEventKind;
 use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::layout::{Rect, Size};
 use substrate_themes::Theme;
 
 use super::Dialog;
 use super::confirm::OnYes;
+use super::viewport::{Rows, Viewport};
 use crate::app::{Cx, Input, Layer, Offer, Outcome};
 use crate::pane;
 
-type Rows = Vec<Line<'static>>;
 type LayOut = Box<dyn Fn(usize, usize, &Theme) -> Rows>;
-/// A part, and a row counted from its start. Until it is settled, the row may be in another part.
-type Spot = (usize, isize);
 
 pub struct Pager {
     title: String,
     parts: usize,
     lay_out: LayOut,
     widest: u16,
-    /// The parts in view and at the end, laid out for `width`.
-    laid_out: BTreeMap<usize, Rows>,
-    width: u16,
-    top: Spot,
-    height: u16,
-    scrolls: bool,
+    viewport: Viewport,
     to_copy: Option<Box<dyn Fn() -> String>>,
     question: Option<(&'static str, OnYes)>,
 }
@@ -54,11 +43,7 @@ impl Pager {
             parts,
             lay_out: Box::new(lay_out),
             widest: 84,
-            laid_out: BTreeMap::new(),
-            width: 0,
-            top: (0, 0),
-            height: 1,
-            scrolls: false,
+            viewport: Viewport::default(),
             to_copy: None,
             question: None,
         }
@@ -80,33 +65,6 @@ impl Pager {
     ) -> Self {
         Self { question: Some((verb, Box::new(on_yes))), ..self }
     }
-
-    fn scroll(&mut self, by: isize) {
-        self.top.1 += by;
-    }
-
-    fn rows(&mut self, part: usize, theme: &Theme) -> &Rows {
-        self.laid_out.entry(part).or_insert_with(|| (self.lay_out)(part, self.width.into(), theme))
-    }
-
-    /// The same place, in the part that holds it. The end of the text is `(self.parts, 0)`.
-    fn settled(&mut self, (mut part, mut row): Spot, theme: &Theme) -> Spot {
-        while row < 0 && part > 0 {
-            part -= 1;
-            row += self.rows(part, theme).len() as isize;
-        }
-        while part < self.parts && row >= self.rows(part, theme).len() as isize {
-            row -= self.rows(part, theme).len() as isize;
-            part += 1;
-        }
-        (part, if part < self.parts { row.max(0) } else { 0 })
-    }
-
-    /// How much of the text comes before a settled spot, from 0 to 1.
-    fn share(&self, (part, row): Spot) -> f64 {
-        let rows = self.laid_out.get(&part).map_or(1, Vec::len);
-        (part as f64 + row as f64 / rows as f64) / self.parts as f64
-    }
 }
 
 impl Layer for Pager {
@@ -115,21 +73,11 @@ impl Layer for Pager {
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
         let (theme, width) = (&cx.theme, area.width.saturating_sub(4).min(self.widest));
-        if std::mem::replace(&mut self.width, width) != width {
-            self.laid_out.clear();
-        }
-        let most = area.height.saturating_sub(2).max(1) as isize;
-        let last_top = self.settled((self.parts, -most), theme);
-        let top = self.settled(self.top, theme).min(last_top);
-        let end = self.settled((top.0, top.1 + most), theme);
-        self.laid_out.retain(|part, _| (top.0..=end.0).contains(part) || *part >= last_top.0);
-
-        let rows = self.laid_out.range(top.0..).flat_map(|(_, rows)| rows);
-        let rows: Vec<_> = rows.skip(top.1 as usize).take(most as usize).collect();
-        let inside = pane::dialog(frame, area, &self.title, (width, rows.len() as u16), theme);
-        pane::rows(frame, inside, rows);
-        pane::scrollbar(frame, inside, self.share(top), self.share(end), theme);
-        (self.top, self.height, self.scrolls) = (top, inside.height, last_top > (0, 0));
+        let size = Size::new(width, area.height.saturating_sub(2));
+        let lay_out = |part| (self.lay_out)(part, width.into(), theme);
+        let height = self.viewport.fit(self.parts, size, lay_out);
+        let inside = pane::dialog(frame, area, &self.title, (width, height), theme);
+        self.viewport.draw(frame, inside, |_, _| false, theme);
     }
 
     fn offer(&self, action: Dialog) -> Offer {
@@ -137,7 +85,7 @@ impl Layer for Pager {
             Dialog::Accept => Offer::Yes.when(self.question.is_none()),
             Dialog::Yes => Offer::Hinted.when(self.question.is_some()),
             Dialog::Copy => Offer::Hinted.when(self.to_copy.is_some()),
-            Dialog::Up | Dialog::Down => Offer::Hinted.when(self.scrolls),
+            Dialog::Up | Dialog::Down => Offer::Hinted.when(self.viewport.scrolls),
             Dialog::Previous | Dialog::Next => Offer::No,
             _ => Offer::Hinted,
         }
@@ -153,14 +101,13 @@ impl Layer for Pager {
     }
 
     fn run(&mut self, action: Dialog, _: &str, cx: &mut Cx) -> Outcome {
-        let page = self.height.saturating_sub(1).max(1) as isize;
         match action {
-            Dialog::Up => self.scroll(-1),
-            Dialog::Down => self.scroll(1),
-            Dialog::PageUp => self.scroll(-page),
-            Dialog::PageDown => self.scroll(page),
-            Dialog::Top => self.top = (0, 0),
-            Dialog::Bottom => self.top = (self.parts, -(self.height as isize)),
+            Dialog::Up => self.viewport.scroll(-1),
+            Dialog::Down => self.viewport.scroll(1),
+            Dialog::PageUp => self.viewport.turn_page(-1),
+            Dialog::PageDown => self.viewport.turn_page(1),
+            Dialog::Top => self.viewport.show_start(),
+            Dialog::Bottom => self.viewport.show_end(),
             Dialog::Copy => {
                 cx.copy(self.to_copy.as_ref().map(|text| text()).unwrap_or_default());
                 cx.tell("Copied.");
@@ -175,11 +122,7 @@ impl Layer for Pager {
     }
 
     fn input(&mut self, input: Input, _: &mut Cx) -> Outcome {
-        match input {
-            Input::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => self.scroll(-3),
-            Input::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => self.scroll(3),
-            _ => {}
-        }
+        self.viewport.follow_wheel(&input);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! A run's graph and text as of its latest event, for a pane of another screen.
+//! A run's graph as of its latest event, for a pane of another screen.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use substrate_themes::{Role, Theme};
 use super::feed::Feed;
 use super::graph::{Graph, Node};
 use super::index::Track;
-use super::run::RunSource;
+use super::run::{RunSource, is_of_one_agent};
 use super::source::{Row, Source};
 use crate::app::Cx;
 use crate::fit;
@@ -84,30 +84,17 @@ impl LiveGraph {
         rows.into_iter().map(line).collect()
     }
 
-    /// The last `bytes` that the latest instance to stream has written, or else of the latest answer.
-    pub fn text(&self, bytes: usize) -> String {
-        let end = |text: &str| fit::tail(text, bytes).to_owned();
-        self.read(|source| {
-            let head = source.head();
-            let streamed = head.running().rev().find_map(|it| Some(end(it.text.as_ref()?)));
-            streamed
-                .or_else(|| Some(end(&head.answer.as_ref()?.data().text()?)))
-                .unwrap_or_default()
-        })
-    }
-
     /// What the topology says of itself.
     pub fn about(&self) -> String {
         self.read(|source| source.head().spec().about.clone())
     }
 
-    /// How many producers the topology has.
+    /// How many producers the topology has. An agent and its tools count as one.
     pub fn nodes(&self) -> usize {
-        self.read(|source| source.head().spec().producers.len())
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.read(|source| source.head().ended.is_some())
+        self.read(|source| match is_of_one_agent(&source.head().header) {
+            true => 1,
+            false => source.head().spec().producers.len(),
+        })
     }
 
     pub fn usage(&self) -> substrate_kernel::Usage {

@@ -2,7 +2,7 @@
 //!
 //! A `source` is what is replayed: a `run` or a `room`. A `feed` reads it on another thread into an
 //! `index`. A `player` holds the one cursor, and the `panes` and the `graph` draw what holds there.
-//! `screen`, `compare` and `browser` are the layers that the user opens.
+//! `screen`, `steps`, `compare` and `browser` are the layers that the user opens.
 
 mod actions;
 mod browser;
@@ -21,6 +21,7 @@ mod run;
 mod screen;
 mod sign;
 mod source;
+mod steps;
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub(crate) use actions::Action;
 pub(crate) use browser::Browse;
 pub(crate) use live::LiveGraph;
 pub(crate) use player::Damage;
+pub(crate) use steps::StepAction;
 use substrate_bus::{Record, Store};
 use substrate_turns::{Seat, Space};
 
@@ -35,12 +37,26 @@ use crate::app::{Cx, Outcome};
 
 /// A run that is going on opens at its end, and any other at its start.
 pub(crate) fn open_run(record: Record, cx: &mut Cx) -> Outcome {
+    if open_steps(&record, cx) { Ok(()) } else { open_events(record, cx) }
+}
+
+/// False unless it is the run of one agent. The events are better at showing damage.
+fn open_steps(record: &Record, cx: &mut Cx) -> bool {
+    let is_agents = record.header().is_ok_and(|header| run::is_of_one_agent(&header));
+    let screen = is_agents.then(|| steps::StepsScreen::new(record.clone(), open_events, cx).ok());
+    screen.flatten().map(|screen| cx.open(screen)).is_some()
+}
+
+fn open_events(record: Record, cx: &mut Cx) -> Outcome {
     cx.open(screen::Screen::new(run::RunSource::open(&record)?, cx));
     Ok(())
 }
 
 /// `u64::MAX` follows the end. The screen notes in `damage` what it meets.
 pub(crate) fn open_run_at(record: Record, at: Option<u64>, damage: Damage, cx: &mut Cx) -> Outcome {
+    if at.is_none_or(|at| at == u64::MAX) && open_steps(&record, cx) {
+        return Ok(());
+    }
     let mut screen = screen::Screen::new(run::RunSource::open(&record)?, cx);
     screen.player.damage = damage;
     cx.open(match at {

@@ -2,6 +2,7 @@
 //! that comes into view is parsed.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use ratatui::text::Line;
 use serde::de::IgnoredAny;
@@ -11,7 +12,9 @@ use substrate_kernel::Problem;
 use substrate_themes::Theme;
 
 use super::panes::Outline;
+use crate::dialogs::Pager;
 
+const WIDEST: u16 = 120;
 const PART_BYTES: usize = 16 << 10;
 /// No run writes deeper data, but a record can come from anywhere.
 const MAX_DEPTH: usize = 128;
@@ -72,6 +75,15 @@ impl Payload {
             parts.push(Part { depth: 0, range: root.clone(), holds: Holds::Lone });
         }
         Self { json, root, parts }
+    }
+
+    pub fn pager(self, title: String) -> Pager {
+        let payload = Rc::new(self);
+        let shown = payload.clone();
+        let rows = move |part, width, theme: &Theme| shown.rows(part, width, theme);
+        Pager::in_parts(title, payload.parts(), rows)
+            .widened_to(WIDEST)
+            .copying(move || payload.copied())
     }
 
     pub fn parts(&self) -> usize {

@@ -1,5 +1,7 @@
 //! The run behind the turn under way. It stays on show after that turn, until the next run starts.
 
+use std::time::Duration;
+
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -9,17 +11,20 @@ use substrate_turns::{Activity, Name, Phase};
 
 use crate::app::Cx;
 use crate::figures::{rounded, short_cost};
+use crate::host::StepFeed;
 use crate::pane;
 use crate::replay::LiveGraph;
 use crate::session::Session;
 
 /// More would be spent on boxes, where the latest events tell more.
 const MAX_GRAPH_ROWS: u16 = 11;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 pub(super) struct Live {
     seat: Name,
     run: String,
     pub graph: LiveGraph,
+    pub steps: Box<dyn StepFeed>,
     pub is_current: bool,
     graph_rows: u16,
 }
@@ -37,11 +42,13 @@ impl Live {
         if let (Some(run), Some(space)) = (run, &session.place.space)
             && live.as_ref().is_none_or(|live| live.run != *run)
         {
-            let graph = LiveGraph::new(cx.host.record_of(space, run, false));
+            let record = cx.host.record_of(space, run, false);
+            let (steps, graph) = (cx.host.steps_of(&record, false), LiveGraph::new(record));
             *live = Some(Self {
                 seat: seat.clone(),
                 run: run.clone(),
                 graph,
+                steps,
                 is_current: true,
                 graph_rows: 0,
             });
@@ -49,6 +56,10 @@ impl Live {
         if let Some(live) = live {
             live.is_current = run == Some(&live.run);
             live.graph.refresh(cx);
+            // The graph wakes the screen at each event. A long record takes several looks.
+            if live.is_current && live.steps.advance().unwrap_or(false) {
+                cx.wake_in(BETWEEN_LOOKS);
+            }
         }
     }
 

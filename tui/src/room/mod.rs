@@ -287,6 +287,9 @@ impl Layer for RoomScreen {
     }
 
     fn refresh(&mut self, cx: &mut Cx) -> Outcome {
+        cx.to_room = Some(|message, delivery, cx| {
+            cx.with(move |room: &mut Self, cx| room.take_message(&message, delivery, cx));
+        });
         self.session.catch_up();
         self.show_changes(cx)
     }

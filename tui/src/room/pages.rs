@@ -6,12 +6,20 @@ use ratatui::text::Line;
 use substrate_themes::{Role, Theme};
 use substrate_turns::Entry;
 
-use crate::dialogs::Pager;
+use crate::app::Cx;
+use crate::dialogs::{OnYes, Pager};
+use crate::diff::Review;
 use crate::session::Content;
-use crate::{diff, fit, markdown};
+use crate::{fit, markdown};
 
-pub(super) fn pager(title: String, content: Content) -> Pager {
-    match content {
+/// With a `question`, yes is on offer under that verb.
+pub(super) fn open(
+    title: String,
+    content: Content,
+    question: Option<(&'static str, OnYes)>,
+    cx: &mut Cx,
+) {
+    let pager = match content {
         Content::Paragraphs(all) => {
             Pager::new(title, move |width, theme| paragraphs(&all, width, theme))
         }
@@ -23,9 +31,15 @@ pub(super) fn pager(title: String, content: Content) -> Pager {
             };
             Pager::new(title, rows).copying(move || url.clone())
         }
-        Content::Diff { warning, diff } => diff::pager(title, warning, diff),
+        Content::Diff { subject, warning, diff } => {
+            return cx.open(Review::new(title, subject, diff).warning(warning).asking(question));
+        }
         Content::Decisions(entries) => decisions(title, entries.into()),
-    }
+    };
+    cx.open(match question {
+        Some((verb, on_yes)) => pager.asking(verb, on_yes),
+        None => pager,
+    });
 }
 
 fn paragraphs(all: &[(Role, String)], width: usize, theme: &Theme) -> Vec<Line<'static>> {

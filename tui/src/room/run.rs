@@ -6,7 +6,7 @@ use substrate_turns::{Act, Entry, Kind};
 use super::prompts::ask;
 use super::transcript::Transcript;
 use super::{Focus, RoomScreen, blind, external_editor, pages};
-use crate::app::{Cx, Layer, Outcome};
+use crate::app::{Cx, Delivery, Layer, Outcome};
 use crate::dialogs::Confirm;
 use crate::session::{
     Action, Confirmation, Grounds, Page, Responded, Response, ScreenCommand, Subject, Typed, View,
@@ -48,7 +48,7 @@ impl RoomScreen {
             Response::Ask { question, so_far } => ask(self, question, action, so_far, "", cx),
             // The last to be opened is on top.
             Response::Confirm(all) => all.into_iter().rev().for_each(|it| confirm(action, it, cx)),
-            Response::Show(Page { title, content }) => cx.open(pages::pager(title, content)),
+            Response::Show(Page { title, content }) => pages::open(title, content, None, cx),
             Response::ShowEntry(entry) => self.jump(entry.seq, ""),
             Response::GoTo(place) => self.go_to(place, cx)?,
             Response::Background { notice, work } => {
@@ -177,6 +177,18 @@ impl RoomScreen {
         }
     }
 
+    /// It goes by way of the draft, so a refusal loses nothing. A draft that was there is never sent unseen.
+    pub(super) fn take_message(&mut self, text: &str, delivery: Delivery, cx: &mut Cx) -> Outcome {
+        let draft = self.composer.text().trim_end().to_owned();
+        self.set_draft(format!("{draft}\n\n{text}").trim_start())?;
+        self.focus = Focus::Composer;
+        if delivery == Delivery::Draft || !draft.is_empty() {
+            cx.tell("The comments are in your draft.");
+            return Ok(());
+        }
+        self.send(cx).and(self.show_changes(cx))
+    }
+
     fn sent(&mut self) -> Outcome {
         self.transcript.follow();
         self.set_draft("")
@@ -232,6 +244,8 @@ fn confirm(action: Action, confirmation: Confirmation, cx: &mut Cx) {
     };
     match grounds {
         Grounds::Consequence { text, .. } => cx.open(Confirm::new(question, text, verb, on_yes)),
-        Grounds::Page(content) => cx.open(pages::pager(question, content).asking(verb, on_yes)),
+        Grounds::Page(content) => {
+            pages::open(question, content, Some((verb, Box::new(on_yes))), cx)
+        }
     }
 }

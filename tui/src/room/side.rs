@@ -50,7 +50,9 @@ impl RoomScreen {
         let mut panes = vec![("Floor".to_owned(), seats)];
         panes.extend(round(status, width, theme));
         panes.extend(self.decisions(width, theme));
-        let for_live = match &mut self.live {
+        // An agent's steps are in the transcript, and a graph of one box would add nothing.
+        let mut live = self.live.as_mut().filter(|live| live.graph.nodes() > 1);
+        let for_live = match &mut live {
             Some(live) => live.height(area.width, area.height / 2),
             None => {
                 panes.push(("Room".into(), facts(status, width, theme)));
@@ -73,7 +75,7 @@ impl RoomScreen {
             pane::rows(frame, block.inner(place), &rows);
             frame.render_widget(block, place);
         }
-        if let Some(live) = &mut self.live {
+        if let Some(live) = live {
             live.draw(frame, area, theme);
         }
     }

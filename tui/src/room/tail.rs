@@ -1,6 +1,7 @@
 //! What comes after the last entry: the turn under way, or why nothing is happening.
 
 use ratatui::text::Line;
+use substrate_kernel::TurnSteps;
 use substrate_text::escape_line;
 use substrate_themes::Role;
 use substrate_turns::{Activity, Kind};
@@ -9,10 +10,7 @@ use super::blind::Streams;
 use super::live::Live;
 use super::transcript::{Block, Look};
 use crate::session::{Session, why_failed};
-use crate::{fit, markdown};
-
-/// An answer that is still growing is laid out anew for each frame, so only its end is shown.
-const MAX_STREAMED_BYTES: usize = 32 << 10;
+use crate::{fit, markdown, steps};
 
 pub(super) fn block(
     session: &Session,
@@ -34,7 +32,9 @@ pub(super) fn block(
         return block;
     }
     if let Some(live) = live.filter(|live| live.is_current) {
-        return streamed(session, live, look);
+        let turn = live.steps.steps().latest(steps::MOST_STEPS, steps::MOST_TEXT_BYTES);
+        let doing = live.graph.running_now().filter(|_| live.graph.nodes() > 1);
+        return streamed(session, &turn, doing, look);
     }
     if let Some(block) = streams.block(status, look) {
         return block;
@@ -59,22 +59,22 @@ pub(super) fn block(
     Block { bar: (rows.len() - 1, theme.style(Role::Faint)), rows }
 }
 
-fn streamed(session: &Session, live: &Live, look: &mut Look) -> Block {
-    let (theme, seat, text) =
-        (look.theme, &session.status.floor, live.graph.text(MAX_STREAMED_BYTES));
-    let state = if live.graph.is_finished() && session.status.paused_at.is_some() {
-        "  is done, and posts on resume"
-    } else {
-        "  writing…"
+/// `doing` names the jobs of a topology that are running.
+fn streamed(session: &Session, turn: &TurnSteps, doing: Option<String>, look: &mut Look) -> Block {
+    let (theme, seat, text) = (look.theme, &session.status.floor, &turn.text);
+    let state = match turn.is_finished && session.status.paused_at.is_some() {
+        true => "  is done, and posts on resume",
+        false if turn.steps.is_empty() => "  writing…",
+        false => "  working…",
     };
     let mut heading = vec![look.authors.name(seat, theme), theme.span(Role::Accent, state)];
-    let doing = live.graph.running_now().filter(|_| live.graph.nodes() > 1);
     heading.extend(
         doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", escape_line(&doing)))),
     );
     let mut rows = vec![Line::default(), fit::cut(heading, look.width)];
-    rows.extend(markdown::render(&text, look.width, theme));
-    if let Some(last) = rows.last_mut().filter(|_| !text.is_empty() && !live.graph.is_finished()) {
+    rows.extend(steps::rows(turn, look.width, theme));
+    rows.extend(markdown::render(text, look.width, theme));
+    if let Some(last) = rows.last_mut().filter(|_| !text.is_empty() && !turn.is_finished) {
         last.spans.push(theme.span(Role::Accent, "▍"));
     }
     Block { bar: (rows.len() - 1, look.authors.colour(seat, theme)), rows }

@@ -11,7 +11,8 @@ pub(super) fn show(call: &mut Call) -> Responded {
     let diff = call.host.diff(call.session.space()?, &entry)?;
     let seq = if let Details::Revert { reverts } = entry.details { reverts } else { entry.seq };
     let title = format!("Changes of #{seq}");
-    Ok(Response::Show(Page { title, content: Content::Diff { warning: None, diff } }))
+    let subject = format!("the changes of #{seq}");
+    Ok(Response::Show(Page { title, content: Content::Diff { subject, warning: None, diff } }))
 }
 
 /// Fails at once if the revert would be refused, so that nobody is asked in vain.
@@ -34,7 +35,8 @@ pub(super) fn revert(call: &mut Call) -> Responded {
         false => (format!("Revert #{seq}?"), "revert", "The turn's changes are reverted."),
     };
     let warning = Some("This is what will be done to your files. /revert again undoes it.");
-    let grounds = Grounds::Page(Content::Diff { warning, diff: revert.diff.clone() });
+    let subject = format!("what reverting #{seq} would do");
+    let grounds = Grounds::Page(Content::Diff { subject, warning, diff: revert.diff.clone() });
     Confirmation::new(question, grounds, verb, move |_, host| {
         host.revert(&space, &entry, &revert, &*seat)?;
         Response::say(done)

@@ -91,8 +91,16 @@ pub struct Page {
 
 pub enum Content {
     Paragraphs(Vec<(Role, String)>),
-    Link { url: String, notes: Vec<String> },
-    Diff { warning: Option<&'static str>, diff: String },
+    Link {
+        url: String,
+        notes: Vec<String>,
+    },
+    /// `subject` says what it is of, such as `the changes of #12`.
+    Diff {
+        subject: String,
+        warning: Option<&'static str>,
+        diff: String,
+    },
     Decisions(Vec<Entry>),
 }
 

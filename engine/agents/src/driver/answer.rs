@@ -10,7 +10,7 @@ use super::turn::Turn;
 use super::waiter::Interruption;
 use super::{brief, coding, council, files, run};
 use crate::briefing::{Judging, Window};
-use crate::{Kind, Rights};
+use crate::{Kind, Rights, StepReader};
 
 /// A briefing that overflows is halved down to this many tokens.
 const SMALLEST_RETRY: u64 = 512;
@@ -47,6 +47,12 @@ pub(super) fn think(mut turn: Turn) -> Result<Request, Interruption> {
         work.list_files_of(files);
     }
     work.run = Some(turn.progress.run()).filter(|run| turn.store.record(run).exists());
+    if let Some(run) = work.run.as_ref().filter(|_| turn.agent.rights().is_some()) {
+        let mut reader = StepReader::new(turn.store.record(run), turn.room.shared.space.project());
+        if let Ok(steps) = reader.catch_up() {
+            (work.steps, work.tool_ms) = (steps.calls() as u64, steps.tool_ms);
+        }
+    }
     work.usage = Some(turn.progress.owed.usage).filter(|usage| *usage != Usage::ZERO);
     work.unseen = brief::unseen(&turn);
     work.duration_ms = Some(turn.started.elapsed().as_millis() as u64);

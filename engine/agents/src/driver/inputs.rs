@@ -5,7 +5,7 @@ use substrate_bus::{Spec, Topology};
 
 use crate::models::CacheLifetime;
 
-pub(super) const BRIEFING: &str = "briefing";
+pub(crate) const BRIEFING: &str = "briefing";
 /// The input that takes the briefing as messages.
 pub(super) const CONVERSATION: &str = "seat_conversation";
 /// The input that says how long a model's prompt is cached.

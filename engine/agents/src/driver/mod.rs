@@ -43,7 +43,7 @@ mod wakeups;
 mod withheld;
 
 pub use drivers::{Drivers, Stopper};
-pub(crate) use inputs::{MISSED, briefing_input};
+pub(crate) use inputs::{BRIEFING, MISSED, briefing_input};
 pub use outcome::why_failed;
 pub(crate) use placement::Traits;
 pub use probe::Probe;

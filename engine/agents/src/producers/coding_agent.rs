@@ -79,7 +79,11 @@ impl<P: Protocol> Producer for CodingAgent<P> {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "tool_call", "tool_result", AFRESH, UNSEEN].map(String::from).into())
+        Some(
+            ["answer", "tool_call", "tool_result", "retry", AFRESH, UNSEEN]
+                .map(String::from)
+                .into(),
+        )
     }
 
     fn grace(&self) -> Duration {

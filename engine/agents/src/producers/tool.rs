@@ -125,6 +125,7 @@ impl Tool {
             Some(kind) => self.shared.workplace.hold(Some(kind)).await?,
             None => None,
         };
+        let may_change_files = step.is_some();
         let (shared, cancel) = (Arc::clone(&self.shared), Cancel::default());
         let stops_the_call = cancel.on_drop();
         let mut running = tokio::task::spawn_blocking(move || {
@@ -139,7 +140,11 @@ impl Tool {
             }
         };
         let outcome = ran.map_err(|error| error.to_string())??;
-        job.emit("tool_result", event(id.unwrap_or_else(|| job.actor().to_string()), outcome)).await
+        let mut data = event(id.unwrap_or_else(|| job.actor().to_string()), outcome);
+        if let Some(diff) = may_change_files.then(|| self.shared.workplace.new_diff()).flatten() {
+            data["diff"] = diff.into();
+        }
+        job.emit("tool_result", data).await
     }
 }
 

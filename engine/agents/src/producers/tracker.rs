@@ -5,11 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
 use substrate_bus::Failure;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, ToolResult};
 use substrate_workspace::{Error, Recording, Step, StepId, StepKind, Summary};
 
 const LOOK_FOR_LOCK: Duration = Duration::from_millis(50);
+
+/// A larger one is left out of the run's record. The turn's own diff has it.
+const MAX_STEP_DIFF_BYTES: usize = 256 << 10;
 
 type Begin = Box<dyn Fn() -> Result<Recording, Error> + Send>;
 
@@ -79,6 +83,13 @@ impl Tracker {
         }
     }
 
+    /// What the turn has changed since this was last asked. It is only for showing a step.
+    pub fn new_diff(&self) -> Option<String> {
+        let diff =
+            tokio::task::block_in_place(|| Some(self.0.lock().recording.as_ref()?.new_diff()));
+        diff?.ok().filter(|diff| (1..=MAX_STEP_DIFF_BYTES).contains(&diff.len()))
+    }
+
     fn try_hold(self: Arc<Self>, step: Option<Step>) -> Result<Hold, Error> {
         let mut state = self.0.lock();
         state.acquire()?;
@@ -139,6 +150,17 @@ impl Calls {
             self.open.remove(id);
         }
         Ok(())
+    }
+
+    /// The data of the `tool_result` event for a call that has ended. `told` has what the agent
+    /// itself says of it: a `diff` or an `exit_code`.
+    pub fn result(&self, result: ToolResult, told: Map<String, Value>) -> Value {
+        let mut data = json!(result);
+        if let Some(diff) = self.agent.as_ref().and_then(|agent| agent.tracker.new_diff()) {
+            data["diff"] = diff.into();
+        }
+        told.into_iter().for_each(|(key, value)| data[key] = value);
+        data
     }
 
     pub fn end(&mut self, id: &str, has_succeeded: bool) {

@@ -53,6 +53,12 @@ impl Workplace {
         tracker.hold(kind.map(|kind| Step { kind, lag: Duration::ZERO })).await.map(Some)
     }
 
+    /// As [`Tracker::new_diff`].
+    pub(super) fn new_diff(&self) -> Option<String> {
+        let tracker = self.0.lock().tracker.clone()?;
+        tracker.new_diff()
+    }
+
     /// `command` in its sandbox, or else with the turn's checkout in the project's place.
     /// `session` is the folder of the only session that it may see from a sandbox.
     pub(super) async fn around(

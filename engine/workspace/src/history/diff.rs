@@ -123,6 +123,15 @@ fn compare(store: &Store, edit: &Edit, file: &mut FileChange, deadline: Instant)
     Ok(format!("{}{}{lines}", heading(&file.path), modes(old, new)))
 }
 
+/// For two versions of some part of a file. Its hunks have no line numbers, as those are not known.
+pub fn diff_of_excerpts(path: &str, before: &str, after: &str) -> String {
+    let name = substrate_text::escape_line(path);
+    let [before, after] = [before, after].map(|text| Vec::from_iter(text.lines()));
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&before, &after);
+    let lines = diff.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value()));
+    format!("diff --git a/{name} b/{name}\n@@\n{}", lines.collect::<String>())
+}
+
 fn modes(old: &Option<Version>, new: &Option<Version>) -> String {
     match (old.as_ref().map(|it| it.mode), new.as_ref().map(|it| it.mode)) {
         (None, Some(new)) => format!("new file mode {new:o}\n"),

@@ -27,7 +27,7 @@ use substrate_durable::{Lock, make_private_folder};
 
 pub use self::apply::{Applied, Preview};
 pub use self::attribution::{Step, StepId, StepKind};
-pub use self::diff::{ChangeKind, Diff, FileChange};
+pub use self::diff::{ChangeKind, Diff, FileChange, diff_of_excerpts};
 pub use self::patch::{Baseline, Patch};
 pub use self::recording::Recording;
 use self::snapshot::Snapshot;

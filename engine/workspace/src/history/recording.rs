@@ -16,8 +16,8 @@ use substrate_text::OrLog;
 use super::attribution::{Attribution, Step, StepId};
 use super::snapshot::Snapshot;
 use super::store::Store;
-use super::turn::{Summary, Turn};
-use super::{History, prune};
+use super::turn::{self, Edits, Summary, Turn};
+use super::{History, diff, prune};
 use crate::error::{Doing, Error, Result};
 use crate::stamp::FILE_CLOCK_LAG;
 
@@ -29,6 +29,9 @@ const TIME_PER_WORK: u32 = 5;
 const BURST: Duration = Duration::from_millis(250);
 /// It also rests a second for so many bytes that it has kept, or a growing log would fill the disk.
 const BYTES_PER_REST: f64 = (2 << 20) as f64;
+
+/// A step that changes more, as a build may, is given no diff of its own.
+const MOST_FILES_OF_A_STEP: usize = 50;
 
 pub struct Recording {
     history: History,
@@ -42,6 +45,8 @@ struct Progress {
     attribution: Attribution,
     path: PathBuf,
     saved: Vec<u8>,
+    /// As of the last `new_diff`.
+    described: Edits,
     tell: Box<dyn Fn(&Summary) + Send>,
 }
 
@@ -62,8 +67,9 @@ impl History {
         turn.has_gaps |= turn.is_running;
         turn.began.get_or_insert(SystemTime::now() - FILE_CLOCK_LAG);
         tell(&turn.summary());
+        let (described, saved, tell) = (turn.edits.clone(), Vec::new(), Box::new(tell));
         let attribution = Attribution::new(snapshot, turn);
-        let progress = Progress { attribution, path, saved: Vec::new(), tell: Box::new(tell) };
+        let progress = Progress { attribution, path, saved, described, tell };
         let shared = Arc::new(Mutex::new(progress));
 
         let (stopped, stop) = std::io::pipe().doing("watch", &self.root)?;
@@ -88,6 +94,19 @@ impl Recording {
         let mut progress = self.shared.lock();
         progress.attribution.close(step, was_early);
         progress.save();
+    }
+
+    /// What the turn has changed since this was last asked, without its commands' ignored files.
+    pub fn new_diff(&self) -> Result<String> {
+        let mut progress = self.shared.lock();
+        let now = progress.attribution.turn().edits;
+        let mut edits = turn::between(&progress.described, &now);
+        progress.described = now;
+        edits.retain(|_, it| !turn::is_ignored(it) || it.iter().any(|edit| !edit.is_observed));
+        if edits.len() > MOST_FILES_OF_A_STEP {
+            return Ok(String::new());
+        }
+        Ok(diff::describe(&progress.attribution.snapshot.store, &edits)?.text)
     }
 
     /// Closes the open steps, syncs the record and gives up the lock. After a failure, the summary

@@ -128,6 +128,15 @@ impl From<Known> for Version {
 }
 
 impl Edit {
+    pub fn reversed(&self) -> Self {
+        Self { before: self.after.clone(), after: self.before.clone(), ..*self }
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        Version::same(self.before.as_ref(), other.before.as_ref())
+            && Version::same(self.after.as_ref(), other.after.as_ref())
+    }
+
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
         self.before.iter().chain(&self.after)
     }
@@ -150,6 +159,19 @@ pub fn add(edits: &mut Edits, path: String, mut edit: Edit) {
     if !of_file.is_empty() {
         edits.insert(path, of_file);
     }
+}
+
+/// What a turn did between two states of its record.
+pub fn between(earlier: &Edits, later: &Edits) -> Edits {
+    let mut edits = Edits::new();
+    for path in BTreeSet::from_iter(earlier.keys().chain(later.keys())) {
+        let [earlier, later] =
+            [earlier, later].map(|it| it.get(path).map_or(&[][..], Vec::as_slice));
+        let common = earlier.iter().zip(later).take_while(|(a, b)| a.is_same(b)).count();
+        let undone = earlier[common..].iter().rev().map(Edit::reversed);
+        undone.chain(later[common..].to_vec()).for_each(|it| add(&mut edits, path.clone(), it));
+    }
+    edits
 }
 
 pub fn is_ignored(edits: &[Edit]) -> bool {

@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde_json::Value;
-use substrate_bus::{Body, Event, Header, Result, explain, kind};
+use substrate_bus::{Body, Event, Header, Result, Started, explain, kind};
 use substrate_text::shortened;
 use substrate_themes::Role;
 
 use super::wording::{add_piece, costs, fields, is_conventional, rules, said, stream, summary};
-use super::{RunSource, status_role};
+use super::{RunSource, is_of_one_agent, status_role};
 use crate::figures::{grouped, spell, stopwatch};
 use crate::fit::tail;
 use crate::replay::index::Seq;
@@ -52,6 +52,7 @@ impl RunSource {
             node: self.index().node_named(event.subject().kind()),
             kind: event.kind().into(),
             text: match &event.body {
+                Body::Started(started) if self.is_briefed(started) => "its briefing".into(),
                 Body::Started(started) => started.input.as_ref().map(summary).unwrap_or_default(),
                 Body::Cancelled(_) | Body::Interrupted(_) => String::new(),
                 Body::Emitted { kind, data } if !is_conventional(kind) || data.is_stored() => {
@@ -61,6 +62,12 @@ impl RunSource {
             },
             is_streaming: false,
         }
+    }
+
+    /// A seat's model starts with no messages but its briefing, which is in its settings.
+    fn is_briefed(&self, started: &Started) -> bool {
+        let input = started.input.as_ref().and_then(|input| input.json().ok());
+        input == Some(r#"{"messages":[]}"#) && is_of_one_agent(&self.head().header)
     }
 
     /// What the instance that sent event `piece` streamed within `range`, read from the record.
@@ -80,11 +87,13 @@ impl RunSource {
     fn streamed(&mut self, piece: Seq, seq: Seq) -> Result<Arc<String>> {
         let start =
             self.index().lane_of(piece).map_or(0, |lane| self.index().lanes[lane as usize].start);
-        Ok(self
-            .state_at(seq)?
-            .instance(start.into())
-            .and_then(|it| it.text.clone())
-            .unwrap_or_default())
+        let mut as_of = |seq| {
+            let state = self.state_at(seq)?;
+            Ok(state.instance(start.into()).and_then(|it| it.text.clone()).unwrap_or_default())
+        };
+        // What has just been withdrawn is still what it wrote.
+        as_of(seq)
+            .and_then(|text| if text.is_empty() && seq > 1 { as_of(seq - 1) } else { Ok(text) })
     }
 
     pub(super) fn describe_data(&mut self, seq: Seq) -> Result<Vec<Part>> {
@@ -194,7 +203,7 @@ impl RunSource {
         if let Some(cause) = event.cause.filter(|cause| *cause > 1) {
             parts.push(Part::Link(cause as Seq, explain::narrate(&self.timeline.event(cause)?)));
         }
-        match &started.input {
+        match started.input.as_ref().filter(|_| !self.is_briefed(started)) {
             Some(input) => parts.extend(fields(input)?),
             None => parts.push(Part::Text(
                 Role::Faint,

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use indexing::Indexer;
 
-use substrate_bus::{Body, Data, Error, Event, Record, State, Status, Timeline, kind};
+use substrate_bus::{Body, Data, Error, Event, Header, Record, State, Status, Timeline, kind};
 use substrate_kernel::{Class, Problem};
 use substrate_themes::Role;
 
@@ -166,6 +166,13 @@ fn payload(event: &Event) -> Data {
 
 fn modified(record: &Record) -> Option<SystemTime> {
     std::fs::metadata(record.path()).and_then(|file| file.modified()).ok()
+}
+
+/// Whether it is a seat's turn that a graph would tell nothing about: one job, or a model with its tools.
+pub fn is_of_one_agent(header: &Header) -> bool {
+    let mut names: Vec<_> = header.topology.producers.iter().map(|it| it.name.as_str()).collect();
+    names.sort_unstable();
+    header.options.contains_key("seat") && matches!(names[..], [_] | ["lost", "model", "tool"])
 }
 
 pub fn status_role(status: Status) -> Role {

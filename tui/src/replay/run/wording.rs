@@ -81,7 +81,8 @@ pub fn costs(state: &State) -> Vec<Part> {
     [Part::Text(Role::Text, whole)].into_iter().chain(each).collect()
 }
 
-/// Adds a `delta` event's text to what came before it, which it may withdraw.
+/// Adds a `delta` event's text to what came before it, which it may replace. Text that is only
+/// withdrawn stays, as a coding agent withdraws its words at each call.
 pub fn add_piece(text: &mut String, delta: &Data) {
     #[derive(serde::Deserialize)]
     struct Delta {
@@ -90,6 +91,7 @@ pub fn add_piece(text: &mut String, delta: &Data) {
         retract: bool,
     }
     match delta.parse() {
+        Some(Delta { text: piece, retract: true }) if piece.is_empty() => text.push('\n'),
         Some(Delta { text: piece, retract: true }) => *text = piece,
         Some(Delta { text: piece, .. }) => text.push_str(&piece),
         None => {}

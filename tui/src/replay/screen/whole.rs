@@ -1,13 +1,8 @@
 //! Opens all that an event holds. For a start that is its input, which a record may only name.
 
-use std::rc::Rc;
-
 use super::Screen;
 use crate::app::{Cx, Outcome};
-use crate::dialogs::Pager;
 use crate::replay::payload::Payload;
-
-const WIDEST: u16 = 120;
 
 impl Screen {
     pub(super) fn open_whole(&self, cx: &mut Cx) -> Outcome {
@@ -19,23 +14,13 @@ impl Screen {
             cx.spawn(
                 move || Payload::of(host.input_of(&record, seq.into())?),
                 move |input, cx| {
-                    cx.open(pager(format!("The input of {}", row.who), input?));
+                    cx.open(input?.pager(format!("The input of {}", row.who)));
                     Ok(())
                 },
             );
         } else {
-            cx.open(pager(format!("{seq} {} {}", row.who, row.kind), indexed.source.whole(seq)?));
+            cx.open(indexed.source.whole(seq)?.pager(format!("{seq} {} {}", row.who, row.kind)));
         }
         Ok(())
     }
-}
-
-fn pager(title: String, payload: Payload) -> Pager {
-    let payload = Rc::new(payload);
-    let shown = payload.clone();
-    Pager::in_parts(title, payload.parts(), move |part, width, theme| {
-        shown.rows(part, width, theme)
-    })
-    .widened_to(WIDEST)
-    .copying(move || payload.copied())
 }

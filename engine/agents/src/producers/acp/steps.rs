@@ -15,7 +15,7 @@ use crate::producers::tracker::Calls;
 const LAG: Duration = Duration::from_millis(15);
 
 pub(super) struct Steps {
-    calls: Calls,
+    pub calls: Calls,
     /// A call's kind and files may come in any of its updates.
     known: HashMap<String, (ToolKind, Vec<String>)>,
 }

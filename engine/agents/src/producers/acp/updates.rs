@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{
     ContentBlock, SessionUpdate, ToolCallStatus, ToolCallUpdate,
 };
 use futures::FutureExt;
-use serde_json::json;
+use serde_json::{Map, json};
 use substrate_bus::{Failure, Job};
 use substrate_kernel::{ToolCall, ToolResult, Usd};
 use tokio::sync::mpsc;
@@ -102,7 +102,8 @@ pub(super) async fn record(
                 let output = json!(update.fields.content.unwrap_or_default()).to_string();
                 let id = update.tool_call_id.to_string();
                 call_meter.send_result(output.len());
-                job.emit("tool_result", ToolResult { id, output, is_error }).await
+                let result = ToolResult { id, output, is_error };
+                job.emit("tool_result", steps.calls.result(result, Map::new())).await
             }
             SessionUpdate::UsageUpdate(update) => {
                 let dollars = update.cost.filter(|cost| cost.currency == "USD");

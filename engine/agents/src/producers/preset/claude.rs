@@ -135,6 +135,13 @@ pub(super) fn read(event: &Value) -> Vec<News> {
                 "It has reached a usage limit, and would wait {minutes} min."
             ))]
         }
+        "system" if event["subtype"] == "api_retry" => {
+            let status = event["error_status"].as_u64().map(|it| format!(" (HTTP {it})"));
+            let reason = format!("{}{}", text(&event["error"]), status.unwrap_or_default());
+            let (attempt, wait_ms) =
+                (count(&event["attempt"]) + 1, count(&event["retry_delay_ms"]));
+            vec![News::Retry(json!({"attempt": attempt, "reason": reason, "wait_ms": wait_ms}))]
+        }
         "result" if event["is_error"] == true => {
             let said = [&event["result"], &event["errors"][0], &event["subtype"]];
             let said = said.into_iter().find_map(Value::as_str).unwrap_or("");
@@ -147,6 +154,22 @@ pub(super) fn read(event: &Value) -> Vec<News> {
         }
         _ => vec![],
     }
+}
+
+/// The diff that comes with an edit's result. The file itself may have changed again by now.
+pub(super) fn diff(event: &Value, project: &Path) -> Option<String> {
+    let result = &event["tool_use_result"];
+    let path = Path::new(result["filePath"].as_str()?);
+    let name = path.strip_prefix(project).unwrap_or(path).to_string_lossy();
+    let name = substrate_text::escape_line(&name);
+    let hunk = |hunk: &Value| {
+        let [a, b, c, d] =
+            ["oldStart", "oldLines", "newStart", "newLines"].map(|it| count(&hunk[it]));
+        let lines = items(&hunk["lines"]).iter().map(|line| text(line) + "\n");
+        format!("@@ -{a},{b} +{c},{d} @@\n{}", lines.collect::<String>())
+    };
+    let hunks: String = items(&result["structuredPatch"]).iter().map(hunk).collect();
+    (!hunks.is_empty()).then(|| format!("diff --git a/{name} b/{name}\n{hunks}"))
 }
 
 /// This turn's own calls, and then all of the session's.

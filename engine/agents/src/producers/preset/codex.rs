@@ -120,7 +120,10 @@ pub(super) fn read(event: &Value) -> Vec<News> {
             };
             vec![News::UsageSoFar(usage), News::Done(None)]
         }
-        // Its other errors are warnings, or precede a retry.
+        ("error", _) if text(&event["message"]).starts_with("Reconnecting") => {
+            vec![News::Retry(json!({"reason": event["message"]}))]
+        }
+        // Its other errors are warnings.
         ("turn.failed", _) => vec![News::Failed(text(&event["error"]["message"]))],
         _ => vec![],
     }

@@ -15,7 +15,7 @@ mod steps;
 use std::io;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use substrate_bus::{Failure, Job, Mistake, Process};
 use substrate_kernel::{Problem, Usage};
 
@@ -209,8 +209,13 @@ impl CommandLine {
                     News::Result(result) => {
                         calls.end(&result.id, !result.is_error);
                         call_meter.send_result(result.output.len());
-                        job.emit("tool_result", result).await?;
+                        job.emit(
+                            "tool_result",
+                            calls.result(result, self.preset.told(&event, job)),
+                        )
+                        .await?;
                     }
+                    News::Retry(retry) => job.emit("retry", retry).await?,
                     News::Usage(usage) => {
                         *counted = Some(billing::by_model(usage, &event, &call_meter.pricing))
                     }
@@ -248,6 +253,21 @@ impl Preset {
             Self::Codex => codex::read(event),
             Self::Gemini => gemini::read(event),
         }
+    }
+
+    /// What the event with a call's result says besides.
+    fn told(self, event: &Value, job: &Job) -> Map<String, Value> {
+        let told = match self {
+            Self::Claude => {
+                let project = workspace(job).canonicalize().unwrap_or_default();
+                claude::diff(event, &project).map(|diff| ("diff".into(), diff.into()))
+            }
+            Self::Codex => {
+                event["item"]["exit_code"].as_i64().map(|it| ("exit_code".into(), it.into()))
+            }
+            Self::Gemini => None,
+        };
+        told.into_iter().collect()
     }
 
     fn failure(self, complaint: &str) -> Failure {

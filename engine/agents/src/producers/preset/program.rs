@@ -45,6 +45,8 @@ pub(super) enum News {
     StartOver,
     Call(ToolCall),
     Result(ToolResult),
+    /// It will ask its model again. With the data of the `retry` event.
+    Retry(Value),
     Usage(Usage),
     /// For all turns of the session so far.
     UsageSoFar(Usage),
