@@ -18,7 +18,7 @@ const GROUPS: [(&str, &str); 9] = [
     ("Moderate", "pause resume redirect skip seat blind poll council decide budget summarize end"),
     ("Read", "rooms status read search decisions export"),
     ("Keep the record", "verify repair fork diff"),
-    ("Bring others in", "agent attend mcp serve invite changes revert adopt"),
+    ("Bring others in", "agent attend mcp serve invite changes revert adopt commit"),
     ("Runs", "run runs replay inspect topology"),
     ("Tools", "host worker"),
     ("Shell", "completions"),

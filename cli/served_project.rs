@@ -1,6 +1,7 @@
 //! Gives the gateway the files and runs that it may not depend on itself.
 
-use substrate_agents::{Adoption, Caller, Changes, NewAttempt};
+use serde_json::{Value, json};
+use substrate_agents::{Adoption, Caller, Changes, NewAttempt, RoomChanges};
 use substrate_gateway::Project;
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Entry, Refusal, Request, Seat, Space};
@@ -26,5 +27,30 @@ impl Project for ServedProject {
                 ready.begin(seat)
             }
         }
+    }
+
+    fn room_diff(&self, space: &Space, seat: &dyn Seat) -> Result<String, Problem> {
+        let changes = RoomChanges::of(space, seat)?;
+        Ok(changes.shown(&changes.diff()?))
+    }
+
+    fn preview_commit(
+        &self,
+        space: &Space,
+        seat: &dyn Seat,
+        message: Option<&str>,
+    ) -> Result<(String, String), Problem> {
+        let commit = RoomChanges::of(space, seat)?.plan_commit()?;
+        commit.message(message).map(|message| (commit.shown, message))
+    }
+
+    fn commit(
+        &self,
+        space: &Space,
+        seat: &dyn Seat,
+        message: Option<&str>,
+    ) -> Result<(Value, String), Problem> {
+        let made = RoomChanges::of(space, seat)?.plan_commit()?.make(message)?;
+        Ok((json!(made), made.in_words()))
     }
 }

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use substrate_agents::{
-    Adoption, Caller, Changes, Demo, Direction, NewAttempt, Roster, StepReader, discover,
+    Adoption, Caller, Changes, Demo, Direction, NewAttempt, RoomChanges, Roster, StepReader,
+    discover,
 };
 use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
 use substrate_kernel::{Problem, TurnSteps};
 use substrate_tui::Place;
 use substrate_tui::host::{
-    Agent, Approval, Drivers, Host, Invitation, Revert, Slow, StepFeed, Tell,
+    Agent, Approval, Commit, Drivers, Host, Invitation, Revert, Slow, StepFeed, Tell,
 };
 use substrate_turns::{Act, Entry, Name, Seat, Space, Status};
 
@@ -136,6 +137,24 @@ impl Host for CliHost {
 
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem> {
         Ok(Changes::shown(&Changes::of(space, entry)?.diff()?))
+    }
+
+    fn room_diff(&self, space: &Space, seat: &dyn Seat) -> Result<String, Problem> {
+        let changes = RoomChanges::of(space, seat)?;
+        Ok(changes.shown(&changes.diff()?))
+    }
+
+    fn plan_commit(
+        &self,
+        space: &Space,
+        moderator: &dyn Seat,
+        message: Option<&str>,
+    ) -> Result<Commit, Problem> {
+        let commit = RoomChanges::of(space, moderator)?.plan_commit()?;
+        let (message, diff) = (commit.message(message)?, commit.shown.clone());
+        let agreed = message.clone();
+        let make = Box::new(move || Ok(commit.make(Some(&agreed))?.in_words()));
+        Ok(Commit { message, diff, make })
     }
 
     fn preview_revert(&self, space: &Space, entry: &Entry) -> Result<Revert, Problem> {

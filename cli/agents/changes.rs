@@ -1,7 +1,7 @@
 //! `substrate changes` and `substrate revert`.
 
 use serde_json::json;
-use substrate_agents::{Changes, Direction};
+use substrate_agents::{Changes, Direction, RoomChanges};
 use substrate_kernel::Problem;
 use substrate_text::{escape_controls, escape_line};
 use substrate_turns::{Refusal, Seat, parse_name};
@@ -11,6 +11,15 @@ use crate::output::{self, Outcome};
 
 /// No room has this many entries, and no run's id is shorter.
 const RUN_ID_LENGTH: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// A room's name, or an invite URL
+    room: String,
+    /// The entry that ended or stopped a turn, or its run [default: all turns]
+    #[arg(value_name = "SEQ_OR_RUN")]
+    turn: Option<String>,
+}
 
 #[derive(clap::Args)]
 pub struct Turn {
@@ -31,6 +40,41 @@ pub struct Revert {
     /// Go ahead without asking
     #[arg(long)]
     yes: bool,
+}
+
+impl Show {
+    pub fn run(self, context: &Context) -> Outcome {
+        match self.turn {
+            Some(turn) => Turn { room: self.room, turn }.show(context),
+            None if substrate_gateway::is_invite(&self.room) => self.show_from_afar(context),
+            None => self.show_room(context),
+        }
+    }
+
+    fn show_room(&self, context: &Context) -> Outcome {
+        let changes = RoomChanges::of(&context.space()?, &*context.seat(&self.room)?)?;
+        let diff = changes.diff()?;
+        if context.json {
+            return output::json(&json!({
+                "files": diff.files, "diff": diff.text, "incomplete": diff.is_incomplete, "unknown": changes.unknown,
+            }));
+        }
+        output::line(escape_controls(changes.shown(&diff).trim_end_matches('\n')))
+    }
+
+    fn show_from_afar(&self, context: &Context) -> Outcome {
+        let seat = context.remote_seat(&self.room, Some(substrate_gateway::PATIENCE))?;
+        let (mut diff, mut offset) = (String::new(), Some(0));
+        while offset.is_some() {
+            let page = seat.call("changes", json!({"offset": offset}))?;
+            diff += page["diff"].as_str().unwrap_or_default();
+            offset = page["offset"].as_u64().filter(|next| Some(*next) > offset);
+        }
+        match context.json {
+            true => output::json(&json!({"diff": diff})),
+            false => output::line(escape_controls(diff.trim_end_matches('\n'))),
+        }
+    }
 }
 
 impl Turn {
@@ -59,7 +103,7 @@ impl Turn {
         }
     }
 
-    pub fn show(&self, context: &Context) -> Outcome {
+    fn show(&self, context: &Context) -> Outcome {
         let (changes, _) = self.open(context)?;
         let (diff, reverted) = (changes.diff()?, changes.is_reverted()?);
         if context.json {

@@ -2,6 +2,7 @@
 
 mod attend;
 mod changes;
+mod commit;
 mod demo;
 mod options;
 mod roster;
@@ -26,11 +27,14 @@ pub enum Command {
     /// Take the turns of a room's agents, until the room ends
     #[command(after_help = attend::EXAMPLES)]
     Attend(attend::Attend),
-    /// Show what a turn changed in the project's files
-    #[command(after_help = "Example:\n  substrate changes api 12")]
-    Changes(changes::Turn),
+    /// Show what a room, or one turn, changed in the project's files
+    #[command(after_help = "Examples:\n  substrate changes api\n  substrate changes api 12")]
+    Changes(changes::Show),
     #[command(about = row("revert").about, after_help = row("revert").help)]
     Revert(changes::Revert),
+    /// Commit just the room's changes to Git, after showing them
+    #[command(after_help = commit::HELP)]
+    Commit(commit::Commit),
 }
 
 impl Command {
@@ -39,7 +43,8 @@ impl Command {
             Self::Demo(room) => room.run(context),
             Self::Agent(command) => command.run(context),
             Self::Attend(attend) => attend.run(context),
-            Self::Changes(turn) => turn.show(context),
+            Self::Changes(show) => show.run(context),
+            Self::Commit(commit) => commit.run(context),
             Self::Revert(revert) => revert.run(context),
         }
     }

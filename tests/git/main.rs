@@ -1,5 +1,6 @@
 //! Real git, and formatters, at work in a project while Substrate runs there.
 
+mod committing;
 mod formatters;
 mod interleaved;
 mod local_files;

@@ -20,5 +20,6 @@ mod mcp_clients;
 mod models;
 mod room;
 mod sessions;
+mod steps;
 mod tools;
 mod whose_change;

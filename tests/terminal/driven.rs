@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use substrate_test_support::eventually;
+use substrate_test_support::{Ran, eventually};
 
 use crate::*;
 
@@ -113,6 +113,52 @@ fn a_turns_changes_are_shown_reverted_and_put_back() {
     project.write("plan.txt", "my own edit\n");
     chair.submit("/revert 3");
     chair.wait_for("have changed since #3: plan.txt");
+}
+
+#[test]
+fn comments_on_a_diff_go_as_one_message_and_the_rooms_changes_are_committed() {
+    let project =
+        with_builder(&["--tools", "write"], "printf 'a\\nB\\nC\\n' > plan.txt; echo Done.");
+    project.write("plan.txt", "a\nb\n");
+    project.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+    let git = |script| Ran::from(project.shell(script).output().unwrap()).ok();
+    git("git init -q; git add plan.txt; git commit -qm First");
+    let mut chair = join(&project, "chair", SMALL);
+    chair.submit("Go.");
+    chair.wait_for("± plan.txt");
+    speak(&project, "Fine.");
+    chair.wait_for("Your turn");
+    chair.submit("/commit Capitals");
+    assert!(chair.wait_for("Commit these changes?").contains("Substrate-Entry: 3"));
+    chair.press("y");
+    chair.wait_for("Committed 1 file");
+    assert_eq!(git("git log -1 --format=%s; git show HEAD:plan.txt"), "Capitals\na\nB\nC\n");
+
+    chair.submit("/changes");
+    chair.wait_for("All changes of the room");
+    chair.press("end v k enter");
+    chair.wait_for("plan.txt:2-3");
+    chair.submit("Why capitals?");
+    chair.wait_for("✎ Why capitals?");
+    chair.press("k k enter");
+    chair.submit("Keep this.");
+    chair.wait_for("2 comments");
+    chair.press("s");
+    let said = eventually("it is sent", || {
+        project.json_lines(&["read", "api", "--after", "4"]).first().map(|it| it["body"].clone())
+    });
+    assert_eq!(
+        said,
+        "Comments on the room's changes:\n\n`plan.txt:2 (removed)`\n```diff\n-b\n```\nKeep this.\n\n\
+         `plan.txt:2-3`\n```diff\n+B\n+C\n```\nWhy capitals?"
+    );
+
+    chair.submit("/changes 3");
+    chair.press("end enter");
+    chair.submit("Not sent.");
+    chair.press("esc");
+    chair.wait_for("The comments are in your draft.");
+    assert!(draft(&chair).ends_with("Not sent."));
 }
 
 #[test]

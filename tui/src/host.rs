@@ -33,6 +33,17 @@ pub trait Host: Send + Sync {
     /// What an entry's turn changed, as a unified diff.
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem>;
 
+    /// The same for all the room's turns together.
+    fn room_diff(&self, space: &Space, seat: &dyn Seat) -> Result<String, Problem>;
+
+    /// Without a `message`, the commit has the room's topic.
+    fn plan_commit(
+        &self,
+        space: &Space,
+        moderator: &dyn Seat,
+        message: Option<&str>,
+    ) -> Result<Commit, Problem>;
+
     fn preview_revert(&self, space: &Space, entry: &Entry) -> Result<Revert, Problem>;
 
     /// Does what was previewed, if that is still to do, and records it in the room.
@@ -125,6 +136,14 @@ pub struct Invitation {
     pub expires: Time,
     /// The server is part of this process, and ends with it.
     pub is_served_here: bool,
+}
+
+/// A commit of the room's changes, yet to be made.
+pub struct Commit {
+    pub message: String,
+    pub diff: String,
+    /// Runs the user's hooks, so it may take long. It says in a sentence what it did.
+    pub make: Box<dyn FnOnce() -> Result<String, Problem> + Send>,
 }
 
 /// What reverting a turn would do.

@@ -23,6 +23,7 @@ mod start;
 mod steps;
 mod welcome;
 
+pub use editor::edit_in;
 pub use host::Host;
 pub use plain::open_plain;
 pub use session::Place;

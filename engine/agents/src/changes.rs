@@ -34,6 +34,11 @@ pub(crate) fn first_run(run: &str) -> &str {
     run.split('-').next().unwrap_or(run)
 }
 
+/// A turn's changes are kept under the name of its first try.
+pub(crate) fn first_run(run: &str) -> &str {
+    run.split('-').next().unwrap_or(run)
+}
+
 /// What an entry says of a turn's files.
 pub(crate) fn listed(summary: &Summary) -> Work {
     let mut bytes = 0;
@@ -228,7 +233,7 @@ fn notes(files: &[FileChange]) -> String {
     ) + &note("Ignored by Git, and named on no entry", &those(|it| it.ignored))
 }
 
-fn note(what: &str, paths: &[String]) -> String {
+pub(crate) fn note(what: &str, paths: &[String]) -> String {
     let paths: Vec<_> = paths.iter().map(|path| substrate_text::escape_line(path)).collect();
     if paths.is_empty() { String::new() } else { format!("{what}: {}\n", paths.join(", ")) }
 }

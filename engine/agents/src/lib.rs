@@ -12,6 +12,7 @@
 //! | `driver` | Takes a seat's turns; see [`Drivers`] |
 //! | `changes` | The diff and the revert of a turn |
 //! | `checks`, `attempts` | Verdicts on files; beginning an attempt, and adopting a patch |
+//! | `room_changes` | The diff and the commit of all a room's turns |
 //! | `steps` | A turn's run as words, calls and waits; see [`StepReader`] |
 //! | `prompt` | What a turn's agent was sent |
 //! | `account` | The run behind an entry, for an export |
@@ -35,6 +36,7 @@ mod pricing;
 mod producers;
 mod prompt;
 mod rights;
+mod room_changes;
 mod roster;
 mod session;
 mod steps;
@@ -54,5 +56,6 @@ pub use pricing::{Price, check_prices};
 pub use producers::registry;
 pub use prompt::{briefing_of, prompt_of};
 pub use rights::Rights;
+pub use room_changes::{CommitMade, RoomChanges, RoomCommit};
 pub use roster::{Agent, Away, Choosing, Definition, Found, Kind, Lineup, Roster, Words, discover};
 pub use steps::StepReader;

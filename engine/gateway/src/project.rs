@@ -1,6 +1,7 @@
 //! What a server needs of the project's files and runs, whose crates it may not use. The binary
 //! implements it.
 
+use serde_json::Value;
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Request, Seat, Space};
 
@@ -10,4 +11,23 @@ pub trait Project: Send + Sync {
 
     /// Carries out an act that is `Remote::ByServer`, and records it.
     fn perform(&self, space: &Space, seat: &dyn Seat, request: Request) -> Result<Entry, Problem>;
+
+    /// The same for all the room's turns together.
+    fn room_diff(&self, space: &Space, seat: &dyn Seat) -> Result<String, Problem>;
+
+    /// The diff and the message of the commit that `commit` would make.
+    fn preview_commit(
+        &self,
+        space: &Space,
+        seat: &dyn Seat,
+        message: Option<&str>,
+    ) -> Result<(String, String), Problem>;
+
+    /// Commits the room's changes, and tells of that as data and in words.
+    fn commit(
+        &self,
+        space: &Space,
+        seat: &dyn Seat,
+        message: Option<&str>,
+    ) -> Result<(Value, String), Problem>;
 }

@@ -5,7 +5,7 @@
 //! | `paths` | A [`Workspace`], and the check that every path passes |
 //! | [`protection`] | The names that agents may not see or change |
 //! | [`index`] | The change detector, for turns and for tool effects |
-//! | `history` | What each turn changed: recording it, its diff, and applying it either way; patches |
+//! | `history` | What each turn changed: recording it, its diff, applying it either way, and committing it; patches |
 //! | `checkout` | A private copy for a turn that must not touch the project |
 //! | `files_hash` | One hash for all of them, by which a verdict goes out of date |
 //! | `git`, `ignore_rules` | What Git did, and what it ignores |
@@ -29,8 +29,8 @@ pub use checkout::{Checkout, Sharing};
 pub use error::{Doing, Error, Result};
 pub use files_hash::FilesHash;
 pub use history::{
-    Applied, Baseline, ChangeKind, Diff, Direction, FileChange, History, Patch, Preview, Recording,
-    Step, StepId, StepKind, Summary, diff_of_excerpts,
+    Applied, Baseline, ChangeKind, Commit, CommitError, Committed, Diff, Direction, FileChange,
+    History, Patch, Preview, Recording, Step, StepId, StepKind, Summary, diff_of_excerpts,
 };
 pub use paths::{
     Access, MAX_FILE_BYTES, Origin, WORKSPACE, Workspace, check_file_size, dotted, not_text, shown,

@@ -51,6 +51,8 @@ impl Request {
 pub enum Reply {
     Text(String),
     Call(&'static str, Value),
+    /// Text, and then a call.
+    Step(&'static str, &'static str, Value),
     /// Text, and then the reason that the model ran out of tokens.
     OutOfRoom(&'static str),
     /// Text, and then the connection closes.
@@ -160,6 +162,9 @@ fn events(request: &Request, reply: &Reply) -> Vec<Value> {
     let (text, call) = match reply {
         Reply::Text(text) => (text.as_str(), None),
         Reply::Call(name, input) => ("", Some((format!("call_{}", request.number), *name, input))),
+        Reply::Step(text, name, input) => {
+            (*text, Some((format!("call_{}", request.number), *name, input)))
+        }
         Reply::OutOfRoom(text) | Reply::Cut(text) | Reply::Broken(text) | Reply::Stall(text) => {
             (*text, None)
         }
@@ -232,21 +237,26 @@ fn anthropic(content: &Content) -> (Vec<Value>, Vec<Value>) {
         stop(0),
     ];
     let mut reason = if content.is_out_of_room { "max_tokens" } else { "end_turn" };
-    if let Some((id, name, input)) = &content.call {
-        reason = "tool_use";
-        events.push(start(1, json!({"type": "tool_use", "id": id, "name": name, "input": {}})));
-        events.extend(
-            halves(input)
-                .map(|piece| delta(1, json!({"type": "input_json_delta", "partial_json": piece}))),
-        );
-    } else {
+    let mut index = 0;
+    if content.call.is_none() || !content.words.is_empty() {
+        index += 1;
         events.push(start(1, json!({"type": "text", "text": ""})));
         events.extend(
             content.words.iter().map(|word| delta(1, json!({"type": "text_delta", "text": word}))),
         );
     }
+    if let Some((id, name, input)) = &content.call {
+        events.extend((index > 0).then(|| stop(index)));
+        (reason, index) = ("tool_use", index + 1);
+        events.push(start(index, json!({"type": "tool_use", "id": id, "name": name, "input": {}})));
+        events.extend(
+            halves(input).map(|piece| {
+                delta(index, json!({"type": "input_json_delta", "partial_json": piece}))
+            }),
+        );
+    }
     let last = json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 7}});
-    (events, vec![stop(1), last, json!({"type": "message_stop"})])
+    (events, vec![stop(index), last, json!({"type": "message_stop"})])
 }
 
 fn gemini(content: &Content) -> (Vec<Value>, Vec<Value>) {
@@ -286,21 +296,18 @@ fn ollama(content: &Content) -> (Vec<Value>, Vec<Value>) {
 }
 
 fn responses(content: &Content) -> (Vec<Value>, Vec<Value>) {
-    let item = match &content.call {
-        Some((id, name, input)) => {
-            let mut call = json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()});
-            // Codex keeps the tools of each MCP server in a namespace.
-            if let Some((namespace, name)) = name.split_once('.') {
-                (call["namespace"], call["name"]) = (namespace.into(), name.into());
-            }
-            call
+    let text = json!({"type": "output_text", "text": content.words.concat(), "annotations": []});
+    let message = json!({"type": "message", "role": "assistant", "id": "m", "status": "completed", "content": [text]});
+    let mut items =
+        Vec::from_iter((content.call.is_none() || !content.words.is_empty()).then_some(message));
+    if let Some((id, name, input)) = &content.call {
+        let mut call = json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()});
+        // Codex keeps the tools of each MCP server in a namespace.
+        if let Some((namespace, name)) = name.split_once('.') {
+            (call["namespace"], call["name"]) = (namespace.into(), name.into());
         }
-        None => {
-            let text =
-                json!({"type": "output_text", "text": content.words.concat(), "annotations": []});
-            json!({"type": "message", "role": "assistant", "id": "m", "status": "completed", "content": [text]})
-        }
-    };
+        items.push(call);
+    }
     let usage = json!({
         "input_tokens": 15,
         "input_tokens_details": {"cached_tokens": 5},
@@ -310,5 +317,6 @@ fn responses(content: &Content) -> (Vec<Value>, Vec<Value>) {
     });
     let created = json!({"type": "response.created", "response": {"id": "r"}});
     let completed = json!({"type": "response.completed", "response": {"id": "r", "usage": usage}});
-    (vec![created, json!({"type": "response.output_item.done", "item": item})], vec![completed])
+    let done = items.iter().map(|item| json!({"type": "response.output_item.done", "item": item}));
+    ([created].into_iter().chain(done).collect(), vec![completed])
 }

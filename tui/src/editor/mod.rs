@@ -1,8 +1,11 @@
 //! The text editor of the composer and of every field. It moves and deletes by grapheme, and costs
 //! the same in a draft of any length.
 
+mod external;
 mod history;
 mod view;
+
+pub use external::edit_in;
 
 use std::ops::Range;
 

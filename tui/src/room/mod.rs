@@ -5,7 +5,6 @@ mod authors;
 mod blind;
 mod composer;
 mod draw;
-mod external_editor;
 mod floor;
 mod header;
 mod live;
@@ -200,6 +199,8 @@ impl RoomScreen {
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
             Action::Unfold if self.transcript.foldable().is_none() => Offer::No,
             Action::Unfold if !reading => Offer::ByName,
+            // By name it needs no entry, and shows the whole room's.
+            Action::Changes => for_entry(|entry| entry.work.has_files()).max(Offer::ByName),
             _ if let Some(subject) = action.subject() => for_entry(subject.fits),
             Action::Answers if session.status.blind_since.is_some() => Offer::Hinted,
             Action::Answers => for_entry(blind::is_in_round).max(Offer::Yes),

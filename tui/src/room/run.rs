@@ -5,13 +5,13 @@ use substrate_turns::{Act, Entry, Kind};
 
 use super::prompts::ask;
 use super::transcript::Transcript;
-use super::{Focus, RoomScreen, blind, external_editor, pages};
+use super::{Focus, RoomScreen, blind, pages};
 use crate::app::{Cx, Delivery, Layer, Outcome};
 use crate::dialogs::Confirm;
 use crate::session::{
     Action, Confirmation, Grounds, Page, Responded, Response, ScreenCommand, Subject, Typed, View,
 };
-use crate::{new_room, replay};
+use crate::{editor, new_room, replay};
 
 fn view<'a>(draft: &'a str, transcript: &'a Transcript) -> View<'a> {
     let entries = match transcript.selected_entry() {
@@ -107,7 +107,7 @@ impl RoomScreen {
             ScreenCommand::Edit => {
                 let draft = self.composer.text().to_owned();
                 cx.hand_over_terminal(move |cx| {
-                    let edited = external_editor::edit(&draft)?;
+                    let edited = editor::edit_in(None, &draft)?;
                     cx.with(move |room: &mut Self, _| {
                         room.focus = Focus::Composer;
                         room.set_draft(&edited)

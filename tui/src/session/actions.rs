@@ -79,10 +79,12 @@ commands! {
             => full_screen(ScreenCommand::Move(Movement::Down));
         Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
             => full_screen(ScreenCommand::Move(Movement::Up));
-        Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show the files that a turn changed" }
+        Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show what the room changed in the files, or one turn did" }
             => respond(changes::show).on_entry("changed files", |entry| entry.work.has_files()).local();
         Revert { name: "revert", takes: "[ENTRY]", keys: "U", hint: "revert", about: "Put back a turn's files, or undo that" }
             => respond(changes::revert).on_entry("changed files", |entry| entry.work.has_files() && entry.work.patch.is_none()).local().when(Session::is_moderator);
+        Commit { name: "commit", takes: "[MESSAGE]", about: "Commit just the room's changes to Git; shows them first" }
+            => respond(changes::commit).local().when(Session::is_moderator);
         Copy { name: "copy", takes: "[ENTRY]", keys: "y", hint: "copy", about: "Copy an entry's text" }
             => full_screen(ScreenCommand::Copy).on_entry("text", |_| true);
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }

@@ -1,18 +1,41 @@
-//! The handlers of the commands about the files that a turn changed.
+//! The handlers of the commands about the files that turns changed.
 
 use substrate_kernel::Problem;
 use substrate_turns::Details;
 
 use super::handler::Call;
 use super::response::{Confirmation, Content, Grounds, Page, Responded, Response};
+use crate::host::Commit;
 
+/// Of the entry that is named or selected, or else of the whole room.
 pub(super) fn show(call: &mut Call) -> Responded {
+    let is_selected = call.view.selected.is_some() && call.entry("").is_ok();
+    if call.argument.is_empty() && !is_selected {
+        let diff = call.host.room_diff(call.session.space()?, &*call.session.place.seat)?;
+        let content = Content::Diff { subject: "the room's changes".into(), warning: None, diff };
+        return Ok(Response::Show(Page { title: "All changes of the room".into(), content }));
+    }
     let entry = call.entry(call.argument)?;
     let diff = call.host.diff(call.session.space()?, &entry)?;
     let seq = if let Details::Revert { reverts } = entry.details { reverts } else { entry.seq };
     let title = format!("Changes of #{seq}");
     let subject = format!("the changes of #{seq}");
     Ok(Response::Show(Page { title, content: Content::Diff { subject, warning: None, diff } }))
+}
+
+pub(super) fn commit(call: &mut Call) -> Responded {
+    call.session.require_moderator()?;
+    let (space, seat) = (call.session.space()?, &*call.session.place.seat);
+    let typed = Some(call.argument).filter(|it| !it.is_empty());
+    let Commit { message, diff, make } = call.host.plan_commit(space, seat, typed)?;
+    let message: String = message.lines().map(|line| format!(" {line}\n")).collect();
+    let warning = typed.is_none().then_some("For another message, type it after /commit.");
+    let subject = "the room's uncommitted changes".into();
+    let grounds = Grounds::Page(Content::Diff { subject, warning, diff: message + &diff });
+    Confirmation::new("Commit these changes?", grounds, "commit", |_, _| {
+        Response::background("Committing…", make, |said, _, _| Response::say(said))
+    })
+    .ask()
 }
 
 /// Fails at once if the revert would be refused, so that nobody is asked in vain.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::ACCEPT;
 use reqwest::{Client, StatusCode, Url, redirect};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use substrate_kernel::Problem;
 use substrate_server::http::is_loopback;
@@ -59,13 +60,22 @@ impl Link {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, ask: &Ask) -> Result<T, Problem> {
-        let (mut status, mut body) = self.exchange(ask).await?;
+        self.post("seat", ask).await
+    }
+
+    /// To one of the routes after the invite URL.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        sent: &impl Serialize,
+    ) -> Result<T, Problem> {
+        let (mut status, mut body) = self.exchange(route, sent).await?;
         for _ in 0..BUSY_TRIES {
             if status != StatusCode::TOO_MANY_REQUESTS {
                 break;
             }
             tokio::time::sleep(BUSY_PAUSE).await;
-            (status, body) = self.exchange(ask).await?;
+            (status, body) = self.exchange(route, sent).await?;
         }
         let answer = match status {
             StatusCode::OK => serde_json::from_slice(&body).map(Ok),
@@ -76,10 +86,15 @@ impl Link {
             .unwrap_or_else(|_| Err(self.unreachable(&format!("something else answered {status}"))))
     }
 
-    async fn exchange(&self, ask: &Ask) -> Result<(StatusCode, Vec<u8>), Problem> {
+    async fn exchange(
+        &self,
+        route: &str,
+        sent: &impl Serialize,
+    ) -> Result<(StatusCode, Vec<u8>), Problem> {
         let broken = |error: reqwest::Error| self.unreachable(&cause(&error.without_url()));
-        let request = self.client.post(self.endpoint.clone()).header(ACCEPT, "application/json");
-        let mut response = request.json(ask).send().await.map_err(broken)?;
+        let url = self.endpoint.join(route).expect("a route is one word");
+        let request = self.client.post(url).header(ACCEPT, "application/json");
+        let mut response = request.json(sent).send().await.map_err(broken)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             if body.len() + chunk.len() > MAX_ANSWER_BYTES {

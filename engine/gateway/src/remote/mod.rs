@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use substrate_kernel::{HintPart, Problem, Remedy};
 use substrate_turns::{
     Activity, Entry, Found, Listener, Name, Page, Presence, Query, Request, Scope, Search, Seat,
@@ -73,6 +74,13 @@ impl RemoteSeat {
                 return Ok(());
             }
         }
+    }
+
+    /// Calls the room tool at `route`. It is tried once, as a lost answer may be that of a deed done.
+    pub fn call(&self, route: &'static str, arguments: Value) -> Result<Value, Problem> {
+        let shared = self.shared.clone();
+        let call = background().spawn(async move { shared.link.post(route, &arguments).await });
+        futures::executor::block_on(call).expect("a request does not panic")
     }
 
     fn ask_once<T: DeserializeOwned + Send + 'static>(&self, ask: &Arc<Ask>) -> Result<T, Problem> {

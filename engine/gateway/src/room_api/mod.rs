@@ -7,6 +7,7 @@ pub(crate) mod arguments;
 pub(crate) mod attachments;
 mod copying;
 pub(crate) mod describing;
+mod files;
 mod finding;
 pub(crate) mod page;
 pub(crate) mod reading;
@@ -114,6 +115,8 @@ impl RoomApi {
             Call::Hand => self.hand(seat, arguments.get("raised") != Some(false)),
             Call::Fork => self.fork(seat, &arguments),
             Call::Export => self.export(seat, &arguments),
+            Call::Changes => self.changes(seat, &arguments),
+            Call::Commit => self.commit(seat, &arguments),
             _ => self.act(seat, arguments.into_request(tool)?),
         })
     }

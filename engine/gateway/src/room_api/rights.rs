@@ -23,7 +23,8 @@ impl RoomApi {
     /// Records the act, and gives the status just after it.
     pub fn perform(&self, seat: &LocalSeat, request: Request) -> Result<(Entry, Status), Problem> {
         self.participant()?;
-        self.keep_secret(&request)?;
+        let act = serde_json::to_string(&request.act).unwrap_or_default();
+        self.keep_secret(request.attachments.iter().filter_map(Upload::text).chain([&*act]))?;
         if let Some(spec) = ActSpec::of(&request.act) {
             permit(spec, &request.act, self.has_control)?;
             if spec.remote == Remote::ByServer {
@@ -34,10 +35,11 @@ impl RoomApi {
     }
 
     /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.
-    fn keep_secret(&self, request: &Request) -> Result<(), Problem> {
+    pub(super) fn keep_secret<'a>(
+        &self,
+        mut texts: impl Iterator<Item = &'a str>,
+    ) -> Result<(), Problem> {
         let Some((_, token)) = &self.invite else { return Ok(()) };
-        let act = serde_json::to_string(&request.act).unwrap_or_default();
-        let mut texts = request.attachments.iter().filter_map(Upload::text).chain([act.as_str()]);
         if texts.any(|text| text.contains(token.as_str())) {
             let message = "The text holds your invite URL, which lets anyone post as you.";
             return Err(Problem::usage("holds_invite", message, "Take it out, and send again."));
@@ -51,7 +53,11 @@ fn permit(spec: &ActSpec, act: &Act, has_control: bool) -> Result<(), Problem> {
         let message = format!("`{}` is done where the project's files are.", spec.name);
         return Err(bad(message, "Ask the room's host.".into()));
     }
-    if (spec.needs_control)(act) && !has_control {
+    if (spec.needs_control)(act) { require_control(has_control) } else { Ok(()) }
+}
+
+pub(super) fn require_control(has_control: bool) -> Result<(), Problem> {
+    if !has_control {
         let message = "That runs commands or changes files on the host's machine, which this \
                        connection may not do.";
         let hint = "The host can allow it with `--control`, on `substrate invite`, `substrate \

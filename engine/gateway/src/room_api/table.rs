@@ -22,6 +22,8 @@ pub enum Call {
     Moderate,
     Fork,
     Export,
+    Changes,
+    Commit,
 }
 
 pub struct Tool {
@@ -107,6 +109,18 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| vec![
     Tool { call: Call::Export, name: "export_room", route: Some("export"), effect: Effect::Reads,
         about: "Make one document of a room, decisions first, and say where it is.",
         parameters: vec![optional("format", Choice(|| vec!["md", "html", "jsonl"]), "By default md.")] },
+    Tool { call: Call::Changes, name: "room_changes", route: Some("changes"), effect: Effect::Reads,
+        about: "Show the moderator what the room's turns changed in the project's files, as a diff.",
+        parameters: vec![
+            optional("seq", Number, "Only this entry's turn."),
+            optional("offset", Number, "Begin this many bytes in, to get a later page."),
+        ] },
+    Tool { call: Call::Commit, name: "commit", route: Some("commit"), effect: Effect::Changes,
+        about: "Commit just the room's changes to Git. Only its moderator may, with --control.",
+        parameters: vec![
+            optional("text", Text, "The message. By default, the room's topic."),
+            optional("preview", Flag, "Only show what would be committed."),
+        ] },
 ]);
 
 fn answer(name: &str) -> Vec<Parameter> {

@@ -1,4 +1,4 @@
-//! The repository around a workspace, if there is one. Git is only ever asked, never told.
+//! The repository around a workspace, if there is one. Here Git is only asked, never told.
 
 mod moves;
 

@@ -143,5 +143,9 @@ fn modes(old: &Option<Version>, new: &Option<Version>) -> String {
 
 /// The contents, if they can be compared line by line.
 pub fn lines_of(store: &Store, version: &Version) -> Result<Option<Vec<u8>>> {
-    Ok(store.read(version)?.filter(|it| it.len() <= MAX_COMPARED_BYTES && not_text(it).is_none()))
+    Ok(store.read(version)?.filter(|it| is_comparable(it)))
+}
+
+pub fn is_comparable(bytes: &[u8]) -> bool {
+    bytes.len() <= MAX_COMPARED_BYTES && not_text(bytes).is_none()
 }

@@ -5,14 +5,17 @@
 
 mod apply;
 mod attribution;
+mod commit;
 mod diff;
 mod format_1;
+mod merge;
 mod moved_in;
 mod patch;
 mod pending;
 mod plan;
 mod prune;
 mod recording;
+mod series;
 mod snapshot;
 mod store;
 mod turn;
@@ -27,6 +30,7 @@ use substrate_durable::{Lock, make_private_folder};
 
 pub use self::apply::{Applied, Preview};
 pub use self::attribution::{Step, StepId, StepKind};
+pub use self::commit::{Commit, CommitError, Committed};
 pub use self::diff::{ChangeKind, Diff, FileChange, diff_of_excerpts};
 pub use self::patch::{Baseline, Patch};
 pub use self::recording::Recording;

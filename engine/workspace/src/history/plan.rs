@@ -7,9 +7,8 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use similar::TextMerge;
-
 use super::diff::lines_of;
+use super::merge;
 use super::store::Store;
 use super::turn::{Direction, Edit, Edits, Turn, Version, is_ignored};
 use crate::error::Result;
@@ -193,9 +192,8 @@ impl Planner<'_> {
         else {
             return Ok(None);
         };
-        let (merge, mut merged) =
-            (TextMerge::from_lines(&base[..], &ours[..], &theirs[..]), Vec::new());
-        let is_merged = !merge.is_conflicted() && merge.to_writer(&mut merged).is_ok();
-        Ok(is_merged.then(|| Version { mode, owner, ..now }.with_contents(merged)))
+        let merged = merge::lines(&base, &ours, &theirs);
+        let version = Version { mode, owner, ..now };
+        Ok((!merged.is_conflicted).then(|| version.with_contents(merged.result)))
     }
 }

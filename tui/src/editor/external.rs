@@ -1,4 +1,4 @@
-//! Lets the user write the draft in their own editor.
+//! Lets the user write a text in their own editor.
 
 use std::process::Command;
 use std::{env, fs};
@@ -9,19 +9,16 @@ use substrate_text::read_file;
 /// Well above what a message may be, so that a draft that is too long can still be cut down.
 const MAX_BYTES: u64 = 16 << 20;
 
-pub(super) fn edit(draft: &str) -> Result<String, Problem> {
+/// Without a `command`, it is the one in VISUAL or EDITOR.
+pub fn edit_in(command: Option<String>, draft: &str) -> Result<String, Problem> {
     let named = ["VISUAL", "EDITOR"]
         .into_iter()
         .flat_map(env::var)
         .find(|editor| !editor.trim().is_empty());
-    let editor = named.unwrap_or_else(|| "vi".into());
+    let editor = command.or(named).unwrap_or_else(|| "vi".into());
     let failed = |cause: String| {
         let message = format!("The editor `{editor}` failed: {cause}.");
-        Problem::failed(
-            "editor",
-            message,
-            "The draft is unchanged. EDITOR names the editor to use.",
-        )
+        Problem::failed("editor", message, "Nothing is changed. EDITOR names the editor to use.")
     };
     let file = tempfile::Builder::new().prefix("draft-").suffix(".md").tempfile();
     let path = file.map_err(|error| failed(error.to_string()))?.into_temp_path();
