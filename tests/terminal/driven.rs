@@ -25,8 +25,10 @@ fn an_answer_streams_in_and_its_run_is_one_key_away() {
     chair.wait_for("builder writing");
     critic.wait_for("Thinking aloud▍");
     chair.press("ctrl+r");
+    assert!(chair.wait_for("p prompt").contains("Thinking aloud"));
+    chair.press("e");
     chair.wait_for("Lanes");
-    chair.press("esc");
+    chair.press("esc esc");
 
     project.write("go", "");
     assert_eq!(chair.wait_for("⏎ run").matches("▎ Thinking aloud and done.").count(), 1);

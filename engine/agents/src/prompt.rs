@@ -47,6 +47,7 @@ pub fn prompt_of(project: &Path, record: &Record) -> Result<Option<String>, Prob
 fn message_as_text(message: &Value) -> String {
     let block = |block: &Value| match block["text"].as_str() {
         Some(text) => text.to_owned(),
+        None if let Some(name) = block.get("name") => format!("[The file {name}]"),
         None => format!("({})", block["type"].as_str().unwrap_or("block")),
     };
     let content = match &message["content"] {

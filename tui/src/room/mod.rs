@@ -96,6 +96,7 @@ impl RoomScreen {
                 session.place.seat.clone(),
                 &session.status,
                 highlighter.clone(),
+                replays::step_reader(&session, cx),
                 cx,
             ),
             composer: Editor::new(&session.draft.load()),

@@ -1,11 +1,27 @@
 //! Opens the runs behind turns, and the room's replay.
 
+use substrate_bus::Record;
 use substrate_kernel::Problem;
 use substrate_turns::Entry;
 
 use super::RoomScreen;
+use super::transcript::ReadSteps;
 use crate::app::{Cx, Outcome};
-use crate::replay;
+use crate::session::Session;
+use crate::{replay, steps};
+
+/// For an entry whose steps are unfolded.
+pub(super) fn step_reader(session: &Session, cx: &Cx) -> Box<ReadSteps> {
+    let (host, space, is_moderator) =
+        (cx.host.clone(), session.place.space.clone(), session.is_moderator());
+    Box::new(move |run| {
+        let record =
+            Some(host.record_of(space.as_ref()?, run, is_moderator)).filter(Record::exists)?;
+        let mut feed = host.steps_of(&record, false);
+        while feed.advance().unwrap_or(false) {}
+        Some(feed.steps().latest(steps::MOST_STEPS, 0))
+    })
+}
 
 impl RoomScreen {
     pub(super) fn open_run(&self, entry: Entry, cx: &mut Cx) -> Outcome {

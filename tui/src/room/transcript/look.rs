@@ -5,15 +5,15 @@ use std::sync::Arc;
 use chrono::Local;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, TurnSteps};
 use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
-use substrate_turns::{Entry, Kind, Seat, Tally, Time};
+use substrate_turns::{Entry, Kind, Seat, Tally, Time, Work};
 
 use crate::figures::rounded;
-use crate::fit;
 use crate::markdown::{Highlighter, Sections};
 use crate::room::authors::Authors;
+use crate::{fit, steps};
 
 /// The cells before each row: the author's bar and a space.
 pub(super) const GUTTER: u16 = 2;
@@ -47,7 +47,11 @@ pub struct Look<'a> {
     pub highlighter: &'a Highlighter,
     /// For the attachments of an entry that is unfolded.
     pub seat: Arc<dyn Seat>,
+    pub read_steps: &'a ReadSteps,
 }
+
+/// The steps of the run with this id, if its record is here.
+pub type ReadSteps = dyn Fn(&str) -> Option<TurnSteps>;
 
 impl Look<'_> {
     pub fn sentence(&self, role: Role, text: &str) -> Vec<Line<'static>> {
@@ -62,9 +66,12 @@ impl Look<'_> {
             let start = self.who_did_what(entry, has_bar);
             rows.extend(self.heading(start, entry));
         }
+        // A heading of several rows would run into the body.
+        rows.extend((rows.len() > 2 && !entry.body.is_empty()).then(Line::default));
+        if index == 0 && entry.work.steps > 0 {
+            rows.extend(self.steps(entry));
+        }
         if !entry.body.is_empty() {
-            // A heading of several rows would run into the body.
-            rows.extend((rows.len() > 2).then(Line::default));
             rows.extend(self.body(entry, sections, index));
         }
         let is_last = index + 1 == sections.all.len() || self.folding != Folding::Unfolded;
@@ -131,6 +138,17 @@ impl Look<'_> {
             None => last,
         });
         rows
+    }
+
+    fn steps(&mut self, entry: &Entry) -> Vec<Line<'static>> {
+        let Work { run, steps: count, tool_ms, .. } = &entry.work;
+        let summary = format!("{} · tools {}", steps::count(*count), steps::time(*tool_ms));
+        self.fold(vec![self.theme.span(Role::Muted, summary)], |look| {
+            match run.as_deref().and_then(look.read_steps) {
+                Some(turn) => steps::rows(&turn, look.width, look.theme),
+                None => look.sentence(Role::Faint, "They are on the machine that ran the turn."),
+            }
+        })
     }
 
     fn changed_files(&self, entry: &Entry) -> Vec<Line<'static>> {

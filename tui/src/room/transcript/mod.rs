@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub(super) use look::{Block, Look, tally_rows};
+pub(super) use look::{Block, Look, ReadSteps, tally_rows};
 use look::{Folding, GUTTER};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
@@ -64,6 +64,7 @@ pub(super) struct Transcript {
     store: Store,
     pub authors: Authors,
     highlighter: Rc<Highlighter>,
+    read_steps: Box<ReadSteps>,
     head: u64,
     shows_passes: bool,
     unfolded: BTreeSet<u64>,
@@ -91,12 +92,14 @@ impl Transcript {
         seat: Arc<dyn Seat>,
         status: &Status,
         highlighter: Rc<Highlighter>,
+        read_steps: Box<ReadSteps>,
         cx: &Cx,
     ) -> Self {
         Self {
             store: Store::new(seat),
             authors: Authors::of(status),
             highlighter,
+            read_steps,
             head: status.head,
             shows_passes: false,
             unfolded: BTreeSet::new(),
@@ -210,6 +213,7 @@ impl Transcript {
             authors: &mut self.authors,
             highlighter: &self.highlighter,
             seat: self.store.seat.clone(),
+            read_steps: &*self.read_steps,
         }
     }
 
@@ -238,6 +242,7 @@ impl Transcript {
             authors: &mut self.authors,
             highlighter: &self.highlighter,
             seat: self.store.seat.clone(),
+            read_steps: &*self.read_steps,
         };
         let block = Rc::new(match self.store.get(seq, self.head, towards) {
             Slot::Entry(entry, sections)
