@@ -11,6 +11,7 @@ mod place;
 mod printer;
 mod reading;
 mod record;
+mod requests;
 mod show;
 mod speaking;
 pub mod unsent;
@@ -38,6 +39,9 @@ pub enum Command {
     Acts(acts::Typed),
     #[command(about = acts::row("budget").about, after_help = acts::row("budget").help)]
     Budget(budget::Budget),
+    /// Show what an agent asks of the moderator in the middle of its turn
+    #[command(after_help = requests::HELP)]
+    Requests(requests::Requests),
     #[command(flatten)]
     Record(record::Command),
 }
@@ -51,6 +55,7 @@ impl Command {
             Self::Speaking(command) => command.run(context),
             Self::Acts(command) => command.run(context),
             Self::Budget(command) => command.run(context),
+            Self::Requests(command) => command.run(context),
             Self::Record(command) => command.run(context),
         }
     }

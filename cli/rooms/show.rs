@@ -2,7 +2,7 @@
 
 use substrate_kernel::Usage;
 use substrate_text::escape_line;
-use substrate_turns::{Activity, Entry, Phase, Presence, Status, Time};
+use substrate_turns::{Activity, Entry, Need, Phase, Presence, Status, Time};
 
 use crate::table::columns;
 
@@ -67,9 +67,22 @@ fn circumstances(status: &Status) -> Vec<String> {
         status.deadline().map(|deadline| {
             format!("This turn is skipped in {} s.", deadline.since(Time::now()).as_secs())
         }),
+        request(status),
         budget(status),
     ];
     lines.into_iter().flatten().map(|line| escape_line(&line).into_owned()).collect()
+}
+
+/// The open request, and how to respond to it.
+pub fn request(status: &Status) -> Option<String> {
+    let (open, Status { room, meeting, .. }) = (status.request?, status);
+    let rest = format!("{room} {}", open.seq);
+    let commands = match open.needs {
+        Need::Reply => format!("`substrate reply {rest} TEXT --as {}`, or", meeting.moderator),
+        _ => format!("`substrate allow {rest} --as {}`, `reply` or", meeting.moderator),
+    };
+    let asks = open.needs.in_words();
+    Some(format!("{} {asks} in #{}. Respond with {commands} `refuse`.", meeting.floor, open.seq))
 }
 
 pub fn budget(status: &Status) -> Option<String> {

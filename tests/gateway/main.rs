@@ -9,6 +9,7 @@ mod invites;
 mod manual;
 mod paging;
 mod remote;
+mod requests;
 mod room_tools;
 mod urls;
 mod watching;

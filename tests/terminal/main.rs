@@ -12,6 +12,7 @@ mod rooms;
 mod screens;
 mod scrolling;
 mod settings;
+mod steering;
 
 use serde_json::Value;
 use substrate_test_support::{Project, Terminal, project};

@@ -9,11 +9,16 @@ use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-/// Until it is the seat's turn, the room has ended or the time is up. The status says which.
-pub async fn for_turn(seat: &dyn Seat, timeout: Duration) -> Result<Status, Problem> {
+/// Until it is the seat's turn, the room has ended, `is_needed` holds or the time is up. The status
+/// says which.
+pub async fn for_turn(
+    seat: &dyn Seat,
+    timeout: Duration,
+    is_needed: impl Fn(&Status) -> bool,
+) -> Result<Status, Problem> {
     let mut announced = false;
     let status = until(seat, Scope::Entries, timeout, |status| {
-        let is_over = status.ends_wait()?;
+        let is_over = status.ends_wait()? || is_needed(status);
         if !is_over && !std::mem::replace(&mut announced, true) {
             seat.announce(Activity::Waiting);
         }

@@ -35,6 +35,17 @@ pub enum Details {
         reason: Option<String>,
     },
     Resume,
+    /// For the agents that are at work.
+    Note,
+    Request {
+        needs: Need,
+    },
+    Response {
+        request: u64,
+        ruling: Ruling,
+        /// Why `system` refused.
+        reason: Option<String>,
+    },
     Redirect {
         topic: Option<String>,
         /// Who gets an extra turn.
@@ -135,6 +146,38 @@ pub enum SeatChange {
     Remove(Name),
 }
 
+/// What the holder asks of the moderator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    Reply,
+    Edit,
+    Command,
+    /// A command that has the network too.
+    Network,
+}
+
+impl Need {
+    /// To follow the name of whoever asks.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Reply => "asks a question",
+            Self::Edit => "asks to change a file",
+            Self::Command => "asks to run a command",
+            Self::Network => "asks to run a command with the network",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Allow,
+    Refuse,
+    /// Words, which allow nothing.
+    Reply,
+}
+
 /// What holds for every entry of one kind.
 pub(crate) struct Traits {
     pub by: Authority,
@@ -153,6 +196,8 @@ pub(crate) struct Traits {
 pub(crate) enum Authority {
     /// The holder of the floor, whose turn it ends.
     Holder,
+    /// The holder, whose turn goes on.
+    HolderInMidTurn,
     Moderator,
     ModeratorOrSystem,
 }
@@ -178,6 +223,11 @@ impl Kind {
                 Traits { by: Authority::Holder, moves_floor: true, ..moderators }
             }
             Self::Open | Self::Resume | Self::Blind | Self::Budget | Self::Adopt => moderators,
+            Self::Note => Traits { can_recur: false, ..moderators },
+            Self::Request => Traits { by: Authority::HolderInMidTurn, ..moderators },
+            Self::Response => {
+                Traits { by: Authority::ModeratorOrSystem, can_recur: false, ..moderators }
+            }
             Self::Pause => Traits { by: Authority::ModeratorOrSystem, ..moderators },
             Self::Skip => Traits {
                 by: Authority::ModeratorOrSystem,
@@ -226,6 +276,13 @@ impl Details {
             Self::Vote { option } => format!("voted for {option}"),
             Self::Pause { .. } => "paused the room".into(),
             Self::Resume => "resumed the room".into(),
+            Self::Note => "sent a note".into(),
+            Self::Request { needs } => needs.in_words().into(),
+            Self::Response { request, ruling, .. } => match ruling {
+                Ruling::Allow => format!("allowed #{request}, once"),
+                Ruling::Refuse => format!("refused #{request}"),
+                Ruling::Reply => format!("replied to #{request}"),
+            },
             Self::Redirect { topic, to } => {
                 let retitled = topic.iter().map(|topic| format!("changed the topic to “{topic}”"));
                 let moved = to.iter().map(|to| match to == author {
@@ -297,10 +354,12 @@ impl Details {
         self.handover()?.until.as_ref()
     }
 
-    /// Why `system` skipped or paused.
+    /// Why `system` skipped, paused or refused.
     pub fn reason(&self) -> Option<&str> {
         match self {
-            Self::Pause { reason } | Self::Skip { reason, .. } => reason.as_deref(),
+            Self::Pause { reason } | Self::Skip { reason, .. } | Self::Response { reason, .. } => {
+                reason.as_deref()
+            }
             _ => None,
         }
     }

@@ -32,9 +32,9 @@ pub use attachment::{Attachment, MAX_ATTACHED_BYTES, MAX_ATTACHMENTS, MediaType,
 pub use attempt::{Attempting, Ranking, SeatEntry, Try};
 pub use council::{CouncilResult, CouncilStep, DecidedBy, Position, conclusion_of};
 pub use entry::{Derived, Entry};
-pub use floor::State;
+pub use floor::{OpenRequest, State};
 pub use hooks::{Hooks, use_hooks};
-pub use kinds::{Attempt, Details, Handover, Kind, Opening, Role, SeatChange};
+pub use kinds::{Attempt, Details, Handover, Kind, Need, Opening, Role, Ruling, SeatChange};
 pub use meeting::{
     Budget, Count, Meeting, Order, Origin, Phase, Restart, SeatUsage, Stage, Status, Tally,
 };

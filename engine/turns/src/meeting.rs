@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use substrate_kernel::{Usage, Usd};
 use substrate_rooms::Name;
 
-use crate::{Attempting, CouncilResult, CouncilStep, Entry, SeatEntry, Time, is_default};
+use crate::{
+    Attempting, CouncilResult, CouncilStep, Entry, OpenRequest, SeatEntry, Time, is_default,
+};
 
 #[serde_with::apply(
     Option => #[serde(default, skip_serializing_if = "is_default")],
@@ -35,6 +37,9 @@ pub struct Meeting {
     pub extra: bool,
     /// The entry whose body is the question for this turn.
     pub question: Option<u64>,
+    pub request: Option<OpenRequest>,
+    /// The moderator's latest note to a seat at work.
+    pub last_note: Option<u64>,
     /// This extra turn is for a summary.
     pub summarizing: bool,
     pub order: Order,
@@ -235,7 +240,8 @@ impl Meeting {
 
     /// When the holder will be skipped, if the clock is running.
     pub fn deadline(&self) -> Option<Time> {
-        let running = self.status == Phase::Active && self.floor != self.moderator;
+        let running =
+            self.status == Phase::Active && self.floor != self.moderator && self.request.is_none();
         // A fork's holder has not been silent all the time since the origin's entry.
         let started = self
             .turn_started
@@ -250,7 +256,7 @@ impl Meeting {
 
     /// When time alone will next change the room.
     pub fn next_alarm(&self) -> Option<Time> {
-        self.deadline().into_iter().chain(self.budget_ends()).min()
+        self.deadline().into_iter().chain(self.budget_ends()).chain(self.request_expires()).min()
     }
 
     /// Whether `reader` may not see this entry yet.

@@ -24,6 +24,7 @@ pub(super) enum Effect {
     WithLayers(LayerWork),
     Copy(String),
     Bell,
+    Notify(String),
     HandOverTerminal(Box<dyn FnOnce(&mut Cx) -> Outcome>),
     PreviewTheme(Option<String>),
     Quit,
@@ -144,6 +145,11 @@ impl Cx {
                 self.tell("No room is open, so it is copied.");
             }
         }
+    }
+
+    /// Asks the terminal for a desktop notification. One that knows no such thing rings its bell.
+    pub fn notify(&mut self, sentence: &str) {
+        self.later(Effect::Notify(sentence.into()));
     }
 
     pub fn ring_bell(&mut self) {

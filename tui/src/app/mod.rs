@@ -144,6 +144,10 @@ impl App {
             Effect::WithLayers(work) => work(&mut self.layers, &mut self.cx),
             Effect::Copy(text) => self.screen.copy(&text),
             Effect::Bell => self.screen.send("\x07"),
+            Effect::Notify(sentence) => {
+                let sentence = substrate_text::escape_line(&sentence);
+                self.screen.send(&format!("\x1b]9;Substrate: {sentence}\x07\x07"))
+            }
             Effect::HandOverTerminal(work) => {
                 self.screen.leave();
                 let outcome = work(&mut self.cx);

@@ -23,6 +23,7 @@ fn show(content: &Content) -> Outcome {
         Content::Paragraphs(all) => all.iter().try_for_each(|(_, text)| say(text)),
         Content::Link { url, notes } => [url].into_iter().chain(notes).try_for_each(say),
         Content::Diff { diff, .. } => quote(diff),
+        Content::Markdown(text) => quote(text),
         Content::Decisions(entries) => entries.iter().try_for_each(show_entry),
     }
 }

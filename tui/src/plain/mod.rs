@@ -159,6 +159,8 @@ impl Plain {
                 break;
             }
         }
+        // Plain mode prints no escapes, so only a program can notify.
+        self.session.notify();
         let state = self.state();
         if state != self.announced {
             say(&state)?;
@@ -188,6 +190,10 @@ impl Plain {
         if let Some(poll) = session.status.poll().filter(|_| session.may(Kind::Vote)) {
             state +=
                 &format!(" {} Type /vote and one of: {}.", poll.prompt, poll.options.join(", "));
+        }
+        if let Some(open) = session.open_request() {
+            let allow = session.is_asked_to_allow().then(|| format!("/allow {}, ", open.seq));
+            state += &format!(" Type {}/refuse or a reply.", allow.unwrap_or_default());
         }
         if session.status.your_turn {
             state += &format!(" Round {}, turn {}.", session.status.round, session.status.turn);
@@ -261,6 +267,10 @@ impl Plain {
         }
         if let Err(problem) = self.session.request_for(Act::say(&self.draft)) {
             return self.ask_about_secret(problem, Self::send);
+        }
+        if let Some(act) = self.session.to_agent(&self.draft) {
+            self.session.act(act)?;
+            return self.set_draft(String::new());
         }
         if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) {
             let ((question, consequence), phase) =

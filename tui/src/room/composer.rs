@@ -88,24 +88,27 @@ impl RoomScreen {
     ) {
         let (theme, session, status) = (&cx.theme, &self.session, &self.session.status);
         let focused = self.focus == Focus::Composer && !cx.is_covered();
+        let is_awaited = status.your_turn || session.open_request().is_some();
         let role = match status.status {
             Phase::Ended => Role::FloorEnded,
             Phase::Paused => Role::FloorPaused,
-            Phase::Active if status.your_turn => Role::FloorYours,
+            Phase::Active if is_awaited => Role::FloorYours,
             Phase::Active if focused => Role::TitleFocused,
             Phase::Active => Role::Title,
         };
-        let mut title = vec![theme.span(
-            role,
-            format!("{}{}", if status.your_turn { "▶ " } else { "" }, session.whose_turn()),
-        )];
-        if let Some(deadline) = status.deadline() {
+        let mut title =
+            vec![theme.span(
+                role,
+                format!("{}{}", if is_awaited { "▶ " } else { "" }, session.whose_turn()),
+            )];
+        if let Some(deadline) = status.deadline().or(status.request_expires()) {
             title.push(
                 theme
                     .span(Role::Warning, format!(" · {} left", clock(deadline.since(Time::now())))),
             );
         }
-        if !status.your_turn
+        if !is_awaited
+            && !session.can_steer()
             && !self.composer.text().is_empty()
             && !self.composer.text().starts_with('/')
         {
@@ -124,7 +127,7 @@ impl RoomScreen {
             block =
                 block.title(pane::label(vec![theme.span(Role::EntryDetail, name)]).right_aligned());
         }
-        if status.your_turn && focused {
+        if is_awaited && focused {
             block = block.border_style(theme.style(Role::FloorYours).not_bold());
         }
         if !has_frame {
@@ -145,6 +148,16 @@ impl RoomScreen {
             "Type / for commands. /fork goes on in a copy.".into()
         } else if !session.is_seated() {
             "You have no seat here. /as takes part under one of the names.".into()
+        } else if session.is_asked_to_allow() {
+            let [allow, refuse] = [Action::Allow, Action::Refuse].map(|it| cx.keymap.how_to(it));
+            format!("{allow} to review and allow it once, {refuse} to refuse, or write a reply.")
+        } else if session.open_request().is_some() {
+            format!(
+                "Write your reply. {} leaves it to the agent.",
+                cx.keymap.how_to(Action::Refuse)
+            )
+        } else if session.can_steer() {
+            format!("Write a note, which {} gets as it works.", status.floor)
         } else if session.may(Kind::Vote) {
             format!(
                 "Give a reason if you like. {} lists the options, and /pass abstains.",

@@ -35,6 +35,7 @@ fn standing(name: &Name, session: &Session, authors: &mut Authors, theme: &Theme
     let presence = session.presence_of(name).filter(|_| is_open);
     let doing = match presence.map(|presence| &presence.activity) {
         _ if *name == session.me => Some((Role::Muted, "you".to_owned())),
+        _ if holds_floor && status.request.is_some() => Some((Role::Warning, "asking".into())),
         Some(Activity::Writing { .. }) if holds_floor && status.status == Phase::Active => Some((
             Role::Accent,
             format!("writing {}", clock(Time::now().since(status.turn_started))),

@@ -147,6 +147,10 @@ impl RoomScreen {
             cx.ring_bell();
         }
 
+        if let Some(sentence) = self.session.notify() {
+            cx.notify(&sentence);
+        }
+
         self.rooms.catch_up(&self.session);
         self.session.show_presence(!self.composer.text().is_empty());
 
@@ -179,6 +183,10 @@ impl RoomScreen {
         self.session.draft.save(self.composer.text())
     }
 
+    fn is_at_latest(&self) -> bool {
+        self.transcript.selected.is_none() && self.transcript.unseen().is_none()
+    }
+
     fn offer_of(&self, action: Action) -> Offer {
         let (session, focus) = (&self.session, self.focus);
         let (composing, reading) = (focus == Focus::Composer, focus == Focus::Transcript);
@@ -195,6 +203,9 @@ impl RoomScreen {
                 Offer::Yes.when(!self.suggestions().is_empty())
             }
             Action::Send if !session.attached.files().is_empty() => Offer::Hinted.when(composing),
+            Action::Allow if !(composing && is_empty) => Offer::ByName,
+            // Esc first leaves another pane, a selection or a place further up.
+            Action::Interrupt if !composing || !self.is_at_latest() => Offer::ByName,
             Action::Send if is_empty && !session.may(Kind::Vote) => Offer::Yes.when(composing),
             Action::Send => Offer::Hinted.when(composing),
             Action::Enter => Offer::Hinted.when(focus == Focus::Rooms),
@@ -207,6 +218,7 @@ impl RoomScreen {
             Action::Answers => for_entry(blind::is_in_round).max(Offer::Yes),
             Action::Compose if composing => Offer::Yes,
             Action::Top | Action::Bottom => Offer::Yes.when(!composing || is_empty),
+            Action::Redirect if session.can_steer() => Offer::Yes,
             Action::Redirect if session.status.floor == session.me => Offer::ByName,
             Action::Discard => Offer::Yes.when(!is_empty && !self.composer.text().starts_with('/')),
             Action::Pause | Action::Redirect | Action::Replay | Action::Search if !composing => {
@@ -255,6 +267,8 @@ impl Layer for RoomScreen {
         let draft = self.composer.text();
         match action {
             Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
+            Action::Send if self.session.open_request().is_some() => Some("reply"),
+            Action::Send if self.session.can_steer() => Some("send note"),
             Action::Send if self.session.may(Kind::Vote) => Some("vote"),
             Action::Unfold if self.transcript.is_selection_unfolded() => Some("fold"),
             Action::Replay if self.live.as_ref().is_some_and(|live| live.is_current) => {

@@ -34,6 +34,9 @@ pub(super) fn open(
         Content::Diff { subject, warning, diff } => {
             return cx.open(Review::new(title, subject, diff).warning(warning).asking(question));
         }
+        Content::Markdown(text) => {
+            Pager::new(title, move |width, theme| markdown::render(&text, width, theme))
+        }
         Content::Decisions(entries) => decisions(title, entries.into()),
     };
     cx.open(match question {

@@ -161,6 +161,10 @@ impl RoomScreen {
             {
                 Ok(())
             }
+            Typed::Message(text) if let Some(act) = self.session.to_agent(text) => {
+                self.session.act(act)?;
+                self.sent()
+            }
             Typed::Message(text)
                 if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) =>
             {

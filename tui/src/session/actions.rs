@@ -5,7 +5,7 @@ use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
 use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
 use super::response::{Movement, Responded, Response, ScreenCommand};
-use super::{Session, attachments, attempts, changes, commands, council, parse, seats};
+use super::{Session, attachments, attempts, changes, commands, council, parse, requests, seats};
 use crate::Host;
 use crate::commands::{Action as _, commands};
 
@@ -13,6 +13,12 @@ commands! {
     pub enum Action in "room", "In a room", handled by Handler {
         Complete { name: "complete", keys: "tab", hint: "complete", about: "Complete a typed command", key_only: true }
             => full_screen(ScreenCommand::Complete);
+        Allow { name: "allow", takes: "[ENTRY]", keys: "enter", hint: "review", about: "Read an agent's request, and allow it once" }
+            => respond(requests::allow).writing(Kind::Response).when(Session::is_asked_to_allow);
+        Refuse { name: "refuse", takes: "[ENTRY]", keys: "ctrl+g", hint: "refuse", about: "Turn down an agent's request or question" }
+            => act(Kind::Response, requests::refuse);
+        Reply { name: "reply", takes: "[TEXT]", about: "Answer an agent's question or request in words" }
+            => act(Kind::Response, requests::reply).prompting("Reply", "What should it know?");
         Send { name: "send", keys: "enter", hint: "send", about: "Send the draft, or run a typed command", key_only: true }
             => full_screen(ScreenCommand::Send);
         Pass { name: "pass", about: "Give up your turn" }
@@ -27,6 +33,10 @@ commands! {
             => act(Kind::Pass, parse::rounds).prompting("Rounds before the floor returns", "A number").when(Session::is_moderator);
         Until { name: "until", takes: "[CHECK] [TEXT]", about: "Speak or pass, and run rounds until a check passes" }
             => act(Kind::Pass, attempts::until).choosing("Run rounds until this check passes", seat_names).when(Session::is_moderator);
+        Steer { name: "steer", takes: "[TEXT]", about: "Send a note to the agent that is at work" }
+            => act(Kind::Note, |words| Ok(Act::Steer { text: words.argument.into() })).prompting("Note", "What should it know?");
+        Interrupt { name: "interrupt", keys: "esc", hint: "interrupt", about: "Stop the agent that is at work, and take the floor" }
+            => act(Kind::Redirect, |words| words.bare(Act::TAKE_FLOOR)).when(Session::can_steer);
         Pause { name: "pause", keys: "ctrl+p", hint: "pause", about: "Pause the room" }
             => act(Kind::Pause, |words| words.bare(Act::Pause));
         Resume { name: "resume", keys: "ctrl+p", hint: "resume", about: "Resume the room" }

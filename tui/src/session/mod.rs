@@ -11,7 +11,9 @@ mod draft;
 mod drivers;
 mod feed;
 mod handler;
+mod notification;
 mod parse;
+mod requests;
 mod response;
 mod search;
 mod seats;
@@ -88,6 +90,9 @@ pub struct Session {
     secret: SecretQuestion,
     announced: Activity,
     feed: Feed,
+    notified: notification::Notified,
+    /// While it is held, agents may put requests to this person.
+    _takes_requests: Option<substrate_turns::Subscription>,
 }
 
 impl Session {
@@ -100,6 +105,8 @@ impl Session {
             Feed::follow(place.seat.clone(), (status.clone(), presence.clone(), Vec::new()), wake)?;
         let draft = DraftFile::new(place.space.as_ref(), &status.room, &me);
         Ok(Self {
+            notified: Default::default(),
+            _takes_requests: place.seat.take_requests(),
             place,
             status,
             presence,

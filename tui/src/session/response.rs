@@ -102,6 +102,7 @@ pub enum Content {
         diff: String,
     },
     Decisions(Vec<Entry>),
+    Markdown(String),
 }
 
 /// A question to answer with yes or no.

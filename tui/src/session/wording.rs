@@ -26,6 +26,9 @@ impl Session {
         let status = &self.status;
         match status.status {
             Phase::Ended => "This room has ended".into(),
+            Phase::Active if let Some(open) = status.request => {
+                format!("{} {}", status.floor, open.needs.in_words())
+            }
             Phase::Paused if status.floor == self.me => "Paused · you have the floor".into(),
             Phase::Paused => format!("Paused · {} has the floor", status.floor),
             Phase::Active if status.your_turn && self.may(substrate_turns::Kind::Vote) => {

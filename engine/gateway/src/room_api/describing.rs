@@ -1,7 +1,7 @@
 //! A room's state, and what to do next, in words for a model.
 
 use substrate_text::escape_line;
-use substrate_turns::{Name, Phase, Presence, Status, Time};
+use substrate_turns::{Name, Need, Phase, Presence, Status, Time};
 
 use super::page::{Page, Pinned};
 use super::table::Call;
@@ -74,6 +74,16 @@ impl Describer<'_> {
             _ if status.your_turn => self.how_to_answer(),
             Phase::Paused if you == Some(&status.moderator) => {
                 format!("To go on, {}", self.step(Call::Moderate, &[("action", &"resume")]))
+            }
+            _ if let Some(open) = status.request.filter(|_| you == Some(&status.moderator)) => {
+                let step = self.step(Call::Moderate, &[("action", &"refuse"), ("seq", &open.seq)]);
+                let others =
+                    if open.needs == Need::Reply { "`reply`" } else { "`allow` and `reply`" };
+                let asks = open.needs.in_words();
+                format!(
+                    "It {asks} in entry {}. There is also {others}; to refuse, {step}",
+                    open.seq
+                )
             }
             _ => format!("To wait for your turn, {}", self.step(Call::Wait, &[])),
         };

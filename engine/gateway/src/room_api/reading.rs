@@ -37,9 +37,12 @@ impl RoomApi {
         }
         // It never changes, so it is read while there is time, unless it is much to hold meanwhile.
         let opening = seat.entry(1)?.filter(|entry| entry.body.len() < HELD_BYTES);
-        let status = waiting::for_turn(seat, timeout).await?;
+        let there = self.has_control.then(|| seat.take_requests()).flatten();
+        let is_asked = |status: &Status| there.is_some() && status.request.is_some();
+        let status = waiting::for_turn(seat, timeout, is_asked).await?;
+        self.note_presence(seat);
         let is_tool = self.transport.is_for_models() && !self.transport.is_urls();
-        if is_tool && !status.your_turn && status.status != Phase::Ended {
+        if is_tool && !status.your_turn && !is_asked(&status) && status.status != Phase::Ended {
             // An agent calls again and again, and would pay each time for the same entries.
             let describer = self.describer(&status);
             let step = describer.step(Call::Read, &[("after", &status.missed_after)]);

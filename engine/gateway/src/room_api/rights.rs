@@ -31,7 +31,15 @@ impl RoomApi {
                 return Ok((self.project.perform(&self.space, seat, request)?, seat.status()?));
             }
         }
+        self.note_presence(seat);
         seat.act_and_look(request)
+    }
+
+    /// Agents put their requests only to a moderator who can allow them.
+    pub fn note_presence(&self, seat: &LocalSeat) {
+        if self.has_control {
+            seat.take_requests_awhile();
+        }
     }
 
     /// Entries are permanent and everyone reads them, so an invite in one would be anyone's.

@@ -49,7 +49,8 @@ pub async fn show(
         ..View::default()
     };
     let status =
-        waiting::for_turn(&guest.seat, if waits { URL_WAIT } else { Duration::ZERO }).await?;
+        waiting::for_turn(&guest.seat, if waits { URL_WAIT } else { Duration::ZERO }, |_| false)
+            .await?;
     render(guest, &status, view)
 }
 

@@ -25,7 +25,10 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
         Ask::Look { seen, activity } => json(&look(guest, seen, activity).await?),
         Ask::Wait { timeout_ms } => {
             guest.room_api.participant()?;
-            json(&waiting::for_turn(seat, Duration::from_millis(timeout_ms.min(HOLD_MS))).await?)
+            json(
+                &waiting::for_turn(seat, Duration::from_millis(timeout_ms.min(HOLD_MS)), |_| false)
+                    .await?,
+            )
         }
         Ask::Read(query) => {
             let query = Query { max_bytes: query.max_bytes.min(MAX_PAGE_BYTES), ..query };
@@ -63,6 +66,7 @@ async fn look(
     activity: Option<Activity>,
 ) -> Result<Snapshot, Problem> {
     let (seat, mut presence, mut first) = (&guest.seat, Vec::new(), None);
+    guest.room_api.note_presence(seat);
     if let Some(activity) = activity {
         seat.announce(abroad(activity));
     }

@@ -7,7 +7,8 @@ use substrate_rooms::Name;
 use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
 use crate::time::MAX_MILLISECONDS;
 use crate::{
-    Attempt, Details, Entry, Handover, Kind, OnSecret, SeatChange, Upload, Work, is_default,
+    Attempt, Details, Entry, Handover, Kind, Need, OnSecret, Ruling, SeatChange, Upload, Work,
+    is_default,
 };
 
 const MAX_CITES: usize = 1000;
@@ -61,6 +62,25 @@ pub enum Act {
         text: Option<String>,
     },
     Skip,
+    Steer {
+        text: String,
+    },
+    /// The holder's driver puts its agent's question, or a call beyond its rights, to the moderator.
+    Request {
+        needs: Need,
+        text: String,
+    },
+    /// This and the next two respond to the request `seq`.
+    Allow {
+        seq: u64,
+    },
+    Refuse {
+        seq: u64,
+    },
+    Reply {
+        seq: u64,
+        text: String,
+    },
     SeatAdd {
         name: Name,
     },
@@ -141,6 +161,9 @@ impl Act {
             Self::Vote { .. } => Kind::Vote,
             Self::Pause | Self::Halt { .. } => Kind::Pause,
             Self::Resume => Kind::Resume,
+            Self::Steer { .. } => Kind::Note,
+            Self::Request { .. } => Kind::Request,
+            Self::Allow { .. } | Self::Refuse { .. } | Self::Reply { .. } => Kind::Response,
             Self::Redirect { .. } => Kind::Redirect,
             Self::Skip | Self::GiveUp { .. } => Kind::Skip,
             Self::SeatAdd { .. } | Self::SeatRemove { .. } => Kind::Seat,
@@ -160,7 +183,11 @@ impl Act {
     /// The free text in it, where a key may have been pasted.
     pub(crate) fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Say { text, .. } | Self::Decide { text, .. } => vec![text],
+            Self::Say { text, .. }
+            | Self::Decide { text, .. }
+            | Self::Steer { text }
+            | Self::Request { text, .. }
+            | Self::Reply { text, .. } => vec![text],
             Self::Council { text, .. } => vec![text],
             Self::Attempt { text, check, .. } => check.iter_mut().chain([text]).collect(),
             Self::Vote { text, .. } => text.iter_mut().collect(),
@@ -171,6 +198,8 @@ impl Act {
             | Self::Pause
             | Self::Resume
             | Self::Skip
+            | Self::Allow { .. }
+            | Self::Refuse { .. }
             | Self::SeatAdd { .. }
             | Self::SeatRemove { .. }
             | Self::End
@@ -218,6 +247,20 @@ impl Request {
             }
             Act::Pause => Details::Pause { reason: None },
             Act::Resume => Details::Resume,
+            Act::Steer { text } => {
+                body = present("note", clean_body(text)?)?;
+                Details::Note
+            }
+            Act::Request { needs, text } => {
+                body = present("request", clean_body(text)?)?;
+                Details::Request { needs }
+            }
+            Act::Allow { seq } => response(seq, Ruling::Allow),
+            Act::Refuse { seq } => response(seq, Ruling::Refuse),
+            Act::Reply { seq, text } => {
+                body = present("reply", clean_body(text)?)?;
+                response(seq, Ruling::Reply)
+            }
             Act::Redirect { to, topic, text } => {
                 let topic = topic.map(|topic| line("topic", &topic)).transpose()?;
                 body = clean_body(text.unwrap_or_default())?;
@@ -298,6 +341,10 @@ fn check_budget(
         return Err(Problem::usage("bad_budget", message, "To stop the room now, use `pause`."));
     }
     Ok(())
+}
+
+fn response(request: u64, ruling: Ruling) -> Details {
+    Details::Response { request, ruling, reason: None }
 }
 
 fn checked_work(mut work: Work) -> Result<Work, Problem> {

@@ -51,6 +51,7 @@ const UNTIL: Parameter = optional(
     "For the moderator: run rounds until this check passes, five at most unless `rounds` says.",
 );
 const SEAT: Parameter = required("name", Name, "The seat's name.").positional("NAME");
+const REQUEST: Parameter = required("seq", Number, "The entry with the request.").positional("SEQ");
 
 /// What most rows have.
 const MODERATE: ActSpec = ActSpec {
@@ -139,6 +140,36 @@ Examples:
         about: "Take this turn from the seat that holds the floor",
         remote: Remote::WithTurn,
         help: "Example:\n  substrate skip api --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "steer",
+        about: "Send a note to the agent that is at work, without ending its turn",
+        parameters: &[required("text", Text, "What it should know.").positional("TEXT")],
+        remote: Remote::WithTurn,
+        help: "Example:\n  substrate steer api \"Leave the v1 routes alone.\" --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "allow",
+        about: "Let an agent make the one call that it asked for, in a sandbox",
+        parameters: &[REQUEST],
+        needs_control: |_| true,
+        help: "Example:\n  substrate allow api 12 --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "refuse",
+        about: "Turn down an agent's request, or leave its question to itself",
+        parameters: &[REQUEST],
+        help: "Example:\n  substrate refuse api 12 --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "reply",
+        about: "Answer an agent's question, or turn down its request in your own words",
+        parameters: &[REQUEST, required("text", Text, "Your answer.").positional("TEXT")],
+        help: "Example:\n  substrate reply api 12 \"Use the staging schema.\" --as chair",
         ..MODERATE
     },
     ActSpec {
@@ -311,7 +342,7 @@ mod tests {
     use super::*;
 
     /// Only Substrate itself does these.
-    const UNLISTED: [&str; 2] = ["give_up", "halt"];
+    const UNLISTED: [&str; 3] = ["request", "give_up", "halt"];
 
     #[test]
     fn every_act_has_a_row() {

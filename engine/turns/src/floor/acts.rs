@@ -33,6 +33,13 @@ impl Meeting {
             // A new question may take the place of one that is still being answered.
             Kind::Council if self.council_step().is_some() => holds_floor(),
             Kind::Council => is_not_blind().and_then(|()| holds_floor()),
+            Kind::Note => require(self.floor != self.moderator, || Refusal::NobodyAtWork),
+            // Everyone reads a request at once, and it could give a blind answer away.
+            Kind::Request => {
+                is_active().and_then(|()| holds_floor()).and_then(|()| is_not_blind())?;
+                require(*author != self.moderator, || Refusal::NobodyToAsk)
+            }
+            Kind::Response => require(self.request.is_some(), || Refusal::NoRequest(None)),
             Kind::Decision => {
                 require(!author.is_system() || self.owes_decision, || Refusal::Reserved)?;
                 require(self.decisions.len() < MAX_DECISIONS, || Refusal::TooManyDecisions)
@@ -87,7 +94,10 @@ impl Meeting {
                     .chain(&mut attempt.judge)
                     .try_for_each(|it| self.spell_seat(it))
             }
+            Details::Response { request, ruling, .. } => self.check_response(*request, *ruling),
             Details::Open(_)
+            | Details::Note
+            | Details::Request { .. }
             | Details::Pause { .. }
             | Details::Resume
             | Details::Redirect { to: None, .. }
@@ -156,6 +166,9 @@ impl State {
                 let budget = Budget { turns, tokens, usd, until };
                 self.meeting.budget = Some(budget).filter(|budget| *budget != Budget::default());
             }
+            Details::Request { needs } => self.meeting.open_request(entry, needs),
+            Details::Response { .. } => self.meeting.close_request(entry.at),
+            Details::Note => self.meeting.last_note = Some(entry.seq),
             Details::Attempt(attempt) => self.open_attempt(entry, *attempt),
             Details::Open(_) | Details::Revert { .. } | Details::Adopt { .. } => {}
         }
@@ -217,7 +230,7 @@ impl State {
     /// Nothing is left to anchor on, so what a blind round withheld can be read.
     fn end(&mut self) {
         let meeting = &mut self.meeting;
-        meeting.status = Phase::Ended;
+        (meeting.status, meeting.request) = (Phase::Ended, None);
         (meeting.until, meeting.attempt) = (None, None);
         (meeting.reason, meeting.paused_at, meeting.stage, meeting.blind_since) =
             (None, None, None, None);

@@ -21,6 +21,9 @@ impl Meeting {
 
     pub(super) fn resume(&mut self, at: Time) {
         let paused_at = self.paused_at.take().unwrap_or(at);
+        if let Some(open) = &mut self.request {
+            open.since = open.since.plus(at.since(paused_at));
+        }
         self.turn_started = self.turn_started.plus(at.since(paused_at.max(self.turn_started)));
         if let Some(Budget { until: Some(until), .. }) = &mut self.budget {
             *until = until.plus(at.since(paused_at));

@@ -11,6 +11,7 @@ mod clocks;
 mod council;
 mod permit;
 mod polls;
+mod requests;
 mod rounds;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ use substrate_rooms::Name;
 use crate::{Entry, Meeting, Phase, Refusal, SeatUsage, Status, Time, is_default};
 
 pub(crate) use permit::{MAX_DECISIONS, MAX_SEATS};
+pub use requests::OpenRequest;
+pub(crate) use requests::TIME_TO_RESPOND;
 
 /// A room at one point in its history: what anyone may know, and what only the rules need.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,10 +72,12 @@ impl State {
     pub(crate) fn is_plausible(&self) -> bool {
         let meeting = &self.meeting;
         let recent = self.marks.iter().flat_map(|mark| &mark.recent);
-        let named =
-            [&meeting.question, &meeting.blind_since, &meeting.summary].into_iter().flatten();
+        let named = [&meeting.question, &meeting.blind_since, &meeting.summary, &meeting.last_note]
+            .into_iter()
+            .flatten();
         let mut numbers = named.chain(&meeting.decisions).chain(recent).chain([&meeting.turn]);
         numbers.all(|number| (1..=meeting.head).contains(number))
+            && meeting.request.is_none_or(|open| (meeting.turn..=meeting.head).contains(&open.seq))
             && self.marks.iter().all(|mark| mark.seen <= meeting.head)
             && u64::from(self.progress.stale_rounds) <= meeting.head
             && (1..=meeting.head.saturating_mul(2)).contains(&meeting.round)
@@ -97,6 +102,8 @@ impl State {
             due: Vec::new(),
             extra: false,
             question: None,
+            request: None,
+            last_note: None,
             summarizing: false,
             order: opening.order,
             rounds: opening.rounds.unwrap_or(1),
@@ -191,6 +198,7 @@ impl Meeting {
     fn begin_turn(&mut self, entry: &Entry) {
         self.turn = entry.seq;
         self.turn_started = entry.at;
+        self.request = None;
     }
 
     /// Gives the floor to whoever is due.

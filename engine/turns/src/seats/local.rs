@@ -52,6 +52,17 @@ impl LocalSeat {
         Ok((entry, status))
     }
 
+    /// As `take_requests`, for the next minute. It is for a moderator whose calls come and go.
+    pub fn take_requests_awhile(&self) {
+        if self.is_moderator() {
+            self.presence_files.take_requests_awhile().or_log("offer to take requests");
+        }
+    }
+
+    fn is_moderator(&self) -> bool {
+        self.state().is_ok_and(|state| self.name() == Some(&state.meeting.moderator))
+    }
+
     fn state(&self) -> Result<State, Problem> {
         let state = store::current(&self.room.followed()).map_err(file_problem);
         *self.last_seen.lock() = state.as_ref().ok().map(|state| state.meeting.clone().into());
@@ -160,6 +171,15 @@ impl Seat for LocalSeat {
             work.blank_keys(self.room.path());
             self.presence_files.note_work(name, turn, &work).or_log("note what a turn has changed");
         }
+    }
+
+    fn take_requests(&self) -> Option<Subscription> {
+        let held = self.is_moderator().then(|| self.presence_files.take_requests())?;
+        Some(Box::new(held.or_log("offer to take requests")?))
+    }
+
+    fn are_requests_taken(&self) -> bool {
+        self.presence_files.are_requests_taken()
     }
 
     fn raise_hand(&self, raised: bool) -> Result<(), Problem> {

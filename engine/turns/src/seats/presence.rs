@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -22,6 +22,8 @@ use crate::{Meeting, Space, Spending, Work};
 const BETWEEN_LOOKS: Duration = Duration::from_secs(10);
 /// It is gone for longer while it works out its answer.
 const WHILE_ANSWERING: Duration = Duration::from_secs(600);
+/// A moderator on another machine is taken to be there for so long after each call.
+const BETWEEN_CALLS: Duration = Duration::from_secs(60);
 /// Whatever deletes files is taken to have finished when it has been still for so long.
 const AFTER_REMOVAL: Duration = Duration::from_secs(1);
 
@@ -184,6 +186,23 @@ impl PresenceFiles {
         let file = File::open(self.space.files.in_state(&self.work_file(name))?).ok()?;
         lock_within(&file, Duration::from_millis(100)).ok()?;
         first_value::<(u64, Work)>(&file).filter(|(noted, _)| *noted == turn).map(|(_, work)| work)
+    }
+
+    pub fn take_requests(&self) -> io::Result<File> {
+        let file = self.create(&self.path(&Name::system(), "requests"))?;
+        file.lock_shared().map(|()| file)
+    }
+
+    pub fn take_requests_awhile(&self) -> io::Result<()> {
+        self.create(&self.path(&Name::system(), "called"))?.set_modified(SystemTime::now())
+    }
+
+    pub fn are_requests_taken(&self) -> bool {
+        let file = File::open(self.path(&Name::system(), "requests"));
+        let called =
+            fs::metadata(self.path(&Name::system(), "called")).and_then(|it| it.modified());
+        file.is_ok_and(|file| matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)))
+            || called.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < BETWEEN_CALLS))
     }
 
     pub fn raise_hand(&self, name: &Name, raised: bool) -> Result<(), Error> {

@@ -63,6 +63,17 @@ pub trait Seat: Send + Sync {
     /// The same for the files that the turn of this number has changed so far.
     fn note_work(&self, _turn: u64, _: &Work) {}
 
+    /// Tells drivers that the moderator is there to answer their agents, until the result is
+    /// dropped. `None` for anyone else, and for a room on another machine.
+    fn take_requests(&self) -> Option<Subscription> {
+        None
+    }
+
+    /// Whether some process holds `take_requests`.
+    fn are_requests_taken(&self) -> bool {
+        false
+    }
+
     /// Shows the moderator that this seat wants the floor, until it has had it.
     fn raise_hand(&self, raised: bool) -> Result<(), Problem>;
 

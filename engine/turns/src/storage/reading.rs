@@ -123,7 +123,7 @@ pub(crate) fn read(
             page.more = first < last;
             break;
         }
-        let entry = match entries.next() {
+        let mut entry = match entries.next() {
             None => break,
             Some(Ok(entry)) => entry,
             // What comes before damage is given; the next page meets the damage itself.
@@ -133,6 +133,7 @@ pub(crate) fn read(
             }
             Some(Err(error)) => return Err(error),
         };
+        meeting.hide_call(&mut entry, reader);
         if meeting.withholds(&entry, reader) {
             page.withheld += 1;
         } else if query.passes || entry.is_visible() {

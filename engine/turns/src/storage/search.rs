@@ -112,7 +112,8 @@ fn search_room(
             && search.author.as_ref().is_none_or(|author| *author == entry.author)
     };
     let keep = |file| {
-        let entry = Entry::from_file(room, file)?;
+        let mut entry = Entry::from_file(room, file)?;
+        meeting.hide_call(&mut entry, search.reader.as_ref());
         let own_text = match &entry.details {
             Details::Open(opening) => Some(&opening.topic),
             Details::Redirect { topic, .. } => topic.as_ref(),

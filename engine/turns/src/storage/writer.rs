@@ -7,10 +7,12 @@ use substrate_rooms::{Error, HeadPosition, Lock, Name, Room};
 use substrate_text::OrLog;
 
 use crate::acts::{input, loop_guard};
+use crate::floor::TIME_TO_RESPOND;
 use crate::storage::store::{self, Loaded, Saved};
 use crate::storage::{decision, edited, rewound};
 use crate::{
-    Details, Entry, Kind, Refusal, State, Time, Upload, conclusion_of, file_problem, hooks, time,
+    Details, Entry, Kind, Refusal, Ruling, State, Time, Upload, conclusion_of, file_problem, hooks,
+    time,
 };
 
 /// A room's state, with every other writer kept out.
@@ -193,6 +195,13 @@ pub(crate) fn overdue(state: &State) -> Option<Entry> {
     let meeting = &state.meeting;
     let alarm = meeting.next_alarm().filter(|alarm| *alarm <= Time::now())?;
     let details = match meeting.deadline_ms {
+        _ if let Some(open) = meeting.request
+            && meeting.request_expires() == Some(alarm) =>
+        {
+            let limit = time::spell(TIME_TO_RESPOND.as_millis() as u64);
+            let reason = Some(format!("No answer within {limit}."));
+            Details::Response { request: open.seq, ruling: Ruling::Refuse, reason }
+        }
         Some(limit) if meeting.budget_ends() != Some(alarm) => {
             let reason = format!("No answer within the deadline of {}.", time::spell(limit));
             Details::Skip { seat: None, reason: Some(reason) }

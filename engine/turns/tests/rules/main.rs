@@ -8,6 +8,7 @@ mod model;
 mod moderation;
 mod random_acts;
 mod reading;
+mod requests;
 mod waiting;
 
 use substrate_turns::{

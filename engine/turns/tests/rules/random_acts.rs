@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use substrate_turns::{
-    Act, Details, Kind, Meeting, Name, Order, Phase, Query, Seat, Tally, Template, transcript,
+    Act, Details, Kind, Meeting, Name, Need, Order, Phase, Query, Seat, Tally, Template, transcript,
 };
 
 use crate::model::{CHAIR, Model};
@@ -54,12 +54,17 @@ fn any_act() -> impl Strategy<Value = Act> {
         2 => (0..40_u64).prop_map(|seq| Act::Decide { text: "So be it".into(), cites: vec![seq] }),
         2 => (1..9_u64).prop_map(|turns| Act::Budget { turns: Some(turns), tokens: None, usd: None, time_ms: None }),
         2 => someone().prop_map(|by| Act::Summarize { by }),
+        3 => Just(Act::Steer { text: "Mind".into() }),
+        8 => select(&[Need::Reply, Need::Command][..]).prop_map(|needs| Act::Request { needs, text: "May I?".into() }),
+        // 0 stands for the open request.
+        8 => select(vec![Act::Allow { seq: 0 }, Act::Refuse { seq: 0 }, Act::Refuse { seq: 3 }]),
         2 => Just(Act::GiveUp { reason: "It failed".into() }),
     ]
 }
 
 fn entitled(meeting: &Meeting, act: &Act) -> Name {
-    let is_holders = act.kind().is_answer() || matches!(act, Act::GiveUp { .. });
+    let is_holders =
+        act.kind().is_answer() || matches!(act, Act::GiveUp { .. } | Act::Request { .. });
     if is_holders { meeting.floor.clone() } else { meeting.moderator.clone() }
 }
 
@@ -68,6 +73,11 @@ fn check_invariants(room: &Fixture, meeting: &Meeting) {
     assert!(meeting.due.iter().all(|seat| meeting.seats.contains(seat)));
     assert!(meeting.extra || meeting.floor == *meeting.due.first().unwrap_or(&meeting.moderator));
     assert_eq!(meeting.paused_at.is_some(), meeting.status == Phase::Paused);
+    assert!(
+        meeting
+            .request
+            .is_none_or(|open| open.seq > meeting.turn && meeting.floor != meeting.moderator)
+    );
     let Some(since) = meeting.blind_since else { return };
     assert!(!meeting.due.is_empty());
     for seat in &meeting.seats {
@@ -130,8 +140,11 @@ proptest! {
             setup.template = template.map(|it| Template::load(it).unwrap()).unwrap_or_default();
         });
         let (mut history, mut votes) = (vec![room.status().meeting], BTreeMap::new());
-        for (actor, act) in acts {
+        for (actor, mut act) in acts {
             let before = history.last().unwrap().clone();
+            if let (Act::Allow { seq: seq @ 0 } | Act::Refuse { seq: seq @ 0 }, Some(open)) = (&mut act, before.request) {
+                *seq = open.seq;
+            }
             let who = actor.unwrap_or_else(|| entitled(&before, &act));
             let (seat, request) = (room.seat(who.as_str()), act.in_turn(before.turn));
             let done = seat.act(request.clone());
@@ -141,7 +154,7 @@ proptest! {
                 continue;
             };
             prop_assert!(!entry.kind().is_answer() || who == before.floor && before.status == Phase::Active);
-            prop_assert!(entry.kind().is_answer() || who == before.moderator || entry.kind() == Kind::Skip);
+            prop_assert!(entry.kind().is_answer() || who == before.moderator || matches!(entry.kind(), Kind::Skip | Kind::Request));
             prop_assert!(after.floor == before.floor || after.turn == entry.seq);
             if let Details::Vote { option } = &entry.details {
                 votes.insert(who.to_string(), option.clone());
