@@ -14,8 +14,11 @@ use crate::output::{self, Outcome};
 /// The commands as the help lists them.
 const GROUPS: [(&str, &str); 10] = [
     ("Start", "ask attempt demo tui new init doctor"),
-    ("Take part", "wait say pass vote hand"),
-    ("Moderate", "pause resume redirect skip seat blind poll council decide budget summarize end"),
+    ("Take part", "wait say pass vote amend hand"),
+    (
+        "Moderate",
+        "pause resume redirect retry skip seat blind poll council decide budget summarize end",
+    ),
     ("Steer an agent", "steer requests allow refuse reply"),
     ("Read", "rooms status read search decisions export"),
     ("Keep the record", "verify repair fork diff"),

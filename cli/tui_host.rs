@@ -96,6 +96,10 @@ impl Host for CliHost {
         }
     }
 
+    fn stand_in(&self, space: &Space, room: &Status, typed: &str) -> Result<Name, Problem> {
+        crate::agents::stand_in(space, room, typed)
+    }
+
     fn approvals(&self, space: &Space, names: &[Name]) -> Result<Vec<Approval>, Problem> {
         let roster = Roster::load(space)?;
         let mut approvals = Vec::new();

@@ -58,12 +58,18 @@ impl Attend {
 
 /// A signal ends the runs in good order, so that their records say why they stopped.
 pub fn until_stopped(drivers: Drivers) -> Outcome {
+    let stopper = drivers.stopper();
+    on_signal(move || stopper.stop())?;
+    drivers.wait()
+}
+
+/// Calls `stop` in place of ending the process.
+pub fn on_signal(stop: impl Fn() + Send + 'static) -> Outcome {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| {
         Problem::failed("signals", format!("Could not listen for signals: {error}."), "Try again.")
     })?;
-    let stopper = drivers.stopper();
-    std::thread::spawn(move || signals.forever().for_each(|_| stopper.stop()));
-    drivers.wait()
+    std::thread::spawn(move || signals.forever().for_each(|_| stop()));
+    Ok(())
 }
 
 /// The turns go on when nobody reads the output any more.

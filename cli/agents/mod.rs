@@ -5,10 +5,12 @@ mod changes;
 mod commit;
 mod demo;
 mod options;
+mod retry;
 mod roster;
 mod seat_progress;
 
 use clap::Subcommand;
+pub use retry::stand_in;
 pub use seat_progress::SeatProgress;
 
 use crate::context::Context;
@@ -35,6 +37,8 @@ pub enum Command {
     /// Commit just the room's changes to Git, after showing them
     #[command(after_help = commit::HELP)]
     Commit(commit::Commit),
+    #[command(about = row("retry").about, after_help = row("retry").help)]
+    Retry(retry::Retry),
 }
 
 impl Command {
@@ -45,6 +49,7 @@ impl Command {
             Self::Attend(attend) => attend.run(context),
             Self::Changes(show) => show.run(context),
             Self::Commit(commit) => commit.run(context),
+            Self::Retry(retry) => retry.run(context),
             Self::Revert(revert) => revert.run(context),
         }
     }

@@ -13,7 +13,7 @@ use crate::output::Outcome;
 
 /// These do more than send their act, so they have commands of their own, which take their help
 /// from [`row`].
-const OWN_COMMAND: [&str; 5] = ["say", "budget", "revert", "attempt", "adopt"];
+const OWN_COMMAND: [&str; 6] = ["say", "budget", "revert", "attempt", "adopt", "retry"];
 /// The acts named `seat_*` are under `substrate seat`.
 const SEAT: &str = "seat";
 

@@ -18,6 +18,7 @@ pub mod unsent;
 
 use clap::Subcommand;
 pub use diff::diff;
+pub use place::{Place, acknowledge};
 pub use printer::Printer;
 
 use crate::context::Context;

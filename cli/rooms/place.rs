@@ -1,6 +1,6 @@
 //! Which room a command is for, and sending an act there.
 
-use substrate_turns::{Request, Seat};
+use substrate_turns::{Entry, Request, Seat};
 
 use super::attach::AllowSecret;
 use super::show;
@@ -33,12 +33,17 @@ impl Place {
         let request = Request { turn: self.turn, ..request.into() };
         let entry =
             self.secrets.send(|on_secret| seat.act(Request { on_secret, ..request.clone() }))?;
-        if context.json {
-            return output::json(&entry);
-        }
-        // The entry is permanent by now, so a failure to read on must not look like a refusal.
-        output::line(show::receipt(&entry, seat.status().ok().as_ref()))
+        acknowledge(context, seat, &entry)
     }
+}
+
+/// Says that `entry` was written.
+pub fn acknowledge(context: &Context, seat: &dyn Seat, entry: &Entry) -> Outcome {
+    if context.json {
+        return output::json(entry);
+    }
+    // The entry is permanent by now, so a failure to read on must not look like a refusal.
+    output::line(show::receipt(entry, seat.status().ok().as_ref()))
 }
 
 /// Runs `work` on the room, or on every room. A failure in one does not stop the others; the first

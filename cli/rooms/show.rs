@@ -63,6 +63,8 @@ fn circumstances(status: &Status) -> Vec<String> {
             .blind_next
             .then(|| "The round after the moderator's next turn will be blind.".into()),
         status.question.map(|seq| format!("The question for this turn is in #{seq}.")),
+        status.retrying.map(|seq| format!("This turn is another try at #{seq}.")),
+        status.what_is_left_out().map(|words| format!("{words}; `summarize` can sum that up.")),
         status.summarizing.then(|| "This turn is for a summary of the room so far.".into()),
         status.deadline().map(|deadline| {
             format!("This turn is skipped in {} s.", deadline.since(Time::now()).as_secs())

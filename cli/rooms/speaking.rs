@@ -70,7 +70,7 @@ pub struct Then {
     /// For the moderator: how many rounds run before the floor returns
     #[arg(long, value_name = "N")]
     rounds: Option<u32>,
-    /// Who speaks next, where the order is nominated
+    /// The moderator, to hand the floor back; or a seat, where the order is nominated
     #[arg(long, value_name = "NAME")]
     next: Option<String>,
     /// For the moderator: run rounds until this check passes, five at most unless --rounds says

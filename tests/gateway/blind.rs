@@ -72,7 +72,7 @@ fn a_blind_answer_is_withheld_everywhere_and_then_given_everywhere() {
     }
 
     room.speak("A heron.");
-    room.act("chair", Act::Redirect { to: "critic".parse().ok(), topic: None, text: None });
+    room.act("chair", Act::ask("critic".parse(), ""));
     for (way, given) in everything(&room, &url, "late") {
         assert!(given.contains(SECRET), "{way} gave {given}");
     }

@@ -7,7 +7,7 @@ use substrate_test_support::mock_model::{Reply, Server, text};
 use crate::room::Room;
 
 /// Keeps each briefing, as `../briefing.N` from 0.
-const KEEPER: &str = "n=$(ls .. | grep -c briefing); cat > ../briefing.$n; echo \"Answer $n.\"";
+pub const KEEPER: &str = "n=$(ls .. | grep -c briefing); cat > ../briefing.$n; echo \"Answer $n.\"";
 
 #[test]
 fn it_has_the_roles_the_brief_and_every_act() {
@@ -63,6 +63,46 @@ fn a_long_history_is_left_out_in_steps_and_decisions_stay() {
     );
     assert!(last.contains("are left out"));
     room.run(&["replay", room.entry(62)["run"].as_str().unwrap(), "--level", "3b"]).ok();
+}
+
+#[test]
+fn a_cited_entry_is_there_however_old_and_the_prefix_stays() {
+    let (room, server) = (Room::new("a"), Server::start(|_| text("Noted.")));
+    room.add_model("a", "openai", &server, &["--context", "6000"]);
+    let _driver = room.attend();
+    room.round("The password hint is a heron.");
+    let left_out = (0..40).find_map(|round| {
+        room.round(&format!("Round {round}. {}", "word ".repeat(100)))[0]["left_out"].as_u64()
+    });
+    assert_eq!(room.status()["left_out"], json!(["a", left_out.unwrap()]));
+    room.round("What did #2 say? And issue#4?");
+    room.round("Again, #2?");
+    let requests = server.requests();
+    let [.., before, citing, after] = &requests[..] else { panic!("too few requests") };
+    assert!(!before.text().contains("heron") && !citing.text().contains("Round 0."));
+    for (earlier, later) in [(before, citing), (citing, after)] {
+        let messages = |it: &serde_json::Value| it["messages"].as_array().unwrap().clone();
+        assert!(messages(&later.body).starts_with(&messages(&earlier.body)));
+        assert_eq!(later.text().matches("heron").count(), 1);
+    }
+    room.after(&["summarize", "--by", "a"]);
+    assert_eq!(room.status().get("left_out"), None);
+    room.after(&["redirect", "--to", "a", "And #2 now?"]);
+    assert!(server.requests().last().unwrap().text().contains("heron"));
+    room.assert_sound();
+}
+
+#[test]
+fn a_question_to_the_moderator_hands_the_floor_back() {
+    let room = Room::new("a,b,c");
+    room.add_script("a", "echo 'Two ways.\n\n@chair, which one?'");
+    room.add_script("b", "echo 'And when?\nNEXT: chair'");
+    room.add_script("c", "echo 'As @chair said.'");
+    let _driver = room.attend();
+    assert_eq!(room.round("Go.").len(), 1);
+    assert_eq!(room.round("The first.")[0]["body"], "And when?");
+    assert_eq!(room.round("Now.")[0].get("next"), None);
+    room.assert_sound();
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod keys;
 mod local_model;
 mod mcp_clients;
 mod models;
+mod retries;
 mod room;
 mod sessions;
 mod steps;

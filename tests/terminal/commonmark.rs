@@ -1,8 +1,11 @@
 //! The examples of the CommonMark specification, as messages.
 
+use pulldown_cmark::Parser;
+use pulldown_cmark::html::push_html;
 use substrate_test_support::shared;
 use substrate_themes::Theme;
 use substrate_tui::{fit, markdown};
+use substrate_turns::markdown::{Message, OPTIONS};
 
 use crate::*;
 
@@ -28,6 +31,20 @@ fn letters_shown(html: &str) -> String {
         .chars()
         .filter(char::is_ascii_alphanumeric)
         .collect()
+}
+
+#[test]
+#[ignore = "needs the CommonMark examples"]
+fn needs_data_mending_diffs_formulas_and_tables_changes_no_example() {
+    let mut changed = Vec::new();
+    for example in examples() {
+        let text = example["markdown"].as_str().unwrap();
+        let (mut strict, mut ours) = (String::new(), String::new());
+        push_html(&mut strict, Parser::new_ext(text, OPTIONS));
+        push_html(&mut ours, Message::new(text).events(|_| None));
+        changed.extend((ours != strict).then(|| text.to_owned()));
+    }
+    assert_eq!(changed, [""; 0]);
 }
 
 #[test]

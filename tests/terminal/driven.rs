@@ -228,7 +228,7 @@ fn an_invite_brings_in_someone_without_the_files_and_their_draft_outlives_the_se
 
     chair.press("ctrl+q");
     chair.finish();
-    builder.wait_for("cannot be read just now");
+    builder.wait_for("The server has gone");
     builder.submit("Still typing");
     assert_eq!(draft(&builder), "Still typing");
     assert!(

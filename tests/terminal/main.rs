@@ -1,6 +1,7 @@
 //! The front end, tried through the real binary in a pseudo-terminal.
 
 mod attachments;
+mod chatting;
 mod commonmark;
 mod composer;
 mod driven;

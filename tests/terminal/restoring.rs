@@ -1,5 +1,6 @@
 //! The app as a guest in someone's terminal: it leaves things as they were, and is quiet when idle.
 
+use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use substrate_test_support::eventually;
@@ -21,6 +22,32 @@ fn the_terminal_is_restored_after_a_quit_or_a_signal() {
         assert_eq!(chair.finish(), 0, "{ending}");
         assert!(chair.is_restored(), "{ending}");
     }
+}
+
+#[test]
+fn ctrl_c_quits_under_a_russian_layout() {
+    let project = meeting();
+    let mut chair = join(&project, "chair", SMALL);
+    chair.send("\x1b[1089;5u");
+    assert_eq!(chair.finish(), 0);
+}
+
+#[test]
+fn it_ends_when_the_terminal_goes_away_without_a_signal() {
+    let project = meeting();
+    let pty = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let mut command = project.terminal_command(&["tui", "api", "--as", "chair"]);
+    // Only a controlling terminal sends a signal as it closes.
+    command.set_controlling_tty(false);
+    let mut child = pty.slave.spawn_command(command).unwrap();
+    let mut output = BufReader::new(pty.master.try_clone_reader().unwrap());
+    // The window's title follows the first frame, and ends with a bell.
+    let mut shown = Vec::new();
+    while !shown.ends_with(b"Substrate\x07") {
+        assert_ne!(output.read_until(0x07, &mut shown).unwrap(), 0);
+    }
+    drop((output, pty));
+    assert!(eventually("it ends", || child.try_wait().unwrap()).exit_code() <= 1);
 }
 
 #[test]

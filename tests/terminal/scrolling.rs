@@ -113,16 +113,16 @@ fn entries_are_walked_jumped_to_and_copied() {
     speak(&project, "Copy me");
     let mut chair = join(&project, "chair", SMALL);
     chair.press("tab y");
-    chair.wait_for("Copied #62.");
+    chair.wait_for("Asked the terminal to copy #62.");
     assert!(chair.output().contains("\x1b]52;c;Q29weSBtZQ=="));
     chair.press("k k k k k k k k j y");
-    chair.wait_for("Copied #55.");
+    chair.wait_for("Asked the terminal to copy #55.");
     chair.press("#");
     chair.submit("7");
     chair.wait_for("Message 005");
     chair.click_on("Message 006");
     chair.press("y");
-    chair.wait_for("Copied #8.");
+    chair.wait_for("Asked the terminal to copy #8.");
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn escapes_in_anyones_text_are_shown_and_not_obeyed() {
     let project = meeting();
     let hostile = "x\x1b[2Jy\x1b]2;owned\x07\u{202e}z";
     speak(&project, &format!("{hostile} &#27;[2J\n\n```\n{hostile}\n```"));
-    act(&project, "chair", Act::Redirect { to: None, topic: Some(hostile.into()), text: None });
+    act(&project, "chair", Act::change_topic(hostile));
     act(&project, "chair", Act::Decide { text: hostile.into(), cites: vec![] });
     let mut chair = join(&project, "chair", MEDIUM);
     chair.paste(hostile);

@@ -22,6 +22,9 @@ pub trait Host: Send + Sync {
     /// Defines and approves an agent that was found. One that the space defines is left as it is.
     fn adopt(&self, space: &Space, name: &Name) -> Result<(), Problem>;
 
+    /// The name under which an agent, a preset or a model answers in this room, once asked to.
+    fn stand_in(&self, space: &Space, room: &Status, typed: &str) -> Result<Name, Problem>;
+
     /// For those of `names` that the space defines and this user has not approved.
     fn approvals(&self, space: &Space, names: &[Name]) -> Result<Vec<Approval>, Problem>;
 

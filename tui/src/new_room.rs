@@ -35,7 +35,7 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         Field::text(
             "Seats",
             "",
-            &format!("{DEFAULT_SEATS}, unless you choose otherwise"),
+            "",
             "Who speaks after you, in order, with commas between. A person, an agent or a script can take any seat.",
         ),
         Field::text(
@@ -56,6 +56,7 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         Field::tick(if index == 0 { "Agents" } else { "" }, &format!("{}: {}", agent.name, agent.about), help)
     });
     fields.splice(2..2, ticks);
+    let seats_field = 2 + agents.len();
     Form::new("New room", "create", fields, move |answers, cx| {
         let &[topic, format, ref ticks @ .., seats, me, room] = answers else { return Ok(()) };
         let ticked = agents.iter().zip(ticks).filter(|(_, tick)| !tick.is_empty());
@@ -91,6 +92,19 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         space.create(&setup)?;
         on_made(Place::local(space, &setup.room, setup.moderator.clone())?, cx)
     })
+    .implying(seats_field, move |answers| implied_seats(answers[1], &answers[2..seats_field]))
+}
+
+/// The seats that the room gets if none is typed. A tick's answer starts with its agent's name.
+fn implied_seats(format: &str, ticks: &[&str]) -> String {
+    let ticked: Vec<_> = ticks.iter().filter_map(|tick| Some(tick.split_once(':')?.0)).collect();
+    if !ticked.is_empty() {
+        return format!("{}, and any that you add here", ticked.join(", "));
+    }
+    let template = (format != NO_TEMPLATE).then(|| Template::load(format).ok()).flatten();
+    let seats: Vec<_> = template.iter().flat_map(|it| &it.seats).map(Name::as_str).collect();
+    let seats = if seats.is_empty() { DEFAULT_SEATS.into() } else { seats.join(", ") };
+    format!("{seats}, unless you choose otherwise")
 }
 
 fn names(typed: &str) -> Result<Vec<Name>, Problem> {

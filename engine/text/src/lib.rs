@@ -18,5 +18,5 @@ pub mod yaml;
 pub use decode::{ReadError, decode, read, read_file, unix_line_ends};
 pub use escape::{escape_controls, escape_line};
 pub use log::OrLog;
-pub use nearest::{did_you_mean, nearest};
+pub use nearest::{did_you_mean, mistyped, nearest};
 pub use shorten::{cut, shortened};

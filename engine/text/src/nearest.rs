@@ -10,6 +10,18 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
+/// Stricter than `nearest`, for names that are ordinary words: only one that a slip of the fingers
+/// would turn into `typed`. In a short word, a changed letter more often makes another word.
+pub fn mistyped<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let is_slip = |name: &&str| match strsim::osa_distance(typed, name) {
+        _ if name.chars().next() != typed.chars().next() => false,
+        1 => name.len() > 5 || strsim::hamming(typed, name).ok() != Some(1),
+        2 => name.len() > 7,
+        _ => false,
+    };
+    nearest(typed, names.into_iter().filter(is_slip))
+}
+
 /// From 0 to 1. In a word of three letters, Jaro's measure does not see that two were swapped.
 fn likeness(typed: &str, name: &str) -> f64 {
     let is_slip = name.len() == 3 && typed.len() == 3 && strsim::osa_distance(typed, name) == 1;

@@ -61,6 +61,8 @@ pub struct Derived {
     pub repeat: bool,
     /// Whose tokens its `usage` is, on an act that stopped driven turns.
     pub stopped: Vec<SeatUsage>,
+    /// The entry that this one corrects, or is another try at.
+    pub replaces: Option<u64>,
     /// Written in a blind round.
     pub blind: bool,
     /// It stands in for the history before it.
@@ -179,7 +181,9 @@ impl Entry {
     /// Whether a coding agent that has missed this entry would go on remembering what it undoes or
     /// replaces.
     pub fn ends_sessions(&self) -> bool {
-        self.kind().traits().ends_sessions || self.derived.summary
+        self.kind().traits().ends_sessions
+            || self.derived.summary
+            || self.derived.replaces.is_some()
     }
 
     /// A pass is left out of the transcript, unless a result or a new stage came with it.
@@ -237,6 +241,9 @@ mod tests {
             ("request", r#""needs":"network","#),
             ("response", r#""request":1,"ruling":"refuse","reason":"Why","#),
             ("redirect", r#""topic":"T","to":"a","#),
+            ("redirect", r#""to":"a","also":["b"],"#),
+            ("retry", r#""retries":1,"to":"a","#),
+            ("amend", r#""replaces":1,"#),
             ("skip", r#""seat":"a","reason":"Why","stage":{"blind":true},"#),
             ("seat", r#""add":"a","#),
             ("seat", r#""remove":"a","run":"r","#),

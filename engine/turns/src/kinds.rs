@@ -50,7 +50,17 @@ pub enum Details {
         topic: Option<String>,
         /// Who gets an extra turn.
         to: Option<Name>,
+        /// Who gets one after that.
+        also: Vec<Name>,
     },
+    Retry {
+        /// The entry that the answer will replace.
+        retries: u64,
+        /// Who answers. The writer fills it in, if the moderator named nobody.
+        to: Option<Name>,
+    },
+    /// `Derived::replaces` names the message.
+    Amend,
     Skip {
         /// Whose turn it took. The rules fill it in.
         seat: Option<Name>,
@@ -133,7 +143,7 @@ pub struct Attempt {
 pub struct Handover {
     /// How many rounds pass before the floor returns. Only the moderator may say.
     pub rounds: Option<u32>,
-    /// Whom the holder nominated.
+    /// Whom the holder nominated. The moderator then gets the floor before the round goes on.
     pub next: Option<Name>,
     /// The check whose passing ends those rounds early.
     pub until: Option<Name>,
@@ -198,6 +208,7 @@ pub(crate) enum Authority {
     Holder,
     /// The holder, whose turn goes on.
     HolderInMidTurn,
+    Participant,
     Moderator,
     ModeratorOrSystem,
 }
@@ -235,7 +246,8 @@ impl Kind {
                 stops: Stops::Holder,
                 ..moderators
             },
-            Self::Redirect | Self::Summarize => {
+            Self::Amend => Traits { by: Authority::Participant, ..moderators },
+            Self::Redirect | Self::Retry | Self::Summarize => {
                 Traits { moves_floor: true, stops: Stops::Everyone, ..moderators }
             }
             Self::Seat => Traits { stops: Stops::RemovedSeat, ..moderators },
@@ -283,14 +295,19 @@ impl Details {
                 Ruling::Refuse => format!("refused #{request}"),
                 Ruling::Reply => format!("replied to #{request}"),
             },
-            Self::Redirect { topic, to } => {
+            Self::Redirect { topic, to, also } => {
                 let retitled = topic.iter().map(|topic| format!("changed the topic to “{topic}”"));
                 let moved = to.iter().map(|to| match to == author {
+                    _ if !also.is_empty() => format!("gave the floor to {to}, {}", list(also)),
                     true => "took the floor".into(),
                     false => format!("gave the floor to {to}"),
                 });
                 retitled.chain(moved).collect::<Vec<_>>().join(" and ")
             }
+            Self::Retry { retries, to } => {
+                format!("asked {} to try #{retries} again", to.as_ref().map_or("", Name::as_str))
+            }
+            Self::Amend => "made a correction".into(),
             Self::Skip { seat, .. } => {
                 format!("skipped {}", seat.as_ref().map_or("", Name::as_str))
             }

@@ -12,6 +12,7 @@ pub mod export;
 mod floor;
 mod hooks;
 mod kinds;
+pub mod markdown;
 mod seats;
 mod storage;
 mod wording;
@@ -53,6 +54,7 @@ pub use storage::repair::{Repair, Verified};
 pub use storage::search::{Found, Search};
 pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name, use_state_folder};
 pub use time::{Time, parse_duration};
+pub use wording::citations::cited;
 pub use wording::refusal::{Refusal, nameless};
 pub use work::{Coverage, Patch, Verdict, Work};
 

@@ -40,6 +40,12 @@ pub struct Meeting {
     pub request: Option<OpenRequest>,
     /// The moderator's latest note to a seat at work.
     pub last_note: Option<u64>,
+    /// Who gets an extra turn after this one, in order.
+    pub asked: Vec<Name>,
+    /// This extra turn is another try at that entry.
+    pub retrying: Option<u64>,
+    /// The holder has its seat only for this turn.
+    pub stand_in: Option<Name>,
     /// This extra turn is for a summary.
     pub summarizing: bool,
     pub order: Order,
@@ -73,6 +79,10 @@ pub struct Meeting {
     pub decisions: Vec<u64>,
     /// The entry that stands in for the history before it.
     pub summary: Option<u64>,
+    /// The latest entries to be replaced, each with the one that replaces it.
+    pub replaced: Vec<(u64, u64)>,
+    /// The seat whose briefing last had no room for the history up to this entry.
+    pub left_out: Option<(Name, u64)>,
     pub budget: Option<Budget>,
     pub usage: Option<Usage>,
     pub usage_by_seat: Vec<SeatUsage>,
@@ -221,7 +231,7 @@ impl Meeting {
 
     pub fn next(&self) -> &Name {
         match (self.extra, self.due.as_slice()) {
-            (true, due) => due.first().unwrap_or(&self.moderator),
+            (true, due) => self.asked.first().or(due.first()).unwrap_or(&self.moderator),
             (false, []) => &self.seats[self.opener(self.round)],
             (false, [_]) if self.rounds_left > 0 => &self.seats[self.opener(self.round + 1)],
             (false, [_]) => &self.moderator,

@@ -23,6 +23,8 @@ pub struct Work {
     pub changes: Coverage,
     /// The answer went on as another seat, and was cut there.
     pub cut: bool,
+    /// The history up to this entry did not fit the briefing, and no summary stood in for it.
+    pub left_out: Option<u64>,
     /// The names of the new attachments that the agent answered without.
     pub unseen: Vec<String>,
     pub check: Option<Verdict>,

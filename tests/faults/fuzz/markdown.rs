@@ -14,7 +14,8 @@ use super::{fuzz, mutate, read, samples};
 const EVERY_BLOCK: &str = "# Plan\n\nTwo *clients* ~~still~~ **send** `XML`, [logs][l] <b>raw</b> ![c](c.png)\n\n\
     9. first 日本語\n10. second\n    - [x] done\n    - [ ] open\n\n> quoted\n>\n> - item\n>   ```\n>   code\n\n---\n\n\
     ```rust\nfn main() {\n\tlet answer = 42;\n}\n```\n\n| 客 | Share |\n|:-:|--:|\n| 👩‍💻 sync | 2% |\n| | `x` |\n\n\
-    [l]: http://x.test/l\n\n<div>\n&#27; &amp;\n</div>\n";
+    [l]: http://x.test/l\n\n<div>\n&#27; &amp;\n</div>\n\n\
+    $a*b*c$ \\(x_1\\) **注意：**请\n\n| a |\n|-|\n| `b|c` | d |\n\n--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n-a\n+b\n\n";
 
 fn letters(text: &str) -> BTreeMap<char, usize> {
     let mut counts = BTreeMap::new();
@@ -46,13 +47,10 @@ fn any_text_fits_its_width_and_loses_no_letter() {
 
         let options =
             Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
-        let (mut said, mut is_heading) = (String::new(), false);
+        let mut said = String::new();
         for event in Parser::new_ext(text, options) {
             match event {
-                // A table that is shown as records cuts its headings to labels.
-                Event::Start(pulldown_cmark::Tag::TableHead) => is_heading = true,
-                Event::End(pulldown_cmark::TagEnd::TableHead) => is_heading = false,
-                Event::Text(it) | Event::Code(it) | Event::Html(it) if !is_heading => said += &it,
+                Event::Text(it) | Event::Code(it) | Event::Html(it) => said += &it,
                 _ => {}
             }
         }

@@ -131,8 +131,17 @@ impl Cx {
         self.notice = Some(Notice::from(problem));
     }
 
-    /// Puts `text` on the clipboard through the terminal, so it also works over SSH.
-    pub fn copy(&mut self, text: impl Into<String>) {
+    /// For when the room has changed, so that a refusal on show may no longer be true.
+    pub fn withdraw_refusal(&mut self) {
+        self.notice.take_if(|notice| notice.is_refusal);
+    }
+
+    /// Puts `text` on the clipboard through the terminal, so it also works over SSH. A terminal does
+    /// not say whether it took it, and so neither does the notice, which calls it `what`.
+    pub fn copy(&mut self, what: &str, text: impl Into<String>) {
+        self.tell(format!(
+            "Asked the terminal to copy {what}. If nothing pastes, select it with Shift held."
+        ));
         self.later(Effect::Copy(text.into()));
     }
 

@@ -214,7 +214,10 @@ impl App {
         let opens_dialog =
             |id: &CommandId| matches!(id.action(), Some(Global::Palette | Global::Help));
         let global = Global::TABLE.ids().filter(|id| !(layer.is_dialog() && opens_dialog(id)));
-        own.chain(global).find(|id| self.cx.keymap.keys(*id).contains(&key))
+        let offered: Vec<_> = own.chain(global).collect();
+        let bound =
+            |key| offered.iter().copied().find(|id| self.cx.keymap.keys(*id).contains(&key));
+        bound(key).or_else(|| bound(key.on_latin_layout()))
     }
 
     fn hint_clicked(&self, mouse: &MouseEvent) -> Option<CommandId> {

@@ -14,12 +14,14 @@ pub(super) struct Notice {
     sentence: String,
     hint: String,
     pub until: Option<Instant>,
+    /// It tells how a room stood, such as who had the floor.
+    pub is_refusal: bool,
 }
 
 impl Notice {
     pub fn passing(role: Role, sentence: String) -> Self {
         let until = Some(Instant::now() + Duration::from_secs(5));
-        Self { role, sentence, hint: String::new(), until }
+        Self { role, sentence, hint: String::new(), until, is_refusal: false }
     }
 
     pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
@@ -33,6 +35,7 @@ impl From<Problem> for Notice {
     fn from(problem: Problem) -> Self {
         let is_mild = matches!(problem.class, Class::Refused | Class::Usage);
         let role = if is_mild { Role::Warning } else { Role::Error };
-        Self { role, sentence: problem.message, hint: problem.hint.into(), until: None }
+        let is_refusal = problem.class == Class::Refused || problem.code == "unreachable";
+        Self { role, sentence: problem.message, hint: problem.hint.into(), until: None, is_refusal }
     }
 }

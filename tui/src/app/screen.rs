@@ -2,6 +2,7 @@
 //! suspend.
 
 use std::io::{self, BufWriter, Stdout, Write};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::thread;
@@ -12,6 +13,8 @@ use crossterm::terminal::{self, BeginSynchronizedUpdate, Clear, ClearType, EndSy
 use parking_lot::Mutex;
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 use substrate_kernel::Problem;
@@ -76,7 +79,8 @@ pub(super) fn unusable(error: io::Error) -> Problem {
 }
 
 pub(super) struct Screen {
-    terminal: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    /// Never dropped: it would show the cursor, as `leave` does, and panic if the terminal is gone.
+    terminal: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     title: String,
 }
 
@@ -85,8 +89,9 @@ impl Screen {
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let terminal = ratatui::Terminal::new(backend).map_err(unusable)?;
         watch_signals(messages.clone()).map_err(unusable)?;
+        watch_hang_up(messages.clone());
         watch_panics(messages);
-        let mut screen = Self { terminal, title: String::new() };
+        let mut screen = Self { terminal: ManuallyDrop::new(terminal), title: String::new() };
         IS_OPEN.store(true, Ordering::Relaxed);
         screen.enter()?;
         Ok(screen)
@@ -173,6 +178,19 @@ fn watch_signals(messages: mpsc::Sender<Message>) -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// No signal tells a process outside the terminal's session that the terminal has gone, and
+/// crossterm would go on reading its end for ever.
+fn watch_hang_up(messages: mpsc::Sender<Message>) {
+    thread::spawn(move || {
+        let out = io::stdout();
+        let mut terminal = [PollFd::new(&out, PollFlags::empty())];
+        while poll(&mut terminal, None) == Err(Errno::INTR) {}
+        if terminal[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+            let _ = messages.send(Message::Quit);
+        }
+    });
 }
 
 /// A panic's message would vanish with the alternate screen, or be written across it.

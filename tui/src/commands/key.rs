@@ -31,8 +31,37 @@ const NAMED: [(KeyCode, &str, &str); 15] = [
 const MODIFIERS: [(KeyModifiers, &str); 3] =
     [(KeyModifiers::CONTROL, "Ctrl"), (KeyModifiers::ALT, "Alt"), (KeyModifiers::SHIFT, "Shift")];
 
+/// The letters of other keyboard layouts, each under the Latin letter whose key it is on: Russian,
+/// Ukrainian, Greek, Hebrew, Arabic, Korean and Thai.
+const LAYOUTS: [&str; 8] = [
+    "qwertyuiopasdfghjklzxcvbnm",
+    "йцукенгшщзфывапролдячсмить",
+    "           і              ",
+    " ςερτυθιοπασδφγηξκλζχψωβνμ",
+    "  קראטוןםפשדגכעיחלךזסבהנמצ",
+    "ضصثقفغعهخحشسيبلاتنمئءؤر ىة",
+    "ㅂㅈㄷㄱㅅㅛㅕㅑㅐㅔㅁㄴㅇㄹㅎㅗㅓㅏㅣㅋㅌㅊㅍㅠㅜㅡ",
+    "ๆไำพะ\u{e31}\u{e35}รนยฟหกดเ\u{e49}\u{e48}าสผปแอ\u{e34}\u{e37}ท",
+];
+
+/// The Latin letter on the same key, in the same case. Any other character stays as it is.
+fn latin(letter: char) -> char {
+    let small = letter.to_lowercase().next().unwrap_or(letter);
+    let place = LAYOUTS.iter().find_map(|layout| layout.chars().position(|it| it == small));
+    match place.filter(|_| !letter.is_ascii()).and_then(|place| LAYOUTS[0].chars().nth(place)) {
+        Some(latin) if letter.is_uppercase() => latin.to_ascii_uppercase(),
+        latin => latin.unwrap_or(letter),
+    }
+}
+
 impl Key {
-    pub fn new(code: KeyCode, mut modifiers: KeyModifiers) -> Self {
+    pub fn new(mut code: KeyCode, mut modifiers: KeyModifiers) -> Self {
+        // With the kitty protocol, Ctrl+C arrives as Ctrl and whatever letter the layout has there.
+        if let KeyCode::Char(letter) = &mut code
+            && modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
+        {
+            *letter = latin(*letter);
+        }
         let control = modifiers.contains(KeyModifiers::CONTROL);
         let code = match code {
             KeyCode::BackTab => {
@@ -80,6 +109,11 @@ impl Key {
         self.code.as_char().filter(|_| self.modifiers.is_empty())
     }
 
+    /// For a letter that is bound to nothing itself, and is not being typed.
+    pub fn on_latin_layout(self) -> Self {
+        self.text().map_or(self, |letter| Self { code: KeyCode::Char(latin(letter)), ..self })
+    }
+
     /// The form for the hint bar, where room is short.
     pub fn short(self) -> String {
         self.to_string().replace("Ctrl+", "^")
@@ -124,6 +158,17 @@ mod tests {
         assert_eq!(shown("f12").unwrap(), "F12");
         assert_eq!(Key::parse("shift+tab"), Some(Key::new(KeyCode::BackTab, KeyModifiers::SHIFT)));
         assert_eq!(shown("hyper+x"), None);
+    }
+
+    #[test]
+    fn a_key_is_the_same_under_any_layout() {
+        assert!(LAYOUTS.iter().all(|layout| layout.chars().count() == 26));
+        for (other, latin) in
+            [("ctrl+с", "ctrl+c"), ("ctrl+ψ", "ctrl+c"), ("ctrl+ב", "ctrl+c"), ("alt+Я", "alt+Z")]
+        {
+            assert_eq!(Key::parse(other), Key::parse(latin));
+        }
+        assert_eq!(Key::parse("с").unwrap().text(), Some('с'));
     }
 
     proptest! {

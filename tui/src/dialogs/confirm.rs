@@ -1,5 +1,7 @@
 //! A question to answer with yes or no.
 
+use std::rc::{Rc, Weak};
+
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -18,6 +20,7 @@ pub struct Confirm {
     verb: &'static str,
     takes_enter: bool,
     on_yes: Option<OnYes>,
+    reason: Option<Weak<()>>,
 }
 
 impl Confirm {
@@ -29,12 +32,17 @@ impl Confirm {
         on_yes: impl FnOnce(&mut Cx) -> Outcome + 'static,
     ) -> Self {
         let (title, text) = (title.into(), text.into());
-        Self { title, text, verb, takes_enter: false, on_yes: Some(Box::new(on_yes)) }
+        Self { title, text, verb, takes_enter: false, on_yes: Some(Box::new(on_yes)), reason: None }
     }
 
     /// For an offer that is safe to take by pressing Enter again.
     pub fn taking_enter(self) -> Self {
         Self { takes_enter: true, ..self }
+    }
+
+    /// It closes by itself once `reason` is dropped.
+    pub fn lasting_while(self, reason: &Rc<()>) -> Self {
+        Self { reason: Some(Rc::downgrade(reason)), ..self }
     }
 
     fn yes(&self) -> Dialog {
@@ -47,6 +55,9 @@ impl Layer for Confirm {
     const IS_DIALOG: bool = true;
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
+        if !cx.is_covered() && self.reason.take_if(|it| it.strong_count() == 0).is_some() {
+            return cx.close();
+        }
         let theme = &cx.theme;
         let width = area.width.saturating_sub(4).min(54);
         let mut rows = fit::paragraph(Role::Text, &self.text, width.into(), theme);

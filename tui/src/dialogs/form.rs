@@ -85,6 +85,7 @@ impl Field {
 }
 
 type OnSubmit = Box<dyn FnMut(&[&str], &mut Cx) -> Outcome>;
+type Implied = Box<dyn Fn(&[&str]) -> String>;
 
 pub struct Form {
     title: String,
@@ -95,6 +96,7 @@ pub struct Form {
     /// Where each field and the button were drawn.
     places: Vec<(usize, Rect)>,
     on_submit: OnSubmit,
+    implied: Option<(usize, Implied)>,
 }
 
 impl Form {
@@ -112,6 +114,20 @@ impl Form {
             focus: 0,
             places: Vec::new(),
             on_submit: Box::new(on_submit),
+            implied: None,
+        }
+    }
+
+    /// The placeholder of the text field at `index` follows from all the answers so far.
+    pub fn implying(self, index: usize, implied: impl Fn(&[&str]) -> String + 'static) -> Self {
+        Self { implied: Some((index, Box::new(implied))), ..self }
+    }
+
+    fn renew_placeholder(&mut self) {
+        let Some((index, implied)) = &self.implied else { return };
+        let text = implied(&self.fields.iter().map(Field::answer).collect::<Vec<_>>());
+        if let Value::Text { placeholder, .. } = &mut self.fields[*index].value {
+            *placeholder = text;
         }
     }
 
@@ -160,6 +176,7 @@ impl Layer for Form {
     const IS_DIALOG: bool = true;
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Cx) {
+        self.renew_placeholder();
         let count = self.fields.len() as u16 + 1;
         let pitch = if area.height >= 2 * count + HELP_ROWS + 4 { 2 } else { 1 };
         let size = (68, count * pitch + HELP_ROWS + 2);

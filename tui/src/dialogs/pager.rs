@@ -109,8 +109,7 @@ impl Layer for Pager {
             Dialog::Top => self.viewport.show_start(),
             Dialog::Bottom => self.viewport.show_end(),
             Dialog::Copy => {
-                cx.copy(self.to_copy.as_ref().map(|text| text()).unwrap_or_default());
-                cx.tell("Copied.");
+                cx.copy("this", self.to_copy.as_ref().map(|text| text()).unwrap_or_default());
             }
             Dialog::Yes => {
                 cx.close();

@@ -38,6 +38,9 @@ commands! {
     }
 }
 
+/// A paste of more lines than this is folded.
+const LONG_PASTE: usize = 10;
+
 #[derive(Default)]
 pub struct Editor {
     text: String,
@@ -45,6 +48,9 @@ pub struct Editor {
     cursor: usize,
     /// In a field, line breaks become spaces.
     is_field: bool,
+    /// Of each long paste, the lines between its first and its last, which show as one row. The
+    /// cursor is never in one.
+    folds: Vec<Range<usize>>,
     history: History,
     view: view::View,
 }
@@ -79,14 +85,18 @@ impl Editor {
                 (None, None) => {}
             },
             Input::Paste(text) if self.is_field => self.insert(text.trim_matches('\n')),
-            Input::Paste(text) => self.insert(text),
+            Input::Paste(text) => self.paste(text),
             Input::Mouse(mouse) => self.click(mouse),
         }
+        self.unfold_at_cursor();
         self.history.version() != before
     }
 
     pub fn edit(&mut self, edit: Edit) {
         let (cursor, line) = (self.cursor, self.line_around(self.cursor));
+        if matches!(edit, Edit::Undo | Edit::Redo) {
+            self.folds.clear();
+        }
         match edit {
             Edit::NewLine => self.insert("\n"),
             Edit::Left => self.cursor = self.grapheme_before(),
@@ -106,6 +116,22 @@ impl Editor {
             Edit::Undo => self.cursor = self.history.undo(&mut self.text).unwrap_or(cursor),
             Edit::Redo => self.cursor = self.history.redo(&mut self.text).unwrap_or(cursor),
         }
+        self.unfold_at_cursor();
+    }
+
+    fn paste(&mut self, text: &str) {
+        let start = self.cursor;
+        self.insert(text);
+        let pasted = self.text[start..self.cursor].trim_end();
+        if pasted.lines().nth(LONG_PASTE).is_some()
+            && let Some((first, last)) = pasted.find('\n').zip(pasted.rfind('\n'))
+        {
+            self.folds.push(start + first + 1..start + last);
+        }
+    }
+
+    fn unfold_at_cursor(&mut self) {
+        self.folds.retain(|fold| !(fold.start..=fold.end).contains(&self.cursor));
     }
 
     fn insert(&mut self, text: &str) {
@@ -116,6 +142,11 @@ impl Editor {
         let text = unix_line_ends(text);
         let text = if self.is_field { text.replace('\n', " ").into() } else { text };
         self.cursor = range.start + text.len();
+        self.folds.retain(|fold| fold.end < range.start || range.end < fold.start);
+        for fold in self.folds.iter_mut().filter(|fold| range.end < fold.start) {
+            let start = fold.start + text.len() - range.len();
+            *fold = start..start + fold.len();
+        }
         self.history.apply(&mut self.text, range, &text);
     }
 
@@ -184,6 +215,16 @@ mod tests {
         );
     }
 
+    #[test]
+    fn a_long_paste_is_three_rows_until_the_cursor_enters_it() {
+        let (mut editor, log) = (Editor::new("See: "), "line\n".repeat(40));
+        editor.paste(log.trim_end());
+        editor.replace(0..3, "Look");
+        assert_eq!((editor.height(40, 50), editor.text().lines().count()), (3, 40));
+        editor.edit(Edit::Down);
+        assert_eq!(editor.height(40, 50), 40);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
@@ -195,6 +236,7 @@ mod tests {
         ) {
             thread_local!(static THEME: Theme = Theme::default());
             let mut editor = Editor::new(&start);
+            editor.paste(&start.repeat(8));
             let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
             for edit in &edits {
                 editor.edit(*edit);
@@ -204,6 +246,7 @@ mod tests {
                 }).unwrap();
             }
             edits.iter().for_each(|_| editor.edit(Edit::Undo));
+            editor.edit(Edit::Undo);
             prop_assert_eq!(editor.text(), start);
         }
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Line;
 use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 use unicode_segmentation::UnicodeSegmentation;
@@ -27,9 +26,25 @@ pub(super) struct View {
 impl Editor {
     /// The rows that the text needs at `width`, counting no further than `most`.
     pub fn height(&self, width: u16, most: u16) -> u16 {
-        let lines = self.text.split('\n').take(most.into());
-        let rows: usize = lines.map(|line| fit::rows(line, wrap_width(width)).len()).sum();
-        rows.min(most.into()) as u16
+        self.rows_of(0..self.text.len(), width).take(most.into()).count() as u16
+    }
+
+    /// The line around `at`, or the folded lines.
+    fn shown_line(&self, at: usize) -> Range<usize> {
+        let fold = self.folds.iter().find(|fold| (fold.start..=fold.end).contains(&at));
+        fold.cloned().unwrap_or_else(|| self.line_around(at))
+    }
+
+    /// `lines` are whole ones. A fold is one row.
+    fn rows_of(&self, lines: Range<usize>, width: u16) -> impl Iterator<Item = Row> {
+        let next = move |line: &Row| (line.end < lines.end).then(|| self.shown_line(line.end + 1));
+        std::iter::successors(Some(self.shown_line(lines.start)), next).flat_map(move |line| {
+            if self.folds.contains(&line) {
+                return vec![line];
+            }
+            let wrapped = fit::rows(&self.text[line.clone()], wrap_width(width)).into_iter();
+            wrapped.map(|row| line.start + row.start..line.start + row.end).collect()
+        })
     }
 
     /// Returns the cursor's place, for the caller to show if this editor gets the keys.
@@ -54,8 +69,13 @@ impl Editor {
         self.view.rows = rows.into_iter().skip(top).take(height).collect();
         self.view.version = self.history.version();
         for (place, row) in area.rows().zip(&self.view.rows) {
-            let text = escape_line(&self.text[row.clone()]);
-            frame.render_widget(Line::styled(text, theme.style(Role::Text)), place);
+            let text = &self.text[row.clone()];
+            let span = match self.folds.contains(row) {
+                true => theme
+                    .span(Role::Muted, format!("▸ {} more pasted lines", text.split('\n').count())),
+                false => theme.span(Role::Text, escape_line(text)),
+            };
+            frame.render_widget(span, place);
         }
         if self.text.is_empty() {
             frame.render_widget(
@@ -95,17 +115,11 @@ impl Editor {
     fn rows_near_cursor(&self, reach: usize) -> (Vec<Row>, usize) {
         let mut near = self.line_around(self.cursor);
         for _ in 0..reach {
-            near.start = near.start.checked_sub(1).map_or(0, |at| self.line_around(at).start);
-            near.end = self.line_around((near.end + 1).min(self.text.len())).end;
+            near.start = near.start.checked_sub(1).map_or(0, |at| self.shown_line(at).start);
+            near.end = self.shown_line((near.end + 1).min(self.text.len())).end;
         }
         let width = if self.view.area.is_empty() { u16::MAX } else { self.view.area.width };
-        let mut rows = Vec::new();
-        let mut start = near.start;
-        for line in self.text[near].split('\n') {
-            let wrapped = fit::rows(line, wrap_width(width));
-            rows.extend(wrapped.into_iter().map(|row| start + row.start..start + row.end));
-            start += line.len() + 1;
-        }
+        let rows: Vec<_> = self.rows_of(near, width).collect();
         let cursor_row = rows.partition_point(|row| row.start <= self.cursor) - 1;
         (rows, cursor_row)
     }
@@ -116,6 +130,9 @@ impl Editor {
 
     /// The place in `row` that is nearest to `column` and still in that row.
     fn offset(&self, row: &Row, column: usize) -> usize {
+        if self.folds.contains(row) {
+            return if self.cursor < row.start { row.start } else { row.end };
+        }
         let text = &self.text[row.clone()];
         let is_wrapped = self.text[row.end..].chars().next().is_some_and(|next| next != '\n');
         let last = text.grapheme_indices(true).next_back().filter(|_| is_wrapped);

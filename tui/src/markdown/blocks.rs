@@ -3,13 +3,12 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use pulldown_cmark::{
-    BrokenLink, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd,
-};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{Role, Theme};
+use substrate_turns::markdown::Message;
 
 use super::table::Table;
 use crate::fit;
@@ -22,9 +21,6 @@ pub(super) type Highlight<'a> = &'a dyn Fn(&str, &str) -> Option<Arc<Tokens>>;
 
 /// Gives the address of a link whose label the text itself does not define.
 pub(super) type Resolve<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-pub(super) const OPTIONS: Options =
-    Options::ENABLE_TABLES.union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_STRIKETHROUGH);
 
 pub(super) fn render(
     markdown: &str,
@@ -47,9 +43,7 @@ pub(super) fn render(
         table: None,
         wants_gap: false,
     };
-    let elsewhere = |link: BrokenLink| Some((resolve(&link.reference)?.into(), "".into()));
-    Parser::new_with_broken_link_callback(markdown, OPTIONS, Some(elsewhere))
-        .for_each(|event| page.event(event));
+    Message::new(markdown).events(resolve).for_each(|event| page.event(event));
     page.end_line();
     // A message must never look empty, as one of nothing but link definitions would.
     if page.rows.iter().all(|row| row.spans.iter().all(|span| span.content.trim().is_empty())) {
@@ -59,6 +53,17 @@ pub(super) fn render(
         page.end_line();
     }
     page.rows
+}
+
+/// A diff needs no grammar, so it has its colours at once and at any length.
+fn diff_tokens(line: &str) -> Vec<(Role, String)> {
+    let role = match line.as_bytes().first() {
+        Some(b'+') => Role::DiffAdded,
+        Some(b'-') => Role::DiffRemoved,
+        Some(b' ') | None => Role::Code,
+        Some(_) => Role::DiffHunk,
+    };
+    vec![(role, line.into())]
 }
 
 /// What a quote or a list item puts before each of its rows.
@@ -309,7 +314,10 @@ impl Page<'_> {
 
     fn code_block(&mut self, language: &str, code: &str) {
         let code = escape_controls(code).replace('\t', "    ");
-        let tokens = (self.highlight)(language, &code).unwrap_or_default();
+        let tokens = match language {
+            "diff" | "patch" => Arc::new(code.lines().map(diff_tokens).collect()),
+            _ => (self.highlight)(language, &code).unwrap_or_default(),
+        };
         let plain = self.theme.style(Role::Code);
         let padding = usize::from(self.room() >= 8);
         let room = self.room() - 2 * padding;

@@ -2,7 +2,7 @@
 //! other part, costs no more than a short text does.
 //!
 //! Cuts are found by looking at lines, without parsing. They fall between blocks where they can. A
-//! section that begins inside a code fence or a table opens it again, and a link finds its address in
+//! section that begins inside a code fence, a table or a diff opens it again, and a link finds its address in
 //! any section.
 
 use std::borrow::Cow;
@@ -11,8 +11,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use pulldown_cmark::Parser;
-
-use super::blocks::OPTIONS;
+use substrate_turns::markdown::{OPTIONS, closes_fence, diff_as_code, fence, find_diffs};
 
 /// A text of up to this many bytes is one section.
 const WHOLE_BYTES: usize = 64 << 10;
@@ -50,6 +49,8 @@ pub struct Section {
     /// The line that opened its code fence, or the two that head its table.
     opening: Range<usize>,
     range: Range<usize>,
+    /// Where the pasted diff ends, if it begins in the middle of one.
+    diff_end: Option<usize>,
     /// A blank row belongs between it and the section before.
     pub follows_gap: bool,
 }
@@ -57,6 +58,10 @@ pub struct Section {
 impl Section {
     /// `text` is the one that was cut.
     pub fn markdown<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if let Some(end) = self.diff_end.map(|end| end.min(self.range.end)) {
+            return (diff_as_code(&text[self.range.start..end]) + &text[end..self.range.end])
+                .into();
+        }
         match &text[self.opening.clone()] {
             "" => text[self.range.clone()].into(),
             opening => [opening, &text[self.range.clone()]].concat().into(),
@@ -77,6 +82,7 @@ fn sections(text: &str) -> Vec<Section> {
         return sections;
     }
     let (mut inside, mut before) = (Inside::Prose, 0..0);
+    let diffs = find_diffs(text);
     for line in lines(text) {
         let (words, last) = (&text[line.clone()], sections.last_mut().expect("there is a first"));
         let (opening, follows_gap) = match &inside {
@@ -88,10 +94,17 @@ fn sections(text: &str) -> Vec<Section> {
         if line.start - last.range.start >= enough && text.len() - line.start >= SECTION_BYTES {
             last.range.end = line.start;
             let opening = if opening.len() <= LONGEST_OPENING { opening } else { 0..0 };
-            sections.push(Section { opening, range: line.start..text.len(), follows_gap });
+            let diff = diffs.iter().find(|diff| diff.start < line.start && line.start < diff.end);
+            let (diff_end, follows_gap) = (diff.map(|it| it.end), follows_gap && diff.is_none());
+            sections.push(Section {
+                opening,
+                range: line.start..text.len(),
+                diff_end,
+                follows_gap,
+            });
         }
         inside = match inside {
-            Inside::Fence(opening) if closes(&text[opening.clone()], words) => Inside::Prose,
+            Inside::Fence(opening) if closes_fence(&text[opening.clone()], words) => Inside::Prose,
             Inside::Fence(_) => inside,
             _ if fence(words).is_some() => Inside::Fence(line.clone()),
             Inside::Table(_) if words.trim_ascii().is_empty() => Inside::Prose,
@@ -116,18 +129,6 @@ fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
         start += length;
         (length > 0).then(|| start - length..start)
     })
-}
-
-/// The marks with which a line opens a code fence. An indented fence is part of some other block.
-fn fence(line: &str) -> Option<&str> {
-    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-    let (marks, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    (marks.len() >= 3 && !(mark == '`' && info.contains('`'))).then_some(marks)
-}
-
-fn closes(opening: &str, line: &str) -> bool {
-    let (marks, bare) = (fence(opening).unwrap_or_default(), line.trim_ascii());
-    !line.starts_with("    ") && bare.starts_with(marks) && fence(bare) == Some(bare)
 }
 
 fn is_table_rule(line: &str) -> bool {
@@ -168,6 +169,7 @@ mod tests {
             format!("````md\n{}````\n*after*", "# no heading\n```\n\n".repeat(6_000)),
             "*one* line\r\n".repeat(9_000),
             "> quoted\n".repeat(9_000),
+            format!("@@ -0,0 +1,9000 @@\n{}\n*after*", "+ *added*\n".repeat(9_000)),
             numbered,
             format!(
                 "[a]: /first\n\n{}[The  LOGS]: /last\n",

@@ -10,6 +10,7 @@ type Cell = Vec<Span<'static>>;
 
 /// Columns narrower than this break too many words to be read.
 const NARROWEST: usize = 8;
+const LONGEST_LABEL: usize = 40;
 const DIVIDER: &str = " │ ";
 
 pub(super) struct Table {
@@ -92,8 +93,16 @@ impl Table {
         if rows.len() == 0 {
             return heading.iter().flat_map(|cell| fit::wrap(cell.clone(), width)).collect();
         }
-        let labels: Vec<_> = heading.iter().map(|cell| fit::cut(cell.clone(), 40).spans).collect();
-        let mut lines = Vec::new();
+        let labels: Vec<_> =
+            heading.iter().map(|cell| fit::cut(cell.clone(), LONGEST_LABEL).spans).collect();
+        // A heading that no label would show in full is shown once, above the records.
+        let is_unused = |column: usize| {
+            self.rows().skip(1).all(|row| row.get(column).is_none_or(Vec::is_empty))
+        };
+        let lost = heading.iter().enumerate().filter(|(column, cell)| {
+            !cell.is_empty() && (fit::line_width(cell) > LONGEST_LABEL || is_unused(*column))
+        });
+        let mut lines: Vec<_> = lost.flat_map(|(_, cell)| fit::wrap(cell.clone(), width)).collect();
         for row in rows {
             if !lines.is_empty() {
                 lines.push(theme.span(Role::Rule, "─".repeat(width.min(3))).into());

@@ -109,6 +109,7 @@ impl Plain {
             Response::DiscardDraft => {
                 self.set_draft(String::new()).and_then(|()| say("The draft is empty."))
             }
+            Response::Draft(_) => Err(action.id().command().misused()),
             Response::FullScreen(command, _) => {
                 Err(needs_full_screen(action.id(), command.instead()))
             }

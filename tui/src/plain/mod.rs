@@ -11,7 +11,7 @@ use std::sync::{Arc, mpsc};
 use lines::Line;
 use substrate_kernel::Problem;
 use substrate_text::{escape_controls, escape_line};
-use substrate_turns::{Act, Activity, Entry, Kind, Query};
+use substrate_turns::{Activity, Entry, Kind, Query};
 
 use crate::app::Outcome;
 use crate::session::{Action, RoomDrivers, Session, Typed, why_failed};
@@ -72,6 +72,11 @@ fn say(text: impl AsRef<str>) -> Outcome {
         let code = if error.kind() == io::ErrorKind::BrokenPipe { "closed_pipe" } else { "output" };
         Problem::failed(code, format!("Could not print: {error}."), "Check where the output goes.")
     })
+}
+
+fn with_draft_hint(mut problem: Problem) -> Problem {
+    problem.hint += " An empty line sends the draft, and /discard drops it.";
+    problem
 }
 
 fn quote(text: &str) -> Outcome {
@@ -198,6 +203,10 @@ impl Plain {
         if session.status.your_turn {
             state += &format!(" Round {}, turn {}.", session.status.round, session.status.turn);
         }
+        if let Some(words) = session.status.what_is_left_out().filter(|_| session.status.your_turn)
+        {
+            state += &format!(" {words}; /summarize has that summed up.");
+        }
         for raised in session.presence.iter().filter(|presence| presence.hand) {
             state += &format!(" {} has a hand up.", raised.name);
         }
@@ -272,6 +281,7 @@ impl Plain {
             self.session.act(act)?;
             return self.set_draft(String::new());
         }
+        let message = self.session.message(&self.draft).map_err(with_draft_hint)?;
         if !self.session.may(Kind::Message) && self.session.may(Kind::Redirect) {
             let ((question, consequence), phase) =
                 (self.session.interruption(), self.session.status.status);
@@ -280,10 +290,7 @@ impl Plain {
                 plain.set_draft(String::new())
             });
         }
-        self.session.act(Act::say(&self.draft)).map_err(|mut problem| {
-            problem.hint += " An empty line sends the draft, and /discard drops it.";
-            problem
-        })?;
+        self.session.act(message).map_err(with_draft_hint)?;
         self.set_draft(String::new())
     }
 

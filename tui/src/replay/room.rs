@@ -139,7 +139,9 @@ impl RoomSource {
             let next =
                 index.node_named(&meeting.floor.key()).filter(|_| meeting.status != Phase::Ended);
             let from = match entry.details {
-                Details::Redirect { to: Some(_), .. } | Details::Summarize { .. } => author,
+                Details::Redirect { to: Some(_), .. }
+                | Details::Summarize { .. }
+                | Details::Retry { .. } => author,
                 _ => holder,
             };
             next.map(|node| index.begin(node, None, from.filter(|from| *from != node)));

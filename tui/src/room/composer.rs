@@ -2,9 +2,10 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Span;
 use ratatui::widgets::{Borders, Padding};
-use substrate_themes::Role;
-use substrate_turns::{Kind, Phase, Time};
+use substrate_themes::{Role, Theme};
+use substrate_turns::{Kind, Name, Phase, Time};
 
 use super::{Focus, RoomScreen};
 use crate::app::{Cx, Offer};
@@ -19,6 +20,47 @@ const MAX_SUGGESTIONS: usize = 8;
 impl RoomScreen {
     /// Each value is what the draft becomes when it is taken.
     pub(super) fn suggestions(&self) -> Vec<Item<String>> {
+        if self.composer.text().starts_with('/') {
+            self.commands_begun()
+        } else {
+            self.names_begun()
+        }
+    }
+
+    /// For an `@` in the draft's last word.
+    fn names_begun(&self) -> Vec<Item<String>> {
+        let (draft, session) = (self.composer.text(), &self.session);
+        let word = draft.rsplit(|c: char| c.is_whitespace() || c == ',').next().unwrap_or_default();
+        let Some(begun) = word.strip_prefix('@').filter(|_| self.focus == Focus::Composer) else {
+            return Vec::new();
+        };
+        let (before, begun) = (&draft[..draft.len() - word.len()], begun.to_lowercase());
+        let fits = |name: &&Name| **name != session.me && name.key().starts_with(&begun);
+        let mut names: Vec<_> = session.status.participants().filter(fits).collect();
+        names.sort_by_key(|name| name.key() != begun);
+        names
+            .iter()
+            .map(|name| Item::new(format!("{before}@{name} "), format!("@{name}")))
+            .collect()
+    }
+
+    /// Who will answer the draft, or why it can't be sent.
+    fn audience(&self, theme: &Theme) -> Option<Span<'static>> {
+        let (session, draft) = (&self.session, self.composer.text());
+        let can_send = session.may(Kind::Message) || session.may(Kind::Redirect);
+        let Ok(Typed::Message(text)) = Typed::read(draft) else { return None };
+        if text.trim().is_empty() || !can_send || session.trouble.is_some() {
+            return None;
+        }
+        // The names are at the start, and a long draft is not copied for each frame.
+        match session.who_answers(&text[..text.floor_char_boundary(4 << 10)]) {
+            _ if draft.starts_with('@') && !self.suggestions().is_empty() => None,
+            Ok(words) => Some(theme.span(Role::Accent, format!("→ {}", words?))),
+            Err(problem) => Some(theme.span(Role::Warning, problem.message)),
+        }
+    }
+
+    fn commands_begun(&self) -> Vec<Item<String>> {
         let typed = self
             .composer
             .text()
@@ -91,6 +133,7 @@ impl RoomScreen {
         let is_awaited = status.your_turn || session.open_request().is_some();
         let role = match status.status {
             Phase::Ended => Role::FloorEnded,
+            _ if session.trouble.is_some() => Role::Error,
             Phase::Paused => Role::FloorPaused,
             Phase::Active if is_awaited => Role::FloorYours,
             Phase::Active if focused => Role::TitleFocused,
@@ -114,6 +157,10 @@ impl RoomScreen {
         {
             title.push(theme.span(Role::Muted, " · your draft is kept"));
         }
+        let mut audience = self.audience(theme);
+        if let Some(audience) = audience.take_if(|_| !has_frame) {
+            title.extend([Span::raw(" "), audience]);
+        }
         let title =
             fit::cut(title, usize::from(area.width).saturating_sub(if has_frame { 4 } else { 2 }))
                 .spans;
@@ -126,6 +173,9 @@ impl RoomScreen {
         if has_room {
             block =
                 block.title(pane::label(vec![theme.span(Role::EntryDetail, name)]).right_aligned());
+        }
+        if let Some(audience) = audience {
+            block = block.title_bottom(pane::label(vec![audience]));
         }
         if is_awaited && focused {
             block = block.border_style(theme.style(Role::FloorYours).not_bold());
@@ -163,6 +213,11 @@ impl RoomScreen {
                 "Give a reason if you like. {} lists the options, and /pass abstains.",
                 cx.keymap.how_to(Action::Send)
             )
+        } else if status.your_turn && session.is_moderator() && status.seats.len() > 1 {
+            format!(
+                "Write a message, or /pass. @NAME asks one seat. {} breaks the line.",
+                cx.keymap.how_to(Edit::NewLine)
+            )
         } else if status.your_turn {
             format!(
                 "Write a message, or /pass. {} breaks the line.",
@@ -181,7 +236,7 @@ impl RoomScreen {
         if height == 0 || cx.is_covered() {
             return;
         }
-        let is_argument = self.composer.text().contains(' ');
+        let is_argument = self.composer.text().contains([' ', '@']);
         let width = area.width.min(if is_argument { 40 } else { 88 });
         let outer = Rect { y: area.bottom() - height - 2, height: height + 2, width, ..area };
         let inside = pane::overlay(frame, outer, pane::block("", false, &cx.theme), &cx.theme);

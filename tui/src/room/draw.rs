@@ -35,6 +35,9 @@ impl RoomScreen {
         if is_roomy && !has_side {
             head.extend(self.folded_side(usize::from(area.width).saturating_sub(2), &theme));
         }
+        head.extend(
+            header::left_out(&self.session, area.width.into(), &theme).filter(|_| is_roomy),
+        );
         let draft_rows =
             self.composer.height(area.width.saturating_sub(4), (area.height / 3).clamp(1, 12));
         let [top, middle, composer] = Layout::vertical([

@@ -21,7 +21,8 @@ struct Standing {
 fn standing(name: &Name, session: &Session, authors: &mut Authors, theme: &Theme) -> Standing {
     let status = &session.status;
     let is_open = status.status != Phase::Ended;
-    let holds_floor = is_open && *name == status.floor;
+    let is_known = is_open && session.trouble.is_none();
+    let holds_floor = is_known && *name == status.floor;
     let is_moderator = *name == status.moderator;
     let has_had_turn =
         is_open && !is_moderator && !status.due.is_empty() && !status.due.contains(name);
@@ -32,7 +33,7 @@ fn standing(name: &Name, session: &Session, authors: &mut Authors, theme: &Theme
         _ if has_had_turn => theme.span(Role::Success, "✓"),
         _ => theme.span(Role::Faint, if is_moderator { "◇" } else { "·" }),
     };
-    let presence = session.presence_of(name).filter(|_| is_open);
+    let presence = session.presence_of(name).filter(|_| is_known);
     let doing = match presence.map(|presence| &presence.activity) {
         _ if *name == session.me => Some((Role::Muted, "you".to_owned())),
         _ if holds_floor && status.request.is_some() => Some((Role::Warning, "asking".into())),
@@ -50,7 +51,7 @@ fn standing(name: &Name, session: &Session, authors: &mut Authors, theme: &Theme
     };
     let words = [
         presence.filter(|presence| presence.hand).map(|_| (Role::Warning, "hand up".to_owned())),
-        (is_open && !holds_floor && *name == status.next).then(|| (Role::Muted, "next".into())),
+        (is_known && !holds_floor && *name == status.next).then(|| (Role::Muted, "next".into())),
         doing,
         is_moderator.then(|| (Role::Faint, "moderator".into())),
     ];

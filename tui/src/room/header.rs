@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
-use substrate_turns::Phase;
+use substrate_turns::{Kind, Phase};
 
 use super::floor::dotted;
 use crate::figures::rounded;
@@ -52,4 +52,15 @@ pub(super) fn row(session: &Session, width: usize, theme: &Theme) -> Line<'stati
     let mut right = dotted(words, room, theme);
     right.push(Span::raw(" "));
     fit::spread(left, right, width)
+}
+
+/// A row for as long as some seat is briefed without part of the history.
+pub(super) fn left_out(session: &Session, width: usize, theme: &Theme) -> Option<Line<'static>> {
+    let words = session.status.what_is_left_out().filter(|_| session.is_open())?;
+    let mut spans = vec![theme.span(Role::Warning, format!(" ! {words}."))];
+    if session.may(Kind::Summarize) && !session.status.summarizing {
+        spans.push(theme.span(Role::HintKey, " /summarize"));
+        spans.push(theme.span(Role::Muted, " has a seat sum up."));
+    }
+    Some(fit::cut(spans, width))
 }

@@ -77,6 +77,8 @@ pub struct RoomScreen {
     /// were out of date, as last shown.
     shown: Option<(u64, Time, bool, usize)>,
     was_our_turn: bool,
+    /// Keeps the offer to take the floor open.
+    interrupting: Option<Rc<()>>,
 }
 
 impl RoomScreen {
@@ -109,6 +111,7 @@ impl RoomScreen {
             wants_side: None,
             highlighter,
             shown: None,
+            interrupting: None,
             was_our_turn: session.status.your_turn,
             session,
         }
@@ -142,6 +145,12 @@ impl RoomScreen {
         let has_changed = self.shown.replace(now) != Some(now) && self.session.trouble.is_none();
         if has_changed && self.transcript.set_head(status) == History::Replaced {
             self.pinned.clear();
+        }
+        if has_changed {
+            cx.withdraw_refusal();
+        }
+        if status.your_turn || !self.session.is_open() {
+            self.interrupting = None;
         }
         if !std::mem::replace(&mut self.was_our_turn, status.your_turn) && status.your_turn {
             cx.ring_bell();
@@ -213,6 +222,13 @@ impl RoomScreen {
             Action::Unfold if !reading => Offer::ByName,
             // By name it needs no entry, and shows the whole room's.
             Action::Changes => for_entry(|entry| entry.work.has_files()).max(Offer::ByName),
+            Action::Retry | Action::Amend => match self.transcript.selected_entry() {
+                Some(entry) if action == Action::Retry => {
+                    Offer::Hinted.when(session.can_retry(entry))
+                }
+                Some(entry) => Offer::Hinted.when(session.can_amend(entry)),
+                None => Offer::ByName,
+            },
             _ if let Some(subject) = action.subject() => for_entry(subject.fits),
             Action::Answers if session.status.blind_since.is_some() => Offer::Hinted,
             Action::Answers => for_entry(blind::is_in_round).max(Offer::Yes),

@@ -1,7 +1,9 @@
 //! Runs a command on the room screen, and renders its response.
 
+use std::rc::Rc;
+
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Entry, Kind};
+use substrate_turns::{Entry, Kind};
 
 use super::prompts::ask;
 use super::transcript::Transcript;
@@ -65,6 +67,11 @@ impl RoomScreen {
                 false => "Passes are hidden.",
             }),
             Response::DiscardDraft => self.set_draft("")?,
+            Response::Draft(_) if !self.composer.text().trim().is_empty() => {
+                let hint = "Send it first, or /discard it.";
+                return Err(Problem::usage("has_draft", "You have a draft.", hint));
+            }
+            Response::Draft(text) => self.write_on(&text)?,
             Response::FullScreen(command, argument) => {
                 self.run_here(action, command, &argument, cx)?
             }
@@ -89,9 +96,13 @@ impl RoomScreen {
             ScreenCommand::Move(movement) => self.move_about(movement),
             ScreenCommand::Copy => {
                 let entry = self.subject_of(action, argument)?;
-                cx.tell(format!("Copied #{}.", entry.seq));
-                cx.copy(entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body));
+                let what = format!("#{}", entry.seq);
+                cx.copy(
+                    &what,
+                    entry.headline().filter(|_| entry.body.is_empty()).unwrap_or(entry.body),
+                );
             }
+            ScreenCommand::ReplyTo => self.start_reply(&self.subject_of(action, argument)?)?,
             ScreenCommand::Unfold => {
                 let seq = match self.transcript.foldable().filter(|_| argument.is_empty()) {
                     Some(seq) => seq,
@@ -108,10 +119,7 @@ impl RoomScreen {
                 let draft = self.composer.text().to_owned();
                 cx.hand_over_terminal(move |cx| {
                     let edited = editor::edit_in(None, &draft)?;
-                    cx.with(move |room: &mut Self, _| {
-                        room.focus = Focus::Composer;
-                        room.set_draft(&edited)
-                    });
+                    cx.with(move |room: &mut Self, _| room.write_on(&edited));
                     Ok(())
                 });
             }
@@ -137,7 +145,9 @@ impl RoomScreen {
 
     fn send(&mut self, cx: &mut Cx) -> Outcome {
         // A command that is only begun is finished, but not run: `/p` could be several things.
-        let is_unknown = Typed::read(self.composer.text()).is_err();
+        let typed = self.composer.text();
+        let is_unknown =
+            Typed::read(typed).is_err() || self.session.message(message(typed)).is_err();
         if (is_unknown || self.suggestion.is_some()) && !self.suggestions().is_empty() {
             return self.complete();
         }
@@ -170,12 +180,13 @@ impl RoomScreen {
             {
                 // So that nobody is interrupted for a message that is then refused.
                 self.session.request_for(Act::say(text))?;
+                self.session.message(text)?;
                 cx.open(self.offer_to_interrupt(text.to_owned()));
                 Ok(())
             }
             Typed::Message(text) => {
                 self.session.check(Kind::Message)?;
-                self.session.act(Act::say(text))?;
+                self.session.act(self.session.message(text)?)?;
                 self.sent()
             }
         }
@@ -191,6 +202,22 @@ impl RoomScreen {
             return Ok(());
         }
         self.send(cx).and(self.show_changes(cx))
+    }
+
+    /// The moderator's reply to a seat goes to that seat, unless the draft already names some.
+    fn start_reply(&mut self, entry: &Entry) -> Outcome {
+        let (draft, Entry { seq, author, .. }) = (message(self.composer.text()), entry);
+        let is_to_seat = self.session.is_moderator() && self.session.status.seats.contains(author);
+        self.write_on(&match is_to_seat {
+            _ if draft.starts_with('@') => format!("{} #{seq} ", draft.trim_end()),
+            true => format!("@{author} #{seq} {draft}"),
+            false => format!("#{seq} {draft}"),
+        })
+    }
+
+    fn write_on(&mut self, draft: &str) -> Outcome {
+        self.focus = Focus::Composer;
+        self.set_draft(draft)
     }
 
     fn sent(&mut self) -> Outcome {
@@ -213,7 +240,7 @@ impl RoomScreen {
         })
     }
 
-    fn offer_to_interrupt(&self, text: String) -> Confirm {
+    fn offer_to_interrupt(&mut self, text: String) -> Confirm {
         let ((title, consequence), phase) =
             (self.session.interruption(), self.session.status.status);
         let send = move |room: &mut Self, cx: &mut Cx| {
@@ -225,6 +252,7 @@ impl RoomScreen {
             Ok(())
         })
         .taking_enter()
+        .lasting_while(self.interrupting.insert(Rc::default()))
     }
 }
 

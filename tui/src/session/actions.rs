@@ -1,11 +1,13 @@
 //! The commands of a room. A row is all that the full screen and plain mode know of a command: its
 //! name, keys and help, and then its `Handler`.
 
-use substrate_turns::{Act, Kind, Name, Status, parse_name};
+use substrate_turns::{Act, Kind, Name, Status, cited, parse_name};
 
 use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
 use super::response::{Movement, Responded, Response, ScreenCommand};
-use super::{Session, attachments, attempts, changes, commands, council, parse, requests, seats};
+use super::{
+    Session, again, attachments, attempts, changes, commands, council, parse, requests, seats,
+};
 use crate::Host;
 use crate::commands::{Action as _, commands};
 
@@ -48,7 +50,7 @@ commands! {
         Skip { name: "skip", about: "Skip the seat that has the floor" }
             => act(Kind::Skip, |words| words.bare(Act::Skip));
         Topic { name: "topic", takes: "[TEXT]", about: "Change the topic" }
-            => act(Kind::Redirect, |words| Ok(Act::Redirect { to: None, topic: Some(words.argument.into()), text: None }))
+            => act(Kind::Redirect, |words| Ok(Act::change_topic(words.argument)))
                 .prompting("New topic", "What should the room turn to?");
         Seat { name: "seat", takes: "[add|remove NAME]", about: "Add or remove a seat" }
             => respond(seats::change).writing(Kind::Seat).choosing("Seats", seats::changes);
@@ -65,7 +67,7 @@ commands! {
         Adopt { name: "adopt", takes: "[ENTRY]", keys: "A", hint: "adopt", about: "Apply an attempt's patch to your files" }
             => respond(attempts::adopt).writing(Kind::Adopt).on_entry("patch", attempts::has_patch).local();
         Decide { name: "decide", takes: "[TEXT]", about: "Record a decision; #11 in it cites entry 11" }
-            => act(Kind::Decision, |words| Ok(Act::Decide { text: words.argument.into(), cites: parse::cited(words.argument) }))
+            => act(Kind::Decision, |words| Ok(Act::Decide { text: words.argument.into(), cites: cited(words.argument) }))
                 .prompting("Decision", "such as: Drop XML in v3, as #11 and #14 argue");
         Decisions { name: "decisions", about: "Show the decisions" }
             => respond(commands::decisions).when(|it| !it.status.decisions.is_empty());
@@ -89,6 +91,12 @@ commands! {
             => full_screen(ScreenCommand::Move(Movement::Down));
         Up { name: "up", keys: "k up", hint: "move", about: "The one before", key_only: true }
             => full_screen(ScreenCommand::Move(Movement::Up));
+        ReplyTo { name: "reply-to", takes: "[ENTRY]", keys: "r", hint: "reply", about: "Start a reply to an entry" }
+            => full_screen(ScreenCommand::ReplyTo).on_entry("text", |_| true).when(|it| it.is_open() && it.is_seated());
+        Retry { name: "retry", takes: "[ENTRY] [AGENT]", keys: "R", hint: "retry", about: "Ask for an answer again, of its seat or another agent or model" }
+            => respond(again::retry).writing(Kind::Retry).completing(seat_names);
+        Amend { name: "amend", takes: "[#ENTRY] [TEXT]", keys: "e", hint: "amend", about: "Correct a message of yours, by default the last" }
+            => respond(again::amend).writing(Kind::Amend);
         Changes { name: "changes", takes: "[ENTRY]", keys: "d", hint: "diff", about: "Show what the room changed in the files, or one turn did" }
             => respond(changes::show).on_entry("changed files", |entry| entry.work.has_files()).local();
         Revert { name: "revert", takes: "[ENTRY]", keys: "U", hint: "revert", about: "Put back a turn's files, or undo that" }

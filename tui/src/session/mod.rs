@@ -2,6 +2,7 @@
 //! this. It asks the seat what holds and what is allowed, and decides nothing itself.
 
 mod actions;
+mod again;
 mod attachments;
 mod attempts;
 mod changes;
@@ -11,6 +12,7 @@ mod draft;
 mod drivers;
 mod feed;
 mod handler;
+mod mentions;
 mod notification;
 mod parse;
 mod requests;
@@ -140,10 +142,11 @@ impl Session {
     /// An answer or a skip is for the turn that the user was shown, and never lands in a later one.
     pub fn act(&mut self, act: Act) -> Result<Entry, Problem> {
         let kind = act.kind();
-        if kind == Kind::Redirect {
+        if matches!(kind, Kind::Redirect | Kind::Retry) {
             self.look();
         }
-        let names_turn = kind.is_answer() || matches!(kind, Kind::Skip | Kind::Redirect);
+        let names_turn =
+            kind.is_answer() || matches!(kind, Kind::Skip | Kind::Redirect | Kind::Retry);
         let request =
             Request { turn: names_turn.then_some(self.status.turn), ..self.request_for(act)? };
         let outcome = self.place.seat.act(request);
@@ -176,13 +179,20 @@ impl Session {
         if self.status.status == Phase::Paused && asked_while != Phase::Paused {
             self.check(Kind::Message)?;
         }
+        let message = self.message(text)?;
+        if message.kind() == Kind::Redirect {
+            // First, so that resuming does not start the turn that is to be interrupted.
+            let entry = self.act(message)?;
+            let is_paused = self.status.status == Phase::Paused;
+            return if is_paused { self.act(Act::Resume).and(Ok(entry)) } else { Ok(entry) };
+        }
         if self.status.floor != self.me {
             self.act(Act::TAKE_FLOOR)?;
         }
         if self.status.status == Phase::Paused {
             self.act(Act::Resume)?;
         }
-        self.act(Act::say(text))
+        self.act(message)
     }
 
     pub fn entry(&self, seq: u64) -> Result<Entry, Problem> {

@@ -60,7 +60,7 @@ pub(super) fn redirect(words: &Words) -> Result<Act, Problem> {
     }
     let (name, text) = first_word(words.argument);
     let to = parse_name(name.trim_start_matches('@').trim_end_matches([':', ',']))?;
-    Ok(Act::Redirect { to: Some(to), topic: None, text: Some(text.into()) })
+    Ok(Act::ask([to], text))
 }
 
 pub(super) fn seat(words: &Words) -> Result<Act, Problem> {
@@ -111,16 +111,6 @@ pub fn leading_choice<'a, 'b>(
             .then_some((index, rest.trim_start()))
     });
     splits.min_by_key(|(_, rest)| rest.len())
-}
-
-/// The words of the form `#11`. `issue#11` and `#11th` cite nothing.
-pub(super) fn cited(text: &str) -> Vec<u64> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '#');
-    let mut cites: Vec<u64> =
-        words.filter_map(|word| word.strip_prefix('#')?.parse().ok()).collect();
-    cites.sort_unstable();
-    cites.dedup();
-    cites
 }
 
 pub(super) fn budget(argument: &str) -> Result<Act, Problem> {

@@ -38,6 +38,8 @@ pub enum Response {
     Search(String),
     TogglePasses,
     DiscardDraft,
+    /// A command for the user to edit and then run.
+    Draft(String),
     FullScreen(ScreenCommand, String),
 }
 
@@ -147,6 +149,7 @@ pub enum ScreenCommand {
     EnterRoom,
     Move(Movement),
     Copy,
+    ReplyTo,
     Unfold,
     Side,
     Edit,
@@ -177,6 +180,7 @@ impl ScreenCommand {
             Self::OpenRun | Self::Runs | Self::Replay => {
                 "`substrate replay RUN | cat` tells a run in words."
             }
+            Self::ReplyTo => "Start your message with the entry's number, as in `#12`.",
             Self::NewRoom => "`substrate new` makes a room.",
             Self::Send
             | Self::Complete

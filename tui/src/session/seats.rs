@@ -2,13 +2,15 @@
 
 use chrono::Local;
 use substrate_kernel::Problem;
+use substrate_text::did_you_mean;
 use substrate_themes::Role;
-use substrate_turns::{Act, Status, parse_name};
+use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
+use super::Session;
 use super::handler::Call;
 use super::parse;
 use super::response::{Confirmation, Content, Grounds, Page, Question, Responded, Response};
-use crate::host::Approval;
+use crate::host::{Approval, Host};
 
 /// What can follow `/seat`.
 pub(super) fn changes(status: &Status) -> Vec<String> {
@@ -74,10 +76,26 @@ fn confirm_approval(Approval { name, disclosure, approve }: Approval) -> Confirm
 pub(super) fn invite(call: &mut Call) -> Responded {
     let (session, seat) = (&call.session, parse_name(call.argument)?);
     session.require_moderator()?;
+    session.space()?;
+    if session.status.participant(&seat).is_some() {
+        return invitation(session, call.host, &seat);
+    }
+    session.check(Kind::Seat)?;
+    let guess = did_you_mean(seat.as_str(), session.status.seats.iter().map(Name::as_str));
+    let text = format!("{seat} has no seat here yet. {guess}A new seat comes last in each round.");
+    let question = format!("Add a seat for {seat}?");
+    let grounds = Grounds::Consequence { in_a_line: format!("{text} {question}"), text };
+    Confirmation::new(question, grounds, "add and invite", move |session, host| {
+        session.act(Act::SeatAdd { name: seat.clone() })?;
+        invitation(session, host, &seat)
+    })
+    .ask()
+}
+
+fn invitation(session: &Session, host: &dyn Host, seat: &Name) -> Responded {
     let room = &session.status.room;
-    let invitation = call
-        .host
-        .invite(session.space()?, room, &seat)
+    let invitation = host
+        .invite(session.space()?, room, seat)
         .map_err(|problem| session.in_our_words(problem))?;
     let expires = invitation.expires.0.with_timezone(&Local).format("%Y-%m-%d %H:%M");
     let mut notes = vec![

@@ -1,11 +1,49 @@
 //! Tells a message from a `/command`.
 
 use substrate_kernel::Problem;
-use substrate_text::did_you_mean;
+use substrate_text::mistyped;
 
 use super::actions::Action;
 use super::parse::first_word;
 use crate::commands::{Action as _, CommandId, Global};
+
+/// The commands that people bring from other programs, and what does their job here.
+#[rustfmt::skip]
+const MEANINGS: [(&str, &str); 20] = [
+    ("undo rewind back", "Entries are permanent. /amend corrects your message, /retry asks for an answer again, /revert takes back a turn's files, and /fork goes on from an earlier entry."),
+    ("model models switch use provider", "Each seat has its own model. `/retry PROVIDER/MODEL` asks another for the last answer, and /agent seats an agent."),
+    ("regenerate regen redo again rerun reroll", "/retry asks for an answer again."),
+    ("fix correct unsend", "/amend corrects your message."),
+    ("reply re quote answer", "/reply-to starts a reply to an entry, and so does `r` in the transcript."),
+    ("clear reset cls", "Entries are permanent. /new makes a fresh room, and /summarize shortens what agents are told."),
+    ("compact compress summary summarise recap context", "/summarize has a seat sum up the history for briefings."),
+    ("exit q bye leave close logout", "/quit leaves the room as it is, and /end ends it for good."),
+    ("stop cancel abort interrupt", "/redirect stops the turn and takes the floor, /skip moves on, and /pause holds the room."),
+    ("continue go start", "/resume goes on after a pause, and /pass starts a round without a message."),
+    ("cost costs usage tokens stats status who users members names", "/side shows the participants and what each has used, and /budget sets a limit."),
+    ("msg dm tell mention whisper to say", "Start a message with @NAME to ask that seat alone. Everyone can read it."),
+    ("add agents", "/agent seats an agent, /invite a guest, and `/seat add` a name."),
+    ("kick remove ban", "`/seat remove NAME` removes a seat."),
+    ("join rooms list sessions", "/open goes to another room."),
+    ("save share download", "/export saves the room as a file, and /invite lets someone in."),
+    ("find grep history", "/search finds a text in any room, and /replay shows this room's history."),
+    ("diff", "/changes shows the files that a turn changed."),
+    ("fold expand collapse more", "/unfold shows all of an entry, or folds it again."),
+    ("h ? commands keys config settings", "/help lists the commands and keys, and /theme changes the look."),
+];
+
+/// For a command that does not exist.
+fn advice(typed: &str) -> String {
+    if let Some((_, meaning)) =
+        MEANINGS.iter().find(|(all, _)| all.split(' ').any(|it| it == typed))
+    {
+        return meaning.to_string();
+    }
+    match mistyped(typed, Typed::commands().map(|id| id.command().name)) {
+        Some(name) => format!("Did you mean `{name}`?"),
+        None => "/help lists them. To send a message that starts with a slash, double it.".into(),
+    }
+}
 
 pub enum Typed<'a> {
     Message(&'a str),
@@ -25,8 +63,7 @@ impl<'a> Typed<'a> {
         let (name, argument) = first_word(rest);
         let found = Self::commands().find(|id| id.command().name.eq_ignore_ascii_case(name));
         found.map(|id| Self::Command(id, argument)).ok_or_else(|| {
-            let guess = did_you_mean(name, Self::commands().map(|id| id.command().name));
-            let hint = guess + "To send a message that starts with a slash, double it.";
+            let hint = advice(&name.to_lowercase());
             Problem::usage(
                 "unknown_command",
                 format!("There is no command /{}.", crate::fit::prefix(name, 40)),
@@ -105,6 +142,20 @@ mod tests {
             assert!(act(typed).is_err(), "{typed}");
         }
         assert!(act("/puase").unwrap_err().hint.to_string().contains("`pause`"));
+    }
+
+    #[test]
+    fn an_unknown_command_is_answered_by_its_meaning_and_not_by_its_look() {
+        assert!(advice("undo").contains("/retry") && advice("model").contains("/agent"));
+        for lookalike in ["mode", "move", "house", "send", "parse", "note"] {
+            assert!(advice(lookalike).starts_with("/help lists"), "{lookalike}");
+        }
+        let exists = |name: &str| Typed::commands().any(|id| id.command().name == name);
+        for (typed, meaning) in MEANINGS {
+            assert_eq!(typed.split(' ').find(|name| exists(name)), None);
+            let words = meaning.split([' ', '`', ',']).filter_map(|word| word.strip_prefix('/'));
+            words.for_each(|name| assert!(exists(name), "{name}"));
+        }
     }
 
     proptest! {

@@ -29,6 +29,8 @@ impl Session {
             Phase::Active if let Some(open) = status.request => {
                 format!("{} {}", status.floor, open.needs.in_words())
             }
+            _ if self.has_lost_server() => "The server has gone · trying again".into(),
+            _ if self.trouble.is_some() => "The room cannot be read".into(),
             Phase::Paused if status.floor == self.me => "Paused · you have the floor".into(),
             Phase::Paused => format!("Paused · {} has the floor", status.floor),
             Phase::Active if status.your_turn && self.may(substrate_turns::Kind::Vote) => {
@@ -41,6 +43,10 @@ impl Session {
             }
             Phase::Active => format!("{} has the floor", status.floor),
         }
+    }
+
+    pub fn has_lost_server(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|problem| problem.code == "unreachable")
     }
 
     /// What the holder is doing, if the room is waiting for someone else.

@@ -65,8 +65,11 @@ impl Conversation {
 fn begins_alike(last: &Outline, now: &Outline, recent: &[Entry]) -> bool {
     let shortest = [last.longest, now.longest].into_iter().flatten().min().unwrap_or(usize::MAX);
     let mut shown = recent.iter().filter(|entry| last.names(entry.seq));
+    let is_kept = |old: &(u64, u64)| now.recent.iter().any(|new| new.0 <= old.0 && old.1 <= new.1);
     (&last.pinned, &last.gap) == (&now.pinned, &now.gap)
         && last.head() <= now.head()
+        && last.recent.iter().all(is_kept)
+        && now.cited.starts_with(&last.cited)
         && (last.longest == now.longest || shown.all(|entry| entry.body.len() <= shortest))
 }
 
@@ -103,18 +106,28 @@ impl Cues {
     }
 }
 
-/// The briefing, from those of `entries` that `outline` names. They come oldest first.
+/// The briefing, from those of `entries` that `outline` names. But for those that are only cited,
+/// they come oldest first.
 pub(super) fn fill<'a>(
     outline: &'a Outline,
     entries: impl Iterator<Item = &'a Entry>,
     media: &[Media],
 ) -> Value {
-    let named = entries.filter(|entry| outline.names(entry.seq));
+    let (named, others): (Vec<_>, Vec<_>) = entries.partition(|entry| outline.names(entry.seq));
+    let with_cited = |entry: &'a Entry| {
+        let cited = outline.cited.iter().filter(|(by, _)| *by == entry.seq);
+        let cited = cited.filter_map(|(_, old)| others.iter().copied().find(|it| it.seq == *old));
+        let mut parts: Vec<_> = cited.map(|old| Part::Cited(old, entry.seq)).collect();
+        // What came before the seat's own answer must stay as it was sent.
+        parts
+            .insert(if entry.author == outline.seat { 0 } else { parts.len() }, Part::Entry(entry));
+        parts
+    };
     let (pinned, recent): (Vec<_>, Vec<_>) =
-        named.partition(|entry| outline.pinned.contains(&entry.seq));
+        named.into_iter().partition(|entry| outline.pinned.contains(&entry.seq));
     let parts = (pinned.into_iter().map(Part::Entry))
         .chain(outline.gap.as_deref().map(Part::Gap))
-        .chain(recent.into_iter().map(Part::Entry));
+        .chain(recent.into_iter().flat_map(with_cited));
     match &outline.earlier_cues {
         Some(cues) => messages(outline, cues, parts, media),
         None => outline.text(parts).into(),
@@ -133,6 +146,10 @@ fn messages<'a>(
     for part in parts {
         let entry = match part {
             Part::Entry(entry) => entry,
+            Part::Cited(entry, by) => {
+                writer.waiting.push((by, outline.tagged_as_cited(entry, by)));
+                continue;
+            }
             Part::Gap(gap) => {
                 writer.waiting.push((0, format!("{gap}\n")));
                 continue;

@@ -45,7 +45,8 @@ pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {
         .map_err(|error| format!("it is not the outline of a briefing: {error}"))?;
     let read = || -> Result<Value, Problem> {
         let seat = Space::find(folder)?.seat(&outline.room, Some(outline.seat.clone()))?;
-        let pinned = outline.pinned.iter().map(|seq| (*seq, *seq));
+        let pinned = outline.pinned.iter().chain(outline.cited.iter().map(|(_, old)| old));
+        let pinned = pinned.map(|seq| (*seq, *seq));
         let entries: Result<Vec<Entry>, _> = (pinned.chain(outline.recent.iter().copied()))
             .flat_map(|(first, last)| {
                 transcript(&seat, Query::range(first, last).with_passes(true))

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 use substrate_kernel::ToolCall;
-use substrate_turns::{Entry, Kind, Name, markup};
+use substrate_turns::{Entry, Kind, Name, cited, markup};
 
 use super::attachments::Place;
 use super::wording::{self, LastTurn, notes};
@@ -25,6 +25,9 @@ pub(crate) struct Outline {
     pub gap: Option<String>,
     /// The first and last entry of each unbroken stretch.
     pub recent: Vec<(u64, u64)>,
+    /// Each entry of `recent` that cites one that was left out, and that one. They are shown together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cited: Vec<(u64, u64)>,
     /// A longer body loses its middle.
     pub longest: Option<usize>,
     /// The images and PDFs that go with it.
@@ -60,6 +63,8 @@ pub(crate) struct Missed<'a> {
 /// One piece of the transcript.
 pub(super) enum Part<'a> {
     Entry(&'a Entry),
+    /// An old entry, beside the one of this number that cites it.
+    Cited(&'a Entry, u64),
     Gap(&'a str),
 }
 
@@ -67,7 +72,12 @@ impl Outline {
     /// This turn for a session, which knows the rest.
     pub fn sequel(&self, missed: &Missed) -> Self {
         let changes = wording::changes(&missed.instructions, &self.instructions);
+        let cited = self.cited.iter().filter_map(|&(_, old)| {
+            let citing = missed.entries.iter().find(|entry| cited(&entry.body).contains(&old))?;
+            Some((citing.seq, old))
+        });
         Self {
+            cited: cited.collect(),
             instructions: changes + &missed.last_turn.words(),
             pinned: vec![],
             gap: None,
@@ -96,6 +106,7 @@ impl Outline {
         for part in parts {
             match part {
                 Part::Gap(gap) => text.extend([gap, "\n"]),
+                Part::Cited(entry, by) => text += &self.tagged_as_cited(entry, by),
                 Part::Entry(entry) if self.is_own_message(entry) => {
                     let (seq, seat, body) = (entry.seq, &self.seat, self.body(entry));
                     let _ = writeln!(text, "<entry seq=\"{seq}\" author=\"{seat}\">");
@@ -119,6 +130,10 @@ impl Outline {
             return self.tagged(&Entry { outdated: false, ..entry.clone() });
         }
         markup::entry(&self.clipped(entry))
+    }
+
+    pub(super) fn tagged_as_cited(&self, entry: &Entry, by: u64) -> String {
+        markup::entry_with(&self.clipped(entry), &[("cited_by", &by.to_string())])
     }
 
     pub(super) fn body(&self, entry: &Entry) -> String {

@@ -3,11 +3,11 @@
 //! Each entry is read once. When the window is full its start jumps a quarter ahead and then
 //! stays, so that most turns have the prefix of the turn before.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Kind, Query, Seat, Status};
+use substrate_turns::{Entry, Kind, Query, Seat, Status, cited};
 
 use super::attachments::{self, with_texts};
 use super::conversation::{self, Conversation};
@@ -25,7 +25,12 @@ const SMALLEST_TRANSCRIPT: usize = 1024;
 pub(crate) struct Window {
     /// The opening entry, then the decisions and summary that have left `recent`.
     pinned: Vec<Entry>,
+    /// Without the entries that were replaced.
     recent: VecDeque<Entry>,
+    /// The entries that were left out, each with the first of `recent` that cites it.
+    cited: Vec<(u64, Entry)>,
+    /// It holds the room as it was before this entry, whose turn is tried again.
+    retrying: Option<u64>,
     /// Everything up to here has been read. It stays before an answer that is still withheld.
     cursor: u64,
     /// The last entry that is no longer in `recent`.
@@ -57,14 +62,19 @@ impl Window {
         status: &Status,
         capacity: usize,
     ) -> Result<(), Problem> {
+        if self.retrying != status.retrying {
+            let caching = std::mem::take(&mut self.caching);
+            *self = Self { retrying: status.retrying, caching, ..Self::default() };
+        }
+        let head = status.retrying.map_or(status.head, |seq| status.first_version(seq) - 1);
         if self.is_new() {
             self.pinned.extend(seat.entry(1)?.map(|it| with_texts(seat, it)).transpose()?);
-            (self.cursor, self.left_out) = (1, self.left_out.clamp(1, status.head));
+            (self.cursor, self.left_out) = (1, self.left_out.clamp(1, head));
         }
         // A summary stands in for all that came before it.
-        let summarized = status.summary.map_or(0, |seq| seq - 1);
+        let summarized = status.summary.filter(|seq| *seq <= head).map_or(0, |seq| seq - 1);
         let after = self.cursor.max(summarized).max(self.left_out);
-        let (mut new, mut through, mut bytes) = (VecDeque::new(), status.head, 0);
+        let (mut new, mut through, mut bytes) = (VecDeque::new(), head, 0);
         while through > after && bytes <= capacity {
             let range = Query::range(after + 1, through).with_passes(true);
             let page =
@@ -89,8 +99,48 @@ impl Window {
         self.recent.retain(|entry| entry.seq <= after && entry.seq > unread);
         self.recent.append(&mut new);
         self.left_out = self.left_out.max(unread);
-        self.cursor = status.blind_since.unwrap_or(status.head);
+        self.cursor = status.blind_since.unwrap_or(head);
+        if status.retrying.is_some() {
+            self.prepare_retry(seat, status, head + 1)?;
+        }
+        self.drop_replaced();
         self.pin(seat, status, capacity)
+    }
+
+    /// Hides what a blind round hid from the turn of entry `first`, and adds the later corrections.
+    fn prepare_retry(
+        &mut self,
+        seat: &dyn Seat,
+        status: &Status,
+        first: u64,
+    ) -> Result<(), Problem> {
+        if seat.entry(first)?.is_some_and(|entry| entry.derived.blind) {
+            let began = self
+                .recent
+                .iter()
+                .rposition(|entry| entry.derived.stage.is_some() || entry.kind() == Kind::Poll);
+            let began = began.map_or(0, |place| self.recent[place].seq);
+            self.recent.retain(|entry| entry.seq <= began || !entry.derived.blind);
+        }
+        let mut corrections = Vec::new();
+        self.recent.retain(|entry| {
+            let latest = status.latest_version(entry.seq);
+            corrections.extend(Some(latest).filter(|latest| *latest > first));
+            latest == entry.seq
+        });
+        corrections.sort_unstable();
+        corrections.dedup();
+        for seq in corrections {
+            self.recent.extend(seat.entry(seq)?);
+        }
+        Ok(())
+    }
+
+    /// The request for a retry goes too, unless it lists the files of a turn that it stopped.
+    fn drop_replaced(&mut self) {
+        let replaced: HashSet<_> = self.recent.iter().flat_map(|it| it.derived.replaces).collect();
+        let is_request = |entry: &Entry| entry.kind() == Kind::Retry && !entry.work.has_files();
+        self.recent.retain(|entry| !replaced.contains(&entry.seq) && !is_request(entry));
     }
 
     /// Fetches the summary, and as many of the latest decisions as could ever fit.
@@ -112,7 +162,49 @@ impl Window {
         pinned.sort_by_key(|entry| entry.seq);
         self.pinned.truncate(1);
         self.pinned.append(&mut pinned);
+        self.fetch_cited(seat, status, capacity)
+    }
+
+    /// Fetches the old entries that `recent` cites, for the newest message first, as far as they fit.
+    fn fetch_cited(
+        &mut self,
+        seat: &dyn Seat,
+        status: &Status,
+        capacity: usize,
+    ) -> Result<(), Problem> {
+        let longest = longest_entry(capacity);
+        let fixed = self.pinned.iter().chain(self.recent.back()).map(|it| size(it, longest)).sum();
+        let mut room = (capacity / 4 * 3).saturating_sub(fixed).min(capacity / 2 + 4 * TAG_BYTES);
+        let known = std::mem::take(&mut self.cited).into_iter();
+        let mut known: HashMap<_, _> = known.map(|(_, entry)| (entry.seq, entry)).collect();
+        // A summary is there to stand in for the entries that it names.
+        let citing = self.recent.iter().rev().filter(|it| !it.derived.summary);
+        let citations = citing.flat_map(|it| cited(&it.body).into_iter().map(|seq| (it.seq, seq)));
+        for (by, seq) in citations {
+            // Only a message that was written after a replacement can mean the old version.
+            let is_outdated = status.replacement_of(seq).is_some_and(|new| new >= by);
+            let seq = if is_outdated { status.latest_version(seq) } else { seq };
+            let is_missing = seq <= self.left_out || status.replacement_of(seq).is_some();
+            if !is_missing || self.pinned.iter().any(|entry| entry.seq == seq) {
+                continue;
+            }
+            if let Some((first, _)) = self.cited.iter_mut().find(|(_, entry)| entry.seq == seq) {
+                *first = by;
+            } else if let Some(entry) =
+                known.remove(&seq).map_or_else(|| seat.entry(seq), |it| Ok(Some(it)))?
+            {
+                let Some(left) = room.checked_sub(size(&entry, longest)) else { break };
+                room = left;
+                self.cited.push((by, entry));
+            }
+        }
+        self.cited.sort_by_key(|(by, entry)| (*by, entry.seq));
         Ok(())
+    }
+
+    /// The last entry that the briefing has no room for, if no summary stands in for it.
+    pub fn left_out(&self, status: &Status) -> Option<u64> {
+        Some(self.left_out).filter(|seq| *seq > status.summary.unwrap_or(1))
     }
 
     /// This turn's briefing as one text, of at most about `capacity` bytes.
@@ -149,6 +241,7 @@ impl Window {
             gap: (self.left_out > 1).then(|| wording::gap(status, self.left_out, &pinned)),
             pinned,
             recent: stretches(self.recent.iter()),
+            cited: self.cited.iter().map(|(by, entry)| (*by, entry.seq)).collect(),
             longest: (!is_whole).then_some(longest),
             media: Vec::new(),
             cue,
@@ -200,7 +293,7 @@ impl Window {
 
     /// Writes out one of this turn's outlines.
     pub fn fill(&self, outline: &Outline) -> Value {
-        conversation::fill(outline, self.entries(), &self.media)
+        conversation::fill(outline, self.with_cited(), &self.media)
     }
 
     /// Oldest first.
@@ -227,7 +320,11 @@ impl Window {
     }
 
     fn size(&self, longest: usize) -> usize {
-        self.entries().map(|entry| size(entry, longest)).sum()
+        self.with_cited().map(|entry| size(entry, longest)).sum()
+    }
+
+    fn with_cited(&self) -> impl Iterator<Item = &Entry> {
+        self.entries().chain(self.cited.iter().map(|(_, entry)| entry))
     }
 }
 

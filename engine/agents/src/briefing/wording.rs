@@ -107,7 +107,9 @@ pub(super) fn instructions(status: &Status, persona: &Persona, roles: &[Role]) -
     }
     format!(
         "{text}\n{LEGEND}\nAnswer in Markdown with your own message alone: no tags, and no turns for \
-         others. If you have nothing to add, answer PASS."
+         others. If you have nothing to add, answer PASS. If you can't go on without the moderator, \
+         end with a question to @{}.",
+        status.moderator
     )
 }
 

@@ -110,6 +110,7 @@ fn try_until_answered(
                     turn.cache.context = Some(turn.progress.context);
                 }
                 work.cut = was_cut;
+                work.left_out = turn.left_out;
                 return Ok(act);
             }
             Conclusion::NoVote => turn.progress.asks_again = true,

@@ -107,6 +107,9 @@ fn about_files(
 pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) -> Run {
     let session = session(turn, &mut text);
     let window = &mut turn.cache.window;
+    // A session that goes on remembers what the briefing has no room for.
+    turn.left_out =
+        window.left_out(&turn.status).filter(|_| !matches!(session, Some((_, Some(_)))));
     let own = turn.agent.topology.as_ref().unwrap_or(&topology);
     let input = briefing_input(own).unwrap_or_default().to_owned();
     let is_model = matches!(turn.agent.kind, Kind::Model(_));
@@ -160,9 +163,10 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
 /// Notes this try in the seat's session, and says what that has missed if it is to go on.
 fn session(turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
     let window = &turn.cache.window;
-    // A judge must not remember which patch is its own.
+    // A judge must not remember which patch is its own, nor a seat the answer that it tries again.
     let is_judging = turn.attempt().is_some_and(|attempt| attempt.is_judging);
-    let key = (turn.agent.keeps_session() && !is_judging).then(|| session_key(turn.room))??;
+    let is_fresh = is_judging || turn.status.retrying.is_some();
+    let key = (turn.agent.keeps_session() && !is_fresh).then(|| session_key(turn.room))??;
     let grant = turn.agent.grant().in_attempt(turn.attempt().and(turn.status.blind_since));
     let mut memory = Memory::new(grant, turn.progress.run(), &turn.status, window, full);
     let asks_again = turn.progress.asks_again;

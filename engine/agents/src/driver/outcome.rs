@@ -71,7 +71,7 @@ pub(super) fn conclude(outcome: &Outcome, turn: &Turn) -> Conclusion {
     }
     let was_cut = spoke_for_another || outcome.result["truncated"] == true;
     match reply::act(&text, &turn.ask(), was_cut) {
-        Some(act) => Conclusion::Answer { act, was_cut },
+        Some(act) => Conclusion::Answer { act: reply::handing_back(act, &turn.status), was_cut },
         None if turn.progress.asks_again => {
             give_up("Asked twice, it did not clearly choose one of the poll's options.")
         }

@@ -162,7 +162,9 @@ impl RoomClient {
 fn fit_to(act: &mut Act, status: &Status) {
     match act {
         Act::Say { next, .. } | Act::Pass { next, .. } => {
-            next.take_if(|next| !status.nominees().contains(next));
+            let hands_back =
+                |next: &Name| *next == status.moderator && status.blind_since.is_none();
+            next.take_if(|next| !status.nominees().contains(next) && !hands_back(next));
         }
         Act::GiveUp { reason } if status.may(&Name::system(), Kind::Skip).is_err() => {
             *act = Act::Halt { reason: std::mem::take(reason) };

@@ -39,6 +39,8 @@ pub(super) struct Turn<'a> {
     pub assignment: Assignment,
     /// The room when the agent was last briefed.
     pub status: Status,
+    /// The last entry that its briefing had no room for.
+    pub left_out: Option<u64>,
     pub placement: Placement,
     pub tracker: Option<Arc<Tracker>>,
     pub checkout: Option<Arc<Checkout>>,
@@ -70,6 +72,7 @@ impl<'a> Turn<'a> {
         Ok(Self {
             started: Instant::now(),
             placement: placement::place(agent.traits(), round, || room.shared.sandbox(agent)),
+            left_out: None,
             tracker: None,
             unseen: Vec::new(),
             checkout: None,

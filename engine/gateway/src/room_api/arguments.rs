@@ -118,7 +118,10 @@ mod tests {
         assert_eq!(error.code, "unknown_argument");
         let redirect = json!({"action": "redirect", "turn": 1, "name": "critic"});
         let error = request(Call::Moderate, redirect).unwrap_err();
-        assert_eq!(error.hint.to_string(), "It is used as redirect(turn, to?, topic?, text?).");
+        assert_eq!(
+            error.hint.to_string(),
+            "It is used as redirect(turn, to?, also?, topic?, text?)."
+        );
     }
 
     #[test]

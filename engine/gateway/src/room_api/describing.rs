@@ -96,6 +96,7 @@ impl Describer<'_> {
         let summary = "Write a summary that can stand in for all that was said so far.";
         let tasks = [
             status.stage_of_turn().map(|stage| line(&stage.to_string())),
+            status.retrying.map(|seq| format!("Your answer will replace entry {seq}.")),
             status.summarizing.then(|| summary.into()),
             status.question.map(|seq| format!("Answer the question in entry {seq}.")),
         ];

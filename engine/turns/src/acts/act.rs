@@ -7,8 +7,8 @@ use substrate_rooms::Name;
 use crate::acts::input::{MAX_LINE_BYTES, at_most, clean_body, line, poll_options, present};
 use crate::time::MAX_MILLISECONDS;
 use crate::{
-    Attempt, Details, Entry, Handover, Kind, Need, OnSecret, Ruling, SeatChange, Upload, Work,
-    is_default,
+    Attempt, Derived, Details, Entry, Handover, Kind, Need, OnSecret, Ruling, SeatChange, Upload,
+    Work, is_default,
 };
 
 const MAX_CITES: usize = 1000;
@@ -58,8 +58,22 @@ pub enum Act {
     /// With neither `to` nor `topic`, the moderator takes the floor.
     Redirect {
         to: Option<Name>,
+        /// Who else gets a turn for the same question, after `to`.
+        #[serde_with(skip_apply)]
+        #[serde(default, skip_serializing_if = "is_default")]
+        also: Vec<Name>,
         topic: Option<String>,
         text: Option<String>,
+    },
+    /// Asks for the turn of entry `seq` again, of its seat or of `with`.
+    Retry {
+        seq: u64,
+        with: Option<Name>,
+    },
+    /// Corrects one's own message.
+    Amend {
+        seq: u64,
+        text: String,
     },
     Skip,
     Steer {
@@ -148,7 +162,17 @@ impl Act {
     }
 
     pub const PASS: Self = Self::Pass { rounds: None, next: None, until: None };
-    pub const TAKE_FLOOR: Self = Self::Redirect { to: None, topic: None, text: None };
+    pub const TAKE_FLOOR: Self = Self::Redirect { to: None, also: vec![], topic: None, text: None };
+
+    /// Gives each of `seats` an extra turn, in that order. `question` may be empty.
+    pub fn ask(seats: impl IntoIterator<Item = Name>, question: impl Into<String>) -> Self {
+        let (mut seats, text) = (seats.into_iter(), Some(question.into()));
+        Self::Redirect { to: seats.next(), also: seats.collect(), topic: None, text }
+    }
+
+    pub fn change_topic(topic: impl Into<String>) -> Self {
+        Self::Redirect { to: None, also: vec![], topic: Some(topic.into()), text: None }
+    }
 
     pub fn in_turn(self, turn: u64) -> Request {
         Request { turn: Some(turn), ..self.into() }
@@ -165,6 +189,8 @@ impl Act {
             Self::Request { .. } => Kind::Request,
             Self::Allow { .. } | Self::Refuse { .. } | Self::Reply { .. } => Kind::Response,
             Self::Redirect { .. } => Kind::Redirect,
+            Self::Retry { .. } => Kind::Retry,
+            Self::Amend { .. } => Kind::Amend,
             Self::Skip | Self::GiveUp { .. } => Kind::Skip,
             Self::SeatAdd { .. } | Self::SeatRemove { .. } => Kind::Seat,
             Self::End => Kind::End,
@@ -185,10 +211,11 @@ impl Act {
         match self {
             Self::Say { text, .. }
             | Self::Decide { text, .. }
+            | Self::Amend { text, .. }
+            | Self::Council { text, .. }
             | Self::Steer { text }
             | Self::Request { text, .. }
             | Self::Reply { text, .. } => vec![text],
-            Self::Council { text, .. } => vec![text],
             Self::Attempt { text, check, .. } => check.iter_mut().chain([text]).collect(),
             Self::Vote { text, .. } => text.iter_mut().collect(),
             Self::Redirect { topic, text, .. } => topic.iter_mut().chain(text).collect(),
@@ -197,6 +224,7 @@ impl Act {
             Self::Pass { .. }
             | Self::Pause
             | Self::Resume
+            | Self::Retry { .. }
             | Self::Skip
             | Self::Allow { .. }
             | Self::Refuse { .. }
@@ -226,6 +254,7 @@ impl Request {
         let work = checked_work(self.work)?;
         let is_systems = matches!(self.act, Act::GiveUp { .. } | Act::Halt { .. });
         let mut body = String::new();
+        let mut derived = Derived::default();
         let details = match self.act {
             Act::Say { text, rounds, next, until } => {
                 body = clean_body(text)?;
@@ -261,11 +290,18 @@ impl Request {
                 body = present("reply", clean_body(text)?)?;
                 response(seq, Ruling::Reply)
             }
-            Act::Redirect { to, topic, text } => {
+            Act::Redirect { to, also, topic, text } => {
                 let topic = topic.map(|topic| line("topic", &topic)).transpose()?;
                 body = clean_body(text.unwrap_or_default())?;
-                let to = to.or_else(|| topic.is_none().then(|| author.clone()));
-                Details::Redirect { topic, to }
+                let mut seats = to.into_iter().chain(also);
+                let to = seats.next().or_else(|| topic.is_none().then(|| author.clone()));
+                Details::Redirect { topic, to, also: seats.collect() }
+            }
+            Act::Retry { seq, with } => Details::Retry { retries: seq, to: with },
+            Act::Amend { seq, text } => {
+                body = present("correction", clean_body(text)?)?;
+                derived.replaces = Some(seq);
+                Details::Amend
             }
             Act::Skip => Details::Skip { seat: None, reason: None },
             Act::SeatAdd { name } => Details::Seat { change: SeatChange::Add(name) },
@@ -304,7 +340,10 @@ impl Request {
             Act::Halt { reason } => Details::Pause { reason: Some(shortened(&reason)) },
         };
         let author = if is_systems { Name::system() } else { author.clone() };
-        Ok((Entry { body, work, attachments, ..Entry::draft(details, author) }, self.attachments))
+        Ok((
+            Entry { body, derived, work, attachments, ..Entry::draft(details, author) },
+            self.attachments,
+        ))
     }
 }
 

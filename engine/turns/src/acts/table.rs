@@ -28,6 +28,8 @@ pub enum Who {
     Holder,
     /// Over MCP and URLs, it is an action of `moderate`.
     Moderator,
+    /// Any participant, in or out of turn. It has no tool, so that an agent speaks only in its turn.
+    Participant,
 }
 
 /// Whether it is offered over MCP and URLs.
@@ -42,7 +44,11 @@ pub enum Remote {
     No,
 }
 
-const NEXT: Parameter = optional("next", Name, "Who speaks next, where the order is nominated.");
+const NEXT: Parameter = optional(
+    "next",
+    Name,
+    "The moderator, to hand the floor back; or a seat, where the order is nominated.",
+);
 const ROUNDS: Parameter =
     optional("rounds", Number, "For the moderator: how many rounds run before the floor returns.");
 const UNTIL: Parameter = optional(
@@ -123,6 +129,7 @@ pub static ACTS: &[ActSpec] = &[
                 Name,
                 "Who gets an extra turn. By default you, unless there is a topic.",
             ),
+            optional("also", Texts, "More seats to ask, after that one."),
             optional("topic", Text, "The new topic."),
             optional("text", Text, "The question for that turn.").positional("TEXT"),
         ],
@@ -132,7 +139,39 @@ pub static ACTS: &[ActSpec] = &[
 Examples:
   substrate redirect api --as chair
   substrate redirect api --to critic \"Which clients?\" --as chair
+  substrate redirect api --to critic --also scout \"Any objection?\" --as chair
   substrate redirect api --topic \"When do we drop XML?\" --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "retry",
+        about: "Ask for a turn again; the new answer replaces the old one",
+        parameters: &[
+            required("seq", Number, "The answer, pass or skip.").positional("SEQ"),
+            optional("with", Name, "Who answers instead. It need not have a seat."),
+        ],
+        remote: Remote::WithTurn,
+        help: "An agent is briefed with the room as it was before that turn, and with any corrections since.
+This command runs it, unless another process does, and prints its answer. Both answers stay on record.
+
+Examples:
+  substrate retry api 12 --as chair
+  substrate retry api 12 --with codex --as chair
+  substrate retry api 12 --with ollama/qwen3 --as chair",
+        ..MODERATE
+    },
+    ActSpec {
+        name: "amend",
+        about: "Correct a message of your own, in or out of turn",
+        parameters: &[
+            required("seq", Number, "Your message.").positional("SEQ"),
+            required("text", Text, "All that it should say.").positional("TEXT"),
+        ],
+        by: Who::Participant,
+        help: "Later briefings hold only the correction. Both stay on record.
+
+Example:
+  substrate amend api 11 \"Three clients still send XML.\" --as chair",
         ..MODERATE
     },
     ActSpec {

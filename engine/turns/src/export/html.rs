@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
 use substrate_text::{escape_controls, escape_line};
 
 use super::attachments::{Attached, caption, data_url};
-use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
+use super::{Document, RunAccount, closing_words, facts, labels, when};
+use crate::markdown::Message;
 use crate::wording::refusal::list;
 use crate::{Details, Entry, Kind, Name, Status, Tally};
 
@@ -193,9 +194,10 @@ fn body(markdown: &str) -> String {
         return String::new();
     }
     let markdown = escape_controls(markdown);
+    let message = Message::new(&markdown);
     // For each open link or image, whether it became a link.
     let mut open: Vec<bool> = Vec::new();
-    let events = Parser::new_ext(&markdown, markdown_options()).filter_map(|event| {
+    let events = message.events(|_| None).filter_map(|event| {
         Some(match event {
             Event::Html(html) | Event::InlineHtml(html) => Event::Text(html),
             Event::Start(Tag::HtmlBlock) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),

@@ -7,7 +7,8 @@ use pulldown_cmark::{Event, Parser};
 use substrate_text::{escape_controls, escape_line};
 
 use super::attachments::{Attached, caption, data_url};
-use super::{Document, RunAccount, closing_words, facts, labels, markdown_options, when};
+use super::{Document, RunAccount, closing_words, facts, labels, when};
+use crate::markdown::{OPTIONS, portable};
 use crate::wording::refusal::list;
 use crate::{Entry, Status};
 
@@ -100,7 +101,7 @@ fn quoted(body: &str) -> String {
     if body.is_empty() {
         return String::new();
     }
-    let mut text = prefixed("> ", &escape_controls(body));
+    let mut text = prefixed("> ", &portable(&escape_controls(body)));
     // What was inside a block of HTML is read as Markdown once its tags are text, so look again.
     while let Some(escaped) = escape_html(&text) {
         text = escaped;
@@ -122,7 +123,7 @@ fn prefixed(prefix: &str, text: &str) -> String {
 /// `None` when there is no HTML in it.
 fn escape_html(text: &str) -> Option<String> {
     let (mut escaped, mut done) = (String::new(), 0);
-    for (event, range) in Parser::new_ext(text, markdown_options()).into_offset_iter() {
+    for (event, range) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
         if matches!(event, Event::Html(_) | Event::InlineHtml(_))
             && text[range.clone()].contains('<')
         {

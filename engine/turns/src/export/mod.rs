@@ -137,8 +137,3 @@ fn closing_words(status: &Status, last_hash: Option<&str>) -> String {
     }
     words
 }
-
-fn markdown_options() -> pulldown_cmark::Options {
-    use pulldown_cmark::Options;
-    Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH
-}

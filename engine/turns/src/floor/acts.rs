@@ -29,7 +29,8 @@ impl Meeting {
             Kind::Resume => require(self.status == Phase::Paused, || Refusal::NotPaused),
             Kind::Skip => require(self.floor != self.moderator, || Refusal::NobodyToSkip),
             Kind::Poll | Kind::Attempt => is_not_blind().and_then(|()| holds_floor()),
-            Kind::Summarize => is_not_blind(),
+            Kind::Summarize | Kind::Amend => is_not_blind(),
+            Kind::Retry => is_active().and_then(|()| is_not_blind()),
             // A new question may take the place of one that is still being answered.
             Kind::Council if self.council_step().is_some() => holds_floor(),
             Kind::Council => is_not_blind().and_then(|()| holds_floor()),
@@ -68,7 +69,23 @@ impl Meeting {
                 *option = known.ok_or_else(|| Refusal::UnknownOption(option.clone()))?.clone();
                 Ok(())
             }
-            Details::Redirect { to: Some(to), .. } | Details::Summarize { to } => self.spell(to),
+            Details::Redirect { to, also, .. } => {
+                require(also.len() <= MAX_SEATS, || Refusal::TooManySeats)?;
+                to.iter_mut().chain(also).try_for_each(|name| self.spell(name))
+            }
+            Details::Summarize { to } => self.spell(to),
+            Details::Retry { retries, to } => {
+                self.has_entry(*retries)?;
+                let to = to.as_mut().filter(|to| *retries > 1 && **to != self.moderator);
+                let to = to.ok_or(Refusal::CannotRetry(*retries))?;
+                require(!to.is_system(), || Refusal::Reserved)?;
+                self.spell(to)
+                    .or_else(|_| require(self.seats.len() < MAX_SEATS, || Refusal::TooManySeats))
+            }
+            Details::Amend => {
+                let seq = entry.derived.replaces.unwrap_or(0);
+                self.has_entry(seq).and(require(seq > 1, || Refusal::CannotAmend(seq)))
+            }
             Details::Seat { change: SeatChange::Add(name) } => {
                 require(!name.is_system(), || Refusal::Reserved)?;
                 require(self.participant(name).is_none(), || Refusal::AlreadySeated(name.clone()))?;
@@ -77,7 +94,8 @@ impl Meeting {
             Details::Seat { change: SeatChange::Remove(name) } => {
                 self.spell(name)?;
                 require(*name != self.moderator, || Refusal::NotASeat)?;
-                require(self.seats.len() > 1, || Refusal::LastSeat)
+                let stays = |seat: &Name| seat != name && Some(seat) != self.stand_in.as_ref();
+                require(self.seats.iter().any(stays), || Refusal::LastSeat)
             }
             Details::Council { seats, judge, .. } => {
                 seats.iter_mut().chain(judge).try_for_each(|it| self.spell_seat(it))
@@ -100,7 +118,6 @@ impl Meeting {
             | Details::Request { .. }
             | Details::Pause { .. }
             | Details::Resume
-            | Details::Redirect { to: None, .. }
             | Details::Skip { .. }
             | Details::End
             | Details::Blind
@@ -115,7 +132,9 @@ impl Meeting {
             require(*author == self.moderator, || Refusal::NotModerator)?;
             require(rounds > 0, || Refusal::NoRounds)?;
         }
-        if let Some(check) = &mut handover.until {
+        if handover.next.as_ref() == Some(&self.moderator) && *author != self.moderator {
+            require(self.blind_since.is_none(), || Refusal::BlindRound)?;
+        } else if let Some(check) = &mut handover.until {
             require(*author == self.moderator, || Refusal::NotModerator)?;
             self.spell_seat(check)?;
         }
@@ -152,8 +171,13 @@ impl State {
             }
             Details::Pause { reason } => self.meeting.pause(entry.at, reason),
             Details::Resume => self.meeting.resume(entry.at),
-            Details::Redirect { topic, to } => self.redirect(entry, topic, to),
-            Details::Summarize { to } => self.redirect(entry, None, Some(to)),
+            Details::Redirect { topic, to, also } => self.redirect(entry, topic, to, also),
+            Details::Summarize { to } => self.redirect(entry, None, Some(to), vec![]),
+            Details::Retry { retries, to } => {
+                self.redirect(entry, None, to, vec![]);
+                self.begin_retry(retries);
+            }
+            Details::Amend => self.meeting.note_replacement(entry),
             Details::Seat { change: SeatChange::Add(name) } => self.add_seat(name),
             Details::Seat { change: SeatChange::Remove(name) } => self.remove_seat(entry, &name),
             Details::End => self.end(),
@@ -174,7 +198,13 @@ impl State {
         }
     }
 
-    fn redirect(&mut self, entry: &Entry, topic: Option<String>, to: Option<Name>) {
+    fn redirect(
+        &mut self,
+        entry: &Entry,
+        topic: Option<String>,
+        to: Option<Name>,
+        also: Vec<Name>,
+    ) {
         let meeting = &mut self.meeting;
         if let Some(topic) = topic {
             meeting.topic = topic;
@@ -182,7 +212,7 @@ impl State {
         if let Some(to) = to {
             meeting.floor = to;
             meeting.extra = true;
-            meeting.question = None;
+            (meeting.asked, meeting.question, meeting.retrying) = (also, None, None);
             meeting.summarizing = entry.kind() == Kind::Summarize;
         }
         if !entry.body.is_empty() {
@@ -212,13 +242,8 @@ impl State {
         let meeting = &mut self.meeting;
         let (held_floor, was_last_due) =
             (meeting.floor == *removed, meeting.due == [removed.clone()]);
-        meeting.seats.retain(|seat| seat != removed);
-        meeting.due.retain(|seat| seat != removed);
-        meeting.usage_by_seat.retain(|used| used.seat != *removed);
-        meeting.verdicts.retain(|verdict| verdict.seat != *removed);
-        meeting.until.take_if(|check| check == removed);
         meeting.extra &= !held_floor;
-        self.marks.retain(|mark| mark.name != *removed);
+        self.forget_seat(removed);
         if was_last_due {
             self.end_round(entry);
         }

@@ -11,6 +11,7 @@ mod clocks;
 mod council;
 mod permit;
 mod polls;
+mod replacing;
 mod requests;
 mod rounds;
 
@@ -82,8 +83,10 @@ impl State {
             && u64::from(self.progress.stale_rounds) <= meeting.head
             && (1..=meeting.head.saturating_mul(2)).contains(&meeting.round)
             && self.council.is_plausible(meeting.head)
+            && meeting.retrying.is_none_or(|seq| (2..meeting.head).contains(&seq))
+            && meeting.replaced.iter().all(|(old, new)| 1 < *old && old < new)
+            && meeting.seats.len() > usize::from(meeting.stand_in.is_some())
             && meeting.rounds > 0
-            && !meeting.seats.is_empty()
     }
 
     /// The state after a room's first entry.
@@ -104,6 +107,9 @@ impl State {
             question: None,
             request: None,
             last_note: None,
+            asked: Vec::new(),
+            retrying: None,
+            stand_in: None,
             summarizing: false,
             order: opening.order,
             rounds: opening.rounds.unwrap_or(1),
@@ -123,6 +129,8 @@ impl State {
             owes_decision: false,
             decisions: Vec::new(),
             summary: None,
+            replaced: Vec::new(),
+            left_out: None,
             budget: None,
             usage: None,
             usage_by_seat: Vec::new(),
@@ -144,6 +152,7 @@ impl State {
         self.meeting.give_floor_for(entry);
         self.count_usage(entry);
         self.apply(entry);
+        self.dismiss_stand_in();
         self.meeting.spend(entry);
         self.meeting.restart_clock(entry);
         Ok(())
@@ -177,6 +186,18 @@ impl State {
         self.marks.iter().find(|mark| mark.name == *name)
     }
 
+    fn forget_seat(&mut self, gone: &Name) {
+        let meeting = &mut self.meeting;
+        for names in [&mut meeting.seats, &mut meeting.due, &mut meeting.asked] {
+            names.retain(|seat| seat != gone);
+        }
+        meeting.usage_by_seat.retain(|used| used.seat != *gone);
+        meeting.verdicts.retain(|verdict| verdict.seat != *gone);
+        meeting.until.take_if(|check| check == gone);
+        meeting.left_out.take_if(|(seat, _)| seat == gone);
+        self.marks.retain(|mark| mark.name != *gone);
+    }
+
     fn count_usage(&mut self, entry: &Entry) {
         let Some(usage) = entry.work.usage else { return };
         let meeting = &mut self.meeting;
@@ -201,10 +222,16 @@ impl Meeting {
         self.request = None;
     }
 
-    /// Gives the floor to whoever is due.
+    /// Gives the floor to whoever was asked next, or else is due.
     fn hand_on(&mut self, entry: &Entry) {
-        self.floor = self.due.first().unwrap_or(&self.moderator).clone();
-        (self.extra, self.summarizing, self.question) = (false, false, None);
+        self.extra = !self.asked.is_empty();
+        if self.extra {
+            self.floor = self.asked.remove(0);
+        } else {
+            self.floor = self.due.first().unwrap_or(&self.moderator).clone();
+            self.question = None;
+        }
+        (self.summarizing, self.retrying) = (false, None);
         self.begin_turn(entry);
     }
 

@@ -51,8 +51,11 @@ impl Meeting {
             return require(kind.traits().by == Authority::ModeratorOrSystem, || Refusal::Reserved);
         }
         require(self.participant(author).is_some(), || Refusal::NotSeated(author.clone()))?;
-        let is_holders = matches!(kind.traits().by, Authority::Holder | Authority::HolderInMidTurn);
-        require(is_holders || *author == self.moderator, || Refusal::NotModerator)
+        let is_anyones = matches!(
+            kind.traits().by,
+            Authority::Holder | Authority::HolderInMidTurn | Authority::Participant
+        );
+        require(is_anyones || *author == self.moderator, || Refusal::NotModerator)
     }
 
     /// What the round asks of the turn under way. An extra turn is no part of the round.

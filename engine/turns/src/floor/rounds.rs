@@ -39,16 +39,29 @@ impl State {
         if let Some(place) = due.iter().position(|seat| Some(seat) == next) {
             due[..=place].rotate_right(1);
         }
-        self.meeting.hand_on(entry);
+        let meeting = &mut self.meeting;
+        let successor = meeting.asked.first().or(meeting.due.first());
+        if next == Some(&meeting.moderator) && successor.is_some_and(|it| Some(it) != next) {
+            meeting.asked.insert(0, meeting.moderator.clone());
+        }
+        meeting.hand_on(entry);
     }
 
     fn note_answer(&mut self, entry: &mut Entry) {
         let meeting = &mut self.meeting;
         let blind_since = meeting.blind_since.filter(|_| entry.author != meeting.moderator);
         entry.derived.blind = blind_since.is_some();
+        // A pass leaves the old answer standing.
+        entry.derived.replaces = meeting.retrying.filter(|_| entry.kind() == Kind::Message);
+        meeting.note_replacement(entry);
+        if meeting.retrying.is_none() {
+            meeting.left_out.take_if(|(seat, _)| *seat == entry.author);
+            let left_out = entry.work.left_out.map(|seq| (entry.author.clone(), seq));
+            meeting.left_out = left_out.or(meeting.left_out.take());
+        }
         if meeting.summarizing && entry.kind() == Kind::Message {
             entry.derived.summary = true;
-            meeting.summary = Some(entry.seq);
+            (meeting.summary, meeting.left_out) = (Some(entry.seq), None);
         }
         if entry.kind() != Kind::Pass {
             self.progress.spoken = true;
@@ -110,6 +123,7 @@ impl State {
             meeting.due.retain(|seat| asked.contains(seat));
         }
         meeting.put_check_last();
+        meeting.due.retain(|seat| Some(seat) != meeting.stand_in.as_ref());
         meeting.blind_since = stage.as_ref().filter(|stage| stage.blind).map(|_| seq);
         meeting.stage = stage;
     }

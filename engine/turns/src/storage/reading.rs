@@ -20,6 +20,8 @@ pub struct Query {
     pub last: Option<usize>,
     pub passes: bool,
     pub only_decisions: bool,
+    /// Leave out what was replaced, or is being tried again.
+    pub only_current: bool,
     pub withheld: Withheld,
     /// A page ends before the entry that would take it past this size, but has at least one.
     pub max_bytes: usize,
@@ -54,6 +56,7 @@ impl Default for Query {
             last: None,
             passes: false,
             only_decisions: false,
+            only_current: false,
             withheld: Withheld::Skip,
             max_bytes: 256 << 10,
         }
@@ -77,7 +80,7 @@ impl Query {
     /// All that came after the seat's own last answer. After a blind round that is the whole round,
     /// its own answer included.
     pub fn missed(status: &Status) -> Self {
-        Self::range(status.missed_after + 1, status.head)
+        Self { only_current: true, ..Self::range(status.missed_after + 1, status.head) }
     }
 
     pub fn decisions(status: &Status) -> Self {
@@ -116,7 +119,9 @@ pub(crate) fn read(
         (false, None) => Box::new(store::entries(room, first, last)),
     };
     let (mut bytes, mut entries) = (0, entries.into_iter());
-    let takes_all = query.passes && !query.only_decisions && meeting.blind_since.is_none();
+    let is_filtered = query.only_decisions || query.only_current;
+    let takes_all = query.passes && !is_filtered && meeting.blind_since.is_none();
+    let is_outdated = |seq| meeting.retrying == Some(seq) || meeting.replacement_of(seq).is_some();
     while Some(page.entries.len()) != query.last {
         // After one long entry, the next need not be read to know that it will not fit.
         if takes_all && bytes > query.max_bytes {
@@ -136,7 +141,9 @@ pub(crate) fn read(
         meeting.hide_call(&mut entry, reader);
         if meeting.withholds(&entry, reader) {
             page.withheld += 1;
-        } else if query.passes || entry.is_visible() {
+        } else if (query.passes || entry.is_visible())
+            && !(query.only_current && is_outdated(entry.seq))
+        {
             bytes += entry.body.len() + ENTRY_OVERHEAD * (1 + entry.attachments.len());
             if bytes > query.max_bytes && !page.entries.is_empty() {
                 page.more = true;

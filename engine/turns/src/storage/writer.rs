@@ -69,19 +69,44 @@ impl<'a> Writer<'a> {
         turn: Option<u64>,
     ) -> Result<Entry, Problem> {
         let meeting = &self.state.meeting;
-        let draft = Entry { turn: turn.unwrap_or(meeting.turn), ..draft };
+        let mut draft = Entry { turn: turn.unwrap_or(meeting.turn), ..draft };
         if turn.is_some()
             && let Some(earlier) = self.earlier(&draft).map_err(file_problem)?
         {
             return Ok(earlier);
         }
         hooks::check(self.room, meeting, &draft)?;
+        self.check_replaced(&mut draft)?;
         // A driver speaks as `system` only about its own seat's turn.
         if draft.author.is_system() && draft.turn == meeting.turn {
             meeting.may(sender, Kind::Pass).map_err(|refusal| self.explain(&refusal))?;
         }
         self.uploads = uploads;
         self.write(draft)
+    }
+
+    /// For a retry or a correction, checks the old entry, which the rules cannot read. If that has
+    /// been replaced already, the draft is for its latest version.
+    fn check_replaced(&self, draft: &mut Entry) -> Result<(), Problem> {
+        let (meeting, kind) = (&self.state.meeting, draft.kind());
+        let (seq, retrier) = match (&mut draft.details, &mut draft.derived.replaces) {
+            (Details::Retry { retries, to }, _) => (retries, Some(to)),
+            (_, Some(seq)) => (seq, None),
+            _ => return Ok(()),
+        };
+        // A refusal by the rules comes first.
+        if meeting.may(&draft.author, kind).is_err() || !(1..=meeting.head).contains(seq) {
+            return Ok(());
+        }
+        *seq = meeting.latest_version(*seq);
+        let old = store::entry(self.room, *seq).map_err(file_problem)?;
+        match (retrier, old.seat_to_retry(meeting)) {
+            (Some(to), Some(seat)) => _ = to.get_or_insert_with(|| seat.clone()),
+            (Some(_), None) => return Err(self.explain(&Refusal::CannotRetry(*seq))),
+            (None, _) if old.can_be_amended_by(&draft.author) => {}
+            (None, _) => return Err(self.explain(&Refusal::CannotAmend(*seq))),
+        }
+        Ok(())
     }
 
     /// `entry.turn` is the turn that it is meant for. After a failure the writer is of no more use.
@@ -179,9 +204,11 @@ impl<'a> Writer<'a> {
 
 fn is_same_act(entry: &Entry, draft: &Entry) -> bool {
     let has_same_details = match (&entry.details, &draft.details) {
-        // The rules respell an option, and fill in whom a skip took.
+        // The rules respell an option, and fill in whom a skip took or a retry asks.
         (Details::Vote { option: a }, Details::Vote { option: b }) => input::same_option(a, b),
         (Details::Skip { .. }, Details::Skip { .. }) => true,
+        (Details::Retry { .. }, Details::Retry { .. }) => true,
+        (Details::Amend, _) if entry.derived.replaces != draft.derived.replaces => false,
         (written, drafted) => written == drafted,
     };
     has_same_details

@@ -44,6 +44,7 @@ impl Entry {
         tags.extend(
             details.rounds().filter(|rounds| *rounds > 1).map(|rounds| format!("{rounds} rounds")),
         );
+        tags.extend(self.derived.replaces.map(|seq| format!("replaces #{seq}")));
         let next = details.handover().and_then(|handover| handover.next.as_ref());
         tags.extend(next.map(|next| format!("{next} next")));
         tags.extend(details.until().map(|check| format!("until {check} passes")));
@@ -95,6 +96,13 @@ pub(crate) fn limits(
 }
 
 impl Meeting {
+    /// Such as `critic's briefing leaves out #2 to #31`, while that is so.
+    pub fn what_is_left_out(&self) -> Option<String> {
+        let (seat, last) = self.left_out.as_ref()?;
+        let first = self.summary.map_or(2, |summary| summary + 1).min(*last);
+        Some(format!("{seat}'s briefing leaves out #{first} to #{last}"))
+    }
+
     /// Such as `3 turns, 4m 10s`, if there is a budget. Its clock stands still during a pause.
     pub fn budget_left(&self) -> Option<String> {
         let Budget { turns, tokens, usd, until } = self.budget.as_ref()?;

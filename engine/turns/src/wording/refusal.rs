@@ -40,6 +40,8 @@ pub enum Refusal {
     UnknownOption(String),
     /// Also for one that is there, but withheld from this reader.
     NoSuchEntry(u64),
+    CannotRetry(u64),
+    CannotAmend(u64),
     NoSeats,
     NoRounds,
     TooManySeats,
@@ -129,6 +131,12 @@ impl Refusal {
             Self::NoSuchEntry(seq) => (Usage, "no_such_entry",
                 format!("{room} has no entry {seq}; its entries go from 1 to {head}."),
                 hint!["Find the number with ", ReadAll.of(room), "."]),
+            Self::CannotRetry(seq) => (Usage, "cannot_retry",
+                format!("Entry {seq} cannot be tried again in that way."),
+                "A retry is of a seat's message, pass or skip, and not by the moderator. Your own message can be amended; a poll or a summary can be asked for anew.".into()),
+            Self::CannotAmend(seq) => (Usage, "cannot_amend",
+                format!("Entry {seq} is no message of yours."),
+                "Only its author can amend a message. The moderator can retry a seat's.".into()),
             _ => return self.explain_anywhere(),
         };
         Problem::new(class, code, message, hint)

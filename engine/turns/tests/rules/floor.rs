@@ -86,7 +86,7 @@ fn a_second_redirect_keeps_the_return_point() {
 fn a_new_topic_is_a_new_turn_for_the_same_holder() {
     let room = room();
     room.speak("chair");
-    room.act("chair", Act::Redirect { to: None, topic: Some("New".into()), text: None });
+    room.act("chair", Act::change_topic("New"));
     let status = room.status();
     assert_eq!((status.topic.as_str(), status.floor.as_str(), status.turn), ("New", "a", 3));
 }

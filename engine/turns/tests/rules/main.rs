@@ -8,6 +8,7 @@ mod model;
 mod moderation;
 mod random_acts;
 mod reading;
+mod replacing;
 mod requests;
 mod waiting;
 
@@ -40,7 +41,7 @@ fn room_with(adjust: impl FnOnce(&mut Setup)) -> Fixture {
 }
 
 fn redirect(to: &str) -> Act {
-    Act::Redirect { to: Some(name(to)), topic: None, text: None }
+    Act::ask([name(to)], "")
 }
 
 impl Fixture {

@@ -33,7 +33,7 @@ fn basic_act() -> impl Strategy<Value = Act> {
         16 => Just(Act::Resume),
         8 => Just(Act::Skip),
         10 => (proptest::option::of(someone()), proptest::option::of(Just("New".to_owned())))
-            .prop_map(|(to, topic)| Act::Redirect { to, topic, text: None }),
+            .prop_map(|(to, topic)| Act::Redirect { to, also: vec![], topic, text: None }),
         8 => someone().prop_map(|name| Act::SeatAdd { name }),
         8 => someone().prop_map(|name| Act::SeatRemove { name }),
         1 => Just(Act::End),
@@ -47,6 +47,9 @@ fn any_act() -> impl Strategy<Value = Act> {
         5 => someone().prop_map(|next| Act::Pass { rounds: None, next: Some(next), until: None }),
         20 => select(&["a", "b", "z"][..]).prop_map(|option| Act::Vote { option: option.into(), text: None }),
         4 => Just(Act::Blind),
+        4 => (someone(), someone()).prop_map(|(a, b)| Act::ask([a, b], "Why?")),
+        10 => (0..20_u64, proptest::option::of(someone())).prop_map(|(seq, with)| Act::Retry { seq, with }),
+        6 => (0..20_u64).prop_map(|seq| Act::Amend { seq, text: "I meant this".into() }),
         6 => Just(Act::Poll { question: "Which?".into(), options: vec!["a".into(), "b".into()] }),
         6 => (proptest::option::of(someone()), any::<bool>())
             .prop_map(|(judge, deep)| Act::Council { text: "Which?".into(), seats: vec![], judge, deep }),
@@ -71,6 +74,8 @@ fn entitled(meeting: &Meeting, act: &Act) -> Name {
 fn check_invariants(room: &Fixture, meeting: &Meeting) {
     assert!(meeting.participant(&meeting.floor).is_some() && !meeting.seats.is_empty());
     assert!(meeting.due.iter().all(|seat| meeting.seats.contains(seat)));
+    assert!(meeting.asked.iter().all(|name| meeting.participant(name).is_some()));
+    assert!(meeting.extra || meeting.asked.is_empty() && meeting.stand_in.is_none());
     assert!(meeting.extra || meeting.floor == *meeting.due.first().unwrap_or(&meeting.moderator));
     assert_eq!(meeting.paused_at.is_some(), meeting.status == Phase::Paused);
     assert!(
@@ -154,7 +159,7 @@ proptest! {
                 continue;
             };
             prop_assert!(!entry.kind().is_answer() || who == before.floor && before.status == Phase::Active);
-            prop_assert!(entry.kind().is_answer() || who == before.moderator || matches!(entry.kind(), Kind::Skip | Kind::Request));
+            prop_assert!(entry.kind().is_answer() || who == before.moderator || matches!(entry.kind(), Kind::Skip | Kind::Request | Kind::Amend));
             prop_assert!(after.floor == before.floor || after.turn == entry.seq);
             if let Details::Vote { option } = &entry.details {
                 votes.insert(who.to_string(), option.clone());

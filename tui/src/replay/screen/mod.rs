@@ -246,8 +246,7 @@ impl Layer for Screen {
             Action::Open => return self.open(cx),
             Action::Whole => return self.open_whole(cx),
             Action::Copy => {
-                cx.copy(player.feed.lock().source.whole(player.cursor)?.copied());
-                cx.tell("Copied.");
+                cx.copy("this", player.feed.lock().source.whole(player.cursor)?.copied())
             }
             Action::Back => self.back(cx),
             Action::Diff => {

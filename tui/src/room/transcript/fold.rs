@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use substrate_themes::Role;
 use substrate_turns::Entry;
 
-use super::look::{Folding, Look};
+use super::look::{Block, Folding, Look};
 use crate::fit;
 use crate::markdown::Sections;
 
@@ -38,6 +38,17 @@ impl Look<'_> {
             rows.extend(inside(self));
         }
         rows
+    }
+
+    /// An entry that another has replaced, while it is folded.
+    pub(super) fn replaced(&mut self, entry: &Entry, by: u64) -> Block {
+        let Entry { seq, author, .. } = entry;
+        let summary = vec![
+            self.theme.span(Role::Faint, format!("{author} #{seq}, replaced by #{by}")),
+            self.theme.span(Role::Faint, format!("  /unfold {seq}")),
+        ];
+        let rows = [vec![Line::default()], self.fold(summary, |_| Vec::new())].concat();
+        Block { rows, ..Block::default() }
     }
 
     /// One section of the body. A folded entry has only its first, which then stands for them all.

@@ -42,6 +42,8 @@ pub enum Folding {
 pub struct Look<'a> {
     pub width: usize,
     pub folding: Folding,
+    /// The start of the entry that this one replies to.
+    pub replied_to: Option<String>,
     pub theme: &'a Theme,
     pub authors: &'a mut Authors,
     pub highlighter: &'a Highlighter,
@@ -72,6 +74,8 @@ impl Look<'_> {
             rows.extend(self.steps(entry));
         }
         if !entry.body.is_empty() {
+            let quote = self.replied_to.iter().map(|it| theme.span(Role::Faint, escape_line(it)));
+            rows.extend(quote.map(|quote| fit::cut(quote, self.width)));
             rows.extend(self.body(entry, sections, index));
         }
         let is_last = index + 1 == sections.all.len() || self.folding != Folding::Unfolded;

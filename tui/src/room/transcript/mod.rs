@@ -70,6 +70,8 @@ pub(super) struct Transcript {
     unfolded: BTreeSet<u64>,
     /// The reader's last turn.
     read_through: u64,
+    /// Each entry that was replaced, with the one that replaces it.
+    replaced: Vec<(u64, u64)>,
     /// The first row on screen; `None` follows the end.
     top: Option<Spot>,
     /// How many letters of its section come before `top`. Unlike a row, that survives a resize.
@@ -104,6 +106,7 @@ impl Transcript {
             shows_passes: false,
             unfolded: BTreeSet::new(),
             read_through: status.missed_after,
+            replaced: status.replaced.clone(),
             top: None,
             letters_above: None,
             head_when_left: status.head,
@@ -126,7 +129,8 @@ impl Transcript {
             self.selected = None;
             self.unfolded.clear();
         }
-        if std::mem::replace(&mut self.read_through, status.missed_after) != status.missed_after {
+        if (self.read_through, &self.replaced) != (status.missed_after, &status.replaced) {
+            (self.read_through, self.replaced) = (status.missed_after, status.replaced.clone());
             self.blocks.clear();
         }
         // Nothing folds under the eyes of someone who is reading it, such as a streamed answer.
@@ -209,6 +213,7 @@ impl Transcript {
         Look {
             width,
             folding: self.folding(self.head + 1),
+            replied_to: None,
             theme: &self.theme,
             authors: &mut self.authors,
             highlighter: &self.highlighter,
@@ -235,9 +240,13 @@ impl Transcript {
             return block.clone();
         }
         let width = self.look().width;
+        let replaced = self.replaced.iter().find(|(old, _)| *old == seq);
+        let replaced = replaced.filter(|_| !self.unfolded.contains(&seq));
+        self.store.get(seq, self.head, towards);
         let mut look = Look {
             width,
             folding: self.folding(seq),
+            replied_to: (section == 0).then(|| self.store.replied_to(seq)).flatten(),
             theme: &self.theme,
             authors: &mut self.authors,
             highlighter: &self.highlighter,
@@ -249,7 +258,10 @@ impl Transcript {
                 if section < sections.all.len()
                     && (self.shows_passes || entry.is_visible() || self.selected == Some(seq)) =>
             {
-                look.entry(entry, sections, section)
+                match replaced {
+                    Some((_, by)) => look.replaced(entry, *by),
+                    None => look.entry(entry, sections, section),
+                }
             }
             Slot::Sealed if section == 0 => look.sealed(seq),
             Slot::Unreadable(problem) if section == 0 => look.unreadable(problem),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{Entry, Query, Seat};
 
+use crate::fit;
 use crate::markdown::Sections;
 
 const BATCH: u64 = 24;
@@ -43,6 +44,15 @@ impl Store {
             Slot::Entry(entry, _) => Some(entry),
             _ => None,
         }
+    }
+
+    /// The first words of the entry that entry `seq` replies to.
+    pub fn replied_to(&self, seq: u64) -> Option<String> {
+        let old = self.peek(seq)?.replies_to()?;
+        let old = self.peek(old).cloned().or_else(|| self.seat.entry(old).ok()?)?;
+        let words: Vec<_> = fit::prefix(&old.body, 400).split_whitespace().collect();
+        let who = old.headline().unwrap_or_else(|| old.author.to_string());
+        Some(format!("↱ {who}: {}", words.join(" ")).trim_end_matches([':', ' ']).into())
     }
 
     /// A miss also reads the entries that the reader will come to next.

@@ -5,7 +5,7 @@ mod phrases;
 mod vote;
 
 use serde_json::{Value, json};
-use substrate_turns::{Act, Name};
+use substrate_turns::{Act, Meeting, Name};
 
 use self::choices::Choices;
 use crate::briefing::Ask;
@@ -29,6 +29,37 @@ pub(super) fn act(text: &str, ask: &Ask, was_cut: bool) -> Option<Act> {
         Ask::Vote(_) | Ask::VoteAgain(_) => None,
         _ => Some(Act::Say { text: text.into(), rounds: None, next, until: None }),
     }
+}
+
+/// Gives the floor to the moderator after a message that ends with a question to `@moderator`, or
+/// with `NEXT: moderator`. A template's rounds run as they were planned.
+pub(super) fn handing_back(mut act: Act, meeting: &Meeting) -> Act {
+    let (moderator, is_planned) = (&meeting.moderator, meeting.stage.is_some());
+    if let Act::Say { text, next: next @ None, .. } = &mut act
+        && !is_planned
+        && meeting.floor != *moderator
+    {
+        match split_nomination(text, std::slice::from_ref(moderator)) {
+            (words, Some(name)) if !words.is_empty() => (*text, *next) = (words.into(), Some(name)),
+            _ => *next = ends_with_question_to(text, moderator).then(|| moderator.clone()),
+        }
+    }
+    act
+}
+
+/// The last paragraph asks something, and it or the answer's first word names `@name`.
+fn ends_with_question_to(text: &str, name: &Name) -> bool {
+    let text = text.trim().replace("\r\n", "\n").replace("\\_", "_");
+    let last = text.rsplit("\n\n").next().unwrap_or_default();
+    let names = |words: &str| {
+        let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '@' | '_' | '-' | '.');
+        let mut mentions = words.split(|c| !is_in_name(c)).filter_map(|it| it.strip_prefix('@'));
+        mentions.any(|it| it.trim_end_matches('.').parse::<Name>().is_ok_and(|it| it == *name))
+    };
+    let is_own = !last.starts_with('>') && !last.ends_with("```");
+    is_own
+        && last.contains(['?', '？', '؟'])
+        && (names(last) || text.split_whitespace().take(1).any(names))
 }
 
 /// Holds a model that can't follow instructions to one of the options.
@@ -118,6 +149,18 @@ mod tests {
             Act::Say { text: "Done.".into(), rounds: None, next: Some(critic), until: None };
         assert_eq!(act("Done.\n\n**Next:** @Critic", &ask), Some(nominating));
         assert_eq!(act("Done.\nNext: lunch", &ask), Some(Act::say("Done.\nNext: lunch")));
+    }
+
+    #[test]
+    fn only_a_closing_question_is_for_the_moderator() {
+        let asks = |text| ends_with_question_to(text, &"the_chair".parse().unwrap());
+        assert!(asks("Two ways.\r\n\r\n**@The\\_Chair**, which one?"));
+        assert!(asks("@the_chair: one thing.\n\nWhich one? Tell me."));
+        for text in
+            ["@the_chair, done.", "Which, @the_chair?\n\nThis one.", "me@the_chair?", "Why?"]
+        {
+            assert!(!asks(text), "{text}");
+        }
     }
 
     #[test]
