@@ -67,3 +67,31 @@ fn json_lines_are_the_entries_as_read_prints_them() {
     assert_eq!(exported(&project, "jsonl"), project.run(&["read", "api", "--all", "--json"]).ok());
     assert_eq!(project.json(&["decisions"])["cites"], serde_json::json!([3, 4]));
 }
+
+#[test]
+fn each_decision_has_its_own_poll_and_dissent() {
+    let project = substrate_test_support::project!();
+    let act = |who: &str, words: &[&str]| project.json(&[words, &["--as", who]].concat());
+    act("chair", &["new", "api", "--topic", "XML", "--seats", "a,b,c"]);
+    for (question, reason) in [("Drop it?", "Two clients need it."), ("In June?", "Too soon.")] {
+        act("chair", &["poll", "api", question, "--options", "yes,no"]);
+        act("a", &["vote", "api", "no", reason]);
+        act("b", &["vote", "api", "yes", "Agreed."]);
+        act("c", &["vote", "api", "yes"]);
+        if question == "Drop it?" {
+            act("chair", &["decide", "api", "It goes."]);
+        }
+    }
+    act("chair", &["decide", "api", "Tell the clients.", "--cites", "2"]);
+    for format in ["md", "html"] {
+        let page = project.run(&["export", "api", "--format", format]).ok();
+        let mut top = page.split("Transcript").next().unwrap();
+        assert!(!top.contains("Agreed.") && !top.contains("Too soon."), "{top}");
+        let first = ["Drop it?", "Dissent", "a voted for no", "Two clients need it."];
+        let order =
+            [&["It goes."][..], &first, &["Tell the clients."], &first, &["Last poll", "In June?"]];
+        for part in order.concat() {
+            top = top.split_once(part).unwrap_or_else(|| panic!("no `{part}` in {page}")).1;
+        }
+    }
+}

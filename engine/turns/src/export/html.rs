@@ -6,7 +6,8 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag, TagEnd};
 use substrate_text::{escape_controls, escape_line};
 
 use super::attachments::{Attached, caption, data_url};
-use super::{Document, RunAccount, closing_words, facts, labels, when};
+use super::polls::Poll;
+use super::{Document, RunAccount, closing_words, facts, labels, links, when};
 use crate::markdown::Message;
 use crate::wording::refusal::list;
 use crate::{Details, Entry, Kind, Name, Status, Tally};
@@ -38,7 +39,7 @@ impl Document for Html {
         )
     }
 
-    fn decision(&self, entry: &Entry) -> String {
+    fn decision(&self, entry: &Entry, poll: Option<&Poll>) -> String {
         let cites: Vec<_> = match &entry.details {
             Details::Decision { cites } => cites.iter().map(|seq| link_to(*seq)).collect(),
             _ => Vec::new(),
@@ -46,15 +47,16 @@ impl Document for Html {
         let cites =
             if cites.is_empty() { String::new() } else { format!(", citing {}", list(&cites)) };
         format!(
-            "<section class=\"decision\">{}<p class=\"detail\">Recorded by {} in {}{cites}</p></section>\n",
+            "<section class=\"decision\">{}<p class=\"detail\">Recorded by {} in {}{cites}</p>{}</section>\n",
             body(&entry.body),
             entry.author,
-            link_to(entry.seq)
+            link_to(entry.seq),
+            poll.map(poll_with_dissent).unwrap_or_default()
         )
     }
 
-    fn middle(&self, status: &Status) -> String {
-        let poll = status.tally.as_ref().map(|last| format!("<h2>Last poll</h2>\n{}", tally(last)));
+    fn middle(&self, last_poll: Option<&Tally>) -> String {
+        let poll = last_poll.map(|last| format!("<h2>Last poll</h2>\n{}", tally(last)));
         poll.unwrap_or_default() + "<h2>Transcript</h2>\n"
     }
 
@@ -78,7 +80,8 @@ impl Document for Html {
         let (seq, link) = (entry.seq, link_to(entry.seq));
         let mut page = format!(
             "<article id=\"e{seq}\" class=\"{class}\"><header><b>{who}</b>{labels} \
-             <span class=\"detail\">{} · {link}</span></header>{}",
+             <span class=\"detail\"><time datetime=\"{}\">{}</time> · {link}</span></header>{}",
+            entry.at.0.format("%Y-%m-%dT%H:%M:%SZ"),
             when(entry),
             body(&entry.body)
         );
@@ -111,7 +114,8 @@ impl Document for Html {
     }
 }
 
-fn attachment(attached: &Attached) -> String {
+/// The class of `STYLE` for this participant.
+pub fn attachment(attached: &Attached) -> String {
     let Some(upload) = &attached.1 else { return note("detail", &caption(attached)) };
     if let Some(content) = upload.text() {
         return folded(&caption(attached), content);
@@ -147,6 +151,22 @@ fn folded(title: &str, lines: &str) -> String {
     )
 }
 
+fn poll_with_dissent(poll: &Poll) -> String {
+    let mut page = tally(&poll.tally);
+    if !poll.dissent.is_empty() {
+        let _ = write!(page, "<h3>{}</h3>", poll.dissent_heading());
+    }
+    for vote in &poll.dissent {
+        let (who, link) = (text(&vote.headline().unwrap_or_default()), link_to(vote.seq));
+        let _ = write!(
+            page,
+            "<div class=\"dissent\"><p class=\"detail\">{who}, in {link}</p>{}</div>",
+            body(&vote.body)
+        );
+    }
+    page
+}
+
 fn tally(tally: &Tally) -> String {
     let all = tally.counts.iter().map(|count| count.votes).sum::<usize>().max(1);
     let mut page =
@@ -155,7 +175,7 @@ fn tally(tally: &Tally) -> String {
         let class = if tally.winner() == Some(count) { "count won" } else { "count" };
         let _ = write!(
             page,
-            "<div class=\"{class}\"><span>{}: {}</span> <span class=\"detail\">{}</span><i style=\"width:{}%\"></i></div>",
+            "<div class=\"{class}\"><span>{}: {}</span> <span class=\"detail\">{}</span><svg><rect width=\"{}%\" height=\"100%\" rx=\"3\"/></svg></div>",
             text(&count.option),
             count.votes,
             if count.voters.is_empty() {
@@ -188,48 +208,30 @@ fn escaped(text: &str) -> String {
     page
 }
 
-/// HTML in a body stays text, an image becomes a link, and only links to the web or to mail work.
-fn body(markdown: &str) -> String {
+/// HTML in a body stays text.
+pub fn body(markdown: &str) -> String {
     if markdown.is_empty() {
         return String::new();
     }
     let markdown = escape_controls(markdown);
     let message = Message::new(&markdown);
-    // For each open link or image, whether it became a link.
-    let mut open: Vec<bool> = Vec::new();
-    let events = message.events(|_| None).filter_map(|event| {
-        Some(match event {
-            Event::Html(html) | Event::InlineHtml(html) => Event::Text(html),
-            Event::Start(Tag::HtmlBlock) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
-            Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
-            Event::SoftBreak => Event::HardBreak,
-            Event::Start(
-                Tag::Link { link_type, dest_url, title, id }
-                | Tag::Image { link_type, dest_url, title, id },
-            ) => {
-                let address = dest_url.to_ascii_lowercase();
-                let is_safe = ["https://", "http://", "mailto:"]
-                    .iter()
-                    .any(|scheme| address.starts_with(scheme));
-                let links = is_safe && !open.contains(&true);
-                open.push(links);
-                return links.then_some(Event::Start(Tag::Link { link_type, dest_url, title, id }));
-            }
-            Event::End(TagEnd::Link | TagEnd::Image) => {
-                return open.pop()?.then_some(Event::End(TagEnd::Link));
-            }
-            Event::Start(Tag::Heading { level, id, classes, attrs }) => {
-                Event::Start(Tag::Heading { level: below_sections(level), id, classes, attrs })
-            }
-            Event::End(TagEnd::Heading(level)) => {
-                Event::End(TagEnd::Heading(below_sections(level)))
-            }
-            event => event,
-        })
+    let events = message.events(|_| None).map(|event| match event {
+        Event::Html(html) | Event::InlineHtml(html) => Event::Text(html),
+        Event::Start(Tag::HtmlBlock) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
+        Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
+        Event::SoftBreak => Event::HardBreak,
+        Event::Start(Tag::Heading { level, id, classes, attrs }) => {
+            Event::Start(Tag::Heading { level: below_sections(level), id, classes, attrs })
+        }
+        Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(below_sections(level))),
+        event => event,
     });
     let mut page = String::from("<div class=\"body\" dir=\"auto\">");
-    pulldown_cmark::html::push_html(&mut page, events);
-    page + "</div>"
+    pulldown_cmark::html::push_html(&mut page, links::made_safe(events));
+    // The invite page's content policy allows no `style` attribute.
+    ["<th", "<td"].iter().fold(page + "</div>", |page, cell| {
+        page.replace(&format!("{cell} style=\"text-align: "), &format!("{cell} align=\""))
+    })
 }
 
 fn below_sections(level: HeadingLevel) -> HeadingLevel {
@@ -248,7 +250,7 @@ mod tests {
         assert_eq!(
             page,
             "<div class=\"body\" dir=\"auto\"><pre><code>&lt;script&gt;x()&lt;/script&gt;\n</code></pre>\n\
-             <p>&lt;b onclick=x&gt;a&lt;/b&gt; b <a href=\"https://example.com/c.png\">c</a></p>\n</div>"
+             <p>&lt;b onclick=x&gt;a&lt;/b&gt; b (JavaScript:x()) <a href=\"https://example.com/c.png\">c</a></p>\n</div>"
         );
     }
 }

@@ -7,10 +7,11 @@ use pulldown_cmark::{Event, Parser};
 use substrate_text::{escape_controls, escape_line};
 
 use super::attachments::{Attached, caption, data_url};
+use super::polls::Poll;
 use super::{Document, RunAccount, closing_words, facts, labels, when};
 use crate::markdown::{OPTIONS, portable};
 use crate::wording::refusal::list;
-use crate::{Entry, Status};
+use crate::{Entry, Status, Tally};
 
 pub(super) struct Markdown;
 
@@ -21,15 +22,23 @@ impl Document for Markdown {
         format!("# {}\n\n{}\n\n{decisions}", literal(&status.topic), literal(&facts))
     }
 
-    fn decision(&self, entry: &Entry) -> String {
+    fn decision(&self, entry: &Entry, poll: Option<&Poll>) -> String {
         let headline = literal(&entry.headline().unwrap_or_default());
-        format!("{}In #{}, {headline}.\n\n", quoted(&entry.body), entry.seq)
+        let mut text = format!("{}In #{}, {headline}.\n\n", quoted(&entry.body), entry.seq);
+        let Some(poll) = poll else { return text };
+        let _ = write!(text, "**Poll:** {}\n\n", result(&poll.tally));
+        if !poll.dissent.is_empty() {
+            let _ = write!(text, "**{}:**\n\n", poll.dissent_heading());
+        }
+        for vote in &poll.dissent {
+            let headline = literal(&vote.headline().unwrap_or_default());
+            let _ = write!(text, "In #{}, {headline}.\n\n{}", vote.seq, quoted(&vote.body));
+        }
+        text
     }
 
-    fn middle(&self, status: &Status) -> String {
-        let poll = status.tally.as_ref().map(|tally| {
-            format!("## Last poll\n\n{}\n\n", literal(&format!("{} {tally}", tally.question)))
-        });
+    fn middle(&self, last_poll: Option<&Tally>) -> String {
+        let poll = last_poll.map(|tally| format!("## Last poll\n\n{}\n\n", result(tally)));
         poll.unwrap_or_default() + "## Transcript\n\n"
     }
 
@@ -83,6 +92,10 @@ fn attachment(attached: &Attached) -> String {
         }
     });
     format!("**{}**\n\n{}", literal(&caption(attached)), content.unwrap_or_default())
+}
+
+fn result(tally: &Tally) -> String {
+    literal(&format!("{} {tally}", tally.question))
 }
 
 /// One line that Markdown shows as it is.

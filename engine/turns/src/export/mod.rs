@@ -4,13 +4,16 @@
 
 mod attachments;
 pub mod html;
+mod links;
 mod markdown;
+mod polls;
 
 use serde::{Deserialize, Serialize};
 use substrate_kernel::{Problem, Usage};
 
 use self::attachments::Attached;
-use crate::{Entry, Query, Seat, Status, transcript};
+use self::polls::Poll;
+use crate::{Entry, Query, Seat, Status, Tally, transcript};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,9 +41,9 @@ type Parts<'a> = Box<dyn Iterator<Item = Result<String, Problem>> + 'a>;
 /// What differs between the formats that people read.
 trait Document {
     fn opening(&self, status: &Status, first: &Entry) -> String;
-    fn decision(&self, entry: &Entry) -> String;
+    fn decision(&self, entry: &Entry, poll: Option<&Poll>) -> String;
     /// Between the decisions and the transcript.
-    fn middle(&self, status: &Status) -> String;
+    fn middle(&self, last_poll: Option<&Tally>) -> String;
     fn entry(
         &self,
         status: &Status,
@@ -63,8 +66,7 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
         }
     };
     let opening = seat.entry(1)?.map(|first| document.opening(&status, &first)).unwrap_or_default();
-    let decisions = transcript(seat, Query::decisions(&status));
-    let middle = document.middle(&status);
+    let results = results(seat, &status, document);
     let closing =
         document.closing(&status, seat.entry(status.head)?.map(|last| last.hash).as_deref());
     // A pass that paused the room is part of its story.
@@ -75,15 +77,23 @@ pub fn parts<'a>(seat: &'a dyn Seat, format: Format, runs: Runs<'a>) -> Result<P
                 Ok(document.entry(&status, &entry, &attachments::of(seat, &entry)?, runs(&entry)?))
             })
         });
-    let decisions = decisions.map(move |entry| Ok(document.decision(&entry?)));
-    Ok(Box::new(
-        [Ok(opening)]
-            .into_iter()
-            .chain(decisions)
-            .chain([Ok(middle)])
-            .chain(story)
-            .chain([Ok(closing)]),
-    ))
+    Ok(Box::new([Ok(opening)].into_iter().chain(results).chain(story).chain([Ok(closing)])))
+}
+
+/// Each decision with its poll, then the last poll if no decision had it.
+fn results<'a>(seat: &'a dyn Seat, status: &Status, document: &'static dyn Document) -> Parts<'a> {
+    let (has_polls, mut last_poll, mut previous) =
+        (status.tally.is_some(), status.tally.clone(), 0);
+    let decisions = transcript(seat, Query::decisions(status)).map(Some).chain([None]);
+    Box::new(decisions.map(move |decision| {
+        let Some(decision) = decision.transpose()? else {
+            return Ok(document.middle(last_poll.as_ref()));
+        };
+        let poll = if has_polls { Poll::of(seat, &decision, previous)? } else { None };
+        last_poll.take_if(|last| poll.as_ref().is_some_and(|poll| poll.tally == *last));
+        previous = decision.seq;
+        Ok(document.decision(&decision, poll.as_ref()))
+    }))
 }
 
 fn json_line(seat: &dyn Seat, entry: &Entry, runs: Runs) -> Result<String, Problem> {
