@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use substrate_test_support::http::{Answer, JSON, get, post};
 use substrate_test_support::{Running, eventually, http, text};
+use substrate_turns::{Act, Seat, Space};
 
 use crate::case::{Case, MIB, endless_server, explains, has};
 
@@ -103,6 +104,51 @@ fn open_requests() {
     // Waits that were broken off are forgotten.
     drop(waits);
     eventually("it has again", || (get(&url).status == 200).then_some(()));
+}
+
+#[test]
+fn open_pages() {
+    let limit = "64 times those two limits, so 2,048 open pages on one invite";
+    let case = Case::of("Loading and following the invite page", limit);
+    let (_server, url) = case.serve();
+    let (now, mut pages) = (format!("{url}/live?now=yes"), Vec::new());
+    substrate_gateway::allow_many_open_files();
+    let answer = eventually("the invite has no page left", || {
+        let answer = get(&now);
+        if answer.status != 200 {
+            return Some(answer);
+        }
+        let held = format!("{url}/live?cursor={}", text(&answer.json()["cursor"]));
+        pages.extend((0..256).map(|_| http::begin("GET", &held, JSON, b"")));
+        None
+    });
+    refused(answer, 429, "2048 requests open", "Wait a second");
+    assert_eq!(get(&format!("{url}/status")).status, 200);
+}
+
+#[test]
+fn catching_up() {
+    let case = Case::of("Entries that an open invite page catches up on", "1,000");
+    let (_server, url) = case.serve();
+    let cursor = get(&format!("{url}/live")).json()["cursor"].take();
+    let seat = Space::find(&case.path()).unwrap().seat("r", "chair".parse().ok()).unwrap();
+    let after = |count| {
+        let decide = |number| Act::Decide { text: format!("{number} of {count}"), cites: vec![] };
+        (0..count).for_each(|number| drop(seat.act(decide(number).into()).unwrap()));
+        get(&format!("{url}/live?now=yes&cursor={}", text(&cursor))).json()
+    };
+    has(text(&after(1000)["entries"]), "data-seq=\"2\"");
+    has(text(&after(1)["earlier"]), "through=972");
+}
+
+#[test]
+fn long_diff() {
+    let case = Case::of("A diff on the invite page", "5,000 lines");
+    let (_server, url) = case.serve();
+    case.writing_turn("seq 6000 >numbers");
+    let page = http::send("GET", &format!("{url}/diff?seq=3"), "Accept: text/html\r\n", b"").body;
+    assert!(page.contains(">+4990<") && !page.contains(">+5000<"));
+    has(&page, "more lines are left out. <code>substrate changes r 3</code>");
 }
 
 #[test]

@@ -27,7 +27,7 @@ impl Case {
         entry
     }
 
-    fn writing_turn(&self, script: &str) -> Value {
+    pub fn writing_turn(&self, script: &str) -> Value {
         self.turn(&["--tools", "write", "--", "sh", "-c", &format!("{script}; echo Done.")])
     }
 }

@@ -1,2 +1,2 @@
-# Headless Chromium fills in the form behind an invite URL.
+# Headless Chromium takes part through the invite page.
 debian_package chromium chromium || absent browser "Chromium could not be installed"

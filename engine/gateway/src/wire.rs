@@ -7,6 +7,7 @@ use substrate_turns::{Activity, Entry, Found, Name, Presence, Query, Request, St
 
 /// The longest that the server holds a request; proxies cut much longer ones.
 pub const HOLD_MS: u64 = 25_000;
+const MAX_REASON_CHARACTERS: usize = 500;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,6 +66,22 @@ pub struct Failure {
     /// The hint in parts, if it names a remedy. One that only a newer server knows stays text.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "or_none")]
     remedy: Vec<HintPart>,
+}
+
+/// An activity as it crosses to or from another machine, where its run is unknown.
+pub fn abroad(activity: Activity) -> Activity {
+    match activity {
+        Activity::Writing { .. } => Activity::Writing { run: None },
+        // Its remedy is for the machine that the agent is on.
+        Activity::Failed { reason, .. } => {
+            Activity::failed(format!("{reason:.MAX_REASON_CHARACTERS$}"))
+        }
+        // It names another room.
+        Activity::Queued { .. } => Activity::Queued {
+            reason: "The project's files are being changed by another turn.".into(),
+        },
+        other => other,
+    }
 }
 
 fn or_none<'de, D: Deserializer<'de>>(parts: D) -> Result<Vec<HintPart>, D::Error> {

@@ -16,14 +16,16 @@ use crate::rooms::api;
 use crate::service::Service;
 
 #[rustfmt::skip]
-const ROUTES: [&str; 19] = [
+const ROUTES: [&str; 22] = [
     "", "/", "/status", "/read", "/read", "/say", "/say", "/pass", "/vote", "/hand", "/search", "/moderate",
-    "/moderate", "/fork", "/export", "/form", "/mcp", "/seat", "/../%2e%2e//read",
+    "/moderate", "/fork", "/export", "/form", "/mcp", "/seat", "/../%2e%2e//read", "/form", "/live",
+    "/diff",
 ];
 #[rustfmt::skip]
-const NAMES: [&str; 26] = [
+const NAMES: [&str; 31] = [
     "after", "through", "offset", "last", "decisions", "passes", "skip", "text", "text", "turn", "next", "rounds",
     "option", "options", "part", "of", "action", "to", "name", "cites", "time", "new", "at", "format", "call", "room",
+    "cursor", "seq", "seen", "draft", "round",
 ];
 #[rustfmt::skip]
 const VALUES: [&str; 28] = [
@@ -110,15 +112,26 @@ fn from_a_sound_one(random: &mut StdRng) -> Case {
     Case { method: "POST", target: format!("/{route}"), headers: SENDS_JSON, body }
 }
 
+/// What the invite page's script sends to follow a room, changed a little.
+fn from_a_page(random: &mut StdRng) -> Case {
+    let mut cursor = json!({
+        "last": 2, "hash": "", "blind_since": 1, "seen": 0, "lost_turn": "Passed", "is_bare": true
+    });
+    mutate::value(random, &mut cursor);
+    let cursor: String = cursor.to_string().bytes().map(|byte| format!("{byte:02x}")).collect();
+    Case { method: "GET", target: format!("/live?cursor={cursor}"), headers: JSON, body: vec![] }
+}
+
 #[test]
 fn no_request_fails_the_server_or_damages_the_room() {
     let (project, idle) = (api(&["--seats", "a"]), Injector::new(Fault::FailingSync));
     let _server = Service::start(&project, &idle, &["serve"]);
     let space = Space::find(&project.path()).unwrap();
     let (mut room, mut url, mut sent) = (String::new(), String::new(), 0);
-    let make = |random: &mut StdRng| match random.random_ratio(1, 4) {
-        true => from_a_sound_one(random),
-        false => with_random_fields(random),
+    let make = |random: &mut StdRng| match random.random_range(0..16) {
+        0 => from_a_page(random),
+        1..5 => from_a_sound_one(random),
+        _ => with_random_fields(random),
     };
     fuzz("URL routes", (4000, 200.0), make, |Case { method, target, headers, body }| {
         if sent % 900 == 0 {

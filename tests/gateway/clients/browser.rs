@@ -1,88 +1,57 @@
-//! Headless Chromium at the size of a phone, driven through its debugging pipe.
-
-use std::io::{BufRead, BufReader, Write};
-use std::process::{ChildStdout, Command, Stdio};
+//! What a person does with a page, in either browser.
 
 use serde_json::{Value, json};
-use substrate_test_support::{Project, Running, eventually};
+use substrate_test_support::eventually;
 
-/// It takes commands on descriptor 3 and answers on 4, and can look up no name.
-const START: &str = "exec chromium --headless --no-sandbox --remote-debugging-pipe --no-first-run \
-    --disable-background-networking --disable-component-update --no-proxy-server \
-    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' 3<&0 4>&1 </dev/null >/dev/null 2>&1";
-
-pub struct Browser {
-    process: Running,
-    answers: BufReader<ChildStdout>,
-    session: Value,
-    sent: u64,
-}
-
-impl Browser {
-    pub fn open(project: &Project, url: &str) -> Self {
-        let mut command = Command::new("sh");
-        command.args(["-c", START]).env_clear().envs(project.environment()).stdin(Stdio::piped());
-        let mut process = Running::start(&mut command);
-        let answers = BufReader::new(process.0.stdout.take().unwrap());
-        let mut browser = Self { process, answers, session: Value::Null, sent: 0 };
-        let mut target = browser.send("Target.createTarget", json!({"url": "about:blank"}));
-        target["flatten"] = true.into();
-        browser.session = browser.send("Target.attachToTarget", target)["sessionId"].take();
-        let phone = json!({"width": 390, "height": 844, "deviceScaleFactor": 1, "mobile": true});
-        browser.send("Emulation.setDeviceMetricsOverride", phone);
-        browser.send("Page.navigate", json!({"url": url}));
-        browser
-    }
-
+pub trait Browser {
     /// Null when the page was replaced meanwhile.
-    fn send(&mut self, method: &str, params: Value) -> Value {
-        self.sent += 1;
-        let mut message = json!({"id": self.sent, "method": method, "params": params});
-        if !self.session.is_null() {
-            message["sessionId"] = self.session.clone();
-        }
-        self.process
-            .0
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(format!("{message}\0").as_bytes())
-            .unwrap();
-        let mut answers = (&mut self.answers)
-            .split(0)
-            .map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
-        answers.find(|answer| answer["id"] == self.sent).expect("Chromium is there")["result"]
-            .take()
-    }
+    fn evaluate(&mut self, expression: &str) -> Value;
 
-    pub fn evaluate(&mut self, expression: &str) -> Value {
-        self.send("Runtime.evaluate", json!({"expression": expression}))["result"]["value"].take()
-    }
+    fn visit(&mut self, url: &str);
 
-    pub fn wait_for(&mut self, wanted: &str) -> String {
-        eventually(&format!("the page shows `{wanted}`"), || {
-            let shown =
-                self.evaluate("document.readyState == 'complete' && document.body.innerText");
-            shown.as_str().filter(|shown| shown.contains(wanted)).map(Into::into)
-        })
-    }
-
-    pub fn type_in(&mut self, selector: &str, text: &str) {
-        self.evaluate(&format!("document.querySelector('{selector}').focus()"));
-        self.send("Input.insertText", json!({"text": text}));
+    #[track_caller]
+    fn until(&mut self, condition: &str) {
+        let ready = format!("document.readyState == 'complete' && Boolean({condition})");
+        eventually(condition, || (self.evaluate(&ready) == true).then_some(()));
     }
 
     #[track_caller]
-    pub fn click(&mut self, label: &str) {
-        let all = "[...document.querySelectorAll('a, button, label, summary')]";
-        let click = format!("{all}.find(it => it.innerText.trim() == '{label}').click(), true");
-        assert_eq!(self.evaluate(&click), true, "there is no `{label}`");
+    fn wait_for(&mut self, wanted: &str) -> String {
+        self.until(&format!("document.body.innerText.includes({})", json!(wanted)));
+        self.evaluate("document.body.innerText").as_str().unwrap_or_default().into()
     }
-}
 
-impl Drop for Browser {
-    /// Closing the pipe makes it end its own helpers, which killing it would leave behind.
-    fn drop(&mut self) {
-        let _ = self.process.0.wait();
+    fn reload(&mut self) {
+        self.evaluate("document.body.id = 'old', location.reload()");
+        self.until("document.body.id != 'old'");
+    }
+
+    #[track_caller]
+    fn type_in(&mut self, field: &str, text: &str) {
+        let focus = format!("document.querySelector('textarea[name={field}]').focus()");
+        let typing = format!("{focus}, document.execCommand('insertText', false, {})", json!(text));
+        assert_eq!(self.evaluate(&typing), true, "`{field}` can't be typed in");
+    }
+
+    fn text_in(&mut self, field: &str) -> Value {
+        self.evaluate(&format!("document.querySelector('textarea[name={field}]').value"))
+    }
+
+    /// Waits until it can be seen.
+    #[track_caller]
+    fn click(&mut self, label: &str) {
+        let all = "[...document.querySelectorAll('a, button, label, summary')]";
+        let it = format!(
+            "{all}.find(it => it.checkVisibility() && it.innerText.trim() == {})",
+            json!(label)
+        );
+        self.until(&format!("{it} && !document.querySelector('.sending')"));
+        self.evaluate(&format!("{it}.click()"));
+    }
+
+    /// The numbers of the entries on the page, in its order.
+    fn entries(&mut self) -> Vec<u64> {
+        let numbers = "[...document.querySelectorAll('[data-seq]')].map(it => +it.dataset.seq)";
+        serde_json::from_value(self.evaluate(numbers)).unwrap()
     }
 }

@@ -1,4 +1,7 @@
 //! The clients that the tests reach a room with.
 
 pub mod browser;
+pub mod chromium;
+pub mod firefox;
 pub mod mcp;
+pub mod nginx;

@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Entry, LocalSeat, Query, Seat, away_problem, transcript};
+use substrate_turns::{Activity, Entry, LocalSeat, Query, Seat, Status, away_problem, transcript};
 
+use super::feed::{Feed, Feeds};
 use super::rate_limit::{RateLimiter, Ticket};
 use crate::invite::{Invite, Token, no_invite};
 use crate::room_api::RoomApi;
@@ -14,15 +15,43 @@ use crate::waiting::blocking;
 
 /// Reading more entries than this may hold up other connections.
 const FEW_ENTRIES: u64 = 32;
+/// One link may have a whole audience, so reading the page has this many times the usual limits.
+const PAGE_SHARES: usize = 64;
 
 pub struct Guest {
     pub room_api: RoomApi,
     pub seat: LocalSeat,
     pub token: Token,
+    feeds: Feeds,
     _ticket: Ticket,
 }
 
 impl Guest {
+    pub fn is_moderator(&self, status: &Status) -> bool {
+        self.room_api.name.as_ref() == Some(&status.moderator)
+    }
+
+    pub fn feed(&self) -> Result<Feed, Problem> {
+        self.feeds.subscribe(&self.room_api, self.seat.room_name())
+    }
+
+    /// Shows that someone has this seat's page open. What an agent or a screen in the same seat
+    /// says of its turn is left as it is.
+    pub fn show_presence(&self, status: &Status) -> Result<(), Problem> {
+        let Some(you) = self.seat.name() else { return Ok(()) };
+        let own = self.seat.presence()?.into_iter().find(|each| each.name == *you);
+        match own.map(|own| own.activity).unwrap_or_default() {
+            writing @ Activity::Writing { run: None } if status.your_turn => {
+                self.seat.announce(writing);
+            }
+            Activity::Away | Activity::Waiting | Activity::Writing { run: None } => {
+                self.seat.announce(Activity::Waiting);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub fn raise_hand(&self, raised: bool) -> Result<(), Problem> {
         self.room_api.participant()?;
         self.seat.raise_hand(raised)
@@ -30,10 +59,18 @@ impl Guest {
 }
 
 /// What a server remembers between requests, to let guests in.
-#[derive(Default)]
 pub struct Admission {
     rate_limit: RateLimiter,
+    page_limit: RateLimiter,
     seated_until: SeatedUntil,
+    feeds: Feeds,
+}
+
+impl Default for Admission {
+    fn default() -> Self {
+        let (rate_limit, page_limit) = (RateLimiter::new(1), RateLimiter::new(PAGE_SHARES));
+        Self { rate_limit, page_limit, seated_until: Default::default(), feeds: Feeds::default() }
+    }
 }
 
 /// For each invite, the entry up to which its seat is known never to have been removed.
@@ -72,6 +109,7 @@ impl Admission {
         room_api: RoomApi,
         invite: &Invite,
         token: Token,
+        reads_page: bool,
     ) -> Result<Guest, Problem> {
         let space = &room_api.space;
         // The error for a missing room would name the others. A guest who hears that the invite
@@ -91,11 +129,12 @@ impl Admission {
                 "Ask the moderator for one.",
             ));
         }
-        let _ticket = self.rate_limit.admit(token.hash(), status.head, Instant::now())?;
+        let limit = if reads_page { &self.page_limit } else { &self.rate_limit };
+        let _ticket = limit.admit(token.hash(), status.head, Instant::now())?;
         if !self.seated_until.is_unbroken(&seat, invite, &token, status.head)? {
             Invite::forget(space, &token);
             return Err(no_invite());
         }
-        Ok(Guest { room_api, seat, token, _ticket })
+        Ok(Guest { room_api, seat, token, feeds: self.feeds.clone(), _ticket })
     }
 }

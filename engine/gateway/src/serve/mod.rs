@@ -2,9 +2,10 @@
 //! and started again at any moment, and it tells someone without an invite nothing.
 
 pub(crate) mod address;
-mod form;
+mod feed;
 mod guest;
 mod inviter;
+mod page;
 mod parts;
 mod rate_limit;
 mod request;

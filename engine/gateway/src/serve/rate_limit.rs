@@ -19,8 +19,11 @@ const AT_ONCE: usize = 32;
 pub const TOO_FREQUENT: &str = "too_frequent";
 
 /// Only real invites get an account, so strangers can neither fill this nor use up anyone's share.
-#[derive(Default)]
-pub struct RateLimiter(Mutex<HashMap<String, Account>>);
+pub struct RateLimiter {
+    accounts: Mutex<HashMap<String, Account>>,
+    /// For how many callers each account is meant.
+    shares: usize,
+}
 
 /// Held while a request is open.
 pub type Ticket = OwnedSemaphorePermit;
@@ -33,28 +36,34 @@ struct Account {
 }
 
 impl RateLimiter {
+    pub fn new(shares: usize) -> Self {
+        Self { accounts: Mutex::default(), shares }
+    }
+
     pub fn admit(&self, invite: String, head: u64, now: Instant) -> Result<Ticket, Problem> {
-        let mut accounts = self.0.lock();
+        let (mut accounts, shares) = (self.accounts.lock(), self.shares as f64);
+        let (burst, per_second, at_once) =
+            (BURST * shares, PER_SECOND * shares, AT_ONCE * self.shares);
         let account = accounts.entry(invite).or_insert_with(|| Account {
-            requests: BURST,
+            requests: burst,
             at: now,
             head,
-            open: Arc::new(Semaphore::new(AT_ONCE)),
+            open: Arc::new(Semaphore::new(at_once)),
         });
-        let earned = now.saturating_duration_since(account.at).as_secs_f64() * PER_SECOND
-            + head.saturating_sub(account.head) as f64 * PER_ENTRY;
-        account.requests = BURST.min(account.requests + earned);
+        let earned = now.saturating_duration_since(account.at).as_secs_f64() * per_second
+            + head.saturating_sub(account.head) as f64 * PER_ENTRY * shares;
+        account.requests = burst.min(account.requests + earned);
         (account.at, account.head) = (now.max(account.at), head.max(account.head));
 
         let refuse = |message: String| {
             Problem::failed(TOO_FREQUENT, message, "Wait a second, then send it again.")
         };
         if account.requests < 1.0 {
-            return Err(refuse(format!("This invite makes over {PER_SECOND} requests a second.")));
+            return Err(refuse(format!("This invite makes over {per_second} requests a second.")));
         }
         account.requests -= 1.0;
         let ticket = account.open.clone().try_acquire_owned();
-        ticket.map_err(|_| refuse(format!("This invite has {AT_ONCE} requests open already.")))
+        ticket.map_err(|_| refuse(format!("This invite has {at_once} requests open already.")))
     }
 }
 
@@ -66,7 +75,7 @@ mod tests {
 
     #[test]
     fn time_and_new_entries_earn_requests() {
-        let (rate_limit, start) = (RateLimiter::default(), Instant::now());
+        let (rate_limit, start) = (RateLimiter::new(1), Instant::now());
         let allowed = |invite: &str, head, seconds| {
             let now = start + Duration::from_secs(seconds);
             (0..1000).filter(|_| rate_limit.admit(invite.into(), head, now).is_ok()).count()
@@ -80,7 +89,7 @@ mod tests {
 
     #[test]
     fn open_requests_are_limited_until_one_ends() {
-        let (rate_limit, now) = (RateLimiter::default(), Instant::now());
+        let (rate_limit, now) = (RateLimiter::new(1), Instant::now());
         let mut open: Vec<_> =
             (0..100).flat_map(|_| rate_limit.admit("a".into(), 1, now)).collect();
         assert_eq!(open.len(), AT_ONCE);

@@ -32,7 +32,7 @@ const ALWAYS: [(&str, &str); 6] = [
 
 pub fn guarded(mut response: Response) -> Response {
     for (name, value) in ALWAYS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::request::Parts;
 use axum::http::{Method, Request};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use rmcp::transport::streamable_http_server::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -15,12 +15,13 @@ use substrate_kernel::Problem;
 use substrate_turns::export::{self, Format};
 use substrate_turns::parameter::flag;
 use substrate_turns::{Seat, Space};
+use tokio::sync::Semaphore;
 
 use super::guest::{Admission, Guest};
 use super::request::{self, ResponseFormat};
 use super::response::{self, HTML, TEXT};
-use super::{form, parts, seat_api};
-use crate::invite::{Invite, no_invite};
+use super::{page, parts, seat_api};
+use crate::invite::{Invite, NO_INVITE, Token, no_invite};
 use crate::project::Project;
 use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::{Call, Effect, TOOLS, Tool};
@@ -32,6 +33,10 @@ use crate::room_mcp::RoomServer;
 const RECHECK: Duration = Duration::from_secs(1);
 /// How much of an export is sent at a time.
 const CHUNK_BYTES: usize = 64 << 10;
+/// Where a browser gets a page of its own.
+const PAGE_ROUTES: [&str; 4] = ["", "wait", "form", "diff"];
+/// So that strangers can't fill the memory with forms.
+static UNINVITED_FORMS: Semaphore = Semaphore::const_new(4);
 
 /// What every request shares.
 pub struct Site {
@@ -46,21 +51,49 @@ pub struct Site {
 
 pub async fn answer(site: &Site, request: Request<Incoming>) -> Response {
     let (head, body) = request.into_parts();
-    let (response_format, is_fetch) =
-        (request::response_format(&head.headers), head.method == Method::GET);
-    let fail = |problem| response::failure(problem, response_format, is_fetch);
-    let invited =
-        request::place(head.uri.path()).ok_or_else(no_invite).and_then(|(token, route)| {
-            Ok((Invite::find(&site.space, &token)?, token, route.to_owned()))
-        });
-    let (invite, token, route) = match invited {
-        Ok(invited) => invited,
-        Err(problem) => return response::guarded(fail(problem)),
-    };
+    let (format, method) = (request::response_format(&head.headers), head.method.clone());
+    let place = request::place(head.uri.path());
+    let route = place.as_ref().map_or("", |(_, route)| route.trim_end_matches('/')).to_owned();
+    let is_page = format == ResponseFormat::Html && PAGE_ROUTES.contains(&route.as_str());
+    let invited = place
+        .ok_or_else(no_invite)
+        .and_then(|(token, _)| Ok((Invite::find(&site.space, &token)?, token)));
 
+    let mut form = Bytes::new();
+    let outcome = async {
+        let mut body = Body::new(body);
+        // Whatever goes wrong, a browser gets back what it posted.
+        if is_page && method == Method::POST {
+            let _one_of_few =
+                if invited.is_err() { Some(UNINVITED_FORMS.acquire().await) } else { None };
+            form = request::body(body).await?;
+            body = form.clone().into();
+        }
+        let (invite, token) = invited?;
+        let reads_page = method == Method::GET && (is_page && route != "diff" || route == "live");
+        admit(site, &invite, token, &route, reads_page, Request::from_parts(head, body)).await
+    };
+    let outcome = outcome.await;
+    response::guarded(outcome.unwrap_or_else(|problem| {
+        let page = is_page || format == ResponseFormat::Html && problem.code == NO_INVITE;
+        let page = page.then(|| page::unavailable(&problem, &form));
+        let failure = response::failure(problem, format, method == Method::GET);
+        page.map(|page| (failure.status(), page).into_response()).unwrap_or(failure)
+    }))
+}
+
+async fn admit(
+    site: &Site,
+    invite: &Invite,
+    token: Token,
+    route: &str,
+    reads_page: bool,
+    request: Request<Body>,
+) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
     let base = invite.base_url.as_ref().or(site.base_url.as_ref());
     let url = base.cloned().unwrap_or_else(|| request::origin(&head.headers)) + &token.path();
-    let transport = match (route.trim_end_matches('/'), response_format) {
+    let transport = match (route, request::response_format(&head.headers)) {
         ("mcp", _) => Transport::InvitedTools(url),
         (_, ResponseFormat::Json) => Transport::Json,
         _ => Transport::Urls(url),
@@ -80,16 +113,15 @@ pub async fn answer(site: &Site, request: Request<Incoming>) -> Response {
             check()?;
         }
     };
-    let outcome = match site.admission.admit(room_api.clone(), &invite, token.clone()) {
+    let outcome = match site.admission.admit(room_api.clone(), invite, token.clone(), reads_page) {
         Ok(guest) => tokio::select! {
-            outcome = follow(site, guest, &route, head, Body::new(body)) => outcome,
+            outcome = follow(site, guest, route, head, body) => outcome,
             revoked = until_revoked => revoked,
         },
         Err(problem) => Err(problem),
     };
     // Nothing that happened after the invite ended may be told.
-    let outcome = check().and(outcome);
-    response::guarded(outcome.unwrap_or_else(|problem| fail(room_api.explain(problem))))
+    check().and(outcome).map_err(|problem| room_api.explain(problem))
 }
 
 async fn follow(
@@ -99,7 +131,7 @@ async fn follow(
     mut head: Parts,
     body: Body,
 ) -> Result<Response, Problem> {
-    let (route, method) = (route.trim_end_matches('/'), head.method.clone());
+    let method = head.method.clone();
     if route == "mcp" {
         head.extensions.insert(guest.room_api.clone());
         let body = request::body(body).await?;
@@ -108,21 +140,23 @@ async fn follow(
             .map(Body::new));
     }
     let mut given = request::fields(head.uri.query().unwrap_or_default().as_bytes())?;
-    let is_browser = request::response_format(&head.headers) == ResponseFormat::Html;
+    let format = request::response_format(&head.headers);
     match (method, route) {
         (Method::HEAD, _) => Ok(response::of_type(TEXT, "")),
         (Method::POST, "seat") => {
             let body = request::body_within(body, request::MAX_SEAT_BYTES).await?;
             seat_api::answer(&guest, request::json(&body)?).await
         }
-        (Method::POST, "form") => form::submit(&guest, given, &request::body(body).await?).await,
-        (Method::GET, "" | "wait" | "form") if is_browser => {
-            form::show(&guest, &head.uri, given).await
+        (Method::POST, "form") => page::submit(&guest, given, &request::body(body).await?).await,
+        (Method::GET, "" | "wait" | "form") if format == ResponseFormat::Html => {
+            page::show(&guest, &head.uri, given).await
         }
         (Method::GET, "attachment") if is_browser => {
             let arguments = Arguments::check(Call::Attachment.tool(), given)?;
             Ok(response::file(&attachments::read(&guest.seat, &arguments)?))
         }
+        (Method::GET, "live") => page::next_update(&guest, given).await,
+        (Method::GET, "diff") => page::show_diff(&guest, given),
         (Method::GET, "") => {
             given.insert("timeout_seconds".into(), 0.into());
             call(guest, Call::Wait.tool(), given).await

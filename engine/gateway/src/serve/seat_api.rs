@@ -14,10 +14,9 @@ use super::guest::Guest;
 use super::response::json;
 use crate::room_api::arguments::bad;
 use crate::waiting::{self, blocking};
-use crate::wire::{Ask, HOLD_MS, Matches, Snapshot};
+use crate::wire::{Ask, HOLD_MS, Matches, Snapshot, abroad};
 
 const MAX_PAGE_BYTES: usize = 4 << 20;
-const MAX_REASON_CHARACTERS: usize = 500;
 
 pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
     let seat = &guest.seat;
@@ -42,22 +41,6 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
             json(&blocking(|| search(guest, text, author, after))?)
         }
     })
-}
-
-/// An activity as it crosses to or from another machine, where its run is unknown.
-fn abroad(activity: Activity) -> Activity {
-    match activity {
-        Activity::Writing { .. } => Activity::Writing { run: None },
-        // Its remedy is for the machine that the agent is on.
-        Activity::Failed { reason, .. } => {
-            Activity::failed(format!("{reason:.MAX_REASON_CHARACTERS$}"))
-        }
-        // It names another room.
-        Activity::Queued { .. } => Activity::Queued {
-            reason: "The project's files are being changed by another turn.".into(),
-        },
-        other => other,
-    }
 }
 
 async fn look(

@@ -11,8 +11,8 @@ use crate::floor::TIME_TO_RESPOND;
 use crate::storage::store::{self, Loaded, Saved};
 use crate::storage::{decision, edited, rewound};
 use crate::{
-    Details, Entry, Kind, Refusal, Ruling, State, Time, Upload, conclusion_of, file_problem, hooks,
-    time,
+    Details, Entry, Kind, Refusal, Request, Ruling, State, Time, Upload, conclusion_of,
+    file_problem, hooks, time,
 };
 
 /// A room's state, with every other writer kept out.
@@ -199,6 +199,14 @@ impl<'a> Writer<'a> {
             }
         }
         Ok(None)
+    }
+}
+
+impl Request {
+    /// Whether `entry` is what this would be, had its author asked for it.
+    pub fn is_recorded_as(&self, entry: &Entry) -> bool {
+        self.act.kind() == entry.kind()
+            && self.clone().draft(&entry.author).is_ok_and(|draft| is_same_act(entry, &draft))
     }
 }
 
