@@ -12,7 +12,7 @@ from substrate import Environment, SubstrateError
 OWNER = """
 import gc, json, sys
 from substrate import Environment
-env = Environment.create(environmentId="kept")
+env = Environment.create(environmentId="kept", worker={"kind": "managed"})
 env.create_session().write("note", "still here")
 address = json.dumps(env.host)
 del env
@@ -31,12 +31,27 @@ def note_through(host):
 
 
 pipe = subprocess.PIPE
+os.mkdir("tmp")
+os.environ["TMPDIR"] = os.path.abspath("tmp")
 with subprocess.Popen([sys.executable, "-c", OWNER], stdin=pipe, stdout=pipe) as owner:
     managed = json.loads(owner.stdout.readline())
+    assert os.listdir("tmp")
     assert note_through(managed) == "still here"
+    assert Environment.list() == Environment.list(host=managed) == ["kept"]
+    guest = Environment.attach(host=managed, environmentId="kept")
     owner.kill()
+while os.listdir("tmp"):
+    time.sleep(0.05)
+time.sleep(0.3)
+assert guest.create_session().read("note") == "still here"
+guest.close()
 while note_through(managed) != "host_unreachable":
     time.sleep(0.05)
+
+with Environment.create() as first:
+    second = Environment.create(host=first.host)
+second.create_session().write("note", "its host's owner has closed")
+second.close()
 
 
 def start_host(address):

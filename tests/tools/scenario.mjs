@@ -76,6 +76,15 @@ if (env.host.kind === "http") {
   fs.writeFileSync(file, process.env.SUBSTRATE_HOST_TOKEN);
 }
 
+if (env.host.kind === "http") assert((await Environment.list({ host: env.host })).includes(env.id));
+if (Object.keys(route).length === 0) {
+  const first = await Environment.create();
+  const second = await Environment.create({ host: first.host });
+  await first.close();
+  await (await second.createSession()).write("note", "its host's owner has closed");
+  await second.close();
+}
+
 const together = [session.write("last", ""), session.effects(), session.close()];
 assert.equal((await Promise.all(together))[1].at(-1).path, "last");
 assert.equal(await codeOf(session.list()), "session_not_found");

@@ -1,8 +1,6 @@
 """Turns the `host`, `broker` and `worker` options into a way to reach a host."""
 
 import os
-import shutil
-import tempfile
 from contextlib import ExitStack
 
 from ._runtime import Managed, find_binary
@@ -28,6 +26,7 @@ class Connection:
         _check_kind("worker", worker, ("managed", "external"))
         self._binary_path, self._timeout_ms = binary_path, submit_timeout_ms
         self.longest_call_ms = 0
+        self._has_own_host = False
         self._cleanup = ExitStack()
         try:
             self.host, self._transport = self._connect(host, broker, worker)
@@ -51,8 +50,8 @@ class Connection:
             return self._connect(None, host["broker"], {"kind": "external"})
         starts_worker = worker is not None and worker["kind"] == "managed"
         if broker is None and starts_worker:
-            broker = tempfile.mkdtemp(prefix="substrate-broker-")
-            self._cleanup.callback(shutil.rmtree, broker, ignore_errors=True)
+            host = self._reachable(host)
+            return host, Directory(self._start_worker(host, worker, {})["temporary"])
         if broker is None:
             host = self._reachable(host)
             return host, self._http(host)
@@ -63,10 +62,7 @@ class Connection:
             starts_worker = not is_url and not os.path.exists(f"{broker}/served")
         if starts_worker or (host and host["kind"] == "managed"):
             host = self._reachable(host)
-            name = (worker or {}).get("id", "worker")
-            variables = {"SUBSTRATE_BROKER": broker}
-            variables |= {"SUBSTRATE_HOST_TOKEN": host["token"]} if "token" in host else {}
-            self._start(["worker", f"--host={host['baseUrl']}", f"--id={name}"], variables)
+            self._start_worker(host, worker, {"SUBSTRATE_BROKER": broker})
         if is_url:
             relay = self._start_host({"SUBSTRATE_RELAY": broker})
             return relay, self._http(relay)
@@ -78,12 +74,26 @@ class Connection:
     def _http(self, host: Host) -> Http:
         return Http(host.get("baseUrl", ""), host.get("token"), self._timeout_ms)
 
-    def _start_host(self, variables: dict[str, str]) -> Host:
-        greeting = self._start(["host", "--listen=127.0.0.1:0"], variables)
-        return {"kind": "http", "baseUrl": greeting["url"]}
+    def attach(self) -> None:
+        """Keeps alive a managed host that another connection started, until `close`."""
+        if self.host["kind"] == "http" and not self._has_own_host:
+            own = self._transport if isinstance(self._transport, Http) else self._http(self.host)
+            self._cleanup.callback(own.attach())
 
-    def _start(self, arguments: list[str], variables: dict[str, str]) -> Json:
-        process = Managed(find_binary(self._binary_path), arguments, variables)
+    def _start_host(self, variables: dict[str, str]) -> Host:
+        host = Managed(find_binary(self._binary_path), ["host", "--listen=127.0.0.1:0"], variables)
+        self._cleanup.callback(host.release)
+        self._has_own_host = True
+        return {"kind": "http", "baseUrl": host.greeting["url"]}
+
+    def _start_worker(self, host: Host, worker: Worker | None, variables: dict[str, str]) -> Json:
+        words = [
+            "worker",
+            f"--host={host['baseUrl']}",
+            f"--id={(worker or {}).get('id', 'worker')}",
+        ]
+        token = {"SUBSTRATE_HOST_TOKEN": host["token"]} if "token" in host else {}
+        process = Managed(find_binary(self._binary_path), words, variables | token)
         self._cleanup.callback(process.stop)
         return process.greeting
 

@@ -1,7 +1,9 @@
 """A workspace with a policy, which any number of sessions and processes can share."""
 
+import builtins
 import os
 import uuid
+from contextlib import closing
 from typing import Self, cast
 
 from ._connection import Connection
@@ -27,6 +29,7 @@ class Environment:
         """Use `create` or `attach`."""
         try:
             description = connection.send(operation, **request)
+            connection.attach()
         except BaseException:
             connection.close()
             raise
@@ -53,7 +56,7 @@ class Environment:
         submitTimeoutMs: int | None = None,
         binary_path: StrPath | None = None,
     ) -> "Environment":
-        """Without `host` or `broker`, starts a host that stops with this process."""
+        """Without `host` or `broker`, starts a host that stops when its last client has left."""
         if workspace and "root" in workspace:
             workspace = {**workspace, "root": os.path.abspath(workspace["root"])}
         return cls(
@@ -79,16 +82,27 @@ class Environment:
         connection = Connection(host, None, None, binary_path, submitTimeoutMs)
         return cls(connection, "getEnvironment", environmentId=environmentId)
 
+    @staticmethod
+    def list(
+        *,
+        host: Host | None = None,
+        submitTimeoutMs: int | None = None,
+        binary_path: StrPath | None = None,
+    ) -> builtins.list[str]:
+        """The ids of a host's environments. Without `host`, those on this machine."""
+        with closing(Connection(host, None, None, binary_path, submitTimeoutMs)) as connection:
+            return [*connection.send("listEnvironments")["environmentIds"]]
+
     def create_session(self) -> Session:
         return self._session(self._send("createSession", sessionId=uuid.uuid4().hex))
 
     def attach_session(self, id: str) -> Session:
         return self._session(self._send("getSession", sessionId=id))
 
-    def sessions(self) -> list[SessionInfo]:
+    def sessions(self) -> builtins.list[SessionInfo]:
         return [SessionInfo.of(session) for session in self._send("listSessions")["sessions"]]
 
-    def effects(self) -> list[Effect]:
+    def effects(self) -> builtins.list[Effect]:
         return list_effects(self._send)
 
     def export_workspace(self) -> Artifact:

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import threading
 from contextlib import suppress
 
 from ._values import Json, StrPath, SubstrateError
@@ -21,7 +23,7 @@ def find_binary(given: StrPath | None) -> str:
         or shutil.which("substrate")
     )
     if not found:
-        raise _no_binary("it is not on PATH")
+        raise no_binary("it is not on PATH")
     return os.fspath(found)
 
 
@@ -35,7 +37,7 @@ def _in_wheel() -> str | None:
     return None
 
 
-def _no_binary(cause: str) -> SubstrateError:
+def no_binary(cause: str) -> SubstrateError:
     hint = "Install the substrate-runtime wheel, or set SUBSTRATE_RUNTIME_BIN or `binary_path`."
     return SubstrateError("no_binary", f"Could not start the substrate binary: {cause}.", hint)
 
@@ -44,7 +46,8 @@ class Managed:
     """A host or worker that stops when its standard input, our pipe, closes."""
 
     def __init__(self, binary: str, arguments: list[str], variables: dict[str, str]) -> None:
-        inherited = {key: value for key, value in os.environ.items() if key != "SUBSTRATE_RELAY"}
+        ours = ("SUBSTRATE_RELAY", "SUBSTRATE_BROKER")
+        inherited = {key: value for key, value in os.environ.items() if key not in ours}
         pipe = subprocess.PIPE
         try:
             # Its own session keeps Ctrl+C from stopping it before the program has cleaned up.
@@ -57,7 +60,7 @@ class Managed:
                 start_new_session=True,
             )
         except OSError as error:
-            raise _no_binary(str(error)) from error
+            raise no_binary(str(error)) from error
         _running.add(process)
         assert process.stdout
         line = process.stdout.readline()
@@ -65,12 +68,24 @@ class Managed:
             self.greeting: Json = json.loads(line)
         except ValueError:
             self.stop()
-            raise _no_binary(f"{binary} printed {line!r}") from None
+            raise no_binary(f"{binary} printed {line!r}") from None
         if "error" in self.greeting:
             self.stop()
             raise SubstrateError(**self.greeting["error"])
 
     def stop(self) -> None:
         self._process.terminate()
+        self._reap()
+
+    def release(self) -> None:
+        """Stops a host, unless other clients are attached. Then it stops when they have left."""
+        self._process.send_signal(signal.SIGHUP)
+        assert self._process.stdout
+        if self._process.stdout.readline():
+            threading.Thread(target=self._reap, daemon=True).start()
+        else:
+            self._reap()
+
+    def _reap(self) -> None:
         self._process.communicate()
         _running.discard(self._process)

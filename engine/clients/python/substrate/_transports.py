@@ -8,6 +8,7 @@ import ipaddress
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -79,6 +80,17 @@ class Http:
         while self._idle:
             self._idle.pop()[1].close()
 
+    def attach(self) -> Callable[[], None]:
+        """Holds a request open, and gives the function that closes it."""
+        connection = self._new_connection()
+        connection.timeout = RESTART_PATIENCE_S
+        headers = {"Authorization": f"Bearer {self._token}"}
+        # A host that can't be reached says so at the next call.
+        with suppress(OSError, http.client.HTTPException):
+            connection.request("GET", f"{self._url.path.rstrip('/')}/attach", headers=headers)
+            connection.getresponse()
+        return connection.close
+
     def _post(self, operation: str, payload: bytes, wait_ms: int) -> tuple[int, bytes]:
         connection = self._connection()
         headers = {"Authorization": f"Bearer {self._token}", "Substrate-Wait-Ms": str(wait_ms)}
@@ -104,6 +116,9 @@ class Http:
                 # A forked process must not read its parent's replies.
                 if owner == os.getpid():
                     return connection
+        return self._new_connection()
+
+    def _new_connection(self) -> http.client.HTTPConnection:
         secure = self._url.scheme == "https"
         kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         return kind(self._url.netloc)

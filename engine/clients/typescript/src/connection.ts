@@ -1,7 +1,6 @@
 /** Turns the `host`, `broker` and `worker` options into a way to reach a host. */
 
 import fs from "node:fs";
-import { tmpdir } from "node:os";
 import path from "node:path";
 
 import { findBinary, startManaged } from "./runtime.js";
@@ -26,6 +25,7 @@ export class Connection {
   host!: Host;
   longestCallMs = 0;
   #transport!: Transport;
+  #hasOwnHost = false;
   readonly #route: Route;
   readonly #cleanups: (() => void | Promise<void>)[] = [];
 
@@ -52,6 +52,13 @@ export class Connection {
     return this.#transport.send(operation, body, Math.ceil(waitMs));
   }
 
+  /** Keeps alive a managed host that another connection started, until `close`. */
+  async attach(): Promise<void> {
+    if (this.host.kind !== "http" || this.#hasOwnHost) return;
+    const own = this.#transport instanceof Http ? this.#transport : new Http(this.host, undefined);
+    this.#cleanups.push(await own.attach());
+  }
+
   async close(): Promise<void> {
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup();
   }
@@ -62,8 +69,8 @@ export class Connection {
     }
     let startsWorker = worker?.kind === "managed";
     if (broker === undefined && startsWorker) {
-      const folder = (broker = fs.mkdtempSync(path.join(tmpdir(), "substrate-broker-")));
-      this.#cleanups.push(() => fs.rmSync(folder, { recursive: true, force: true }));
+      host = await this.#reachable(host);
+      return [host, new Directory(await this.#startWorker(host, worker, {}))];
     }
     if (broker === undefined) return this.#overHttp(await this.#reachable(host));
 
@@ -72,9 +79,7 @@ export class Connection {
     if (!worker && !host) startsWorker = !isUrl && !fs.existsSync(path.join(broker, "served"));
     if (startsWorker || host?.kind === "managed") {
       host = await this.#reachable(host);
-      const token = host.token === undefined ? {} : { SUBSTRATE_HOST_TOKEN: host.token };
-      const words = ["worker", `--host=${host.baseUrl}`, `--id=${worker?.id ?? "worker"}`];
-      await this.#start(words, { SUBSTRATE_BROKER: broker, ...token });
+      await this.#startWorker(host, worker, { SUBSTRATE_BROKER: broker });
     }
     if (isUrl) return this.#overHttp(await this.#startHost({ SUBSTRATE_RELAY: broker }));
     return [host ?? { kind: "broker", broker }, new Directory(broker)];
@@ -89,13 +94,22 @@ export class Connection {
   }
 
   async #startHost(variables: NodeJS.ProcessEnv): Promise<HttpHost> {
-    return { kind: "http", baseUrl: await this.#start(["host", "--listen=127.0.0.1:0"], variables) };
+    const { url, release } = await this.#start(["host", "--listen=127.0.0.1:0"], variables);
+    this.#cleanups.push(release);
+    this.#hasOwnHost = true;
+    return { kind: "http", baseUrl: url };
   }
 
-  async #start(words: string[], variables: NodeJS.ProcessEnv): Promise<string> {
-    const { url, stop } = await startManaged(findBinary(this.#route.binaryPath), words, variables);
+  async #startWorker(host: HttpHost, worker: Worker | undefined, variables: NodeJS.ProcessEnv) {
+    const token = host.token === undefined ? {} : { SUBSTRATE_HOST_TOKEN: host.token };
+    const words = ["worker", `--host=${host.baseUrl}`, `--id=${worker?.id ?? "worker"}`];
+    const { temporary, stop } = await this.#start(words, { ...variables, ...token });
     this.#cleanups.push(stop);
-    return url;
+    return temporary;
+  }
+
+  #start(words: string[], variables: NodeJS.ProcessEnv) {
+    return startManaged(findBinary(this.#route.binaryPath), words, variables);
   }
 }
 

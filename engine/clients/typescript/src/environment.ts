@@ -44,7 +44,7 @@ export class Environment {
     connection.longestCallMs = policy.maxDurationMs;
   }
 
-  /** Without `host` or `broker`, starts a host that stops with this process. */
+  /** Without `host` or `broker`, starts a host that stops when its last client has left. */
   static async create(options: CreateOptions = {}): Promise<Environment> {
     // The host gets the rest, so it is the one to refuse a misspelt option.
     const { host, broker, worker, submitTimeoutMs, binaryPath, ...request } = options;
@@ -61,10 +61,22 @@ export class Environment {
     return Environment.#open(route, "getEnvironment", { environmentId });
   }
 
+  /** The ids of a host's environments. Without `host`, those on this machine. */
+  static async list(route: Partial<Omit<AttachOptions, "environmentId">> = {}): Promise<string[]> {
+    const connection = await Connection.open(route);
+    try {
+      const listing = await connection.send("listEnvironments", {});
+      return (listing as { environmentIds: string[] }).environmentIds;
+    } finally {
+      await connection.close();
+    }
+  }
+
   static async #open(route: Route, operation: string, request: object): Promise<Environment> {
     const connection = await Connection.open(route);
     try {
       const description = (await connection.send(operation, request)) as Description;
+      await connection.attach();
       return new Environment(connection, description, operation === "createEnvironment");
     } catch (error) {
       await connection.close();

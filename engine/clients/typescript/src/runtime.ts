@@ -12,7 +12,11 @@ import { type Problem, SubstrateError } from "./values.js";
 export interface Managed {
   /** Of a host. */
   url: string;
+  /** The folder that a worker made, if it was given no broker. */
+  temporary: string;
   stop: () => Promise<void>;
+  /** Stops a host, unless other clients are attached. Then it stops when they have left. */
+  release: () => Promise<void>;
 }
 
 function noBinary(cause: string): SubstrateError {
@@ -45,7 +49,7 @@ export async function startManaged(
 ): Promise<Managed> {
   // Its own session keeps Ctrl+C from stopping it before the program has cleaned up.
   const child = spawn(binary, ["--json", ...words, "--managed"], {
-    env: { ...process.env, SUBSTRATE_RELAY: undefined, ...variables },
+    env: { ...process.env, SUBSTRATE_RELAY: undefined, SUBSTRATE_BROKER: undefined, ...variables },
     detached: true,
   });
   const ended = new Promise<string>((resolve) => {
@@ -57,16 +61,24 @@ export async function startManaged(
     child.kill();
     await ended;
   };
+  const release = async () => {
+    handles.forEach((handle) => handle.ref());
+    const stays = new Promise((resolve) => child.stdout.once("data", resolve));
+    child.kill("SIGHUP");
+    await Promise.race([ended, stays]);
+    handles.forEach((handle) => handle.unref());
+  };
   const printed = new Promise<string>((resolve) => {
     for (const input of [child.stdout, child.stderr]) createInterface(input).once("line", resolve);
   });
   const line = await Promise.race([printed, ended]);
   try {
-    const { url = "", error } = JSON.parse(line) as { url?: string; error?: Problem };
+    const greeting = JSON.parse(line) as Partial<Managed> & { error?: Problem };
+    const { url = "", temporary = "", error } = greeting;
     if (error) throw new SubstrateError(error);
     // It must not keep this process alive.
     handles.forEach((handle) => handle.unref());
-    return { url, stop };
+    return { url, temporary, stop, release };
   } catch (error) {
     await stop();
     throw error instanceof SubstrateError ? error : noBinary(line);

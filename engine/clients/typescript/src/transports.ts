@@ -92,6 +92,21 @@ export class Http implements Transport {
     this.#agent.destroy();
   }
 
+  /** Holds a request open, without keeping this process alive. Gives the function that closes it. */
+  attach(): Promise<() => void> {
+    const headers = { authorization: `Bearer ${this.#token}` };
+    return new Promise((resolve) => {
+      const attached = () => resolve(() => void request.destroy());
+      const url = new URL("../attach", this.#url);
+      const request = this.#client.get(url, { agent: false, headers }, (response) => {
+        response.on("error", attached).socket.unref();
+        attached();
+      });
+      // A host that can't be reached says so at the next call.
+      request.on("error", attached).setTimeout(RESTART_PATIENCE_MS, attached);
+    });
+  }
+
   #post(operation: string, payload: string, waitMs: number) {
     const headers = { authorization: `Bearer ${this.#token}`, "substrate-wait-ms": waitMs };
     // The extra second lets a relay's own, clearer time-out arrive first.

@@ -1,12 +1,16 @@
 //! Answers one request: who may ask, which operation it names, and the status of a failure.
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::task::Poll;
 
+use axum::body::Body;
 use axum::http::{HeaderMap, Method, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use serde_json::json;
 use substrate_kernel::{Class, Problem};
+use tokio::sync::watch;
 
 use super::token::Token;
 use super::{bodies, openapi};
@@ -28,6 +32,8 @@ pub enum Backend {
 pub(super) struct Api {
     pub backend: Backend,
     pub token: Token,
+    /// Each attached client has a receiver.
+    pub clients: watch::Sender<()>,
 }
 
 impl Api {
@@ -36,6 +42,16 @@ impl Api {
             (status_of(&problem), json!({"error": problem}).to_string()).into_response()
         });
         ([(header::CONTENT_TYPE, "application/json")], answer).into_response()
+    }
+
+    /// An answer that never ends, and is dropped when its client closes the connection.
+    fn attach(&self) -> Response {
+        let client = self.clients.subscribe();
+        let silence = futures::stream::poll_fn(move |_| {
+            let _attached = &client;
+            Poll::<Option<Result<String, Infallible>>>::Pending
+        });
+        Body::from_stream(silence).into_response()
     }
 
     async fn route(&self, request: Request<Incoming>) -> Result<Response, Problem> {
@@ -50,6 +66,7 @@ impl Api {
             (&Method::GET, None) if head.uri.path() == "/openapi.json" => {
                 return Ok(openapi::document().to_string().into_response());
             }
+            (&Method::GET, None) if head.uri.path() == "/attach" => return Ok(self.attach()),
             _ => {
                 let message = format!("There is no route {} {}.", head.method, head.uri.path());
                 return Err(Problem::usage("unknown_operation", message, "See /openapi.json."));

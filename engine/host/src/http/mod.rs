@@ -11,6 +11,7 @@ use std::net::SocketAddr;
 
 use substrate_kernel::Problem;
 use substrate_server::http;
+use tokio::sync::watch;
 
 use self::api::Api;
 pub use self::api::Backend;
@@ -20,6 +21,7 @@ use self::token::Token;
 /// Serves until the process ends. Dropping it withdraws its token's file.
 pub struct HostServer {
     address: SocketAddr,
+    clients: watch::Sender<()>,
     _token_file: token::Published,
 }
 
@@ -32,8 +34,15 @@ impl HostServer {
         http::allow_many_open_files();
         let token = Token::given_or_new()?;
         let _token_file = token.publish(address.port())?;
-        std::thread::spawn(move || connections::accept(&listener, Api { backend, token }));
-        Ok(Self { address, _token_file })
+        let clients = watch::Sender::new(());
+        let api = Api { backend, token, clients: clients.clone() };
+        std::thread::spawn(move || connections::accept(&listener, api));
+        Ok(Self { address, clients, _token_file })
+    }
+
+    /// Completes once no client holds `GET /attach` open.
+    pub async fn unattached(&self) {
+        self.clients.closed().await;
     }
 
     pub fn base_url(&self) -> String {

@@ -16,6 +16,8 @@ pub fn document() -> Value {
 
     let mut paths = Map::new();
     let health = json!({"operationId": "health", "security": [], "responses": {"200": {"description": "The host is up."}}});
+    let attach = json!({"operationId": "attach", "responses": {"200": {"description": "An empty body that never ends. A managed host lives while one is open."}}});
+    paths.insert("/attach".into(), json!({"get": attach}));
     paths.insert("/health".into(), json!({"get": health}));
     for operation in OPERATIONS {
         let request = content((operation.request)(&mut generator).into());
