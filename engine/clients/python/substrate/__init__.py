@@ -1,7 +1,8 @@
-"""Sandboxed file and shell tools for agents, served by a Substrate host."""
+"""Sandboxed file and shell tools for agents. `substrate.api` has topologies, records and seats."""
 
-from ._environment import Environment
-from ._session import Session, tool_schemas
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ._values import (
     Artifact,
     Effect,
@@ -13,6 +14,19 @@ from ._values import (
     Worker,
     Workspace,
 )
+
+if TYPE_CHECKING:
+    from ._environment import Environment
+    from ._session import Session, tool_schemas
+else:
+
+    def __getattr__(name: str) -> object:
+        """The HTTP client takes longer to import than most topologies take to run."""
+        if name not in __all__:
+            raise AttributeError(f"module 'substrate' has no attribute '{name}'")
+        module = "._environment" if name == "Environment" else "._session"
+        return getattr(import_module(module, __name__), name)
+
 
 __all__ = [
     "Artifact",

@@ -1,0 +1,1 @@
+"""Addresses, the content of a conversation, and token counts."""
