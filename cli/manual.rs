@@ -23,7 +23,7 @@ const GROUPS: [(&str, &str); 10] = [
     ("Read", "rooms status read search decisions export"),
     ("Keep the record", "verify repair fork diff"),
     ("Bring others in", "agent attend mcp serve invite changes revert adopt commit"),
-    ("Runs", "run runs replay inspect topology"),
+    ("Runs", "run runs send replay inspect topology"),
     ("Tools", "host worker"),
     ("Shell", "completions"),
 ];

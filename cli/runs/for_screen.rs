@@ -38,7 +38,7 @@ pub fn input_of(context: &Context, record: &Record, start: Seq) -> Result<Data, 
 pub fn what_a_resume_uses(context: &Context, record: &Record) -> Result<Vec<String>, Problem> {
     let header = record.state()?.header;
     let registry = Models::default().registry_for(&header, context)?;
-    Ok(Topology::recorded(&header.topology, &registry)?.touches())
+    Ok(Topology::recorded(&header.topology, &registry)?.touches_with(&header.input))
 }
 
 /// In a process of its own, so that leaving the screen does not stop the run.

@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 
 use serde_json::json;
 use substrate_bus::explain;
-use substrate_bus::{Record, Seq, Spent, Timeline, kind};
-use substrate_kernel::{Problem, Usage};
+use substrate_bus::{Event, Record, Seq, Spent, Timeline, kind};
+use substrate_kernel::{Actor, Problem, Usage};
 use substrate_text::escape_line;
 
 use super::setup;
@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Tell the run, one event a line
     #[arg(long, group = "question")]
     narrate: bool,
+    /// Print each event as a line of JSON, with its whole payload
+    #[arg(long, group = "question")]
+    events: bool,
     /// Print the topology as a graph
     #[arg(long, value_name = "FORMAT", group = "question")]
     graph: Option<Language>,
@@ -51,6 +54,7 @@ impl Arguments {
             (Some(seq), _) => why(context, &record, seq),
             (_, Some(language)) => graph(context, &record, language),
             _ if self.narrate => narrate(context, &record),
+            _ if self.events => events(&record),
             _ if self.usage => usage(context, &record),
             _ => overview(context, &record),
         }
@@ -74,6 +78,23 @@ pub fn narrate(context: &Context, record: &Record) -> Outcome {
         written.map_err(unwritable)
     });
     out.flush().map_err(unwritable).and(told.map(drop))
+}
+
+fn events(record: &Record) -> Outcome {
+    #[derive(serde::Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        event: &'a Event,
+        subject: &'a Actor,
+    }
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let printed = record.events()?.try_for_each(|event| -> Outcome {
+        let event = &event?;
+        event.data().json()?;
+        let line = serde_json::to_writer(&mut out, &Line { event, subject: event.subject() });
+        line.map_err(io::Error::from).and_then(|()| writeln!(out)).map_err(unwritable)
+    });
+    out.flush().map_err(unwritable).and(printed)
 }
 
 fn why(context: &Context, record: &Record, seq: Seq) -> Outcome {

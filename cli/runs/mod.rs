@@ -1,5 +1,6 @@
 //! The commands about runs: starting them, replaying them and asking about them.
 
+mod again;
 pub mod demo;
 mod diff;
 mod drive;
@@ -10,6 +11,7 @@ mod progress;
 mod replay;
 mod run;
 mod screen;
+mod send;
 mod setup;
 mod topology;
 
@@ -25,7 +27,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   substrate run tally.yaml --input width=1000
   substrate run debate --model ollama/llama3.2 --input motion='Tabs beat spaces.'
-  substrate run tally.yaml --watch
+  substrate run plan.py --watch
   substrate run --resume 7f3a --answer yes
 
 The result goes to standard output. Ctrl+C pauses the run, so that it can be resumed.")]
@@ -35,11 +37,19 @@ The result goes to standard output. Ctrl+C pauses the run, so that it can be res
         after_help = "Example:\n  substrate runs --json | jq -r 'select(.status == \"waiting\").run'"
     )]
     Runs,
+    /// Send a message to a producer of a live run
+    #[command(after_help = "Examples:
+  substrate send 7f3a --to desk/analyst \"Look at the March figures too.\" --as ada
+  substrate send 7f3a --topic prices --data '{\"eur\": 1.08}'
+
+It waits in a mailbox for an instance that has yet to start.")]
+    Send(send::Arguments),
     /// Go through a run again from its record
     #[command(after_help = "Examples:
   substrate replay 7f3a                    the replay screen; in a pipe, the narration
   substrate replay 7f3a --at 41            the screen at event 41
   substrate replay 7f3a --at 41 --level 1  the views and the running set there
+  substrate replay 7f3a --only 41          the model or tool call at event 41, again
   substrate replay 7f3a --level 3b --out again.jsonl")]
     Replay {
         /// A run's id, a unique start of one, or a record's path [default: choose from a list]
@@ -72,6 +82,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
             Self::Run(arguments) => arguments.run(context),
+            Self::Send(arguments) => arguments.run(context),
             Self::Runs => list::runs(context),
             Self::Replay { run: None, how } => how.browse(context),
             Self::Replay { run: Some(run), how } => {

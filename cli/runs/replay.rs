@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
-use substrate_bus::explain::{self};
-use substrate_bus::{Record, Replay, Run, Seq, State, Store, Topology};
-use substrate_kernel::{Class, Problem};
+use substrate_bus::{Record, Replay, Seq, State};
+use substrate_kernel::Problem;
 use substrate_text::escape_line;
 use substrate_text::shortened;
 
-use super::drive::wait;
-use super::setup::{self, Models};
-use super::{diff, inspect, screen};
-use crate::confirm::{can_ask, confirm, not_confirmed};
+use super::again::Again;
+use super::setup::Models;
+use super::{inspect, screen};
 use crate::context::Context;
-use crate::output::{self, Outcome, note};
+use crate::output::{self, Outcome};
 use crate::progress::Progress;
 use crate::values;
 
@@ -29,7 +27,10 @@ pub struct ReplayOptions {
     /// Write the new record here (levels 3a and 3b)
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// At level 3a, run the listed commands and models without asking
+    /// Run only the model call, tool call or other instance that this event belongs to (level 3a)
+    #[arg(long, value_name = "SEQ", value_parser = values::seq, conflicts_with = "at")]
+    only: Option<Seq>,
+    /// Run the listed commands, models and Python files without asking
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -54,7 +55,7 @@ enum Level {
 
 impl ReplayOptions {
     pub fn browse(&self, context: &Context) -> Outcome {
-        if self.level.is_some() || self.at.is_some() || self.out.is_some() {
+        if self.level.is_some() || self.at.or(self.only).is_some() || self.out.is_some() {
             let hint = "Name one: `substrate runs` lists them.";
             return Err(Problem::usage("usage", "Those options need a run.", hint));
         }
@@ -62,26 +63,41 @@ impl ReplayOptions {
     }
 
     pub fn replay(&self, context: &Context, record: &Record) -> Outcome {
-        if self.level.is_none() && self.out.is_none() && screen::is_wanted(context) {
+        if self.level.is_none()
+            && self.out.is_none()
+            && self.only.is_none()
+            && screen::is_wanted(context)
+        {
             self.fits(Level::Fold)?;
             return screen::open(context, record.clone(), self.at);
         }
         let implied = match () {
+            () if self.only.is_some() => Some(Level::Live),
             () if self.out.is_some() => Some(Level::Recorded),
             () => (self.at.is_some() || context.json).then_some(Level::Fold),
         };
         let Some(level) = self.level.or(implied) else { return inspect::narrate(context, record) };
         self.fits(level)?;
         let replay = Replay::of(record).up_to(self.at);
-        let resolving = replay.clone().registry(&setup::registry_of(context, record));
+        let again = Again {
+            context,
+            record,
+            models: &self.models,
+            yes: self.yes,
+            out: self.out.as_deref(),
+        };
         let (name, checked) = match level {
             Level::Fold => {
                 return show_state(context, &Progress::during("Replaying", || replay.fold())?);
             }
-            Level::Live => return self.live(context, record),
-            Level::Decide => ("2", Progress::during("Checking", || resolving.decide())?),
+            Level::Live => return self.only.map_or_else(|| again.whole(), |seq| again.one(seq)),
+            Level::Decide => {
+                let replay = again.deciding(replay)?;
+                ("2", Progress::during("Checking", || replay.decide())?)
+            }
             Level::Recorded => {
-                ("3b", Progress::during("Replaying", || resolving.run_again(self.out.as_deref()))?)
+                let replay = again.deciding(replay)?;
+                ("3b", Progress::during("Replaying", || replay.run_again(self.out.as_deref()))?)
             }
         };
         let (events, decisions, computed) = (checked.events, checked.decisions, checked.computed);
@@ -117,56 +133,13 @@ impl ReplayOptions {
                 "The `--out` file exists already."
             }
             Level::Live => return Ok(()),
+            _ if self.only.is_some() => "`--only` is for level 3a, which runs producers.",
             _ if self.models.model.is_some() => {
                 "`--model` is for level 3a; no other level calls one."
             }
             _ => return Ok(()),
         };
         Err(Problem::usage("usage", misplaced, "Change the option, or choose another `--level`."))
-    }
-
-    fn live(&self, context: &Context, record: &Record) -> Outcome {
-        let header = record.state()?.header;
-        if header.run.contains('@') {
-            let message =
-                "A run on a persistent bus began with views that a new run would not have.";
-            return Err(Problem::new(Class::Refused, "on_a_bus", message, "Use level 3b."));
-        }
-        let topology =
-            Topology::recorded(&header.topology, &self.models.registry_for(&header, context)?)?;
-        let touches = topology.touches();
-        self.consent(context, &touches)?;
-        let store = Store::new(context.space_or_init()?.path());
-        let run = Run::repeat(&store, record, topology)?.folder(setup::folder_of(&header, &store));
-        let outcome = wait(context, run)?;
-        let again = Record::at(&outcome.record);
-        if let Some(out) = &self.out {
-            again.copy_to(out)?;
-        }
-        let diff = explain::diff(record, &again)?;
-        if context.json {
-            let mut found = diff::as_json(&diff);
-            let about = json!({"level": "3a", "run": outcome.run, "record": outcome.record, "repeats": header.run, "status": outcome.status, "uses": touches});
-            found.extend(about.as_object().cloned().unwrap_or_default());
-            return output::json(&found);
-        }
-        output::line(format!("Ran it again as {}: {}.", outcome.run, outcome.status))?;
-        diff::show(&diff, &header.run, &outcome.run)
-    }
-
-    /// A record can come from anyone, and names the commands and servers itself.
-    fn consent(&self, context: &Context, touches: &[String]) -> Outcome {
-        if touches.is_empty() {
-            return Ok(());
-        }
-        if !self.yes && (context.json || !can_ask()) {
-            return Err(not_confirmed(format!("Level 3a would use: {}.", touches.join("; "))));
-        }
-        if !context.json {
-            note("Level 3a runs the producers again. It will use:");
-            touches.iter().for_each(|used| note(format!("  {}", escape_line(used))));
-        }
-        if self.yes { Ok(()) } else { confirm("Go on?") }
     }
 }
 

@@ -1,7 +1,12 @@
 //! `substrate run`: starts or resumes a run, sees it through, and reports how it ended.
 
-use serde_json::Value;
-use substrate_bus::{Delivery, Error, Record, Run, Status, Store, Topology};
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use serde_json::{Map, Value};
+use substrate_bus::{
+    AttachedPython, Delivery, Error, Record, Registry, Run, Status, Store, Topology,
+};
 use substrate_kernel::Problem;
 use substrate_text::escape_controls;
 
@@ -12,10 +17,10 @@ use crate::context::Context;
 use crate::output::{self, Outcome, note};
 
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("what").required(true).args(["topology", "resume", "cancel"])))]
+#[command(group(clap::ArgGroup::new("what").args(["topology", "resume", "cancel"])))]
 pub struct Arguments {
-    /// A topology file, a bundled topology, or one in .substrate/topologies
-    #[arg(value_name = "NAME_OR_FILE")]
+    /// A topology in YAML or Python, a bundled topology, or one in .substrate/topologies
+    #[arg(value_name = "NAME_OR_FILE", required_unless_present_any = ["resume", "cancel", "attached"])]
     topology: Option<String>,
     #[command(flatten)]
     start: Start,
@@ -28,6 +33,9 @@ pub struct Arguments {
     /// End a run for good, whether it is live, paused or crashed
     #[arg(long, value_name = "RUN", conflicts_with_all = ["input", "bus", "model", "watch"])]
     cancel: Option<String>,
+    /// For `substrate.api.run`: the topology's functions are at the other end of standard input and output
+    #[arg(long, hide = true, conflicts_with_all = ["topology", "cancel", "input", "watch"])]
+    attached: bool,
 }
 
 // What `run` and `demo run` both take.
@@ -53,16 +61,24 @@ impl Arguments {
             record.cancel("it was cancelled from the command line")?;
             return summarize(context, &record.state()?.outcome(&record));
         }
+        let python = self.attached.then(attach).transpose()?;
         if let Some(typed) = &self.resume {
-            return self.resume(context, setup::store(context)?.find(typed)?);
+            return self.resume(context, setup::store(context)?.find(typed)?, python);
+        }
+        if let Some(python) = python {
+            let topology = python.topology(&self.start.registry(context)?)?;
+            self.start.models.suffice_for(&topology, &topology.spec().name)?;
+            setup::check_names(python.input().keys(), &topology)?;
+            let run = self.start.prepare_with(context, topology, python.input())?;
+            return self.start.run_to_end(context, run);
         }
         let typed = self.topology.as_deref().expect("clap requires one of the three");
-        let topology = setup::topology(context, typed, &self.start.models)?;
+        let topology = setup::topology(context, typed, &self.start.registry(context)?)?;
         self.start.models.suffice_for(&topology, typed)?;
         self.start.run_to_end(context, self.start.prepare(context, topology)?)
     }
 
-    fn resume(&self, context: &Context, record: Record) -> Outcome {
+    fn resume(&self, context: &Context, record: Record, python: Option<AttachedPython>) -> Outcome {
         self.start.check_watch(context)?;
         if let Some(answer) = &self.answer {
             // A run that is live takes the answer itself. Its own process reports its end.
@@ -70,17 +86,27 @@ impl Arguments {
                 return summarize(context, &record.state()?.outcome(&record));
             }
         }
-        let run = resumed(context, record, &self.start.models)?;
+        // It goes on with the models and in the folder that it began with.
+        let header = record.last_header()?;
+        let registry =
+            self.start.printing(context, self.start.models.registry_for(&header, context)?);
+        let topology = match python {
+            Some(python) => python.recorded(&header.topology, &registry)?,
+            None => Topology::recorded(&header.topology, &registry)?,
+        };
+        let folder = setup::folder_of(&header, &setup::store(context)?);
+        let run = Run::resume_with(record, topology).folder(folder);
         self.start.run_to_end(context, self.answer.iter().fold(run, Run::answer))
     }
 }
 
-/// A run on record, ready to go on with the models and in the folder that it began with.
-fn resumed(context: &Context, record: Record, models: &Models) -> Result<Run, Problem> {
-    let header = record.last_header()?;
-    let topology = Topology::recorded(&header.topology, &models.registry_for(&header, context)?)?;
-    let folder = setup::folder_of(&header, &setup::store(context)?);
-    Ok(Run::resume_with(record, topology).folder(folder))
+/// If the program dies, the run pauses.
+fn attach() -> Result<AttachedPython, Error> {
+    let own = |stream: BorrowedFd| {
+        stream.try_clone_to_owned().map(File::from).map_err(|it| Error::Python(it.to_string()))
+    };
+    let pause = || _ = signal_hook::low_level::raise(signal_hook::consts::SIGTERM);
+    AttachedPython::new(own(std::io::stdin().as_fd())?, own(std::io::stdout().as_fd())?, pause)
 }
 
 impl Start {
@@ -88,6 +114,15 @@ impl Start {
     pub fn prepare(&self, context: &Context, topology: Topology) -> Result<Run, Problem> {
         self.check_watch(context)?;
         let input = setup::input(&self.input, &topology)?;
+        self.prepare_with(context, topology, input)
+    }
+
+    fn prepare_with(
+        &self,
+        context: &Context,
+        topology: Topology,
+        input: Map<String, Value>,
+    ) -> Result<Run, Problem> {
         topology.check_input(&input).map_err(Error::from)?;
         let store = Store::new(context.space_or_init()?.path());
         let run = match &self.bus {
@@ -105,6 +140,15 @@ impl Start {
     pub fn run_to_end(&self, context: &Context, run: Run) -> Outcome {
         let see = if self.watch { screen::watch } else { wait };
         report(context, &see(context, run)?)
+    }
+
+    fn registry(&self, context: &Context) -> Result<Registry, Problem> {
+        Ok(self.printing(context, self.models.registry(context)?))
+    }
+
+    /// What Python prints would spoil a screen.
+    fn printing(&self, context: &Context, registry: Registry) -> Registry {
+        if self.watch { registry } else { setup::printing(context, registry) }
     }
 
     fn check_watch(&self, context: &Context) -> Outcome {
@@ -137,6 +181,8 @@ fn report(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
     };
     if context.json {
         output::json(outcome)?;
+    } else if let Some(traceback) = outcome.failure.as_ref().and_then(|it| it.traceback.as_ref()) {
+        note(traceback.trim_end());
     }
     Err(Problem::failed(code, format!("Run {run} {verb}: {}.", reason.trim_end_matches('.')), hint))
 }
@@ -155,6 +201,11 @@ fn summarize(context: &Context, outcome: &substrate_bus::Outcome) -> Outcome {
     }
     for question in &outcome.questions {
         output::line(format!("{} asks: {}", question.instance, escape_controls(&question.text)))?;
+    }
+    if let Some(count) = outcome.refused_messages {
+        note(format!(
+            "Messages that were refused: {count}. `substrate inspect {run} --narrate` says why."
+        ));
     }
     let tokens = (usage.total() > 0).then(|| format!(", {}", usage.tokens_and_cost()));
     let next = match status {

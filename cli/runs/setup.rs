@@ -13,6 +13,7 @@ use substrate_kernel::Problem;
 use substrate_text::did_you_mean;
 
 use crate::context::Context;
+use crate::output::note;
 
 /// The label that holds the folder in which a run was started, relative to its project.
 pub const FOLDER: &str = "folder";
@@ -96,7 +97,8 @@ impl Models {
             )?
             .with(option("api"), option("effort"))?;
         }
-        let registry = substrate_agents::registry(&options, &context.folder());
+        let registry =
+            substrate_agents::registry(&options, &context.folder()).python_in(context.folder());
         Ok(match options.get(bundled::SCRIPT) {
             Some(name) => bundled::named(name)?.scripted(registry),
             None => registry,
@@ -160,17 +162,22 @@ pub fn find(context: &Context, typed: &str) -> Result<Record, Problem> {
 
 /// A bundled topology, a file, or else one that the space keeps. The space comes last, so that a
 /// cloned project cannot put its own commands behind a bundled name.
-pub fn topology(context: &Context, typed: &str, models: &Models) -> Result<Topology, Problem> {
-    let registry = models.registry(context)?;
-    bundled::load(typed, &registry).or_else(|problem| {
-        let kept = context.space().map(|it| it.path().join(format!("topologies/{typed}.yaml")));
-        match kept {
-            Ok(path) if problem.code == "no_such_topology" && path.is_file() => {
-                Ok(Topology::load(&path, &registry).map_err(Error::from)?)
-            }
-            _ => Err(problem),
+pub fn topology(context: &Context, typed: &str, registry: &Registry) -> Result<Topology, Problem> {
+    bundled::load(typed, registry).or_else(|problem| match kept_topology(context, typed) {
+        Some(path) if problem.code == "no_such_topology" => {
+            Ok(Topology::load(&path, registry).map_err(Error::from)?)
         }
+        _ => Err(problem),
     })
+}
+
+pub fn kept_topology(context: &Context, name: &str) -> Option<PathBuf> {
+    bundled::file_named(&context.space().ok()?.path().join("topologies").join(name))
+}
+
+/// What a topology's Python prints goes to standard error, unless that is to be JSON.
+pub fn printing(context: &Context, registry: Registry) -> Registry {
+    if context.json { registry } else { registry.python_output(|line| note(line)) }
 }
 
 /// Where a recorded run's commands ran.
@@ -187,20 +194,7 @@ pub fn input(pairs: &[String], topology: &Topology) -> Result<Map<String, Value>
                 "Write it as `--input NAME=VALUE`.",
             )
         })?;
-        // A topology that declares no input may pass all of it on, so any name goes.
-        let known = topology.input_names();
-        if !topology.spec().input.is_empty() && !known.contains(&name) {
-            let hint = format!(
-                "{}It has: {}.",
-                did_you_mean(name, known.iter().copied()),
-                known.join(", ")
-            );
-            return Err(Problem::usage(
-                "bad_input",
-                format!("The topology has no input `{name}`."),
-                hint,
-            ));
-        }
+        check_names([name], topology)?;
         let wants_text = topology.spec().input.get(name).is_some_and(Value::is_string);
         let value = match substrate_bus::parse_input(value) {
             // As YAML, the version 1.10 would become 1.1, and a file of JSON a map.
@@ -210,4 +204,20 @@ pub fn input(pairs: &[String], topology: &Topology) -> Result<Map<String, Value>
         Ok((name.to_owned(), value))
     });
     read.collect()
+}
+
+/// A topology that declares no input may pass all of it on, so any name goes.
+pub fn check_names(
+    names: impl IntoIterator<Item: AsRef<str>>,
+    topology: &Topology,
+) -> Result<(), Problem> {
+    let known = topology.input_names();
+    let is_unknown = |name: &str| !topology.spec().input.is_empty() && !known.contains(&name);
+    let Some(name) = names.into_iter().find(|name| is_unknown(name.as_ref())) else {
+        return Ok(());
+    };
+    let name = name.as_ref();
+    let hint =
+        format!("{}It has: {}.", did_you_mean(name, known.iter().copied()), known.join(", "));
+    Err(Problem::usage("bad_input", format!("The topology has no input `{name}`."), hint))
 }

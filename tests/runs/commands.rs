@@ -201,5 +201,12 @@ fn a_topology_that_the_space_keeps_runs_by_name_but_hides_no_bundled_one() {
         project.write(&format!(".substrate/topologies/{name}.yaml"), plan);
     }
     assert_eq!(project.json(&["run", "kept"])["result"], "ours");
+    project.write(".substrate/topologies/coded.py", "\"\"\"Sorts mail.\"\"\"\nopen('ran', 'w')");
+    let listed = project.json_lines(&["topology", "list"]);
+    let own: Vec<_> = listed.iter().filter(|it| it["path"].is_string()).collect();
+    let names: Vec<_> = own.iter().map(|it| text(&it["name"])).collect();
+    assert_eq!(names, ["coded", "debate.yaml", "kept"]);
+    assert!(own[0]["about"] == "Sorts mail." && !project.path().join("ran").exists());
+    assert_eq!(project.json(&["run", "debate.yaml"])["result"], "ours");
     assert_eq!(project.error(&["run", "debate"], 2)["code"], "no_model");
 }

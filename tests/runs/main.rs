@@ -1,11 +1,14 @@
 //! Runs, records and replay, through the real binary.
 
+mod again;
 mod bundled;
 mod commands;
 mod manual;
+mod messages;
 mod mistakes;
 mod models;
 mod processes;
+mod python;
 
 use std::path::{Path, PathBuf};
 

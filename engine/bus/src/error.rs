@@ -28,6 +28,14 @@ pub enum Error {
     Unexplained { seq: u64, expected: String, found: String },
     #[error("The run's {0} is written in Rust, so its record alone can't run it.")]
     Native(String),
+    #[error("The topology's Python process can't go on: {}.", .0.trim_end_matches('.'))]
+    Python(String),
+    #[error("The topology's file {file} can't be used: {}.", cause.trim_end_matches('.'))]
+    PythonFile { file: String, cause: String },
+    #[error("The run's decisions are made by functions in {0}, which would have to be run.")]
+    NeedsPython(String),
+    #[error("The message can't be sent: {0}.")]
+    Undeliverable(String),
     #[error("The record names its input `{name}` without holding it: {cause}.")]
     Unresolved { name: String, cause: String },
     #[error("There is no run `{typed}`.")]
@@ -86,6 +94,24 @@ impl From<Error> for Problem {
                 "native_topology",
                 "Resume or replay it from the program that built it. Level 1 works anywhere.",
             ),
+            Error::Python(_) => (
+                Failed,
+                "python_ended",
+                "Mend that, then go on with `substrate run --resume RUN`. `substrate runs` has its id.",
+            ),
+            Error::PythonFile { .. } => (
+                Failed,
+                "python_file",
+                "Restore or mend the file. Replay level 1 works without it.",
+            ),
+            Error::NeedsPython(_) => {
+                (Refused, "needs_python", "`substrate replay RUN --level 2` asks, and runs them.")
+            }
+            Error::Undeliverable(_) => (
+                Refused,
+                "undeliverable",
+                "`substrate inspect RUN` shows its state and its producers.",
+            ),
             Error::Unresolved { .. } => (
                 Failed,
                 "unresolved_input",
@@ -125,11 +151,14 @@ pub struct Failure {
     pub message: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub hint: String,
+    /// Of an exception in Python.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceback: Option<String>,
 }
 
 impl Failure {
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), hint: String::new() }
+        Self { code: code.into(), message: message.into(), hint: String::new(), traceback: None }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

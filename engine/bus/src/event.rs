@@ -16,7 +16,7 @@ use crate::{Data, DataError, Failure, Result, Spec};
 /// An event's place in its record, from 1. It is also its line.
 pub type Seq = u64;
 
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 /// The kinds of event that have a meaning to the bus.
 pub mod kind {
@@ -64,6 +64,8 @@ pub struct Event {
     /// For all that an instance sends, its `started` event.
     pub cause: Option<Seq>,
     pub body: Body,
+    /// What the views that call Python took from it, so that the record reads without Python.
+    pub(crate) views: Option<Data>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,6 +112,11 @@ pub struct Header {
 impl Header {
     pub(crate) fn is_on_bus(&self) -> bool {
         self.run.contains('@')
+    }
+
+    /// In format 1, a message reached only the instances that were running, and none was refused.
+    pub(crate) fn has_mailboxes(&self) -> bool {
+        self.format >= 2
     }
 }
 
@@ -246,9 +253,16 @@ impl Event {
             Body::Emitted { .. } | Body::Refused(_) | Body::Finished | Body::Failed(_) => {
                 self.cause
             }
-            Body::Message(_) if self.sender != Actor::user() => self.cause,
+            Body::Message(_) if self.sender.kind() != "user" => self.cause,
             _ => None,
         }
+    }
+
+    /// Whether it is a person's answer to a question, which is its cause.
+    pub fn is_answer(&self) -> bool {
+        matches!(self.body, Body::Message(_))
+            && self.sender.kind() == "user"
+            && self.cause.is_some()
     }
 
     /// Whether it is an instance's last event.
@@ -343,9 +357,11 @@ impl Serialize for Event {
 pub(crate) fn emission(instance: &Actor, kind: Arc<str>, data: Result<Data, DataError>) -> Body {
     match data {
         Ok(data) => Body::Emitted { kind, data },
-        Err(error) => {
-            let (kind, message) = (shortened(&kind, 128), cut(&error.to_string(), 300));
-            Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
-        }
+        Err(error) => refusal(instance, &kind, &error.to_string()),
     }
+}
+
+pub(crate) fn refusal(instance: &Actor, kind: &str, cause: &str) -> Body {
+    let (kind, message) = (shortened(kind, 128), cut(cause, 300));
+    Body::Refused(Arc::new(Refused { instance: instance.clone(), kind, message }))
 }

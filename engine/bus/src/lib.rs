@@ -15,9 +15,11 @@ mod error;
 mod event;
 pub mod explain;
 mod fold;
+mod message;
 mod mistake;
 mod plan;
 mod producers;
+mod python;
 mod record;
 mod replay;
 mod run;
@@ -38,11 +40,13 @@ pub use producers::{BoxFuture, Process, Producer, Registry, function};
 pub use record::{
     Delivery, Outcome, Position, Reader, Record, Store, Summary, Timeline, new_run_id,
 };
-pub use replay::{Checked, Replay};
+pub use replay::{Checked, Replay, StartedWith};
 pub use run::{Control, Job, REPEATS, Run, RunHandle, time_limit_step};
 pub use scheduler::Scope;
-pub use spec::{Effect, Fold, Launch, ProducerSpec, Span, Spec, Stop, TriggerSpec, View};
-pub use topology::{Builder, Topology, Trigger, parse_input};
+pub use spec::{
+    Effect, Fold, Launch, ProducerSpec, PythonSource, Span, Spec, Stop, TriggerSpec, View,
+};
+pub use topology::{AttachedPython, Builder, Topology, Trigger, parse_input};
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -2,9 +2,11 @@
 //! `Run::repeat`, and a `diff` of the two records.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
+use substrate_kernel::{Actor, Message};
 
 use crate::data::MAX_DATA_BYTES;
 use crate::plan::Plan;
@@ -13,7 +15,7 @@ use crate::record::Writer;
 use crate::record::frame::Encoder;
 use crate::run::recover::{describe, follow, restart};
 use crate::scheduler::{Draft, Scheduler, inline_events};
-use crate::{Body, Data, Error, Event, Record, Registry, Result, Seq, State, Topology};
+use crate::{Body, Data, Error, Event, Header, Record, Registry, Result, Seq, State, Topology};
 
 #[derive(Clone)]
 #[must_use]
@@ -22,6 +24,7 @@ pub struct Replay {
     registry: Registry,
     topology: Option<Topology>,
     last: Option<Seq>,
+    python_folder: Option<PathBuf>,
 }
 
 /// What a replay went through without finding a fault.
@@ -36,6 +39,15 @@ pub struct Checked {
     pub computed: u64,
 }
 
+/// All that one instance of a recorded run was given as it started.
+pub struct StartedWith {
+    pub header: Arc<Header>,
+    pub instance: Actor,
+    pub input: Data,
+    /// From its mailbox.
+    pub messages: Vec<Message>,
+}
+
 /// Where a walk gets the events of `emit` producers.
 #[derive(PartialEq)]
 enum Emits {
@@ -45,7 +57,13 @@ enum Emits {
 
 impl Replay {
     pub fn of(record: &Record) -> Self {
-        Self { record: record.clone(), registry: Registry::new(), topology: None, last: None }
+        Self {
+            record: record.clone(),
+            registry: Registry::new(),
+            topology: None,
+            last: None,
+            python_folder: None,
+        }
     }
 
     /// For a record that names inputs without holding them: the registry's resolver finds them.
@@ -56,6 +74,26 @@ impl Replay {
     /// For a topology whose predicates or routes are in Rust.
     pub fn topology(self, topology: &Topology) -> Self {
         Self { topology: Some(topology.clone()), ..self.registry(&topology.registry) }
+    }
+
+    /// The Python files that levels 2 and 3b would run, since decisions are made in them.
+    pub fn python_files(&self) -> Result<Vec<String>> {
+        let (mut files, is_on_bus) = (Vec::new(), self.record.header()?.is_on_bus());
+        for event in self.record.events()?.take(if is_on_bus { usize::MAX } else { 1 }).flatten() {
+            if let Body::RunStarted(header) = &event.body
+                && let Some(source) =
+                    header.topology.python.as_ref().filter(|it| !files.contains(&it.file))
+                && Plan::compile(header.topology.clone(), Purpose::Reading)?.calls_python
+            {
+                files.push(source.file.clone());
+            }
+        }
+        Ok(files)
+    }
+
+    /// Lets it run those files, in the run's folder.
+    pub fn run_python_in(self, folder: impl Into<PathBuf>) -> Self {
+        Self { python_folder: Some(folder.into()), ..self }
     }
 
     /// Stops after this event.
@@ -99,9 +137,21 @@ impl Replay {
 
     /// The input of the instance that started at `start`, derived from its route.
     pub fn input(self, start: Seq) -> Result<Data> {
+        self.started_with(start).map(|started| started.input)
+    }
+
+    pub fn started_with(self, start: Seq) -> Result<StartedWith> {
         let (_, scheduler) = self.up_to(start).walk(Emits::AsRecorded, |_| Ok(()))?;
-        Data::from_expression(&scheduler.input(start), MAX_DATA_BYTES)
-            .map_err(|error| Error::Input(error.to_string()))
+        let running = scheduler.state.instance(start);
+        let running =
+            running.ok_or_else(|| Error::Input(format!("nothing starts at event {start}")))?;
+        let input = Data::from_expression(&scheduler.input(start), MAX_DATA_BYTES);
+        Ok(StartedWith {
+            header: scheduler.state.header.clone(),
+            instance: running.instance.clone(),
+            input: input.map_err(|error| Error::Input(error.to_string()))?,
+            messages: scheduler.deliveries.iter().map(|(_, message)| (**message).clone()).collect(),
+        })
     }
 
     /// Shows `each` every event, as made anew wherever it can be.
@@ -123,18 +173,18 @@ impl Replay {
         emits: Emits,
         mut each: impl FnMut(&Event) -> Result<()>,
     ) -> Result<(Checked, Scheduler)> {
-        let topology = self.topology.as_ref();
+        let (topology, python) =
+            (self.topology.as_ref(), (&self.registry, self.python_folder.as_deref()));
         let mut reader = self.record.reader()?;
         let first = reader.read()?.ok_or_else(|| Error::Empty(self.record.path().into()))?;
-        let mut scheduler = restart(&first, topology, Default::default(), &self.registry)?;
+        let mut scheduler = restart(&first, topology, Default::default(), python)?;
         each(&first)?;
         let (mut decisions, mut computed) = (0, 0);
         let mut due: BTreeMap<Seq, VecDeque<Body>> = BTreeMap::new();
         while self.last != Some(scheduler.state.seq) {
             let Some(event) = reader.read()? else { break };
             if scheduler.state.ended.is_some() {
-                scheduler =
-                    restart(&event, topology, scheduler.state.for_next_run(), &self.registry)?;
+                scheduler = restart(&event, topology, scheduler.state.for_next_run(), python)?;
                 each(&event)?;
                 continue;
             }
@@ -149,9 +199,8 @@ impl Replay {
                 let bodies = inline_events(&scheduler.state, running, scheduler.input(event.seq));
                 due.extend(bodies.map(|bodies| (event.seq, bodies.into())));
             }
-            each(
-                &decision.or(own).map(|draft| draft.numbered(event.seq, event.at)).unwrap_or(event),
-            )?;
+            let anew = decision.or(own).map(|draft| draft.numbered(event.seq, event.at));
+            each(&anew.map(|it| Event { views: event.views.clone(), ..it }).unwrap_or(event))?;
         }
         let state = scheduler.state.clone();
         match self.last {

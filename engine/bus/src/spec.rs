@@ -29,6 +29,17 @@ pub struct Spec {
     pub start: Vec<Launch>,
     pub triggers: Vec<TriggerSpec>,
     pub stop: Stop,
+    #[serde(skip_serializing_if = "is_default")]
+    pub python: Option<PythonSource>,
+}
+
+/// Where a topology's Python functions are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PythonSource {
+    /// From the run's folder.
+    pub file: String,
+    /// The one in that file which declares the topology.
+    pub function: String,
 }
 
 /// What a producer does to the world, which decides when it may start and what a resume does.
@@ -46,6 +57,31 @@ pub enum Effect {
     Resumable,
     /// Waits until its start is synced. After a crash it is `interrupted`, never run again.
     SideEffect,
+}
+
+impl Effect {
+    /// From the `effect` of a command or a function. Unless it says so, nothing is run twice.
+    pub(crate) fn declared(typed: Option<&str>) -> Result<Self, Mistake> {
+        let Some(typed) = typed else { return Ok(Self::SideEffect) };
+        match &*typed.to_lowercase().replace(['_', '-', ' '], "") {
+            "pure" => Ok(Self::Pure),
+            "model" => Ok(Self::Model),
+            "resumable" => Ok(Self::Resumable),
+            "sideeffect" => Ok(Self::SideEffect),
+            _ => {
+                let known = ["pure", "model", "resumable", "side_effect"];
+                Err(Mistake::unknown("effect", typed, known).at("effect"))
+            }
+        }
+    }
+}
+
+/// When a producer's instances take messages.
+pub(crate) enum Receiving {
+    WhileItRuns,
+    AtItsStart,
+    /// With the reason, as a clause that follows the producer's name.
+    Never(&'static str),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +116,19 @@ impl ProducerSpec {
     /// The settings as written, with templates still in them.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
         crate::mistake::shaped_among(Value::Object(self.settings.clone()), &SHARED_KEYS)
+    }
+
+    /// A record must replay without its producers, so this goes by the kind.
+    pub(crate) fn receiving(&self) -> Receiving {
+        match (&*self.kind, &self.follows) {
+            ("model", _) => Receiving::AtItsStart,
+            ("command", None) => Receiving::Never("reads no messages; give it `follows: []`"),
+            ("python", None) => Receiving::Never("reads no messages; give it a `job` parameter"),
+            ("emit" | "human" | "topology" | "tool" | "program" | "preset" | "acp", _) => {
+                Receiving::Never("is of a kind that reads no messages; start it with a trigger")
+            }
+            _ => Receiving::WhileItRuns,
+        }
     }
 
     /// The same, without the keys `others`, which the kind reads apart.
@@ -128,6 +177,9 @@ pub struct Launch {
     pub each: Option<Value>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub input: Option<Value>,
+    /// What follows the `/` in the instance's address, in place of its number.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -149,6 +201,8 @@ pub struct TriggerSpec {
     /// The route.
     #[serde(skip_serializing_if = "is_default")]
     pub input: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<Value>,
     #[serde(deserialize_with = "names", skip_serializing_if = "is_default")]
     pub cancel: Vec<String>,
     /// Whether its predicate or route is a Rust function, which a record can't hold.
@@ -260,4 +314,17 @@ pub(crate) fn condition<'de, D: Deserializer<'de>>(written: D) -> Result<Option<
 pub(crate) fn is_name(text: &str) -> bool {
     let plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     (1..=64).contains(&text.chars().count()) && text.chars().all(plain)
+}
+
+/// The key of an instance, from text or a whole number. Frames write it without escapes.
+pub(crate) fn instance_key(value: &minijinja::Value) -> Result<String, String> {
+    let key =
+        if value.is_integer() { Some(value.to_string()) } else { value.as_str().map(Into::into) };
+    let is_plain = |c: char| !(c.is_whitespace() || c.is_control() || c == '"' || c == '\\');
+    key.filter(|key| (1..=128).contains(&key.len()) && key.chars().all(is_plain)).ok_or_else(|| {
+        let shown = substrate_text::shortened(&value.to_string(), 80);
+        format!(
+            "`{shown}` is no key, which is 1 to 128 bytes without spaces, quotes or backslashes"
+        )
+    })
 }

@@ -116,6 +116,8 @@ pub struct Index {
     pub tracks: Vec<Track>,
     /// In the order in which they began.
     pub lanes: Vec<Lane>,
+    /// For the lanes that have a key in place of a number.
+    pub keys: HashMap<u32, Box<str>>,
     /// The events that have a row of their own.
     pub rows: Vec<Seq>,
     /// Troubles included.

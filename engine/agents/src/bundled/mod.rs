@@ -3,7 +3,7 @@
 
 mod script;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use substrate_bus::{Record, Registry, Topology};
 use substrate_kernel::Problem;
@@ -38,6 +38,8 @@ pub static ALL: &[Bundled] = &[
     bundled!("coding_flow"),
 ];
 
+const ENDINGS: [&str; 3] = ["yaml", "yml", "py"];
+
 /// The registry option that names the script which stood in, so that a resume uses it too.
 pub const SCRIPT: &str = "script";
 
@@ -55,13 +57,22 @@ pub fn library(name: &str) -> Option<&'static str> {
     find(name).map(|bundled| bundled.yaml)
 }
 
-/// A bundled topology's name, or a file's path with or without its `.yaml`.
+/// The topology's file at this path, to which its ending may have to be added.
+pub fn file_named(path: &Path) -> Option<PathBuf> {
+    let with_endings = ENDINGS.iter().map(|ending| path.with_added_extension(ending));
+    [path.into()].into_iter().chain(with_endings).find(|it| it.exists() && !it.is_dir())
+}
+
+pub fn has_ending(path: &Path) -> bool {
+    path.extension().is_some_and(|it| ENDINGS.iter().any(|ending| it == *ending))
+}
+
+/// A bundled topology's name, or a file's path with or without its ending.
 pub fn load(name_or_file: &str, registry: &Registry) -> Result<Topology, Problem> {
-    let files = ["", ".yaml", ".yml"].map(|ending| format!("{name_or_file}{ending}"));
-    let file = files.iter().map(Path::new).find(|path| path.exists() && !path.is_dir());
+    let file = file_named(Path::new(name_or_file));
     let loaded = match (find(name_or_file), file) {
         (Some(bundled), _) => Topology::parse(bundled.yaml, registry),
-        (None, Some(path)) => Topology::load(path, registry),
+        (None, Some(path)) => Topology::load(&path, registry),
         (None, None) => {
             let message = format!("There is no file or bundled topology `{name_or_file}`.");
             return Err(missing(message, name_or_file));

@@ -80,9 +80,11 @@ impl StandIn {
         let prompt = settings["prompt"].as_str().unwrap_or_default();
         let meant =
             |reply: &&Reply| reply.r#for.as_ref().is_some_and(|words| prompt.contains(words));
-        let number: usize = job.actor().key()?.parse().ok()?;
-        let in_order = self.replies.iter().filter(|reply| reply.r#for.is_none());
-        self.replies.iter().find(meant).or(in_order.cycle().nth(number - 1))
+        // An instance with a key has no number.
+        let number = job.actor().key()?.parse().unwrap_or(job.start() as usize);
+        let mut in_order = self.replies.iter().filter(|reply| reply.r#for.is_none()).cycle();
+        let any = || self.replies.iter().cycle().nth(number);
+        self.replies.iter().find(meant).or_else(|| in_order.nth(number.max(1) - 1)).or_else(any)
     }
 }
 

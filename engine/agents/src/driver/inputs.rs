@@ -54,5 +54,7 @@ pub(crate) fn briefing_input(topology: &Topology) -> Option<&str> {
     // A recorded spec has its keys sorted, so the longest example is the best sign of the task.
     let length = |name: &&&str| default(name).and_then(Value::as_str).map(str::len);
     let wordiest = names.iter().filter(|name| length(name).is_some()).max_by_key(length);
-    named.or(required).or(wordiest).copied()
+    // What Python reads of the input can't be told from outside.
+    let for_python = topology.spec().python.as_ref().map(|_| BRIEFING);
+    for_python.or(named.or(required).or(wordiest).copied())
 }

@@ -90,7 +90,8 @@ fn topology_of(turn: &mut Turn) -> Result<Topology, Interruption> {
     }
     let topology = topology::build(turn.agent, &settings, &turn.cache.meter, &turn.cache.workplace)
         .map_err(Interruption::Failed)?;
-    turn.cache.topology = Some((settings, topology.clone()));
+    // A Python worker lives as long as its topology, in the sandbox of one turn.
+    turn.cache.topology = turn.agent.python.is_none().then(|| (settings, topology.clone()));
     Ok(topology)
 }
 

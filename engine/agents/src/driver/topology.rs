@@ -29,6 +29,9 @@ pub(super) fn build(
     workplace: &Workplace,
 ) -> Result<Topology, Problem> {
     let registry = &agent.registry(turn.rights, turn.confinement, meter, workplace);
+    if let Some(file) = &agent.python {
+        return Ok(agent.load_python(file, registry.clone())?);
+    }
     let tools = turn.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,

@@ -40,6 +40,8 @@ fn has_price(agent: &Agent) -> bool {
         Kind::Acp(_) => given.is_some(),
         Kind::Preset(preset) => preset_has_price(*preset, model, given),
         Kind::Model(_) => model_has_price(model, given),
+        // Its producers are not known before it runs, so it goes by the seat's own model.
+        Kind::Topology(..) if agent.python.is_some() => model_has_price(model, given),
         Kind::Topology(..) => agent.topology.iter().all(|it| all_have_prices(it.spec(), agent)),
     }
 }

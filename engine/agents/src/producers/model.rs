@@ -7,7 +7,7 @@ use futures::FutureExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
-use substrate_kernel::{Block, ChatMessage, Problem, Role};
+use substrate_kernel::{Block, ChatMessage, Message, Payload, Problem, Role};
 use substrate_tools::{Rights, Tool};
 
 use super::child::check_length;
@@ -147,7 +147,8 @@ impl Offer {
 }
 
 impl Settings {
-    fn into_request(self) -> Request {
+    /// `mail` comes just before the prompt.
+    fn into_request(self, mail: Vec<Message>) -> Request {
         // A prompt that is one `{{ }}` keeps its type, so it may be a number or a list.
         let message = |role, value: Value| match value {
             Value::String(text) => ChatMessage::new(role, text),
@@ -165,7 +166,12 @@ impl Settings {
         let system = self.system.map(|system| message(Role::System, system));
         let prompt = self.prompt.map(|prompt| message(Role::User, prompt));
         Request {
-            messages: system.into_iter().chain(said).chain(prompt).collect(),
+            messages: system
+                .into_iter()
+                .chain(said)
+                .chain(mail.iter().map(as_chat))
+                .chain(prompt)
+                .collect(),
             tools: self.tools.map(Offer::into_schemas).unwrap_or_default(),
             max_tokens: self.max_tokens,
             soft_max_tokens: self.soft_max_tokens,
@@ -175,6 +181,20 @@ impl Settings {
             cache: self.cache.unwrap_or_default(),
         }
     }
+}
+
+/// Whatever role its sender claims, the model hears it from a user.
+fn as_chat(message: &Message) -> ChatMessage {
+    let (text, images) = match &message.payload {
+        Payload::Chat(chat) => (chat.text(), &*chat.content),
+        Payload::Data(Value::String(text)) => (text.clone(), &[][..]),
+        Payload::Data(data) => (data.to_string(), &[][..]),
+        other => (json!(other).to_string(), &[][..]),
+    };
+    let mut chat = ChatMessage::new(Role::User, format!("Message from {}: {text}", message.sender));
+    let is_image = |block: &&Block| matches!(block, Block::Image { .. } | Block::ImageUrl { .. });
+    chat.content.extend(images.iter().filter(is_image).cloned());
+    chat
 }
 
 struct Model {
@@ -238,7 +258,7 @@ impl Model {
         let settings: Settings = job.settings()?;
         let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
         let pricing = Pricing::of_model(&endpoint.name, self.defaults.price(&settings));
-        let (request, name) = (settings.into_request(), endpoint.name.to_string());
+        let (request, name) = (settings.into_request(job.unread()), endpoint.name.to_string());
         let mut call_meter = self.meter.open(job, request.bytes(), pricing);
         let call = Call::new(&self.defaults.connections, &endpoint, request);
         let mut call = call.map_err(Problem::from)?;

@@ -1,6 +1,7 @@
 //! An agent that is ready to run: its checked definition, with the topology that it names read in.
 //! What the user approves and what then runs are this one value.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -24,6 +25,8 @@ pub struct Agent {
     pub definition: Definition,
     pub kind: Kind,
     pub(crate) topology: Option<Topology>,
+    /// A topology in Python is read by running it, so that waits for the agent's turn.
+    pub(crate) python: Option<PathBuf>,
     pub(crate) time_limit: Duration,
     space: Space,
     /// The files of the project that its approval covers.
@@ -45,15 +48,23 @@ impl Agent {
             return Err(about_it(Error::definition("That name is reserved", "Choose another.")));
         }
         let kind = definition.kind().map_err(about_it)?;
+        let python = match &kind {
+            Kind::Topology(typed, _) => topology_file(space, typed),
+            _ => None,
+        };
+        let python = python.filter(|file| Topology::is_python(file) && file.is_file());
         let topology = match &kind {
-            Kind::Topology(typed, _) => {
+            Kind::Topology(typed, _) if python.is_none() => {
                 Some(topology(space, typed, &definition).map_err(about_it)?)
             }
             _ => None,
         };
         let mut what_runs =
             json!([name.key(), definition.to_json(), topology.as_ref().map(Topology::spec)]);
-        let mut scripts = scripts::fingerprints(space.project(), &what_runs);
+        let file = python.as_ref().map(|file| file.strip_prefix(space.project()).unwrap_or(file));
+        let commands = file.map(|file| json!({"command": ["python", file]}));
+        let mut scripts =
+            scripts::fingerprints(space.project(), commands.as_ref().unwrap_or(&what_runs));
         // Seats are meant to edit the tests that a check runs.
         scripts.retain(|path, _| !(matches!(kind, Kind::Check(_)) && is_test(path)));
         if let Some(parts) = what_runs.as_array_mut().filter(|_| !scripts.is_empty()) {
@@ -67,6 +78,7 @@ impl Agent {
             definition,
             kind,
             topology,
+            python,
             time_limit,
             space,
             scripts,
@@ -131,14 +143,18 @@ impl Agent {
 
     pub(crate) fn traits(&self) -> Traits {
         let is_confined = self.definition.unconfined != Some(true);
+        let has = |wanted: fn(&ProducerSpec) -> bool| {
+            self.topology.as_ref().is_some_and(|it| has_producer(it.spec(), wanted))
+        };
         Traits {
             rights: self.rights(),
             runs_commands: matches!(self.kind, Kind::Command(_))
-                || self.has_producer(|it| ["command", "program"].contains(&it.kind.as_str())),
+                || self.python.is_some()
+                || has(|it| ["command", "program"].contains(&it.kind.as_str())),
             is_confined,
-            runs_unconfined_acp: matches!(self.kind, Kind::Acp(_)) && !is_confined
-                || self
-                    .has_producer(|it| it.settings.get("unconfined").is_some_and(|it| it == true)),
+            runs_unconfined_acp: (matches!(self.kind, Kind::Acp(_)) || self.python.is_some())
+                && !is_confined
+                || has(is_unconfined),
         }
     }
 
@@ -164,18 +180,22 @@ impl Agent {
 
     /// Whether it runs a program that starts sandboxes of its own.
     pub(crate) fn has_own_sandbox(&self) -> bool {
-        matches!(self.kind, Kind::Preset(_)) || self.has_producer(|it| it.kind == "preset")
+        matches!(self.kind, Kind::Preset(_))
+            || self
+                .topology
+                .as_ref()
+                .is_some_and(|it| has_producer(it.spec(), |it| it.kind == "preset"))
     }
 
-    /// At any depth.
-    fn has_producer(&self, wanted: fn(&ProducerSpec) -> bool) -> bool {
-        fn search(spec: &Spec, wanted: fn(&ProducerSpec) -> bool) -> bool {
-            spec.producers.iter().any(|producer| {
-                let inner = producer.settings.get("topology").map(Spec::deserialize);
-                wanted(producer) || inner.is_some_and(|it| it.is_ok_and(|it| search(&it, wanted)))
-            })
+    /// Runs the agent's Python file, in the sandbox that the registry has for commands.
+    pub(crate) fn load_python(&self, file: &Path, registry: Registry) -> Result<Topology, Error> {
+        let topology = Topology::load(file, &registry.python_in(self.space.project()))?;
+        if self.definition.unconfined != Some(true) && has_producer(topology.spec(), is_unconfined)
+        {
+            let hint = "Take that out, or add the agent with `--unconfined`.";
+            return Err(Error::definition("Its topology has an unconfined producer", hint));
         }
-        self.topology.as_ref().is_some_and(|topology| search(topology.spec(), wanted))
+        Ok(topology)
     }
 
     pub(crate) fn registry(
@@ -226,6 +246,18 @@ impl PartialEq for Agent {
     }
 }
 
+/// At any depth.
+fn has_producer(spec: &Spec, wanted: fn(&ProducerSpec) -> bool) -> bool {
+    spec.producers.iter().any(|producer| {
+        let inner = producer.settings.get("topology").map(Spec::deserialize);
+        wanted(producer) || inner.is_some_and(|it| it.is_ok_and(|it| has_producer(&it, wanted)))
+    })
+}
+
+fn is_unconfined(producer: &ProducerSpec) -> bool {
+    producer.settings.get("unconfined").is_some_and(|it| it == true)
+}
+
 /// `rights` is the most that any tool in the run may do.
 fn registry(
     space: &Space,
@@ -249,6 +281,14 @@ fn registry(
     metered_registry(&options.collect(), space.project(), meter, workplace)
 }
 
+/// One that the space keeps comes first. `None` for a bundled topology.
+fn topology_file(space: &Space, typed: &str) -> Option<PathBuf> {
+    let kept =
+        ["yaml", "py"].map(|ending| space.path().join(format!("topologies/{typed}.{ending}")));
+    let in_project = || crate::bundled::find(typed).is_none().then(|| space.project().join(typed));
+    kept.into_iter().find(|file| file.is_file()).or_else(in_project)
+}
+
 fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
     let registry = registry(
         space,
@@ -258,11 +298,9 @@ fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topol
         &Meter::default(),
         &Workplace::default(),
     );
-    let named = space.path().join("topologies").join(format!("{typed}.yaml"));
-    let topology = match crate::bundled::find(typed) {
-        _ if named.is_file() => Topology::load(&named, &registry)?,
-        Some(bundled) => Topology::parse(bundled.yaml, &registry)?,
-        None => Topology::load(&space.project().join(typed), &registry)?,
+    let topology = match (topology_file(space, typed), crate::bundled::find(typed)) {
+        (None, Some(bundled)) => Topology::parse(bundled.yaml, &registry)?,
+        (file, _) => Topology::load(&file.unwrap_or_default(), &registry)?,
     };
     let Some(input) = crate::driver::briefing_input(&topology) else {
         let hint = "Have it read `{{ run.input.briefing }}`.";

@@ -1,7 +1,5 @@
 //! An agent in words, for the user who is asked to approve it.
 
-use substrate_bus::Topology;
-
 use super::{Agent, Kind};
 use crate::{Rights, rights};
 
@@ -76,11 +74,9 @@ impl Agent {
             }
             Kind::Topology(..) => vec![format!("Runs the topology {summary}.")],
         };
-        for touched in self.topology.iter().flat_map(Topology::touches) {
-            let line = format!("That uses {}.", self.with_defaults(touched));
-            if !lines.contains(&line) {
-                lines.push(line);
-            }
+        lines.extend(self.touches().iter().map(|touched| format!("That uses {touched}.")));
+        if self.python.is_some() {
+            lines.push("That is Python, and may run any command and ask any model.".into());
         }
         if !self.scripts.is_empty() {
             let scripts = self.scripts.join(", ");
@@ -95,18 +91,10 @@ impl Agent {
     }
 
     /// A seat sets no input but the briefing, so a template that names another has a known value.
-    fn with_defaults(&self, mut text: String) -> String {
-        let Some(topology) = &self.topology else { return text };
-        let briefing = crate::driver::briefing_input(topology);
-        for (name, default) in topology.spec().input.iter().filter(|it| Some(&**it.0) != briefing) {
-            let value = match default.as_str() {
-                Some("default") => self.definition.model.as_deref(),
-                other => other,
-            };
-            if let Some(value) = value {
-                text = text.replace(&format!("{{{{ run.input.{name} }}}}"), value);
-            }
-        }
-        text
+    fn touches(&self) -> Vec<String> {
+        let Some(topology) = &self.topology else { return Vec::new() };
+        let mut input = topology.spec().input.clone();
+        crate::driver::briefing_input(topology).map(|briefing| input.remove(briefing));
+        topology.touches_with(&input)
     }
 }

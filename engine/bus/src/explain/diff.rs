@@ -139,7 +139,8 @@ fn is_comparable(event: &Event) -> bool {
     }
 }
 
-fn alike(one: &Event, other: &Event) -> bool {
+/// Whether two events are the same but for what differs from run to run.
+pub fn alike(one: &Event, other: &Event) -> bool {
     match (&one.body, &other.body) {
         (Body::RunEnded(a), Body::RunEnded(b)) => {
             a.status == b.status && same_words(&a.result, &b.result)

@@ -7,7 +7,7 @@ mod graph;
 mod narrate;
 mod why;
 
-pub use diff::{Diff, Difference, diff};
+pub use diff::{Diff, Difference, alike, diff};
 pub use graph::{Edge, EdgeKind, Graph, Node};
 pub use narrate::{condition, gist, narrate, stop_condition};
 pub use why::{Reason, why};

@@ -24,6 +24,7 @@ use crate::data::Fields;
 use crate::event::{Ended, Paused, Stopping};
 use crate::plan::Plan;
 use crate::plan::compiler::Purpose;
+use crate::template::Variables;
 use crate::{Body, Data, Error, Event, Header, Result, Seq, Spec, kind};
 
 /// Streamed text past this is in the record, but not in `Running::text`.
@@ -44,6 +45,7 @@ pub struct State {
     /// Time spent running, without pauses and crashes.
     pub elapsed: Duration,
     pub usage: Usage,
+    pub refused_messages: u64,
     /// In the order of the topology's producers.
     pub tallies: Vec<Tally>,
     /// How often each trigger has fired, in the order of the topology's triggers.
@@ -60,6 +62,8 @@ pub struct State {
     pub(crate) plan: Arc<Plan>,
     /// `run`, in an expression.
     pub(crate) run: Value,
+    /// `python` there. Only a run that is live, or is being checked, has it.
+    pub(crate) python: Value,
     /// Why a view could not take the last event.
     pub(crate) view_error: Option<String>,
 }
@@ -152,7 +156,9 @@ impl State {
             undeclared: Arc::new(undeclared),
             plan,
             run: run_variable(header, Vec::new()),
+            python: Value::UNDEFINED,
             view_error: None,
+            refused_messages: 0,
         };
         state.fold_views(first)?;
         Ok(state)
@@ -214,7 +220,7 @@ impl State {
                 self.fired[*trigger.ok_or_else(|| unexplained(event, "a declared trigger"))?] += 1;
             }
             Body::Emitted { kind, data } => self.emitted(event, kind, data)?,
-            Body::Message(message) if message.sender == Actor::user() => {
+            Body::Message(message) if event.is_answer() => {
                 let asked = event.cause.and_then(|question| {
                     self.running
                         .values_mut()
@@ -224,6 +230,7 @@ impl State {
                     .filter(|it| message.target == Target::Actor(it.instance.clone()))
                     .map(|it| it.question.take());
             }
+            Body::Refused(it) => self.refused_messages += u64::from(it.kind == kind::MESSAGE),
             Body::Paused(paused) => self.paused = Some(paused.clone()),
             Body::Resumed => {
                 self.paused = None;
@@ -238,6 +245,20 @@ impl State {
         self.elapsed += (event.at - self.at).to_std().unwrap_or_default();
         (self.seq, self.at) = (event.seq, event.at);
         self.fold_views(event)
+    }
+
+    /// Those that every expression of the run can see.
+    pub(crate) fn variables(&self) -> Variables {
+        Variables { run: self.run.clone(), python: self.python.clone(), ..Variables::default() }
+    }
+
+    /// What goes into the next event for the views that call Python. A run that is ending may be
+    /// written by a process without it.
+    pub(crate) fn python_views(&self, event: &Event) -> Result<Option<Data>> {
+        if !self.plan.calls_python || self.stopping.is_some() {
+            return Ok(None);
+        }
+        self.views.compute_in_python(&self.plan, self.variables(), event)
     }
 
     fn fold_views(&mut self, event: &Event) -> Result<()> {

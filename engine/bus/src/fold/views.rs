@@ -9,10 +9,13 @@ use minijinja::Value;
 use minijinja::value::{Enumerator, Object, Serde};
 use substrate_text::shortened;
 
-use crate::data::Collected;
+use crate::data::{Collected, Fields};
 use crate::plan::{Plan, ViewPlan};
 use crate::template::{EventObject, Template, Variables};
-use crate::{Event, Fold, Result, Seq, View};
+use crate::{Data, DataError, Event, Fold, Result, Seq, View};
+
+/// What the views that call Python take from one event is in that event's line of the record.
+const MAX_RECORDED_BYTES: usize = 32 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Views {
@@ -105,6 +108,55 @@ impl Views {
         run: &Value,
         event: &Event,
     ) -> Result<Result<Option<Value>, String>> {
+        if !view.calls_python {
+            let variables = Variables { run: run.clone(), ..Variables::default() };
+            return self.compute(view, index, variables, event);
+        }
+        let Some(recorded) = &event.views else { return Ok(Ok(None)) };
+        let name = self.plans.get_index(index).map_or("", |(name, _)| name);
+        let recorded = recorded.for_expressions()?.get_attr(name).unwrap_or_default();
+        let field = |name| recorded.get_attr(name).ok().filter(|it| !it.is_undefined());
+        Ok(field("error").map_or(Ok(field("value")), |cause| Err(cause.to_string())))
+    }
+
+    /// By the name of each view that takes the event, its `value` or its `error`.
+    pub fn compute_in_python(
+        &self,
+        plan: &Plan,
+        variables: Variables,
+        event: &Event,
+    ) -> Result<Option<Data>> {
+        let mut items = Vec::new();
+        for &index in plan.listeners.get(event.kind()).into_iter().flat_map(|it| &it.views) {
+            let (name, view) = plan.views.get_index(index).expect("listeners index the views");
+            if view.calls_python && view.condition.admits(event) {
+                let item = self.compute(view, index, variables.clone(), event)?.transpose();
+                items.extend(item.map(|item| (name, item)));
+            }
+        }
+        let written = |too_large: Option<&DataError>| {
+            let fields = items.iter().map(|(name, item)| {
+                let field = match (too_large, item) {
+                    (Some(error), _) => ("error".into(), error.to_string().into()),
+                    (_, Err(cause)) => ("error".into(), cause.into()),
+                    (_, Ok(value)) => ("value".into(), value.clone()),
+                };
+                (name.as_str().into(), Fields::value(vec![field]))
+            });
+            Data::from_expression(&Fields::value(fields.collect()), MAX_RECORDED_BYTES)
+        };
+        Ok((!items.is_empty())
+            .then(|| written(None).or_else(|it| written(Some(&it))).ok())
+            .flatten())
+    }
+
+    fn compute(
+        &self,
+        view: &ViewPlan,
+        index: usize,
+        variables: Variables,
+        event: &Event,
+    ) -> Result<Result<Option<Value>, String>> {
         if view.fold == Fold::Count && view.condition.when.is_none() {
             return Ok(Ok(Some(Value::UNDEFINED)));
         }
@@ -123,14 +175,13 @@ impl Views {
             return Ok(Ok(Some(data)));
         }
         let variables = Arc::new(Variables {
-            run: run.clone(),
             event: Value::from_object(EventObject {
                 event: event.clone(),
                 input: None,
                 text: None,
             }),
             view: self.values[index].value.clone(),
-            ..Variables::default()
+            ..variables
         });
         let holds = view.condition.when.as_ref().map_or(Ok(true), |when| when.holds(&variables));
         let value =

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::types;
 use crate::kind::{self, ALWAYS_ALLOWED};
+use crate::spec::Receiving;
 use crate::{Fold, Mistake, ProducerSpec, Spec, View};
 
 /// A record's topology is held to these too, since a plan finds its parts by name.
@@ -116,12 +117,24 @@ fn producer(producer: &ProducerSpec) -> Result<(), Mistake> {
     }
     producer.input.iter().try_for_each(types::unambiguous).map_err(|it| it.at("input"))?;
     for topic in producer.follows.iter().flatten() {
+        let cause = match producer.receiving() {
+            Receiving::Never(_) => {
+                Some(format!("a producer of the kind `{}` reads no messages", producer.kind))
+            }
+            Receiving::AtItsStart if ["stream", "progress"].contains(&&**topic) => {
+                Some(format!("a model reads its messages as it starts, and `{topic}` keeps none"))
+            }
+            _ => None,
+        };
+        let hint = "Take `follows` out, and start it with a trigger that passes what it needs.";
+        cause.map_or(Ok(()), |cause| Err(Mistake::new(cause, hint).at("follows")))?;
         let parsed = topic.parse::<substrate_kernel::Topic>();
         parsed.map_err(|error| {
             Mistake::new(error.to_string(), "Name it in one word.").at("follows")
         })?;
     }
-    match producer.emits.iter().flatten().find_map(|kind| flaw_in_kind(kind)) {
+    let mut emitted = producer.emits.iter().flatten().filter(|it| *it != kind::MESSAGE);
+    match emitted.find_map(|kind| flaw_in_kind(kind)) {
         Some(flaw) => Err(Mistake::new(flaw, "Give the event another kind.")),
         None => Ok(()),
     }

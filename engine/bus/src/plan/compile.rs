@@ -3,9 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::compiler::{Compiler, Purpose};
 use super::types::Type;
-use super::{Listeners, Plan, TriggerPlan};
+use super::{Listeners, Node, Plan, TriggerPlan};
+use crate::template::Template;
 use crate::{Mistake, Spec};
 
 impl Plan {
@@ -17,7 +20,7 @@ impl Plan {
                 compiler.within(format!("producers.{}", producer.name), |it| it.node(producer))?;
             Ok((producer.name.clone(), node))
         });
-        let producers = producers.collect::<Result<_, Mistake>>()?;
+        let mut producers: IndexMap<_, Node> = producers.collect::<Result<_, Mistake>>()?;
         let views = spec.views.iter().map(|view| {
             Ok((
                 view.name.clone(),
@@ -28,10 +31,10 @@ impl Plan {
         let opening = spec.start.iter().enumerate().map(|(index, launch)| {
             compiler.within(format!("start[{index}]"), |it| {
                 let producers = it.producers("producer", std::slice::from_ref(&launch.producer))?;
-                it.route(producers, &launch.each, &launch.input, &["run", "views"])
+                it.route(producers, [&launch.each, &launch.input, &launch.key], &["run", "views"])
             })
         });
-        let opening = opening.collect::<Result<_, _>>()?;
+        let opening: Vec<_> = opening.collect::<Result<_, _>>()?;
         let triggers = spec.triggers.iter().enumerate().map(|(index, trigger)| {
             compiler.within(format!("triggers[{index}]"), |it| it.trigger(trigger))
         });
@@ -51,6 +54,17 @@ impl Plan {
         });
         let types = types.collect::<Result<_, Mistake>>()?;
 
+        for route in opening.iter().chain(triggers.iter().map(|it| &it.route)) {
+            for &producer in &route.producers {
+                let keys = &mut producers[producer].keys;
+                match &route.key {
+                    None => keys.are_numbers = true,
+                    Some(Template::Fixed(key)) => _ = keys.fixed.insert(key.to_string()),
+                    Some(_) => keys.are_computed = true,
+                }
+            }
+        }
+        let calls_python = compiler.python_calls > 0;
         let trigger_names =
             triggers.iter().enumerate().map(|(at, it)| (it.name.clone(), at)).collect();
         let watchers =
@@ -69,6 +83,7 @@ impl Plan {
             listeners,
             watchers,
             inputs,
+            calls_python,
         })
     }
 }

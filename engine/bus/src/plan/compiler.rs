@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::emit::{self, Emission, Emit, Written};
 use super::types::Type;
-use super::{Condition, Node, Reads, Route, TriggerPlan, ViewPlan};
-use crate::spec::is_name;
+use super::{Condition, Keys, Node, Reads, Route, TriggerPlan, ViewPlan};
+use crate::spec::{instance_key, is_name};
 use crate::template::Template;
 use crate::{Mistake, ProducerSpec, Spec, TriggerSpec, View};
 
@@ -31,6 +31,8 @@ pub(crate) struct Compiler<'a> {
     place: String,
     reads: Reads,
     pub inputs: BTreeMap<String, Option<String>>,
+    has_python: bool,
+    pub python_calls: usize,
 }
 
 impl<'a> Compiler<'a> {
@@ -42,6 +44,8 @@ impl<'a> Compiler<'a> {
             place: String::new(),
             reads: Reads::default(),
             inputs: BTreeMap::new(),
+            has_python: spec.python.is_some(),
+            python_calls: 0,
         }
     }
 
@@ -96,6 +100,7 @@ impl<'a> Compiler<'a> {
     ) -> Result<(), Mistake> {
         for path in &reads {
             match path.split('.').collect::<Vec<_>>()[..] {
+                ["python"] if self.has_python => self.python_calls += 1,
                 [variable, ..] if !sees.contains(&variable) => {
                     let mut mistake = Mistake::unknown("variable", variable, sees.iter().copied());
                     if self.views.contains_key(variable) && sees.contains(&"views") {
@@ -153,7 +158,9 @@ impl<'a> Compiler<'a> {
         check_name(&producer.name)?;
         let input = producer.input.as_ref().map(Type::compile).transpose();
         let emit = (producer.kind == "emit").then(|| self.emit(producer)).transpose()?;
-        Ok(Node { input: input.map_err(|mistake| mistake.at("input"))?, emit })
+        let output = producer.settings.get("output").filter(|_| producer.kind == "python");
+        let output = output.map(Type::compile).transpose().map_err(|it| it.at("output"))?;
+        Ok(Node { input: input.map_err(|it| it.at("input"))?, output, emit, keys: Keys::default() })
     }
 
     fn emit(&mut self, spec: &ProducerSpec) -> Result<Emit, Mistake> {
@@ -177,11 +184,15 @@ impl<'a> Compiler<'a> {
 
     pub(super) fn view(&mut self, view: &View) -> Result<ViewPlan, Mistake> {
         check_name(&view.name)?;
-        let sees = ["run", "event", "view"];
+        let (sees, calls_before) = (["run", "event", "view"], self.python_calls);
         let condition = self.condition(&view.kinds, &view.from, &view.when, &sees)?;
         let value = self.optional("value", &view.value, &sees)?;
         let reads_itself = condition.reads.own | std::mem::take(&mut self.reads.own);
-        Ok(ViewPlan { fold: view.fold, condition, value, reads_itself })
+        let calls_python = self.python_calls > calls_before;
+        if calls_python && view.kinds.iter().any(|kind| kind == "run_started") {
+            return Err(Mistake::new("a function can't take `run_started`", "Read `run.input`."));
+        }
+        Ok(ViewPlan { fold: view.fold, condition, value, reads_itself, calls_python })
     }
 
     pub(super) fn trigger(&mut self, trigger: &TriggerSpec) -> Result<TriggerPlan, Mistake> {
@@ -194,8 +205,7 @@ impl<'a> Compiler<'a> {
         }
         let route = self.route(
             self.producers("start", &trigger.start)?,
-            &trigger.each,
-            &trigger.input,
+            [&trigger.each, &trigger.input, &trigger.key],
             &sees,
         )?;
         let cancel = self.producers("cancel", &trigger.cancel)?;
@@ -223,8 +233,7 @@ impl<'a> Compiler<'a> {
     pub(super) fn route(
         &mut self,
         producers: Vec<usize>,
-        each: &Option<Value>,
-        input: &Option<Value>,
+        [each, input, key]: [&Option<Value>; 3],
         sees: &[&str],
     ) -> Result<Route, Mistake> {
         let each = match each {
@@ -239,8 +248,14 @@ impl<'a> Compiler<'a> {
         };
         let per_item: &[&str] = if each.is_some() { &["item", "index"] } else { &[] };
         let input = self.optional("input", input, &[sees, per_item].concat())?;
+        let key = self.optional("key", key, &[sees, per_item].concat())?;
+        let fixed = match &key {
+            Some(Template::Fixed(key)) => instance_key(key).map(drop),
+            _ => Ok(()),
+        };
+        fixed.map_err(|cause| Mistake::new(cause, "Give a word, such as `analyst`.").at("key"))?;
         self.reads.event |= input.is_none() && each.is_none();
-        Ok(Route { producers, each, input, reads: std::mem::take(&mut self.reads) })
+        Ok(Route { producers, each, input, key, reads: std::mem::take(&mut self.reads) })
     }
 }
 

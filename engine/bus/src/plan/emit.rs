@@ -7,9 +7,10 @@ use substrate_kernel::Actor;
 
 use crate::data::MAX_DATA_BYTES;
 use crate::event::emission;
+use crate::message::message_in;
 use crate::mistake::shaped;
 use crate::template::{Template, Variables};
-use crate::{Body, Data, Mistake, ProducerSpec};
+use crate::{Body, Data, Failure, Mistake, ProducerSpec};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,13 +65,22 @@ impl Emit {
         instance: &Actor,
         variables: &Arc<Variables>,
         bodies: &mut Vec<Body>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Failure> {
+        let failed = |cause| Failure::new("bad_expression", cause);
         for Emission { when, kind, data } in &self.0 {
-            if when.as_ref().map_or(Ok(true), |when| when.holds(variables))? {
-                let kind = kind.evaluate(variables)?;
+            if when.as_ref().map_or(Ok(true), |when| when.holds(variables)).map_err(failed)? {
+                let kind = kind.evaluate(variables).map_err(failed)?;
                 let kind = kind.to_str().unwrap_or_else(|| kind.to_string().into());
-                let data = Data::from_expression(&data.evaluate(variables)?, MAX_DATA_BYTES);
-                bodies.push(emission(instance, kind, data));
+                let data = Data::from_expression(
+                    &data.evaluate(variables).map_err(failed)?,
+                    MAX_DATA_BYTES,
+                );
+                bodies.push(match data {
+                    Ok(data) if *kind == *crate::kind::MESSAGE => {
+                        Body::Message(message_in(&data, instance)?.into())
+                    }
+                    data => emission(instance, kind, data),
+                });
             }
         }
         Ok(())

@@ -33,6 +33,8 @@ pub(crate) struct Plan {
     pub watchers: Vec<usize>,
     /// Each field of `run.input` that is read, and where it must exist, if anywhere.
     pub inputs: BTreeMap<String, Option<String>>,
+    /// Whether its decisions or views take a Python worker.
+    pub calls_python: bool,
 }
 
 #[derive(Default)]
@@ -43,7 +45,25 @@ pub(crate) struct Listeners {
 
 pub(crate) struct Node {
     pub input: Option<Type>,
+    /// The type of all that it emits, from a function's return hint.
+    pub output: Option<Type>,
     pub emit: Option<Emit>,
+    pub keys: Keys,
+}
+
+/// The keys that a producer's routes can give its instances.
+#[derive(Default)]
+pub(crate) struct Keys {
+    /// Some route gives none.
+    pub are_numbers: bool,
+    pub are_computed: bool,
+    pub fixed: BTreeSet<String>,
+}
+
+impl Keys {
+    pub fn are_given(&self) -> bool {
+        self.are_computed || !self.fixed.is_empty()
+    }
 }
 
 pub(crate) struct ViewPlan {
@@ -51,6 +71,7 @@ pub(crate) struct ViewPlan {
     pub condition: Condition,
     pub value: Option<Template>,
     pub reads_itself: bool,
+    pub calls_python: bool,
 }
 
 pub(crate) struct TriggerPlan {
@@ -78,6 +99,7 @@ pub(crate) struct Route {
     pub producers: Vec<usize>,
     pub each: Option<Template>,
     pub input: Option<Template>,
+    pub key: Option<Template>,
     pub reads: Reads,
 }
 

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use substrate_kernel::Message;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, Command as Child};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::process::Sandboxer;
+use super::reported::report;
 use super::{BoxFuture, Process};
 use crate::{Data, Effect, Failure, Job, Mistake, Producer, ProducerSpec, kind};
 
@@ -17,19 +19,16 @@ use crate::{Data, Effect, Failure, Job, Mistake, Producer, ProducerSpec, kind};
 #[serde(deny_unknown_fields)]
 struct Settings {
     command: Value,
+    effect: Option<String>,
 }
 
 struct Command {
     words: Vec<String>,
-    /// Whether its standard input stays open for the messages in its inbox.
+    effect: Effect,
+    /// Whether its standard input stays open, for messages and for the answers to its questions.
     listens: bool,
     sandbox: Option<Arc<Sandboxer>>,
 }
-
-/// The child process to start in another's place, and a value that is dropped when it has ended.
-pub type Sandboxed = (Child, Box<dyn Send>);
-pub(super) type Sandboxer =
-    dyn Fn(Child) -> BoxFuture<'static, Result<Sandboxed, Failure>> + Send + Sync;
 
 pub(super) fn build(
     spec: &ProducerSpec,
@@ -40,7 +39,7 @@ pub(super) fn build(
         Value::Number(_) | Value::Bool(_) => Some(written.to_string()),
         _ => None,
     };
-    let written = spec.parse::<Settings>()?.command;
+    let Settings { command: written, effect } = spec.parse()?;
     let words: Option<Vec<String>> =
         written.as_array().and_then(|words| words.iter().map(word).collect());
     let words = words.filter(|words| !words.is_empty()).ok_or_else(|| {
@@ -51,7 +50,9 @@ pub(super) fn build(
         let hint = "It gets its input as one JSON line on standard input.";
         return Err(Mistake::new("a command takes no templates", hint).at("command"));
     }
-    Ok(Arc::new(Command { words, listens: spec.follows.is_some(), sandbox }))
+    let asks = spec.emits.iter().flatten().any(|it| it == kind::QUESTION);
+    let (effect, listens) = (Effect::declared(effect.as_deref())?, asks || spec.follows.is_some());
+    Ok(Arc::new(Command { words, effect, listens, sandbox }))
 }
 
 /// Other programs have their own `{{ }}`, which must pass.
@@ -64,7 +65,7 @@ fn looks_like_a_template(word: &str) -> bool {
 
 impl Producer for Command {
     fn effect(&self) -> Effect {
-        Effect::SideEffect
+        self.effect
     }
 
     fn touches(&self) -> Vec<String> {
@@ -83,14 +84,15 @@ impl Producer for Command {
             };
             let mut process = Process::spawn(command)?;
             let stdin = process.stdin.take().expect("it is piped");
+            let questions = Semaphore::new(0);
             let feeding = async {
                 // A command need not read its input.
-                let _ = self.feed(stdin, input.get(), &job).await;
+                let _ = self.feed(stdin, input.get(), &job, &questions).await;
                 std::future::pending().await
             };
             let reading = async {
                 while let Some(line) = process.line().await? {
-                    report(&job, &line).await?;
+                    self.take_line(&job, &line, &questions).await?;
                 }
                 process.exit().await
             };
@@ -100,43 +102,52 @@ impl Producer for Command {
 }
 
 impl Command {
-    async fn feed(&self, mut stdin: ChildStdin, input: &str, job: &Job) -> std::io::Result<()> {
+    /// `questions` has a permit for each question that it has asked.
+    async fn feed(
+        &self,
+        mut stdin: ChildStdin,
+        input: &str,
+        job: &Job,
+        questions: &Semaphore,
+    ) -> std::io::Result<()> {
         stdin.write_all(format!("{input}\n").as_bytes()).await?;
+        // After a resume, its earlier answers are there before it asks again.
+        let answer = || async {
+            let asked = questions.acquire().await;
+            let answer = job.next_answer().await;
+            asked.into_iter().for_each(SemaphorePermit::forget);
+            answer
+        };
         if self.listens {
             loop {
-                stdin.write_all(format!("{}\n", json!(job.receive().await)).as_bytes()).await?;
+                let message = tokio::select! { it = job.receive() => it, it = answer() => it };
+                stdin.write_all(format!("{}\n", json!(message)).as_bytes()).await?;
             }
         }
         Ok(())
     }
-}
 
-async fn report(job: &Job, line: &str) -> Result<(), Failure> {
-    #[derive(Deserialize)]
-    struct Printed<'a> {
-        kind: String,
-        #[serde(default, borrow, deserialize_with = "crate::record::frame::even_null")]
-        data: Option<&'a RawValue>,
+    async fn take_line(&self, job: &Job, line: &str, questions: &Semaphore) -> Result<(), Failure> {
+        #[derive(Deserialize)]
+        struct Printed<'a> {
+            kind: String,
+            #[serde(default, borrow, deserialize_with = "crate::record::frame::even_null")]
+            data: Option<&'a RawValue>,
+        }
+        let object =
+            Some(line.trim_start_matches('\u{feff}').trim_start()).filter(|it| it.starts_with('{'));
+        let Some(Printed { kind, data }) =
+            object.and_then(|object| serde_json::from_str(object).ok())
+        else {
+            return job.emit(kind::TEXT, json!({"text": line})).await;
+        };
+        if kind == kind::QUESTION {
+            if !self.listens {
+                let cause = "its standard input is closed, so no answer could reach it; give the command `emits: [question]` or `follows: []`";
+                return job.refuse(&kind, cause.into()).await;
+            }
+            questions.add_permits(1);
+        }
+        report(job, &kind, Data::from_json(data.map_or("{}", RawValue::get))).await
     }
-    let object =
-        Some(line.trim_start_matches('\u{feff}').trim_start()).filter(|it| it.starts_with('{'));
-    let Some(Printed { kind, data }) = object.and_then(|object| serde_json::from_str(object).ok())
-    else {
-        return job.emit(kind::TEXT, json!({"text": line})).await;
-    };
-    let data = Data::from_json(data.map_or("{}", RawValue::get));
-    match data.as_ref().ok().filter(|_| kind == kind::MESSAGE) {
-        Some(data) => job.post(message(job, data)?).await,
-        None => job.emit_data(&kind, data).await,
-    }
-}
-
-fn message(job: &Job, data: &Data) -> Result<Message, Failure> {
-    let mut fields: serde_json::Map<String, Value> = data.parse().unwrap_or_default();
-    fields.insert("sender".into(), job.actor().as_str().into());
-    serde_json::from_value(fields.into()).map_err(|error| {
-        let hint = r#"Its data is like {"target": {"topic": "news"}, "payload": {"data": 1}}."#;
-        Failure::new("bad_message", format!("it printed a message that can't be sent: {error}"))
-            .hint(hint)
-    })
 }

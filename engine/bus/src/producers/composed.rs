@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use substrate_kernel::{Actor, Usage};
+use substrate_kernel::Usage;
 
 use super::BoxFuture;
 use crate::{
@@ -128,7 +128,5 @@ fn answers_taken(job: &Job) -> Result<usize, Error> {
         std::fs::remove_dir_all(record.folder()).map_err(Error::io("remove", record.folder()))?;
         return Ok(0);
     }
-    record
-        .events()?
-        .try_fold(0, |count, event| Ok(count + usize::from(event?.sender == Actor::user())))
+    record.events()?.try_fold(0, |count, event| Ok(count + usize::from(event?.is_answer())))
 }

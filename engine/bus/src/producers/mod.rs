@@ -4,8 +4,10 @@ mod built_in;
 mod command;
 mod composed;
 mod human;
-mod process;
+pub(crate) mod process;
+pub(crate) mod python;
 mod registry;
+mod reported;
 
 use std::marker::PhantomData;
 use std::sync::Arc;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -35,6 +36,11 @@ for _ in 1 2 3 4 5 6 7 8; do
     for path in $found; do path=${path%/*}; kill -s KILL "${path##*/}"; done
 done
 kill -s KILL 0"#;
+
+/// The child process to start in another's place, and a value that is dropped when it has ended.
+pub type Sandboxed = (Command, Box<dyn Send>);
+pub(crate) type Sandboxer =
+    dyn Fn(Command) -> BoxFuture<'static, Result<Sandboxed, Failure>> + Send + Sync;
 
 pub struct Process {
     pub stdin: Option<ChildStdin>,
@@ -135,6 +141,11 @@ impl Process {
                 Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into()))
             }
         }
+    }
+
+    /// The next line of standard error that holds the `log_mark`, for one who reads `stdout` itself.
+    pub(crate) async fn logged(&mut self) -> Option<String> {
+        self.log.recv().await
     }
 
     /// Asks it to end, and kills what is left when it has, or when its grace is over.

@@ -2,6 +2,7 @@
 //! crates register those here.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -9,7 +10,9 @@ use serde_json::Value;
 use substrate_kernel::Secrets;
 use tokio::process::Command;
 
+use super::process::{Sandboxed, Sandboxer};
 use super::{BoxFuture, command};
+use crate::python::Interpreter;
 use crate::{Failure, Mistake, Producer, ProducerSpec, Spec};
 
 type Built = Result<Arc<dyn Producer>, Mistake>;
@@ -34,6 +37,7 @@ pub struct Registry {
     key_variables: Option<Arc<KeyVariables>>,
     library: Option<Arc<Library>>,
     resolver: Option<Arc<Resolver>>,
+    pub(crate) python: Interpreter,
 }
 
 impl Registry {
@@ -47,6 +51,7 @@ impl Registry {
             key_variables,
             library: None,
             resolver: None,
+            python: Interpreter::default(),
         }
     }
 
@@ -74,16 +79,29 @@ impl Registry {
         self
     }
 
-    /// Has each `command` start as `sandbox` makes it, such as inside a sandbox.
+    /// Has each `command`, and Python, start as `sandbox` makes it, such as inside a sandbox.
     pub fn commands_inside(
-        self,
-        sandbox: impl Fn(Command) -> BoxFuture<'static, Result<command::Sandboxed, Failure>>
+        mut self,
+        sandbox: impl Fn(Command) -> BoxFuture<'static, Result<Sandboxed, Failure>>
         + Send
         + Sync
         + 'static,
     ) -> Self {
-        let sandbox: Arc<command::Sandboxer> = Arc::new(sandbox);
+        let sandbox: Arc<Sandboxer> = Arc::new(sandbox);
+        self.python.sandbox = Some(sandbox.clone());
         self.literal_kind("command", move |spec| command::build(spec, Some(sandbox.clone())))
+    }
+
+    /// Lets it load a topology from a Python file, which runs that file in this folder.
+    pub fn python_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.python.folder = Some(folder.into());
+        self
+    }
+
+    /// Gets each line that a topology's Python prints. None of them is recorded.
+    pub fn python_output(mut self, on_print: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.python.on_print = Some(Arc::new(on_print));
+        self
     }
 
     /// Noted in each record's first event, so that a resume can make the same registry.

@@ -71,7 +71,11 @@ impl Encoder {
         quoted(out, event.kind());
         put(out, [r#","sender":"#]);
         quoted(out, event.sender.as_str());
-        put(out, [r#","seq":"#, number.format(event.seq), "}"]);
+        put(out, [r#","seq":"#, number.format(event.seq)]);
+        if let Some(views) = &event.views {
+            put(out, [r#","views":"#, views.json()?]);
+        }
+        out.push(b'}');
         let crc = checksum(&out[start + EVENT..]);
         out[start..][CRC].copy_from_slice(&crc);
         out.extend_from_slice(b"}\n");
@@ -145,6 +149,7 @@ struct Fields<'a> {
     #[serde(borrow)]
     sender: std::borrow::Cow<'a, str>,
     seq: Seq,
+    views: Option<Data>,
 }
 
 pub fn even_null<'de, D: serde::Deserializer<'de>>(
@@ -156,7 +161,7 @@ pub fn even_null<'de, D: serde::Deserializer<'de>>(
 /// `blobs` is the folder of large payloads.
 pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, FrameError> {
     let fields: Fields = serde_json::from_str(std::str::from_utf8(checked(line)?)?)?;
-    let Fields { cause, seq, kind, .. } = fields;
+    let Fields { cause, seq, kind, views, .. } = fields;
     let body = match (fields.data, fields.blob) {
         (Some(json), None) => match scheduled(&kind, json.get())? {
             Some(body) => body,
@@ -174,7 +179,7 @@ pub fn decode(line: &[u8], blobs: &Path) -> Result<Event, FrameError> {
     if cause.is_some_and(|cause| cause == 0 || cause >= seq) {
         return Err("its cause is not an earlier event".into());
     }
-    Ok(Event { seq, at, sender, cause, body })
+    Ok(Event { seq, at, sender, cause, body, views })
 }
 
 /// The body of an event whose payload is the file at `path`.

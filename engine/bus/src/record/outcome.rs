@@ -1,5 +1,6 @@
 //! Where a run stands, as its caller wants to know it.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -25,6 +26,8 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_messages: Option<NonZeroU64>,
 }
 
 impl State {
@@ -38,6 +41,7 @@ impl State {
             events: self.events(),
             result: ended.and_then(|ended| ended.result.parse()).unwrap_or_default(),
             usage: self.usage,
+            refused_messages: NonZeroU64::new(self.refused_messages),
             made_by: self.header.made_by.clone(),
             failure: ended.and_then(|ended| ended.failure.clone()),
             questions: self.questions().into_iter().cloned().collect(),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use substrate_kernel::Message;
 use substrate_text::OrLog;
 
 use super::Record;
@@ -18,6 +19,7 @@ const RESPONSE_TIME: Duration = Duration::from_secs(20);
 pub(crate) enum Request {
     Cancel(String),
     Answer(String),
+    Send(Box<Message>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

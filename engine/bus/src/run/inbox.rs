@@ -5,16 +5,15 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use substrate_kernel::{Actor, Message, Payload, Target, Topic};
+use substrate_kernel::{Actor, Message};
 use tokio::sync::{Notify, OwnedSemaphorePermit};
-
-use crate::{Body, Event, Running, Seq, State, kind};
 
 /// A message holds its share of the sender's window until every recipient has taken it. That is
 /// what bounds an inbox.
 #[derive(Clone)]
 pub(super) struct Envelope {
     pub message: Arc<Message>,
+    pub is_answer: bool,
     pub _share: Option<Arc<OwnedSemaphorePermit>>,
 }
 
@@ -52,7 +51,7 @@ impl Inbox {
         }
     }
 
-    fn next(&self) -> Option<Envelope> {
+    pub fn next(&self) -> Option<Envelope> {
         let queues = &mut *self.queues.lock();
         let sender = queues.turns.pop_front()?;
         let queue = queues.by_sender.get_mut(&sender)?;
@@ -67,43 +66,5 @@ impl Inbox {
 
     pub fn clear(&self) {
         *self.queues.lock() = Queues::default();
-    }
-}
-
-/// The message that an event carries, and the running instances that get it. Streamed text and
-/// answers go to the followers of the run's stream.
-pub(super) fn addressed(event: &Event, state: &State) -> Option<(Arc<Message>, Vec<Seq>)> {
-    let producers = &state.spec().producers;
-    let message = match &event.body {
-        Body::Message(message) => message.clone(),
-        Body::Emitted { kind, data }
-            if [kind::DELTA, kind::ANSWER].contains(&&**kind)
-                && producers.iter().any(|it| it.follows.is_some()) =>
-        {
-            let stream = Topic::stream(&state.header.run).ok()?;
-            let message = Message::new(event.sender.clone(), stream, Payload::Data(data.parse()?));
-            Arc::new(message.with_metadata("kind", &**kind))
-        }
-        _ => return None,
-    };
-    let gets_it = |running: &&Running| match &message.target {
-        Target::Actor(actor) if actor.key().is_some() => running.instance == *actor,
-        _ if running.instance == message.sender => false,
-        Target::Actor(producer) => running.instance.kind() == producer.kind(),
-        Target::Topic(topic) => {
-            let mut followed = producers[running.producer].follows.iter().flatten();
-            followed.any(|name| names(name, topic, &state.header.run))
-        }
-    };
-    let recipients = state.running().filter(gets_it).map(|running| running.start).collect();
-    Some((message, recipients))
-}
-
-/// A topology can't know its run's id, so `stream` and `progress` stand for the run's own topics.
-fn names(followed: &str, topic: &Topic, run: &str) -> bool {
-    match followed {
-        "stream" if Topic::stream(run).as_ref() == Ok(topic) => true,
-        "progress" if Topic::progress(run).as_ref() == Ok(topic) => true,
-        _ => followed == topic.as_str(),
     }
 }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::{Envelope, Inbox};
 use super::signal::Signal;
 use crate::data::MAX_DATA_BYTES;
-use crate::event::{Spent, emission};
+use crate::event::{Spent, emission, refusal};
 use crate::template::{Template, Variables};
 use crate::{Body, Data, DataError, Failure, Record, Seq, kind};
 
@@ -33,7 +33,8 @@ pub(super) struct RunContext {
     pub record: Record,
     pub folder: PathBuf,
     pub scratch: Option<Arc<tempfile::TempDir>>,
-    pub run: Value,
+    /// `run` and `python`, for its settings.
+    pub variables: Variables,
     pub secrets: Secrets,
     pub signals: Sender<Signal>,
     pub pausing: AtomicBool,
@@ -116,9 +117,9 @@ impl Job {
 
     /// The producer's settings, with their templates filled in from `input` and `run`.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        let (run, input) = (self.0.context.run.clone(), self.0.input.clone());
-        let filled =
-            self.0.settings.evaluate(&Arc::new(Variables { run, input, ..Variables::default() }));
+        let variables =
+            Variables { input: self.0.input.clone(), ..self.0.context.variables.clone() };
+        let filled = self.0.settings.evaluate(&Arc::new(variables));
         filled
             .and_then(|filled| typed(&filled))
             .map_err(|cause| Failure::new("bad_settings", cause))
@@ -147,6 +148,15 @@ impl Job {
         let size = data.as_ref().map_or(0, Data::size);
         let kind = self.0.context.secrets.blank(kind).into();
         self.offer(emission(self.actor(), kind, data), size).await
+    }
+
+    /// Puts a `refused` event on the log in the place of one of this kind.
+    pub(crate) async fn refuse(&self, kind: &str, cause: String) -> Result<(), Failure> {
+        self.offer(refusal(self.actor(), kind, &self.0.context.secrets.blank(&cause)), 0).await
+    }
+
+    pub(crate) fn python(&self) -> &Value {
+        &self.0.context.variables.python
     }
 
     /// Stops the whole run as a failure of its own record would: where it can be resumed.
@@ -181,7 +191,8 @@ impl Job {
         self.send(topic, Payload::Data(json!({"text": text}))).await
     }
 
-    /// To one instance, to every running instance of a producer, or to a topic's followers.
+    /// To one instance, to a producer's instances, or to a topic's followers. It waits in a mailbox
+    /// for one that has yet to start. If it can never arrive, it becomes a `refused` event.
     pub async fn send(&self, target: impl Into<Target>, payload: Payload) -> Result<(), Failure> {
         self.post(Message::new(self.actor().clone(), target, payload)).await
     }
@@ -205,12 +216,24 @@ impl Job {
         self.0.mail.take().await
     }
 
+    /// Empties its inbox without waiting.
+    pub fn unread(&self) -> Vec<Message> {
+        std::iter::from_fn(|| self.0.mail.next())
+            .map(|it| Arc::unwrap_or_clone(it.message))
+            .collect()
+    }
+
+    /// The answer to a `question` event that it has emitted.
+    pub(crate) async fn next_answer(&self) -> Message {
+        self.0.answers.take().await
+    }
+
     /// Asks a person, and waits. When all that runs is asking, the run pauses and its process may
     /// exit; the resume starts this job over, and hands it the answers that it already had.
     pub async fn ask(&self, question: &str) -> Result<String, Failure> {
         let _turn = self.0.one_question.lock().await;
         self.emit(kind::QUESTION, Text { text: question }).await?;
-        match self.0.answers.take().await.payload {
+        match self.next_answer().await.payload {
             Payload::Chat(answer) => Ok(answer.text()),
             _ => Err("the answer is not text".into()),
         }
@@ -247,9 +270,13 @@ impl Job {
         let blank = |text: &str| self.0.context.secrets.blank_excerpt(&cut(text, 8000));
         let body = match outcome {
             Ok(()) => Body::Finished,
-            Err(it) => Body::Failed(
-                Failure::new(blank(&it.code), blank(&it.message)).hint(blank(&it.hint)).into(),
-            ),
+            Err(it) => {
+                let failure =
+                    Failure::new(blank(&it.code), blank(&it.message)).hint(blank(&it.hint));
+                Body::Failed(
+                    Failure { traceback: it.traceback.as_deref().map(blank), ..failure }.into(),
+                )
+            }
         };
         self.release_held();
         self.send_now(body);
@@ -317,9 +344,7 @@ impl Job {
     }
 
     pub(super) fn deliver(&self, envelope: Envelope) {
-        let inbox =
-            if envelope.message.sender == Actor::user() { &self.0.answers } else { &self.0.mail };
-        inbox.put(envelope);
+        if envelope.is_answer { &self.0.answers } else { &self.0.mail }.put(envelope);
     }
 
     pub(super) fn stop(&self) {

@@ -5,6 +5,8 @@ mod handle;
 mod inbox;
 mod job;
 pub(crate) mod recover;
+mod repeat;
+mod send;
 mod sequencer;
 mod signal;
 mod start;
@@ -18,15 +20,12 @@ use std::sync::Arc;
 pub use handle::{Control, RunHandle};
 pub use job::Job;
 use serde_json::Value;
-use substrate_kernel::{Actor, Payload};
 use tempfile::TempDir;
 
+pub use self::repeat::REPEATS;
 use self::sequencer::RunOptions;
 pub use self::time_limit::time_limit_step;
-use crate::{Body, Error, Event, Record, Registry, Result, State, Store, Topology, new_run_id};
-
-/// The label of a run that repeats another at replay level 3a.
-pub const REPEATS: &str = "repeats";
+use crate::{Event, Record, Registry, Result, State, Store, Topology, new_run_id};
 
 /// The label of a run whose tools work in a scratch folder.
 const WORKSPACE: &str = "workspace";
@@ -75,38 +74,6 @@ impl Run {
         // `ROOT/.substrate/runs/ID/record.jsonl`
         let root = record.path().ancestors().nth(4).filter(|root| root.is_dir()).map(PathBuf::from);
         Self::at(Place::Resumed(record), topology).folder(root.unwrap_or_else(|| ".".into()))
-    }
-
-    /// Replay level 3a: a new run of `topology` on the recorded input, with a scratch workspace.
-    /// What people answered stands in for them.
-    pub fn repeat(store: &Store, record: &Record, topology: Topology) -> Result<Self> {
-        let mut answers = Vec::new();
-        let state = record.fold(None, |event, _| {
-            match &event.body {
-                Body::RunStarted(_) => answers.clear(),
-                Body::Message(message) if message.sender == Actor::user() => {
-                    if let Payload::Chat(answer) = &message.payload {
-                        answers.push(answer.text());
-                    }
-                }
-                _ => {}
-            }
-            Ok::<_, Error>(())
-        })?;
-        let header = &state.header;
-        let named = recover::resolve(header, &topology.registry)?;
-        let mut run = Self::new(store, topology)
-            .input(header.input.clone().into())
-            .label(REPEATS, &header.run)
-            .in_scratch();
-        for (name, data) in named {
-            run = run.input_by_reference(
-                &name,
-                header.references[&name].reference.clone(),
-                data.value()?,
-            );
-        }
-        Ok(answers.into_iter().fold(run, Self::answer))
     }
 
     /// The composed run that `job` stands for, new or resumed.

@@ -48,7 +48,7 @@ impl Run {
             record: record.clone(),
             folder: self.folder,
             scratch,
-            run: scheduler.state.run.clone(),
+            variables: scheduler.state.variables(),
             secrets,
             signals,
             pausing: false.into(),
@@ -115,7 +115,7 @@ impl Run {
             Some(state) if state.ended.is_some() => {
                 (Scheduler::without_history(state.clone()), BTreeMap::new())
             }
-            _ => recover::recover(&last, record, &self.topology)?,
+            _ => recover::recover(&last, record, &self.topology, &self.folder)?,
         };
         Ok(Opened { record: record.clone(), writer, scheduler, history: Some(history) })
     }
@@ -131,7 +131,13 @@ impl Run {
         let seq = before.map_or(0, |before| before.seq) + 1;
         let first = Draft::scheduled(None, Body::RunStarted(header.into())).numbered(seq, at);
         let previous = before.map(State::for_next_run).unwrap_or_default();
-        let scheduler = recover::start(&first, Some(&self.topology), previous, named)?;
+        let scheduler = recover::start(
+            &first,
+            Some(&self.topology),
+            previous,
+            named,
+            (&self.topology.registry, Some(&self.folder)),
+        )?;
         Ok((first, scheduler))
     }
 

@@ -7,17 +7,19 @@ use minijinja::Value;
 use minijinja::value::ValueKind;
 
 use super::functions::{Functions, Scope};
+use super::queues::Arguments;
 use crate::data::MAX_DATA_BYTES;
 use crate::kind::ALWAYS_ALLOWED;
 use crate::plan::{Condition, Route};
+use crate::spec::instance_key;
 use crate::template::{EventObject, Variables, within_limits};
 use crate::{Body, Data, Event, Result, State};
 
 pub(super) enum Decision {
-    /// The opening set as (producer, input), and each trigger that holds with its inputs.
+    /// The opening set as (producer, arguments), and each trigger that holds with its own.
     Go {
-        opening: Vec<(usize, Value)>,
-        fired: Vec<(usize, Vec<Value>)>,
+        opening: Vec<(usize, Arguments)>,
+        fired: Vec<(usize, Vec<Arguments>)>,
     },
     Stop {
         reason: String,
@@ -95,7 +97,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// The inputs of the trigger's launches, if it holds.
-    fn trigger(&self, index: usize) -> Result<Option<Vec<Value>>, String> {
+    fn trigger(&self, index: usize) -> Result<Option<Vec<Arguments>>, String> {
         let (trigger, functions) = (&self.state.plan.triggers[index], self.functions.get(&index));
         let scope = Scope { event: self.event, state: self.state };
         if !self.holds(&trigger.condition)?
@@ -106,7 +108,7 @@ impl<'a> Evaluation<'a> {
         let data = || self.event.data().for_expressions().cloned().unwrap_or_default();
         Ok(Some(match functions.and_then(|it| it.route.as_ref()) {
             _ if trigger.route.producers.is_empty() => Vec::new(),
-            Some(route) => vec![within_limits(route(&scope))?],
+            Some(route) => vec![Arguments { input: within_limits(route(&scope))?, key: None }],
             None => self.route(&trigger.route, data)?,
         }))
     }
@@ -132,22 +134,24 @@ impl<'a> Evaluation<'a> {
     }
 
     /// One input, or one for each item. Without `input`, that is the item, or else `whole`.
-    fn route(&self, route: &Route, whole: impl FnOnce() -> Value) -> Result<Vec<Value>, String> {
+    fn route(
+        &self,
+        route: &Route,
+        whole: impl FnOnce() -> Value,
+    ) -> Result<Vec<Arguments>, String> {
         let Some(each) = &route.each else {
-            let input = route.input.as_ref().map(|input| input.evaluate(self.variables()));
-            return Ok(vec![input.transpose()?.unwrap_or_else(whole)]);
+            return Ok(vec![arguments(route, || self.variables().clone(), whole)?]);
         };
         let items = each.evaluate(self.variables())?;
         if items.kind() != ValueKind::Seq {
             return Err(format!("`each` gave a {}, not a list", items.kind()));
         }
         let inputs = items.try_iter().into_iter().flatten().enumerate().map(|(index, item)| {
-            let Some(input) = &route.input else { return Ok(item) };
-            input.evaluate(&Arc::new(Variables {
-                item,
-                index: index.into(),
-                ..(**self.variables()).clone()
-            }))
+            let variables = || {
+                let (item, index) = (item.clone(), index.into());
+                Arc::new(Variables { item, index, ..(**self.variables()).clone() })
+            };
+            arguments(route, variables, || item.clone())
         });
         inputs.collect()
     }
@@ -162,9 +166,20 @@ impl<'a> Evaluation<'a> {
     }
 }
 
+fn arguments(
+    route: &Route,
+    variables: impl Fn() -> Arc<Variables>,
+    otherwise: impl FnOnce() -> Value,
+) -> Result<Arguments, String> {
+    let input = route.input.as_ref().map(|input| input.evaluate(&variables())).transpose()?;
+    let key =
+        route.key.as_ref().map(|key| instance_key(&key.evaluate(&variables())?)).transpose()?;
+    Ok(Arguments { input: input.unwrap_or_else(otherwise), key: key.map(Into::into) })
+}
+
 fn variables(state: &State) -> Variables {
     let views = Value::from_dyn_object(state.views.clone());
-    Variables { run: state.run.clone(), views, ..Variables::default() }
+    Variables { views, ..state.variables() }
 }
 
 /// The result of a run that went quiet, where `last` is what was emitted last.

@@ -23,6 +23,6 @@ impl Draft {
     }
 
     pub fn numbered(self, seq: Seq, at: chrono::DateTime<chrono::Utc>) -> Event {
-        Event { seq, at, sender: self.sender, cause: self.cause, body: self.body }
+        Event { seq, at, sender: self.sender, cause: self.cause, body: self.body, views: None }
     }
 }

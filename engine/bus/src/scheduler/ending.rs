@@ -73,6 +73,8 @@ pub(super) fn failure_in(event: &Event) -> Option<Failure> {
         Body::Failed(failure) => (**failure).clone(),
         Body::Interrupted(_) => Failure::new("interrupted", "")
             .hint("Check what it did. A trigger with `after: interrupted` can act on this."),
+        Body::Refused(it) if it.kind == kind::MESSAGE => Failure::new("refused", "")
+            .hint("Mend its address. A trigger with `after: refused` can act on this."),
         Body::Refused(_) => {
             Failure::new("refused", "").hint("Mend the producer, or the declared type.")
         }

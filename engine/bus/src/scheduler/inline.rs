@@ -20,10 +20,9 @@ pub(crate) fn inline_events(state: &State, running: &Running, input: Value) -> O
         }
     }
     let emit = node.emit.as_ref()?;
-    let variables = Arc::new(Variables { run: state.run.clone(), input, ..Variables::default() });
+    let variables = Arc::new(Variables { input, ..state.variables() });
     let mut bodies = Vec::with_capacity(2);
     let evaluated = emit.evaluate(&running.instance, &variables, &mut bodies);
-    bodies
-        .push(evaluated.map_or_else(|cause| failed("bad_expression", cause), |()| Body::Finished));
+    bodies.push(evaluated.map_or_else(|failure| Body::Failed(failure.into()), |()| Body::Finished));
     Some(bodies)
 }

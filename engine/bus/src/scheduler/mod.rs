@@ -6,12 +6,14 @@ mod draft;
 mod ending;
 mod functions;
 mod inline;
+mod mailboxes;
+mod queues;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use minijinja::Value;
-use substrate_kernel::Actor;
+use substrate_kernel::{Actor, Message};
 use substrate_text::shortened;
 
 use self::conditions::{Decision, Evaluation};
@@ -21,22 +23,19 @@ use self::ending::{Ending, failure_in, spent_budget};
 pub use self::functions::Scope;
 pub(crate) use self::functions::{Functions, TriggerFunctions};
 pub(crate) use self::inline::inline_events;
-use crate::event::{Ended, Fired, Halted, Refused, Started, Stopping, runtime};
+use self::mailboxes::{Delivery, Mailboxes};
+use self::queues::{Arguments, Launch, Queue};
+use crate::event::{Ended, Fired, Halted, Refused, Started, Stopping, refusal, runtime};
 use crate::kind::ALWAYS_ALLOWED;
 use crate::plan::check::flaw_in_kind;
+use crate::python::check_alive;
 use crate::{Body, Data, Effect, Event, Failure, Result, Seq, State, Status, kind};
 
 /// An input up to this size is copied into its `started` event, for people who read the record.
 const SHOWN_INPUT_BYTES: usize = 256;
 
-struct Launch {
-    producer: usize,
-    cause: Seq,
-    input: Value,
-}
-
 enum Step {
-    Fire { trigger: usize, cause: Seq, inputs: Vec<Value> },
+    Fire { trigger: usize, cause: Seq, inputs: Vec<Arguments> },
     Start(Launch),
     Finish { start: Seq },
     Cancel { start: Seq, cause: Seq },
@@ -49,8 +48,11 @@ pub(crate) struct Scheduler {
     functions: Arc<Functions>,
     /// Decided, and not yet on the log.
     steps: VecDeque<Step>,
-    /// For each producer, the launches that its `at_once` holds back.
-    queued: Vec<VecDeque<Launch>>,
+    /// For each producer.
+    queued: Vec<Queue>,
+    mailboxes: Mailboxes,
+    /// The messages that the last event has brought to running instances.
+    pub deliveries: Vec<Delivery>,
     held_back: usize,
     inputs: BTreeMap<Seq, Value>,
     /// The once-triggers that have held.
@@ -78,7 +80,9 @@ impl Scheduler {
         Self {
             functions: Arc::default(),
             steps: VecDeque::new(),
-            queued: state.tallies.iter().map(|_| VecDeque::new()).collect(),
+            queued: state.tallies.iter().map(|_| Queue::default()).collect(),
+            mailboxes: Mailboxes::default(),
+            deliveries: Vec::new(),
             held_back: 0,
             inputs: BTreeMap::new(),
             spent: vec![false; state.fired.len()],
@@ -125,7 +129,32 @@ impl Scheduler {
                 return draft;
             }
         }
-        (self.state.ended.is_none() && self.state.running().len() == 0).then(|| self.end())
+        let is_idle = self.state.ended.is_none() && self.state.running().len() == 0;
+        is_idle.then(|| self.refuse_undelivered().unwrap_or_else(|| self.end()))
+    }
+
+    /// A cancel may be written by a process that knows nothing of the mailboxes.
+    fn refuse_undelivered(&mut self) -> Option<Draft> {
+        if self.ending.as_ref().is_some_and(|it| it.stopping.status == Status::Cancelled) {
+            return None;
+        }
+        let (seq, message) = self.mailboxes.take_undelivered()?;
+        let cause =
+            format!("it waited for {}, which did not start before the run ended", message.target);
+        Some(Draft::scheduled(Some(seq), refusal(&message.sender, kind::MESSAGE, &cause)))
+    }
+
+    /// Whether a person's message may go on the log now.
+    pub fn takes(&self, message: &Message) -> bool {
+        self.ending.is_none() && self.mailboxes.objection(message, &self.state).is_none()
+    }
+
+    /// The draft as the log's next event.
+    pub fn next_event(&self, draft: Draft, at: chrono::DateTime<chrono::Utc>) -> Result<Event> {
+        let event = draft.numbered(self.state.seq + 1, at);
+        let views = self.state.python_views(&event)?;
+        check_alive(&self.state.python)?;
+        Ok(Event { views, ..event })
     }
 
     /// What goes on the log when an instance offers `body`; None if that instance has ended.
@@ -145,6 +174,10 @@ impl Scheduler {
                 }
                 None => body,
             },
+            Body::Message(message) => match self.mailboxes.objection(message, &self.state) {
+                Some(cause) => refusal(&instance, kind::MESSAGE, &cause),
+                None => body,
+            },
             _ => body,
         };
         let sender = if matches!(body, Body::Refused(_)) { runtime() } else { instance };
@@ -158,6 +191,10 @@ impl Scheduler {
         flaw_in_kind(kind)
             .or_else(|| (!allowed).then(|| "its producer does not declare this kind".into()))
             .or_else(|| self.state.plan.types.get(kind)?.check(data).err())
+            .or_else(|| {
+                let hinted = self.state.plan.producers[producer].output.as_ref();
+                hinted.filter(|_| !ALWAYS_ALLOWED.contains(&kind))?.check(data).err()
+            })
     }
 
     pub fn halt(&self, start: Seq, cause: Seq, as_what: fn(Halted) -> Body) -> Option<Draft> {
@@ -169,6 +206,8 @@ impl Scheduler {
         let about = event.start().and_then(|start| self.state.instance(start));
         let producer = about.map(|running| running.producer);
         self.state.apply(event)?;
+        self.deliveries.clear();
+        self.mailboxes.route(event, &self.state, &mut self.deliveries);
         match &event.body {
             Body::Emitted { kind, data } if !ALWAYS_ALLOWED.contains(&&**kind) => {
                 self.last_emitted = Some((kind.clone(), data.clone()));
@@ -183,8 +222,9 @@ impl Scheduler {
             _ => {}
         }
         let ended = event.start().filter(|_| event.ends_instance());
-        if let Some(next) =
-            ended.and(producer).and_then(|producer| self.queued[producer].pop_front())
+        if let Some(next) = ended
+            .and(producer)
+            .and_then(|producer| self.queued[producer].next_after(event.subject()))
         {
             self.held_back -= 1;
             self.steps.push_front(Step::Start(next));
@@ -204,6 +244,7 @@ impl Scheduler {
         let seq = event.seq;
         let verdict =
             Evaluation::new(&self.state, &self.functions, event, input).judge(&mut self.spent)?;
+        check_alive(&self.state.python)?;
         match verdict {
             Decision::Broken(reason) => self.stop(seq, Status::Failed, reason),
             Decision::Stop { reason, result } => {
@@ -217,10 +258,10 @@ impl Scheduler {
                 if fired.is_empty() && self.unhandled.is_none() {
                     self.unhandled = failure_in(event);
                 }
-                let opening = opening.into_iter().map(|(producer, input)| Launch {
+                let opening = opening.into_iter().map(|(producer, arguments)| Launch {
                     producer,
                     cause: seq,
-                    input,
+                    arguments,
                 });
                 self.steps.extend(opening.map(Step::Start));
                 for (trigger, inputs) in fired {
@@ -236,19 +277,19 @@ impl Scheduler {
         Ok(())
     }
 
-    fn fire(&mut self, trigger: usize, cause: Seq, inputs: Vec<Value>) -> Draft {
+    fn fire(&mut self, trigger: usize, cause: Seq, inputs: Vec<Arguments>) -> Draft {
         let plan = &self.state.plan.triggers[trigger];
         let own = self.state.seq + 1;
         self.held_back -= inputs.len();
         for &producer in &plan.cancel {
-            self.held_back -= std::mem::take(&mut self.queued[producer]).len();
+            self.held_back -= self.queued[producer].clear();
         }
-        for input in inputs.into_iter().rev() {
+        for arguments in inputs.into_iter().rev() {
             for &producer in plan.route.producers.iter().rev() {
                 self.steps.push_front(Step::Start(Launch {
                     producer,
                     cause: own,
-                    input: input.clone(),
+                    arguments: arguments.clone(),
                 }));
             }
         }
@@ -267,7 +308,22 @@ impl Scheduler {
         let producer = &spec.producers[launch.producer];
         if producer.at_once.is_some_and(|limit| tally.running() >= limit as u64) {
             self.held_back += 1;
-            self.queued[launch.producer].push_back(launch);
+            self.queued[launch.producer].wait_for_a_place(launch);
+            return None;
+        }
+        let instance = match &launch.arguments.key {
+            Some(key) => Actor::new(&producer.name, key),
+            None => Actor::new(&producer.name, tally.started + 1),
+        };
+        let (instance, queue) =
+            (instance.expect("names are checked"), &mut self.queued[launch.producer]);
+        if self.state.plan.producers[launch.producer].keys.are_given()
+            && !queue.taken.insert(instance.clone())
+        {
+            match queue.wait_for(instance, launch) {
+                Some(next) => self.steps.push_front(Step::Start(next)),
+                None => self.held_back += 1,
+            }
             return None;
         }
         let budget = match producer.effect {
@@ -284,9 +340,8 @@ impl Scheduler {
             }
             *used += 1;
         }
-        let instance = Actor::new(&producer.name, tally.started + 1).expect("names are checked");
-        let input = Data::from_expression(&launch.input, SHOWN_INPUT_BYTES).ok();
-        self.inputs.insert(self.state.seq + 1, launch.input);
+        let input = Data::from_expression(&launch.arguments.input, SHOWN_INPUT_BYTES).ok();
+        self.inputs.insert(self.state.seq + 1, launch.arguments.input);
         Some(Draft::scheduled(Some(launch.cause), Body::Started(Started { input, instance })))
     }
 
@@ -307,7 +362,7 @@ impl Scheduler {
     }
 
     fn begin_ending(&mut self, stopping: Stopping) {
-        self.queued.iter_mut().for_each(VecDeque::clear);
+        self.queued.iter_mut().for_each(|queue| _ = queue.clear());
         self.ending = Some(Ending { stopping, result: Data::default(), finishing: None });
     }
 

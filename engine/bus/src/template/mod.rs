@@ -12,6 +12,7 @@ use minijinja::value::{Object, Serde, ValueKind};
 use substrate_text::shortened;
 
 pub(crate) use self::event_object::EventObject;
+pub(crate) use self::jinja::failure;
 use self::jinja::{Form, Program, cause};
 use crate::data::{Collected, Fields, MAX_DATA_BYTES, MAX_DEPTH};
 use crate::{DataError, Mistake};
@@ -29,6 +30,7 @@ pub(crate) struct Variables {
     pub item: Value,
     pub index: Value,
     pub view: Value,
+    pub python: Value,
 }
 
 impl Object for Variables {
@@ -45,6 +47,7 @@ impl Object for Variables {
             "item" => &self.item,
             "index" => &self.index,
             "view" => &self.view,
+            "python" => &self.python,
             _ => return None,
         };
         Some(found.clone())

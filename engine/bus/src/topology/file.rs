@@ -10,11 +10,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use substrate_text::yaml;
 
-use super::Topology;
 use super::lines::Lines;
+use super::{Topology, python};
 use crate::mistake::shaped;
+use crate::python::Description;
 use crate::spec::{self, SHARED_KEYS};
-use crate::{Fold, Launch, Mistake, ProducerSpec, Registry, Span, Spec, Stop, TriggerSpec, View};
+use crate::{
+    Fold, Launch, Mistake, ProducerSpec, PythonSource, Registry, Span, Spec, Stop, TriggerSpec,
+    View,
+};
 
 const MAX_NESTING: usize = 8;
 const MAX_COMPOSED: usize = 256;
@@ -76,7 +80,13 @@ impl Topology {
 }
 
 pub(super) fn with_loader<T>(registry: &Registry, load: impl FnOnce(Loader) -> T) -> T {
-    load(Loader { registry, folder: Path::new(""), depth: 0, composed: &Cell::new(0) })
+    load(Loader {
+        registry,
+        folder: Path::new(""),
+        depth: 0,
+        composed: &Cell::new(0),
+        python: None,
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -86,10 +96,16 @@ pub(super) struct Loader<'a> {
     pub folder: &'a Path,
     pub depth: usize,
     pub composed: &'a Cell<usize>,
+    /// The file whose functions the topology may name.
+    pub python: Option<&'a PythonSource>,
 }
 
 impl Loader<'_> {
     pub fn file(self, path: &Path) -> Result<Topology, Mistake> {
+        if Topology::is_python(path) && path.is_file() {
+            let (program, link) = python::load(path, self.registry)?;
+            return self.python(&program.source, &link.description);
+        }
         let origin = path.display().to_string();
         let text = substrate_text::read_file(path, yaml::MAX_BYTES).map_err(|error| {
             let message = format!("it can't be read: {error}");
@@ -97,6 +113,17 @@ impl Loader<'_> {
         })?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Loader { folder: path.parent().unwrap_or(self.folder), ..self }.text(&text, &origin, &name)
+    }
+
+    pub fn python(
+        self,
+        source: &PythonSource,
+        description: &Description,
+    ) -> Result<Topology, Mistake> {
+        let file = self.registry.python.folder.clone().unwrap_or_default().join(&source.file);
+        let loader =
+            Loader { folder: file.parent().unwrap_or(self.folder), python: Some(source), ..self };
+        python::described(source, description, |value, name| loader.value(value, name))
     }
 
     pub fn text(self, text: &str, origin: &str, name: &str) -> Result<Topology, Mistake> {
@@ -114,7 +141,7 @@ impl Loader<'_> {
         };
         let value = yaml::parse(text).map_err(not_yaml)?;
         let lines = Lines::of(text).map_err(|(mistake, line)| placed(mistake, Some(line)))?;
-        self.value(value, name).map_err(|mistake| {
+        Loader { python: None, ..self }.value(value, name).map_err(|mistake| {
             let line = lines.find(&mistake.place);
             placed(mistake, line)
         })
@@ -147,6 +174,7 @@ impl Loader<'_> {
                 .map(|it| TriggerSpec { rust: false, ..it })
                 .collect(),
             stop: file.stop,
+            python: self.python.cloned(),
         };
         Topology::assemble(spec, &Default::default(), self.registry)
     }
@@ -155,7 +183,9 @@ impl Loader<'_> {
         let (shared, mut settings): (Map<_, _>, Map<_, _>) =
             keys.into_iter().partition(|(key, _)| SHARED_KEYS.contains(&key.as_str()));
         let Shared { input, emits, timeout, at_once, follows } = shaped(shared.into())?;
-        let kind = one_of("kind of producer", &settings, &self.registry.kinds())?;
+        let mut kinds = self.registry.kinds();
+        kinds.extend(self.python.map(|_| "python"));
+        let kind = one_of("kind of producer", &settings, &kinds)?;
         if kind == "topology" {
             let inner = self
                 .composed(name, settings[&kind].take())

@@ -11,6 +11,12 @@ use crate::Mistake;
 /// The line of each key and list item in a YAML text.
 pub(super) struct Lines(HashMap<String, usize>);
 
+impl FromIterator<(String, usize)> for Lines {
+    fn from_iter<I: IntoIterator<Item = (String, usize)>>(lines: I) -> Self {
+        Self(lines.into_iter().collect())
+    }
+}
+
 enum Open {
     List { place: String, next: usize },
     Map { place: String, key: Option<String>, seen: HashMap<String, usize> },

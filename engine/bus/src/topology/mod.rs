@@ -1,13 +1,17 @@
 //! A run's plan. It is checked as a whole when it is made, so a `Topology` that exists can start.
 
+mod attached;
 mod builder;
 mod file;
 mod input;
 mod lines;
+mod python;
+mod touches;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+pub use attached::AttachedPython;
 pub use builder::{Builder, Trigger};
 pub use input::parse_input;
 use serde_json::{Map, Value};
@@ -15,6 +19,7 @@ use serde_json::{Map, Value};
 use crate::plan::compiler::{Compiler, Purpose};
 use crate::plan::emit::Emit;
 use crate::plan::{Plan, check};
+use crate::python::Program;
 use crate::scheduler::Functions;
 use crate::spec::is_name;
 use crate::template::Template;
@@ -32,6 +37,8 @@ pub struct Topology {
     /// In the order of the spec's producers. None for `emit`, which the scheduler runs itself.
     pub(crate) producers: Arc<[Option<BuiltProducer>]>,
     pub(crate) functions: Arc<Functions>,
+    /// Keeps its worker, once that has started.
+    python: Option<Arc<Program>>,
     pub(crate) registry: Registry,
 }
 
@@ -49,13 +56,8 @@ impl Topology {
             return Err(Error::Native(format!("producer `{}`", producer.name)));
         }
         let (producers, _) = build_producers(spec, &Given::new(), registry)?;
-        let plan = Arc::new(Plan::compile(spec.clone(), Purpose::Running)?);
-        Ok(Self {
-            plan,
-            producers: producers.into(),
-            functions: Arc::default(),
-            registry: registry.clone(),
-        })
+        let plan = Plan::compile(spec.clone(), Purpose::Running)?;
+        Ok(Self::new(plan, producers, registry))
     }
 
     fn assemble(mut spec: Spec, given: &Given, registry: &Registry) -> Result<Self, Mistake> {
@@ -70,22 +72,21 @@ impl Topology {
             let known = plan.inputs.entry(name).or_default();
             *known = known.take().or(needed);
         }
-        Ok(Self {
-            plan: Arc::new(plan),
+        Ok(Self::new(plan, producers, registry))
+    }
+
+    fn new(plan: Plan, producers: Vec<Option<BuiltProducer>>, registry: &Registry) -> Self {
+        Self {
+            python: plan.spec.python.as_ref().map(|source| registry.python.program(source)),
+            plan: plan.into(),
             producers: producers.into(),
             functions: Arc::default(),
             registry: registry.clone(),
-        })
+        }
     }
 
     pub fn spec(&self) -> &Spec {
         &self.plan.spec
-    }
-
-    /// The commands and servers that running it may use.
-    pub fn touches(&self) -> Vec<String> {
-        let all = self.producers.iter().flatten().flat_map(|built| built.producer.touches());
-        all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     /// The fields of the input that it declares or reads.
@@ -130,6 +131,9 @@ fn build_producers(
             let producer = match given.get(&declared.name) {
                 Some(producer) => producer.clone(),
                 None if declared.kind == "emit" => return Ok(None),
+                None if declared.kind == "python" && spec.python.is_some() => {
+                    crate::producers::python::build(declared)?
+                }
                 None => registry.build(declared)?,
             };
             let settings = Value::Object(declared.settings.clone());
@@ -154,7 +158,7 @@ fn describe(spec: &mut ProducerSpec, built: Option<&BuiltProducer>) {
         None => Emit::kinds(spec),
     };
     spec.emits = spec.emits.take().or(emits);
-    if spec.kind != RUST && spec.effect != Effect::Pure {
+    if spec.kind == "command" || spec.kind != RUST && spec.effect != Effect::Pure {
         spec.at_once.get_or_insert(AT_ONCE);
     }
 }

@@ -269,7 +269,9 @@ fn label(row: &Row, index: &Index, cursor: Seq) -> (Option<Sign>, String, usize)
         Row::Instance(id) => {
             let (lane, sign) = (index.lanes[id as usize], index.sign_of(id, cursor));
             let node = lane.node as usize;
-            (Some(sign), format!("{}/{}", index.shape.nodes[node].name, lane.number), node)
+            let key =
+                index.keys.get(&id).map_or_else(|| lane.number.to_string(), |it| it.to_string());
+            (Some(sign), format!("{}/{key}", index.shape.nodes[node].name), node)
         }
         Row::Shared { node, is_first: false, .. } => (None, String::new(), node),
         Row::Shared { node, .. } | Row::Merged(node) => {

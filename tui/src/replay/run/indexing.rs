@@ -6,7 +6,6 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use substrate_bus::explain::{self, EdgeKind};
 use substrate_bus::{Body, Event, Spent, State, Status, kind};
-use substrate_kernel::Actor;
 use substrate_text::escape_line;
 
 use super::wording::add_piece;
@@ -84,15 +83,15 @@ impl Indexer {
                 let node = index.node_named(started.instance.kind()).unwrap_or(START);
                 let from = caused_by.map_or(START, |lane| index.lanes[lane as usize].node as usize);
                 let number = started.instance.key().and_then(|key| key.parse().ok());
+                let key = started.instance.key().filter(|_| number.is_none());
+                index.keys.extend(key.map(|key| (index.lanes.len() as u32, key.into())));
                 let edge = index.begin(node, number, Some(from));
                 index.shape.edges.extend(edge.filter(|edge| self.edges.insert(*edge)));
             }
             (Body::Finished, Some(lane)) => index.end(lane, Sign::Done),
             (Body::Cancelled(_), Some(lane)) => index.end(lane, Sign::Cancelled),
             (Body::Failed(_) | Body::Interrupted(_), Some(lane)) => index.end(lane, Sign::Failed),
-            (Body::Message(_), Some(lane)) if event.sender == Actor::user() => {
-                index.set_asking(lane, false)
-            }
+            (Body::Message(_), Some(lane)) if event.is_answer() => index.set_asking(lane, false),
             (Body::Emitted { kind, data }, Some(lane)) => match &**kind {
                 kind::QUESTION => index.set_asking(lane, true),
                 kind::USAGE => {

@@ -10,11 +10,10 @@ use substrate_kernel::{Actor, ChatMessage, Message, Payload, Role};
 use super::Sequencer;
 use crate::event::Paused;
 use crate::record::Request;
-use crate::run::inbox::Envelope;
 use crate::run::recover::InstanceHistory;
 use crate::run::signal::Signal;
 use crate::scheduler::{Draft, over_budget};
-use crate::{Body, Effect, Outcome, Result, Seq, Status};
+use crate::{Body, Data, Effect, Error, Outcome, Result, Seq, Status};
 
 /// How often it looks at the clock and for requests from other processes, and syncs at the latest.
 const TICK: Duration = Duration::from_millis(100);
@@ -30,9 +29,13 @@ impl Sequencer {
     pub fn run(mut self, history: Option<BTreeMap<Seq, InstanceHistory>>) -> Result<Outcome> {
         let ran = match history {
             Some(history) => self.resume(history),
-            None => self.settle(),
+            None => self.begin(),
         };
-        let ran = ran.and_then(|()| self.sequence());
+        let ran = match ran.and_then(|()| self.sequence()) {
+            // Nothing is wrong with the record, and a resume needs all of it.
+            Err(error @ Error::Python(_)) => self.sync().and(Err(error)),
+            ran => ran,
+        };
         self.stop_jobs();
         self.tasks.close();
         if !self.tasks.is_empty() {
@@ -41,6 +44,13 @@ impl Sequencer {
             let _ = tokio::runtime::Handle::current().block_on(wait);
         }
         ran.map(|()| self.scheduler.state.outcome(&self.context.record))
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        std::mem::take(&mut self.run_options.messages)
+            .into_iter()
+            .try_for_each(|it| self.send(it))?;
+        self.settle()
     }
 
     fn resume(&mut self, history: BTreeMap<Seq, InstanceHistory>) -> Result<()> {
@@ -55,9 +65,7 @@ impl Sequencer {
         for (start, InstanceHistory { said, mail }) in history {
             self.register(start);
             self.recorded.insert(start, said);
-            for message in mail {
-                self.deliver(&[start], Envelope { message, _share: None });
-            }
+            mail.into_iter().for_each(|envelope| self.deliver(start, envelope));
         }
         self.write(Draft::scheduled(None, Body::Resumed))
     }
@@ -131,6 +139,7 @@ impl Sequencer {
             match request {
                 Request::Cancel(reason) => self.take(Signal::Cancel(reason))?,
                 Request::Answer(text) => self.answer(&text)?,
+                Request::Send(message) => self.send(*message).and_then(|()| self.settle())?,
             }
             self.sync()?;
             self.context.record.clear_request();
@@ -164,6 +173,17 @@ impl Sequencer {
                 self.append(Draft::scheduled(None, Body::Paused(Paused { reason })), None)
             }
         }
+    }
+
+    /// A message from outside. Its sender learns from the record whether it was taken.
+    fn send(&mut self, message: Message) -> Result<()> {
+        let blanked =
+            |data: Data| serde_json::from_str(&self.context.secrets.blank(data.json().ok()?)).ok();
+        let message: Option<Message> = Data::new(&message).ok().and_then(blanked);
+        let is_taken = |it: &Message| !self.is_over() && self.scheduler.takes(it);
+        let Some(message) = message.filter(is_taken) else { return Ok(()) };
+        let sender = message.sender.clone();
+        self.append(Draft { sender, cause: None, body: Body::Message(message.into()) }, None)
     }
 
     /// An answer goes to the oldest open question, as a message from the user.

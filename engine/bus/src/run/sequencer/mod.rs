@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 
+use substrate_kernel::Message;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::TaskTracker;
 
 use super::clock::Clock;
-use super::inbox::{Envelope, addressed};
+use super::inbox::Envelope;
 use super::job::RunContext;
 use super::recover::repeatable_kind;
 use super::signal::Signal;
@@ -29,6 +30,8 @@ type Observer = Box<dyn FnMut(&Event, &State) + Send>;
 pub(super) struct RunOptions {
     pub stay: bool,
     pub answers: VecDeque<String>,
+    /// For the mailboxes, before anything starts.
+    pub messages: Vec<Message>,
     pub observer: Option<Observer>,
 }
 
@@ -113,7 +116,7 @@ impl Sequencer {
     }
 
     fn append(&mut self, draft: Draft, share: Option<OwnedSemaphorePermit>) -> Result<()> {
-        let event = draft.numbered(self.scheduler.state.seq + 1, self.clock.now());
+        let event = self.scheduler.next_event(draft, self.clock.now())?;
         self.writer.append(&event)?;
         self.scheduler.apply(&event)?;
         self.urgent |= event.kind() != kind::DELTA;
@@ -122,8 +125,15 @@ impl Sequencer {
         } else if let Some(start) = event.start().filter(|_| event.ends_instance()) {
             self.jobs.remove(&start).inspect(|job| job.stop());
             self.recorded.remove(&start);
-        } else if let Some((message, recipients)) = addressed(&event, &self.scheduler.state) {
-            self.deliver(&recipients, Envelope { message, _share: share.map(Arc::new) });
+        }
+        if !self.scheduler.deliveries.is_empty() {
+            let (is_answer, share) = (event.is_answer(), share.map(Arc::new));
+            for (start, message) in &self.scheduler.deliveries {
+                self.deliver(
+                    *start,
+                    Envelope { message: message.clone(), is_answer, _share: share.clone() },
+                );
+            }
         }
         if let Some(observer) = &mut self.run_options.observer {
             observer(&event, &self.scheduler.state);
@@ -131,11 +141,10 @@ impl Sequencer {
         Ok(())
     }
 
-    fn deliver(&self, recipients: &[Seq], envelope: Envelope) {
-        recipients
-            .iter()
-            .filter_map(|start| self.jobs.get(start))
-            .for_each(|job| job.deliver(envelope.clone()));
+    fn deliver(&self, start: Seq, envelope: Envelope) {
+        if let Some(job) = self.jobs.get(&start) {
+            job.deliver(envelope);
+        }
     }
 
     /// Gives a started instance its inbox, and its place in line.

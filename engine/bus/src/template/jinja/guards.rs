@@ -15,8 +15,8 @@ use crate::template::EventObject;
 pub(super) const WEIGHED: &str = "(weighed)";
 pub(super) const COMPUTED: &str = "(computed)";
 pub(super) const DETACHED: &str = "(detached)";
-/// Tells a guard's errors from minijinja's own.
-pub(super) const PAST_A_LIMIT: ErrorKind = ErrorKind::WriteFailure;
+/// Tells our errors from minijinja's own.
+pub(super) const OURS: ErrorKind = ErrorKind::WriteFailure;
 
 const MAX_INDENT: usize = 16;
 /// A shorter text is not worth remembering.
@@ -49,7 +49,7 @@ pub(super) fn install(environment: &mut Environment) {
 /// Refuses values that, written out, are too large or too deep.
 fn weigh<'a>(state: &State, values: impl IntoIterator<Item = &'a Value>) -> Result<(), Error> {
     let mut counter = SizeCounter::default();
-    values.into_iter().try_for_each(|value| counter.add(value, 0)).map_err(past_a_limit)?;
+    values.into_iter().try_for_each(|value| counter.add(value, 0)).map_err(failure)?;
     state.consume_fuel(counter.values / VALUES_PER_STEP)
 }
 
@@ -154,11 +154,12 @@ fn format(state: &mut State, text: &Value, all: Rest<ValueOrKwargs>) -> Result<V
 fn tojson(value: &Value, indent: Option<Value>, named: Kwargs) -> Result<Value, Error> {
     let indent = if indent.is_some() { indent } else { named.get("indent")? };
     if indent.as_ref().and_then(Value::as_usize).is_some_and(|width| width > MAX_INDENT) {
-        return Err(past_a_limit(format!("its indent is over the limit of {MAX_INDENT}")));
+        return Err(failure(format!("its indent is over the limit of {MAX_INDENT}")));
     }
     filters::tojson(value, indent, named)
 }
 
-fn past_a_limit(cause: impl ToString) -> Error {
-    Error::new(PAST_A_LIMIT, cause.to_string())
+/// An error whose cause is shown as it is.
+pub(crate) fn failure(cause: impl ToString) -> Error {
+    Error::new(OURS, cause.to_string())
 }

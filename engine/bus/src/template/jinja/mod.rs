@@ -23,6 +23,7 @@ use minijinja::machinery::{self, CodeGenerator, Instructions};
 use minijinja::{AutoEscape, ErrorKind, Value};
 
 use self::environment::{ENVIRONMENT, FUEL};
+pub(crate) use self::guards::failure;
 pub(super) use self::source::Form;
 use crate::Mistake;
 
@@ -106,7 +107,7 @@ fn with_stack<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
 pub(super) fn cause(error: minijinja::Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => format!("it took more than the limit of {FUEL} steps"),
-        (guards::PAST_A_LIMIT, Some(detail)) => detail.into(),
+        (guards::OURS, Some(detail)) => detail.into(),
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     }
