@@ -44,7 +44,7 @@ fn each_runs_on_its_stand_ins_and_has_its_shape() {
         ("debate", json!({"pro": 3, "con": 3, "referee": 3, "chair": 1})),
         ("adversarial_pair", json!({"drafter": 2, "hunter": 2})),
         ("planner_solver", json!({"planner": 4, "sorter": 4, "solver": 6, "writer": 1})),
-        ("simulation", json!({"lake": 5, "fisher": 24})),
+        ("simulation", json!({"lake": 5, "fisher": 24, "warden": 7})),
         ("retry_pipeline", json!({"writer": 3, "expert": 1, "person": 1, "check": 5})),
     ];
     std::thread::scope(|scope| {

@@ -1,5 +1,5 @@
 name: simulation
-about: On every tick a crowd of fishers moves, and one producer owns the lake.
+about: On every tick a crowd of fishers moves, one producer owns the lake, and a warden writes to the greedy.
 input:
   fishers: [cautious, greedy, copycat, thrifty, indebted, elder]
   ticks: 4
@@ -17,8 +17,14 @@ producers:
     system: >-
       You are the {{ input.nature }} fisher on a shared lake. Answer LINE (10 fish) or NET (30 fish),
       and say why in one short sentence.
-    prompt: "Season {{ input.lake.tick }}: {{ input.lake.stock }} fish. Last catch: {{ input.lake.caught }}."
+    prompt: "Season {{ input.lake.tick }}, {{ input.nature }} fisher: {{ input.lake.stock }} fish. Last catch: {{ input.lake.caught }}."
     soft_max_tokens: 40
+  warden:  # a message waits in that fisher's mailbox, and is part of its prompt in the next season
+    emit:
+      kind: message
+      data:
+        target: {actor: "{{ input.fisher }}"}
+        payload: {data: "You were seen with a net in season {{ input.season }}. The others know."}
 views:
   world: {last: tick}
   catches: {collect: answer, value: "{{ 30 if event.data.text | trim | upper is startingwith('NET') else 10 }}"}
@@ -30,7 +36,13 @@ triggers:
     after: tick
     start: fisher
     each: "{{ run.input.fishers }}"
+    key: "{{ item | replace(' ', '_') }}"
     input: {nature: "{{ item }}", lake: "{{ event.data }}"}
+  - name: seen_with_a_net
+    after: answer
+    when: views.catches[-1] == 30 and views.world.tick < run.input.ticks
+    start: warden
+    input: {fisher: "{{ event.sender }}", season: "{{ views.world.tick }}"}
   - name: all_moved
     when: views.catches | length % run.input.fishers | length == 0
     start: lake
