@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use substrate_test_support::mock_model::Server;
-use substrate_test_support::{Project, Ran, mock_model, project, text};
+use substrate_test_support::{Project, Ran, Running, eventually, mock_model, project, text};
 
 use crate::behind;
 use crate::injector::{Fault, Injector};
@@ -34,6 +34,38 @@ triggers:
   - {after: stepped, when: event.data == 3, start: inner, input: {}}
 stop: {result: "{{ views }}"}"#;
 
+/// The same in Python, where the views' values are written with the events.
+const LANES_IN_PYTHON: &str = r#"
+from substrate.api import Event
+
+def inner(t):
+    t.start(t.producer(lambda: 1, name="p", effect="pure"), each=range(20))
+    t.view("total", sum="result")
+    t.stop(result=lambda views: views.total)
+
+def topology(t):
+    @t.producer
+    def effect(job):
+        with open("ledger", "a") as ledger:
+            ledger.write(f"{job.actor}\n")
+
+    @t.producer(effect="pure")
+    async def step(n: int):
+        yield Event("stepped", n + 1)
+        if n == 5:
+            yield Event("large", "x" * 70000)
+
+    t.topology("inner", inner)
+    t.view("steps", fold="stepped", initial=0, value=lambda view: view + 1)
+    t.view("large", count="large")
+    t.view("inner", sum="result")
+    t.start(effect, each=[0, 0, 0])
+    t.trigger(after=["finished", "interrupted"], from_=effect, start=step, input=lambda e: e.input)
+    t.trigger(after="stepped", when=lambda event: event.data < 12, start=effect)
+    t.trigger(after="stepped", when=lambda event: event.data == 3, start="inner", input={})
+    t.stop(result=lambda views: vars(views))
+"#;
+
 /// The record of a project's only run, once it has started.
 fn only_record(project: &Project) -> Option<PathBuf> {
     let runs = project.path().join(".substrate/runs").read_dir().ok()?.flatten();
@@ -60,7 +92,7 @@ fn events(project: &Project) -> Vec<Value> {
 fn going_on(project: &Project) -> Vec<String> {
     let resume =
         |record: PathBuf| vec!["run".into(), "--resume".into(), record.display().to_string()];
-    only_record(project).map_or(vec!["run".into(), "t.yaml".into()], resume)
+    only_record(project).map_or(vec!["run".into(), "t".into()], resume)
 }
 
 fn with_topology(topology: &str) -> Project {
@@ -71,10 +103,14 @@ fn with_topology(topology: &str) -> Project {
 }
 
 fn survive(fault: Fault, quick: usize, share: f64) {
+    survive_in(|| with_topology(LANES), fault, quick, share);
+}
+
+fn survive_in(new_project: impl Fn() -> Project, fault: Fault, quick: usize, share: f64) {
     let mut trial = Probe::scaled("runs", fault.name(), quick, share);
     let mut injector = Injector::new(fault);
     while trial.goes_on() {
-        let (project, mut before) = (with_topology(LANES), String::new());
+        let (project, mut before) = (new_project(), String::new());
         while trial.goes_on() && !before.contains(r#""kind":"run_ended""#) {
             let mut command = project.command(&[]);
             command.args(going_on(&project));
@@ -106,7 +142,8 @@ fn check_lanes(project: &Project) {
 
 /// Holds the ledger against the record, which must replay. Returns how many effects were started.
 fn check_effects(project: &Project, ended: &Value) -> usize {
-    assert_eq!(project.json(&["replay", text(&ended["run"]), "--level", "3b"])["identical"], true);
+    let replayed = project.json(&["replay", text(&ended["run"]), "--level", "3b", "--yes"]);
+    assert_eq!(replayed["identical"], true);
     let recorded = events(project);
     assert!(recorded.is_sorted_by_key(|event| text(&event["at"]).to_owned()));
     let effects = |kind: &'static str, field: &'static str| {
@@ -146,6 +183,49 @@ fn failing_sync() {
 #[test]
 fn io_error() {
     survive(Fault::IoError, 25, 1.0);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_topology_in_python_needs_python() {
+    let new_project = || {
+        let project = project!();
+        project.write("t.py", LANES_IN_PYTHON);
+        project.run(&["init"]).ok();
+        project
+    };
+    for fault in [Fault::Kill, Fault::FullDisk, Fault::FailingSync] {
+        survive_in(new_project, fault, 6, 0.1);
+    }
+}
+
+#[test]
+fn a_message_that_send_confirmed_is_on_record_once() {
+    for fault in [Fault::Kill, Fault::FullDisk, Fault::IoError] {
+        let mut trial = Probe::scaled("runs", format!("send, {}", fault.name()), 6, 0.1);
+        let mut injector = Injector::new(fault);
+        let project =
+            with_topology("{producers: {desk: {command: [wc], follows: []}}, start: desk}");
+        let _live = Running::quiet(project.command(&["run", "t.yaml"]));
+        let record = eventually("the run starts", || only_record(&project));
+        let (mut confirmed, mut untold) = (Vec::new(), Vec::new());
+        while trial.goes_on() {
+            let mark = format!("m{}", confirmed.len() + untold.len());
+            injector.arm(&mut trial);
+            let words = ["send", record.to_str().unwrap(), "--to", "desk", &mark];
+            let ran = injector.run(project.command(&words));
+            let strike = injector.heal(&mut trial);
+            assert!(ran.status == Some(0) || strike.is_some(), "{ran:?}");
+            if ran.status == Some(0) { &mut confirmed } else { &mut untold }.push(mark);
+        }
+        let recorded = events(&project);
+        let said = recorded.iter().filter_map(|it| it.pointer("/data/payload/chat/content/0/text"));
+        exactly_once(
+            said.map(text),
+            confirmed.iter().map(String::as_str),
+            untold.iter().map(String::as_str),
+        );
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ mod turns;
 use substrate_test_support::{read_source, source};
 
 /// The rows that refuse and cut nothing, or do so only after longer than a test should wait.
-const WAITS_AND_QUEUES: [&str; 12] = [
+const WAITS_AND_QUEUES: [&str; 13] = [
     "Waiting for a room's lock",
     "Entries in a room; rooms in a space",
     "Connecting; silence in a stream",
@@ -21,6 +21,7 @@ const WAITS_AND_QUEUES: [&str; 12] = [
     "A wait",
     "Retrying a server that is down",
     "Queued events of one instance",
+    "Loading a Python file; one call of its conditions, routes or views",
     "Instances of a command, model, tool or topology at once",
     "Waiting for a worker",
     "Connections to a host; calls in flight at a directory worker",

@@ -147,6 +147,20 @@ fn unfinished_launches() {
 }
 
 #[test]
+fn mailboxes() {
+    let case = Case::of("Messages that wait in mailboxes; an instance's key", "10,000; 128 bytes");
+    let message = json!({"target": {"actor": "later"}, "payload": {"data": 1}});
+    let flood = json!({
+        "producers": {"p": {"emit": {"kind": "message", "data": message}}, "later": {"command": ["true"], "follows": []}},
+        "start": {"producer": "p", "each": "range(10001)"},
+        "triggers": [{"after": "cancelled", "start": "later"}],
+    });
+    case.stops(flood, "10000 messages", "Mend");
+    let start = json!({"producer": "p", "key": "k".repeat(129)});
+    case.refuses_topology(with(emitting("x"), "start", start), "128 bytes", "Give a word");
+}
+
+#[test]
 fn streamed_text() {
     let case = Case::of("Streamed text that a trigger sees", "16 MiB");
     case.write(

@@ -7,6 +7,7 @@ mod entries;
 mod frames;
 mod markdown;
 mod mutate;
+mod python;
 mod routes;
 mod streams;
 mod topologies;

@@ -20,6 +20,7 @@ producers:
     emit:
       - {kind: squared, data: {value: "{{ input.n * input.n }}"}}
       - {kind: odd, when: input.n % 2 == 1, data: "{{ input.n }}"}
+      - {kind: message, data: {target: {actor: user/ada}, payload: {data: 1}, correlation: c}}
   report: {emit: {kind: "{{ input.kind }}", data: "{{ input.data }}"}, timeout: 30s}
   owner: {human: "Is {{ input }} right?"}
   inner:
@@ -34,7 +35,7 @@ views:
   latest: {last: odd}
   inner: {sum: result}
 start:
-  - {producer: square, each: "{{ range(run.input.width) }}", input: {n: "{{ item }}"}}
+  - {producer: square, each: "{{ range(run.input.width) }}", input: {n: "{{ item }}"}, key: "k{{ item % 2 }}"}
   - {producer: inner, input: {}}
 triggers:
   - {after: odd, once: true, start: owner, input: "{{ event.data }}"}
