@@ -67,6 +67,11 @@ fn needs_python_needs_nats_needs_sandbox_the_python_sdk_passes_the_scenario() {
         Command::new(project.path().join("venv/bin/substrate")).arg("--version"),
     );
     assert!(version.starts_with("substrate "));
+
+    project.json(&["topology", "new", "plan.py"]);
+    let mut plan = Command::new(&installed);
+    plan.args(["-W", "error", "plan.py"]).env_remove("SUBSTRATE_RUNTIME_BIN");
+    assert_eq!(succeeds(&project, &mut plan), "RECORD\n");
 }
 
 #[test]
