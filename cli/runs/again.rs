@@ -31,7 +31,7 @@ impl Again<'_> {
     pub fn deciding(&self, replay: Replay) -> Result<Replay, Problem> {
         let files = replay.python_files()?;
         if files.is_empty() {
-            return Ok(replay.registry(&Models::default().registry(self.context)?));
+            return Ok(replay.registry(&setup::registry_of(self.context, self.record)));
         }
         let files: Vec<_> = files.iter().map(|file| format!("python: {file}")).collect();
         self.consent("This replay", "calls the topology's conditions and routes", &files)?;
