@@ -13,12 +13,13 @@ use substrate_themes::{Background, Catalog, Depth};
 use substrate_turns::{Name, Space};
 
 use crate::context::Context;
+use crate::disk::Sizes;
 use crate::output::{self, Outcome};
 use crate::progress::Progress;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check the terminal, the sandbox, the agents and the space, and say how to mend each
+    /// Check the terminal, the sandbox, the agents, the space and the disk, and say how to mend each
     #[command(
         after_help = "It exits with 1 when something is broken; a warning does not count.\n\nExample:\n  substrate doctor"
     )]
@@ -32,6 +33,9 @@ struct Finding {
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
+    /// What each kind of thing takes on disk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -46,12 +50,13 @@ enum Verdict {
 impl Finding {
     fn of(check: &'static str, otherwise: Verdict, outcome: Result<String, Problem>) -> Self {
         match outcome {
-            Ok(message) => Self { check, status: Verdict::Ok, message, hint: None },
+            Ok(message) => Self { check, status: Verdict::Ok, message, hint: None, bytes: None },
             Err(problem) => Self {
                 check,
                 status: otherwise,
                 message: problem.message,
                 hint: Some(problem.hint.to_string()),
+                bytes: None,
             },
         }
     }
@@ -106,7 +111,17 @@ fn examine(context: &Context) -> Vec<Finding> {
             findings.push(Finding::of("space", verdict, Err(problem)));
         }
     }
+    findings.push(disk(context.space().ok().as_ref()));
     findings
+}
+
+fn disk(space: Option<&Space>) -> Finding {
+    let sizes = Sizes::of(space);
+    Finding {
+        hint: Some("`substrate prune` removes what is old.".into()),
+        bytes: Some(sizes.to_json()),
+        ..Finding::of("disk", Verdict::Ok, Ok(format!("Kept on disk: {}.", sizes.in_words())))
+    }
 }
 
 fn terminal() -> Result<String, Problem> {

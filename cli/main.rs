@@ -6,6 +6,7 @@ mod ask;
 mod attempt;
 mod confirm;
 mod context;
+mod disk;
 mod doctor;
 mod log;
 mod manual;
@@ -62,6 +63,8 @@ enum Command {
     #[command(flatten)]
     Doctor(doctor::Command),
     #[command(flatten)]
+    Disk(disk::Command),
+    #[command(flatten)]
     Manual(manual::Command),
 }
 
@@ -97,6 +100,7 @@ fn run(context: &Context, command: Option<Command>) -> Outcome {
         Some(Command::Serve(command)) => command.run(context),
         Some(Command::Tools(command)) => command.run(context),
         Some(Command::Doctor(command)) => command.run(context),
+        Some(Command::Disk(command)) => command.run(context),
         Some(Command::Manual(command)) => command.run(Cli::command()),
     }
 }

@@ -21,7 +21,7 @@ const GROUPS: [(&str, &str); 10] = [
     ),
     ("Steer an agent", "steer requests allow refuse reply"),
     ("Read", "rooms status read search decisions export"),
-    ("Keep the record", "verify repair fork diff"),
+    ("Keep the record", "verify repair fork diff room prune"),
     ("Bring others in", "agent attend mcp serve invite changes revert adopt commit"),
     ("Runs", "run runs send replay inspect topology"),
     ("Tools", "host worker"),

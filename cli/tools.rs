@@ -87,8 +87,8 @@ impl HostArguments {
         let backend = match self.relay {
             Some(address) => Backend::Relay(nats::Relay::connect(&address).await?.into()),
             None => {
-                let own = || Some(substrate_text::folders::state()?.join("host"));
-                let state = self.state.map(|state| context.folder().join(state)).or_else(own);
+                let state =
+                    self.state.map(|state| context.folder().join(state)).or_else(Host::usual_state);
                 let homeless =
                     || Problem::usage("no_home", "There is no home folder.", "Give `--state DIR`.");
                 Backend::Local(Host::open(&state.ok_or_else(homeless)?)?)

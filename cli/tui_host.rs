@@ -139,6 +139,14 @@ impl Host for CliHost {
         Ok(Invitation { url: made.url, expires: made.expires, is_served_here: made.served_here })
     }
 
+    fn rename_room(&self, space: &Space, old: &Name, new: &Name) -> Outcome {
+        crate::rooms::tidying::rename(space, old, new)
+    }
+
+    fn delete_room(&self, space: &Space, room: &Name) -> Outcome {
+        crate::rooms::tidying::delete(space, room)
+    }
+
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem> {
         Ok(Changes::shown(&Changes::of(space, entry)?.diff()?))
     }

@@ -7,7 +7,8 @@ use serde_json::json;
 use substrate_kernel::Problem;
 use substrate_text::escape_line;
 use substrate_turns::{
-    OnSecret, Order, Seat, Setup, Space, Template, login_name, parse_duration, parse_name,
+    OnSecret, Order, Redaction, Seat, Setup, Space, Template, login_name, parse_duration,
+    parse_name,
 };
 
 use super::attach::{AllowSecret, Attach, is_stdin, stdin_twice};
@@ -29,8 +30,10 @@ pub enum Command {
   substrate new api --topic \"Should v2 drop XML?\" --seats a,b --brief notes.md --deadline 5m
   substrate new pricing --topic \"Charge by seat or by use?\" --template council")]
     New(Box<New>),
-    /// Copy a room up to an entry, to try another path from there
-    #[command(after_help = "Example:\n  substrate fork api api-keep-xml --at 12")]
+    /// Copy a room, to try another path from an entry or to blank a secret
+    #[command(after_help = "Examples:
+  substrate fork api api-keep-xml --at 12
+  substrate fork api api-clean --redact hunter2")]
     Fork {
         /// The room to copy, which stays as it is
         room: String,
@@ -39,6 +42,9 @@ pub enum Command {
         /// The last entry to copy [default: the room's last]
         #[arg(long, value_name = "SEQ", value_parser = values::seq)]
         at: Option<u64>,
+        /// Blank this text wherever it is. It can be repeated, and `-` reads it from standard input
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        redact: Vec<String>,
     },
 }
 
@@ -86,7 +92,10 @@ impl Command {
         match self {
             Self::Init => init(context),
             Self::New(new) => new.run(context),
-            Self::Fork { room, new, at } => {
+            Self::Fork { room, new, at, redact } if !redact.is_empty() => {
+                fork_redacted(context, &room, &new, at, redact)
+            }
+            Self::Fork { room, new, at, .. } => {
                 let fork = || {
                     context.space_of(&room)?.fork(&room, &parse_name(&new)?, at, context.name()?)
                 };
@@ -152,6 +161,28 @@ impl New {
             template,
         })
     }
+}
+
+fn fork_redacted(
+    context: &Context,
+    room: &str,
+    new: &str,
+    at: Option<u64>,
+    texts: Vec<String>,
+) -> Outcome {
+    let read = |text: String| if text == "-" { input::stdin() } else { Ok(text) };
+    let redaction = Redaction::new(&texts.into_iter().map(read).collect::<Result<Vec<_>, _>>()?)?;
+    let (space, new) = (context.space()?, parse_name(new)?);
+    let fork = || space.fork_redacted(room, &new, at, context.name()?, &redaction);
+    let (status, found) = Progress::during("Forking", fork)?;
+    if context.json {
+        return output::json(&status);
+    }
+    let origin = status.origin.as_ref().expect("a fork has an origin");
+    let room = &origin.room;
+    output::line(format!("Made {new}. {origin}"))?;
+    output::line(format!("{room} and its runs still hold it: `substrate room delete {room}`."))?;
+    found.warnings(room, space.is_in_git()).into_iter().try_for_each(output::line)
 }
 
 fn init(context: &Context) -> Outcome {

@@ -14,6 +14,7 @@ mod record;
 mod requests;
 mod show;
 mod speaking;
+pub mod tidying;
 pub mod unsent;
 
 use clap::Subcommand;
@@ -45,6 +46,9 @@ pub enum Command {
     Requests(requests::Requests),
     #[command(flatten)]
     Record(record::Command),
+    /// Rename, archive or delete a room
+    #[command(subcommand, after_help = "Example:\n  substrate room archive api")]
+    Room(tidying::Command),
 }
 
 impl Command {
@@ -58,6 +62,7 @@ impl Command {
             Self::Budget(command) => command.run(context),
             Self::Requests(command) => command.run(context),
             Self::Record(command) => command.run(context),
+            Self::Room(command) => command.run(context),
         }
     }
 }

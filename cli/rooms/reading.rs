@@ -25,7 +25,14 @@ use crate::values;
 pub enum Command {
     /// List the rooms
     #[command(after_help = "Example:\n  substrate rooms")]
-    Rooms,
+    Rooms {
+        /// The archived ones too
+        #[arg(long, short)]
+        all: bool,
+        /// Only the archived ones
+        #[arg(long, conflicts_with = "all")]
+        archived: bool,
+    },
     /// Show who has the floor, and who is there
     #[command(after_help = "Example:\n  substrate status api --json | jq -r .floor")]
     Status {
@@ -77,7 +84,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Rooms => rooms(context),
+            Self::Rooms { all, archived } => rooms(context, |it| all || it == archived),
             Self::Status { room } => status(context, &*context.seat(&room)?),
             Self::Read { room, after, last, all, follow } => {
                 let withheld =
@@ -105,7 +112,8 @@ impl Command {
     }
 }
 
-fn rooms(context: &Context) -> Outcome {
+/// `is_wanted` is told whether a room is archived.
+fn rooms(context: &Context, is_wanted: impl Fn(bool) -> bool) -> Outcome {
     let space = context.space()?;
     let (names, reader) = (space.room_names()?, context.name()?);
     if names.is_empty() && !context.json {
@@ -113,16 +121,23 @@ fn rooms(context: &Context) -> Outcome {
             "There are no rooms yet. Run `substrate` or `substrate new` to open one.",
         );
     }
-    let (mut statuses, mut outcome) = (Vec::new(), Ok(()));
+    let (mut rooms, mut hidden, mut outcome) = (Vec::new(), 0, Ok(()));
     for name in names {
+        let archived = space.is_archived(&name);
+        if !is_wanted(archived) {
+            hidden += usize::from(archived);
+            continue;
+        }
         // One damaged room must not hide the others.
         let status = space.seat(name, reader.clone()).and_then(|seat| seat.status());
-        outcome = outcome.and(status.map(|status| statuses.push(status)));
+        outcome = outcome.and(status.map(|status| rooms.push(show::Listed { status, archived })));
     }
     if context.json {
-        statuses.iter().try_for_each(output::json)?;
-    } else {
-        output::line(show::room_table(&statuses))?;
+        return rooms.iter().try_for_each(output::json).and(outcome);
+    }
+    output::line(show::room_table(&rooms))?;
+    if hidden > 0 {
+        output::note(format!("{hidden} archived, which `--all` lists too."));
     }
     outcome
 }

@@ -133,17 +133,26 @@ pub fn status(status: &Status, presence: &[Presence]) -> String {
     [heading, seats].into_iter().chain(circumstances(status)).collect::<Vec<_>>().join("\n")
 }
 
-pub fn room_table(statuses: &[Status]) -> String {
-    let row = |status: &Status| {
+/// A row of the list of rooms.
+#[derive(serde::Serialize)]
+pub struct Listed {
+    #[serde(flatten)]
+    pub status: Status,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub archived: bool,
+}
+
+pub fn room_table(rooms: &[Listed]) -> String {
+    let row = |Listed { status, archived }: &Listed| {
         let floor =
             if status.status == Phase::Ended { String::new() } else { status.floor.to_string() };
         vec![
             status.room.to_string(),
-            status.status.to_string(),
+            if *archived { "archived".into() } else { status.status.to_string() },
             floor,
             status.head.to_string(),
             status.topic.clone(),
         ]
     };
-    columns(&["ROOM", "STATUS", "FLOOR", "ENTRIES", "TOPIC"], statuses.iter().map(row).collect())
+    columns(&["ROOM", "STATUS", "FLOOR", "ENTRIES", "TOPIC"], rooms.iter().map(row).collect())
 }

@@ -19,6 +19,8 @@ pub enum Error {
     Away { name: String },
     #[error("There is already a room `{name}`.")]
     RoomExists { name: String },
+    #[error("There was a room `{name}`, which may be on another branch or in a stash.")]
+    NameKept { name: String },
     #[error("Another process has held the lock on {} for too long.", .path.display())]
     Busy { path: PathBuf },
     #[error("Entry {seq} of `{room}` {damage}.")]

@@ -17,6 +17,7 @@ mod scan;
 mod settings;
 mod space;
 mod state;
+mod tidying;
 mod watch;
 
 pub use attachments::{AttachmentFile, AttachmentId, MAX_ATTACHMENT_BYTES};

@@ -79,6 +79,10 @@ impl Room {
         Git::of(&self.project.location().root)
     }
 
+    pub(crate) fn state_folder(&self) -> Option<&Path> {
+        self.state.as_deref()
+    }
+
     pub(crate) fn state_path(&self, name: &str) -> Option<PathBuf> {
         Some(self.state.as_ref()?.join(name))
     }
@@ -190,7 +194,7 @@ impl Room {
     }
 
     /// The numbers of all entry files, in order.
-    pub(crate) fn numbers(&self) -> Result<Vec<u64>, Error> {
+    pub fn numbers(&self) -> Result<Vec<u64>, Error> {
         let mut numbers = Vec::new();
         self.list(|seq| numbers.extend(Some(seq).filter(|seq| *seq > 0)))?;
         numbers.sort_unstable();

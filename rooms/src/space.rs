@@ -94,7 +94,7 @@ impl Space {
     }
 
     /// The room whose folder would have just this spelling.
-    fn spelt(&self, name: &Name) -> Room {
+    pub(crate) fn spelt(&self, name: &Name) -> Room {
         Room::new(&self.project, name.clone(), &Path::new("rooms").join(name.as_str()))
     }
 
@@ -136,12 +136,17 @@ impl Space {
         }
     }
 
-    /// As `room`, but one that is gone and has spare copies gets its folders back, to be repaired.
+    /// As `room`, but also one that is gone and has spare copies.
+    pub fn room_or_spares(&self, name: &Name) -> Result<Room, Error> {
+        match self.room(name) {
+            Err(Error::NoRoom { has_spares: true, .. }) => Ok(self.spelt(name)),
+            room => room,
+        }
+    }
+
+    /// A room that is gone gets its folders back.
     pub fn room_to_repair(&self, name: &Name) -> Result<Room, Error> {
-        let room = match self.room(name) {
-            Err(Error::NoRoom { has_spares: true, .. }) => self.spelt(name),
-            room => room?,
-        };
+        let room = self.room_or_spares(name)?;
         durable::make_folder(room.entries_path())?;
         Ok(room)
     }
@@ -176,9 +181,7 @@ impl Space {
         durable::sync(&folder)?;
         durable::sync(staged.path())?;
 
-        // The lock keeps two spellings of one name from being made at once.
-        let lock = File::open(&rooms).map_err(cannot("open", &rooms))?;
-        wait_for_lock(&lock, &rooms)?;
+        let lock = self.lock_names()?;
         self.refuse_taken(name)?;
         format::upgrade(self.project.location())?;
         let path = rooms.join(name.as_str());
@@ -193,7 +196,14 @@ impl Space {
         Ok(room)
     }
 
-    fn refuse_taken(&self, name: &Name) -> Result<(), Error> {
+    /// It keeps two spellings of one name from being given at once.
+    pub(crate) fn lock_names(&self) -> Result<File, Error> {
+        let rooms = self.path().join("rooms");
+        let folder = File::open(&rooms).map_err(cannot("open", &rooms))?;
+        wait_for_lock(&folder, &rooms).map(|()| folder)
+    }
+
+    pub(crate) fn refuse_taken(&self, name: &Name) -> Result<(), Error> {
         match self.room(name) {
             Ok(room) => Err(Error::RoomExists { name: room.name().to_string() }),
             Err(Error::NoRoom { .. }) => Ok(()),

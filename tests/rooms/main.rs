@@ -7,6 +7,7 @@ mod export;
 mod races;
 mod saved_files;
 mod secrets;
+mod tidying;
 
 use serde_json::Value;
 use substrate_test_support::{Project, project};

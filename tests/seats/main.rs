@@ -22,5 +22,6 @@ mod retries;
 mod room;
 mod sessions;
 mod steps;
+mod tidying;
 mod tools;
 mod whose_change;

@@ -14,6 +14,7 @@ mod screens;
 mod scrolling;
 mod settings;
 mod steering;
+mod tidying;
 
 use serde_json::Value;
 use substrate_test_support::{Project, Terminal, project};

@@ -33,6 +33,12 @@ pub trait Host: Send + Sync {
 
     fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem>;
 
+    /// With its invites, and all else that goes by its name.
+    fn rename_room(&self, space: &Space, old: &Name, new: &Name) -> Result<(), Problem>;
+
+    /// With its runs, sessions and invites.
+    fn delete_room(&self, space: &Space, room: &Name) -> Result<(), Problem>;
+
     /// What an entry's turn changed, as a unified diff.
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem>;
 

@@ -18,7 +18,7 @@ pub fn latest_room(host: &dyn Host, me: &Name) -> Result<Option<Place>, Problem>
         Err(problem) if problem.code == "no_space" && host.folder().is_dir() => return Ok(None),
         space => space?,
     };
-    let room = space.room_names()?.into_iter().max_by_key(|room| space.last_written(room));
+    let room = space.latest_room()?;
     room.map(|room| Place::local(space, room, me.clone())).transpose()
 }
 
@@ -31,7 +31,7 @@ pub fn open_room(host: Arc<dyn Host>, place: Place) -> Outcome {
 
 pub fn open_welcome(host: Arc<dyn Host>, me: Name) -> Outcome {
     app::run(host, keys::load(), |cx| {
-        cx.open(Welcome::new(me));
+        cx.open(Welcome::new(me, RoomScreen::replace_top));
         Ok(())
     })
 }

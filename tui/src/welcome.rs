@@ -10,7 +10,6 @@ use substrate_turns::{Name, Space};
 use crate::app::{Cx, Input, Layer, Outcome};
 use crate::commands::{Action as _, Global, commands};
 use crate::dialogs::Item;
-use crate::room::RoomScreen;
 use crate::session::Place;
 use crate::{fit, new_room, pane, replay};
 
@@ -36,22 +35,16 @@ const WIDTH: u16 = 62;
 
 pub struct Welcome {
     me: Name,
+    /// Puts a room in this screen's place.
+    enter: fn(Place, &mut Cx) -> Outcome,
     chosen: usize,
     menu: Rect,
 }
 
 impl Welcome {
-    pub fn new(me: Name) -> Self {
-        Self { me, chosen: 0, menu: Rect::ZERO }
+    pub fn new(me: Name, enter: fn(Place, &mut Cx) -> Outcome) -> Self {
+        Self { me, enter, chosen: 0, menu: Rect::ZERO }
     }
-}
-
-/// The room takes this screen's place.
-fn enter(place: Place, cx: &mut Cx) -> Outcome {
-    let room = RoomScreen::new(place, cx)?;
-    cx.close();
-    cx.open(room);
-    Ok(())
 }
 
 impl Layer for Welcome {
@@ -101,8 +94,8 @@ impl Layer for Welcome {
             Action::Choose => return self.run(MENU[self.chosen].0, "", cx),
             Action::Up => self.chosen = pane::cycle(self.chosen, -1, MENU.len()),
             Action::Down => self.chosen = pane::cycle(self.chosen, 1, MENU.len()),
-            Action::New => cx.open(new_room::form(&self.me, cx, enter)),
-            Action::Demo => return enter(cx.host.demo()?, cx),
+            Action::New => cx.open(new_room::form(&self.me, cx, self.enter)),
+            Action::Demo => return (self.enter)(cx.host.demo()?, cx),
             Action::Runs => {
                 return replay::open_browser(Space::find(&cx.host.folder()).ok().as_ref(), cx);
             }

@@ -18,6 +18,9 @@ use crate::Error;
 /// The list of changed files on an entry is cut here. Its diff has them all.
 const MOST_CHANGED_BYTES: usize = 64 << 10;
 
+pub(crate) const SNAPSHOTS: &str = "snapshots";
+pub(crate) const CHECKOUTS: &str = "checkouts";
+
 /// What holds copies of the project's files is never in the project, where Git could stage it.
 pub(crate) fn state_folder(space: &Space, name: &str) -> Result<PathBuf, Error> {
     substrate_text::folders::state().ok_or(Error::NoHome)?;
@@ -25,16 +28,11 @@ pub(crate) fn state_folder(space: &Space, name: &str) -> Result<PathBuf, Error> 
 }
 
 pub(crate) fn history(space: &Space) -> Result<History, Problem> {
-    let history = History::new(space.project(), state_folder(space, "snapshots")?);
-    Ok(history.with_format_1(space.local("snapshots")))
+    let history = History::new(space.project(), state_folder(space, SNAPSHOTS)?);
+    Ok(history.with_format_1(space.local(SNAPSHOTS)))
 }
 
-/// All tries of a turn keep their changes under the name of the first.
-pub(crate) fn first_run(run: &str) -> &str {
-    run.split('-').next().unwrap_or(run)
-}
-
-/// A turn's changes are kept under the name of its first try.
+/// A turn's later tries are `ID-2`, `ID-3` and so on. All keep their changes under the first's name.
 pub(crate) fn first_run(run: &str) -> &str {
     run.split('-').next().unwrap_or(run)
 }

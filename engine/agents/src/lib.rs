@@ -16,6 +16,7 @@
 //! | `steps` | A turn's run as words, calls and waits; see [`StepReader`] |
 //! | `prompt` | What a turn's agent was sent |
 //! | `account` | The run behind an entry, for an export |
+//! | [`tidying`] | Removing what agents leave on disk |
 //! | [`bundled`] | The topologies that come with the program |
 //! | [`demo`] | A room to try, with scripted seats |
 
@@ -40,6 +41,7 @@ mod room_changes;
 mod roster;
 mod session;
 mod steps;
+pub mod tidying;
 
 pub use account::run_account;
 pub use attempts::{Adoption, Caller, NewAttempt, ReadyAttempt};

@@ -13,6 +13,6 @@ pub use draft::{Draft, Folders, draft_name};
 pub use error::{Error, Result};
 pub use file::{Access, UNFINISHED, finished_files, open_in_place, replace, replace_locked, stage};
 pub use folder::{
-    folder_of, make_folder, make_private_folder, remove_tree, sync, sync_file_system,
+    children, folder_of, make_folder, make_private_folder, remove_tree, sync, sync_file_system,
 };
 pub use lock::{Lock, lock_within};

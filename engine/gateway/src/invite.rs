@@ -128,6 +128,11 @@ impl Invite {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
+    fn save(&self, path: &Path) -> Result<(), Problem> {
+        let json = serde_json::to_vec(self).expect("an invite is JSON");
+        durable::replace(path, &json, Access::Private).map_err(|error| unwritable(path, error))
+    }
+
     fn is_revoked_by(&self, grant: &Grant) -> bool {
         match grant {
             Grant::Seat(name) | Grant::Control(name) => {
@@ -174,10 +179,8 @@ pub fn invite(
         base_url,
     };
     let token = Token(hex::encode(rand::random::<[u8; TOKEN_BYTES]>()));
-    let stored = serde_json::to_vec(&invite).expect("an invite is JSON");
     let made = space.make_local(INVITES).map_err(|error| unwritable(&folder(space), error))?;
-    let file = made.join(token.hash());
-    durable::replace(&file, &stored, Access::Private).map_err(|error| unwritable(&file, error))?;
+    invite.save(&made.join(token.hash()))?;
 
     let Invite { room, seat, watcher, control, expires, base_url, .. } = invite;
     let running = address::of_running_server(space);
@@ -206,10 +209,7 @@ pub fn revoke(space: &Space, room: impl AsRef<str>, grant: &Grant) -> Result<usi
         let path = item.path();
         let Some(invite) = Invite::read(&path) else { continue };
         if invite.has_expired() || invite.room == *room.room_name() && invite.is_revoked_by(grant) {
-            let removed = fs::remove_file(&path).and_then(|()| Ok(durable::sync(&folder)?));
-            removed.map_err(|error| unwritable(&path, error))?;
-            fs::remove_dir_all(parts_folder(space, &item.file_name().to_string_lossy()))
-                .or_log("remove the parts of a message");
+            remove(space, &item)?;
             revoked += usize::from(!invite.has_expired());
         }
     }
@@ -220,4 +220,26 @@ pub fn revoke(space: &Space, room: impl AsRef<str>, grant: &Grant) -> Result<usi
         room.status()?.seated(seat)?;
     }
     Ok(revoked)
+}
+
+/// Has a room's invites lead to its `new` name, or with none ends them.
+pub fn move_invites(space: &Space, room: &Name, new: Option<&Name>) -> Result<(), Problem> {
+    for item in durable::finished_files(&folder(space)) {
+        match (Invite::read(&item.path()).filter(|invite| invite.room == *room), new) {
+            (Some(invite), Some(new)) => {
+                Invite { room: new.clone(), ..invite }.save(&item.path())?
+            }
+            (Some(_), None) => remove(space, &item)?,
+            (None, _) => {}
+        }
+    }
+    Ok(())
+}
+
+fn remove(space: &Space, file: &fs::DirEntry) -> Result<(), Problem> {
+    let removed = fs::remove_file(file.path()).and_then(|()| Ok(durable::sync(&folder(space))?));
+    removed.map_err(|error| unwritable(&file.path(), error))?;
+    fs::remove_dir_all(parts_folder(space, &file.file_name().to_string_lossy()))
+        .or_log("remove the parts of a message");
+    Ok(())
 }

@@ -12,7 +12,7 @@ mod unwritable;
 mod waiting;
 mod wire;
 
-pub use invite::{DEFAULT_EXPIRY, Grant, Invitation, invite, revoke};
+pub use invite::{DEFAULT_EXPIRY, Grant, Invitation, invite, move_invites, revoke};
 pub use project::Project;
 pub use remote::{PATIENCE, RemoteSeat, is_invite};
 pub use serve::address::DEFAULT_LISTEN;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use substrate_durable::{self as durable, Access, Lock, make_private_folder, remove_tree};
@@ -73,6 +73,30 @@ impl Host {
             }
         });
         Ok(host)
+    }
+
+    /// The state folder of a host that is given none.
+    pub fn usual_state() -> Option<PathBuf> {
+        Some(substrate_text::folders::state()?.join("host"))
+    }
+
+    /// Destroys the environments that no host holds, and that have had no call since `before`.
+    pub fn prune(state: &Path, before: SystemTime) -> Result<()> {
+        if !state.exists() {
+            return Ok(());
+        }
+        let host = Self::open(state)?;
+        for id in host.stored_ids() {
+            let files = host.folder(&id).into_iter().flat_map(|it| durable::children(&it));
+            let changed = files.filter_map(|file| file.metadata().ok()?.modified().ok()).max();
+            if changed.is_some_and(|changed| changed < before) {
+                match host.remove(&id, |_| true) {
+                    Ok(()) | Err(Error::Elsewhere(_) | Error::NoEnvironment(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn create(&self, request: Create) -> Result<Description> {

@@ -50,8 +50,10 @@ pub use storage::file_problem::{ROOM_AWAY, altered_problem, away_problem, is_unr
 pub use storage::fork::CommonHistory;
 pub use storage::keys::key_variables_in;
 pub use storage::reading::{Page, Query, Withheld, transcript};
+pub use storage::redaction::{Redacted, Redaction};
 pub use storage::repair::{Repair, Verified};
 pub use storage::search::{Found, Search};
+pub use storage::tidying::Ties;
 pub use substrate_rooms::{FORMAT, Listener, MAX_BODY_BYTES, Name, use_state_folder};
 pub use time::{Time, parse_duration};
 pub use wording::citations::cited;

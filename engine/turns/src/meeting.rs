@@ -192,6 +192,9 @@ pub struct Origin {
     /// One for this fork, if a time budget was running, and those of the forks that it came from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub restarts: Vec<Restart>,
+    /// In how many places the fork blanked a text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub redacted: u64,
 }
 
 /// The time budget stood still from entry `seq` until a fork was made there, `at` this time.

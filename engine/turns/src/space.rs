@@ -81,6 +81,11 @@ impl Space {
         self.files.room(room).ok()?.checkpoint_time()
     }
 
+    /// The room that was last written to, and is not archived.
+    pub fn latest_room(&self) -> Result<Option<Name>, Problem> {
+        Ok(self.unarchived_room_names()?.into_iter().max_by_key(|room| self.last_written(room)))
+    }
+
     /// Opens a room, and returns its first entry.
     pub fn create(&self, setup: &Setup) -> Result<Entry, Problem> {
         let mut setup = setup.clone();

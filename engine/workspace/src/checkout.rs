@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rayon::prelude::*;
-use substrate_durable::{Lock, make_private_folder, remove_tree};
+use substrate_durable::{Lock, children, make_private_folder, remove_tree};
 use substrate_text::OrLog;
 use substrate_text::git::{self, GitFolders};
 
@@ -172,14 +172,34 @@ impl Checkout {
         let workspace = Workspace::open(&self.folder, Secrets::Hidden, self.all())?;
         Ok(Workspace { origin: Some(self.origin.clone()), ..workspace })
     }
+
+    /// Removes the checkouts that no turn is using: one owner's, or everyone's.
+    pub fn remove_idle(all: &Path, owner: Option<&str>) -> Result<()> {
+        let prefix = owner.map(prefix).unwrap_or_default();
+        let is_meant = |place: &PathBuf| {
+            place.file_name().is_some_and(|name| name.as_bytes().starts_with(prefix.as_bytes()))
+        };
+        for place in children(all).filter(is_meant).filter(|place| place.is_dir()) {
+            // The lock's file stays, since another process may have it open.
+            let lock = place.join("lock");
+            if let Some(_held) = Lock::take(&lock)? {
+                children(&place).filter(|it| *it != lock).try_for_each(|it| remove_tree(&it))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn prefix(owner: &str) -> String {
+    format!("{}-", &Hash::of(owner.as_bytes()).short()[..12])
 }
 
 /// A seat of one name may be at work in several rooms at once.
 fn claim(all: &Path, owner: &str) -> Result<(PathBuf, Lock)> {
-    let (name, mut number) = (Hash::of(owner.as_bytes()).short(), 0);
+    let (prefix, mut number) = (prefix(owner), 0);
     loop {
         number += 1;
-        let place = all.join(format!("{}-{number}", &name[..12]));
+        let place = all.join(format!("{prefix}{number}"));
         make_private_folder(&place)?;
         if let Some(lock) = Lock::take(&place.join("lock"))? {
             return Ok((place, lock));

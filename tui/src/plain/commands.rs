@@ -92,6 +92,15 @@ impl Plain {
             Response::Show(page) => show(&page.content),
             Response::ShowEntry(entry) => show_entry(&entry),
             Response::GoTo(place) => self.go_to(place),
+            Response::NoRoomLeft => {
+                self.is_done = true;
+                say("No room is left.")
+            }
+            Response::WithoutDrivers { room, then } => {
+                self.drivers.stop(&room);
+                let response = then(&mut self.session, &*self.host)?;
+                self.render(action, response)
+            }
             // It is waited for, since the next line of a script may rely on it.
             Response::Background { work, .. } => {
                 let response = work()(&mut self.session, &*self.host)?;
@@ -129,7 +138,7 @@ impl Plain {
                 });
             }
             Question::Room => {
-                let rooms = self.session.space()?.room_names()?;
+                let rooms = self.session.space()?.unarchived_room_names()?;
                 let rooms: Vec<_> = rooms.iter().map(Name::as_str).collect();
                 return say(format!("The rooms are: {}.", rooms.join(", ")));
             }

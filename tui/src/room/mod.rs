@@ -88,6 +88,14 @@ impl RoomScreen {
         Ok(Self::of(session, rooms, Rc::new(Highlighter::new(move || waker.wake())), cx))
     }
 
+    /// Opens a room in place of the screen that is shown.
+    pub fn replace_top(place: Place, cx: &mut Cx) -> Outcome {
+        let room = Self::new(place, cx)?;
+        cx.close();
+        cx.open(room);
+        Ok(())
+    }
+
     fn of(session: Session, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
         let waker = cx.waker();
         Self {
@@ -229,6 +237,13 @@ impl RoomScreen {
                 Some(entry) => Offer::Hinted.when(session.can_amend(entry)),
                 None => Offer::ByName,
             },
+            Action::Rename | Action::Archive | Action::Unarchive | Action::Delete
+                if focus != Focus::Rooms =>
+            {
+                Offer::ByName
+            }
+            Action::Archive => Offer::Hinted.when(!self.rooms.is_chosen_archived()),
+            Action::Unarchive => Offer::Hinted.when(self.rooms.is_chosen_archived()),
             _ if let Some(subject) = action.subject() => for_entry(subject.fits),
             Action::Answers if session.status.blind_since.is_some() => Offer::Hinted,
             Action::Answers => for_entry(blind::is_in_round).max(Offer::Yes),

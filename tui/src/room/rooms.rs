@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::thread::Thread;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
@@ -22,6 +23,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(1500);
 struct Listed {
     name: Name,
     changed: Option<SystemTime>,
+    is_archived: bool,
     /// `None` for a room that cannot be read.
     state: Option<State>,
 }
@@ -39,11 +41,15 @@ pub(super) struct Rooms {
     found: Arc<Mutex<Option<Vec<Listed>>>>,
     /// Known before the first frame, so that the layout does not jump.
     count: usize,
+    /// The archived ones come last.
     listed: Vec<Listed>,
+    lister: Option<Thread>,
     /// Each room's last entry when it was first listed or last shown.
     seen: HashMap<Name, u64>,
     chosen: usize,
     top: usize,
+    /// How many the pane last had.
+    shown: usize,
     area: Rect,
 }
 
@@ -51,9 +57,9 @@ fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
     let known: HashMap<&Name, &Listed> =
         known.iter().map(|listed| (&listed.name, listed)).collect();
     let look = |name: Name| {
-        let changed = space.last_written(&name);
+        let (changed, is_archived) = (space.last_written(&name), space.is_archived(&name));
         if let Some(listed) = known.get(&name).filter(|listed| listed.changed == changed) {
-            return (*listed).clone();
+            return Listed { is_archived, name, ..(*listed).clone() };
         }
         let meeting = space
             .seat(&name, None)
@@ -66,9 +72,11 @@ fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
             floor: m.floor,
             head: m.head,
         });
-        Listed { name, changed, state }
+        Listed { name, changed, is_archived, state }
     };
-    space.room_names().unwrap_or_default().into_iter().map(look).collect()
+    let mut all: Vec<_> = space.room_names().unwrap_or_default().into_iter().map(look).collect();
+    all.sort_by_key(|listed| listed.is_archived);
+    all
 }
 
 impl Rooms {
@@ -77,7 +85,7 @@ impl Rooms {
         let rooms =
             Self { count: space.room_names().map_or(0, |names| names.len()), ..Self::default() };
         let found = Arc::downgrade(&rooms.found);
-        std::thread::spawn(move || {
+        let lister = std::thread::spawn(move || {
             let mut known = Vec::new();
             while let Some(found) = found.upgrade() {
                 let listed = list(&space, &known);
@@ -87,10 +95,15 @@ impl Rooms {
                     waker.wake();
                 }
                 drop(found);
-                std::thread::sleep(LOOK_EVERY);
+                std::thread::park_timeout(LOOK_EVERY);
             }
         });
-        rooms
+        Self { lister: Some(lister.thread().clone()), ..rooms }
+    }
+
+    /// For after a command, which may have changed them.
+    pub fn look_again(&self) {
+        self.lister.iter().for_each(Thread::unpark);
     }
 
     pub fn catch_up(&mut self, session: &Session) {
@@ -101,6 +114,7 @@ impl Rooms {
                     .or_insert(room.state.as_ref().map_or(0, |state| state.head));
             }
             (self.count, self.listed) = (listed.len(), listed);
+            self.chosen = self.chosen.min(self.count.saturating_sub(1));
         }
         self.seen.insert(session.status.room.clone(), session.status.head);
     }
@@ -117,6 +131,10 @@ impl Rooms {
         self.listed.get(self.chosen).map(|listed| &listed.name)
     }
 
+    pub fn is_chosen_archived(&self) -> bool {
+        self.listed.get(self.chosen).is_some_and(|listed| listed.is_archived)
+    }
+
     pub fn step(&mut self, by: isize) {
         self.chosen =
             self.chosen.saturating_add_signed(by).min(self.listed.len().saturating_sub(1));
@@ -127,10 +145,14 @@ impl Rooms {
     }
 
     pub fn room_at(&self, position: Position) -> Option<&Name> {
-        self.listed.get(pane::row_at(self.area, self.top, position)?).map(|listed| &listed.name)
+        let row = pane::row_at(self.area, self.top, position).filter(|row| *row < self.shown)?;
+        self.listed.get(row).map(|listed| &listed.name)
     }
 
     fn mark(&self, listed: &Listed, me: &Name) -> (Role, String) {
+        if listed.is_archived {
+            return (Role::Faint, "archived".into());
+        }
         let Some(state) = &listed.state else { return (Role::Error, "!".into()) };
         let unseen =
             state.head.saturating_sub(self.seen.get(&listed.name).copied().unwrap_or(state.head));
@@ -160,7 +182,9 @@ impl Rooms {
         focused: bool,
         theme: &Theme,
     ) {
-        let (count, height) = (self.listed.len(), usize::from(area.height.saturating_sub(2)));
+        // The archived ones show only while the list has the keys.
+        let count = self.listed.partition_point(|listed| focused || !listed.is_archived);
+        let height = usize::from(area.height.saturating_sub(2));
         let title = if count > height { format!("Rooms · {count}") } else { "Rooms".into() };
         let mut block = pane::block(&title, focused, theme);
         let others = self.listed.iter().filter(|listed| listed.name != session.status.room);
@@ -175,11 +199,12 @@ impl Rooms {
         if !focused {
             self.chosen = current.unwrap_or(0);
         }
-        self.top = pane::keep_in_view(self.top, self.chosen, height);
+        self.top = pane::keep_in_view(self.top, self.chosen.min(count.saturating_sub(1)), height);
+        self.shown = count;
         // Its rows take the place of the padding.
         pane::list_scrollbar(frame, self.area.inner(Margin::new(1, 0)), self.top, count, theme);
         for (place, (index, listed)) in
-            self.area.rows().zip(self.listed.iter().enumerate().skip(self.top))
+            self.area.rows().zip(self.listed[..count].iter().enumerate().skip(self.top))
         {
             let is_current = current == Some(index);
             // The rest of the screen tells the state of the current room, and sooner.

@@ -13,6 +13,7 @@ use crate::dialogs::Confirm;
 use crate::session::{
     Action, Confirmation, Grounds, Page, Responded, Response, ScreenCommand, Subject, Typed, View,
 };
+use crate::welcome::Welcome;
 use crate::{editor, new_room, replay};
 
 fn view<'a>(draft: &'a str, transcript: &'a Transcript) -> View<'a> {
@@ -20,7 +21,7 @@ fn view<'a>(draft: &'a str, transcript: &'a Transcript) -> View<'a> {
         Some(entry) => vec![entry],
         None => transcript.entries_in_view().collect(),
     };
-    View { draft: message(draft), selected: transcript.selected, entries }
+    View { draft: message(draft), selected: transcript.selected, entries, room: None }
 }
 
 /// The draft as it would be sent. A command that is half typed is no message.
@@ -30,12 +31,14 @@ fn message(draft: &str) -> &str {
 
 impl RoomScreen {
     pub(super) fn carry_out(&mut self, action: Action, argument: &str, cx: &mut Cx) -> Outcome {
-        let view = view(self.composer.text(), &self.transcript);
+        let room = self.rooms.chosen().filter(|_| self.focus == Focus::Rooms);
+        let view = View { room, ..view(self.composer.text(), &self.transcript) };
         let response = self.session.dispatch(action, argument, &view, &*cx.host)?;
         self.render(action, response, cx)
     }
 
     fn render(&mut self, action: Action, response: Response, cx: &mut Cx) -> Outcome {
+        self.rooms.look_again();
         match response {
             Response::All(all) => all.into_iter().try_for_each(|it| self.render(action, it, cx))?,
             Response::Say(sentence) => cx.tell(sentence),
@@ -53,6 +56,15 @@ impl RoomScreen {
             Response::Show(Page { title, content }) => pages::open(title, content, None, cx),
             Response::ShowEntry(entry) => self.jump(entry.seq, ""),
             Response::GoTo(place) => self.go_to(place, cx)?,
+            Response::NoRoomLeft => {
+                cx.close();
+                cx.open(Welcome::new(self.session.me.clone(), Self::replace_top));
+            }
+            Response::WithoutDrivers { room, then } => {
+                self.drivers.stop(&room);
+                let response = then(&mut self.session, &*cx.host)?;
+                self.render(action, response, cx)?
+            }
             Response::Background { notice, work } => {
                 cx.spawn(work, move |then, cx| {
                     continue_with(action, cx, |room, cx| then(&mut room.session, &*cx.host))

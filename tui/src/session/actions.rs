@@ -7,6 +7,7 @@ use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respon
 use super::response::{Movement, Responded, Response, ScreenCommand};
 use super::{
     Session, again, attachments, attempts, changes, commands, council, parse, requests, seats,
+    tidying,
 };
 use crate::Host;
 use crate::commands::{Action as _, commands};
@@ -123,6 +124,16 @@ commands! {
             => full_screen(ScreenCommand::Side);
         Fork { name: "fork", takes: "[NAME] [ENTRY]", about: "Copy the room up to an entry, to try another path" }
             => respond(commands::fork).prompting("Fork", "The new room's name").local();
+        Redact { name: "redact", takes: "[TEXT]", about: "Go on in a copy of the room with a secret blanked" }
+            => respond(tidying::redact).prompting("Redact", "The text to blank").local().when(Session::is_moderator);
+        Rename { name: "rename", takes: "[ROOM] [NAME]", keys: "r", hint: "rename", about: "Give this room, or ROOM, another name" }
+            => respond(tidying::rename).local();
+        Archive { name: "archive", takes: "[ROOM]", keys: "a", hint: "archive", about: "Leave a room out of lists" }
+            => respond(tidying::archive).local();
+        Unarchive { name: "unarchive", takes: "[ROOM]", keys: "a", hint: "unarchive", about: "List an archived room again" }
+            => respond(tidying::unarchive).local();
+        Delete { name: "delete", takes: "[ROOM]", keys: "D", hint: "delete", about: "Delete a room for good; asks first" }
+            => respond(tidying::delete).local();
         Export { name: "export", takes: "[FILE]", about: "Save the room as .html, .md or .jsonl" }
             => respond(commands::export);
         Open { name: "open", takes: "[ROOM]", keys: "ctrl+o", about: "Go to another room" }

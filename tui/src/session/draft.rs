@@ -52,6 +52,11 @@ impl DraftFile {
         })
     }
 
+    /// For a room that no longer has this name, so that its file is not made again.
+    pub fn abandon(&self) {
+        self.text.take();
+    }
+
     /// Written over the old text and cut afterwards, so the file is at no moment empty. That is
     /// also quick enough to do for every key, where a rename would start a flush.
     fn write(&self, text: &str) -> io::Result<()> {

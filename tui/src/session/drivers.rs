@@ -49,6 +49,11 @@ impl RoomDrivers {
         Ok(())
     }
 
+    /// Returns once the room's agents have left it.
+    pub fn stop(&mut self, room: &Name) {
+        self.rooms.retain(|attended| attended.room != *room);
+    }
+
     /// What quitting now would stop.
     pub fn objection(&self) -> Option<String> {
         let writing = self.rooms.iter().flat_map(|attended| attended.drivers.writing());

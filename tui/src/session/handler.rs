@@ -2,7 +2,7 @@
 //! and what it does.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Entry, Kind, Status};
+use substrate_turns::{Act, Entry, Kind, Name, Status};
 
 use super::Session;
 use super::parse::{Words, entry_number};
@@ -123,6 +123,8 @@ pub struct View<'a> {
     pub selected: Option<u64>,
     /// The selected entry, or else those in view, newest first.
     pub entries: Vec<&'a Entry>,
+    /// The room that is chosen, while the list of rooms has the keys.
+    pub room: Option<&'a Name>,
 }
 
 impl Subject {

@@ -20,6 +20,7 @@ mod response;
 mod search;
 mod seats;
 mod sending;
+mod tidying;
 mod typed;
 mod wording;
 

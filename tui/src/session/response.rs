@@ -2,7 +2,7 @@
 
 use substrate_kernel::Problem;
 use substrate_themes::Role;
-use substrate_turns::Entry;
+use substrate_turns::{Entry, Name};
 
 use super::{Place, Session};
 use crate::Host;
@@ -30,6 +30,13 @@ pub enum Response {
     Show(Page),
     ShowEntry(Entry),
     GoTo(Place),
+    /// The last room was deleted.
+    NoRoomLeft,
+    /// Made by `Response::without_drivers`.
+    WithoutDrivers {
+        room: Name,
+        then: Continuation,
+    },
     /// Made by `Response::background`.
     Background {
         notice: &'static str,
@@ -48,6 +55,15 @@ impl Response {
 
     pub fn say(sentence: impl Into<String>) -> Responded {
         Ok(Self::Say(sentence.into()))
+    }
+
+    /// Stops the agents that this screen drives in `room`, and does `then`. They start again when
+    /// that room is next shown.
+    pub fn without_drivers(
+        room: Name,
+        then: impl FnOnce(&mut Session, &dyn Host) -> Responded + 'static,
+    ) -> Responded {
+        Ok(Self::WithoutDrivers { room, then: Box::new(then) })
     }
 
     /// Does slow `work` without holding up the keys, and `then` with its result. `notice`, which

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use substrate_durable::{folder_of, lock_within};
+use substrate_durable::{children, folder_of, lock_within};
 use substrate_kernel::Usage;
 use substrate_text::OrLog;
 use substrate_turns::{Name, Space};
@@ -22,6 +22,8 @@ const DRIVERS: &str = "drivers";
 
 pub(super) struct Claim {
     space: Space,
+    /// The start of the hash of the room's first entry.
+    pub opening: String,
     /// Under `local/drivers`.
     name: PathBuf,
     file: File,
@@ -75,7 +77,7 @@ impl Claim {
         local: Option<&Name>,
         seat: &Name,
     ) -> Result<Self, Error> {
-        let opening: String = opening.chars().filter(char::is_ascii_hexdigit).take(16).collect();
+        let opening = start_of(opening);
         let room = local.map_or_else(|| format!("{opening}@remote"), Name::key);
         let name = Path::new(&opening).join(seat.key());
         let failed = |error| Error::file(&space.local(DRIVERS).join(&name))(error);
@@ -88,7 +90,8 @@ impl Claim {
         let in_state = in_state.and_then(|folder| File::create(folder.join(seat.key())));
         let _in_state = in_state.ok().map(hold).transpose()?;
         let file = hold(open(space, &name).map_err(failed)?)?;
-        Ok(Self { space: space.clone(), name, progress: left_behind(&file), file, _in_state })
+        let progress = left_behind(&file);
+        Ok(Self { space: space.clone(), opening, name, progress, file, _in_state })
     }
 
     /// Not synced: after a power cut the worst is that the agent is asked again.
@@ -115,6 +118,23 @@ impl Claim {
         }
         Ok(())
     }
+}
+
+/// An altered entry can state any hash, and this becomes a path.
+fn start_of(opening: &str) -> String {
+    opening.chars().filter(char::is_ascii_hexdigit).take(16).collect()
+}
+
+/// Where the progress of a room's seats is kept.
+pub(crate) fn folder(space: &Space, opening: &str) -> Option<PathBuf> {
+    Some(start_of(opening)).filter(|it| !it.is_empty()).map(|it| space.local(DRIVERS).join(it))
+}
+
+/// The seats of a room that this user has ever driven.
+pub(crate) fn driven_seats(space: &Space, room: &Name) -> impl Iterator<Item = Name> + use<> {
+    let folder = space.in_state(Path::new(DRIVERS).join(room.key()));
+    let files = folder.into_iter().flat_map(|folder| children(&folder));
+    files.filter_map(|file| file.file_name()?.to_str()?.parse().ok())
 }
 
 /// What the driver before this one was doing.

@@ -81,7 +81,7 @@ fn checkout(turn: &Turn) -> Result<Checkout, Problem> {
     let (space, owner) = (&turn.room.shared.space, turn.room.name.key());
     Ok(Checkout::prepare(
         space.project(),
-        &changes::state_folder(space, "checkouts")?,
+        &changes::state_folder(space, changes::CHECKOUTS)?,
         &owner,
         sharing,
     )?)

@@ -20,7 +20,7 @@
 
 mod answer;
 mod brief;
-mod claim;
+pub(crate) mod claim;
 mod coding;
 mod council;
 mod drivers;
@@ -40,7 +40,7 @@ mod turn;
 mod turns_under_way;
 mod waiter;
 mod wakeups;
-mod withheld;
+pub(crate) mod withheld;
 
 pub use drivers::{Drivers, Stopper};
 pub(crate) use inputs::{BRIEFING, MISSED, briefing_input};

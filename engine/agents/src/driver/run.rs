@@ -36,6 +36,8 @@ pub(super) fn start(turn: &mut Turn) -> Result<Outcome, Interruption> {
         Briefing::Transcript(outline) => brief::briefed(turn, topology, outline),
     };
     let run = run.label("room", &turn.status.room).label("seat", &turn.room.name);
+    // A room can be renamed.
+    let run = run.label("opening", &turn.claim.opening);
     follow(turn, run)
 }
 

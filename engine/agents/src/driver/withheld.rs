@@ -7,22 +7,41 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use substrate_bus::{Record, Store};
+use substrate_durable::children;
 use substrate_text::{OrLog, git_ignore};
 use substrate_turns::{Name, Seat, Space, Status};
 
 use super::shared::Shared;
+use crate::Error;
 
 fn folder(space: &Space) -> PathBuf {
     space.runs().join(".withheld")
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|child| child.path())
-}
-
 /// The rounds that wait.
 fn rounds(space: &Space) -> impl Iterator<Item = PathBuf> + use<> {
     children(&folder(space))
+}
+
+/// The room's key, and the entry that began the round.
+fn parse(round: &Path) -> Option<(&str, u64)> {
+    let (room, since) = round.file_name()?.to_str()?.split_once('+')?;
+    Some((room, since.parse().ok()?))
+}
+
+/// Those of one room, each with the entry that began it.
+pub(crate) fn rounds_of(space: &Space, room: &Name) -> impl Iterator<Item = (PathBuf, u64)> {
+    rounds(space).filter_map(|round| {
+        let (_, since) = parse(&round).filter(|(key, _)| *key == room.key())?;
+        Some((round, since))
+    })
+}
+
+pub(crate) fn rename_room(space: &Space, old: &Name, new: &Name) -> Result<(), Error> {
+    rounds_of(space, old).try_for_each(|(round, since)| {
+        let renamed = folder(space).join(format!("{}+{since}", new.key()));
+        fs::rename(&round, renamed).map_err(Error::file(&round))
+    })
 }
 
 /// A remote room's rounds are kept apart, since only a driver with its URL can tell when they end.
@@ -62,9 +81,7 @@ fn has_revealed(status: &Status, since: u64) -> bool {
 /// Whatever fails is tried again at the next release.
 fn release(space: &Space, is_over: impl Fn(&str, u64) -> bool) {
     for round in rounds(space) {
-        let name = round.file_name().and_then(|name| name.to_str()?.split_once('+'));
-        if !name.is_some_and(|(room, since)| since.parse().is_ok_and(|since| is_over(room, since)))
-        {
+        if !parse(&round).is_some_and(|(room, since)| is_over(room, since)) {
             continue;
         }
         let runs = round.join("runs");

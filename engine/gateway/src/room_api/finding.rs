@@ -20,7 +20,7 @@ impl RoomApi {
     pub(super) fn rooms(&self, arguments: &Arguments) -> Result<Reply, Problem> {
         let names = match &self.invite {
             Some((room, _)) => vec![room.clone()],
-            None => self.space.room_names()?,
+            None => self.space.unarchived_room_names()?,
         };
         let skip = arguments.get("skip").unwrap_or(0);
         let you = self.name.as_ref().map_or("an onlooker", |name| name.as_str());

@@ -230,6 +230,17 @@ impl PresenceFiles {
         meeting.participants().map(presence).collect()
     }
 
+    /// Everyone for whom a process is in the room now. It reads no entry.
+    pub fn held(&self) -> Vec<Name> {
+        let held = |path: PathBuf| {
+            let name = path.file_name()?.to_str()?.strip_suffix("+activity")?.parse().ok()?;
+            File::open(&path).ok()?.try_lock().is_err().then_some(name)
+        };
+        substrate_durable::children(&self.space.path().join(&self.folder))
+            .filter_map(held)
+            .collect()
+    }
+
     fn activity(&self, name: &Name, holds_floor: bool) -> Option<Activity> {
         let file = File::open(self.path(name, "activity")).ok()?;
         let stated = first_value(&file)?;

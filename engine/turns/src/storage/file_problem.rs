@@ -45,6 +45,7 @@ pub(crate) fn file_problem(error: Error) -> Problem {
         Error::NoRoom { name, rooms, .. } => (Usage, "no_such_room",
             hint![did_you_mean(name, rooms.iter().map(String::as_str)), Remedy::ListRooms, " lists them, and `substrate new` makes one."]),
         Error::RoomExists { name } => (Usage, "room_exists", format!("Choose another name, or open it with `substrate tui {name}`.").into()),
+        Error::NameKept { name } => (Usage, "room_exists", format!("Choose another name, or free this one with `substrate room delete {name}`.").into()),
         Error::Busy { .. } => (Failed, "busy", "Look for a suspended `substrate` process, and resume or end it.".into()),
         Error::Damaged { room, damage: Damage::Conflict, .. } => (Damaged, "damaged",
             hint![Run(Repair.of(room)), ". It keeps your history, and moves the other to a fork."]),

@@ -3,8 +3,11 @@
 use serde::Serialize;
 use substrate_durable as durable;
 use substrate_kernel::{Class, Problem, Remedy, hint};
-use substrate_rooms::{Condition, Divergence, EntryFile, Error, Histories, Name, Room};
+use substrate_rooms::{
+    AttachmentFile, Condition, Divergence, EntryFile, Error, Histories, Name, Room,
+};
 
+use crate::storage::redaction::{Redacted, Redaction};
 use crate::storage::store::{Loaded, Trust};
 use crate::storage::{attachments, reading, store};
 use crate::{
@@ -29,18 +32,60 @@ impl Space {
         reader: Option<Name>,
     ) -> Result<Status, Problem> {
         let room = self.room(room)?;
-        let (at, meeting) = match (at, store::current(&room)) {
+        let origin = self.origin_of_fork(&room, at, reader.as_ref())?;
+        let history = with_attachments(&room, room.entries(1, origin.seq));
+        self.copy(new, &origin, history).map_err(file_problem)?;
+        self.seat(new, reader)?.status()
+    }
+
+    /// As `fork`, with some texts blanked.
+    pub fn fork_redacted(
+        &self,
+        room: &str,
+        new: &Name,
+        at: Option<u64>,
+        reader: Option<Name>,
+        redaction: &Redaction,
+    ) -> Result<(Status, Redacted), Problem> {
+        let room = self.room(room)?;
+        let origin = self.origin_of_fork(&room, at, reader.as_ref())?;
+        let found = redaction.rehearse(&room, origin.seq)?;
+        let blanked = with_attachments(&room, room.entries(1, origin.seq)).map(|copy| {
+            let (mut file, mut attached) = copy?;
+            redaction.apply(&mut file, &mut attached);
+            Ok((file, attached))
+        });
+        let origin = Origin { redacted: found.places, ..origin };
+        self.copy(new, &origin, blanked).map_err(file_problem)?;
+        Ok((self.seat(new, reader)?.status()?, found))
+    }
+
+    /// The first of `ROOM-WORD`, `ROOM-WORD-2` and so on that no room has.
+    pub fn free_name(&self, room: &Name, word: &str) -> Result<Name, Problem> {
+        let is_taken = |name: &Name| self.files.room_or_spares(name).is_ok();
+        let free = names_after(room, word).find(|name| !name.as_ref().is_ok_and(is_taken));
+        free.expect("the names never end").map_err(file_problem)
+    }
+
+    /// Fails if the room can't be forked there.
+    fn origin_of_fork(
+        &self,
+        room: &Room,
+        at: Option<u64>,
+        reader: Option<&Name>,
+    ) -> Result<Origin, Problem> {
+        let (at, meeting) = match (at, store::current(room)) {
             (at, Ok(state)) => (at.unwrap_or(state.meeting.head), state.meeting),
             (Some(at), Err(Error::Damaged { .. })) => {
-                (at, store::fold(&room, at.max(1)).map_err(file_problem)?.meeting)
+                (at, store::fold(room, at.max(1)).map_err(file_problem)?.meeting)
             }
             (_, Err(error)) => return Err(file_problem(error)),
         };
         if !(1..=meeting.head).contains(&at) {
             return Err(Refusal::NoSuchEntry(at).explain(room.name(), &meeting));
         }
-        if let Some(seq) = reading::first_withheld(&room, &meeting, reader.as_ref(), 1, at)
-            .map_err(file_problem)?
+        if let Some(seq) =
+            reading::first_withheld(room, &meeting, reader, 1, at).map_err(file_problem)?
         {
             let message = format!("Entry {seq} is withheld until the blind round is over.");
             let at = Remedy::Flag { name: "at".into(), value: Some((seq - 1).to_string()) };
@@ -48,16 +93,15 @@ impl Space {
             return Err(Problem::new(Class::Refused, "blind_round", message, hint));
         }
         // An entry whose front matter is lost can't be copied, and is refused here.
-        let then = store::fold_with(&room, at, Trust::Any).map_err(file_problem)?.meeting;
+        let then = store::fold_with(room, at, Trust::Any).map_err(file_problem)?.meeting;
         let [first, last] =
             [1, at].map(|seq| room.entry_or_marked(seq, None).map_err(file_problem));
-        let mut origin = origin_at(&room, Some(first?), at, last?.hash).map_err(file_problem)?;
+        let mut origin = origin_at(room, Some(first?), at, last?.hash).map_err(file_problem)?;
         if then.budget_ends().is_some() {
             origin.restarts.retain(|restart| restart.seq != at);
             origin.restarts.push(Restart { seq: at, at: origin.forked });
         }
-        self.copy(&room, new, &origin, room.entries(1, at)).map_err(file_problem)?;
-        self.seat(new, reader)?.status()
+        Ok(origin)
     }
 
     /// Gives a history that parts from `room`'s a room of its own, or adds to the one that an
@@ -70,36 +114,32 @@ impl Space {
     ) -> Result<(Name, bool), Error> {
         let first = histories.own_entries(other.common.min(1)).next().transpose()?;
         let origin = origin_at(room, first, other.common, histories.hash_at(other.common).into())?;
-        let stem: String = room.name().as_str().chars().take(50).collect();
-        let mut attempt = 1;
+        let mut names = names_after(room.name(), "fork");
         loop {
-            let suffix = if attempt == 1 { String::new() } else { format!("-{attempt}") };
-            let name: Name = format!("{stem}-fork{suffix}").parse()?;
+            let name = names.next().expect("the names never end")?;
             let history =
                 histories.own_entries(other.common).chain(other.entries.iter().cloned().map(Ok));
-            match self.copy(room, &name, &origin, history) {
+            match self.copy(&name, &origin, with_attachments(room, history)) {
                 Err(Error::RoomExists { .. }) => {}
                 copied => return copied.map(|()| (name, true)),
             }
             if let Some(has_grown) = complete(room, &self.files.room(&name)?, &origin, other)? {
                 return Ok((name, has_grown));
             }
-            attempt += 1;
         }
     }
 
     /// The first entry gains the origin, so the chain is made anew from there.
     fn copy(
         &self,
-        from: &Room,
         new: &Name,
         origin: &Origin,
-        history: impl Iterator<Item = Result<EntryFile, Error>>,
+        history: impl Iterator<Item = Result<(EntryFile, Vec<AttachmentFile>), Error>>,
     ) -> Result<(), Error> {
         let mut origin = Some(serde_json::to_value(origin).expect("an origin is JSON"));
         let mut previous = String::new();
-        let resealed = history.map(|file| {
-            let EntryFile { mut fields, body, condition, .. } = file?;
+        let resealed = history.map(|copy| {
+            let (EntryFile { mut fields, body, condition, .. }, attached) = copy?;
             fields.extend(origin.take().map(|origin| ("origin".to_owned(), origin)));
             // A new hash must not vouch for what the old one did not.
             if matches!(condition, Condition::Altered | Condition::Unchecked) {
@@ -107,11 +147,29 @@ impl Space {
             }
             let file = EntryFile::seal(&previous, fields, body);
             previous.clone_from(&file.hash);
-            let attached = attachments::of_entry(from, &file);
             Ok((file, attached))
         });
         store::begin(&self.files.create_room(new, resealed)?)
     }
+}
+
+fn with_attachments(
+    room: &Room,
+    history: impl Iterator<Item = Result<EntryFile, Error>>,
+) -> impl Iterator<Item = Result<(EntryFile, Vec<AttachmentFile>), Error>> {
+    history.map(|file| {
+        let file = file?;
+        let attached = attachments::of_entry(room, &file);
+        Ok((file, attached))
+    })
+}
+
+fn names_after(room: &Name, word: &str) -> impl Iterator<Item = Result<Name, Error>> {
+    let stem: String = room.as_str().chars().take(50).collect();
+    (1_u64..).map(move |number| match number {
+        1 => format!("{stem}-{word}").parse(),
+        _ => format!("{stem}-{word}-{number}").parse(),
+    })
 }
 
 /// Adds to `fork` what it lacks of `other`, and says whether there was any. `None` if it has
@@ -165,7 +223,7 @@ fn origin_at(
     let earlier = first.and_then(|first| first.details.origin().cloned());
     let mut restarts = earlier.map(|origin| origin.restarts).unwrap_or_default();
     restarts.retain(|restart| restart.seq <= seq);
-    Ok(Origin { room: room.name().clone(), seq, hash, forked: Time::now(), restarts })
+    Ok(Origin { room: room.name().clone(), seq, hash, forked: Time::now(), restarts, redacted: 0 })
 }
 
 impl CommonHistory {

@@ -113,7 +113,12 @@ impl Meeting {
 
 impl fmt::Display for Origin {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "Forked from {} at #{}.", self.room, self.seq)
+        write!(formatter, "Forked from {} at #{}", self.room, self.seq)?;
+        match self.redacted {
+            0 => write!(formatter, "."),
+            1 => write!(formatter, ", with text redacted in 1 place."),
+            places => write!(formatter, ", with text redacted in {places} places."),
+        }
     }
 }
 

@@ -21,6 +21,9 @@ use crate::error::{Doing, Error, Result};
 use crate::paths::Workspace;
 use crate::stamp::Stamp;
 
+/// In a history's folder, with the files as they were before each revert.
+pub const REPLACED: &str = "replaced";
+
 /// Time for a turn that was just stopped to end.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 /// Always the same, so that a second try clears what the first left.
@@ -114,7 +117,7 @@ impl History {
     fn keep_copies(&self, store: &Store, plan: &Plan) -> Result<Option<PathBuf>> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let (folder, mut kept) =
-            (self.folder.join("replaced").join(now.as_micros().to_string()), None);
+            (self.folder.join(REPLACED).join(now.as_micros().to_string()), None);
         for (path, edit) in each(plan) {
             let Some(contents) =
                 edit.before.as_ref().map(|it| store.read(it)).transpose()?.flatten()

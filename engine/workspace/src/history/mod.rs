@@ -26,7 +26,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use substrate_durable::{Lock, make_private_folder};
+use substrate_durable::{Lock, children, make_private_folder};
 
 pub use self::apply::{Applied, Preview};
 pub use self::attribution::{Step, StepId, StepKind};
@@ -81,8 +81,6 @@ impl History {
 
     /// A turn may have run in another worktree or copy of the project, so all histories are tried.
     fn turn(&self, name: &str) -> Result<(Store, Turn)> {
-        let children =
-            |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
         let others = self.folder.ancestors().nth(2).into_iter().flat_map(children);
         let others = others.filter_map(|it| Some(it.join(self.folder.file_name()?)));
         let all = std::iter::once(&self.folder).chain(&self.old_folder).cloned().chain(others);

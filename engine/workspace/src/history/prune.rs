@@ -3,14 +3,22 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use super::snapshot::Snapshot;
+use substrate_durable::{children, remove_tree};
+
+use super::apply::REPLACED;
+use super::snapshot::{INDEX, Snapshot};
 use super::store::Store;
 use super::turn::{Edit, Turn, Version};
+use super::{History, MOVED_FROM_FORMAT_1};
 use crate::error::{Doing, Result};
+use crate::index::Known;
 
 /// How much is kept for the latest turns, besides the workspace as it is now.
 pub const KEPT_BYTES: u64 = 512 << 20;
+/// For a turn that is just ending.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Does nothing until twice `kept_bytes` has piled up, so that it is seldom needed.
 pub fn prune(snapshot: &mut Snapshot, latest: &Path, kept_bytes: u64) -> Result<()> {
@@ -33,6 +41,63 @@ pub fn prune(snapshot: &mut Snapshot, latest: &Path, kept_bytes: u64) -> Result<
         std::fs::remove_file(&path).doing("remove", &path)?;
     }
 
+    copy_to_new_segment(store, &mut turns, index.files.values_mut())?;
+    snapshot.save()?;
+    snapshot.store.remove_old_segments()
+}
+
+impl History {
+    /// Removes these turns, and the versions of files that no other turn has.
+    pub fn forget<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let files: HashSet<_> = names.into_iter().map(|it| Turn::path("".as_ref(), it)).collect();
+        let is_named =
+            |turn: &Path| turn.file_name().is_some_and(|it| files.contains(Path::new(it)));
+        for folder in self.own_folders() {
+            if children(&folder).any(|turn| is_named(&turn)) {
+                let _lock = self.lock("the deletion of a room", PATIENCE)?;
+                remove_turns(&folder, is_named)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the turns, and the copies that reverts kept, that are from before this time.
+    pub fn forget_older(&self, before: SystemTime) -> Result<()> {
+        let _lock = self.lock("`substrate prune`", PATIENCE)?;
+        let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+        let is_old = |path: &Path| {
+            let began = Turn::load(path).ok().flatten().and_then(|turn| turn.began);
+            began.or_else(|| changed(path)).is_some_and(|time| time < before)
+        };
+        self.own_folders().try_for_each(|folder| remove_turns(&folder, is_old))?;
+        let mut old = children(&self.folder.join(REPLACED)).filter(|copies| is_old(copies));
+        Ok(old.try_for_each(|copies| remove_tree(&copies))?)
+    }
+
+    fn own_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let moved = children(&self.folder.join(MOVED_FROM_FORMAT_1));
+        let all = [self.folder.clone()].into_iter().chain(self.old_folder.clone()).chain(moved);
+        all.filter(|folder| folder.is_dir())
+    }
+}
+
+/// The copy of the workspace goes too, and the next turn makes it again.
+fn remove_turns(folder: &Path, is_unwanted: impl Fn(&Path) -> bool) -> Result<()> {
+    let mut store = Store::open(folder)?;
+    let (unwanted, mut kept): (Vec<_>, Vec<_>) =
+        turns(&store).into_iter().partition(|(path, _)| is_unwanted(path));
+    remove_tree(&folder.join(INDEX))?;
+    copy_to_new_segment(&mut store, &mut kept, [].into_iter())?;
+    store.remove_old_segments()?;
+    // Last, so that they are found again if this is cut short.
+    Ok(unwanted.iter().try_for_each(|(path, _)| remove_tree(path))?)
+}
+
+fn copy_to_new_segment<'a>(
+    store: &mut Store,
+    turns: &mut [(PathBuf, Turn)],
+    current: impl Iterator<Item = &'a mut Known>,
+) -> Result<()> {
     store.begin_segment()?;
     let mut moved = HashMap::new();
     let mut new_offset = |version: &Version| -> Result<Option<u64>> {
@@ -45,16 +110,14 @@ pub fn prune(snapshot: &mut Snapshot, latest: &Path, kept_bytes: u64) -> Result<
         moved.insert(version.place, offset);
         Ok(offset)
     };
-    for known in index.files.values_mut() {
+    for known in current {
         known.offset = new_offset(&Version::from(*known))?;
     }
     for version in turns.iter_mut().flat_map(|(_, turn)| versions(turn)) {
         version.place = new_offset(version)?.zip(version.place.map(|(_, length)| length));
     }
     store.sync()?;
-    turns.iter().try_for_each(|(path, turn)| turn.save(path))?;
-    snapshot.save()?;
-    snapshot.store.remove_old_segments()
+    turns.iter().try_for_each(|(path, turn)| turn.save(path))
 }
 
 /// Every turn that can be read, with its file.

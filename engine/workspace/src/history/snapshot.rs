@@ -18,6 +18,7 @@ use crate::index::{Change, Index, Known};
 use crate::paths::Workspace;
 use crate::stamp::{Hash, Stamp};
 
+pub const INDEX: &str = "index";
 /// The saved index is renewed when this share of its files, or this much, has been read since.
 const SAVE_AT_ONE_IN: usize = 100;
 const SAVE_AT_BYTES: u64 = 16 << 20;
@@ -148,12 +149,12 @@ impl Snapshot {
         );
         let bytes = postcard::to_allocvec(&saved).expect("it is plain data");
         self.unsaved = (0, 0);
-        Ok(replace(&self.store.folder.join("index"), &bytes, Access::Private)?)
+        Ok(replace(&self.store.folder.join(INDEX), &bytes, Access::Private)?)
     }
 }
 
 fn load(store: &Store) -> Option<Index> {
-    let bytes = std::fs::read(store.folder.join("index")).ok()?;
+    let bytes = std::fs::read(store.folder.join(INDEX)).ok()?;
     let (pinned, files): Saved = postcard::from_bytes(&bytes).ok()?;
     let is_stored = |it: &Known| it.offset.is_none_or(|offset| store.holds(offset, it.stamp.bytes));
     files.iter().all(|(_, known)| is_stored(known)).then_some(())?;

@@ -1,0 +1,71 @@
+//! What is done to a room as a whole: renaming, archiving and deleting it. No entry changes.
+
+use std::fs;
+
+use substrate_durable::{self as durable, Access, UNFINISHED, folder_of};
+
+use crate::error::{Error, cannot};
+use crate::name::Name;
+use crate::room::Room;
+use crate::space::Space;
+
+/// It holds the number of the room's last entry at the time.
+const ARCHIVED: &str = "archived";
+
+impl Room {
+    /// A new entry brings a room back, so that nothing is said or spent out of sight.
+    pub fn is_archived(&self) -> bool {
+        let text = substrate_text::read_file(&self.path().join(ARCHIVED), 1024).ok();
+        let last = text.and_then(|text| text.trim().parse::<u64>().ok());
+        last.is_some_and(|last| !self.has_entry(last.saturating_add(1)))
+    }
+
+    /// `last` is the number of its last entry.
+    pub fn archive(&self, last: u64) -> Result<(), Error> {
+        let text = format!("{last}\n");
+        Ok(durable::replace(&self.path().join(ARCHIVED), text.as_bytes(), Access::Usual)?)
+    }
+
+    pub fn unarchive(&self) -> Result<(), Error> {
+        durable::remove_tree(&self.path().join(ARCHIVED))?;
+        Ok(durable::sync(self.path())?)
+    }
+
+    /// The room goes in one step, so that no crash leaves half of it. Its spare copies go last,
+    /// since by them a deletion that was cut short can be found and finished.
+    pub fn delete(&self) -> Result<(), Error> {
+        let rooms = folder_of(self.path());
+        let removed = rooms.join(format!("{UNFINISHED}-deleted-{}", self.name().key()));
+        if self.path().symlink_metadata().is_ok() {
+            let _lock = self.entries_path().is_dir().then(|| self.lock()).transpose()?;
+            durable::remove_tree(&removed)?;
+            fs::rename(self.path(), &removed).map_err(cannot("remove", self.path()))?;
+            durable::sync(rooms)?;
+        }
+        durable::remove_tree(&removed)?;
+        Ok(self.state_folder().map_or(Ok(()), durable::remove_tree)?)
+    }
+}
+
+impl Space {
+    /// It may also be only the letter case that changes.
+    pub fn rename_room(&self, room: &Room, new: &Name) -> Result<Room, Error> {
+        let (_entries, names) = (room.lock()?, self.lock_names()?);
+        let (renamed, is_same_name) = (self.spelt(new), room.name() == new);
+        if !is_same_name {
+            self.refuse_taken(new)?;
+            // They belong to a room that another branch may have.
+            if renamed.has_spares() {
+                return Err(Error::NameKept { name: new.to_string() });
+            }
+        }
+        fs::rename(room.path(), renamed.path()).map_err(cannot("rename", room.path()))?;
+        names.sync_all().map_err(cannot("sync", folder_of(room.path())))?;
+        let folders = room.state_folder().zip(renamed.state_folder());
+        if let Some((old, new)) = folders.filter(|(old, _)| !is_same_name && old.exists()) {
+            durable::remove_tree(new)?;
+            fs::rename(old, new).map_err(cannot("rename", old))?;
+        }
+        Ok(renamed)
+    }
+}

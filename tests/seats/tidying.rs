@@ -1,0 +1,131 @@
+//! Redacting, renaming, deleting and pruning, in rooms where agents have worked.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use substrate_test_support::mock_model::{Server, text};
+use substrate_test_support::tool_rig::Host;
+use substrate_test_support::{assert_has, eventually};
+
+use crate::coding_agents::{PRESETS, attend};
+use crate::room::Room;
+
+const SECRET: &str = "tulip-4711";
+
+/// The files in the project and the home folder that hold `word`.
+fn holding(room: &Room, word: &str) -> Vec<PathBuf> {
+    let grep = Command::new("grep").args(["-rlF", word]).args([room.path(), room.home()]).output();
+    String::from_utf8(grep.unwrap().stdout).unwrap().lines().map(PathBuf::from).collect()
+}
+
+fn runs(room: &Room) -> usize {
+    room.json_lines(&["runs"]).len()
+}
+
+/// `a` keeps what it is told in a file, and `b` fails.
+fn after_a_leak() -> Room {
+    let room = Room::new("a,b");
+    room.add("a", &["--tools", "write", "--", "sh", "-c", "cat > told.txt; echo Noted."]);
+    room.add_script("b", "exit 1");
+    let _driver = room.attend();
+    room.round(&format!("The password is {SECRET}."));
+    room
+}
+
+#[test]
+fn a_redacted_copy_and_a_deletion_leave_the_secret_nowhere() {
+    let room = after_a_leak();
+    room.json(&["invite", "r", "a"]);
+    room.run_with_input(&["say", "r", "--as", "a"], SECRET.as_bytes());
+    std::fs::remove_file(room.path().join("told.txt")).unwrap();
+    let before = room.entries();
+    let told = room.run(&["fork", "r", "clean", "--redact", SECRET]).ok();
+    assert!(told.contains("redacted in 1 place") && told.contains("sent to a"), "{told}");
+
+    assert_eq!(room.error(&["room", "delete", "r"], 2)["code"], "not_confirmed");
+    assert!(holding(&room, SECRET).len() > 4);
+    room.json(&["room", "delete", "r", "--yes"]);
+    assert_eq!(holding(&room, SECRET), [] as [PathBuf; 0]);
+    assert_eq!((runs(&room), room.stored(".substrate/local/invites")), (0, String::new()));
+    assert_eq!(room.error(&["repair", "r"], 2)["code"], "no_such_room");
+    room.run(&["verify", "clean"]).ok();
+    let after = room.json_lines(&["read", "clean", "--all"]);
+    assert_eq!(
+        (after.len(), &after[1]["body"]),
+        (before.len(), &"The password is [redacted].".into())
+    );
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_deleted_room_is_in_no_session_needs_coding_agents() {
+    for preset in PRESETS {
+        let (room, server) = (Room::new("a"), Server::start(|_| text("Noted.")));
+        room.add("a", &["--preset", preset, "--model", "mock"]);
+        let driver = attend(&room, &server);
+        assert_eq!(room.round(SECRET)[0]["body"], "Noted.");
+        drop(driver);
+        room.json(&["room", "rename", "r", "s"]);
+        room.json(&["room", "delete", "s", "--yes"]);
+        assert_eq!(holding(&room, SECRET), [] as [PathBuf; 0], "{preset}");
+    }
+}
+
+#[test]
+fn a_run_and_its_diff_stay_as_long_as_any_fork_names_them() {
+    for (first, second) in [("r", "fork"), ("fork", "r")] {
+        let room = after_a_leak();
+        room.json(&["fork", "r", "fork"]);
+        room.json(&["room", "delete", first, "--yes"]);
+        assert!(room.run(&["changes", second, "3"]).ok().contains(SECRET));
+        let run = room.json_lines(&["read", second]).remove(2)["run"].take();
+        room.run(&["replay", run.as_str().unwrap(), "--level", "1"]).ok();
+        room.json(&["room", "delete", second, "--yes"]);
+        assert_eq!(runs(&room), 0);
+    }
+}
+
+#[test]
+fn a_room_in_use_is_neither_renamed_nor_deleted() {
+    let room = Room::new("a");
+    room.add_script("a", "echo Here.");
+    let driver = room.attend();
+    room.round("Go.");
+    for command in [&["room", "rename", "r", "s"], &["room", "delete", "r", "--yes"]] {
+        assert_has(&room.error(command, 1), r#"{"code": "in_use"}"#);
+    }
+    drop(driver);
+    room.json(&["room", "rename", "r", "s"]);
+    assert_eq!(runs(&room), 1);
+}
+
+#[test]
+fn pruning_frees_what_is_old_and_idle_and_the_next_turn_reverts() {
+    let room = after_a_leak();
+    let mut host = Host::start(&room, &[]);
+    host.environment(serde_json::json!({}))
+        .call("Write", serde_json::json!({"path": "x", "content": "x".repeat(99_000)}));
+    let disk = || {
+        let found = room.run(&["doctor", "--json"]).stdout;
+        let last: serde_json::Value = serde_json::from_str(found.lines().last().unwrap()).unwrap();
+        ["runs", "snapshots", "tool_environments"].map(|kind| last["bytes"][kind].as_u64().unwrap())
+    };
+    let (before, count) = (disk(), runs(&room));
+    assert!(before.iter().all(|bytes| *bytes > 0) && before[2] > 99_000, "{before:?}");
+    assert_eq!(room.error(&["prune"], 2)["code"], "not_confirmed");
+    room.json(&["prune", "--yes"]);
+    assert_eq!(runs(&room), count);
+    assert!(room.run(&["changes", "r", "3"]).ok().contains(SECRET));
+
+    room.json(&["prune", "--all", "--yes"]);
+    assert!(runs(&room) == 0 && disk()[1] < before[1] && disk()[2] > 99_000);
+    host.process.kill();
+    room.json(&["prune", "--all", "--yes"]);
+    assert_eq!(disk()[2], 0);
+    room.run(&["verify", "r"]).ok();
+
+    let (told, _driver) = (room.read("told.txt"), room.attend());
+    let seq = room.round("Again.")[0]["seq"].to_string();
+    room.chair(&["revert", &seq, "--yes"]);
+    eventually("the file is back", || (room.read("told.txt") == told).then_some(()));
+}
