@@ -1,7 +1,7 @@
 //! What the replay screen asks of a run, and can't do itself without the agents' producers.
 
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;

@@ -143,9 +143,7 @@ pub fn store(context: &Context) -> Result<Store, Problem> {
 
 /// For reading a record. A briefing is rebuilt from the room, which is in the record's own space.
 pub fn registry_of(context: &Context, record: &Record) -> Registry {
-    let space = record.path().ancestors().find(|folder| folder.ends_with(".substrate"));
-    let project = space.and_then(|it| it.parent()).map_or_else(|| context.folder(), Into::into);
-    substrate_agents::registry(&Default::default(), &project)
+    substrate_agents::registry(&Default::default(), &super::for_screen::project_of(context, record))
 }
 
 /// A bundled topology's name stands for its record.

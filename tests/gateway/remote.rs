@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 use substrate_gateway::{Inviter, RemoteSeat};
+use substrate_kernel::Problem;
 use substrate_test_support::{Running, eventually, http, project, text};
-use substrate_turns::{Act, Request, Seat, Space, Work};
+use substrate_turns::{Act, Entry, Request, Seat, Space, Work};
 
 use crate::{Room, assert_has};
 
@@ -180,11 +181,28 @@ fn a_guests_key_is_blanked_before_it_leaves_their_machine() {
 struct NoFiles;
 
 impl substrate_gateway::Project for NoFiles {
-    fn diff(
+    fn diff(&self, _: &Space, _: &Entry) -> Result<String, Problem> {
+        unreachable!("no entry lists files")
+    }
+
+    fn perform(&self, _: &Space, _: &dyn Seat, _: Request) -> Result<Entry, Problem> {
+        unreachable!("nothing is attempted")
+    }
+
+    fn room_diff(&self, _: &Space, _: &dyn Seat) -> Result<String, Problem> {
+        unreachable!("no entry lists files")
+    }
+
+    fn preview_commit(
         &self,
         _: &Space,
-        _: &substrate_turns::Entry,
-    ) -> Result<String, substrate_kernel::Problem> {
-        unreachable!("no entry lists files")
+        _: &dyn Seat,
+        _: Option<&str>,
+    ) -> Result<(String, String), Problem> {
+        unreachable!("nothing is committed")
+    }
+
+    fn commit(&self, _: &Space, _: &dyn Seat, _: Option<&str>) -> Result<(Value, String), Problem> {
+        unreachable!("nothing is committed")
     }
 }

@@ -88,9 +88,8 @@ fn decisions() {
         fields.extend(own.as_object().unwrap().clone());
         let entry = EntryFile::seal(&previous, fields.clone(), "So.".into());
         previous.clone_from(&entry.hash);
-        Ok(entry)
+        Ok((entry, Vec::new()))
     });
-    let entries = entries.map(|file| Ok((file?, Vec::new())));
     Space::find(&case.path()).unwrap().create_room(&"full".parse().unwrap(), entries).unwrap();
     let decide = ["decide", "full", "One more.", "--as", "chair"];
     assert_eq!(text(&case.json(&decide)["kind"]), "decision");

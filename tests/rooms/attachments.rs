@@ -57,7 +57,7 @@ fn verify_finds_a_changed_or_missing_one_and_repair_restores_it() {
     edit(&project, &stored(&entry, 0, "txt"), "limit = 2", "limit = 3");
     remove(&project, &stored(&entry, 1, "png"));
     assert_contains(
-        &project.error(&["verify", "api"], 5)["message"],
+        project.error(&["verify", "api"], 5)["message"].as_str().unwrap(),
         "Entry 2 of `api` attaches stdin.diff",
     );
     assert_eq!(content(&project, "api", "1"), DIFF.as_bytes());

@@ -103,7 +103,8 @@ fn a_room_in_use_is_neither_renamed_nor_deleted() {
 fn pruning_frees_what_is_old_and_idle_and_the_next_turn_reverts() {
     let room = after_a_leak();
     let mut host = Host::start(&room, &[]);
-    host.environment(serde_json::json!({}))
+    host.route
+        .environment(serde_json::json!({}))
         .call("Write", serde_json::json!({"path": "x", "content": "x".repeat(99_000)}));
     let disk = || {
         let found = room.run(&["doctor", "--json"]).stdout;

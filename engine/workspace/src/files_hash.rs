@@ -79,7 +79,7 @@ impl FilesHash {
             {
                 // As much of the mode as Git keeps.
                 let mode = (stamp.kind().is_symlink(), stamp.mode & 0o100 != 0);
-                let _ = all.write_all(path.as_bytes()).and(write!(all, "\0{mode:?}{hash}\n"));
+                let _ = all.write_all(path.as_bytes()).and(writeln!(all, "\0{mode:?}{hash}"));
             }
         }
         all.hash()

@@ -149,10 +149,7 @@ impl Cx {
     pub fn deliver(&mut self, message: String, delivery: Delivery) {
         match self.to_room {
             Some(to_room) => to_room(message, delivery, self),
-            None => {
-                self.copy(message);
-                self.tell("No room is open, so it is copied.");
-            }
+            None => self.copy("the comments, as no room is open", message),
         }
     }
 

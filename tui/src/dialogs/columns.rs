@@ -196,9 +196,12 @@ impl Layer for Columns {
             Compare::PageDown => self.scroll(chosen, page),
             Compare::Top => self.scroll(chosen, isize::MIN),
             Compare::Bottom => self.scroll(chosen, isize::MAX),
-            Compare::Copy => {
-                self.shown.columns.get(chosen).into_iter().for_each(|it| cx.copy(&it.text))
-            }
+            Compare::Copy => self
+                .shown
+                .columns
+                .get(chosen)
+                .into_iter()
+                .for_each(|it| cx.copy("the column", &it.text)),
             Compare::Close => cx.close(),
         }
         Ok(())

@@ -202,10 +202,7 @@ impl Layer for Review {
             Action::PageDown => self.viewport.turn_page(1),
             Action::Select => self.anchor = self.anchor.xor(Some(self.cursor)),
             Action::Comment => self.ask_for_comment(cx),
-            Action::Copy => {
-                cx.copy(self.diff.text());
-                cx.tell("Copied.");
-            }
+            Action::Copy => cx.copy("the diff", self.diff.text()),
             Action::Send => self.close(Delivery::Send, cx),
             Action::Close if self.anchor.take().is_some() => {}
             Action::Close => self.close(Delivery::Draft, cx),

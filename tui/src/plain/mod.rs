@@ -11,7 +11,7 @@ use std::sync::{Arc, mpsc};
 use lines::Line;
 use substrate_kernel::Problem;
 use substrate_text::{escape_controls, escape_line};
-use substrate_turns::{Activity, Entry, Kind, Query};
+use substrate_turns::{Act, Activity, Entry, Kind, Query};
 
 use crate::app::Outcome;
 use crate::session::{Action, RoomDrivers, Session, Typed, why_failed};

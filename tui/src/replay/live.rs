@@ -1,4 +1,4 @@
-//! A run's graph as of its latest event, for a pane of another screen.
+//! A run's graph and text as of its latest event, for a pane of another screen.
 
 use std::time::Duration;
 
@@ -82,6 +82,22 @@ impl LiveGraph {
             fit::cut(spans, width)
         };
         rows.into_iter().map(line).collect()
+    }
+
+    /// The last `bytes` that the latest instance to stream has written, or else of the latest answer.
+    pub fn text(&self, bytes: usize) -> String {
+        let end = |text: &str| fit::tail(text, bytes).to_owned();
+        self.read(|source| {
+            let head = source.head();
+            let streamed = head.running().rev().find_map(|it| Some(end(it.text.as_ref()?)));
+            streamed
+                .or_else(|| Some(end(&head.answer.as_ref()?.data().text()?)))
+                .unwrap_or_default()
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.read(|source| source.head().ended.is_some())
     }
 
     /// What the topology says of itself.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use substrate_kernel::Problem;
-use substrate_turns::{Entry, Kind};
+use substrate_turns::{Act, Entry, Kind};
 
 use super::prompts::ask;
 use super::transcript::Transcript;

@@ -68,7 +68,8 @@ pub(super) fn adopt(call: &mut Call) -> Responded {
     let (space, seat) = (call.session.space()?.clone(), call.session.place.seat.clone());
     let diff = call.host.preview_adoption(&space, &*seat, seq)?;
     let warning = Some("This is what will be done to your files. /revert undoes it.");
-    let grounds = Grounds::Page(Content::Diff { warning, diff });
+    let grounds =
+        Grounds::Page(Content::Diff { subject: format!("the patch of #{seq}"), warning, diff });
     Confirmation::new(format!("Adopt #{seq}?"), grounds, "adopt", move |_, host| {
         host.adopt_patch(&space, &*seat, seq)?;
         Response::say("The patch is in your files.")

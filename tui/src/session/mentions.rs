@@ -36,7 +36,7 @@ fn message(text: &str, me: &Name, status: &Status) -> Result<Act, Problem> {
     if *me != status.moderator {
         let hands_back = names.first() == Some(&status.moderator) && status.blind_since.is_none();
         let next = hands_back.then(|| status.moderator.clone());
-        return Ok(Act::Say { text: text.into(), rounds: None, next });
+        return Ok(Act::Say { text: text.into(), rounds: None, next, until: None });
     }
     names.retain(|name| name != me);
     match names.iter().find(|name| status.participant(name).is_none()) {

@@ -23,10 +23,12 @@ impl Agent {
         let who = match &self.kind {
             Kind::Model(endpoint) => endpoint.to_string(),
             Kind::Preset(_) => format!("{}, with your login", self.summary()),
-            Kind::Command(_) | Kind::Acp(_) => format!("the program {}", self.summary()),
+            Kind::Command(_) | Kind::Acp(_) | Kind::Check(_) | Kind::Setup(_) => {
+                format!("the program {}", self.summary())
+            }
             Kind::Topology(..) => {
-                let used = self.topology.iter().flat_map(Topology::touches);
-                let mut used: Vec<_> = used.map(|it| self.with_defaults(it)).collect();
+                let mut used = self.touches();
+                used.extend(self.python.iter().map(|_| "any model that its Python asks".into()));
                 used.dedup();
                 format!("the topology {} ({})", self.summary(), used.join("; "))
             }

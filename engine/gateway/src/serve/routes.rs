@@ -151,7 +151,7 @@ async fn follow(
         (Method::GET, "" | "wait" | "form") if format == ResponseFormat::Html => {
             page::show(&guest, &head.uri, given).await
         }
-        (Method::GET, "attachment") if is_browser => {
+        (Method::GET, "attachment") if format == ResponseFormat::Html => {
             let arguments = Arguments::check(Call::Attachment.tool(), given)?;
             Ok(response::file(&attachments::read(&guest.seat, &arguments)?))
         }

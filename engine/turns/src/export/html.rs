@@ -115,7 +115,7 @@ impl Document for Html {
 }
 
 /// The class of `STYLE` for this participant.
-pub fn attachment(attached: &Attached) -> String {
+fn attachment(attached: &Attached) -> String {
     let Some(upload) = &attached.1 else { return note("detail", &caption(attached)) };
     if let Some(content) = upload.text() {
         return folded(&caption(attached), content);
@@ -130,7 +130,7 @@ pub fn attachment(attached: &Attached) -> String {
     format!("<details><summary>{}</summary>{content}</details>", text(&caption(attached)))
 }
 
-fn colour(status: &Status, author: &Name) -> String {
+pub fn colour(status: &Status, author: &Name) -> String {
     let place = status.seats.iter().position(|seat| seat == author);
     place.map_or("chair".into(), |place| format!("seat{}", place % COLOURS))
 }

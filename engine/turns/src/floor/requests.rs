@@ -85,7 +85,7 @@ mod tests {
         let first = [("chair", 0, Act::say("Go.")), ("a", 1, ask)];
         let later = later.iter().map(|(minute, act)| ("chair", *minute, act.clone()));
         for (author, minute, act) in first.into_iter().chain(later) {
-            let draft = crate::Request::from(act).draft(&name(author)).unwrap();
+            let (draft, _) = crate::Request::from(act).draft(&name(author)).unwrap();
             let (seq, turn) = (state.meeting.head + 1, state.meeting.turn);
             state.step(&mut Entry { seq, turn, at: at(minute), ..draft }).unwrap();
         }

@@ -206,7 +206,7 @@ impl Request {
     /// Whether `entry` is what this would be, had its author asked for it.
     pub fn is_recorded_as(&self, entry: &Entry) -> bool {
         self.act.kind() == entry.kind()
-            && self.clone().draft(&entry.author).is_ok_and(|draft| is_same_act(entry, &draft))
+            && self.clone().draft(&entry.author).is_ok_and(|(draft, _)| is_same_act(entry, &draft))
     }
 }
 

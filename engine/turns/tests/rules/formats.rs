@@ -24,9 +24,9 @@ impl Fixture {
             change(&mut fields);
             let file = EntryFile::seal(&previous, fields, body);
             previous.clone_from(&file.hash);
-            Ok(file)
+            Ok((file, Vec::new()))
         });
-        space.create_room(&name(room), resealed.map(|file| Ok((file?, Vec::new())))).unwrap();
+        space.create_room(&name(room), resealed).unwrap();
     }
 
     fn make_format_1(&self) {

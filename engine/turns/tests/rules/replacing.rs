@@ -13,7 +13,7 @@ fn amend(seq: u64, text: &str) -> Act {
 }
 
 fn question() -> Act {
-    Act::Say { text: "Which one?".into(), rounds: None, next: Some(name("CHAIR")) }
+    Act::Say { text: "Which one?".into(), rounds: None, next: Some(name("CHAIR")), until: None }
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub async fn submit(
             .into_response());
     }
     if call == "wait" {
-        waiting::for_turn(&guest.seat, URL_WAIT).await?;
+        waiting::for_turn(&guest.seat, URL_WAIT, |_| false).await?;
     }
     let problem = outcome.err().map(|problem| guest.room_api.explain(problem));
     let code = problem.as_ref().map(status_of).unwrap_or_default();

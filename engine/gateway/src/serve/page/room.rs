@@ -56,7 +56,7 @@ pub async fn show(
         None => URL_WAIT,
     };
     if guest.seat.name().is_some() && !hold.is_zero() {
-        let status = waiting::for_turn(&guest.seat, hold).await?;
+        let status = waiting::for_turn(&guest.seat, hold, |_| false).await?;
         // While it follows redirects a browser shows the old page, so the reader's place stays.
         if let Some(round) = number("round").filter(|round| *round < MAX_REDIRECTS)
             && !status.ends_wait()?
