@@ -68,6 +68,7 @@ def eventually(look: Callable[[], Any]) -> Any:
 @pytest.fixture(autouse=True)
 def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Project]:
     (tmp_path / "project").mkdir()
+    (tmp_path / "home").mkdir()
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SUBSTRATE_PYTHON", sys.executable)

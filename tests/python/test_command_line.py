@@ -12,11 +12,12 @@ from conftest import BINARY, Project, eventually
 from substrate.api import Record, Seat, SubstrateError
 
 NO_PYTHON = {"SUBSTRATE_PYTHON": "/no/such/python"}
+MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text()
+EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
 def test_the_manuals_example_runs_both_ways_with_and_without_the_sdk(project: Project) -> None:
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    Path("plan.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+    Path("plan.py").write_text(EXAMPLES[0])
     assert subprocess.check_output([sys.executable, "plan.py"], text=True) == "RECORD\n"
     assert project.json("run", "--resume", project.only_run())["result"] == "RECORD"
     project.replays(project.only_run())
@@ -26,6 +27,11 @@ def test_the_manuals_example_runs_both_ways_with_and_without_the_sdk(project: Pr
     project.json("topology", "new", "starter.py")
     assert project.json("run", "starter.py")["result"] == "RECORD"
     assert not Path("__pycache__").exists()
+
+
+def test_the_manuals_other_producers_are_sound(project: Project) -> None:
+    example = next(it for it in EXAMPLES if "t.agent(" in it)
+    assert project.json("topology", "check", project.write(example))["producers"] == 6
 
 
 def test_a_record_reads_without_python_and_a_replay_asks_before_it_runs_any(
@@ -123,6 +129,8 @@ def test_a_run_goes_on_after_kill_9(project: Project, killed: str) -> None:
         ("t.stop(when=lambda views: views.gone)", "line 4: stop.when: there is no view `gone`"),
         ("t.stop(when=lambda event: event.dta)", "there is no `event.dta`"),
         ("t.start(print)", "`print` is not declared with t.producer (plan.py, line 4)"),
+        ("t.producer(lambda: 1)", "this producer needs a name"),
+        ("t.command('a', lambda input: [input])", "`command` can't be a function"),
         ("import no_such_module", "No module named 'no_such_module' (plan.py, line 4)"),
         ("def (", "SyntaxError"),
         ("os._exit(3)", "exited with status 3"),
@@ -163,7 +171,7 @@ def test_a_topology_holds_a_seat_only_once_approved_and_python_takes_another(
     plan = project.write("""
         open(os.environ["HOME"] + "/loaded", "a").write("x")
         @t.producer
-        def reply(*, briefing: str):
+        def reply(briefing: str):
             return "It says " + ("apples" if "apples" in briefing else "nothing")
         t.start(reply)
     """)
@@ -190,3 +198,19 @@ def test_a_topology_holds_a_seat_only_once_approved_and_python_takes_another(
     assert [entry["body"] for entry in missed] == ["It says apples", "-- bot spoke"]
     project.json("end", "r", "--as", "chair")
     me.join()
+
+
+def test_a_seat_attaches_a_file_and_posts_a_key_only_on_purpose(project: Project) -> None:
+    project.json("new", "r", "--topic", "Fruit", "--seats", "me", "--as", "chair")
+    Seat("r", "chair").wait().say("Go on.")
+    server = project.start(BINARY, "serve", "--listen", "127.0.0.1:0")
+    assert server.stdout and server.stdout.readline()
+    turn = Seat(project.json("invite", "r", "me", "--as", "chair")["url"]).wait()
+    key = "ghp_" + "aB3dE9xQ7" * 4
+    with pytest.raises(SubstrateError) as raised:
+        turn.say(key)
+    assert raised.value.code == "holds_secret"
+    Path("notes.md").write_text("apples")
+    turn.say(key, attach="notes.md", allow_secret=True)
+    entry = Seat("r", "chair").read(last=1)[0]
+    assert (entry["body"], entry["attachments"][0]["name"]) == (key, "notes.md")

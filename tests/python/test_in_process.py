@@ -4,10 +4,12 @@ import asyncio
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import pydantic
 import pytest
@@ -159,6 +161,46 @@ def test_hints_give_the_types_of_inputs_and_events() -> None:
     assert refused.data["kind"] == "shipped" and "integer" in refused.data["message"]
 
 
+def test_a_parameter_that_cannot_be_an_object_takes_its_field() -> None:
+    def topology(t: Topology) -> None:
+        @t.producer(at_once=1)
+        def repeat(word: str = "default", times: int = 1) -> str:
+            return word * times
+
+        t.input(word="run")
+        t.start(repeat)
+        t.start(repeat, each=["a", {"word": "b", "times": 3}, {}, 7, {"word": 7}])
+
+    record = run(topology, check=False).record
+    assert [it.data for it in record.events("result")] == ["run", "a", "bbb", "default"]
+    whole, field = (it.data["message"] for it in record.events("failed"))
+    assert whole.endswith('fit: 7 is not of type "string"') and "at /word, 7" in field
+
+
+def test_local_classes_and_values_that_are_text_arrive_as_they_were_sent() -> None:
+    sent, got = [], []
+
+    def topology(t: Topology) -> None:
+        class Price(NamedTuple):
+            amount: Decimal
+            currency: str = "EUR"
+
+        @dataclass
+        class Bill:
+            id: UUID
+            price: "Price"
+
+        @t.producer
+        def pay(bill: "Bill") -> None:
+            got.append((bill, bill.price.currency))
+
+        sent.append((Bill(UUID(int=7), Price(Decimal("1.10"))), "EUR"))
+        t.start(pay, input=sent[0][0])
+
+    run(topology)
+    assert got == sent
+
+
 def test_an_exception_is_a_failed_event_with_its_traceback() -> None:
     def topology(t: Topology) -> None:
         @t.producer
@@ -175,12 +217,15 @@ def test_an_exception_is_a_failed_event_with_its_traceback() -> None:
     assert "can't be written as JSON" in odd.data["message"]
 
 
-def test_a_condition_that_raises_fails_the_run_and_cannot_change_a_view() -> None:
+@pytest.mark.parametrize(
+    "change", [lambda views: views.all.pop(), lambda views: views.all[0]["words"].append("x")]
+)
+def test_a_condition_that_raises_fails_the_run_and_cannot_change_a_view(change: Any) -> None:
     def topology(t: Topology) -> None:
-        t.producer(lambda: Event("a"), name="a")
+        t.producer(lambda: Event("a", {"words": []}), name="a")
         t.view("all", collect="a")
         t.start("a")
-        t.stop(when=lambda views: views.all.pop())
+        t.stop(when=change)
 
     with pytest.raises(RunFailed, match="read-only"):
         run(topology)
@@ -277,6 +322,21 @@ def test_people_commands_and_composed_topologies_take_part(project: Project) -> 
     assert (waiting.status, waiting.questions[0].text) == ("waiting", "Ship v2?")
     assert resume(topology, waiting.run, answer="yes").questions[0].text == "Sure?"
     assert resume(topology, waiting.run, answer="quite").result == ["YES QUITE", "12"]
+
+
+def test_a_tool_and_an_agent_take_part() -> None:
+    Path("note").write_text("apples")
+
+    def topology(t: Topology) -> None:
+        t.tool("files", "read")
+        t.agent("shouter", program=["tr", "a-z", "A-Z"])
+        t.start("files", input={"name": "Read", "input": {"path": "note"}})
+        t.trigger(
+            after="tool_result", start="shouter", input=lambda e: {"prompt": e.data["output"]}
+        )
+        t.stop(after="answer", result=lambda event: event.data["text"])
+
+    assert run(topology).result == "APPLES"
 
 
 def test_a_large_payload_passes_both_ways() -> None:

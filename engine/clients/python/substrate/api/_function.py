@@ -7,7 +7,7 @@ from itertools import pairwise
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from .._frozen import FrozenList
+from .._frozen import FrozenList, freeze
 from ._event import Event, Views
 
 EVENT_FIELDS = ("kind", "data", "sender", "producer", "seq", "cause", "input", "text")
@@ -53,7 +53,7 @@ class Function:
                 views[field] = value["value"]
             else:
                 views[field] = collected.setdefault(field, FrozenList())
-                list.extend(views[field], value["new"])
+                list.extend(views[field], map(freeze, value["new"]))
         variables["views"] = Views(views)
         arguments = [variables.get(variable) for variable in self._variables]
         keywords = {name: arguments.pop() for name in reversed(self._keywords)}

@@ -17,11 +17,11 @@ _ASYNC_STREAMS = (abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
 
 
 class Producer:
-    """One parameter takes the whole input. Several, or keyword-only ones, take its fields."""
+    """Its first parameter takes the whole input if it can. Otherwise, each takes a field."""
 
     def __init__(self, call: abc.Callable[..., Any], names: dict[str, Any]) -> None:
         """`names` are those around its definition, for hints that are written as text."""
-        self.call = call
+        self.call, self._names = call, names
         inner = _function_behind(call)
         self.is_async = inspect.iscoroutinefunction(inner) or inspect.isasyncgenfunction(inner)
         #: Whether it has been seen to wait, so that its instances get threads of their own.
@@ -35,10 +35,18 @@ class Producer:
         rest_have_defaults = all(it.default is not it.empty for it in self._inputs[1:])
         first = self._inputs[0] if self._inputs and rest_have_defaults else None
         self._whole = first if first and first.kind != first.KEYWORD_ONLY else None
+        #: Whether it takes the fields of an object, as `word: str` has to.
+        self._takes_fields = not self._whole or (
+            self._whole.kind != self._whole.POSITIONAL_ONLY
+            and not _allows_object(self._schema(self._hint(self._whole.name)))
+        )
         self._converts = not all(_types.is_json(self._hint(it.name)) for it in self._inputs)
 
     def _hint(self, name: str) -> Any:
         return self._hints.get(name, Any)
+
+    def _schema(self, hint: Any) -> Json:
+        return _types.schema(hint, self._names) or {}
 
     def _is_job(self, name: str) -> bool:
         wanted, other = (AsyncJob, Job) if self.is_async else (Job, AsyncJob)
@@ -47,13 +55,18 @@ class Producer:
         return self._hint(name) is wanted or (name == "job" and name not in self._hints)
 
     def input_type(self) -> Json | None:
-        if self._whole or not self._inputs:
-            return _types.schema(self._hint(self._whole.name)) if self._whole else None
-        fields = {it.name: _types.schema(self._hint(it.name)) or {} for it in self._inputs}
+        if not self._inputs:
+            return None
+        fields = {it.name: self._schema(self._hint(it.name)) for it in self._inputs}
+        if self._whole and not self._takes_fields:
+            return fields[self._whole.name] or None
         definitions = {k: v for it in fields.values() for k, v in it.pop("$defs", {}).items()}
         required = [it.name for it in self._inputs if it.default is it.empty]
-        whole = {"type": "object", "properties": fields, "required": required}
-        return whole | {"$defs": definitions} if definitions else whole
+        wanted: Json = {"type": "object", "properties": fields, "required": required}
+        if self._whole:
+            either = {"if": {"type": "object"}, "then": wanted, "else": fields[self._whole.name]}
+            wanted = {"allOf": [either]}  # Alone, those three would be read as names of fields.
+        return wanted | {"$defs": definitions} if definitions else wanted
 
     def output(self) -> tuple[Json | None, list[str] | None]:
         """The type of its events' data, and their kinds, as far as its return hint says."""
@@ -68,10 +81,10 @@ class Producer:
         data = [(*get_args(it), Any)[0] if _is_event(it) else it for it in parts]
         kinds = [_types.kind_of(it) if _types.is_record(it) else "result" for it in parts]
         either = Any if Any in data else Union[tuple(data)]  # noqa: UP007
-        return _types.schema(either), None if any(map(_is_event, parts)) else kinds
+        return self._schema(either) or None, None if any(map(_is_event, parts)) else kinds
 
     def begin(self, input: Any, job: Job | AsyncJob) -> Any:
-        if self._whole:
+        if self._whole and not (self._takes_fields and isinstance(input, dict)):
             arguments = {self._whole.name: input}
         else:
             arguments = {it.name: input[it.name] for it in self._inputs if it.name in input}
@@ -84,6 +97,14 @@ class Producer:
         if self._whole and self._whole.kind == self._whole.POSITIONAL_ONLY:
             return self.call(arguments.pop(self._whole.name), **arguments)
         return self.call(**arguments)
+
+
+def _allows_object(schema: Json) -> bool:
+    if "anyOf" in schema:
+        return any(map(_allows_object, schema["anyOf"]))
+    if "enum" in schema:
+        return any(isinstance(it, dict) for it in schema["enum"])
+    return bool(schema.get("type", "object") == "object")
 
 
 def _function_behind(call: Any) -> Any:

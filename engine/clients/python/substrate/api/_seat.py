@@ -1,7 +1,8 @@
 """A seat in a room, for a program that takes its own turns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from os import PathLike, path
 
 from .._values import Json, StrPath, SubstrateError
 from . import _binary
@@ -54,8 +55,14 @@ class Turn:
     #: As `substrate status --json` prints it.
     status: Json = field(repr=False)
 
-    def say(self, text: str) -> Json:
-        return self.seat._call("say", f"--turn={self.number}", text=text)[-1]
+    def say(
+        self, text: str, *, attach: StrPath | Iterable[StrPath] = (), allow_secret: bool = False
+    ) -> Json:
+        """Without `allow_secret`, a text or a file that holds a key raises `holds_secret`."""
+        files = [attach] if isinstance(attach, str | PathLike) else attach
+        options = [f"--attach={path.abspath(file)}" for file in files]
+        options += ["--allow-secret"] if allow_secret else []
+        return self.seat._call("say", f"--turn={self.number}", *options, text=text)[-1]
 
     def pass_(self) -> Json:
         return self.seat._call("pass", f"--turn={self.number}")[-1]

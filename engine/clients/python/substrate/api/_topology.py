@@ -54,7 +54,7 @@ class Topology:
 
     def event(self, kind: str, type: object) -> None:
         """An event of this kind whose data is not of this type is refused."""
-        if declared := _types.schema(type):
+        if declared := _types.schema(type, _caller().f_locals):
             self._file["events"][kind] = declared
             self._note_line(f"events.{kind}")
 
@@ -78,7 +78,9 @@ class Topology:
             return lambda function: self.producer(function, **options)
         if not callable(function):
             raise TypeError(f"a producer is a function; to name it, write name={function!r}")
-        name = options.pop("name", None) or getattr(function, "__name__", repr(function))
+        name = options.pop("name", None) or getattr(function, "__name__", "<lambda>")
+        if name == "<lambda>":
+            raise TypeError('this producer needs a name, as in t.producer(function, name="fetch")')
         producer = Producer(function, _caller().f_locals)
         output, kinds = producer.output()
         keys = {"input": producer.input_type(), "output": output, "emits": kinds}
@@ -105,7 +107,10 @@ class Topology:
         return self._add(name, "command", words, settings)
 
     def agent(self, name: str, **settings: object) -> str:
-        """A coding agent or program, given as `preset=`, `acp=` or `program=`."""
+        """A coding agent or program, given as `preset=`, `acp=` or `program=`.
+
+        Its input is `{"prompt": TEXT}`.
+        """
         for kind in ("preset", "acp", "program"):
             if kind in settings:
                 return self._add(name, kind, settings.pop(kind), settings)
@@ -203,7 +208,9 @@ class Topology:
         if "emits" in keys:
             keys["emits"] = _kinds(keys["emits"])
         if not isinstance(keys.get("input", {}), dict | str):
-            keys["input"] = _types.schema(keys["input"])
+            keys["input"] = _types.schema(keys["input"], _caller().f_locals)
+        if not takes_functions and (fixed := [key for key, it in keys.items() if callable(it)]):
+            raise TypeError(f"`{fixed[0]}` can't be a function; give what varies as the input")
         self._declare("producers", name, keys)
         if takes_functions:
             offers = {key: _SETTING for key in keys if key not in _SHARED_KEYS}

@@ -5,7 +5,6 @@ import json
 import re
 from collections import abc
 from enum import Enum
-from functools import cache
 from os import PathLike, fspath
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -17,7 +16,11 @@ _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _SETS = (set, frozenset, abc.Set)
 _MAPS = (dict, abc.Mapping, abc.MutableMapping)
 
-_hints = cache(get_type_hints)
+# These are text in JSON. They go by name, since their modules are slow to import.
+_WRITTEN_AS_TEXT = (("decimal", "Decimal"), ("uuid", "UUID"))
+
+#: The hints of each class that `schema` has met.
+_hints: dict[Any, dict[str, Any]] = {}
 
 
 def _plain(value: Any) -> Any:
@@ -33,6 +36,8 @@ def _plain(value: Any) -> Any:
         return fspath(value)
     if hasattr(value, "isoformat"):
         return value.isoformat()
+    if _is_written_as_text(type(value)):
+        return str(value)
     if isinstance(value, abc.Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
@@ -46,6 +51,14 @@ def _plain(value: Any) -> Any:
 to_text = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain
 ).encode
+
+
+def _is_written_as_text(hint: Any) -> bool:
+    return isinstance(hint, type) and (hint.__module__, hint.__name__) in _WRITTEN_AS_TEXT
+
+
+def _is_named_tuple(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, tuple) and hasattr(hint, "_fields")
 
 
 def is_record(hint: Any) -> bool:
@@ -63,16 +76,16 @@ def members(hint: Any) -> tuple[Any, ...]:
     return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
-def schema(hint: Any) -> Json | None:
-    """None for a hint that allows anything."""
+def schema(hint: Any, names: Json | None = None) -> Json | None:
+    """None for a hint that allows anything. `names` resolve hints that are written as text."""
     definitions: Json = {}
-    found = _schema(hint, definitions, ())
+    found = _schema(hint, names, definitions, ())
     return (found | {"$defs": definitions} if definitions else found) or None
 
 
-def _schema(hint: Any, definitions: Json, outer: tuple[Any, ...]) -> Json:
+def _schema(hint: Any, names: Json | None, definitions: Json, outer: tuple[Any, ...]) -> Json:
     def inner(part: Any) -> Json:
-        return _schema(part, definitions, (*outer, hint))
+        return _schema(part, names, definitions, (*outer, hint))
 
     hint = _resolved(hint)
     origin, arguments = get_origin(hint) or hint, get_args(hint)
@@ -87,6 +100,10 @@ def _schema(hint: Any, definitions: Json, outer: tuple[Any, ...]) -> Json:
     if origin is tuple and arguments and arguments[-1] is not ...:
         size = {"minItems": len(arguments), "maxItems": len(arguments)}
         return {"type": "array", "prefixItems": [inner(part) for part in arguments], **size}
+    if _is_named_tuple(origin):
+        parts = [inner(part) for part in _hints_of_fields(origin, names).values()]
+        size = {"minItems": len(parts) - len(origin._field_defaults), "maxItems": len(parts)}
+        return {"type": "array", "prefixItems": parts, **size}
     if origin in (*_LISTS, *_SETS, tuple):
         return {"type": "array", "items": inner(arguments[0] if arguments else Any)}
     if origin in _MAPS:
@@ -98,11 +115,11 @@ def _schema(hint: Any, definitions: Json, outer: tuple[Any, ...]) -> Json:
     if hasattr(origin, "from_json"):
         return {}
     if is_typeddict(origin) or dataclasses.is_dataclass(origin):
-        fields = {name: inner(part) for name, part in _hints_of_fields(origin).items()}
+        fields = {name: inner(part) for name, part in _hints_of_fields(origin, names).items()}
         return {"type": "object", "properties": fields, "required": _required(origin)}
     if isinstance(hint, type) and issubclass(hint, Enum):
         return {"enum": [member.value for member in hint]}
-    if hasattr(hint, "fromisoformat") or hasattr(hint, "__fspath__"):
+    if hasattr(hint, "fromisoformat") or hasattr(hint, "__fspath__") or _is_written_as_text(hint):
         return {"type": "string"}
     raise TypeError(f"the type {getattr(hint, '__name__', hint)} has no JSON form")
 
@@ -126,6 +143,8 @@ def convert(hint: Any, value: Any) -> Any:
         return convert(next((it for it in arguments if _suits(it, value)), Any), value)
     if origin is tuple and arguments and arguments[-1] is not ...:
         return tuple(map(convert, arguments, value))
+    if _is_named_tuple(origin):
+        return origin(*map(convert, _hints_of_fields(origin).values(), value))
     if origin in (*_LISTS, *_SETS, tuple):
         items = [convert(arguments[0] if arguments else Any, item) for item in value]
         return items if origin in _LISTS else (set if origin is abc.Set else origin)(items)
@@ -166,10 +185,18 @@ def _suits(hint: Any, value: Any) -> bool:
     return wanted.get("type", found) in (found, "number" if found == "integer" else found)
 
 
-def _hints_of_fields(record: Any) -> dict[str, Any]:
-    if is_typeddict(record):
-        return _hints(record)
-    return {it.name: _hints(record)[it.name] for it in dataclasses.fields(record) if it.init}
+def _hints_of_fields(record: Any, names: Json | None = None) -> dict[str, Any]:
+    if record not in _hints:
+        try:
+            hints = get_type_hints(record)
+        except NameError:  # It names a class that is local to a function.
+            hints = get_type_hints(record, localns=names)
+        if _is_named_tuple(record):
+            hints = {name: hints.get(name, Any) for name in record._fields}
+        elif not is_typeddict(record):
+            hints = {it.name: hints[it.name] for it in dataclasses.fields(record) if it.init}
+        _hints[record] = hints
+    return _hints[record]
 
 
 def _required(record: Any) -> list[str]:
