@@ -1,7 +1,7 @@
 //! The bundled topologies and their committed records.
 
 use serde_json::json;
-use substrate_test_support::{project, text};
+use substrate_test_support::{project, source, text};
 
 use crate::{events, of_kind};
 
@@ -35,6 +35,20 @@ fn every_committed_record_replays_with_no_model_and_leaves_nothing_behind() {
         );
     }
     assert_eq!(std::fs::read_dir(project.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn each_walkthrough_has_a_record_that_names_its_real_model_and_replays_without_it() {
+    let project = project!();
+    for name in ["code_review", "debate", "retry_pipeline"] {
+        let record = source(format!("docs/records/{name}.jsonl")).display().to_string();
+        let read = project.json(&["inspect", &record]);
+        assert_eq!(
+            [&read["topology"], &read["status"], &read["made_by"]].map(text),
+            [name, "completed", "ollama/smollm2:1.7b"]
+        );
+        assert_eq!(project.json(&["replay", &record, "--level", "3b"])["identical"], true);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The pages about runs are true of the binary. In a `console` block each `$` line is run, and must
 //! print the lines under it in order, where `…` stands for any text. A `yaml` block that opens with
-//! `# FILE` is saved as that file first, and `RUN` is the newest run.
+//! `# FILE` is saved as that file first, `RUN` is the newest run, and `docs/` is the repository's.
 
 use substrate_test_support::{Project, project, read_source, source, text};
 
@@ -27,7 +27,10 @@ fn check_session(project: &Project, session: &str) -> usize {
         let (line, shown) = command.split_once('\n').unwrap_or((command, ""));
         let newest = project.json_lines(&["runs"]).first().map(|run| text(&run["run"]).to_owned());
         let words = shell_words::split(&line.replace("RUN", &newest.unwrap_or_default())).unwrap();
-        let ran = project.run(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
+        let words: Vec<String> = (words.into_iter().skip(1))
+            .map(|it| if it.starts_with("docs/") { source(it).display().to_string() } else { it })
+            .collect();
+        let ran = project.run(&words.iter().map(String::as_str).collect::<Vec<_>>());
         let all = ran.stdout + &ran.stderr;
         let mut printed = all.lines();
         for shown in shown.lines().filter(|shown| shown.trim() != "…") {
