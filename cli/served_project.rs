@@ -1,9 +1,9 @@
 //! Gives the gateway the files and runs that it may not depend on itself.
 
 use serde_json::{Value, json};
-use substrate_agents::{Adoption, Caller, Changes, NewAttempt, RoomChanges};
+use substrate_agents::{Adoption, Caller, Changes, NewAttempt, RoomChanges, StepReader};
 use substrate_gateway::Project;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, StepFeed};
 use substrate_turns::{Act, Entry, Refusal, Request, Seat, Space};
 
 pub struct ServedProject;
@@ -11,6 +11,13 @@ pub struct ServedProject;
 impl Project for ServedProject {
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem> {
         Ok(Changes::shown(&Changes::of(space, entry)?.diff()?))
+    }
+
+    fn steps(&self, space: &Space, run: &str, is_under_way: bool) -> Option<Box<dyn StepFeed>> {
+        // Only the moderator asks for a posted turn, and may read a blind one.
+        let record = substrate_agents::record_of(space, run, !is_under_way);
+        (is_under_way || record.exists())
+            .then(|| Box::new(StepReader::new(record, space.project())) as _)
     }
 
     fn perform(&self, space: &Space, seat: &dyn Seat, request: Request) -> Result<Entry, Problem> {

@@ -11,11 +11,9 @@ use substrate_agents::{
 };
 use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
-use substrate_kernel::{Problem, TurnSteps};
+use substrate_kernel::{Problem, StepFeed};
 use substrate_tui::Place;
-use substrate_tui::host::{
-    Agent, Approval, Commit, Drivers, Host, Invitation, Revert, Slow, StepFeed, Tell,
-};
+use substrate_tui::host::{Agent, Approval, Commit, Drivers, Host, Invitation, Revert, Slow, Tell};
 use substrate_turns::{Act, Entry, Name, Seat, Space, Status};
 
 use crate::context::Context;
@@ -45,18 +43,6 @@ struct RoomDrivers(substrate_agents::Drivers);
 impl Drivers for RoomDrivers {
     fn writing(&self) -> Vec<Name> {
         self.0.writing()
-    }
-}
-
-struct RunSteps(StepReader);
-
-impl StepFeed for RunSteps {
-    fn advance(&mut self) -> Result<bool, Problem> {
-        self.0.advance()
-    }
-
-    fn steps(&self) -> &TurnSteps {
-        self.0.steps()
     }
 }
 
@@ -221,7 +207,7 @@ impl Host for CliHost {
 
     fn steps_of(&self, record: &Record, has_details: bool) -> Box<dyn StepFeed> {
         let reader = StepReader::new(record.clone(), &project_of(&self.context, record));
-        Box::new(RunSteps(if has_details { reader.with_details() } else { reader }))
+        Box::new(if has_details { reader.with_details() } else { reader })
     }
 
     fn prompt_of(&self, record: &Record) -> Result<String, Problem> {

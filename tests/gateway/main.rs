@@ -7,6 +7,7 @@ mod conversation;
 mod invites;
 mod manual;
 mod page;
+mod page_agents;
 mod page_routes;
 mod paging;
 mod remote;

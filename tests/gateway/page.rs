@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard};
 
+use substrate_test_support::samples::{PNG, key};
 use substrate_test_support::text;
 use substrate_turns::Act;
 
@@ -12,12 +13,12 @@ use crate::clients::nginx::Nginx;
 use crate::{Room, Server, assert_has};
 
 /// A browser takes a whole small machine.
-fn one_browser_at_a_time() -> MutexGuard<'static, ()> {
+pub fn one_browser_at_a_time() -> MutexGuard<'static, ()> {
     static BROWSER: Mutex<()> = Mutex::new(());
     BROWSER.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
-fn behind_nginx(room: &Room, seat: &str) -> (Server, Nginx, String) {
+pub fn behind_nginx(room: &Room, seat: &str) -> (Server, Nginx, String) {
     let server = room.serve();
     let nginx = Nginx::before(room, &server.url);
     let url = room.invite(seat).replace(&server.url, &nginx.url);
@@ -214,4 +215,51 @@ fn the_page_works_without_its_script_needs_browser() {
     phone.click("Send");
     phone.wait_for("builder has the floor");
     assert_eq!((room.last().body, phone.text_in("draft")), ("Half a thought".into(), "".into()));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn attachments_retries_councils_and_secrets_needs_browser() {
+    let _alone = one_browser_at_a_time();
+    let room = Room::with(&["--seats", "builder"]);
+    let _server = room.serve();
+    room.write("notes.txt", "<i>Until June</i>\n");
+    room.write("dot.png", PNG);
+    room.json(&[
+        "say",
+        "api",
+        "See.",
+        "--attach",
+        "notes.txt",
+        "--attach",
+        "dot.png",
+        "--as",
+        "chair",
+    ]);
+    room.speak("A first try.");
+    let mut phone = Chromium::start(&room);
+    phone.visit(&room.invite("chair"));
+    phone.wait_for("Attached: dot.png");
+    phone.evaluate("document.querySelectorAll('.attached').forEach(it => it.click())");
+    phone.wait_for("<i>Until June</i>");
+    phone.until("document.querySelector('.opened img').naturalWidth == 1");
+
+    phone.click("Try again");
+    phone.click("Ask builder again");
+    phone.wait_for("builder has the floor");
+    room.speak("A second try.");
+    assert!(!phone.wait_for("builder #3, replaced by #5").contains("A first try."));
+    assert_eq!(phone.entries(), [1, 2, 3, 4, 5]);
+
+    let question = format!("Is {} ours?", key());
+    phone.click("Ask a council");
+    phone.type_in("council", &question);
+    phone.click("Ask them all");
+    phone.wait_for("It would go to every seat");
+    assert_eq!(room.head(), 5);
+    phone.click("Send it anyway");
+    phone.wait_for(&question);
+    room.speak("Surely.\n\nANSWER: yes");
+    phone.wait_for("Only builder was asked.");
+    assert_eq!(phone.text_in("council"), "");
 }

@@ -1,14 +1,14 @@
 //! The routes behind the invite page, without a browser.
 
 use serde_json::Value;
-use substrate_test_support::{http, text};
+use substrate_test_support::{http, samples, text};
 use substrate_turns::Act;
 
 use crate::{Room, assert_has};
 
 const HTML: &str = "Accept: text/html\r\n";
 
-fn page(url: &str) -> String {
+pub fn page(url: &str) -> String {
     http::send("GET", url, HTML, b"").body
 }
 
@@ -94,4 +94,18 @@ fn blind_answers_reach_an_open_page_only_at_the_reveal() {
     let late = update(&url, &early);
     assert_has(text(&late["entries"]), "pelican");
     assert!(late["earlier"].is_null());
+}
+
+#[test]
+fn a_secret_waits_for_a_yes_without_the_script() {
+    let room = Room::new();
+    let _server = room.serve();
+    let key = samples::key();
+    let (url, form) = (room.invite("chair"), format!("turn=1&seen=1&decision={key}"));
+    let asked = press(&url, "decide", &form);
+    assert_eq!((asked.status, room.head()), (400, 1));
+    assert_has(&asked.body, &format!("\n{key}</textarea>"));
+    assert_has(&asked.body, "?call=decide&amp;seq=0&amp;allow_secret=yes\">Send it anyway");
+    press(&url, "decide&seq=0&allow_secret=yes", &form);
+    assert_eq!(room.last().body, key);
 }

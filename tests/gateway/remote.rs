@@ -185,6 +185,10 @@ impl substrate_gateway::Project for NoFiles {
         unreachable!("no entry lists files")
     }
 
+    fn steps(&self, _: &Space, _: &str, _: bool) -> Option<Box<dyn substrate_kernel::StepFeed>> {
+        unreachable!("no seat is driven")
+    }
+
     fn perform(&self, _: &Space, _: &dyn Seat, _: Request) -> Result<Entry, Problem> {
         unreachable!("nothing is attempted")
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use substrate_bus::{Data, Record};
-use substrate_kernel::{Problem, TurnSteps};
+use substrate_kernel::{Problem, StepFeed};
 use substrate_turns::{Act, Entry, Name, Seat, Space, Status, Time};
 
 use crate::Place;
@@ -117,14 +117,6 @@ pub type Tell = Arc<dyn Fn(Problem) + Send + Sync>;
 pub trait Drivers {
     /// The seats whose answers are under way.
     fn writing(&self) -> Vec<Name>;
-}
-
-/// The steps of a turn's run, which may still be going on.
-pub trait StepFeed {
-    /// Reads some of what is new, and says whether there was any. It never waits.
-    fn advance(&mut self) -> Result<bool, Problem>;
-
-    fn steps(&self) -> &TurnSteps;
 }
 
 pub struct Agent {

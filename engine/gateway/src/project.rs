@@ -2,12 +2,15 @@
 //! implements it.
 
 use serde_json::Value;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, StepFeed};
 use substrate_turns::{Entry, Request, Seat, Space};
 
 pub trait Project: Send + Sync {
     /// What an entry's turn changed, as a unified diff.
     fn diff(&self, space: &Space, entry: &Entry) -> Result<String, Problem>;
+
+    /// `None` when the run's record is not here. With `is_under_way`, it may be yet to come.
+    fn steps(&self, space: &Space, run: &str, is_under_way: bool) -> Option<Box<dyn StepFeed>>;
 
     /// Carries out an act that is `Remote::ByServer`, and records it.
     fn perform(&self, space: &Space, seat: &dyn Seat, request: Request) -> Result<Entry, Problem>;

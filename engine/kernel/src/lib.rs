@@ -21,6 +21,6 @@ pub use message::{Message, Payload};
 pub use problem::{Class, Problem};
 pub use remedy::{Remedy, RoomCommand};
 pub use secrets::Secrets;
-pub use steps::{TurnStep, TurnStepKind, TurnStepState, TurnSteps};
+pub use steps::{StepFeed, TurnStep, TurnStepKind, TurnStepState, TurnSteps};
 pub use usage::Usage;
 pub use usd::Usd;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Problem;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TurnSteps {
@@ -56,6 +58,14 @@ pub enum TurnStepState {
     #[default]
     Done,
     Failed,
+}
+
+/// The steps of a turn's run, which may still be going on.
+pub trait StepFeed: Send {
+    /// Reads some of what is new, and says whether there was any. It never waits.
+    fn advance(&mut self) -> Result<bool, Problem>;
+
+    fn steps(&self) -> &TurnSteps;
 }
 
 impl TurnSteps {

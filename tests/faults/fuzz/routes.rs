@@ -16,10 +16,10 @@ use crate::rooms::api;
 use crate::service::Service;
 
 #[rustfmt::skip]
-const ROUTES: [&str; 22] = [
+const ROUTES: [&str; 23] = [
     "", "/", "/status", "/read", "/read", "/say", "/say", "/pass", "/vote", "/hand", "/search", "/moderate",
     "/moderate", "/fork", "/export", "/form", "/mcp", "/seat", "/../%2e%2e//read", "/form", "/live",
-    "/diff",
+    "/diff", "/steps",
 ];
 #[rustfmt::skip]
 const NAMES: [&str; 31] = [

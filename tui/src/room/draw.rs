@@ -123,6 +123,7 @@ impl RoomScreen {
         let tail = tail::block(
             &self.session,
             self.live.as_ref(),
+            &self.remote_turn,
             &self.streams,
             &mut self.transcript.look(),
         );

@@ -6,12 +6,12 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::widgets::Padding;
+use substrate_kernel::StepFeed;
 use substrate_themes::{Role, Theme};
 use substrate_turns::{Activity, Name, Phase};
 
 use crate::app::Cx;
 use crate::figures::{rounded, short_cost};
-use crate::host::StepFeed;
 use crate::pane;
 use crate::replay::LiveGraph;
 use crate::session::Session;

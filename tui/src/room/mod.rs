@@ -11,6 +11,7 @@ mod live;
 mod navigation;
 mod pages;
 mod prompts;
+mod remote_turn;
 mod replays;
 mod rooms;
 mod run;
@@ -58,6 +59,7 @@ pub struct RoomScreen {
     drivers: RoomDrivers,
     session: Session,
     live: Option<Live>,
+    remote_turn: remote_turn::RemoteTurn,
     streams: blind::Streams,
     transcript: Transcript,
     composer: Editor,
@@ -101,6 +103,7 @@ impl RoomScreen {
         Self {
             drivers: RoomDrivers::new(move |problem| waker.report(problem)),
             live: None,
+            remote_turn: remote_turn::RemoteTurn::follow(&*session.place.seat, cx),
             streams: blind::Streams::default(),
             transcript: Transcript::new(
                 session.place.seat.clone(),

@@ -12,11 +12,14 @@ use crate::{replay, steps};
 
 /// For an entry whose steps are unfolded.
 pub(super) fn step_reader(session: &Session, cx: &Cx) -> Box<ReadSteps> {
-    let (host, space, is_moderator) =
-        (cx.host.clone(), session.place.space.clone(), session.is_moderator());
-    Box::new(move |run| {
-        let record =
-            Some(host.record_of(space.as_ref()?, run, is_moderator)).filter(Record::exists)?;
+    let (host, is_moderator) = (cx.host.clone(), session.is_moderator());
+    let Some(space) = session.place.space.clone() else {
+        let seat = session.place.seat.clone();
+        return Box::new(move |entry| seat.steps_of(entry.seq));
+    };
+    Box::new(move |entry| {
+        let run = entry.work.run.as_ref()?;
+        let record = Some(host.record_of(&space, run, is_moderator)).filter(Record::exists)?;
         let mut feed = host.steps_of(&record, false);
         while feed.advance().unwrap_or(false) {}
         Some(feed.steps().latest(steps::MOST_STEPS, 0))

@@ -8,6 +8,7 @@ use substrate_turns::{Activity, Kind};
 
 use super::blind::Streams;
 use super::live::Live;
+use super::remote_turn::RemoteTurn;
 use super::transcript::{Block, Look};
 use crate::session::{Session, why_failed};
 use crate::{fit, markdown, steps};
@@ -15,6 +16,7 @@ use crate::{fit, markdown, steps};
 pub(super) fn block(
     session: &Session,
     live: Option<&Live>,
+    remote_turn: &RemoteTurn,
     streams: &Streams,
     look: &mut Look,
 ) -> Block {
@@ -35,6 +37,9 @@ pub(super) fn block(
         let turn = live.steps.steps().latest(steps::MOST_STEPS, steps::MOST_TEXT_BYTES);
         let doing = live.graph.running_now().filter(|_| live.graph.nodes() > 1);
         return streamed(session, &turn, doing, look);
+    }
+    if let Some(turn) = remote_turn.steps(status) {
+        return streamed(session, &turn, None, look);
     }
     if let Some(block) = streams.block(status, look) {
         return block;

@@ -9,7 +9,7 @@ mod test_counts;
 use std::path::Path;
 
 use substrate_bus::{Reader, Record};
-use substrate_kernel::{Problem, TurnSteps};
+use substrate_kernel::{Problem, StepFeed, TurnSteps};
 
 use self::fold::Fold;
 
@@ -55,5 +55,15 @@ impl StepReader {
 
     pub fn steps(&self) -> &TurnSteps {
         &self.fold.turn
+    }
+}
+
+impl StepFeed for StepReader {
+    fn advance(&mut self) -> Result<bool, Problem> {
+        self.advance()
+    }
+
+    fn steps(&self) -> &TurnSteps {
+        self.steps()
     }
 }

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use substrate_kernel::{HintPart, Problem, Remedy};
+use substrate_kernel::{HintPart, Problem, Remedy, TurnSteps};
 use substrate_turns::{
     Activity, Entry, Found, Listener, Name, Page, Presence, Query, Request, Scope, Search, Seat,
-    Status, Subscription, Upload, transcript,
+    Status, StepListener, Subscription, Upload, transcript,
 };
 
 pub use self::link::is_invite;
@@ -221,6 +221,14 @@ impl Seat for RemoteSeat {
 
     fn watch(&self, scope: Scope, listener: Listener) -> Result<Subscription, Problem> {
         Ok(watch::watch(&self.shared, scope, listener))
+    }
+
+    fn watch_steps(&self, listener: StepListener) -> Option<Subscription> {
+        Some(watch::watch_steps(self.shared.clone(), listener))
+    }
+
+    fn steps_of(&self, seq: u64) -> Option<TurnSteps> {
+        self.ask(Ask::StepsOf { seq }).ok()
     }
 
     fn presence(&self) -> Result<Vec<Presence>, Problem> {

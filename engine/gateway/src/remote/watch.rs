@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use substrate_kernel::Problem;
-use substrate_turns::{Activity, Listener, Scope, Subscription};
+use substrate_turns::{Activity, Listener, Scope, StepListener, Subscription};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::link::Link;
 use crate::waiting::background;
-use crate::wire::{Ask, Snapshot};
+use crate::wire::{Ask, Snapshot, TurnSoFar};
 
 const TICK: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
@@ -82,6 +82,23 @@ async fn follow(shared: Arc<Shared>, scope: Scope, listener: Listener) {
             tokio::time::sleep(RETRY_PAUSE).await;
         }
     }
+}
+
+pub fn watch_steps(shared: Arc<Shared>, listener: StepListener) -> Subscription {
+    Box::new(AbortOnDropHandle::new(background().spawn(async move {
+        let mut seen = None;
+        loop {
+            match shared.link.ask(&Ask::Steps { seen }).await {
+                Ok(TurnSoFar { digest, .. }) if seen == Some(digest) => {}
+                Ok(TurnSoFar { turn, steps, digest }) => {
+                    seen = Some(digest);
+                    listener(turn, steps);
+                }
+                // The room's own watch reports it.
+                Err(_) => tokio::time::sleep(TICK).await,
+            }
+        }
+    })))
 }
 
 impl Drop for Watch {

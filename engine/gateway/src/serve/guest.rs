@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use substrate_kernel::{Class, Problem};
-use substrate_turns::{Activity, Entry, LocalSeat, Query, Seat, Status, away_problem, transcript};
+use substrate_turns::{
+    Activity, Entry, LocalSeat, Query, Refusal, Seat, Status, away_problem, transcript,
+};
 
 use super::feed::{Feed, Feeds};
 use super::rate_limit::{RateLimiter, Ticket};
@@ -31,6 +33,15 @@ impl Guest {
         self.room_api.name.as_ref() == Some(&status.moderator)
     }
 
+    /// For what lies behind an entry, which is the project's content.
+    pub fn entry_for_moderator(&self, seq: u64) -> Result<Entry, Problem> {
+        let status = self.seat.status()?;
+        if !self.is_moderator(&status) {
+            return Err(status.refusal(&Refusal::NotModerator));
+        }
+        self.seat.entry(seq)?.ok_or_else(|| status.refusal(&Refusal::NoSuchEntry(seq)))
+    }
+
     pub fn feed(&self) -> Result<Feed, Problem> {
         self.feeds.subscribe(&self.room_api, self.seat.room_name())
     }
@@ -39,6 +50,10 @@ impl Guest {
     /// says of its turn is left as it is.
     pub fn show_presence(&self, status: &Status) -> Result<(), Problem> {
         let Some(you) = self.seat.name() else { return Ok(()) };
+        // Also without control, a person can answer an agent's question.
+        if self.is_moderator(status) {
+            self.seat.take_requests_awhile();
+        }
         let own = self.seat.presence()?.into_iter().find(|each| each.name == *you);
         match own.map(|own| own.activity).unwrap_or_default() {
             writing @ Activity::Writing { run: None } if status.your_turn => {

@@ -12,6 +12,7 @@ mod request;
 mod response;
 mod routes;
 mod seat_api;
+mod steps;
 
 use std::convert::Infallible;
 use std::fs::File;

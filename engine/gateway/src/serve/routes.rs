@@ -34,7 +34,7 @@ const RECHECK: Duration = Duration::from_secs(1);
 /// How much of an export is sent at a time.
 const CHUNK_BYTES: usize = 64 << 10;
 /// Where a browser gets a page of its own.
-const PAGE_ROUTES: [&str; 4] = ["", "wait", "form", "diff"];
+const PAGE_ROUTES: [&str; 5] = ["", "wait", "form", "diff", "steps"];
 /// So that strangers can't fill the memory with forms.
 static UNINVITED_FORMS: Semaphore = Semaphore::const_new(4);
 
@@ -70,7 +70,8 @@ pub async fn answer(site: &Site, request: Request<Incoming>) -> Response {
             body = form.clone().into();
         }
         let (invite, token) = invited?;
-        let reads_page = method == Method::GET && (is_page && route != "diff" || route == "live");
+        let is_costly = ["diff", "steps"].contains(&route.as_str());
+        let reads_page = method == Method::GET && (is_page && !is_costly || route == "live");
         admit(site, &invite, token, &route, reads_page, Request::from_parts(head, body)).await
     };
     let outcome = outcome.await;
@@ -157,6 +158,7 @@ async fn follow(
         }
         (Method::GET, "live") => page::next_update(&guest, given).await,
         (Method::GET, "diff") => page::show_diff(&guest, given),
+        (Method::GET, "steps") => page::show_steps(&guest, given),
         (Method::GET, "") => {
             given.insert("timeout_seconds".into(), 0.into());
             call(guest, Call::Wait.tool(), given).await

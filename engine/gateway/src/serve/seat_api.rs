@@ -10,8 +10,10 @@ use axum::response::Response;
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Activity, Entry, Name, Presence, Query, Request, Scope, Search, Seat};
 
+use super::feed::next_snapshot;
 use super::guest::Guest;
 use super::response::json;
+use super::steps;
 use crate::room_api::arguments::bad;
 use crate::waiting::{self, blocking};
 use crate::wire::{Ask, HOLD_MS, Matches, Snapshot, abroad};
@@ -29,6 +31,20 @@ pub async fn answer(guest: &Guest, ask: Ask) -> Result<Response, Problem> {
                     .await?,
             )
         }
+        Ask::Steps { seen } => {
+            let is_moderator = guest.is_moderator(&seat.status()?);
+            // Only a screen asks this, and whoever sits at it can answer an agent's question.
+            seat.take_requests_awhile();
+            let news = next_snapshot(guest.feed()?, |snapshot| {
+                Some(snapshot.turn_so_far(is_moderator).digest) != seen
+            });
+            let snapshot = news.await?;
+            // The seat may have been removed during the wait.
+            let status = seat.status()?;
+            status.you.as_ref().map(|you| status.seated(you)).transpose()?;
+            json(snapshot.turn_so_far(is_moderator))
+        }
+        Ask::StepsOf { seq } => json(&blocking(|| steps::of_entry(guest, seq))?),
         Ask::Read(query) => {
             let query = Query { max_bytes: query.max_bytes.min(MAX_PAGE_BYTES), ..query };
             json(&blocking(|| guest.seat.read(&query))?)
@@ -57,7 +73,11 @@ async fn look(
     let status = waiting::until(seat, Scope::EntriesAndPresence, hold, |status| {
         // This fails for a seat that was removed meanwhile.
         status.you.as_ref().map(|you| status.seated(you)).transpose()?;
-        let told = |each: Presence| Presence { activity: abroad(each.activity), ..each };
+        let told = |each: Presence| match each.activity {
+            // Its run tells the moderator's screen that there is an agent to steer.
+            Activity::Writing { .. } if guest.is_moderator(status) => each,
+            activity => Presence { activity: abroad(activity), ..each },
+        };
         presence = seat.presence()?.into_iter().map(told).collect();
         // Git can put another history of the same length in place.
         let is_replaced = first.get_or_insert_with(|| status.clone()) != status;

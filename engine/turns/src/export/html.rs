@@ -99,10 +99,14 @@ impl Document for Html {
         page += "</article>\n";
 
         let derived = &entry.derived;
-        page.extend(entry.details.origin().map(|origin| note("note", &origin.to_string())));
-        page.extend(derived.tally.iter().map(tally));
-        page.extend(derived.stage.iter().map(|stage| note("stage", &stage.to_string())));
-        page.extend(derived.outcome.iter().map(|outcome| note("note", outcome)));
+        let stage = derived.stage.as_ref().map(ToString::to_string);
+        for words in entry.notes() {
+            page += &match &derived.tally {
+                Some(result) if words == result.to_string() => tally(result),
+                _ if Some(&words) == stage.as_ref() => note("stage", &words),
+                _ => note("note", &words),
+            };
+        }
         page
     }
 
@@ -114,7 +118,6 @@ impl Document for Html {
     }
 }
 
-/// The class of `STYLE` for this participant.
 fn attachment(attached: &Attached) -> String {
     let Some(upload) = &attached.1 else { return note("detail", &caption(attached)) };
     if let Some(content) = upload.text() {
@@ -130,6 +133,7 @@ fn attachment(attached: &Attached) -> String {
     format!("<details><summary>{}</summary>{content}</details>", text(&caption(attached)))
 }
 
+/// The class of `STYLE` for this participant.
 pub fn colour(status: &Status, author: &Name) -> String {
     let place = status.seats.iter().position(|seat| seat == author);
     place.map_or("chair".into(), |place| format!("seat{}", place % COLOURS))

@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, TurnSteps};
 use substrate_rooms::{Listener, Name};
 
 use crate::wording::refusal;
@@ -14,6 +14,9 @@ use crate::{
 
 /// Ends a [`Seat::watch`] when it is dropped.
 pub type Subscription = Box<dyn Send + Sync>;
+
+/// Given a turn's number, and what its agent has done so far if one is at work.
+pub type StepListener = Box<dyn Fn(u64, Option<TurnSteps>) + Send>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -72,6 +75,17 @@ pub trait Seat: Send + Sync {
     /// Whether some process holds `take_requests`.
     fn are_requests_taken(&self) -> bool {
         false
+    }
+
+    /// For a room on another machine, whose runs can't be read here: tells of the turn under way as
+    /// it grows. Only the moderator gets its steps, and anyone else its text.
+    fn watch_steps(&self, _: StepListener) -> Option<Subscription> {
+        None
+    }
+
+    /// The same for the turn behind entry `seq`, for the moderator.
+    fn steps_of(&self, _seq: u64) -> Option<TurnSteps> {
+        None
     }
 
     /// Shows the moderator that this seat wants the floor, until it has had it.

@@ -9,7 +9,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 use substrate_bus::{Record, State, Status};
-use substrate_kernel::{Problem, TurnStep, TurnSteps};
+use substrate_kernel::{Problem, StepFeed, TurnStep, TurnSteps};
 use substrate_text::escape_line;
 use substrate_themes::{Role, Theme};
 
@@ -20,7 +20,6 @@ use crate::commands::commands;
 use crate::dialogs::{Rows, Viewport};
 use crate::diff::Review;
 use crate::figures::{rounded, short_cost};
-use crate::host::StepFeed;
 use crate::{fit, pane, steps};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);

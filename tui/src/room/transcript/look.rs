@@ -52,8 +52,8 @@ pub struct Look<'a> {
     pub read_steps: &'a ReadSteps,
 }
 
-/// The steps of the run with this id, if its record is here.
-pub type ReadSteps = dyn Fn(&str) -> Option<TurnSteps>;
+/// The steps of the run behind an entry, if they can be had.
+pub type ReadSteps = dyn Fn(&Entry) -> Option<TurnSteps>;
 
 impl Look<'_> {
     pub fn sentence(&self, role: Role, text: &str) -> Vec<Line<'static>> {
@@ -145,10 +145,10 @@ impl Look<'_> {
     }
 
     fn steps(&mut self, entry: &Entry) -> Vec<Line<'static>> {
-        let Work { run, steps: count, tool_ms, .. } = &entry.work;
+        let Work { steps: count, tool_ms, .. } = &entry.work;
         let summary = format!("{} · tools {}", steps::count(*count), steps::time(*tool_ms));
         self.fold(vec![self.theme.span(Role::Muted, summary)], |look| {
-            match run.as_deref().and_then(look.read_steps) {
+            match (look.read_steps)(entry) {
                 Some(turn) => steps::rows(&turn, look.width, look.theme),
                 None => look.sentence(Role::Faint, "They are on the machine that ran the turn."),
             }

@@ -17,15 +17,19 @@ const SCRIPT: &str = concat!(
     include_str!("script/drafts.js"),
     include_str!("script/times.js"),
     include_str!("script/live.js"),
+    include_str!("script/links.js"),
     include_str!("script/sending.js"),
     include_str!("script/main.js"),
 );
 
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 10] = [
     ("layout.html", include_str!("templates/layout.html")),
     ("room.html", include_str!("templates/room.html")),
     ("earlier.html", include_str!("templates/earlier.html")),
     ("entries.html", include_str!("templates/entries.html")),
+    ("entry.html", include_str!("templates/entry.html")),
+    ("step_list.html", include_str!("templates/step_list.html")),
+    ("steps.html", include_str!("templates/steps.html")),
     ("present.html", include_str!("templates/present.html")),
     ("diff.html", include_str!("templates/diff.html")),
     ("unavailable.html", include_str!("templates/unavailable.html")),
@@ -43,7 +47,7 @@ static ASSETS: LazyLock<Assets> = LazyLock::new(|| {
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src 'self'; \
-         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+         img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
         hash(&script),
         hash(&style)
     );

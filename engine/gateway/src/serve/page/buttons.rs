@@ -23,6 +23,9 @@ const fn button(
     Button { call, act, fields }
 }
 
+/// The entry that a button is about. It stands in the button's address.
+const SEQ: (&str, &str) = ("seq", "seq");
+
 const BUTTONS: &[Button] = &[
     button("say", "say", &[("draft", "text"), ("next", "next")]),
     button("pass", "pass", &[("next", "next")]),
@@ -33,12 +36,20 @@ const BUTTONS: &[Button] = &[
     button("take", "redirect", &[]),
     button("ask", "redirect", &[("to", "to"), ("question", "text")]),
     button("poll", "poll", &[("poll", "question"), ("options", "options")]),
+    button("council", "council", &[("council", "text")]),
+    button("steer", "steer", &[("note", "text")]),
+    button("allow", "allow", &[SEQ]),
+    button("refuse", "refuse", &[SEQ]),
+    button("reply", "reply", &[SEQ, ("reply", "text")]),
+    button("retry", "retry", &[SEQ]),
+    button("adopt", "adopt", &[SEQ]),
     button("decide", "decide", &[("decision", "text")]),
     button("end", "end", &[]),
 ];
 
 /// The fields that hold someone's own words.
-pub const TEXTS: [&str; 6] = ["draft", "reason", "question", "poll", "options", "decision"];
+pub const TEXTS: [&str; 9] =
+    ["draft", "reason", "question", "poll", "options", "council", "note", "reply", "decision"];
 
 impl Button {
     pub fn named(call: &str) -> Option<&'static Self> {
@@ -73,6 +84,7 @@ fn list(text: &str) -> Value {
 fn missing(parameter: &str) -> Problem {
     let message = match parameter {
         "option" => "Choose an option first.".into(),
+        "seq" => "The form names no entry.".into(),
         _ => format!("Write the {parameter} first."),
     };
     Problem::usage("bad_argument", message, "")

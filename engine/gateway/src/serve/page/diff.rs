@@ -6,7 +6,6 @@ use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 use substrate_text::escape_controls;
 use substrate_turns::parameter::{Shape, required};
-use substrate_turns::{Refusal, Seat};
 
 use super::assets;
 use crate::serve::guest::Guest;
@@ -15,15 +14,15 @@ use crate::waiting::blocking;
 /// About what a phone lays out at once.
 const MAX_LINES: usize = 5000;
 
-pub fn show_diff(guest: &Guest, mut given: Map<String, Value>) -> Result<Response, Problem> {
-    let status = guest.seat.status()?;
-    if !guest.is_moderator(&status) {
-        return Err(status.refusal(&Refusal::NotModerator));
-    }
-    let parameter = required("seq", Shape::Number, "The entry that lists the changes.");
+pub fn named_seq(mut given: Map<String, Value>) -> Result<u64, Problem> {
+    let parameter = required("seq", Shape::Number, "The entry that ended the turn.");
     let seq = parameter.read(given.remove("seq").ok_or_else(|| parameter.missing())?)?;
-    let seq = seq.as_u64().expect("it was read as a number");
-    let entry = guest.seat.entry(seq)?.ok_or_else(|| status.refusal(&Refusal::NoSuchEntry(seq)))?;
+    Ok(seq.as_u64().expect("it was read as a number"))
+}
+
+pub fn show_diff(guest: &Guest, given: Map<String, Value>) -> Result<Response, Problem> {
+    let seq = named_seq(given)?;
+    let entry = guest.entry_for_moderator(seq)?;
     let diff = blocking(|| guest.room_api.project.diff(&guest.room_api.space, &entry))?;
     let shown = escape_controls(&diff);
     let mut is_in_hunk = false;
@@ -40,7 +39,7 @@ pub fn show_diff(guest: &Guest, mut given: Map<String, Value>) -> Result<Respons
     });
     let values = context! {
         title => format!("The changes of #{seq}"),
-        room => status.room.as_str(),
+        room => guest.seat.room_name().as_str(),
         seq,
         lines => lines.collect::<Vec<_>>(),
         left_out => shown.lines().count().saturating_sub(MAX_LINES),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use axum::response::{IntoResponse, Redirect, Response};
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
-use substrate_turns::{Kind, Query, Request, Seat, transcript};
+use substrate_turns::{HOLDS_SECRET, Kind, OnSecret, Query, Request, Seat, transcript};
 
 use super::buttons::{Button, TEXTS};
 use super::present::View;
@@ -31,9 +31,12 @@ pub async fn submit(
     let call = query.get("call").and_then(Value::as_str).unwrap_or_default();
     let text = |(name, value): (String, Value)| Some((name, value.as_str()?.to_owned()));
     let mut typed: Typed = request::fields(body)?.into_iter().filter_map(text).collect();
+    typed.extend(query.get("seq").and_then(|seq| text(("seq".into(), seq.clone()))));
     let button = Button::named(call);
     let outcome = match (button, call) {
-        (Some(button), _) => blocking(|| press(guest, button, &typed, query.contains_key("check"))),
+        (Some(button), _) => {
+            blocking(|| press(guest, button, &typed, &query)).map_err(in_our_words)
+        }
         (_, "hand" | "lower") => guest.raise_hand(call == "hand").map(|()| true),
         (_, "refresh" | "wait") => Ok(true),
         _ => {
@@ -56,23 +59,43 @@ pub async fn submit(
             .into_response());
     }
     if call == "wait" {
-        waiting::for_turn(&guest.seat, URL_WAIT, |_| false).await?;
+        waiting::for_turn(&guest.seat, URL_WAIT, room::is_asked).await?;
     }
     let problem = outcome.err().map(|problem| guest.room_api.explain(problem));
     let code = problem.as_ref().map(status_of).unwrap_or_default();
+    let seq = typed.get("seq").and_then(|seq| seq.parse::<u64>().ok()).unwrap_or_default();
+    let send_anyway = (problem.as_ref().is_some_and(|problem| problem.code == HOLDS_SECRET))
+        .then(|| format!("call={call}&seq={seq}&allow_secret=yes"));
     let problem = problem.map(|problem| problem.message);
-    let view = View { home: room::home(guest, false), waits: false, problem, typed };
+    let view = View { home: room::home(guest, false), waits: false, problem, send_anyway, typed };
     Ok((code, room::latest(guest, view)?).into_response())
+}
+
+/// The page says "Not sent" by itself, and shows no hint.
+fn in_our_words(mut problem: Problem) -> Problem {
+    if problem.code == HOLDS_SECRET {
+        let finding = problem.message.trim_end_matches(" Nothing was sent.");
+        problem.message =
+            format!("{finding} It would go to every seat, and stay in the room's files.");
+    }
+    problem
 }
 
 /// Whether the room has the act now. One that it got since the page last looked is not done again,
 /// so neither a retry nor a reload acts twice.
-fn press(guest: &Guest, button: &Button, typed: &Typed, only_check: bool) -> Result<bool, Problem> {
+fn press(
+    guest: &Guest,
+    button: &Button,
+    typed: &Typed,
+    query: &Map<String, Value>,
+) -> Result<bool, Problem> {
     let number = |field: &str| typed.get(field)?.parse::<u64>().ok();
-    let request = button.request(typed)?;
+    let on_secret = OnSecret::unless_allowed(query.contains_key("allow_secret"));
+    let mut request = Request { on_secret, ..button.request(typed)? };
+    request.blank_own_keys(guest.room_api.space.path())?;
     let kind = request.act.kind();
     // These are about the turn that the reader saw. Anything else is meant for now.
-    let is_for_one_turn = kind.is_answer() || kind == Kind::Skip;
+    let is_for_one_turn = kind.is_answer() || matches!(kind, Kind::Skip | Kind::Note);
     loop {
         let status = guest.seat.status()?;
         let seen =
@@ -84,7 +107,7 @@ fn press(guest: &Guest, button: &Button, typed: &Typed, only_check: bool) -> Res
                 return Ok(true);
             }
         }
-        if only_check {
+        if query.contains_key("check") {
             return Ok(false);
         }
         let turn = if is_for_one_turn { number("turn").unwrap_or(0) } else { status.turn };

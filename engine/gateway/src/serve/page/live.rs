@@ -2,42 +2,35 @@
 //!
 //! Each answer is whole, so a proxy that buffers delays nothing, and a lost one loses nothing.
 
-use std::time::Duration;
-
 use axum::response::Response;
 use minijinja::context;
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
 use substrate_turns::{Phase, Query, Seat, Time};
 
-use super::assets;
 use super::cursor::Cursor;
 use super::present::{self, PAGE_BYTES, View};
 use super::room::{home, last_entries, title, transcript};
-use crate::serve::feed::Snapshot;
+use super::{assets, entries};
+use crate::serve::feed::{Snapshot, next_snapshot};
 use crate::serve::guest::Guest;
 use crate::serve::response;
-use crate::wire::HOLD_MS;
 
 /// A page that is further behind starts again from the end of the room.
 const MAX_BEHIND: u64 = 1000;
 
 pub async fn next_update(guest: &Guest, given: Map<String, Value>) -> Result<Response, Problem> {
     let cursor = given.get("cursor").and_then(|text| Cursor::decode(text.as_str()?));
-    let (cursor, mut feed) = (cursor.unwrap_or_default(), guest.feed()?);
+    let (cursor, feed) = (cursor.unwrap_or_default(), guest.feed()?);
     let is_moderator = {
         let status = guest.seat.status()?;
         guest.show_presence(&status)?;
         guest.is_moderator(&status)
     };
-    if !given.contains_key("now") {
-        let is_news = feed.wait_for(|heard| {
-            heard.as_ref().map_or(true, |heard| heard.digest(is_moderator) != cursor.seen)
-        });
-        // When the time is up, the page is told the same again.
-        drop(tokio::time::timeout(Duration::from_millis(HOLD_MS), is_news).await);
-    }
-    let snapshot = feed.borrow().clone()?;
+    // When the time is up, the page is told the same again.
+    let is_urgent = given.contains_key("now");
+    let snapshot =
+        next_snapshot(feed, |it| is_urgent || it.digest(is_moderator) != cursor.seen).await?;
     update(guest, &snapshot, cursor)
 }
 
@@ -63,10 +56,12 @@ fn update(guest: &Guest, snapshot: &Snapshot, mut cursor: Cursor) -> Result<Resp
     let view = View { home: home(guest, cursor.is_bare), ..View::default() };
     let values =
         context! { is_present => true, ..transcript(guest, &status, &page.entries, &view.home) };
+    let changed = entries::changed_by(guest, &status, &page.entries)?;
     Ok(response::json(&json!({
         "cursor": cursor.encode(),
         "earlier": (!goes_on).then(|| assets::render("earlier.html", values.clone())),
         "entries": assets::render("entries.html", values),
+        "changed": assets::render("entries.html", transcript(guest, &status, &changed, &view.home)),
         "present": present::render(guest, &status, snapshot, &cursor, &view)?,
         "title": title(&status),
         "topic": substrate_text::escape_line(&status.topic),

@@ -5,14 +5,17 @@ mod assets;
 mod buttons;
 mod cursor;
 mod diff;
+mod entries;
 mod forms;
 mod live;
 mod present;
 mod room;
+mod turn;
 mod unavailable;
 
 pub use diff::show_diff;
 pub use forms::submit;
 pub use live::next_update;
 pub use room::show;
+pub use turn::show_steps;
 pub use unavailable::unavailable;

@@ -2,18 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use minijinja::{Value, context};
+use minijinja::context;
 use substrate_kernel::Problem;
-use substrate_text::escape_line;
 use substrate_turns::export::html;
-use substrate_turns::{Activity, Kind, Name, Phase, Presence, Query, Seat, Status, Time, markup};
+use substrate_turns::{Activity, Kind, Name, Phase, Presence, Query, Seat, Status, markup};
 
-use super::assets;
 use super::cursor::{Cursor, LostTurn};
+use super::{assets, turn};
 use crate::room_api::page::{Page, Piece, Pinned};
 use crate::serve::feed::Snapshot;
 use crate::serve::guest::Guest;
-use crate::wire::abroad;
 
 pub const PAGE_ENTRIES: usize = 30;
 pub const PAGE_BYTES: usize = 48 << 10;
@@ -26,6 +24,8 @@ pub struct View {
     pub waits: bool,
     /// Why the form that was sent did nothing.
     pub problem: Option<String>,
+    /// The query that sends it again, if all it lacked was a yes to a secret.
+    pub send_anyway: Option<String>,
     /// What that form held and the room did not take, by field.
     pub typed: BTreeMap<String, String>,
 }
@@ -52,17 +52,15 @@ pub fn render(
         };
         context! { name, colour, activity, hand => each.hand }
     };
-    let deadline = status.deadline().map(|at| {
-        let left = format!("{}s", at.since(Time::now()).as_secs());
-        context! { at => at.0.timestamp_millis(), left }
-    });
     let holder = presence.iter().find(|each| each.name == status.floor && Some(&each.name) != you);
+    let so_far = snapshot.turn_so_far(moderates);
     // A seat can choose before its turn, and during a pause.
     let poll = status.poll().filter(|_| !ended && you.is_some_and(|you| status.due.contains(you)));
     let values = context! {
         home => view.home.as_str(),
         waits => view.waits,
         problem => view.problem.as_deref(),
+        send_anyway => view.send_anyway.as_deref(),
         typed => view.typed.clone(),
         you => you.map(Name::as_str),
         your_turn => status.your_turn,
@@ -70,13 +68,15 @@ pub fn render(
         head => status.head,
         ended,
         moderates,
-        holder => holder.filter(|_| !ended).map(|holder| turn_of(holder, status, snapshot, moderates)),
+        holder => holder.filter(|_| !ended).map(|holder| turn::of_holder(holder, status, so_far)),
+        request => turn::request(guest, status)?,
         withholds => status.blind_since.is_some() && !moderates,
         notice => cursor.lost_turn.filter(|_| !ended).and_then(|lost| notice(lost, status)),
         floor => describer.floor().replace("&lt;", "<"),
         stage => status.stage_of_turn().map(ToString::to_string),
         summarizing => status.summarizing && status.your_turn,
-        deadline,
+        retrying => status.retrying.filter(|_| status.your_turn),
+        deadline => status.deadline().map(turn::countdown),
         budget => status.budget_left(),
         people => presence.iter().map(person).collect::<Vec<_>>(),
         hand => presence.iter().any(|each| Some(&each.name) == you && each.hand),
@@ -92,6 +92,8 @@ pub fn render(
             resume => may(Kind::Resume),
             skip => may(Kind::Skip),
             poll => may(Kind::Poll),
+            council => may(Kind::Council),
+            steer => may(Kind::Note) && holder.is_some_and(|it| turn::takes_notes(it, status)),
         },
         briefing => status.your_turn.then(|| briefing(guest, status)).transpose()?,
         for_fetchers => describer.next(),
@@ -107,25 +109,6 @@ fn notice(lost: LostTurn, status: &Status) -> Option<&'static str> {
             Some("You were skipped. Your draft is kept for your next turn.")
         }
         (LostTurn::Skipped, true) => Some("You were skipped earlier, and have the floor again."),
-    }
-}
-
-/// What someone else is doing with the floor.
-fn turn_of(holder: &Presence, status: &Status, snapshot: &Snapshot, moderates: bool) -> Value {
-    let (state, reason) = match abroad(holder.activity.clone()) {
-        Activity::Away => ("is away", None),
-        Activity::Waiting => ("is here", None),
-        Activity::Writing { .. } => ("is writing…", None),
-        Activity::Queued { reason } => ("is waiting", Some(reason)),
-        Activity::Failed { reason, .. } => ("failed", Some(reason)),
-    };
-    let _ = (snapshot.turn, moderates);
-    context! {
-        name => holder.name.as_str(),
-        colour => html::colour(status, &holder.name),
-        activity => holder.activity.word(),
-        state,
-        reason => reason.map(|reason| escape_line(&reason).into_owned()),
     }
 }
 

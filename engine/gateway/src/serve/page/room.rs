@@ -8,12 +8,11 @@ use minijinja::context;
 use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 use substrate_text::escape_line;
-use substrate_turns::export::html;
 use substrate_turns::{Entry, Phase, Query, Seat, Status, Time};
 
-use super::assets;
 use super::cursor::Cursor;
 use super::present::{self, PAGE_BYTES, PAGE_ENTRIES, View};
+use super::{assets, entries, turn};
 use crate::room_api::URL_WAIT;
 use crate::room_api::page::{Piece, Pinned};
 use crate::serve::guest::Guest;
@@ -56,15 +55,21 @@ pub async fn show(
         None => URL_WAIT,
     };
     if guest.seat.name().is_some() && !hold.is_zero() {
-        let status = waiting::for_turn(&guest.seat, hold, |_| false).await?;
+        guest.seat.take_requests_awhile();
+        let status = waiting::for_turn(&guest.seat, hold, is_asked).await?;
         // While it follows redirects a browser shows the old page, so the reader's place stays.
         if let Some(round) = number("round").filter(|round| *round < MAX_REDIRECTS)
             && !status.ends_wait()?
+            && !is_asked(&status)
         {
             return Ok(Redirect::to(&format!("wait?round={}", round + 1)).into_response());
         }
     }
     latest(guest, view)
+}
+
+pub fn is_asked(status: &Status) -> bool {
+    turn::call_for_reader(status).is_some()
 }
 
 /// What comes before a route in a link, from a page whose address may end in the bare token. Links
@@ -91,12 +96,13 @@ pub fn latest(guest: &Guest, mut view: View) -> Result<Response, Problem> {
     };
     cursor.advance(&status, &entries);
     view.waits &= status.you.is_some() && !status.your_turn && status.status != Phase::Ended;
+    view.waits &= !is_asked(&status);
 
     let mut pinned = Pinned::of(seat, &status, seat.entry(1)?)?.entries;
     pinned.retain(|piece| entries.iter().all(|entry| entry.seq != piece.entry.seq));
     let shown = |piece: &Piece| {
         let rest = piece.rest().map(|_| piece.entry.seq);
-        context! { html => html::entry(&status, &piece.entry), rest }
+        context! { rest, ..entries::shown(guest, &status, &piece.entry) }
     };
     let values = context! {
         present => present::render(guest, &status, &snapshot, &cursor, &view)?,
@@ -129,10 +135,7 @@ pub fn transcript(
     entries: &[Entry],
     home: &str,
 ) -> minijinja::Value {
-    let shown = |entry: &Entry| {
-        let has_diff = guest.is_moderator(status) && entry.work.has_files();
-        context! { seq => entry.seq, html => html::entry(status, entry), has_diff }
-    };
+    let shown = |entry| entries::shown(guest, status, entry);
     context! {
         home,
         title => title(status),
@@ -145,7 +148,9 @@ pub fn transcript(
 }
 
 pub fn title(status: &Status) -> String {
+    let call = turn::call_for_reader(status).map(|call| call + " · ");
     let state = match status.status {
+        _ if let Some(call) = &call => call,
         Phase::Active if status.your_turn => "Your turn · ",
         Phase::Active => "",
         Phase::Paused => "Paused · ",

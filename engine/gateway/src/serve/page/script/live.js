@@ -4,6 +4,7 @@
  * @typedef {object} Update
  * @property {string} cursor What the next request says that it has seen.
  * @property {string} entries
+ * @property {string} changed Earlier entries that look different now.
  * @property {string | null} earlier The link to earlier entries, when `entries` replace all that are shown.
  * @property {string} present
  * @property {string} title
@@ -76,13 +77,14 @@ async function follow() {
 function apply(update) {
   const [now, jump] = [byId("now"), byId("jump")];
   const isAtEnd = hasComeIntoView(now);
-  const wasYours = now.matches(".yours");
+  const wasCalled = now.dataset.calls;
   keepingPlace(isAtEnd ? now : firstEntryInView(), () => {
     if (update.earlier !== null) {
       byId("entries").replaceChildren();
       byId("earlier").replaceChildren(parse(update.earlier));
     }
     addEntries(parse(update.entries));
+    replaceEntries(parse(update.changed));
     patch(byId("present"), parse(update.present));
     showDrafts();
     setClock(update.time);
@@ -90,12 +92,12 @@ function apply(update) {
     byId("topic").textContent = update.topic;
   });
   document.title = update.title;
-  jump.textContent = now.matches(".yours") ? "Your turn ↓" : "New entries ↓";
+  jump.textContent = `${now.dataset.calls ?? "New entries"} ↓`;
   if (update.entries.trim()) {
     jump.hidden = isAtEnd;
     void settlePending();
   }
-  if (!wasYours && now.matches(".yours")) showProblem("");
+  if (!wasCalled && now.dataset.calls) showProblem("");
 }
 
 function firstEntryInView() {
@@ -118,28 +120,10 @@ function addEntries(fresh) {
   }
 }
 
-/**
- * Shows here what a link would show on a page of its own: earlier entries, or a diff.
- * @param {HTMLAnchorElement} link
- */
-async function openInPlace(link) {
-  const response = await fetch(link.href, { headers: { accept: "text/html" } }).catch(() => null);
-  const page = parse((await response?.text().catch(() => "")) ?? "");
-  // Its links are relative to its own address, which may be a step deeper than this page's.
-  for (const each of page.querySelectorAll("#earlier a, .changes a")) {
-    each.setAttribute("href", new URL(each.getAttribute("href") ?? "", link.href).href);
-  }
-  const [entries, earlier, diff] = ["entries", "earlier", "diff"].map((id) => page.getElementById(id));
-  showProblem("");
-  if (diff) {
-    diff.removeAttribute("id");
-    link.replaceWith(diff);
-  } else if (entries && earlier) {
-    keepingPlace(byId("entries").children[0], () => {
-      addEntries(entries);
-      byId("earlier").replaceChildren(...earlier.childNodes);
-    });
-  } else {
-    showProblem(page.getElementById("problem")?.textContent ?? "No connection. Try again.", link);
+/** @param {ParentNode} fresh Only those that are on the page are wanted. */
+function replaceEntries(fresh) {
+  localizeTimes(fresh);
+  for (const entry of [...fresh.children]) {
+    byId("entries").querySelector(`[data-seq='${entry.getAttribute("data-seq")}']`)?.replaceChildren(...entry.childNodes);
   }
 }

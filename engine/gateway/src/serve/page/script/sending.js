@@ -25,7 +25,7 @@ function showProblem(words, cause) {
   if (!words) return;
   const notice = Object.assign(document.createElement("p"), { id: "problem", textContent: words });
   notice.setAttribute("role", "alert");
-  if (cause?.getClientRects().length) (cause.closest(".row, p") ?? cause).after(notice);
+  if (cause?.getClientRects().length) (cause.closest(".row, p, .behind") ?? cause).after(notice);
   else byId("now").prepend(notice);
   notice.scrollIntoView({ block: "nearest" });
 }
@@ -90,5 +90,9 @@ async function send(button) {
   if (!answer) return showProblem("No connection, so it may not have arrived. Your text is kept.", button);
   finish(act, answer.used ?? []);
   showProblem(answer.error ? `Not sent. ${answer.error.message}` : "", button);
+  if (answer.error?.code === "holds_secret") {
+    const again = { formAction: `${address}&allow_secret=yes`, textContent: "Send it anyway" };
+    byId("problem").append(" ", Object.assign(document.createElement("button"), again));
+  }
   if (answer.done) button.closest("details")?.removeAttribute("open");
 }

@@ -1,0 +1,95 @@
+//! What a server tells of the runs behind turns. Steps are the project's content, so they are for
+//! the moderator; anyone else gets only the text that is being written.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use substrate_kernel::{Problem, StepFeed, TurnSteps};
+use substrate_turns::{Activity, Phase, Presence, Space, Status};
+
+use super::guest::Guest;
+use crate::project::Project;
+
+/// A turn under way is sent whole each time it grows, so only its end is.
+const STEPS_UNDER_WAY: usize = 50;
+const TEXT_BYTES: usize = 16 << 10;
+const STEPS_POSTED: usize = 500;
+/// Of the words between two calls.
+const WORD_CHARACTERS: usize = 2000;
+
+/// Reads the run of whichever seat holds the floor.
+pub struct RunFollower {
+    space: Space,
+    project: Arc<dyn Project>,
+    run: Option<Run>,
+}
+
+struct Run {
+    id: String,
+    turn: u64,
+    feed: Box<dyn StepFeed>,
+    read_at: Option<Instant>,
+}
+
+impl RunFollower {
+    pub fn new(space: Space, project: Arc<dyn Project>) -> Self {
+        Self { space, project, run: None }
+    }
+
+    pub fn is_following(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// It reads on at most once in each `pace`.
+    pub fn look(
+        &mut self,
+        status: &Status,
+        presence: &[Presence],
+        pace: Duration,
+    ) -> Option<TurnSteps> {
+        let is_open = status.blind_since.is_none() && status.status != Phase::Ended;
+        let holder = presence.iter().find(|each| is_open && each.name == status.floor);
+        let Some(Activity::Writing { run: Some(id) }) = holder.map(|it| &it.activity) else {
+            self.run = None;
+            return None;
+        };
+        if self.run.as_ref().is_none_or(|run| run.id != *id) {
+            let feed = self.project.steps(&self.space, id, true);
+            self.run =
+                feed.map(|feed| Run { id: id.clone(), turn: status.turn, feed, read_at: None });
+        }
+        let run = self.run.as_mut()?;
+        if run.read_at.is_none_or(|at| at.elapsed() >= pace) {
+            run.read_at = Some(Instant::now());
+            // After damage, the steps before it stay.
+            drop(run.feed.advance());
+        }
+        // A seat with two turns in a row still names the first one's run for a moment.
+        let is_posted = run.turn != status.turn && run.feed.steps().is_finished;
+        (!is_posted).then(|| end_of(run.feed.steps(), STEPS_UNDER_WAY, TEXT_BYTES))
+    }
+}
+
+pub fn only_text(steps: &TurnSteps) -> TurnSteps {
+    TurnSteps { text: steps.text.clone(), is_finished: steps.is_finished, ..TurnSteps::default() }
+}
+
+/// Those of a posted turn, without its answer.
+pub fn of_entry(guest: &Guest, seq: u64) -> Result<TurnSteps, Problem> {
+    let (run, room_api) = (guest.entry_for_moderator(seq)?.work.run, &guest.room_api);
+    let feed = run.and_then(|run| room_api.project.steps(&room_api.space, &run, false));
+    let mut feed = feed.ok_or_else(|| {
+        let hint = "A run stays on the machine that made it, until it is pruned.";
+        Problem::usage("no_run", format!("The run behind #{seq} is not here."), hint)
+    })?;
+    while feed.advance().unwrap_or(false) {}
+    Ok(end_of(feed.steps(), STEPS_POSTED, 0))
+}
+
+fn end_of(all: &TurnSteps, steps: usize, bytes: usize) -> TurnSteps {
+    let mut end = all.latest(steps, bytes);
+    for step in &mut end.steps {
+        step.title = substrate_text::cut(&step.title, WORD_CHARACTERS);
+    }
+    end
+}
