@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use substrate_gateway::RemoteSeat;
-use substrate_test_support::{Project, text};
+use substrate_test_support::http::JSON;
+use substrate_test_support::tool_rig::http;
+use substrate_test_support::{Project, eventually, text};
 use substrate_turns::{Act, Seat};
 
 use crate::injector::{Fault, Injector};
@@ -39,14 +41,38 @@ fn converse(fault: Fault) {
     assert!(found.len() > 1 && found.iter().zip(1..).all(|(body, turn)| body.parse() == Ok(turn)));
 }
 
+/// The moderator taps a button of the invite page, whose script sends it until an answer comes.
+fn press_buttons(fault: Fault) {
+    let mut trial = Probe::scaled("rooms", format!("{}, the invite page", fault.name()), 10, 0.25);
+    let (project, mut injector) = (api(&["--seats", "a"]), Injector::new(fault));
+    let mut server = Service::start(&project, &injector, &["serve"]);
+    let token = invite(&project, "api", "chair").rsplit('/').next().unwrap().to_owned();
+    let (port, line) = (server.port, format!("POST /s/{token}/form?call=ask"));
+    let play = |_, nth: usize| {
+        let seen = nth + 1;
+        let form = format!("seen={seen}&to=a&question={seen}");
+        let answer = eventually("an answer comes", || http(port, &line, JSON, &form));
+        assert_eq!(answer.1["done"], true, "{answer:?}");
+        seen.to_string()
+    };
+    let asked = storm(&mut trial, &mut injector, 1, play, |_, injector, strike| {
+        server.restart_if_killed(injector, &strike);
+    });
+    project.json(&["verify", "api"]);
+    let found = project.json_lines(&["read", "api", "--after", "1"]);
+    assert_eq!(Vec::from_iter(found.iter().map(|entry| text(&entry["body"]))), asked);
+}
+
 #[test]
 fn kill() {
     converse(Fault::Kill);
+    press_buttons(Fault::Kill);
 }
 
 #[test]
 fn dropped_connection() {
     converse(Fault::DroppedConnection);
+    press_buttons(Fault::DroppedConnection);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use substrate_test_support::samples::{PNG, key};
 use substrate_test_support::text;
-use substrate_turns::Act;
+use substrate_turns::{Act, Need};
 
 use crate::clients::browser::Browser;
 use crate::clients::chromium::Chromium;
@@ -195,6 +195,13 @@ fn the_page_works_without_its_script_needs_browser() {
     let mut phone = Chromium::start(&room);
     phone.turn_scripts_off();
     phone.visit(&room.invite("chair"));
+    phone.click("Wait for my turn");
+    phone.wait_for("reloads by itself");
+    room.act("builder", Act::Request { needs: Need::Reply, text: "Which?".into() });
+    phone.wait_for("It is refused in");
+    phone.type_in("reply", "Both.");
+    phone.click("Reply");
+    phone.wait_for("chair replied to #3");
     phone.click("Wait for my turn");
     phone.wait_for("reloads by itself");
     room.speak("Mine.");

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use substrate_test_support::http::{Answer, JSON, get, post};
+use substrate_test_support::mock_model::{self, Reply};
 use substrate_test_support::{Running, eventually, http, text};
 use substrate_turns::{Act, Seat, Space};
 
@@ -149,6 +150,30 @@ fn long_diff() {
     let page = http::send("GET", &format!("{url}/diff?seq=3"), "Accept: text/html\r\n", b"").body;
     assert!(page.contains(">+4990<") && !page.contains(">+5000<"));
     has(&page, "more lines are left out. <code>substrate changes r 3</code>");
+}
+
+#[test]
+fn steps() {
+    let case = Case::of("A turn's steps through an invite", "100, and 16 KiB of its text");
+    let long: &str = format!("{}end ", "y".repeat(20_000)).leak();
+    let model = mock_model::Server::start(move |request| match request.number {
+        ..51 => Reply::Step(
+            "Next.",
+            "Write",
+            json!({"path": "n", "content": request.number.to_string()}),
+        ),
+        _ => Reply::Stall(long),
+    });
+    let options = ["--base-url", &model.url, "--tools", "write", "--max-calls", "60"];
+    case.json(&[&["agent", "add", "a", "--model", "openai/mock"], &options[..]].concat());
+    let (_driver, (_server, url)) = (Running::quiet(case.command(&["attend", "r"])), case.serve());
+    case.chair(&["say", "Go."]);
+    let shown = eventually("the text has come", || {
+        let update = get(&format!("{url}/live")).json();
+        Some(text(&update["present"]).to_owned()).filter(|it| it.contains("yyend"))
+    });
+    has(&shown, "… 2 before these");
+    assert!(shown.contains(&"y".repeat(16_000)) && !shown.contains(&"y".repeat(16_385)));
 }
 
 #[test]

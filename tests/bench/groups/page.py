@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+import subprocess
 from collections.abc import Iterator
 from contextlib import closing
 from http.client import HTTPConnection
@@ -9,13 +10,14 @@ from pathlib import Path
 from time import perf_counter
 from urllib.parse import urlsplit
 
-from harness import QUICK, Row, check, milliseconds, peak_mib, percentile, scratch
-from room_workload import ROOM, fill, filled, message
-
 from groups.gateway import Connection, ask, served
+from harness import BINARY, QUICK, Row, check, milliseconds, peak_mib, percentile, scratch
+from room_workload import ROOM, fill, filled, message
 
 LONG_ROOM = 1_000 if QUICK else 100_000
 SAMPLES, CROWD = 50, 1_000
+# It writes 8 KB in about five seconds, and never ends its turn.
+WRITER = "for n in $(seq 100); do printf '%080d\\n' $n; sleep 0.05; done; echo The end.; sleep 600"
 
 
 class Page:
@@ -26,11 +28,11 @@ class Page:
         await self.until("")
         return self
 
-    async def until(self, text: str) -> float:
+    async def until(self, text: str, part: str = "entries") -> float:
         while True:
             update = await self.connection.request("GET", f"live?cursor={self.cursor}")
             self.cursor = update["cursor"]
-            if text in update["entries"]:
+            if text in update[part]:
                 return perf_counter()
 
 
@@ -63,6 +65,25 @@ async def arrivals(project: Path, count: int, posts: int) -> list[float]:
     return samples
 
 
+async def streaming(project: Path) -> None:
+    """Returns once a crowd of pages has followed an agent's answer to its end."""
+    url = ask(project, "invite", ROOM, "--watch")["url"]
+    pages = [await Page().open(url) for _ in range(CROWD)]
+    ask(project, "agent", "add", ask(project, "status", ROOM)["floor"], "--", "sh", "-c", WRITER)
+    quiet = subprocess.DEVNULL
+    driver = await asyncio.create_subprocess_exec(
+        BINARY, "attend", ROOM, cwd=project, stdout=quiet, stderr=quiet
+    )
+    try:
+        waits = (page.until("The end.", "present") for page in pages)
+        await asyncio.wait_for(asyncio.gather(*waits), 120)
+    finally:
+        driver.terminate()
+        await driver.wait()
+    for page in pages:
+        page.connection.writer.close()
+
+
 def rows() -> Iterator[Row]:
     long, short = opening(filled(LONG_ROOM)), opening(filled(100))
     work = f"Opening the invite page, {LONG_ROOM:,} entries"
@@ -76,6 +97,10 @@ def rows() -> Iterator[Row]:
             alone = percentile(asyncio.run(arrivals(project, 1, SAMPLES)), 95)
             crowded = percentile(asyncio.run(arrivals(project, CROWD, 5)), 50)
             memory = peak_mib(pid)
+        with served(project) as pid:
+            asyncio.run(streaming(project))
+            streamed = peak_mib(pid)
     yield Row("A new entry reaches a page, p95", alone, "ms", "limit", 100, "within", 1)
     yield Row(f"A new entry reaches the last of {CROWD:,} pages", crowded, "ms")
     yield Row(f"Server with {CROWD:,} open pages", memory, "MiB", "limit", 100, "within", 1)
+    yield Row("The same while an answer streams", streamed, "MiB", "limit", 100, "within", 1)

@@ -11,9 +11,8 @@ use super::guest::Guest;
 use crate::project::Project;
 
 /// A turn under way is sent whole each time it grows, so only its end is.
-const STEPS_UNDER_WAY: usize = 50;
+const MOST_STEPS: usize = 100;
 const TEXT_BYTES: usize = 16 << 10;
-const STEPS_POSTED: usize = 500;
 /// Of the words between two calls.
 const WORD_CHARACTERS: usize = 2000;
 
@@ -66,7 +65,7 @@ impl RunFollower {
         }
         // A seat with two turns in a row still names the first one's run for a moment.
         let is_posted = run.turn != status.turn && run.feed.steps().is_finished;
-        (!is_posted).then(|| end_of(run.feed.steps(), STEPS_UNDER_WAY, TEXT_BYTES))
+        (!is_posted).then(|| end_of(run.feed.steps(), TEXT_BYTES))
     }
 }
 
@@ -83,11 +82,11 @@ pub fn of_entry(guest: &Guest, seq: u64) -> Result<TurnSteps, Problem> {
         Problem::usage("no_run", format!("The run behind #{seq} is not here."), hint)
     })?;
     while feed.advance().unwrap_or(false) {}
-    Ok(end_of(feed.steps(), STEPS_POSTED, 0))
+    Ok(end_of(feed.steps(), 0))
 }
 
-fn end_of(all: &TurnSteps, steps: usize, bytes: usize) -> TurnSteps {
-    let mut end = all.latest(steps, bytes);
+fn end_of(all: &TurnSteps, bytes: usize) -> TurnSteps {
+    let mut end = all.latest(MOST_STEPS, bytes);
     for step in &mut end.steps {
         step.title = substrate_text::cut(&step.title, WORD_CHARACTERS);
     }

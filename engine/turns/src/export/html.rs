@@ -67,47 +67,7 @@ impl Document for Html {
         attached: &[Attached],
         run: Option<RunAccount>,
     ) -> String {
-        let class = match entry.kind() {
-            Kind::Message | Kind::Vote => colour(status, &entry.author),
-            Kind::Decision => "decision".into(),
-            _ => "act".into(),
-        };
-        let who = text(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
-        let labels: String = labels(entry)
-            .iter()
-            .map(|label| format!(" <span class=\"tag\">{}</span>", text(label)))
-            .collect();
-        let (seq, link) = (entry.seq, link_to(entry.seq));
-        let mut page = format!(
-            "<article id=\"e{seq}\" class=\"{class}\"><header><b>{who}</b>{labels} \
-             <span class=\"detail\"><time datetime=\"{}\">{}</time> · {link}</span></header>{}",
-            entry.at.0.format("%Y-%m-%dT%H:%M:%SZ"),
-            when(entry),
-            body(&entry.body)
-        );
-        page.extend(attached.iter().map(attachment));
-        if let Some(files) = entry.work.files_in_words(usize::MAX) {
-            let _ = write!(page, "<p class=\"detail\">Changed: {}</p>", text(&files));
-        }
-        if let Some(run) = run {
-            page += &folded(
-                &format!("Run {}", entry.work.run.as_deref().unwrap_or_default()),
-                &run.narration.join("\n"),
-            );
-            page.extend(run.briefing.map(|briefing| folded("The briefing", &briefing)));
-        }
-        page += "</article>\n";
-
-        let derived = &entry.derived;
-        let stage = derived.stage.as_ref().map(ToString::to_string);
-        for words in entry.notes() {
-            page += &match &derived.tally {
-                Some(result) if words == result.to_string() => tally(result),
-                _ if Some(&words) == stage.as_ref() => note("stage", &words),
-                _ => note("note", &words),
-            };
-        }
-        page
+        article(status, entry, attached, run) + &notes(entry)
     }
 
     fn closing(&self, status: &Status, last_hash: Option<&str>) -> String {
@@ -116,6 +76,58 @@ impl Document for Html {
             text(&closing_words(status, last_hash))
         )
     }
+}
+
+fn article(
+    status: &Status,
+    entry: &Entry,
+    attached: &[Attached],
+    run: Option<RunAccount>,
+) -> String {
+    let class = match entry.kind() {
+        Kind::Message | Kind::Vote => colour(status, &entry.author),
+        Kind::Decision => "decision".into(),
+        _ => "act".into(),
+    };
+    let who = text(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
+    let labels: String = labels(entry)
+        .iter()
+        .map(|label| format!(" <span class=\"tag\">{}</span>", text(label)))
+        .collect();
+    let (seq, link) = (entry.seq, link_to(entry.seq));
+    let mut page = format!(
+        "<article id=\"e{seq}\" class=\"{class}\"><header><b>{who}</b>{labels} \
+             <span class=\"detail\"><time datetime=\"{}\">{}</time> · {link}</span></header>{}",
+        entry.at.0.format("%Y-%m-%dT%H:%M:%SZ"),
+        when(entry),
+        body(&entry.body)
+    );
+    page.extend(attached.iter().map(attachment));
+    if let Some(files) = entry.work.files_in_words(usize::MAX) {
+        let _ = write!(page, "<p class=\"detail\">Changed: {}</p>", text(&files));
+    }
+    if let Some(run) = run {
+        page += &folded(
+            &format!("Run {}", entry.work.run.as_deref().unwrap_or_default()),
+            &run.narration.join("\n"),
+        );
+        page.extend(run.briefing.map(|briefing| folded("The briefing", &briefing)));
+    }
+    page + "</article>\n"
+}
+
+/// What follows an entry, such as a tally.
+pub fn notes(entry: &Entry) -> String {
+    let (derived, mut page) = (&entry.derived, String::new());
+    let stage = derived.stage.as_ref().map(ToString::to_string);
+    for words in entry.notes() {
+        page += &match &derived.tally {
+            Some(result) if words == result.to_string() => tally(result),
+            _ if Some(&words) == stage.as_ref() => note("stage", &words),
+            _ => note("note", &words),
+        };
+    }
+    page
 }
 
 fn attachment(attached: &Attached) -> String {
@@ -196,9 +208,9 @@ fn tally(tally: &Tally) -> String {
     page + "</section>\n"
 }
 
-/// One entry, for a page that has `STYLE`.
+/// One entry without its `notes`, for a page that has `STYLE`.
 pub fn entry(status: &Status, entry: &Entry) -> String {
-    Html.entry(status, entry, &[], None)
+    article(status, entry, &[], None)
 }
 
 /// One line of anyone's text, safe between tags but not within an attribute.

@@ -47,7 +47,7 @@ static ASSETS: LazyLock<Assets> = LazyLock::new(|| {
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src 'self'; \
-         img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+         img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
         hash(&script),
         hash(&style)
     );

@@ -26,6 +26,7 @@ pub fn shown(guest: &Guest, status: &Status, entry: &Entry) -> Value {
         seq => entry.seq,
         author => entry.author.as_str(),
         html => html::entry(status, entry),
+        notes => html::notes(entry),
         attachments => attachments.collect::<Vec<_>>(),
         replaced_by,
         steps => if moderates { work.steps } else { 0 },

@@ -7,7 +7,7 @@ function takePart() {
     event.preventDefault();
     if (event.submitter instanceof HTMLButtonElement && !isSending) void send(event.submitter);
   });
-  byId("jump").addEventListener("click", () => byId("now").scrollIntoView({ block: "end" }));
+  byId("jump").addEventListener("click", () => byId("now").scrollIntoView({ block: "nearest" }));
   addEventListener("scroll", () => (byId("jump").hidden ||= hasComeIntoView(byId("now"))));
   setInterval(countDown, 1000);
   void settlePending();
