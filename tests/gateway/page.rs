@@ -222,6 +222,17 @@ fn the_page_works_without_its_script_needs_browser() {
     phone.click("Send");
     phone.wait_for("builder has the floor");
     assert_eq!((room.last().body, phone.text_in("draft")), ("Half a thought".into(), "".into()));
+
+    room.speak("Noted.");
+    phone.click("Refresh");
+    phone.wait_for("It is your turn");
+    phone.type_in("draft", "Only once");
+    phone.click("Send");
+    phone.wait_for("builder has the floor");
+    room.speak("Noted again.");
+    phone.evaluate("history.back()");
+    phone.wait_for("Noted again.");
+    assert_eq!(phone.text_in("draft"), "");
 }
 
 #[test]

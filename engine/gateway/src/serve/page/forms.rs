@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use axum::http::header::{HeaderName, SET_COOKIE};
 use axum::response::{IntoResponse, Redirect, Response};
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
-use substrate_turns::{HOLDS_SECRET, Kind, OnSecret, Query, Request, Seat, transcript};
+use substrate_turns::{HOLDS_SECRET, Kind, OnSecret, Query, Request, Seat, Time, transcript};
 
 use super::buttons::{Button, TEXTS};
 use super::present::View;
@@ -55,8 +56,8 @@ pub async fn submit(
     if outcome.is_ok() && !has_draft {
         let waits = ["say", "pass", "vote", "wait"].contains(&call)
             && !guest.is_moderator(&guest.seat.status()?);
-        return Ok(Redirect::to(if waits || call == "wait" { "./?follow=yes" } else { "./" })
-            .into_response());
+        let next = Redirect::to(if waits || call == "wait" { "./?follow=yes" } else { "./" });
+        return Ok((forget_earlier_pages(), next).into_response());
     }
     if call == "wait" {
         waiting::for_turn(&guest.seat, URL_WAIT, room::is_asked).await?;
@@ -68,7 +69,14 @@ pub async fn submit(
         .then(|| format!("call={call}&seq={seq}&allow_secret=yes"));
     let problem = problem.map(|problem| problem.message);
     let view = View { home: room::home(guest, false), waits: false, problem, send_anyway, typed };
-    Ok((code, room::latest(guest, view)?).into_response())
+    Ok((code, forget_earlier_pages(), room::latest(guest, view)?).into_response())
+}
+
+/// Chromium keeps even a `no-store` page for its Back button, with the text that has been posted
+/// since, unless a cookie changes. Nothing reads this one.
+fn forget_earlier_pages() -> [(HeaderName, String); 1] {
+    let now = Time::now().0.timestamp_millis();
+    [(SET_COOKIE, format!("substrate_posted={now}; Max-Age=1; HttpOnly; SameSite=Strict"))]
 }
 
 /// The page says "Not sent" by itself, and shows no hint.
