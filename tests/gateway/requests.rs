@@ -1,8 +1,11 @@
 //! An agent's requests, for a moderator on another machine.
 
-use substrate_test_support::{http, text};
+use serde_json::json;
+use substrate_test_support::mock_model::{self, Reply};
+use substrate_test_support::{Running, http, text};
 use substrate_turns::{Act, Need, Seat};
 
+use crate::clients::mcp::Client;
 use crate::{Room, assert_has};
 
 #[test]
@@ -30,4 +33,27 @@ fn only_a_moderator_with_control_is_asked_and_can_allow() {
     let refused = http::post(&format!("{plain}/moderate?action=allow&seq=4"), "");
     assert_eq!(refused.json()["error"]["code"], "no_control");
     assert_eq!(room.json(&["allow", &control, "4"])["ruling"], "allow");
+}
+
+#[test]
+fn an_mcp_client_with_control_steers_a_model_and_allows_its_edit() {
+    let room = Room::with(&["--seats", "builder"]);
+    let server = mock_model::Server::start(|request| match request.number {
+        0 => Reply::Call("Write", json!({"path": "new.txt", "content": "pelican\n"})),
+        _ => mock_model::text("Written."),
+    });
+    let model = ["--model", "openai/mock", "--base-url", &server.url, "--tools", "read"];
+    room.json(&[&["agent", "add", "builder"], &model[..]].concat());
+    let _driver = Running::quiet(room.command(&["attend", "api"]));
+    let mut chair = Client::start(&mut room.command(&["mcp", "--as", "chair", "--control"]));
+
+    chair.call("say", json!({"text": "Go.", "turn": 1}));
+    assert_has(&chair.call("wait_for_turn", json!({})).text, "+pelican");
+    chair.call("moderate", json!({"action": "steer", "text": "Mind the herons.", "turn": 2}));
+    let allow = json!({"action": "allow", "seq": 3});
+    Client::bare(&room, "chair").refused("moderate", allow.clone(), "no_control");
+    chair.call("moderate", allow);
+    assert_has(&chair.call("wait_for_turn", json!({})).text, "Written.");
+    assert_eq!(room.read("new.txt"), "pelican\n");
+    assert_has(&server.requests()[1].text(), "Mind the herons.");
 }

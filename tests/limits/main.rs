@@ -12,9 +12,10 @@ mod turns;
 use substrate_test_support::{read_source, source};
 
 /// The rows that refuse and cut nothing, or do so only after longer than a test should wait.
-const WAITS_AND_QUEUES: [&str; 13] = [
+const WAITS_AND_QUEUES: [&str; 14] = [
     "Waiting for a room's lock",
     "Entries in a room; rooms in a space",
+    "Waiting for the response to an agent's request",
     "Connecting; silence in a stream",
     "Sending a request's head; its body",
     "Connections",

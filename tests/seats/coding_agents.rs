@@ -81,7 +81,7 @@ fn results(room: &Room, entry: &Value) -> Vec<String> {
     events.filter(|it| it["kind"] == "tool_result").map(|it| it["data"].to_string()).collect()
 }
 
-fn calling(calls: Vec<(&'static str, Value)>) -> Server {
+pub fn calling(calls: Vec<(&'static str, Value)>) -> Server {
     Server::start(move |request| match calls.get(request.tool_results()) {
         Some((name, input)) => Reply::Call(name, input.clone()),
         None => text("Finished."),

@@ -21,6 +21,7 @@ mod models;
 mod retries;
 mod room;
 mod sessions;
+mod steering;
 mod steps;
 mod tidying;
 mod tools;

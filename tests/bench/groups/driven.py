@@ -130,6 +130,23 @@ def stop_after_skip() -> float:
             return milliseconds(lambda: (run(project, "skip", ROOM, "--as", "chair"), alive.read()))
 
 
+def answer_after_note() -> float:
+    """From `steer` to the entry of a command that had to start again for it."""
+    with scratch() as project:
+        run(project, "new", ROOM, "--topic", "Speed", "--seats", "a", "--moderator", "chair")
+        os.mkfifo(project / "alive")
+        run(project, "agent", "add", "a", "--", "sh", "-c", "grep Pelican || sleep 60 > alive")
+        run(project, "say", ROOM, "--as", "chair", "Go.")
+        with attended(project) as driver, (project / "alive").open():
+            read_until(driver, "attending", 1)
+
+            def steer() -> None:
+                run(project, "steer", ROOM, "--as", "chair", "Pelican")
+                read_until(driver, "spoke", 1)
+
+            return milliseconds(steer)
+
+
 def rounds_around_a_checkout() -> tuple[float, float]:
     """The median round, before and after git has removed the room's folders and made them again."""
     with scratch() as project:
@@ -205,5 +222,6 @@ def rows() -> Iterator[Row]:
         "within",
         1,
     )
+    yield Row("A note restarts a command, which answers", answer_after_note(), "ms")
     work = f"Blind round of five {BLIND_SECONDS} s seats"
     yield Row(work, blind_round(), "s", "the allowance", 3, "within", 1)

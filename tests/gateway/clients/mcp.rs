@@ -44,7 +44,7 @@ impl Client {
         Self::start(&mut command)
     }
 
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let mut process = Running::start(command.stdin(Stdio::piped()));
         let answers = BufReader::new(process.0.stdout.take().unwrap());
         let mut client = Self { process, answers, sent: 0, greeting: Value::Null };

@@ -29,7 +29,7 @@ use serde_json::{Value, json};
 use substrate_kernel::Problem;
 use substrate_turns::{Entry, Query, Space, transcript};
 pub(crate) use window::Window;
-pub(crate) use wording::{Ask, LastTurn, Persona};
+pub(crate) use wording::{AFTER_NOTE, Ask, LastTurn, Persona, note_in_turn};
 
 /// The briefing that a record refers to, written again from the room in the space at `folder`.
 pub fn resolve(folder: &Path, reference: &Value) -> Result<Value, String> {

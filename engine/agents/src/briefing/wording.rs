@@ -59,6 +59,15 @@ impl LastTurn<'_> {
     }
 }
 
+/// For an agent that takes it as it works.
+pub(crate) fn note_in_turn(note: &Entry) -> String {
+    format!("Go on with your turn, and heed this note from the moderator:\n{}", markup::entry(note))
+}
+
+/// For one that was interrupted for it.
+pub(crate) const AFTER_NOTE: &str = "The moderator interrupted you with the last entries above. \
+    Heed them, and go on with your turn from where you were.\n";
+
 /// The last few, each cut short. Nothing if there are none.
 pub(super) fn calls_made(calls: &[ToolCall]) -> String {
     const MOST: usize = 20;

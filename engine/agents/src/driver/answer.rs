@@ -103,7 +103,8 @@ fn try_until_answered(
     loop {
         let outcome = recovered.take().map_or_else(|| run::start(turn), Ok)?;
         // Tools that have run must not run again.
-        let did_work = turn.placement.rights >= Some(Rights::Write) && outcome.usage != Usage::ZERO;
+        let may_write = turn.placement.rights >= Some(Rights::Write) || turn.tracker.is_some();
+        let did_work = may_write && outcome.usage != Usage::ZERO;
         match outcome::conclude(&outcome, turn) {
             Conclusion::Answer { act, was_cut } => {
                 if has_shrunk {

@@ -15,8 +15,8 @@ use super::waiter::Interruption;
 use super::withheld::record_anywhere;
 use crate::Kind;
 use crate::briefing::{
-    Caching, Judging, MediaList, Outline, Persona, Window, attempt_cue, outdated_verdicts,
-    small_diffs,
+    AFTER_NOTE, Caching, Judging, MediaList, Outline, Persona, Window, attempt_cue,
+    outdated_verdicts, small_diffs,
 };
 use crate::media::{UNSEEN, Unseen};
 use crate::session::{Key, Memory};
@@ -93,6 +93,9 @@ fn about_files(
         let first = attempt.try_of(&turn.room.name).map(|tried| tried.seq);
         let failed = turn.room.waiter.retry(|| first.map_or(Ok(None), |seq| seat.entry(seq)))?;
         outline.cue = attempt_cue(attempt, status.blind_since.unwrap_or_default(), failed.as_ref());
+    }
+    if turn.was_steered {
+        outline.cue.insert_str(0, AFTER_NOTE);
     }
     outline.cue.insert_str(0, &turn.room.waiter.retry(|| outdated_verdicts(seat, status))?);
     let may_read = turn.placement.rights.is_some() || matches!(turn.agent.kind, Kind::Command(_));

@@ -48,10 +48,7 @@ pub(super) fn enter(turn: &mut Turn) -> Result<(), Interruption> {
     }
     turn.room.seat.announce(Activity::Writing { run: None });
     match place {
-        Place::Tracked => {
-            turn.tracker = Some(tracker(turn).map_err(Interruption::Failed)?);
-            turn.cache.workplace.set(turn.tracker.clone(), None);
-        }
+        Place::Tracked => track(turn)?,
         _ => enter_checkout(turn, checkout(turn).map_err(Interruption::failed)?),
     }
     loop {
@@ -62,6 +59,21 @@ pub(super) fn enter(turn: &mut Turn) -> Result<(), Interruption> {
         }
         turn.room.waiter.sleep(&turn.status, Some(LOOK_AGAIN));
     }
+}
+
+/// Once the moderator has allowed a call, a turn that only read is tracked as a writing one is.
+pub(super) fn begin_writing(turn: &mut Turn) -> Result<(), Interruption> {
+    if turn.placement.place == Place::Reading {
+        (turn.placement.place, turn.room.noted_turn) = (Place::Tracked, Some(turn.status.turn));
+        track(turn)?;
+    }
+    Ok(())
+}
+
+fn track(turn: &mut Turn) -> Result<(), Interruption> {
+    turn.tracker = Some(tracker(turn).map_err(Interruption::Failed)?);
+    turn.cache.workplace.set(turn.tracker.clone(), None);
+    Ok(())
 }
 
 pub(super) fn enter_checkout(turn: &mut Turn, checkout: Checkout) {

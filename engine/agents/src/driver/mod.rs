@@ -12,6 +12,7 @@
 //! | `answer` | One turn, from its assignment to the act that answers it |
 //! | `coding` | The turn of a check, and a try in an attempt |
 //! | `run`, `outcome`, `reply` | One run of the agent, and what its result means |
+//! | `exchange` | Notes to that run, and its requests to the moderator |
 //! | `brief`, `council`, `topology`, `inputs` | What that run is given, and what it consists of |
 //! | `files`, `placement` | Where the turn works, and what it changed there |
 //! | `turn` | The state of a turn, which all of the above take |
@@ -24,6 +25,7 @@ pub(crate) mod claim;
 mod coding;
 mod council;
 mod drivers;
+mod exchange;
 mod files;
 mod inputs;
 mod outcome;

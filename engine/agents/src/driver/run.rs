@@ -9,6 +9,7 @@ use substrate_text::OrLog;
 use substrate_turns::{Activity, Phase, Spending};
 
 use super::claim::Owed;
+use super::exchange::Exchange;
 use super::files::{self, Locking};
 use super::placement::Placement;
 use super::topology::{self, TurnSettings};
@@ -22,7 +23,18 @@ enum Briefing {
     Council(CouncilPrompt),
 }
 
+/// An agent that is interrupted for a note is briefed again, in a further run.
 pub(super) fn start(turn: &mut Turn) -> Result<Outcome, Interruption> {
+    loop {
+        let outcome = start_once(turn)?;
+        if !turn.was_steered || outcome.status == Status::Completed {
+            return Ok(outcome);
+        }
+        files::await_resume(turn)?;
+    }
+}
+
+fn start_once(turn: &mut Turn) -> Result<Outcome, Interruption> {
     let briefing = match turn.council() {
         Some(stage) => Briefing::Council(council::prompt(turn, stage)?),
         None => Briefing::Transcript(brief::outline(turn)?),
@@ -38,7 +50,8 @@ pub(super) fn start(turn: &mut Turn) -> Result<Outcome, Interruption> {
     let run = run.label("room", &turn.status.room).label("seat", &turn.room.name);
     // A room can be renamed.
     let run = run.label("opening", &turn.claim.opening);
-    follow(turn, run)
+    let exchange = Exchange::begin(turn, turn.status.head);
+    follow_with(turn, run, Some(exchange))
 }
 
 /// The outcome of the run under way, if it has an answer or can still reach one.
@@ -53,7 +66,9 @@ pub(super) fn recover(turn: &mut Turn) -> Result<Option<Outcome>, Interruption> 
     } else {
         // The topology is built anew: a record on disk is nothing that the user approved.
         let run = Run::resume_with(record, topology_of(turn)?);
-        match follow(turn, run) {
+        // It is not known which notes it had got, and twice is better than never.
+        let exchange = Exchange::begin(turn, turn.assignment.since);
+        match follow_with(turn, run, Some(exchange)) {
             Err(Interruption::Failed(_)) => return Ok(None),
             resumed => resumed?,
         }
@@ -100,6 +115,16 @@ fn topology_of(turn: &mut Turn) -> Result<Topology, Interruption> {
 /// Holds the run while the room is paused, and cancels it when the assignment or the time has
 /// passed. It returns only once the run has ended.
 pub(super) fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption> {
+    follow_with(turn, run, None)
+}
+
+/// `exchange` is for an agent's run. A check takes no note and asks nothing.
+fn follow_with(
+    turn: &mut Turn,
+    run: Run,
+    mut exchange: Option<Exchange>,
+) -> Result<Outcome, Interruption> {
+    turn.was_steered = false;
     let (seat, Owed { usage, beyond, .. }) = (turn.room.seat.clone(), turn.progress.owed);
     let report = move |spent| seat.note_spending(Spending { usage: usage + spent, beyond });
     turn.cache.meter.report_to(report);
@@ -125,6 +150,13 @@ pub(super) fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption>
     let mut locking = Locking::Settled;
     let interruption = loop {
         let is_paused = status.status == Phase::Paused;
+        if let Some(Err(interruption)) = exchange.as_mut().map(|it| it.keep_up(turn, &status)) {
+            break Some(interruption);
+        }
+        turn.was_steered = exchange.as_ref().is_some_and(Exchange::must_interrupt);
+        if turn.was_steered {
+            break None;
+        }
         let was_waiting = locking == Locking::Waiting;
         match files::update_lock(turn, &status) {
             Ok(now) => locking = now,
@@ -133,7 +165,8 @@ pub(super) fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption>
         if was_waiting && locking != Locking::Waiting {
             turn.room.seat.announce(writing.clone());
         }
-        let is_timed = !is_paused && locking != Locking::Waiting;
+        let is_asking = exchange.as_ref().is_some_and(Exchange::is_waiting);
+        let is_timed = !is_paused && !is_asking && locking != Locking::Waiting;
         let step = time_limit_step(turn.time_left);
         turn.room.waiter.sleep(&status, is_timed.then_some(step).or(locking.next_look()));
         let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
@@ -154,6 +187,7 @@ pub(super) fn follow(turn: &mut Turn, run: Run) -> Result<Outcome, Interruption>
         }
     };
     control.cancel(match interruption {
+        None if turn.was_steered => "the moderator sent a note",
         None => "its time was up",
         Some(Interruption::Passed) => "the floor moved on",
         Some(_) => "its driver left the room",

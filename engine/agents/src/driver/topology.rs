@@ -8,7 +8,8 @@ use substrate_turns::Name;
 use super::inputs::{self, BRIEFING, briefing_input};
 use crate::checks::Check;
 use crate::models::{CacheLifetime, without_nulls};
-use crate::producers::{Confinement, Meter, Workplace};
+use crate::producers::moderator::NOTE;
+use crate::producers::{Confinement, Meter, OUTDATED, Workplace};
 use crate::{Agent, Error, Kind, Rights, rights};
 
 /// What differs between two turns of one agent.
@@ -96,6 +97,7 @@ fn alone(name: &str, settings: Value) -> Value {
 fn model(agent: &Agent, turn: &TurnSettings) -> Value {
     let settings = without_nulls(json!({
         "model": "default",
+        "moderated": turn.room.as_ref().map(|_| true),
         "briefing": "{{ run.input.briefing }}",
         // Ollama sizes its context by this, so it must not shrink along with a retried briefing.
         "context": agent.context(),
@@ -134,11 +136,15 @@ fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
         "output": "The call was interrupted, and may have done part of its work.",
         "is_error": true,
     }}});
-    let as_message = "{{ event.data.message if event.kind == 'answer' else {'role': 'tool', 'content': \
+    let as_message = "{{ event.data.message if event.kind != 'tool_result' else {'role': 'tool', 'content': \
         [{'type': 'tool_result', 'id': event.data.id, 'output': event.data.output, \
         'is_error': event.data.is_error}] } }}";
+    let mut said = vec!["answer", "tool_result"];
+    if producers["model"]["moderated"] == true {
+        said.extend([NOTE, OUTDATED]);
+    }
     file["views"] = json!({
-        "said": {"collect": ["answer", "tool_result"], "value": as_message},
+        "said": {"collect": said, "value": as_message},
         "calls": {"sum": "answer", "value": "{{ event.data.tool_calls | length }}"},
         "results": {"count": "tool_result"},
     });

@@ -48,8 +48,10 @@ pub(super) struct Turn<'a> {
     pub progress: Progress,
     /// The new attachments that the last briefing did not hold whole.
     pub unseen: Vec<String>,
+    /// Its last run was interrupted, to give the agent a note.
+    pub was_steered: bool,
     pub started: Instant,
-    /// The clock stands still while the room is paused.
+    /// The clock stands still while the room is paused, or a request is open.
     pub time_left: Duration,
 }
 
@@ -76,6 +78,7 @@ impl<'a> Turn<'a> {
             tracker: None,
             unseen: Vec::new(),
             checkout: None,
+            was_steered: false,
             store: withheld::store(&room.shared, &status),
             progress: first_progress(room, claim, context, assignment, &status)?,
             time_left: agent.time_limit,

@@ -9,6 +9,7 @@ mod coding_agent;
 mod confinement;
 mod meter;
 mod model;
+pub(crate) mod moderator;
 mod preset;
 mod program;
 mod recall;
@@ -23,6 +24,7 @@ use std::path::Path;
 pub(crate) use confinement::Confinement;
 use futures::FutureExt;
 pub(crate) use meter::{BYTES_PER_TOKEN, Meter};
+pub(crate) use model::OUTDATED;
 pub(crate) use recall::{AFRESH, NO_SERVER};
 use substrate_bus::Registry;
 use substrate_tools::Rights;
@@ -44,6 +46,7 @@ pub(crate) fn metered_registry(
 ) -> Registry {
     let [of_models, of_presets, of_acp] = [meter; 3].map(Meter::clone);
     let [for_commands, for_programs, for_presets, for_acp] = [workplace; 4].map(Workplace::clone);
+    let moderator = workplace.moderator.clone();
     let defaults = model::Defaults::new(options);
     let folder = folder.to_owned();
     let key_variables = crate::keys::of_run(options, &folder);
@@ -53,7 +56,7 @@ pub(crate) fn metered_registry(
         (tool::Shared::new(ceiling, workplace.clone()), ceiling.unwrap_or(Rights::Read));
     let confinement = options.get(Confinement::OPTION).map(|name| Confinement::named(name));
     let mut registry = Registry::new()
-        .kind("model", move |spec| model::build(spec, &defaults, &of_models))
+        .kind("model", move |spec| model::build(spec, &defaults, &of_models, &moderator))
         .kind("tool", move |spec| tool::build(spec, &toolboxes))
         .literal_kind("program", move |spec| program::build(spec, confinement, &for_programs))
         .literal_kind("preset", move |spec| {

@@ -12,12 +12,16 @@ use substrate_tools::{Rights, Tool};
 
 use super::child::check_length;
 use super::meter::Meter;
+use super::moderator::{self, Moderator, NOTE};
 use crate::media::UNSEEN;
 use crate::models::{
     Answer, Api, CacheLifetime, Call, Connections, Effort, Endpoint, Error, Request, Step,
     ToolSchema,
 };
 use crate::pricing::{Price, Pricing};
+
+/// The event for an answer that a note overtook, and that is not posted.
+pub(crate) const OUTDATED: &str = "outdated_answer";
 
 /// The run's `--model`, `--base-url`, `--key-env`, `--api`, `--effort` and `--price`.
 #[derive(Clone)]
@@ -101,6 +105,9 @@ struct Settings<
     temperature: Option<Real>,
     context: Option<Number>,
     cache: Option<Cache>,
+    /// It is a seat by itself, so it hears the moderator's notes and may ask them.
+    #[serde(default)]
+    moderated: bool,
 }
 
 #[derive(Deserialize)]
@@ -148,7 +155,7 @@ impl Offer {
 
 impl Settings {
     /// `mail` comes just before the prompt.
-    fn into_request(self, mail: Vec<Message>) -> Request {
+    fn into_request(self, mail: &[Message]) -> Request {
         // A prompt that is one `{{ }}` keeps its type, so it may be a number or a list.
         let message = |role, value: Value| match value {
             Value::String(text) => ChatMessage::new(role, text),
@@ -201,12 +208,14 @@ struct Model {
     defaults: Defaults,
     touches: String,
     meter: Meter,
+    moderator: Option<Moderator>,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
     defaults: &Defaults,
     meter: &Meter,
+    moderator: &Moderator,
 ) -> Result<Arc<dyn Producer>, Mistake> {
     let mut settings = spec.parse::<Settings<Value, Value, Value, Value, Value>>()?;
     if settings.prompt.is_none() && settings.messages.is_none() && settings.briefing.is_none() {
@@ -232,7 +241,8 @@ pub(super) fn build(
     } else {
         defaults.endpoint(&settings).map_err(|error| mistake("model", error))?.to_string()
     };
-    Ok(Arc::new(Model { defaults: defaults.clone(), touches, meter: meter.clone() }))
+    let moderator = settings.moderated.then(|| moderator.clone());
+    Ok(Arc::new(Model { defaults: defaults.clone(), touches, meter: meter.clone(), moderator }))
 }
 
 impl Producer for Model {
@@ -245,7 +255,8 @@ impl Producer for Model {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(["answer", "retry", UNSEEN].map(String::from).into())
+        let in_turn = self.moderator.iter().flat_map(|_| [NOTE, OUTDATED]);
+        Some(["answer", "retry", UNSEEN].into_iter().chain(in_turn).map(String::from).collect())
     }
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
@@ -254,11 +265,51 @@ impl Producer for Model {
 }
 
 impl Model {
+    /// A note goes with the next request. If the turn would end before that, the model is asked again.
     async fn ask(&self, job: &Job) -> Result<(), Failure> {
+        let (mail, mut added) = (job.unread(), Vec::new());
+        loop {
+            for note in self.moderator.iter().flat_map(Moderator::take_notes) {
+                let message = ChatMessage::new(Role::User, &note);
+                job.emit(NOTE, json!({"text": note, "message": message})).await?;
+                added.push(message);
+            }
+            let Answer { message, truncated, .. } = self.call(job, &mail, &added).await?;
+            let calls: Vec<_> = message.tool_calls().collect();
+            if calls.is_empty() && self.moderator.as_ref().is_some_and(Moderator::has_notes) {
+                job.retract().await?;
+                if !message.text().trim().is_empty() {
+                    job.emit(OUTDATED, json!({"message": message})).await?;
+                    added.push(message);
+                }
+                continue;
+            }
+            let mut answer =
+                json!({"text": message.text(), "tool_calls": calls, "message": message});
+            if truncated {
+                answer["truncated"] = true.into();
+            }
+            return job.emit("answer", answer).await;
+        }
+    }
+
+    async fn call(
+        &self,
+        job: &Job,
+        mail: &[Message],
+        added: &[ChatMessage],
+    ) -> Result<Answer, Failure> {
         let settings: Settings = job.settings()?;
         let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
         let pricing = Pricing::of_model(&endpoint.name, self.defaults.price(&settings));
-        let (request, name) = (settings.into_request(job.unread()), endpoint.name.to_string());
+        let may_ask = self.moderator.as_ref().is_some_and(Moderator::offers_tools);
+        let more_tools = match settings.tools {
+            Some(Offer::Level(rights)) if may_ask => moderator::tools::schemas(rights),
+            _ => Vec::new(),
+        };
+        let (mut request, name) = (settings.into_request(mail), endpoint.name.to_string());
+        request.messages.extend_from_slice(added);
+        request.tools.extend(more_tools);
         let mut call_meter = self.meter.open(job, request.bytes(), pricing);
         let call = Call::new(&self.defaults.connections, &endpoint, request);
         let mut call = call.map_err(Problem::from)?;
@@ -304,15 +355,10 @@ impl Model {
             call_meter.hear(call.input.to_string().len());
         }
         call_meter.finish(&name, call.spent()).await?;
-        let Answer { message, truncated, .. } = answer?;
+        let answer = answer?;
         for (media, reason) in call.left_out() {
             media.report_unseen(job, reason).await?;
         }
-        let calls: Vec<_> = message.tool_calls().collect();
-        let mut answer = json!({"text": message.text(), "tool_calls": calls, "message": message});
-        if truncated {
-            answer["truncated"] = true.into();
-        }
-        job.emit("answer", answer).await
+        Ok(answer)
     }
 }

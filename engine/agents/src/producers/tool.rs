@@ -15,6 +15,8 @@ use substrate_tools::{Cancel, Outcome, Rights, Toolbox};
 use substrate_workspace::StepKind;
 
 use super::Workplace;
+use super::moderator::tools;
+use super::tracker::Hold;
 
 /// Time for a cancelled command's processes to be gone before the run reports its end.
 const GRACE: std::time::Duration = std::time::Duration::from_millis(500);
@@ -120,26 +122,27 @@ impl Tool {
         // Models repeat their ids, and a repeated id would get the first call's result.
         let call = ToolCall { id: format!("{}/{}", job.run_id(), job.start()), name, input };
 
-        let is_in_project = root == job.folder();
-        let step = match step(&call, rights).filter(|_| is_in_project) {
-            Some(kind) => self.shared.workplace.hold(Some(kind)).await?,
+        let (workplace, is_in_project) = (&self.shared.workplace, root == job.folder());
+        let needs = tools::need(&call.name, rights).filter(|_| is_in_project);
+        let mut by_moderator = match needs {
+            Some(needs) => tools::request(job, workplace, &call, needs).await?,
             None => None,
         };
-        let may_change_files = step.is_some();
-        let (shared, cancel) = (Arc::clone(&self.shared), Cancel::default());
-        let stops_the_call = cancel.on_drop();
-        let mut running = tokio::task::spawn_blocking(move || {
-            let _step = step;
-            shared.toolbox(root, rights).map(|toolbox| toolbox.call(&call, &cancel))
-        });
-        let ran = tokio::select! {
-            ran = &mut running => ran,
-            () = job.cancelled() => {
-                drop(stops_the_call);
-                running.await
+        // Otherwise the policy refuses it, as a tool that it does not allow or know.
+        if needs.is_some() && workplace.moderator.offers_tools() {
+            by_moderator.get_or_insert_with(tools::nobody_there);
+        }
+        let (outcome, may_change_files) = match by_moderator {
+            Some(outcome) => (outcome, true),
+            None => {
+                let step = match step(&call, rights).filter(|_| is_in_project) {
+                    Some(kind) => workplace.hold(Some(kind)).await?,
+                    None => None,
+                };
+                let (shared, has_step) = (Arc::clone(&self.shared), step.is_some());
+                (run(job, call, step, move || shared.toolbox(root, rights)).await?, has_step)
             }
         };
-        let outcome = ran.map_err(|error| error.to_string())??;
         let mut data = event(id.unwrap_or_else(|| job.actor().to_string()), outcome);
         if let Some(diff) = may_change_files.then(|| self.shared.workplace.new_diff()).flatten() {
             data["diff"] = diff.into();
@@ -148,8 +151,31 @@ impl Tool {
     }
 }
 
+/// It is stopped with the job, or when the future is dropped. `step` lasts as long as the call.
+pub(super) async fn run(
+    job: &Job,
+    call: ToolCall,
+    step: Option<Hold>,
+    toolbox: impl FnOnce() -> Result<Arc<Toolbox>, Problem> + Send + 'static,
+) -> Result<Outcome, Failure> {
+    let cancel = Cancel::default();
+    let stops_the_call = cancel.on_drop();
+    let mut running = tokio::task::spawn_blocking(move || {
+        let _step = step;
+        toolbox().map(|toolbox| toolbox.call(&call, &cancel))
+    });
+    let ran = tokio::select! {
+        ran = &mut running => ran,
+        () = job.cancelled() => {
+            drop(stops_the_call);
+            running.await
+        }
+    };
+    Ok(ran.map_err(|error| error.to_string())??)
+}
+
 /// `None` for a call that can change nothing.
-fn step(call: &ToolCall, rights: Rights) -> Option<StepKind> {
+pub(super) fn step(call: &ToolCall, rights: Rights) -> Option<StepKind> {
     let tool = substrate_tools::Tool::named(&call.name).filter(|it| rights.tools().contains(it))?;
     match (tool, call.input["path"].as_str()) {
         (substrate_tools::Tool::Bash, _) => Some(StepKind::Command),

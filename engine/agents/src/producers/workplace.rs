@@ -11,12 +11,16 @@ use substrate_workspace::{Checkout, Sharing, Step, StepKind};
 use tokio::process::Command;
 
 use super::confinement::{Confinement, confined};
+use super::moderator::Moderator;
 use super::tracker::{Hold, Tracker};
 use crate::session::{codex_database, isolate_sessions};
 
 /// Clones share one state, as a topology is built once for many turns.
 #[derive(Clone, Default)]
-pub(crate) struct Workplace(Arc<Mutex<Current>>);
+pub(crate) struct Workplace {
+    current: Arc<Mutex<Current>>,
+    pub moderator: Moderator,
+}
 
 #[derive(Default)]
 struct Current {
@@ -26,11 +30,11 @@ struct Current {
 
 impl Workplace {
     pub fn set(&self, tracker: Option<Arc<Tracker>>, checkout: Option<Arc<Checkout>>) {
-        *self.0.lock() = Current { tracker, checkout };
+        *self.current.lock() = Current { tracker, checkout };
     }
 
     pub(super) fn checkout(&self) -> Option<Arc<Checkout>> {
-        self.0.lock().checkout.clone()
+        self.current.lock().checkout.clone()
     }
 
     fn mounted(&self) -> Option<Arc<Checkout>> {
@@ -49,13 +53,13 @@ impl Workplace {
 
     /// Call it before a step of ours, or a program, starts. `None` in a turn that is not tracked.
     pub(super) async fn hold(&self, kind: Option<StepKind>) -> Result<Option<Hold>, Failure> {
-        let Some(tracker) = self.0.lock().tracker.clone() else { return Ok(None) };
+        let Some(tracker) = self.current.lock().tracker.clone() else { return Ok(None) };
         tracker.hold(kind.map(|kind| Step { kind, lag: Duration::ZERO })).await.map(Some)
     }
 
     /// As [`Tracker::new_diff`].
     pub(super) fn new_diff(&self) -> Option<String> {
-        let tracker = self.0.lock().tracker.clone()?;
+        let tracker = self.current.lock().tracker.clone()?;
         tracker.new_diff()
     }
 

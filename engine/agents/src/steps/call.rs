@@ -10,6 +10,7 @@ use substrate_workspace::diff_of_excerpts;
 
 use super::test_counts;
 use crate::models::items;
+use crate::producers::moderator::own_name;
 
 const TITLE_LENGTH: usize = 200;
 const OUTCOME_LENGTH: usize = 80;
@@ -60,7 +61,7 @@ enum Tool {
 
 impl Call {
     pub fn new(mut call: ToolCall, roots: &Roots) -> Self {
-        call.name = call.name.trim_start_matches(OUR_SERVER).into();
+        call.name = own_name(&call.name).unwrap_or(call.name.trim_start_matches(OUR_SERVER)).into();
         let field = |names: &[&str]| first_text(&call.input, names);
         let path = field(&["file_path", "path"]).map(|path| roots.shorten(path));
         let tool = match (call.name.as_str(), path) {

@@ -30,7 +30,7 @@ impl Rights {
     }
 
     /// The output limit is low, because every result goes into a model's context.
-    pub(crate) fn policy(self) -> Policy {
+    pub fn policy(self) -> Policy {
         let mut policy = Policy { max_output_bytes: 40_000, ..Policy::default() };
         if self == Self::Read {
             policy.write_roots.clear();

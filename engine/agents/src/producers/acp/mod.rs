@@ -1,7 +1,7 @@
 //! The `acp` kind: any agent that speaks the Agent Client Protocol on stdio.
 //!
-//! Each prompt gets a new process. Requests for permission are answered by the seat's rights, once
-//! each, and a sandbox holds the agent to those rights when it does not ask.
+//! Each prompt gets a new process. Requests for permission are answered once each, by the seat's
+//! rights or by the moderator, and a sandbox holds the agent to those rights when it does not ask.
 
 mod permission;
 mod prompt;
@@ -18,8 +18,9 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, InitializeRequest, PromptRequest, RequestPermissionOutcome,
-    RequestPermissionRequest, RequestPermissionResponse, SessionNotification, SessionUpdate,
+    CancelNotification, ClientCapabilities, FileSystemCapabilities, InitializeRequest, McpServer,
+    McpServerStdio, PromptRequest, RequestPermissionRequest, RequestPermissionResponse,
+    SessionNotification, SessionUpdate, WriteTextFileRequest, WriteTextFileResponse,
 };
 use agent_client_protocol::{
     Agent, Client, ErrorCode, Lines, UntypedMessage, on_receive_notification, on_receive_request,
@@ -33,8 +34,8 @@ use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::io::{ReaderStream, StreamReader};
-use tokio_util::sync::CancellationToken;
 
+use self::permission::Permissions;
 use self::prompt::Prompt;
 use self::steps::Steps;
 use self::updates::{Heard, News, record};
@@ -42,6 +43,7 @@ use super::child::{command, with_env, workspace};
 use super::coding_agent::{Protocol, Settings, TIME_TO_CLEAN_UP};
 use super::confinement::{Confinement, explain_nesting};
 use super::meter::CallMeter;
+use super::moderator::mcp;
 use super::preset::complaint;
 use super::recall::Recall;
 use crate::models::NO_ACCESS;
@@ -129,13 +131,13 @@ impl Acp {
         let media = recall.media().into_iter().cloned().collect();
         let prompt = Prompt { text: recall.prompt().into(), media };
         let resumes = recall.resumes().map(Into::into);
-        let talk = self.talk(settings.tools, job, prompt, resumes, process, updates);
+        let talk = self.talk(settings, job, prompt, resumes, process, updates);
         tokio::try_join!(talk, record(job, call_meter, &mut steps, recall, received))
     }
 
     async fn talk(
         &self,
-        rights: Rights,
+        settings: &Settings,
         job: &Job,
         prompt: Prompt,
         resumes: Option<String>,
@@ -149,14 +151,28 @@ impl Acp {
         let requests = FramedWrite::new(stdin, LinesCodec::new());
         let requests = SinkExt::<String>::sink_map_err(requests, io::Error::other);
         let pipes = Lines::new(requests, messages(stdout, is_over.clone()));
-        let cancelled = CancellationToken::new();
-        let (root, too_late, asked) = (folder.clone(), cancelled.clone(), updates.clone());
+        let (rights, workplace) = (settings.tools, &settings.workplace);
+        let moderator = mcp::Server::start(job, workplace, rights);
+        let servers = moderator.iter().map(|it| {
+            McpServer::Stdio(
+                McpServerStdio::new(mcp::SERVER, &it.program).args(it.arguments.clone()),
+            )
+        });
+        let servers = servers.collect();
+        // Its sandbox can't be widened while it runs, so we make the edits that are allowed.
+        let files = FileSystemCapabilities::new()
+            .write_text_file(moderator.is_some() && rights == Rights::Read && !self.unconfined);
+        let hello = InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(ClientCapabilities::new().fs(files));
 
-        let opened = updates.clone();
+        let permissions = Arc::new(Permissions::new(rights, folder.clone(), job, workplace));
+        let [of_updates, of_writes] = [&permissions; 2].map(Arc::clone);
+        let (asked, opened) = (updates.clone(), updates.clone());
         let client = Client
             .v1()
             .on_receive_notification(
                 async move |notification: SessionNotification, _| {
+                    of_updates.follow(&notification.update);
                     // The receiver is gone only when the job has already failed.
                     let _ = updates.send(News::Update(notification.update.into())).await;
                     Ok(())
@@ -164,26 +180,38 @@ impl Acp {
                 on_receive_notification!(),
             )
             .on_receive_request(
-                async move |request: RequestPermissionRequest, responder, _| {
+                async move |request: RequestPermissionRequest,
+                            responder,
+                            agent: ConnectionTo<Agent>| {
                     // For some agents, this is the first that is heard of a call.
                     let update = SessionUpdate::ToolCallUpdate(request.tool_call.clone());
                     let _ = asked.send(News::Update(update.into())).await;
-                    let outcome = if too_late.is_cancelled() {
-                        RequestPermissionOutcome::Cancelled
-                    } else {
-                        permission::decide(&request, rights, &root)
-                    };
-                    responder.respond(RequestPermissionResponse::new(outcome))
+                    let (permissions, asked) = (permissions.clone(), asked.clone());
+                    // No other message is read until a handler returns.
+                    agent.spawn(async move {
+                        let outcome = permissions.decide(request, asked).await;
+                        responder.respond(RequestPermissionResponse::new(outcome))
+                    })
+                },
+                on_receive_request!(),
+            )
+            .on_receive_request(
+                async move |request: WriteTextFileRequest, responder, _| match of_writes
+                    .write(request)
+                    .await
+                {
+                    Ok(()) => responder.respond(WriteTextFileResponse::new()),
+                    Err(failure) => responder.respond_with_internal_error(failure.message),
                 },
                 on_receive_request!(),
             );
         let (mut has_greeted, mut can_resume) = (false, false);
         let session = client.connect_with(pipes, async |agent: ConnectionTo<Agent>| {
-            let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1));
+            let greeting = agent.send_request(hello);
             let greeting = greeting.block_task().await?;
             let (able, name) = (greeting.agent_capabilities, greeting.agent_info.map(|it| it.name));
             (has_greeted, can_resume) = (true, session::can_resume(&able));
-            let session = session::open(&agent, &able, folder, resumes).await?;
+            let session = session::open(&agent, &able, folder, resumes, servers).await?;
             let _ = opened.send(News::Opened(can_resume.then(|| session.to_string()))).await;
             let prompt = prompt.into_blocks(&able.prompt_capabilities, job).await;
             let prompt = PromptRequest::new(session.clone(), prompt);
@@ -192,7 +220,7 @@ impl Acp {
             let mut response = std::pin::pin!(agent.send_request(prompt).block_task());
             tokio::select! {
                 response = &mut response => return response.map(|it| usage::with_whole_total(it, name)),
-                _ = job.cancelled() => cancelled.cancel(),
+                () = job.cancelled() => {}
             }
             agent.send_notification(CancelNotification::new(session))?;
             response.await

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, LoadSessionRequest, NewSessionRequest, ResumeSessionRequest, SessionId,
+    AgentCapabilities, LoadSessionRequest, McpServer, NewSessionRequest, ResumeSessionRequest,
+    SessionId,
 };
 use agent_client_protocol::{Agent, Error};
 
@@ -19,19 +20,22 @@ pub(super) async fn open(
     able: &AgentCapabilities,
     folder: PathBuf,
     resumes: Option<String>,
+    servers: Vec<McpServer>,
 ) -> Result<SessionId, Error> {
     let Some(id) = resumes.map(SessionId::new) else {
         return Ok(agent
-            .send_request(NewSessionRequest::new(folder))
+            .send_request(NewSessionRequest::new(folder).mcp_servers(servers))
             .block_task()
             .await?
             .session_id);
     };
     // Loading does the same, but first sends the whole history back.
     if able.session_capabilities.resume.is_some() {
-        agent.send_request(ResumeSessionRequest::new(id.clone(), folder)).block_task().await?;
+        let request = ResumeSessionRequest::new(id.clone(), folder).mcp_servers(servers);
+        agent.send_request(request).block_task().await?;
     } else {
-        agent.send_request(LoadSessionRequest::new(id.clone(), folder)).block_task().await?;
+        let request = LoadSessionRequest::new(id.clone(), folder).mcp_servers(servers);
+        agent.send_request(request).block_task().await?;
     }
     Ok(id)
 }

@@ -27,6 +27,11 @@ impl Steps {
         Ok(Self { calls: Calls::new(agent, LAG), known: HashMap::new() })
     }
 
+    /// For a call that was ended while it waited, as what changed meanwhile is not its work.
+    pub async fn begin_again(&mut self, id: &str) -> Result<(), Failure> {
+        self.calls.begin(id, self.known.get(id).and_then(step)).await
+    }
+
     pub async fn follow(&mut self, update: &SessionUpdate) -> Result<(), Failure> {
         let ToolCallUpdate { tool_call_id, fields, .. } = match update {
             SessionUpdate::ToolCall(call) => call.clone().into(),

@@ -22,6 +22,9 @@ pub(super) enum News {
     /// The prompt is sent next. With the session's id, if that can be resumed.
     Opened(Option<String>),
     Update(Box<SessionUpdate>),
+    /// The call with this id waits for the moderator.
+    Waiting(String),
+    Allowed(String),
 }
 
 pub(super) struct Heard {
@@ -45,6 +48,14 @@ pub(super) async fn record(
             News::Opened(id) => {
                 id.map_or(Ok(()), |id| recall.name(&id))?;
                 is_open = true;
+                continue;
+            }
+            News::Waiting(id) => {
+                steps.calls.end(&id, false);
+                continue;
+            }
+            News::Allowed(id) => {
+                steps.begin_again(&id).await?;
                 continue;
             }
             News::Update(update) if is_open => *update,
@@ -120,6 +131,6 @@ pub(super) async fn record(
     Ok(Heard { text, session_cost })
 }
 
-fn is_pending(call: &ToolCallUpdate) -> bool {
+pub(super) fn is_pending(call: &ToolCallUpdate) -> bool {
     !matches!(call.fields.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
 }

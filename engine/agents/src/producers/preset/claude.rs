@@ -11,6 +11,7 @@ use substrate_workspace::protection::SECRET_PATTERNS;
 use super::billing::claude_usage;
 use super::program::{Launch, News, Task, credentials, session_stores, text, words};
 use crate::models::{CacheLifetime, anthropic_block, anthropic_usage, count, items};
+use crate::producers::moderator::mcp::SERVER;
 use crate::{Preset, Rights};
 
 const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
@@ -33,7 +34,12 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let hidden = hidden.chain(outside).chain(transcripts);
     let denied = hidden.flat_map(|path| [format!("Read({path})"), format!("Edit({path})")]);
     let denied: Vec<_> = denied.chain(["Edit(./.git/**)".into()]).collect();
-    let servers = task.kept_servers.iter().map(|name| format!("mcp__{}", name.replace('.', "_")));
+    let mut kept = task.servers.clone();
+    kept.retain(|name, _| task.kept_servers.contains(name));
+    if let Some(ours) = task.moderator {
+        kept.insert(SERVER.into(), json!({"command": ours.program, "args": ours.arguments}));
+    }
+    let servers = kept.keys().map(|name| format!("mcp__{}", name.replace('.', "_")));
     let allowed: Vec<_> = allowed.iter().map(ToString::to_string).chain(servers).collect();
     let mut settings = json!({"permissions": {"allow": allowed, "deny": denied}});
     if task.rights == Rights::Exec {
@@ -50,10 +56,8 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     arguments.extend((!task.is_saved).then(|| "--no-session-persistence".into()));
     arguments.extend(task.resumes.map(|id| format!("--resume={id}")));
     // In a file, as a server's settings can hold keys.
-    let scratch = (!task.kept_servers.is_empty()).then(private_folder).transpose()?;
+    let scratch = (!kept.is_empty()).then(private_folder).transpose()?;
     if let Some(file) = scratch.as_ref().map(|folder| folder.path().join("mcp.json")) {
-        let mut kept = task.servers.clone();
-        kept.retain(|name, _| task.kept_servers.contains(name));
         std::fs::write(&file, json!({"mcpServers": kept}).to_string())?;
         arguments.push(format!("--mcp-config={}", file.display()));
     }
@@ -62,10 +66,14 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     if task.cache == CacheLifetime::Hour && std::env::var_os(CACHE_LIFETIME).is_none() {
         env.push((CACHE_LIFETIME, "1h".into()));
     }
-    // `client_composed` keeps `@path` and `/command` in the prompt as text.
-    let message = json!({"role": "user", "content": content(task)});
-    let stdin = json!({"type": "user", "client_composed": true, "message": message});
-    Ok(Launch { arguments, env, stdin: format!("{stdin}\n"), folder: None, scratch })
+    let stdin = format!("{}\n", message(content(task)));
+    Ok(Launch { arguments, env, stdin, folder: None, scratch })
+}
+
+/// `client_composed` keeps `@path` and `/command` in it as text.
+pub(super) fn message(content: Value) -> Value {
+    let message = json!({"role": "user", "content": content});
+    json!({"type": "user", "client_composed": true, "message": message})
 }
 
 /// The prompt comes last, after each file and its title.

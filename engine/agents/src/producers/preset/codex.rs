@@ -11,6 +11,7 @@ use substrate_workspace::protection::SECRET_PATTERNS;
 use super::program::{Launch, News, Task, credentials, session_stores, text, words};
 use crate::Rights;
 use crate::models::count;
+use crate::producers::moderator::mcp::{PATIENCE_SECONDS, SERVER};
 
 /// Its MCP servers, apps and plugins run outside its sandbox, with all of the user's rights.
 const NO_ADDITIONS: &str = "--config=features.apps=false --config=features.plugins=false";
@@ -36,7 +37,15 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         true => format!("{}={{enabled=true,default_tools_approval_mode='approve'}}", quoted(name)),
         false => format!("{}={{enabled=false}}", quoted(name)),
     };
-    let servers: Vec<_> = task.servers.keys().map(server).collect();
+    let ours = task.moderator.map(|ours| {
+        let (program, arguments) = (quoted(&ours.program.to_string_lossy()), json!(ours.arguments));
+        // Unless a server is required, Codex may begin without it.
+        format!(
+            "{SERVER}={{command={program},args={arguments},required=true,\
+             tool_timeout_sec={PATIENCE_SECONDS},default_tools_approval_mode='approve'}}"
+        )
+    });
+    let servers: Vec<_> = task.servers.keys().map(server).chain(ours).collect();
     let settings = [
         format!("mcp_servers={{{}}}", servers.join(",")),
         "approval_policy='never'".into(),

@@ -11,6 +11,7 @@ use substrate_kernel::{ToolCall, ToolResult};
 
 use super::billing::gemini_usage;
 use super::program::{Launch, News, Task, text, words};
+use crate::producers::moderator::mcp;
 use crate::rights;
 
 const SERVER: &str = "substrate-workspace";
@@ -26,12 +27,20 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         "env": {"TMPDIR": "${SUBSTRATE_SCRATCH}"},
         "trust": true,
     });
-    let settings = json!({"tools": {"core": []}, "mcpServers": {SERVER: server}}).to_string();
+    let moderator = json!({
+        "command": "${SUBSTRATE_PROGRAM}",
+        "args": ["mcp", "${SUBSTRATE_MODERATOR}"],
+        "timeout": mcp::PATIENCE_SECONDS * 1000,
+        "trust": true,
+    });
+    let servers = json!({SERVER: server, mcp::SERVER: moderator});
+    let settings = json!({"tools": {"core": []}, "mcpServers": servers}).to_string();
     durable::replace(&folder.join(".gemini/settings.json"), settings.as_bytes(), Access::Private)?;
 
     let scratch = tempfile::tempdir()?;
     let policy = scratch.path().join("policy.toml");
-    let servers = || [SERVER].into_iter().chain(task.kept_servers.iter().map(String::as_str));
+    let ours = || [SERVER].into_iter().chain(task.moderator.map(|_| mcp::SERVER));
+    let servers = || ours().chain(task.kept_servers.iter().map(String::as_str));
     let allow = |name| {
         format!(
             "[[rule]]\ntoolName = '*'\nmcpName = '{name}'\ndecision = 'allow'\npriority = 950\n"
@@ -52,6 +61,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         ("SUBSTRATE_PROGRAM", std::env::current_exe()?.into()),
         ("SUBSTRATE_WORKSPACE", task.workspace.into()),
         ("SUBSTRATE_RIGHTS", rights::name(Some(task.rights)).into()),
+        ("SUBSTRATE_MODERATOR", task.moderator.map_or("", |it| &it.arguments[1]).into()),
         ("SUBSTRATE_SCRATCH", scratch.path().into()),
     ];
     // `@path` would pull a file into the prompt, and a leading `/` would be a command.

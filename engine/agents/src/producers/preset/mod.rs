@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 pub(super) mod complaint;
 mod gemini;
+mod notes;
 mod program;
 mod servers;
 mod steps;
@@ -19,16 +20,44 @@ use serde_json::{Map, Value};
 use substrate_bus::{Failure, Job, Mistake, Process};
 use substrate_kernel::{Problem, Usage};
 
+use self::notes::OpenInput;
 use self::program::{Launch, News, Task, text};
 use self::servers::Servers;
 use super::child::{check_length, command, with_env, workspace};
 use super::coding_agent::{Protocol, Settings, TIME_TO_CLEAN_UP};
 use super::meter::CallMeter;
+use super::moderator::{Moderator, mcp};
 use super::recall::Recall;
 use super::tracker::Calls;
 use crate::models::Error;
 use crate::session::Session;
-use crate::{Preset, rights};
+use crate::{Preset, Rights, rights};
+
+/// A program at work.
+struct Running<'a> {
+    process: Process,
+    /// For one that takes notes as it works.
+    input: Option<OpenInput>,
+    moderator: &'a Moderator,
+}
+
+impl Running<'_> {
+    /// The next line of its output. Meanwhile it is sent the notes that come.
+    async fn line(&mut self, job: &Job, recall: &mut Recall) -> Result<Option<String>, Failure> {
+        let Some(input) = &mut self.input else { return self.process.line().await };
+        loop {
+            let notes = tokio::select! {
+                line = self.process.line() => return line,
+                notes = self.moderator.next_notes() => notes,
+            };
+            for note in notes {
+                input.send(job, &note).await?;
+                // For a second try, should its session turn out to be lost.
+                recall.whole += &format!("\n{note}");
+            }
+        }
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -114,7 +143,12 @@ impl CommandLine {
     ) -> Result<String, Failure> {
         let workspace = workspace(job).canonicalize()?;
         let servers = &self.servers(settings, job).await?;
+        // Codex runs commands at every level, and so `write` is all that it can be granted.
+        let is_most = self.preset == Preset::Codex && settings.tools == Rights::Write;
+        let granted = if is_most { Rights::Exec } else { settings.tools };
+        let moderator = mcp::Server::start(job, &settings.workplace, granted);
         let task = Task {
+            moderator: moderator.as_ref(),
             prompt: recall.prompt(),
             media: &recall.media(),
             kept_servers: &self.mcp,
@@ -136,11 +170,20 @@ impl CommandLine {
         let mut calls = Calls::new(settings.workplace.hold(None).await?, self.preset.lag());
         let _tidy = (self.preset == Preset::Claude).then(|| claude::EmptyFolders::of(job.folder()));
         let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?;
-        process.feed(stdin.into_bytes());
+        let input = match self.preset {
+            Preset::Claude => Some(OpenInput::new(&mut process, stdin)),
+            Preset::Codex | Preset::Gemini => {
+                process.feed(stdin.into_bytes());
+                None
+            }
+        };
+        let mut running = Running { process, input, moderator: &settings.workplace.moderator };
         let heard = tokio::select! {
-            heard = self.listen(job, recall, &mut process, &mut calls, call_meter, counted) => heard,
+            heard = self.listen(job, recall, &mut running, &mut calls, call_meter, counted) => heard,
             () = job.cancelled() => Err(Failure::new("cancelled", "it was stopped")),
         };
+        let Running { process, input, .. } = running;
+        drop(input);
         match heard {
             Ok(Some(answer)) => {
                 // It may still be saving a renewed login or clearing up, so it gets a moment to exit.
@@ -165,18 +208,21 @@ impl CommandLine {
         &self,
         job: &Job,
         recall: &mut Recall,
-        process: &mut Process,
+        running: &mut Running<'_>,
         calls: &mut Calls,
         call_meter: &mut CallMeter,
         counted: &mut Option<Usage>,
     ) -> Result<Option<String>, Failure> {
         let (mut text, mut answer) = (String::new(), None);
         while answer.is_none()
-            && let Some(line) = process.line().await?
+            && let Some(line) = running.line(job, recall).await?
         {
             self.preset.follow_log(&line, calls).await?;
             // Agents print the odd notice among their events.
             let event = serde_json::from_str(&line).unwrap_or_default();
+            if running.input.as_mut().is_some_and(|input| input.is_outdated(&event)) {
+                continue;
+            }
             self.preset.follow_tasks(&event, calls).await?;
             call_meter.pricing.learn(&event);
             for news in self.preset.read(&event) {

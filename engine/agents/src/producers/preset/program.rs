@@ -9,6 +9,7 @@ use substrate_kernel::{ToolCall, ToolResult, Usage};
 use super::servers::Servers;
 use crate::media::Media;
 use crate::models::CacheLifetime;
+use crate::producers::moderator::mcp::Server;
 use crate::session::Store;
 use crate::{Preset, Rights};
 
@@ -20,6 +21,8 @@ pub(super) struct Task<'a> {
     /// The user's own MCP servers, and the names of those that it may use.
     pub servers: &'a Servers,
     pub kept_servers: &'a [String],
+    /// Ours, by which it asks the moderator.
+    pub moderator: Option<&'a Server>,
     pub cache: CacheLifetime,
     pub is_saved: bool,
     /// The session to go on with.

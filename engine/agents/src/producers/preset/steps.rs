@@ -9,6 +9,7 @@ use substrate_workspace::StepKind;
 
 use crate::Preset;
 use crate::models::items;
+use crate::producers::moderator::own_name;
 use crate::producers::tracker::Calls;
 
 /// Codex's events tell of a command only after it has run for a while, and not at all of a quick one
@@ -77,6 +78,8 @@ impl Preset {
         };
         let name = call.name.trim_start_matches("mcp_substrate-workspace_");
         match (self, name) {
+            // We run these, and only once they are allowed.
+            _ if own_name(name).is_some() => None,
             (_, "Read" | "List" | "Glob" | "Grep") => None,
             (Self::Claude, "Edit" | "Write") => Some(edit(vec![&call.input["file_path"]])),
             (Self::Gemini, "Edit" | "Write") => Some(edit(vec![&call.input["path"]])),
