@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use substrate_agents::asks_folder;
 use substrate_gateway::{PATIENCE, RemoteSeat, is_invite};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Seat, Space, parse_name};
@@ -58,6 +59,11 @@ impl Context {
         Space::find_or_init(&self.existing_folder()?)
     }
 
+    /// For commands about agents, since a person's own need no project.
+    pub fn space_for_agents(&self) -> Result<Space, Problem> {
+        substrate_agents::space_around(&self.existing_folder()?)
+    }
+
     /// Never the login name, so that an agent can't post as the person who started it.
     pub fn name(&self) -> Result<Option<Name>, Problem> {
         let from_environment =
@@ -96,12 +102,7 @@ impl Context {
     }
 }
 
-/// The folder whose space holds the rooms of `ask`.
-pub fn asks_folder() -> Option<PathBuf> {
-    Some(substrate_text::folders::state()?.join("asks"))
-}
-
-/// That space, if anything has been asked.
+/// The space that holds the rooms of `ask`, if anything has been asked.
 pub fn asks() -> Option<Space> {
     Space::find(&asks_folder().filter(|folder| folder.join(".substrate").is_dir())?).ok()
 }

@@ -11,7 +11,7 @@ use substrate_kernel::Problem;
 
 use crate::output::{self, Outcome};
 
-/// The commands as the help lists them.
+/// The commands as `help --all` and the reference list them.
 const GROUPS: [(&str, &str); 10] = [
     ("Start", "ask attempt demo tui new init doctor"),
     ("Take part", "wait say pass vote amend hand"),
@@ -20,7 +20,7 @@ const GROUPS: [(&str, &str); 10] = [
         "pause resume redirect retry skip seat blind poll council decide budget summarize end",
     ),
     ("Steer an agent", "steer requests allow refuse reply"),
-    ("Read", "rooms status read search decisions export"),
+    ("Read", "rooms status read attachment search decisions export"),
     ("Keep the record", "verify repair fork diff room prune"),
     ("Bring others in", "agent attend mcp serve invite changes revert adopt commit"),
     ("Runs", "run runs send replay inspect topology"),
@@ -28,11 +28,22 @@ const GROUPS: [(&str, &str); 10] = [
     ("Shell", "completions"),
 ];
 
-const EXAMPLES: &str = "\
-Examples:
-  substrate demo       try it, with no key, model or network
-  substrate            open the latest room, or make the first
-  substrate help say   all about one command";
+/// What a newcomer needs. `--help` shows only these.
+const FIRST_GROUPS: [(&str, &str); 3] = [
+    ("Get an answer or a patch", "ask attempt"),
+    ("Hold a meeting", "demo tui new say wait read rooms"),
+    ("Set up", "agent invite doctor"),
+];
+
+const OPENING: &str = "\
+Ask several agents and models at once, and get one answer:
+  git diff | substrate ask \"Is this safe to ship?\" --with claude,codex,openai/MODEL";
+
+const MORE: &str = "\
+More:
+  substrate              open the latest room, or make the first
+  substrate help ask     all about one command
+  substrate help --all   every command";
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -78,21 +89,27 @@ fn built(root: clap::Command) -> clap::Command {
     root
 }
 
-fn groups(root: &clap::Command) -> impl Iterator<Item = (&'static str, Vec<&clap::Command>)> {
+fn groups<'a>(
+    root: &'a clap::Command,
+    table: &'static [(&str, &str)],
+) -> impl Iterator<Item = (&'static str, Vec<&'a clap::Command>)> {
     let members =
         |names: &str| names.split(' ').filter_map(|name| root.find_subcommand(name)).collect();
-    GROUPS.into_iter().map(move |(title, names)| (title, members(names)))
+    table.iter().map(move |(title, names)| (*title, members(names)))
 }
 
 /// clap lists commands in one block. The groups are laid out only once help has been asked for, so
 /// that no other command pays for them.
 pub fn with_grouped_help(error: clap::Error, root: clap::Command) -> clap::Error {
-    if error.kind() != ErrorKind::DisplayHelp {
+    let typed: Vec<_> = std::env::args_os().skip(1).collect();
+    let wants_all = matches!(&typed[..], [help, all]
+        if ["help", "--help", "-h"].iter().any(|it| help == it) && all == "--all");
+    if error.kind() != ErrorKind::DisplayHelp && !wants_all {
         return error;
     }
     let (heading, name) = (root.get_styles().get_header(), root.get_styles().get_literal());
-    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n\n");
-    for (title, commands) in groups(&root) {
+    let mut template = format!("{OPENING}\n\n{{about}}\n\n{{usage-heading}} {{usage}}\n\n");
+    for (title, commands) in groups(&root, if wants_all { &GROUPS } else { &FIRST_GROUPS }) {
         let _ = writeln!(template, "{heading}{title}:{heading:#}");
         for command in commands {
             let about = command.get_about().unwrap_or_default();
@@ -100,14 +117,19 @@ pub fn with_grouped_help(error: clap::Error, root: clap::Command) -> clap::Error
         }
         template.push('\n');
     }
-    let _ = write!(template, "{heading}Options:{heading:#}\n{{options}}\n\n{EXAMPLES}\n");
-    root.help_template(template).try_get_matches().err().unwrap_or(error)
+    let _ = write!(template, "{heading}Options:{heading:#}\n{{options}}\n\n{MORE}\n");
+    let root = root.help_template(template);
+    match wants_all {
+        true => root.try_get_matches_from(["substrate", "--help"]).err(),
+        false => root.try_get_matches().err(),
+    }
+    .unwrap_or(error)
 }
 
 fn reference(root: &clap::Command) -> String {
     let mut page = String::from("\n");
     page += &arguments(root.get_arguments().filter(|argument| argument.is_global_set()));
-    for (title, commands) in groups(root) {
+    for (title, commands) in groups(root, &GROUPS) {
         let _ = write!(page, "## {title}\n\n");
         commands.into_iter().for_each(|command| describe(command, &mut page));
     }

@@ -6,16 +6,19 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use substrate_agents::{
-    Adoption, Caller, Changes, Demo, Direction, NewAttempt, RoomChanges, Roster, StepReader,
-    discover,
+    Adoption, Caller, Changes, Demo, Direction, Lineup, Meant, NewAttempt, Owner, RoomChanges,
+    Roster, StepReader,
 };
 use substrate_bus::{Data, Record};
 use substrate_gateway::Inviter;
 use substrate_kernel::{Problem, StepFeed};
 use substrate_tui::Place;
-use substrate_tui::host::{Agent, Approval, Commit, Drivers, Host, Invitation, Revert, Slow, Tell};
+use substrate_tui::host::{
+    Agent, Approval, Commit, Drivers, Host, Invitation, NewModel, Revert, Slow, Tell,
+};
 use substrate_turns::{Act, Entry, Name, Seat, Space, Status};
 
+use crate::agents::seating;
 use crate::context::Context;
 use crate::output::Outcome;
 use crate::runs::for_screen::project_of;
@@ -56,30 +59,35 @@ impl Host for CliHost {
     }
 
     fn agents(&self, space: Option<&Space>) -> Vec<Agent> {
-        let roster = space.and_then(|space| Roster::load(space).ok());
-        let defined = roster.iter().flat_map(|roster| {
-            roster
-                .names()
-                .into_iter()
-                .flat_map(|name| roster.agent(&name).map(|agent| (name, agent)))
-        });
-        let mut agents: Vec<_> =
-            defined.map(|(name, agent)| Agent { name, about: agent.summary() }).collect();
-        let is_new =
-            |name: &Name| roster.as_ref().is_none_or(|roster| roster.definition(name).is_none());
-        let found = discover().into_iter().filter(|found| is_new(&found.name));
-        agents.extend(found.map(|found| Agent { name: found.name, about: found.about }));
-        agents
+        let outside = space.is_none().then(|| self.context.space_for_agents().ok()).flatten();
+        seating::on_offer(space.or(outside.as_ref()))
     }
 
     fn adopt(&self, space: &Space, name: &Name) -> Outcome {
-        let mut roster = Roster::load(space)?;
-        match discover().into_iter().find(|found| found.name == *name) {
-            Some(found) if roster.definition(name).is_none() => {
-                roster.add(found.name, found.definition).map(drop)
-            }
-            _ => roster.agent(name).map(drop),
-        }
+        seating::adopt(space, name)
+    }
+
+    fn name_of_model(&self, model: &str) -> Result<Name, Problem> {
+        substrate_agents::name_of_model(model)
+    }
+
+    fn define_model(&self, space: &Space, model: NewModel) -> Result<Name, Problem> {
+        seating::define_model(space, model)
+    }
+
+    fn seat_own(&self, space: &Space, room: &Name, seats: &[Name]) -> Result<Vec<String>, Problem> {
+        Lineup::seat_own(space, room, seats)
+    }
+
+    fn fill_seat(
+        &self,
+        space: &Space,
+        room: &Name,
+        seat: &Name,
+        agent: &Name,
+    ) -> Result<Option<String>, Problem> {
+        Meant::by(space, agent)?.agent.if_approved()?;
+        Lineup::fill(space, room, seat, agent)
     }
 
     fn stand_in(&self, space: &Space, room: &Status, typed: &str) -> Result<Name, Problem> {
@@ -87,9 +95,10 @@ impl Host for CliHost {
     }
 
     fn approvals(&self, space: &Space, names: &[Name]) -> Result<Vec<Approval>, Problem> {
-        let roster = Roster::load(space)?;
+        let rosters = [Roster::load(space)?, Roster::of(Owner::User, space)?];
         let mut approvals = Vec::new();
-        for name in names.iter().filter(|name| roster.definition(name).is_some()) {
+        let all = rosters.iter().flat_map(|roster| names.iter().map(move |name| (roster, name)));
+        for (roster, name) in all.filter(|(roster, name)| roster.has(name)) {
             let agent = roster.agent(name)?;
             if !agent.is_approved() {
                 let disclosure = agent.disclosure();

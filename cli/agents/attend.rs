@@ -48,8 +48,14 @@ impl Attend {
             Remote::Yes => Arc::new(context.remote_seat(&self.room, None)?.without_retries()),
             Remote::No => context.seat(&self.room)?.into(),
         };
-        let space = context.space_or_init()?;
-        let command = super::options::command(self.command, &space);
+        let space = match remote {
+            Remote::Yes => context.space_or_init()?,
+            Remote::No => context.space_of(&self.room)?,
+        };
+        let command = super::options::command(self.command, Some(&space));
+        if let (Remote::No, None, Some(name)) = (remote, &command, seat.name()) {
+            super::seat_own(&space, &parse_name(&self.room)?, std::slice::from_ref(name));
+        }
         let given =
             command.map(|command| Definition { command: Some(command), ..Definition::default() });
         until_stopped(Drivers::of_seat(&space, seat, remote, given, notify)?)

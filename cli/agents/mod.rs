@@ -8,10 +8,12 @@ mod options;
 mod retry;
 mod roster;
 mod seat_progress;
+pub mod seating;
 
 use clap::Subcommand;
 pub use retry::stand_in;
 pub use seat_progress::SeatProgress;
+pub use seating::seat_own;
 
 use crate::context::Context;
 use crate::output::Outcome;

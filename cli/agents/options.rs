@@ -80,7 +80,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn definition(self, space: &Space) -> Definition {
+    /// `space` is `None` for an agent of the person's own.
+    pub fn definition(self, space: Option<&Space>) -> Definition {
         let words = command(self.command, space);
         let is_plain = !(self.acp || self.check || self.setup);
         let [acp, check, setup, command] =
@@ -116,17 +117,18 @@ impl Options {
     }
 }
 
-pub fn command(mut words: Vec<String>, space: &Space) -> Option<Words> {
+pub fn command(mut words: Vec<String>, space: Option<&Space>) -> Option<Words> {
     let program = words.first_mut()?;
     if program.contains('/')
         && let Some(path) = from_project(program, space)
     {
-        *program = format!("./{path}");
+        *program = if space.is_some() { format!("./{path}") } else { path };
     }
     // Only what looks like a file's name: in `make test`, the word stays whatever files there are.
     for word in words[1..].iter_mut().filter(|word| word.contains(['.', '/'])) {
+        let here = Path::new(word).canonicalize().ok();
         let is_same_there =
-            space.project().join(&word).canonicalize().ok() == Path::new(word).canonicalize().ok();
+            space.is_some_and(|it| it.project().join(&word).canonicalize().ok() == here);
         if !is_same_there && let Some(path) = from_project(word, space) {
             *word = path;
         }
@@ -134,9 +136,11 @@ pub fn command(mut words: Vec<String>, space: &Space) -> Option<Words> {
     Some(Words(words))
 }
 
-/// A relative path is typed from the current folder, but is followed from the project's.
-fn from_project(typed: &str, space: &Space) -> Option<String> {
+/// A relative path is typed from the current folder, but is followed from the project's. Without
+/// a project it becomes absolute, so that no other project's file can stand in for it.
+fn from_project(typed: &str, space: Option<&Space>) -> Option<String> {
     let typed = Some(Path::new(typed)).filter(|typed| typed.is_relative() && typed.is_file())?;
     let folder = std::path::absolute(typed).ok()?.parent()?.canonicalize().ok()?;
-    Some(folder.strip_prefix(space.project()).ok()?.join(typed.file_name()?).to_str()?.into())
+    let root = space.map_or(Path::new(""), Space::project);
+    Some(folder.strip_prefix(root).ok()?.join(typed.file_name()?).to_str()?.into())
 }

@@ -2,7 +2,8 @@
 
 use clap::Subcommand;
 use serde_json::{Value, json};
-use substrate_agents::{Agent, Probe, Roster};
+use substrate_agents::{Agent, Meant, Owner, Probe, Roster};
+use substrate_kernel::Problem;
 use substrate_text::{escape_line, shortened};
 use substrate_turns::{Name, parse_name};
 
@@ -17,6 +18,7 @@ Examples:
   substrate agent add critic --model ollama/llama3.2 --role 'Find the flaw'
   substrate agent add local --model openai/smollm2 --base-url http://127.0.0.1:8080/v1
   substrate agent add builder --preset claude --tools write
+  substrate agent add mine --user --model openai/MODEL
   substrate agent add scout --acp -- gemini --acp
   substrate agent add panel --topology code_review --model ollama/llama3.2
   substrate agent add tests --check -- pytest -q
@@ -30,6 +32,9 @@ pub enum Command {
     Add {
         /// It takes the turns of the seat of this name, in every room
         name: String,
+        /// Make it your own, for all of your projects; it takes only the seats that you give it
+        #[arg(long)]
+        user: bool,
         #[command(flatten)]
         options: Box<Options>,
     },
@@ -41,6 +46,9 @@ pub enum Command {
     Remove {
         /// The agent
         name: String,
+        /// Your own agent of that name, and not the project's
+        #[arg(long)]
+        user: bool,
     },
     /// Ask an agent one small question, and for a tool call if it has tools
     #[command(after_help = "Example:\n  substrate agent check critic")]
@@ -64,17 +72,28 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Add { name, options } => add(context, parse_name(&name)?, *options),
+            Self::Add { name, user, options } => add(context, parse_name(&name)?, user, *options),
             Self::List => list(context),
-            Self::Remove { name } => {
+            Self::Remove { name, user } => {
                 let name = parse_name(&name)?;
-                Roster::load(&context.space()?)?.remove(&name)?;
+                let [mut project, mut own] = rosters(context)?;
+                if !user && !project.has(&name) && own.has(&name) {
+                    let message = format!("`{name}` is your own agent, in all of your projects.");
+                    return Err(Problem::usage("no_agent", message, "To remove it, add `--user`."));
+                }
+                if user { &mut own } else { &mut project }.remove(&name)?;
                 print(context, json!({"removed": name}), format!("Removed {name}."))
             }
             Self::Check { name } => check(context, &parse_name(&name)?),
             Self::Trust { names, yes } => trust(context, &names, yes),
         }
     }
+}
+
+/// The project's, and the person's own.
+fn rosters(context: &Context) -> Result<[Roster; 2], Problem> {
+    let space = context.space_for_agents()?;
+    Ok([Roster::load(&space)?, Roster::of(Owner::User, &space)?])
 }
 
 fn print(context: &Context, json: Value, text: String) -> Outcome {
@@ -86,6 +105,7 @@ fn as_json(agent: &Agent) -> Value {
         "name": agent.name,
         "kind": agent.kind.name(),
         "definition": agent.definition.to_json(),
+        "user": agent.owner == Owner::User,
         "approved": agent.is_approved(),
         "problem": agent.check_presence().err(),
     })
@@ -96,13 +116,21 @@ fn disclosure(agent: &Agent) -> String {
     agent.disclosure().iter().map(|line| format!("\n  {}", escape_line(line))).collect()
 }
 
-fn add(context: &Context, name: Name, options: Options) -> Outcome {
-    let space = context.space_or_init()?;
-    let mut roster = Roster::load(&space)?;
+fn add(context: &Context, name: Name, is_own: bool, options: Options) -> Outcome {
+    let (owner, space) = match is_own {
+        true => (Owner::User, context.space_for_agents()?),
+        false => (Owner::Project, context.space_or_init()?),
+    };
+    let mut roster = Roster::of(owner, &space)?;
     let verb = if roster.definition(&name).is_some() { "Replaced" } else { "Added" };
-    let agent = roster.add(name.clone(), options.definition(&space))?;
+    let agent = roster.add(name.clone(), options.definition((!is_own).then_some(&space)))?;
     let next = match agent.check_presence() {
         Ok(()) if agent.definition.setup.is_some() => "It needs no seat.".into(),
+        Ok(()) if is_own => {
+            format!(
+                "It is yours in every project. Name it as in `--with {name}` or `--seats {name}`."
+            )
+        }
         Ok(()) => {
             format!("Try it with `substrate agent check {name}`, or give it a seat in a room.")
         }
@@ -111,21 +139,27 @@ fn add(context: &Context, name: Name, options: Options) -> Outcome {
     print(context, as_json(&agent), format!("{verb} {name}.{}\n{next}", disclosure(&agent)))
 }
 
+fn with_rosters(rosters: &[Roster]) -> Vec<(&Roster, Name)> {
+    rosters.iter().flat_map(|it| it.names().into_iter().map(move |name| (it, name))).collect()
+}
+
 fn list(context: &Context) -> Outcome {
-    let roster = Roster::load(&context.space()?)?;
-    let names = roster.names();
+    let rosters = rosters(context)?;
+    let names = with_rosters(&rosters);
     if names.is_empty() && !context.json {
         return output::line(
             "There are no agents yet. `substrate agent add --help` shows how to add one.",
         );
     }
-    let describe = |name: &Name| {
+    let describe = |(roster, name): &(&Roster, Name)| {
         let (json, kind, about) = match roster.agent(name) {
             Err(problem) => (json!({"name": name, "problem": problem}), "broken", problem.message),
             Ok(agent) => {
                 let ready = agent.clone().if_approved().and_then(|agent| agent.check_presence());
                 let state = ready.err().map(|problem| format!("  ({})", problem.message));
-                (as_json(&agent), agent.kind.name(), agent.summary() + &state.unwrap_or_default())
+                let whose = if agent.owner == Owner::User { "  (your own)" } else { "" };
+                let about = agent.summary() + whose + &state.unwrap_or_default();
+                (as_json(&agent), agent.kind.name(), about)
             }
         };
         (json, vec![name.to_string(), kind.into(), about])
@@ -138,8 +172,10 @@ fn list(context: &Context) -> Outcome {
 }
 
 fn check(context: &Context, name: &Name) -> Outcome {
-    let space = context.space()?;
-    let agent = Roster::load(&space)?.agent(name)?.if_approved()?;
+    let space = context.space_for_agents()?;
+    let Meant { agent, note } = Meant::by(&space, name)?;
+    note.into_iter().for_each(output::note);
+    let agent = agent.if_approved()?;
     let runtime = runtime()?;
     let Probe { run, answer, usage, took, tool_calls } =
         Progress::during("Waiting for its answer", || runtime.block_on(Probe::of(&agent, &space)))?;
@@ -159,13 +195,17 @@ fn check(context: &Context, name: &Name) -> Outcome {
 }
 
 fn trust(context: &Context, typed: &[String], yes: bool) -> Outcome {
-    let roster = Roster::load(&context.space()?)?;
+    let rosters = rosters(context)?;
     let names: Vec<Name> = typed.iter().map(|name| parse_name(name)).collect::<Result<_, _>>()?;
-    let names = if names.is_empty() { roster.names() } else { names };
+    let mut all = with_rosters(&rosters);
+    all.retain(|(_, name)| names.is_empty() || names.contains(name));
+    let unknown = names.into_iter().filter(|name| rosters.iter().all(|it| !it.has(name)));
+    all.extend(unknown.map(|name| (&rosters[0], name)));
     // One broken definition must not keep the others from being approved.
     let mut broken = Ok(());
-    let agents =
-        names.iter().filter_map(|name| roster.agent(name).map_err(|it| broken = Err(it)).ok());
+    let agents = all
+        .iter()
+        .filter_map(|(roster, name)| roster.agent(name).map_err(|it| broken = Err(it)).ok());
     let waiting: Vec<_> = agents.filter(|agent| !agent.is_approved()).collect();
     if waiting.is_empty() && broken.is_ok() && !context.json {
         return output::line("No agent is waiting for your approval.");

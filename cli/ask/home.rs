@@ -1,17 +1,16 @@
 //! Where the room of an `ask` is kept, and where its seats work.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use substrate_agents::{Away, Lineup};
+use substrate_agents::{Away, Lineup, asks_folder, asks_space};
 use substrate_kernel::Problem;
 use substrate_text::OrLog;
 use substrate_text::git::GitFolders;
 use substrate_turns::{Name, Space, parse_name};
 
-use crate::context::{Context, asks_folder};
+use crate::context::Context;
 
 /// In the folder of asks, with a file for each project that names its last room.
 const LAST: &str = "last";
@@ -37,14 +36,10 @@ impl Home {
                 GitFolders::around(&folder).map(|(top, _)| top.to_owned())
             }
         };
-        let asks = asks_folder().ok_or(substrate_agents::Error::NoHome)?;
+        let space = asks_space()?;
         // Its seats would read every earlier question.
-        let project = project.filter(|project| Some(project) != asks.canonicalize().ok().as_ref());
-        DirBuilder::new().recursive(true).mode(0o700).create(&asks).map_err(|error| {
-            let message = format!("Could not make {}: {error}.", asks.display());
-            Problem::failed("io", message, "Check its permissions, or set XDG_STATE_HOME.")
-        })?;
-        Ok(Self { space: Space::init(&asks)?, project, is_kept: false, folder: context.folder() })
+        let project = project.filter(|project| project != space.project());
+        Ok(Self { space, project, is_kept: false, folder: context.folder() })
     }
 
     /// For `--keep`. It makes the project's space if there is none yet.

@@ -4,37 +4,40 @@
 //! | File | Job |
 //! |---|---|
 //! | `home` | Where the room is kept, and where its seats work |
+//! | `question` | The question and its attachments, from arguments, files and a pipe |
 //! | `panel` | Who is asked: `--with`, the saved default, or what is found |
 //! | `waiting` | Drives the seats until there is a result, or a signal |
 //! | `report` | Who receives what, and the result |
 
 mod home;
 mod panel;
+mod question;
 mod report;
 pub mod waiting;
-
-use std::io::{self, IsTerminal};
 
 use clap::{Args, Subcommand};
 use substrate_kernel::Problem;
 use substrate_text::shortened;
-use substrate_turns::{Act, LocalSeat, Name, Phase, Seat, Setup, login_name, parse_name};
+use substrate_turns::{Act, LocalSeat, Name, Phase, Request, Seat, Setup, login_name, parse_name};
 
 use self::home::Home;
 pub use self::home::room_name;
 use self::panel::{Naming, Panel};
+use self::question::{Question, no_question};
 use crate::context::Context;
 use crate::output::Outcome;
-use crate::rooms::input;
+use crate::rooms::attach::{AllowSecret, Attach};
 
 const EXAMPLES: &str = "\
 Examples:
   git diff | substrate ask \"Is this safe to ship?\" --with claude,codex,openai/MODEL
+  substrate ask \"What is wrong here?\" --attach screen.png --attach DESIGN.md
   substrate ask \"What is 17 × 23?\" --with ollama/llama3.2 --samples 3
   substrate ask --continue \"And if we ship it behind a flag?\"
 
 All answer alone and at once. If more than half reach the same conclusion, that is the answer.
-Otherwise a judge writes it. No file is changed, and nothing is made in this folder.";
+Otherwise a judge writes it. Piped input is attached. No file is changed, and nothing is made in
+this folder.";
 
 pub const LONGEST_TOPIC: usize = 120;
 
@@ -53,6 +56,10 @@ pub struct Ask {
     question: Option<String>,
     #[command(flatten)]
     naming: Naming,
+    #[command(flatten)]
+    attach: Attach,
+    #[command(flatten)]
+    secrets: AllowSecret,
     /// Before a judge, all criticise the anonymous answers and revise their own
     #[arg(long)]
     deep: bool,
@@ -76,22 +83,49 @@ impl Command {
 
 impl Ask {
     fn run(self, context: &Context) -> Outcome {
-        let question = self.question()?;
-        let (home, room) = match self.follows_up {
-            true => {
-                Home::of_earlier(context, self.room.as_deref()).map(|(at, it)| (at, Some(it)))?
-            }
-            false => (Home::for_new(context)?, None),
-        };
-        let Some(question) = question else {
-            return match room {
-                Some(room) => finish_earlier(context, &home, &room),
-                None if self.naming.saves() => self.naming.panel(&home, None).map(drop),
-                None => Err(no_question()),
+        let Some(question) = Question::read(self.question.clone(), &self.attach)? else {
+            return match self.home(context)? {
+                (home, Some(room)) => finish_earlier(context, &home, &room),
+                (home, None) if self.naming.saves() => self.naming.panel(&home, None).map(drop),
+                _ => Err(no_question()),
             };
         };
+        let (home, moderator) =
+            self.put(context, &question).map_err(|problem| question.keep(context, problem))?;
+        answer(context, &home, &moderator)
+    }
+
+    /// With the room that is followed up in.
+    fn home(&self, context: &Context) -> Result<(Home, Option<Name>), Problem> {
+        if !self.follows_up {
+            return Ok((Home::for_new(context)?, None));
+        }
+        Home::of_earlier(context, self.room.as_deref()).map(|(home, room)| (home, Some(room)))
+    }
+
+    /// Opens the council. All that can refuse the question comes before its room is made.
+    fn put(&self, context: &Context, question: &Question) -> Result<(Home, LocalSeat), Problem> {
+        let (home, room) = self.home(context)?;
         let mut panel = self.naming.panel(&home, room.as_ref())?;
         let agents = panel.agents(&home)?;
+        agents.iter().for_each(substrate_agents::Agent::note_keys);
+        let council = |seats| Request {
+            attachments: question.attachments.clone(),
+            ..Request::from(Act::Council {
+                text: question.text.clone(),
+                seats,
+                judge: panel.judge.clone(),
+                deep: self.deep,
+            })
+        };
+        let (of_all, of_asked) = (council(Vec::new()), council(panel.asked.clone()));
+        let on_secret = self.secrets.send(|on_secret| {
+            // Each knows of other variables that hold keys.
+            for folder in home.project.iter().map(|it| &**it).chain([home.space.path()]) {
+                Request { on_secret, ..of_all.clone() }.check_secrets(folder)?;
+            }
+            Ok(on_secret)
+        })?;
         let (home, moderator) = match room {
             Some(room) => {
                 let moderator = reopen(&home, &room, &panel)?;
@@ -100,48 +134,28 @@ impl Ask {
             None => {
                 let home = if self.keep { home.in_project()? } else { home };
                 panel.lineup.away = home.away();
-                let moderator = open(context, &home, &question, &panel)?;
+                let setup = Setup { on_secret, ..setup(context, &question.text, &panel)? };
+                home.space.create(&setup)?;
+                panel.lineup.save(&home.space, &setup.room)?;
+                let moderator = home.space.seat(&setup.room, Some(setup.moderator.clone()))?;
                 (home, moderator)
             }
         };
         home.remember(moderator.room_name());
         let mut sent = vec!["the question".to_owned()];
-        sent.extend(self.follows_up.then(|| "the earlier questions and answers".into()));
+        sent.extend(question.attachments.iter().map(|it| it.about().to_string()));
+        sent.extend(self.follows_up.then(|| "what was asked and answered before".into()));
         report::recipients(&home, &panel, &agents, &sent);
-        let Panel { asked, judge, .. } = panel;
-        let seats = if moderator.status()?.seats == asked { Vec::new() } else { asked };
-        moderator.act(Act::Council { text: question, seats, judge, deep: self.deep }.into())?;
-        answer(context, &home, &moderator)
-    }
-
-    fn question(&self) -> Result<Option<String>, Problem> {
-        let question = match self.question.clone() {
-            Some(text) if text == "-" => input::stdin()?,
-            Some(text) => input::argument(text)?,
-            None if io::stdin().is_terminal() => return Ok(None),
-            None => return Ok(Some(input::stdin()?).filter(|text| !text.trim().is_empty())),
-        };
-        if question.trim().is_empty() { Err(no_question()) } else { Ok(Some(question)) }
+        let request = if moderator.status()?.seats == panel.asked { of_all } else { of_asked };
+        moderator.act(Request { on_secret, ..request })?;
+        Ok((home, moderator))
     }
 }
 
-fn no_question() -> Problem {
-    let hint = "Put it in quotes: `substrate ask \"Is this safe to ship?\"`.";
-    Problem::usage("empty", "There is no question.", hint)
-}
-
-fn open(
-    context: &Context,
-    home: &Home,
-    question: &str,
-    panel: &Panel,
-) -> Result<LocalSeat, Problem> {
+fn setup(context: &Context, question: &str, panel: &Panel) -> Result<Setup, Problem> {
     let seats = panel.lineup.seats();
     let asker = free_name(context.name()?.unwrap_or_else(login_name), &seats);
-    let (room, topic) = (room_name("ask", question)?, shortened(question, LONGEST_TOPIC));
-    home.space.create(&Setup::new(room.clone(), asker.clone(), topic, seats))?;
-    panel.lineup.save(&home.space, &room)?;
-    home.space.seat(&room, Some(asker))
+    Ok(Setup::new(room_name("ask", question)?, asker, shortened(question, LONGEST_TOPIC), seats))
 }
 
 /// The moderator's name in a new room. Someone may be logged in as `claude`.

@@ -79,6 +79,19 @@ impl Report<'_> {
         self.entry(position).map(|it| why_failed(&self.home.space, it)).unwrap_or_default()
     }
 
+    /// For each seat that went without an attachment, the first entry that says so.
+    fn went_without(&self) -> Vec<&Entry> {
+        let mut told: Vec<&Entry> = Vec::new();
+        for entry in self.entries.iter().filter(|it| !it.work.unseen.is_empty()) {
+            let is_same =
+                |it: &&Entry| it.author == entry.author && it.work.unseen == entry.work.unseen;
+            if !told.iter().any(is_same) {
+                told.push(entry);
+            }
+        }
+        told
+    }
+
     /// The turns in which an agent ran.
     fn calls(&self) -> usize {
         self.entries
@@ -99,6 +112,8 @@ impl Report<'_> {
         );
         let failed =
             result.failed.iter().map(|it| json!({"seat": it.seat, "reason": self.reason(it)}));
+        let unseen = self.went_without().into_iter();
+        let unseen = unseen.map(|it| json!({"seat": it.author, "attachments": it.work.unseen}));
         let judge = result.answer.as_ref().filter(|_| result.decided_by == DecidedBy::Judge);
         json!({
             "room": self.status.room,
@@ -111,6 +126,7 @@ impl Report<'_> {
             "agreed": result.agreed,
             "dissent": dissent.collect::<Vec<_>>(),
             "failed": failed.collect::<Vec<_>>(),
+            "unseen": unseen.collect::<Vec<_>>(),
             "calls": self.calls(),
             "usage": usage,
             "cost_usd": (!usage.is_unpriced()).then(|| usage.known_cost()),
@@ -137,6 +153,10 @@ impl Report<'_> {
         for position in &result.failed {
             let line = format!("{} failed: {}", position.seat, self.reason(position));
             printer.line(Role::Error, &line)?;
+        }
+        for entry in self.went_without() {
+            let words = entry.work.unseen_in_words().unwrap_or_default();
+            printer.line(Role::Warning, &format!("{} {words}.", entry.author))?;
         }
         let (calls, usage, room) = (self.calls(), self.usage(), &self.status.room);
         let calls = format!("{calls} call{}", if calls == 1 { "" } else { "s" });

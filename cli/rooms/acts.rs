@@ -4,7 +4,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand
 use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 use substrate_turns::parameter::{Parameter, Shape};
-use substrate_turns::{ACTS, ActSpec};
+use substrate_turns::{ACTS, Act, ActSpec, parse_name};
 
 use super::input;
 use super::place::Place;
@@ -48,7 +48,14 @@ impl Typed {
     }
 
     pub fn run(&self, context: &Context) -> Outcome {
-        self.place.act(context, self.act.request(self.arguments()?)?.act)
+        let (act, room) = (self.act.request(self.arguments()?)?.act, &self.place.room);
+        self.place.act(context, act.clone())?;
+        if let Act::SeatAdd { name } = act
+            && !substrate_gateway::is_invite(room)
+        {
+            crate::agents::seat_own(&context.space_of(room)?, &parse_name(room)?, &[name]);
+        }
+        Ok(())
     }
 }
 
@@ -86,7 +93,7 @@ fn argument(parameter: &'static Parameter) -> Arg {
         Shape::Number | Shape::Count => checked.value_name("N"),
         Shape::Dollars => checked.value_name("AMOUNT").allow_negative_numbers(true),
         Shape::Seconds | Shape::Duration => plain.value_name("D"),
-        Shape::Flag => plain.num_args(0).default_missing_value("true"),
+        Shape::Flag => plain.action(ArgAction::Set).num_args(0).default_missing_value("true"),
         Shape::Texts => list(plain).value_name("A,B"),
         Shape::Numbers => list(checked).value_name("SEQ,SEQ"),
         Shape::Choice(choices) => plain.value_parser(choices()).ignore_case(true),

@@ -67,19 +67,43 @@ pub fn from_stdin() -> Result<Upload, Problem> {
     Upload::new(&format!("stdin.{ending}"), upload.content().into())
 }
 
+/// All that a pipe or a file has on standard input, however long its writer takes.
+pub fn from_pipe() -> Result<Option<Upload>, Problem> {
+    if !is_redirected() {
+        return Ok(None);
+    }
+    if !is_ready_within(Timespec { tv_sec: 2, tv_nsec: 0 }) {
+        output::note("Waiting for piped input. If there is none, add `< /dev/null`.");
+    }
+    match from_stdin() {
+        Err(problem) if problem.code == "empty_attachment" => {
+            output::note("The piped input is empty, so it is not attached.");
+            Ok(None)
+        }
+        read => read.map(Some),
+    }
+}
+
 /// Whether a pipe or a file has something on standard input. It reads nothing.
 pub fn is_input_waiting() -> bool {
-    let stdin = io::stdin();
-    let kind = rustix::fs::fstat(&stdin).map(|stat| FileType::from_raw_mode(stat.st_mode));
-    if !matches!(kind, Ok(FileType::Fifo | FileType::RegularFile | FileType::Socket)) {
+    if !is_redirected() {
         return false;
     }
     // The pipe's writer may be slow to start. A script's turn is not held up for that.
     if io::stderr().is_terminal() {
-        let patience = Timespec { tv_sec: 0, tv_nsec: 300_000_000 };
-        let _ = poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&patience));
+        is_ready_within(Timespec { tv_sec: 0, tv_nsec: 300_000_000 });
     }
-    rustix::io::ioctl_fionread(&stdin).is_ok_and(|bytes| bytes > 0)
+    rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
+}
+
+fn is_redirected() -> bool {
+    let kind = rustix::fs::fstat(io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode));
+    matches!(kind, Ok(FileType::Fifo | FileType::RegularFile | FileType::Socket))
+}
+
+/// Whether standard input has something, or has ended.
+fn is_ready_within(patience: Timespec) -> bool {
+    poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&patience)) != Ok(0)
 }
 
 #[derive(clap::Args, Clone, Copy)]
@@ -96,14 +120,13 @@ impl AllowSecret {
         mut send: impl FnMut(OnSecret) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         match send(OnSecret::unless_allowed(self.allow_secret)) {
-            Err(problem)
-                if problem.code == HOLDS_SECRET
-                    && confirm::can_ask()
-                    && io::stderr().is_terminal() =>
-            {
-                output::note(&problem.message);
-                confirm::confirm("Send it to every seat anyway?").map_err(|_| problem)?;
-                send(OnSecret::Allow)
+            Err(problem) if problem.code == HOLDS_SECRET => {
+                let finding = substrate_text::escape_line(&problem.message);
+                let question = format!("{finding}\nSend it to every seat anyway? [y/N]");
+                match confirm::line_from_terminal(&question) {
+                    Some(answer) if confirm::is_yes(&answer) => send(OnSecret::Allow),
+                    _ => Err(problem),
+                }
             }
             sent => sent,
         }

@@ -206,6 +206,8 @@ fn open(context: &Context, setup: &Setup) -> Outcome {
     })?;
     let space = context.space_or_init()?;
     let entry = space.create(setup)?;
+    // Only those that were typed: a template's seats may have come with a clone.
+    crate::agents::seat_own(&space, &setup.room, &setup.seats);
     if context.json {
         return output::json(&entry);
     }

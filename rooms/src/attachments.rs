@@ -85,6 +85,11 @@ impl AttachmentFile {
     pub(crate) fn write_in(&self, room: &Path) -> Result<(), Error> {
         let folder = room.join(FOLDER);
         durable::make_folder(&folder)?;
+        // Git takes a PDF without a zero byte for text, and would convert its line ends.
+        let attributes = folder.join(".gitattributes");
+        if self.id.extension == "pdf" && !attributes.exists() {
+            durable::replace(&attributes, b"*.pdf binary\n", Access::Usual)?;
+        }
         Ok(durable::replace(&folder.join(self.id.file_name()), &self.stored(), Access::Usual)?)
     }
 }

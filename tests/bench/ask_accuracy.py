@@ -20,7 +20,7 @@ from gsm8k import Json, questions, recorded_number
 from harness import BINARY
 
 COUNT = 30
-MODEL = ["--model", "ollama/smollm2", "--context", "4096", "--max-tokens", "400", "--timeout", "1h"]
+MODEL = ["--model", "ollama/smollm2", "--context", "4096", "--max-tokens", "300", "--timeout", "1h"]
 Z = 1.96
 
 

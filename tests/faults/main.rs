@@ -3,6 +3,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod ask;
 mod brokers;
 mod drivers;
 mod fuzz;

@@ -92,3 +92,17 @@ fn a_remote_seat_sends_and_reads_them_and_so_does_its_agent() {
     assert!(sent.contains("Pelican") && sent.contains(&BASE64_STANDARD.encode(&large)));
     room.json(&["verify", "api"]);
 }
+
+#[test]
+fn a_post_with_a_secret_needs_a_yes_and_a_get_has_it_blanked() {
+    let room = Room::new();
+    let _server = room.serve();
+    let say = format!("{}/say?turn=1", room.invite("chair"));
+    let refused = http::post(&say, &key());
+    assert_eq!((refused.refusal(), room.head()), ((400, "holds_secret".into()), 1));
+    assert_has(&refused.body, "allow_secret=true");
+    assert_eq!(http::post(&format!("{say}&allow_secret=true"), &key()).status, 200);
+    assert_eq!(room.last().body, key());
+    http::fetch(&format!("{}/say?turn=2&text={}", room.invite("builder"), key()));
+    assert_eq!(room.last().body, "[API key]");
+}

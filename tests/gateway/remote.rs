@@ -169,13 +169,14 @@ fn an_agent_driven_from_afar_answers_once_when_the_server_is_back() {
 }
 
 #[test]
-fn a_guests_key_is_blanked_before_it_leaves_their_machine() {
+fn a_guests_key_is_refused_before_it_leaves_their_machine() {
     let (room, away) = (Room::new(), project!());
     let _server = room.serve();
     away.json(&["agent", "add", "mine", "--model", "openai/m", "--key-env", "ROUTER"]);
     let mut say = away.command(&["say", &room.invite("chair"), "It is or-v1-5f2e8c0b7d1a9364."]);
-    assert!(say.env("ROUTER", "or-v1-5f2e8c0b7d1a9364").output().unwrap().status.success());
-    assert_eq!(room.last().body, "It is [API key].");
+    let ran = say.env("ROUTER", "or-v1-5f2e8c0b7d1a9364").output().unwrap();
+    assert!(String::from_utf8_lossy(&ran.stderr).contains("the value of ROUTER"), "{ran:?}");
+    assert_eq!((ran.status.code(), room.head()), (Some(2), 1));
 }
 
 struct NoFiles;

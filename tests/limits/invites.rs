@@ -38,7 +38,8 @@ fn body() {
     let (_server, url) = case.serve();
     for route in ["say?turn=1", "mcp", "seat", "form?call=say"] {
         // The body is never sent, so the answer cannot have waited for it.
-        let promised = format!("{JSON}Content-Length: {}\r\n", 7 * MIB + 1);
+        let attached = if route == "seat" { 20 * MIB / 3 * 4 } else { 0 };
+        let promised = format!("{JSON}Content-Length: {}\r\n", 7 * MIB + attached + 1);
         refused(
             http::send("POST", &format!("{url}/{route}"), &promised, b""),
             413,

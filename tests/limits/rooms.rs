@@ -167,3 +167,10 @@ fn attachments() {
     case.refuses(&say("large", 3), "20 MiB", "smaller");
     case.json(&say("small", 20));
 }
+
+#[test]
+fn seats_of_an_ask() {
+    let case = Case::of("Seats of an `ask`, samples included", "64");
+    case.json(&["agent", "add", "a", "--", "echo", "ANSWER: 1"]);
+    case.refuses(&["ask", "Why?", "--with", "a", "--samples", "65"], "64", "fewer");
+}

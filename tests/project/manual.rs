@@ -163,3 +163,13 @@ fn completions_and_man_pages_know_the_options() {
     project.run(&["man-pages", "."]).ok();
     assert!(project.read("substrate-new.1").contains("deadline"));
 }
+
+#[test]
+fn the_help_opens_with_ask_and_keeps_most_commands_one_step_away() {
+    let project = project!();
+    let short = project.run(&["--help"]).ok();
+    assert!(short.lines().nth(1).unwrap().contains("substrate ask"), "{short}");
+    assert!(short.contains("  doctor") && !short.contains("  verify"), "{short}");
+    assert!(short.contains("substrate help --all"), "{short}");
+    assert!(project.run(&["help", "--all"]).ok().contains("  verify"));
+}

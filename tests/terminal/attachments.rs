@@ -10,11 +10,11 @@ fn files_and_output_wait_through_a_quit_and_go_with_the_next_message() {
     project.write("Shots/red one.png", PNG);
     project.write("fix.diff", DIFF);
     let mut chair = join(&project, "chair", SMALL);
-    chair.press("/attach sh");
+    chair.paste("/attach sh");
     chair.wait_for("Shots/");
-    chair.press("\t");
+    chair.press("tab");
     chair.wait_for("red one.png");
-    chair.press("\t");
+    chair.press("tab");
     chair.submit("");
     chair.wait_for("1 attached: Shots/red one.png (PNG image, 69 bytes)");
     chair.submit("/attach !cat fix.diff; exit 3");

@@ -4,6 +4,7 @@ mod attachments;
 mod chatting;
 mod commonmark;
 mod composer;
+mod council;
 mod driven;
 mod manual;
 mod moderating;

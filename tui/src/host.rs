@@ -16,11 +16,30 @@ pub trait Host: Send + Sync {
     /// A new demo room, in a scratch space.
     fn demo(&self) -> Result<Place, Problem>;
 
-    /// Those that the space defines, then those found on this machine.
+    /// The space's, the person's own, and then those found on this machine.
     fn agents(&self, space: Option<&Space>) -> Vec<Agent>;
 
     /// Defines and approves an agent that was found. One that the space defines is left as it is.
     fn adopt(&self, space: &Space, name: &Name) -> Result<(), Problem>;
+
+    /// The name that `PROVIDER/MODEL` gets as an agent. It fails if that is no model's name.
+    fn name_of_model(&self, model: &str) -> Result<Name, Problem>;
+
+    /// Defines and approves it.
+    fn define_model(&self, space: &Space, model: NewModel) -> Result<Name, Problem>;
+
+    /// Gives each seat to the person's own agent of its name, if there is one. It returns what
+    /// they should know.
+    fn seat_own(&self, space: &Space, room: &Name, seats: &[Name]) -> Result<Vec<String>, Problem>;
+
+    /// Has an agent take the turns of a seat of another name, on this machine.
+    fn fill_seat(
+        &self,
+        space: &Space,
+        room: &Name,
+        seat: &Name,
+        agent: &Name,
+    ) -> Result<Option<String>, Problem>;
 
     /// The name under which an agent, a preset or a model answers in this room, once asked to.
     fn stand_in(&self, space: &Space, room: &Status, typed: &str) -> Result<Name, Problem>;
@@ -122,6 +141,17 @@ pub trait Drivers {
 pub struct Agent {
     pub name: Name,
     pub about: String,
+}
+
+#[derive(Default)]
+pub struct NewModel {
+    /// `PROVIDER/MODEL`.
+    pub model: String,
+    pub name: Option<Name>,
+    pub base_url: Option<String>,
+    pub key_env: Option<String>,
+    /// It is for all of the person's projects.
+    pub is_own: bool,
 }
 
 pub struct Approval {

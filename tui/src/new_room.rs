@@ -5,6 +5,7 @@ use substrate_turns::{Name, OnSecret, Setup, Space, Template, parse_name};
 
 use crate::app::{Cx, Outcome};
 use crate::dialogs::{Field, Form};
+use crate::host::NewModel;
 use crate::session::Place;
 
 const NO_TEMPLATE: &str = "open";
@@ -36,7 +37,7 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
             "Seats",
             "",
             "",
-            "Who speaks after you, in order, with commas between. A person, an agent or a script can take any seat.",
+            "Who speaks after you, in order, with commas between. A person, an agent or a script can take any seat, and PROVIDER/MODEL seats a model.",
         ),
         Field::text(
             "You are",
@@ -63,16 +64,17 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         let ticked: Vec<Name> = ticked.map(|(agent, _)| agent.name.clone()).collect();
         let template =
             if format == NO_TEMPLATE { Template::default() } else { Template::load(format)? };
-        let seats = if seats.is_empty() && ticked.is_empty() && template.seats.is_empty() {
-            DEFAULT_SEATS
-        } else {
-            seats
-        };
-        let mut seats = names(seats)?;
+        let is_default = seats.is_empty() && ticked.is_empty() && template.seats.is_empty();
+        let seats = if is_default { DEFAULT_SEATS } else { seats };
+        let typed = || seats.split([',', ' ']).filter(|name| !name.is_empty());
+        let name =
+            |it: &str| if it.contains('/') { cx.host.name_of_model(it) } else { parse_name(it) };
+        let mut seats: Vec<_> = typed().map(name).collect::<Result<_, _>>()?;
         seats.splice(
             ..0,
             ticked.iter().filter(|name| !seats.contains(name)).cloned().collect::<Vec<_>>(),
         );
+        let chosen = if is_default { Vec::new() } else { seats.clone() };
         let folder = cx.host.folder();
         let room = if room.is_empty() {
             name_for(topic, Space::find(&folder).ok())?
@@ -89,7 +91,15 @@ pub fn form(me: &Name, cx: &Cx, on_made: impl Fn(Place, &mut Cx) -> Outcome + 's
         setup.check_secrets(&folder).map_err(|it| Problem { hint: "Take it out.".into(), ..it })?;
         let space = Space::find_or_init(&folder)?;
         ticked.iter().try_for_each(|name| cx.host.adopt(&space, name))?;
+        for model in typed().filter(|it| it.contains('/')) {
+            cx.host
+                .define_model(&space, NewModel { model: model.into(), ..NewModel::default() })?;
+        }
         space.create(&setup)?;
+        let notes = cx.host.seat_own(&space, &setup.room, &chosen)?;
+        if !notes.is_empty() {
+            cx.tell(notes.join(" "));
+        }
         on_made(Place::local(space, &setup.room, setup.moderator.clone())?, cx)
     })
     .implying(seats_field, move |answers| implied_seats(answers[1], &answers[2..seats_field]))
@@ -105,10 +115,6 @@ fn implied_seats(format: &str, ticks: &[&str]) -> String {
     let seats: Vec<_> = template.iter().flat_map(|it| &it.seats).map(Name::as_str).collect();
     let seats = if seats.is_empty() { DEFAULT_SEATS.into() } else { seats.join(", ") };
     format!("{seats}, unless you choose otherwise")
-}
-
-fn names(typed: &str) -> Result<Vec<Name>, Problem> {
-    typed.split([',', ' ']).filter(|name| !name.is_empty()).map(parse_name).collect()
 }
 
 /// The first few words that say something, with a number if that name is taken.

@@ -103,7 +103,8 @@ impl From<Error> for Problem {
             }
             Error::NobodyToDrive(_) => {
                 let hint = "Define one with `substrate agent add SEAT …`, or give a command: \
-                            `substrate attend ROOM --as SEAT -- COMMAND`.";
+                            `substrate attend ROOM --as SEAT -- COMMAND`. Without the command, \
+                            that gives the seat to your own agent of its name.";
                 (Usage, "no_agent", hint.into())
             }
             Error::NoChanges { put_back: Some(kept), .. } => {

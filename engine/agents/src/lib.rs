@@ -59,5 +59,8 @@ pub use producers::registry;
 pub use prompt::{briefing_of, prompt_of};
 pub use rights::Rights;
 pub use room_changes::{CommitMade, RoomChanges, RoomCommit};
-pub use roster::{Agent, Away, Choosing, Definition, Found, Kind, Lineup, Roster, Words, discover};
+pub use roster::{
+    Agent, Away, Choosing, Definition, Found, Kind, Lineup, Meant, Owner, Roster, Words,
+    asks_folder, asks_space, discover, name_of_model, space_around,
+};
 pub use steps::StepReader;

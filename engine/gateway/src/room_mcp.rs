@@ -79,6 +79,7 @@ impl RoomServer {
             has_control: *has_control,
             invite: None,
             transport: Transport::Tools,
+            on_secret: substrate_turns::OnSecret::Blank,
         })
     }
 

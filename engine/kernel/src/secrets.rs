@@ -98,7 +98,9 @@ impl Secrets {
             .filter(|at| text.is_char_boundary(*at));
         let own = ends.find(|at| self.0.iter().any(|key| key.starts_with(&text[*at..])));
         if let Some(at) = own.into_iter().chain(unfinished_key(&text)).min() {
-            *held = text.split_off(at);
+            // The dashes that close a private key could also open another.
+            let around = keys_in(&text).find(|key| key.range.contains(&at));
+            *held = text.split_off(around.map_or(at, |key| key.range.start));
         }
         self.blank_answer(&text).into_owned()
     }

@@ -66,7 +66,10 @@ fn it_says_who_receives_what_before_it_sends() {
     let stderr = running.0.stderr.take().unwrap();
     running.kill();
     let told = std::io::read_to_string(stderr).unwrap();
-    assert!(told.starts_with("Sending the question to:\n  alpha  openai/alpha"), "{told}");
+    assert!(
+        told.starts_with("Sending the question to:\n  alpha  the model openai/alpha"),
+        "{told}"
+    );
     assert_eq!(told.matches(&asker.server.url).count(), 3, "{told}");
 }
 

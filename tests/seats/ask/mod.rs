@@ -1,6 +1,8 @@
 //! `substrate ask`, and councils in ordinary rooms.
 
+mod attached;
 mod command;
+mod own;
 mod protocol;
 
 use std::ops::Deref;

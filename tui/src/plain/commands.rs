@@ -142,6 +142,11 @@ impl Plain {
                 let rooms: Vec<_> = rooms.iter().map(Name::as_str).collect();
                 return say(format!("The rooms are: {}.", rooms.join(", ")));
             }
+            Question::Model => {
+                return say(
+                    "Name the model, as in /agent openai/MODEL. It also takes --name, --base-url, --key-env and --user.",
+                );
+            }
             Question::Poll => return Err(command.misused()),
         };
         self.awaiting = Awaiting::Argument(action, so_far);

@@ -75,6 +75,7 @@ pub(super) fn ask(
             cx.open(Picker::new("Rooms", items, move |name, _, cx| answer(action, name, cx)));
         }
         Question::Poll => cx.open(poll_form("", "yes, no")),
+        Question::Model => cx.open(model_form(["", "", "", ""])),
     }
 }
 
@@ -100,5 +101,37 @@ fn poll_form(question: &str, options: &str) -> Form {
         }
         let again = poll_form(question, options);
         answer_or(Action::Poll, format!("{question} | {options}"), cx, |_, cx| cx.open(again))
+    })
+}
+
+fn model_form([model, name, server, key]: [&str; 4]) -> Form {
+    const OWN: &str = "all my projects";
+    let providers = "The providers: openai, anthropic, gemini, openrouter, deepseek, groq, mistral, xai and ollama.";
+    let variable =
+        "The name of the environment variable that holds the key. The key itself is never stored.";
+    let places = vec![
+        ("this project".into(), "It goes into .substrate/agents.yaml, which is committed.".into()),
+        (OWN.into(), "It is yours alone, and takes only the seats that you give it.".into()),
+    ];
+    let fields = vec![
+        Field::text("Model", model, "PROVIDER/MODEL", providers),
+        Field::text("Name", name, "made from the model's", "What the agent is called."),
+        Field::text(
+            "Server",
+            server,
+            "the provider's own",
+            "The URL of another server that speaks the provider's API.",
+        ),
+        Field::text("Key in", key, "such as OPENAI_API_KEY", variable),
+        Field::choice("For", places),
+    ];
+    Form::new("New model", "define and seat", fields, |answers, cx| {
+        let &[model, name, server, key, place] = answers else { return Ok(()) };
+        cx.host.name_of_model(model)?;
+        let options = [["--name", name], ["--base-url", server], ["--key-env", key]];
+        let given = options.into_iter().filter(|[_, value]| !value.is_empty()).flatten();
+        let words = [model].into_iter().chain(given).chain((place == OWN).then_some("--user"));
+        let again = model_form([model, name, server, key]);
+        answer_or(Action::Agent, shell_words::join(words), cx, |_, cx| cx.open(again))
     })
 }

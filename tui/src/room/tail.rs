@@ -107,7 +107,7 @@ fn ways_in(session: &Session, look: &Look) -> Vec<Line<'static>> {
             format!("/invite {seat}"),
             "makes a URL for a person or an agent",
         ),
-        (is_local && session.is_moderator(), "/agent".into(), "seats an agent from this machine"),
+        (is_local && session.is_moderator(), "/agent".into(), "fills it with an agent or a model"),
         (is_local, format!("/as {seat}"), "to answer here yourself"),
         (session.may(Kind::Skip), "/skip".into(), "moves on"),
     ];

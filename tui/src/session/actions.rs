@@ -55,8 +55,8 @@ commands! {
                 .prompting("New topic", "What should the room turn to?");
         Seat { name: "seat", takes: "[add|remove NAME]", about: "Add or remove a seat" }
             => respond(seats::change).writing(Kind::Seat).choosing("Seats", seats::changes);
-        Agent { name: "agent", takes: "[NAME]", about: "Seat an agent that is on this machine" }
-            => respond(seats::seat_agent).writing(Kind::Seat).local();
+        Agent { name: "agent", takes: "[NAME] [SEAT]", about: "Seat an agent, or a model as PROVIDER/MODEL" }
+            => respond(super::agents::seat).writing(Kind::Seat).local();
         Blind { name: "blind", about: "Make the round after your next turn blind" }
             => act(Kind::Blind, |words| words.bare(Act::Blind));
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }

@@ -21,6 +21,8 @@ pub(super) fn ask(call: &mut Call) -> Responded {
     if status.council_step().is_none() && status.blind_since.is_some() {
         call.session.check(Kind::Council)?;
     }
+    // A secret is asked about before anyone is interrupted.
+    call.session.request_for(act.clone())?;
     let text = "The round under way is dropped, and a paused room is resumed.";
     let grounds = Grounds::Consequence { text: text.into(), in_a_line: format!("{text} Ask now?") };
     Confirmation::new("Take the floor and ask?", grounds, "ask", |session, _| {

@@ -3,6 +3,7 @@
 
 mod actions;
 mod again;
+mod agents;
 mod attachments;
 mod attempts;
 mod changes;

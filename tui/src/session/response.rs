@@ -57,6 +57,11 @@ impl Response {
         Ok(Self::Say(sentence.into()))
     }
 
+    /// There may be none.
+    pub fn say_all(sentences: Vec<String>) -> Responded {
+        if sentences.is_empty() { Ok(Self::NOTHING) } else { Self::say(sentences.join(" ")) }
+    }
+
     /// Stops the agents that this screen drives in `room`, and does `then`. They start again when
     /// that room is next shown.
     pub fn without_drivers(
@@ -100,6 +105,7 @@ pub enum Question {
     },
     Room,
     Poll,
+    Model,
 }
 
 pub struct Page {

@@ -1,4 +1,4 @@
-//! The handlers of the commands that fill seats: with names, agents and guests.
+//! The handlers of the commands that fill seats: with names and guests, and approvals.
 
 use chrono::Local;
 use substrate_kernel::Problem;
@@ -21,31 +21,16 @@ pub(super) fn changes(status: &Status) -> Vec<String> {
 pub(super) fn change(call: &mut Call) -> Responded {
     match call.argument {
         "add" => call.ask(Question::Write { title: "New seat", example: "Its name" }),
-        _ => call.act(parse::seat),
+        _ => {
+            let act = parse::seat(&call.words())?;
+            let wrote = Response::Wrote(call.session.act(act.clone())?);
+            let (Act::SeatAdd { name }, Ok(space)) = (act, call.session.space()) else {
+                return Ok(wrote);
+            };
+            let notes = call.host.seat_own(space, &call.session.status.room, &[name])?;
+            Ok(Response::All(vec![wrote, Response::say_all(notes)?]))
+        }
     }
-}
-
-pub(super) fn seat_agent(call: &mut Call) -> Responded {
-    if call.argument.is_empty() {
-        return pick_agent(call);
-    }
-    let name = parse_name(call.argument)?;
-    call.host.adopt(call.session.space()?, &name)?;
-    if call.session.status.participant(&name).is_none() {
-        call.session.act(Act::SeatAdd { name })?;
-    }
-    Ok(Response::NOTHING)
-}
-
-fn pick_agent(call: &Call) -> Responded {
-    let mut agents = call.host.agents(Some(call.session.space()?));
-    agents.retain(|agent| call.session.status.participant(&agent.name).is_none());
-    if agents.is_empty() {
-        let hint = "Define one with `substrate agent add`, or install Claude Code, Codex, Gemini CLI or Ollama.";
-        return Err(Problem::usage("no_agent", "No other agent was found on this machine.", hint));
-    }
-    let choices = agents.into_iter().map(|agent| (agent.name.to_string(), agent.about)).collect();
-    call.ask(Question::Pick { title: "Seat an agent", choices })
 }
 
 /// For the agent that is named, or else for all that are seated.
@@ -63,7 +48,7 @@ pub(super) fn trust(call: &mut Call) -> Responded {
 }
 
 fn confirm_approval(Approval { name, disclosure, approve }: Approval) -> Confirmation {
-    let origin = "This definition is in the project's agents.yaml, and you have not approved it as it stands.";
+    let origin = "This definition is in agents.yaml, and you have not approved it as it stands.";
     let mut paragraphs = vec![(Role::Muted, origin.to_owned())];
     paragraphs.extend(disclosure.into_iter().map(|sentence| (Role::Text, sentence)));
     let grounds = Grounds::Page(Content::Paragraphs(paragraphs));

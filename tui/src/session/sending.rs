@@ -45,6 +45,6 @@ impl Session {
 
 /// Those in which the user asks or tells the seats something.
 fn takes_files(act: &Act) -> bool {
-    matches!(act.kind(), Kind::Message | Kind::Poll)
+    matches!(act.kind(), Kind::Message | Kind::Poll | Kind::Council)
         || matches!(act, Act::Redirect { text: Some(_), .. })
 }

@@ -64,11 +64,24 @@ pub(crate) fn load(
     Ok(all)
 }
 
-pub(super) fn media_of(entry: &Entry) -> impl Iterator<Item = (Place, &Attachment)> {
+fn media_of(entry: &Entry) -> impl Iterator<Item = (Place, &Attachment)> {
     let numbered = entry.attachments.iter().zip(1..);
     numbered
         .filter(|(it, _)| !it.media_type.is_text())
         .map(|(it, number)| ((entry.seq, number), it))
+}
+
+/// The names of its images and PDFs that are not among those `sent`.
+pub(super) fn left_out(entry: &Entry, sent: &[Place]) -> Vec<String> {
+    let media = media_of(entry).filter(|(place, _)| !sent.contains(place));
+    media.map(|(_, about)| about.name.clone()).collect()
+}
+
+/// What a seat misses of an entry's texts, if its body may only be so long.
+pub(super) fn cut_texts(entry: &Entry, longest: Option<usize>) -> impl Iterator<Item = String> {
+    let is_cut = longest.is_some_and(|longest| entry.body.len() > longest);
+    let cut = entry.attachments.iter().filter(move |it| is_cut && it.media_type.is_text());
+    cut.map(|about| format!("all of {}", about.name))
 }
 
 /// As many of the latest as one entry may attach, oldest first.

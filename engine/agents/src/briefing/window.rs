@@ -266,13 +266,9 @@ impl Window {
 
         let (mut missing, mut unseen) = (Vec::new(), Vec::new());
         for entry in self.entries().filter(|entry| outline.names(entry.seq)) {
-            let media = attachments::media_of(entry).filter(|(place, _)| !sent.contains(place));
-            let names: Vec<_> = media.map(|(_, about)| about.name.clone()).collect();
+            let names = attachments::left_out(entry, &sent);
             if entry.seq > seen {
-                let is_cut = outline.longest.is_some_and(|longest| entry.body.len() > longest);
-                let cut = entry.attachments.iter().filter(|it| is_cut && it.media_type.is_text());
-                unseen
-                    .extend(cut.map(|about| format!("all of {}", about.name)).chain(names.clone()));
+                unseen.extend(attachments::cut_texts(entry, outline.longest).chain(names.clone()));
             }
             missing.extend(names);
         }

@@ -13,13 +13,13 @@ use super::room::RoomClient;
 use super::turn::Turn;
 use super::waiter::Interruption;
 use super::withheld::record_anywhere;
-use crate::Kind;
 use crate::briefing::{
     AFTER_NOTE, Caching, Judging, MediaList, Outline, Persona, Window, attempt_cue,
     outdated_verdicts, small_diffs,
 };
 use crate::media::{UNSEEN, Unseen};
 use crate::session::{Key, Memory};
+use crate::{Agent, Kind};
 
 /// The seat's briefing as one text.
 pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
@@ -37,10 +37,7 @@ pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     }
     let persona = Persona { name: &turn.room.name, role, tools, is_model };
     let (ask, window) = (turn.ask(), &mut turn.cache.window);
-    // A topology takes images and PDFs only by way of a model's conversation.
-    let takes_media = agent.topology.as_ref().is_none_or(|own| {
-        with_conversation(own.spec(), briefing_input(own).unwrap_or_default()) != *own.spec()
-    });
+    let takes_media = takes_media(agent);
     let (mut outline, unseen) = turn.room.waiter.retry(|| {
         let seat = &*turn.room.seat;
         let mut outline = window.brief(seat, status, &persona, &ask, capacity)?;
@@ -55,7 +52,14 @@ pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     about_files(turn, outline, capacity)
 }
 
-fn blank_own_keys(text: &mut String, room: &RoomClient) {
+/// A topology takes images and PDFs only by way of a model's conversation.
+pub(super) fn takes_media(agent: &Agent) -> bool {
+    agent.topology.as_ref().is_none_or(|own| {
+        with_conversation(own.spec(), briefing_input(own).unwrap_or_default()) != *own.spec()
+    })
+}
+
+pub(super) fn blank_own_keys(text: &mut String, room: &RoomClient) {
     if Secrets::may_be_in(&[text.as_str()]) {
         *text = Secrets::gather(&room.shared.space.key_variables(), &[]).blank(text).into_owned();
     }
@@ -64,13 +68,15 @@ fn blank_own_keys(text: &mut String, room: &RoomClient) {
 /// The attachments that were new to the seat in this turn, and that it went without.
 pub(super) fn unseen(turn: &Turn) -> Vec<String> {
     let mut names = turn.unseen.clone();
-    if !turn.cache.window.media.is_empty() {
+    // A council's turn stands alone, so all is new to it.
+    let seen = if turn.council().is_some() { 0 } else { turn.status.missed_after };
+    if turn.council().is_some() || !turn.cache.window.media.is_empty() {
         let events = turn.store.record(&turn.progress.run()).events();
         let events = events.into_iter().flatten().map_while(Result::ok);
         let reported = events.filter(|event| event.kind() == UNSEEN);
         let reported = reported.filter_map(|it| Unseen::deserialize(it.data().value().ok()?).ok());
         for Unseen { entry, name, .. } in reported {
-            if entry > turn.status.missed_after && !names.contains(&name) {
+            if entry > seen && !names.contains(&name) {
                 names.push(name);
             }
         }
@@ -127,7 +133,7 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
         _ => vec![(input, text)],
     };
 
-    let mut run = Run::new(&turn.store, topology).id(&turn.progress.run());
+    let run = Run::new(&turn.store, topology).id(&turn.progress.run());
     let mut inputs = Map::new();
     let is_sequel = window.is_sequel() || matches!(session, Some((_, Some(_))));
     if let Some((key, missed)) = session {
@@ -150,13 +156,23 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
     let filled = outlines.into_iter().map(|(name, it)| (name, json!(it), window.fill(&it)));
     let takes_files = !is_model && turn.agent.topology.is_none() && !media.media.is_empty();
     let files = takes_files.then(|| (MEDIA.into(), json!(media), json!(window.media)));
-    for (name, reference, value) in filled.chain(files) {
+    with_inputs(run, turn.room, inputs, filled.chain(files))
+}
+
+/// Each of `written` is an input's name, what a record holds in its place, and its value.
+pub(super) fn with_inputs(
+    mut run: Run,
+    room: &RoomClient,
+    mut inputs: Map<String, Value>,
+    written: impl Iterator<Item = (String, Value, Value)>,
+) -> Run {
+    for (name, reference, value) in written {
         // Only where the room is can a replay look its entries up.
-        if turn.room.shared.is_local {
+        if room.shared.is_local {
             run = run.input_by_reference(&name, reference, value);
         } else {
             let mut text = value.to_string();
-            blank_own_keys(&mut text, turn.room);
+            blank_own_keys(&mut text, room);
             inputs.insert(name, serde_json::from_str(&text).unwrap_or(value));
         }
     }

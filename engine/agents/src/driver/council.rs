@@ -4,17 +4,26 @@ use serde_json::{Map, json};
 use substrate_bus::{Run, Topology};
 use substrate_turns::{Act, Stage};
 
-use super::inputs::{CACHE, CONVERSATION, briefing_input};
+use super::brief::{blank_own_keys, takes_media, with_inputs};
+use super::inputs::{CACHE, CONVERSATION, MEDIA, briefing_input};
 use super::turn::Turn;
 use super::waiter::Interruption;
 use crate::Kind;
 use crate::briefing::CouncilPrompt;
 use crate::models::CacheLifetime;
 
-pub(super) fn prompt(turn: &Turn, stage: &Stage) -> Result<CouncilPrompt, Interruption> {
+pub(super) fn prompt(turn: &mut Turn, stage: &Stage) -> Result<CouncilPrompt, Interruption> {
     let (seat, role) = (&*turn.room.seat, turn.agent.definition.role.as_deref());
-    let write = || CouncilPrompt::new(seat, &turn.status, stage, role, turn.capacity());
-    turn.room.waiter.retry(write)
+    let mut status = turn.status.clone();
+    // A topic may hold a key that its author confirmed, and a run's record takes none.
+    blank_own_keys(&mut status.meeting.topic, turn.room);
+    let (prompt, unseen) = turn.room.waiter.retry(|| {
+        let mut prompt = CouncilPrompt::new(seat, &status, stage, role, turn.capacity())?;
+        let unseen = prompt.add_media(seat, takes_media(turn.agent))?;
+        Ok((prompt, unseen))
+    })?;
+    turn.unseen = unseen;
+    Ok(prompt)
 }
 
 /// The run of this try, with the prompt as its input.
@@ -25,21 +34,16 @@ pub(super) fn briefed(turn: &Turn, topology: Topology, prompt: &CouncilPrompt) -
     // `with_conversation` found a model to give it to.
     forms.extend((own.spec() != topology.spec()).then(|| (CONVERSATION.into(), true)));
 
-    let mut run = Run::new(&turn.store, topology).id(&turn.progress.run());
+    let run = Run::new(&turn.store, topology).id(&turn.progress.run());
     let mut inputs = Map::new();
     // Writing to the cache costs more, and only a tool's result would read it again.
     if turn.agent.chooses_cache() && turn.agent.rights().is_none() {
         inputs.insert(CACHE.into(), json!(CacheLifetime::Off));
     }
-    for (name, as_messages) in forms {
-        let (layout, written) = prompt.written(as_messages);
-        if turn.room.shared.is_local {
-            run = run.input_by_reference(&name, layout, written);
-        } else {
-            inputs.insert(name, written);
-        }
-    }
-    run.input(inputs.into())
+    let written = forms.into_iter().map(|(name, as_messages)| (name, prompt.written(as_messages)));
+    let files = prompt.files().filter(|_| !is_model && turn.agent.topology.is_none());
+    let all = written.chain(files.map(|files| (MEDIA.into(), files)));
+    with_inputs(run, turn.room, inputs, all.map(|(name, (list, value))| (name, list, value)))
 }
 
 /// No failure of one seat holds up the others.

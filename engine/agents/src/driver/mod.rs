@@ -50,6 +50,7 @@ pub use outcome::why_failed;
 pub(crate) use placement::Traits;
 pub use probe::Probe;
 pub use shared::{Notice, Remote};
+pub(crate) use topology::{add_tools, program_settings};
 pub use turns_under_way::TurnUnderWay;
 pub(crate) use withheld::record_anywhere;
 pub use withheld::{blind_runs, record_of, release_runs};

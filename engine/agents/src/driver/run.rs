@@ -35,8 +35,8 @@ pub(super) fn start(turn: &mut Turn) -> Result<Outcome, Interruption> {
 }
 
 fn start_once(turn: &mut Turn) -> Result<Outcome, Interruption> {
-    let briefing = match turn.council() {
-        Some(stage) => Briefing::Council(council::prompt(turn, stage)?),
+    let briefing = match turn.council().cloned() {
+        Some(stage) => Briefing::Council(council::prompt(turn, &stage)?),
         None => Briefing::Transcript(brief::outline(turn)?),
     };
     turn.progress.tries = turn.progress.tries.saturating_add(1);

@@ -33,7 +33,6 @@ pub(super) fn build(
     if let Some(file) = &agent.python {
         return Ok(agent.load_python(file, registry.clone())?);
     }
-    let tools = turn.rights.unwrap_or(Rights::Read);
     let env = json!({
         "SUBSTRATE_AS": agent.name,
         "SUBSTRATE_ROOM": turn.room.as_ref().map_or("", Name::as_str),
@@ -48,32 +47,10 @@ pub(super) fn build(
         (Some(own), _) => return Ok(Topology::recorded(own.spec(), registry)?),
         (_, Kind::Check(_)) => return Check::of(agent, agent.space())?.runner.topology(None),
         (_, Kind::Setup(_)) => return Err(Error::NotASeat(agent.name.clone()).into()),
-        (_, Kind::Command(words)) => alone("command", json!({"program": words, "env": env})),
-        (_, Kind::Acp(words)) => {
-            let unconfined = agent.definition.unconfined;
-            let settings = json!({
-                "acp": words,
-                "tools": tools,
-                "unconfined": unconfined,
-                "price": agent.definition.price,
-                "env": env,
-            });
-            alone("agent", without_nulls(settings))
-        }
-        (_, Kind::Preset(preset)) => {
-            let (model, effort) = (&agent.definition.model, &agent.definition.effort);
-            let settings = json!({
-                "preset": preset,
-                "preset_model": model,
-                "effort": effort,
-                "price": agent.definition.price,
-                "mcp": agent.definition.mcp,
-                "tools": tools,
-                "env": env,
-            });
-            alone(preset.program(), without_nulls(settings))
-        }
-        _ => model(agent, turn),
+        _ => match program_settings(agent, turn.rights, env) {
+            Some((name, settings)) => alone(name, settings),
+            None => model(agent, turn),
+        },
     };
     if agent.keeps_session() {
         inputs::add_session(&mut file);
@@ -82,6 +59,42 @@ pub(super) fn build(
         agent.name.as_str().replace(|c: char| !c.is_alphanumeric() && c != '-', "_").into();
     let text = substrate_text::yaml::to_string(&file).expect("a JSON value is YAML");
     Ok(Topology::parse(&text, registry).map_err(Error::from)?)
+}
+
+/// The name and settings of the producer for a command or a coding agent.
+pub(crate) fn program_settings(
+    agent: &Agent,
+    rights: Option<Rights>,
+    env: Value,
+) -> Option<(&'static str, Value)> {
+    let (it, tools) = (&agent.definition, rights.unwrap_or(Rights::Read));
+    let (name, settings) = match &agent.kind {
+        Kind::Command(words) => ("command", json!({"program": words, "env": env})),
+        Kind::Acp(words) => {
+            let settings = json!({
+                "acp": words,
+                "tools": tools,
+                "unconfined": it.unconfined,
+                "price": it.price,
+                "env": env,
+            });
+            ("agent", settings)
+        }
+        Kind::Preset(preset) => {
+            let settings = json!({
+                "preset": preset,
+                "preset_model": it.model,
+                "effort": it.effort,
+                "price": it.price,
+                "mcp": it.mcp,
+                "tools": tools,
+                "env": env,
+            });
+            (preset.program(), settings)
+        }
+        _ => return None,
+    };
+    Some((name, without_nulls(settings)))
 }
 
 fn alone(name: &str, settings: Value) -> Value {
@@ -127,7 +140,7 @@ fn model(agent: &Agent, turn: &TurnSettings) -> Value {
 
 /// Makes each model call and each tool call a producer of its own. The run ends with the first
 /// answer that asks for no tool, or for more than `limit` in all.
-fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
+pub(crate) fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
     let producers = &mut file["producers"];
     producers["model"]["messages"] = "{{ input.messages }}".into();
     producers["tool"] = json!({"tool": rights, "at_once": 1});

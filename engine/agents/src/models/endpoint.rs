@@ -155,6 +155,11 @@ impl Endpoint {
         &self.server.quirks
     }
 
+    /// As `base_url` and `key_env` would give them.
+    pub(crate) fn server_and_key(&self) -> (&str, Option<&str>) {
+        (self.base.as_str(), self.key_variable.as_deref())
+    }
+
     pub fn key(&self) -> Result<Option<String>, Error> {
         let Some(variable) = &self.key_variable else { return Ok(None) };
         let key = std::env::var(variable).unwrap_or_default();

@@ -32,7 +32,7 @@ pub(super) struct Settings {
     pub workplace: Workplace,
 }
 
-const KEYS: [&str; 3] = ["tools", "env", "price"];
+const KEYS: [&str; 4] = ["tools", "env", "price", "prompt"];
 
 /// A way to talk to a coding agent. It is read from the keys that [`Settings`] leaves.
 pub(super) trait Protocol: DeserializeOwned + Send + Sync + 'static {

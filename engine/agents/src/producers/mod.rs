@@ -1,7 +1,7 @@
 //! The producer kinds that this crate adds to the bus.
 //!
 //! Each streams its text as `delta` events and ends with one `answer`. All but `model` take their
-//! prompt as `input.prompt`, and none of their settings is a template.
+//! prompt as `input.prompt` or from the setting `prompt`, which is their only template.
 
 mod acp;
 mod child;
@@ -48,7 +48,7 @@ pub(crate) fn metered_registry(
     let [for_commands, for_programs, for_presets, for_acp] = [workplace; 4].map(Workplace::clone);
     let moderator = workplace.moderator.clone();
     let defaults = model::Defaults::new(options);
-    let folder = folder.to_owned();
+    let [folder, of_agents] = [folder; 2].map(Path::to_owned);
     let key_variables = crate::keys::of_run(options, &folder);
     // In a room, no part of a seat's topology may do more than the seat.
     let ceiling = options.get("tools").map_or(Some(Rights::Exec), |level| level.parse().ok());
@@ -66,6 +66,7 @@ pub(crate) fn metered_registry(
             coding_agent::build::<acp::Acp>(spec, &of_acp, &for_acp, most)
         })
         .literal_kind("check", |_| Ok(std::sync::Arc::new(recorded_check::RecordedCheck)))
+        .shorthand("agent", move |keys| crate::roster::as_producer(&of_agents, keys))
         .key_variables(key_variables)
         .library(crate::bundled::library)
         .resolver(move |reference| crate::briefing::resolve(&folder, reference));

@@ -28,6 +28,8 @@ struct Program {
     /// It can't change the project's files.
     #[serde(default)]
     read_only: bool,
+    /// With `read`, secret files are hidden from it too.
+    tools: Option<crate::Rights>,
     #[serde(default)]
     env: BTreeMap<String, String>,
     #[serde(skip)]
@@ -41,8 +43,11 @@ pub(super) fn build(
     confinement: Option<Confinement>,
     workplace: &Workplace,
 ) -> Result<Arc<dyn Producer>, Mistake> {
-    let asked: Program = spec.parse()?;
-    let confinement = confinement.or(asked.read_only.then_some(Confinement::Frozen));
+    let asked: Program = spec.parse_except(&["prompt"])?;
+    let confinement = match asked.tools {
+        Some(crate::Rights::Read) => Some(Confinement::ReadOnly),
+        _ => confinement.or(asked.read_only.then_some(Confinement::Frozen)),
+    };
     Ok(Arc::new(Program { confinement, workplace: workplace.clone(), ..asked }))
 }
 
@@ -61,7 +66,7 @@ impl Producer for Program {
 
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
-            let Prompt { mut prompt, media } = job.input()?;
+            let Prompt { mut prompt, media } = job.prompted_input()?;
             let files = (!media.is_empty()).then(tempfile::tempdir).transpose()?;
             for (media, folder) in media.iter().zip(files.iter().cycle()) {
                 prompt += &media.saved_note(&media.save_in(folder.path())?);

@@ -42,7 +42,7 @@ pub(super) struct Recall {
 
 impl Recall {
     pub fn of(job: &Job) -> Result<Self, Failure> {
-        let Input { prompt, session, missed, cache, media, missed_media } = job.input()?;
+        let Input { prompt, session, missed, cache, media, missed_media } = job.prompted_input()?;
         let session = session.and_then(|key| Session::of_run(&key, job.run_id()));
         Ok(Self { whole: prompt, missed, media, missed_media, cache, is_open: false, session })
     }

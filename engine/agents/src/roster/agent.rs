@@ -13,7 +13,7 @@ use substrate_turns::{Name, Space, key_variables_in};
 use super::discover::is_runnable;
 use super::test_files::is_test;
 use super::trust::Approval;
-use super::{Definition, Kind, scripts};
+use super::{Definition, Kind, Owner, scripts};
 use crate::driver::Traits;
 use crate::producers::{Confinement, Meter, Workplace, metered_registry};
 use crate::session::Grant;
@@ -24,6 +24,7 @@ pub struct Agent {
     pub name: Name,
     pub definition: Definition,
     pub kind: Kind,
+    pub owner: Owner,
     pub(crate) topology: Option<Topology>,
     /// A topology in Python is read by running it, so that waits for the agent's turn.
     pub(crate) python: Option<PathBuf>,
@@ -40,6 +41,16 @@ pub struct Agent {
 
 impl Agent {
     pub fn new(space: &Space, name: Name, definition: Definition) -> Result<Self, Problem> {
+        Self::of(Owner::Project, space, name, definition)
+    }
+
+    /// A person's own agent takes no topology from the project, and is approved for all projects.
+    pub(super) fn of(
+        owner: Owner,
+        space: &Space,
+        name: Name,
+        definition: Definition,
+    ) -> Result<Self, Problem> {
         let about_it = |error: Error| {
             let problem = Problem::from(error);
             Problem { message: format!("Agent `{name}`: {}", problem.message), ..problem }
@@ -48,35 +59,40 @@ impl Agent {
             return Err(about_it(Error::definition("That name is reserved", "Choose another.")));
         }
         let kind = definition.kind().map_err(about_it)?;
-        let python = match &kind {
-            Kind::Topology(typed, _) => topology_file(space, typed),
+        if owner == Owner::User && matches!(kind, Kind::Check(_) | Kind::Setup(_)) {
+            let cause = "A check or a set-up command belongs to one project";
+            return Err(about_it(Error::definition(cause, "Add it there, without `--user`.")));
+        }
+        let root = &owner.root(space)?;
+        let file = match &kind {
+            Kind::Topology(typed, _) => topology_file(&owner.folder(space)?, root, typed),
             _ => None,
         };
-        let python = python.filter(|file| Topology::is_python(file) && file.is_file());
+        let python = file.clone().filter(|file| Topology::is_python(file) && file.is_file());
         let topology = match &kind {
             Kind::Topology(typed, _) if python.is_none() => {
-                Some(topology(space, typed, &definition).map_err(about_it)?)
+                Some(topology(space, typed, file, &definition).map_err(about_it)?)
             }
             _ => None,
         };
         let mut what_runs =
             json!([name.key(), definition.to_json(), topology.as_ref().map(Topology::spec)]);
-        let file = python.as_ref().map(|file| file.strip_prefix(space.project()).unwrap_or(file));
+        let file = python.as_ref().map(|file| file.strip_prefix(root).unwrap_or(file));
         let commands = file.map(|file| json!({"command": ["python", file]}));
-        let mut scripts =
-            scripts::fingerprints(space.project(), commands.as_ref().unwrap_or(&what_runs));
+        let mut scripts = scripts::fingerprints(root, commands.as_ref().unwrap_or(&what_runs));
         // Seats are meant to edit the tests that a check runs.
         scripts.retain(|path, _| !(matches!(kind, Kind::Check(_)) && is_test(path)));
         if let Some(parts) = what_runs.as_array_mut().filter(|_| !scripts.is_empty()) {
             parts.push(json!(scripts));
         }
-        let approval = Approval::of(space.project(), what_runs)?;
+        let approval = Approval::of(root, what_runs)?;
         let time_limit = definition.time_limit()?;
         let (space, scripts) = (space.clone(), scripts.into_keys().collect());
         Ok(Self {
             name,
             definition,
             kind,
+            owner,
             topology,
             python,
             time_limit,
@@ -110,7 +126,7 @@ impl Agent {
     }
 
     /// So that other seats' runs blank its keys, even before it has had a turn.
-    pub(crate) fn note_keys(&self) {
+    pub fn note_keys(&self) {
         let settings = json!([self.definition, self.topology.as_ref().map(Topology::spec)]);
         self.space.note_key_variables(&key_variables_in(&settings));
     }
@@ -281,15 +297,19 @@ fn registry(
     metered_registry(&options.collect(), space.project(), meter, workplace)
 }
 
-/// One that the space keeps comes first. `None` for a bundled topology.
-fn topology_file(space: &Space, typed: &str) -> Option<PathBuf> {
-    let kept =
-        ["yaml", "py"].map(|ending| space.path().join(format!("topologies/{typed}.{ending}")));
-    let in_project = || crate::bundled::find(typed).is_none().then(|| space.project().join(typed));
+/// One that its owner keeps in `folder` comes first. `None` for a bundled topology.
+fn topology_file(folder: &Path, root: &Path, typed: &str) -> Option<PathBuf> {
+    let kept = ["yaml", "py"].map(|ending| folder.join(format!("topologies/{typed}.{ending}")));
+    let in_project = || crate::bundled::find(typed).is_none().then(|| root.join(typed));
     kept.into_iter().find(|file| file.is_file()).or_else(in_project)
 }
 
-fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topology, Error> {
+fn topology(
+    space: &Space,
+    typed: &str,
+    file: Option<PathBuf>,
+    definition: &Definition,
+) -> Result<Topology, Error> {
     let registry = registry(
         space,
         definition,
@@ -298,7 +318,7 @@ fn topology(space: &Space, typed: &str, definition: &Definition) -> Result<Topol
         &Meter::default(),
         &Workplace::default(),
     );
-    let topology = match (topology_file(space, typed), crate::bundled::find(typed)) {
+    let topology = match (file, crate::bundled::find(typed)) {
         (None, Some(bundled)) => Topology::parse(bundled.yaml, &registry)?,
         (file, _) => Topology::load(&file.unwrap_or_default(), &registry)?,
     };

@@ -5,7 +5,7 @@ use substrate_text::did_you_mean;
 use substrate_turns::{Name, Space, parse_name};
 
 use super::lineup::{Away, Lineup, Source};
-use super::{Agent, Definition, Roster};
+use super::{Agent, Definition, Meant};
 use crate::models::ModelName;
 use crate::{Error, Preset};
 
@@ -52,8 +52,9 @@ impl Lineup {
 
     /// The defined agents that are ready to be chosen.
     pub fn candidates(space: &Space, away: Option<Away>) -> Result<Vec<Agent>, Problem> {
-        let roster = Self { away, ..Self::default() }.roster(space)?;
-        let approved = roster.names().into_iter().flat_map(|it| roster.agent(&it)?.if_approved());
+        let space = Self { away, ..Self::default() }.defining_space(space)?;
+        let names = Meant::names(&space)?.into_iter();
+        let approved = names.flat_map(|name| Meant::by(&space, &name)?.agent.if_approved());
         Ok(approved.filter(|agent| agent.check_presence().is_ok()).collect())
     }
 
@@ -80,7 +81,9 @@ impl Lineup {
     pub fn agent(&self, space: &Space, seat: &Name) -> Result<Agent, Problem> {
         let source = self.seats.iter().find(|(known, _)| known == seat).map(|(_, source)| source);
         let mut agent = match source {
-            Some(Source::Defined(name)) => self.roster(space)?.agent(name)?.if_approved()?,
+            Some(Source::Defined(name)) => {
+                Meant::by(&self.defining_space(space)?, name)?.agent.if_approved()?
+            }
             Some(Source::Typed(it)) => Agent::new(space, seat.clone(), *it.clone())?,
             None => return Err(Error::NoAgent { name: seat.clone(), known: self.seats() }.into()),
         };
@@ -96,8 +99,8 @@ impl Lineup {
     }
 
     /// Where its names are defined.
-    fn roster(&self, space: &Space) -> Result<Roster, Problem> {
-        Roster::load(self.project_space()?.as_ref().unwrap_or(space))
+    pub(super) fn defining_space(&self, space: &Space) -> Result<Space, Problem> {
+        Ok(self.project_space()?.unwrap_or_else(|| space.clone()))
     }
 
     /// Also gives the start of its seat's name.
@@ -115,23 +118,26 @@ impl Lineup {
             definition.kind()?;
             return Ok((stem_of(&model), Source::Typed(definition.into())));
         }
-        let roster = self.roster(space)?;
+        let space = self.defining_space(space)?;
+        let known = Meant::names(&space)?;
         let preset = Preset::ALL.into_iter().find(|it| it.program().eq_ignore_ascii_case(typed));
-        let name = parse_name(typed).ok().filter(|name| roster.definition(name).is_some());
-        let defined = name.map(|name| roster.agent(&name)?.if_approved());
+        let name = parse_name(typed).ok().filter(|name| known.contains(name));
+        let defined = name.map(|name| {
+            let Meant { agent, note } = Meant::by(&space, &name)?;
+            self.notes.extend(note);
+            agent.if_approved()
+        });
         match (defined, preset) {
             (Some(Ok(agent)), _) => Ok((agent.name.to_string(), Source::Defined(agent.name))),
             (Some(Err(problem)), None) => Err(problem),
             (unapproved, Some(preset)) => {
                 self.notes.extend(unapproved.map(|_| {
-                    format!(
-                        "This project's `{typed}` is not approved, so {preset} is used as it is."
-                    )
+                    format!("The agent `{typed}` is not approved, so {preset} is used as it is.")
                 }));
                 let definition = Definition { preset: Some(preset), ..Definition::default() };
                 Ok((preset.program().into(), Source::Typed(definition.into())))
             }
-            (None, None) => Err(unknown(typed, &roster.names())),
+            (None, None) => Err(unknown(typed, &known)),
         }
     }
 
@@ -156,6 +162,11 @@ impl Source {
             _ => false,
         }
     }
+}
+
+/// The name that `PROVIDER/MODEL` goes by, unless it is given another.
+pub fn name_of_model(typed: &str) -> Result<Name, Problem> {
+    parse_name(&stem_of(&typed.parse().map_err(Error::from)?))
 }
 
 /// `openrouter/meta/llama3:8b` sits as `llama3-8b`.

@@ -1,4 +1,4 @@
-//! The project's agents: `agents.yaml`, and this user's approval of each.
+//! The agents of a project or a person: `agents.yaml`, and this user's approval of each.
 
 mod agent;
 mod choosing;
@@ -7,6 +7,8 @@ mod disclosure;
 mod discover;
 mod file;
 mod lineup;
+mod own;
+mod producer;
 mod scripts;
 mod test_files;
 mod trust;
@@ -15,10 +17,12 @@ use std::fs::File;
 use std::path::PathBuf;
 
 pub use agent::Agent;
-pub use choosing::Choosing;
+pub use choosing::{Choosing, name_of_model};
 pub use definition::{Definition, Kind, Words};
 pub use discover::{Found, discover};
 pub use lineup::{Away, Lineup};
+pub use own::{Meant, Owner, asks_folder, asks_space, space_around};
+pub(crate) use producer::as_producer;
 pub(crate) use scripts::named_files;
 use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
@@ -35,25 +39,33 @@ const YAML_HINT: &str = "Each agent is a name with its settings indented below i
 
 pub struct Roster {
     space: Space,
+    owner: Owner,
+    path: PathBuf,
     text: String,
     definitions: Definitions,
     lineup: Lineup,
 }
 
 impl Roster {
-    /// Empty when the space has no `agents.yaml`.
+    /// The project's.
     pub fn load(space: &Space) -> Result<Self, Problem> {
-        let unreadable = |cause, hint| Error::Roster { path: path(space), cause, hint };
-        let text = match substrate_text::read_file(&path(space), yaml::MAX_BYTES) {
+        Self::of(Owner::Project, space)
+    }
+
+    /// Empty when there is no `agents.yaml`. Its agents work in `space`, whoever owns them.
+    pub fn of(owner: Owner, space: &Space) -> Result<Self, Problem> {
+        let path = owner.folder(space)?.join("agents.yaml");
+        let unreadable = |cause, hint| Error::Roster { path: path.clone(), cause, hint };
+        let text = match substrate_text::read_file(&path, yaml::MAX_BYTES) {
             Err(error) if error.is_not_found() => String::new(),
             read => read.map_err(|error| unreadable(error.to_string(), error.hint()))?,
         };
         let definitions =
             Definitions::parse(&text).map_err(|error| unreadable(error.message, YAML_HINT))?;
-        Ok(Self { space: space.clone(), text, definitions, lineup: Lineup::default() })
+        Ok(Self { space: space.clone(), owner, path, text, definitions, lineup: Lineup::default() })
     }
 
-    /// The same, with the agents that this person named for the room's seats before all others.
+    /// The project's, with the agents that this person named for the room's seats before all others.
     pub fn for_room(space: &Space, room: &Name) -> Result<Self, Problem> {
         Ok(Self { lineup: Lineup::of_room(space, room)?, ..Self::load(space)? })
     }
@@ -78,12 +90,12 @@ impl Roster {
             return self.lineup.agent(&self.space, name);
         }
         let (name, definition) = self.find(name)?.clone();
-        Agent::new(&self.space, name, definition)
+        Agent::of(self.owner, &self.space, name, definition)
     }
 
     /// Saves the agent, in place of any other of that name, and approves it.
     pub fn add(&mut self, name: Name, definition: Definition) -> Result<Agent, Problem> {
-        let agent = Agent::new(&self.space, name.clone(), definition.clone())?;
+        let agent = Agent::of(self.owner, &self.space, name.clone(), definition.clone())?;
         self.change(&name, Some(definition))?;
         agent.approve()?;
         agent.note_keys();
@@ -102,17 +114,18 @@ impl Roster {
 
     fn change(&mut self, name: &Name, definition: Option<Definition>) -> Result<(), Problem> {
         // Read again under a lock, so that two commands at once both take effect.
-        let folder = self.space.path().to_owned();
+        let folder = self.owner.folder(&self.space)?;
+        durable::make_folder(&folder).map_err(|error| Error::file(&folder)(error.source))?;
         let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock));
         let _lock = lock.map_err(Error::file(&folder))?;
-        *self = Self::load(&self.space)?;
+        *self = Self::of(self.owner, &self.space)?;
         let replaced = self.agent(name);
 
         let all = &mut self.definitions.0;
         let place = all.iter().position(|(known, _)| known == name);
         let lines = place.map_or(all.len()..all.len(), |place| place..place + 1);
         all.splice(lines, definition.map(|definition| (name.clone(), definition)));
-        let path = path(&self.space);
+        let path = self.path.clone();
         let text = self.definitions.rewrite(&self.text, name).and_then(|text| {
             // What can't be read back, such as a file over the size limit, is not written.
             Definitions::parse(&text).map(|_| text)
@@ -124,8 +137,4 @@ impl Roster {
         replaced.iter().for_each(Agent::withdraw_approval);
         Ok(())
     }
-}
-
-fn path(space: &Space) -> PathBuf {
-    space.path().join("agents.yaml")
 }

@@ -18,14 +18,17 @@ struct Settings {
     topology: Spec,
 }
 
-struct Composed(Topology);
+/// With the kind of event that its result becomes.
+struct Composed(Topology, &'static str);
 
 pub(super) fn build(
     spec: &ProducerSpec,
     registry: &Registry,
 ) -> Result<Arc<dyn Producer>, Mistake> {
-    match Topology::recorded(&spec.parse::<Settings>()?.topology, registry) {
-        Ok(topology) => Ok(topology.into_producer()),
+    // What is given a prompt answers, as a model does.
+    let emits = if spec.settings.contains_key("prompt") { kind::ANSWER } else { kind::RESULT };
+    match Topology::recorded(&spec.parse_except::<Settings>(&["prompt"])?.topology, registry) {
+        Ok(topology) => Ok(Arc::new(Composed(topology, emits))),
         Err(Error::Topology(mistake)) => Err(mistake.at("topology")),
         Err(other) => Err(Mistake::new(other.to_string(), "Compose it with the builder.")),
     }
@@ -34,7 +37,7 @@ pub(super) fn build(
 impl Topology {
     /// This topology as a producer of another. It emits the run's result as a `result` event.
     pub fn into_producer(self) -> Arc<dyn Producer> {
-        Arc::new(Composed(self))
+        Arc::new(Composed(self, kind::RESULT))
     }
 }
 
@@ -44,7 +47,7 @@ impl Producer for Composed {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(vec![kind::RESULT.into()])
+        Some(vec![self.1.into()])
     }
 
     fn touches(&self) -> Vec<String> {
@@ -75,7 +78,7 @@ impl Producer for Composed {
                 job.usage(&format!("topology {}", self.0.spec().name), outcome.usage).await?;
             }
             if outcome.status == Status::Completed {
-                return job.emit(kind::RESULT, outcome.result).await;
+                return job.emit(self.1, outcome.result).await;
             }
             let failure =
                 outcome.failure.unwrap_or_else(|| Failure::new(outcome.status.to_string(), ""));
@@ -89,7 +92,8 @@ impl Producer for Composed {
 
 impl Composed {
     async fn run_inner(&self, job: &Job, answer: Option<String>) -> Result<Outcome, Failure> {
-        let run = Run::inside(job, self.0.clone()).input(job.input()?);
+        let input = if self.1 == kind::ANSWER { job.prompted_input()? } else { job.input()? };
+        let run = Run::inside(job, self.0.clone()).input(input);
         let run = answer.into_iter().fold(run, Run::answer).start();
         let run = unless_disk_failed(job, run).await?;
         let control = run.control();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use substrate_kernel::Secrets;
 use tokio::process::Command;
 
@@ -17,6 +17,8 @@ use crate::{Failure, Mistake, Producer, ProducerSpec, Spec};
 
 type Built = Result<Arc<dyn Producer>, Mistake>;
 type Build = dyn Fn(&ProducerSpec, &Registry) -> Built + Send + Sync;
+type Keys = Map<String, Value>;
+type Expand = dyn Fn(Keys) -> Result<Keys, Mistake> + Send + Sync;
 type Library = dyn Fn(&str) -> Option<&'static str> + Send + Sync;
 type Resolver = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
 type KeyVariables = dyn Fn(&Spec) -> BTreeSet<String> + Send + Sync;
@@ -31,6 +33,7 @@ pub(super) struct Kind {
 #[must_use]
 pub struct Registry {
     kinds: IndexMap<String, Kind>,
+    shorthands: IndexMap<&'static str, Arc<Expand>>,
     options: BTreeMap<String, String>,
     made_by: Option<String>,
     secrets: Vec<String>,
@@ -45,6 +48,7 @@ impl Registry {
         let (kinds, options, secrets, key_variables) = Default::default();
         Self {
             kinds,
+            shorthands: IndexMap::new(),
             options,
             made_by: None,
             secrets,
@@ -65,13 +69,30 @@ impl Registry {
         self.add(name, Kind { build: Arc::new(move |spec, _| build(spec)), templates: true })
     }
 
-    /// A kind whose settings are never templates, as a command line must not be.
+    /// A kind whose settings are never templates, as a command line must not be. `prompt` is one.
     pub fn literal_kind(
         self,
         name: &str,
         build: impl Fn(&ProducerSpec) -> Built + Send + Sync + 'static,
     ) -> Self {
         self.add(name, Kind { build: Arc::new(move |spec, _| build(spec)), templates: false })
+    }
+
+    /// Has `expand` write out each producer that has the key `name`, as a topology is read.
+    pub fn shorthand(
+        mut self,
+        name: &'static str,
+        expand: impl Fn(Keys) -> Result<Keys, Mistake> + Send + Sync + 'static,
+    ) -> Self {
+        self.shorthands.insert(name, Arc::new(expand));
+        self
+    }
+
+    pub(crate) fn expand(&self, keys: Keys) -> Result<Keys, Mistake> {
+        match self.shorthands.iter().find(|(name, _)| keys.contains_key(**name)) {
+            Some((_, expand)) => expand(keys),
+            None => Ok(keys),
+        }
     }
 
     pub(super) fn add(mut self, name: &str, kind: Kind) -> Self {
@@ -146,7 +167,8 @@ impl Registry {
     }
 
     pub fn kinds(&self) -> Vec<&str> {
-        ["emit"].into_iter().chain(self.kinds.keys().map(String::as_str)).collect()
+        let kinds = ["emit"].into_iter().chain(self.kinds.keys().map(String::as_str));
+        kinds.chain(self.shorthands.keys().copied()).collect()
     }
 
     pub(crate) fn build(&self, spec: &ProducerSpec) -> Built {

@@ -115,6 +115,16 @@ impl Job {
             .map_err(|cause| Failure::new("bad_input", format!("its input does not fit: {cause}")))
     }
 
+    /// Its input, or `{prompt}` in its place if the producer has the setting `prompt`.
+    pub fn prompted_input<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        let mut settings: serde_json::Map<_, _> = self.settings()?;
+        let Some(prompt) = settings.remove("prompt") else { return self.input() };
+        // A prompt that is one `{{ }}` keeps its type.
+        let prompt = prompt.as_str().map_or_else(|| prompt.to_string(), String::from);
+        T::deserialize(json!({"prompt": prompt}))
+            .map_err(|cause| Failure::new("bad_input", cause.to_string()))
+    }
+
     /// The producer's settings, with their templates filled in from `input` and `run`.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         let variables =

@@ -180,6 +180,7 @@ impl Loader<'_> {
     }
 
     pub fn producer(self, name: &str, keys: Map<String, Value>) -> Result<ProducerSpec, Mistake> {
+        let keys = self.registry.expand(keys)?;
         let (shared, mut settings): (Map<_, _>, Map<_, _>) =
             keys.into_iter().partition(|(key, _)| SHARED_KEYS.contains(&key.as_str()));
         let Shared { input, emits, timeout, at_once, follows } = shaped(shared.into())?;

@@ -139,6 +139,8 @@ fn build_producers(
             let settings = Value::Object(declared.settings.clone());
             let settings = if registry.takes_templates(&declared.kind) {
                 compiler.template(&settings, &["input", "run"])?
+            } else if let Some(prompt) = declared.settings.get("prompt") {
+                compiler.template(&serde_json::json!({"prompt": prompt}), &["input", "run"])?
             } else {
                 Template::Fixed(minijinja::value::Serde(&settings).into())
             };

@@ -22,7 +22,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use substrate_kernel::{HintPart, Problem};
-use substrate_turns::{LocalSeat, Name, Request, Seat, Space, Status, Upload};
+use substrate_turns::{LocalSeat, Name, OnSecret, Request, Seat, Space, Status, Upload};
 
 use self::arguments::Arguments;
 use self::describing::Describer;
@@ -49,6 +49,8 @@ pub struct RoomApi {
     /// An invite opens one room only.
     pub invite: Option<(Name, Token)>,
     pub transport: Transport,
+    /// For what it posts.
+    pub on_secret: OnSecret,
 }
 
 pub struct Reply {
@@ -169,6 +171,8 @@ impl RoomApi {
     }
 
     fn act(&self, seat: &LocalSeat, request: Request) -> Result<Reply, Problem> {
+        let mut request = Request { on_secret: self.on_secret, ..request };
+        request.blank_own_keys(self.space.path())?;
         let (entry, status) = self.perform(seat, request)?;
         let deed = entry.headline().map_or_else(
             || format!("your message of {} characters", entry.body.chars().count()),

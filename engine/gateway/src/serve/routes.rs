@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 use substrate_turns::export::{self, Format};
 use substrate_turns::parameter::flag;
-use substrate_turns::{Seat, Space};
+use substrate_turns::{HOLDS_SECRET, OnSecret, Seat, Space};
 use tokio::sync::Semaphore;
 
 use super::guest::{Admission, Guest};
@@ -106,6 +106,7 @@ async fn admit(
         has_control: invite.control || site.gives_control,
         invite: Some((invite.room.clone(), token.clone())),
         transport,
+        on_secret: OnSecret::Blank,
     };
     let check = || Invite::find(&site.space, &token);
     let until_revoked = async {
@@ -127,7 +128,7 @@ async fn admit(
 
 async fn follow(
     site: &Site,
-    guest: Guest,
+    mut guest: Guest,
     route: &str,
     mut head: Parts,
     body: Body,
@@ -183,6 +184,10 @@ async fn follow(
                 let text = request::bare_text(&head.headers, &body, tool)?;
                 request::add(&mut given, "text".into(), text.into())?;
             }
+            // A script can be told, and can say yes. Whoever only fetches URLs is an agent.
+            let allows = |it: Value| it == true || it.as_str().and_then(flag) == Some(true);
+            let is_allowed = given.remove("allow_secret").is_some_and(allows);
+            guest.room_api.on_secret = OnSecret::unless_allowed(is_allowed);
             call(guest, tool, given).await
         }
         _ => Err(wrong_method("Only GET and POST are served.")),
@@ -239,6 +244,10 @@ async fn call(
         _ => guest.room_api.call(tool, given).await,
     };
     let reply = outcome.map_err(|problem| match &*problem.code {
+        HOLDS_SECRET => {
+            let hint = "It would go to every seat. Take it out, or add allow_secret=true.";
+            Problem { hint: hint.into(), ..problem }
+        }
         "unknown_argument" if guest.room_api.transport.is_urls() => {
             bad(problem.message, format!("{} In a text, write & as %26.", problem.hint))
         }

@@ -18,14 +18,12 @@ use crate::{Request, Setup, Space, Upload, Work};
 const NOTED: &str = "key-variables";
 
 impl Space {
-    /// Those that `agents.yaml` names, and those that were noted.
+    /// Those that its `agents.yaml` and the user's name, and those that were noted.
     pub fn key_variables(&self) -> BTreeSet<String> {
-        let text = substrate_text::read_file(&self.path().join("agents.yaml"), yaml::MAX_BYTES);
-        let agents = text.ok().and_then(|text| yaml::parse(&text).ok()).unwrap_or_default();
         let noted = [self.local(NOTED)].into_iter().chain(self.in_state(NOTED));
         let noted = noted.filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
         let noted = noted.filter_map(|file| file.file_name().into_string().ok());
-        noted.chain(key_variables_in(&agents)).collect()
+        noted.chain(of_agents_in(self.path())).chain(of_own_agents()).collect()
     }
 
     /// Tells other processes of variables that only a topology or a command line names.
@@ -39,6 +37,15 @@ impl Space {
             }
         }
     }
+}
+
+fn of_agents_in(folder: &Path) -> BTreeSet<String> {
+    let text = substrate_text::read_file(&folder.join("agents.yaml"), yaml::MAX_BYTES);
+    key_variables_in(&text.ok().and_then(|text| yaml::parse(&text).ok()).unwrap_or_default())
+}
+
+fn of_own_agents() -> BTreeSet<String> {
+    substrate_text::folders::config().map(|folder| of_agents_in(&folder)).unwrap_or_default()
 }
 
 /// Every `key_env` in some settings, at any depth.
@@ -106,6 +113,6 @@ fn own_keys(texts: &[&str], folder: &Path) -> Secrets {
     if !Secrets::may_be_in(texts) {
         return Secrets::default();
     }
-    let named = Space::find(folder).map(|space| space.key_variables()).unwrap_or_default();
+    let named = Space::find(folder).map_or_else(|_| of_own_agents(), |it| it.key_variables());
     Secrets::gather(&named, &[])
 }

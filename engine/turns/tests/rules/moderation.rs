@@ -116,7 +116,7 @@ fn every_bundled_template_opens_a_room_by_itself() {
         let room = room_with(|setup| {
             (setup.seats, setup.template) = (Vec::new(), Template::load(template).unwrap())
         });
-        assert_eq!(room.status().plan.len(), 3);
+        assert_eq!(room.status().plan.len(), if template == "ask" { 2 } else { 3 });
     }
 }
 

@@ -4,6 +4,7 @@
 //! in an empty folder with those tools off, and reaches the project through `substrate mcp --tools`.
 
 use std::io;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use substrate_durable::{self as durable, Access};
@@ -15,12 +16,15 @@ use crate::producers::moderator::mcp;
 use crate::rights;
 
 const SERVER: &str = "substrate-workspace";
+/// A command of ours that puts in the files of the folder of the same name. `@path` would skip an
+/// image or a PDF: it matches their absolute paths against relative ones.
+const ATTACHMENTS: &str = "attachments";
 
 pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     // It keeps a history for every folder that it has run in, so all turns share this one.
     let state = substrate_text::folders::state();
     let folder = state.ok_or(io::Error::other("there is no home folder"))?.join("gemini-seat");
-    std::fs::create_dir_all(folder.join(".gemini"))?;
+    std::fs::create_dir_all(folder.join(".gemini/commands"))?;
     let server = json!({
         "command": "${SUBSTRATE_PROGRAM}",
         "args": ["mcp", "--tools=${SUBSTRATE_WORKSPACE}", "--rights=${SUBSTRATE_RIGHTS}"],
@@ -64,20 +68,31 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         ("SUBSTRATE_MODERATOR", task.moderator.map_or("", |it| &it.arguments[1]).into()),
         ("SUBSTRATE_SCRATCH", scratch.path().into()),
     ];
-    // `@path` would pull a file into the prompt, and a leading `/` would be a command.
     let prompt = format!("Only the tools of {SERVER} reach the project.\n\n{}", task.prompt);
-    let mut stdin = prompt.replace('@', "\\@");
-    if !task.media.is_empty() {
+    let stdin = if task.media.is_empty() {
+        // `@path` would pull a file into the prompt, and a leading `/` would be a command.
+        prompt.replace('@', "\\@")
+    } else {
         // It takes files only from its workspace.
-        let files = scratch.path().join("attachments");
-        std::fs::create_dir(&files)?;
-        arguments.push(format!("--include-directories={}", files.display()));
-        for media in task.media {
-            let (title, path) = (media.title().replace('@', "\\@"), media.save_in(&files)?);
-            stdin += &format!("{title}: @{}\n", path.display().to_string().replace(' ', "\\ "));
-        }
-    }
+        let included = scratch.path().join("included");
+        arguments.push(format!("--include-directories={}", included.display()));
+        with_attachments(task, &prompt, &folder, &included.join(ATTACHMENTS))?
+    };
     Ok(Launch { arguments, env, stdin, folder: Some(folder), scratch: Some(scratch) })
+}
+
+/// What follows a command's name is sent as it stands, so it needs no escaping.
+fn with_attachments(task: &Task, prompt: &str, home: &Path, files: &Path) -> io::Result<String> {
+    let command = home.join(format!(".gemini/commands/{ATTACHMENTS}.toml"));
+    let definition = format!("prompt = '@{{{ATTACHMENTS}}}'\n");
+    durable::replace(&command, definition.as_bytes(), Access::Private)?;
+    std::fs::create_dir_all(files)?;
+    let mut typed = format!("/{ATTACHMENTS}\n");
+    for media in task.media {
+        let path = media.save_in(files)?;
+        typed += &media.saved_note(Path::new(path.file_name().unwrap_or_default()));
+    }
+    Ok(typed + "\n" + prompt)
 }
 
 pub(super) fn read(event: &Value) -> Vec<News> {

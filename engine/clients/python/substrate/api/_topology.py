@@ -97,6 +97,10 @@ class Topology:
         """Each setting is a template, or a function of `input` and `run`."""
         return self._add(name, "model", model, settings, takes_functions=True)
 
+    def agent(self, name: str, agent: str | None = None, **settings: object) -> str:
+        """One from `agent add`, by default that of the same name. `prompt` is a template."""
+        return self._add(name, "agent", agent or name, settings)
+
     def tool(self, name: str, rights: Literal["read", "write", "exec"], **settings: object) -> str:
         return self._add(name, "tool", rights, settings)
 
