@@ -44,11 +44,27 @@ pub struct Revert {
 
 impl Show {
     pub fn run(self, context: &Context) -> Outcome {
-        match self.turn {
-            Some(turn) => Turn { room: self.room, turn }.show(context),
-            None if substrate_gateway::is_invite(&self.room) => self.show_from_afar(context),
-            None => self.show_room(context),
+        let is_invite = substrate_gateway::is_invite(&self.room);
+        let Some(turn) = self.turn.clone() else {
+            return if is_invite {
+                self.show_from_afar(context, None)
+            } else {
+                self.show_room(context)
+            };
+        };
+        match entry_number(&turn).filter(|_| is_invite) {
+            Some(seq) if self.is_on_moderators_host(context, seq)? => {
+                self.show_from_afar(context, Some(seq))
+            }
+            _ => Turn { room: self.room, turn }.show(context),
         }
+    }
+
+    /// Only a turn that was taken on the room's machine lists its files.
+    fn is_on_moderators_host(&self, context: &Context, seq: u64) -> Result<bool, Problem> {
+        let seat = context.seat(&self.room)?;
+        let is_moderator = Changes::check_moderator(&seat.status()?).is_ok();
+        Ok(is_moderator && seat.entry(seq)?.is_some_and(|entry| entry.work.has_files()))
     }
 
     fn show_room(&self, context: &Context) -> Outcome {
@@ -62,19 +78,31 @@ impl Show {
         output::line(escape_controls(changes.shown(&diff).trim_end_matches('\n')))
     }
 
-    fn show_from_afar(&self, context: &Context) -> Outcome {
-        let seat = context.remote_seat(&self.room, Some(substrate_gateway::PATIENCE))?;
-        let (mut diff, mut offset) = (String::new(), Some(0));
-        while offset.is_some() {
-            let page = seat.call("changes", json!({"offset": offset}))?;
-            diff += page["diff"].as_str().unwrap_or_default();
-            offset = page["offset"].as_u64().filter(|next| Some(*next) > offset);
-        }
+    fn show_from_afar(&self, context: &Context, seq: Option<u64>) -> Outcome {
+        let diff = diff_from_afar(context, &self.room, seq)?;
         match context.json {
             true => output::json(&json!({"diff": diff})),
             false => output::line(escape_controls(diff.trim_end_matches('\n'))),
         }
     }
+}
+
+/// Of one entry or of all, for the moderator of a room on another machine.
+pub fn diff_from_afar(context: &Context, url: &str, seq: Option<u64>) -> Result<String, Problem> {
+    let seat = context.remote_seat(url, Some(substrate_gateway::PATIENCE))?;
+    let (mut diff, mut offset) = (String::new(), Some(0));
+    while offset.is_some() {
+        let page = seat.call("changes", json!({"seq": seq, "offset": offset}))?;
+        diff += page["diff"].as_str().unwrap_or_default();
+        offset = page["offset"].as_u64().filter(|next| Some(*next) > offset);
+    }
+    Ok(diff)
+}
+
+/// `None` for a run's id.
+fn entry_number(typed: &str) -> Option<u64> {
+    let typed = typed.trim_start_matches('#');
+    typed.parse().ok().filter(|_| typed.len() < RUN_ID_LENGTH)
 }
 
 impl Turn {
@@ -83,7 +111,7 @@ impl Turn {
         let space = context.space()?;
         let is_guest = substrate_gateway::is_invite(&self.room);
         let typed = self.turn.trim_start_matches('#');
-        let Some(seq) = typed.parse().ok().filter(|_| typed.len() < RUN_ID_LENGTH) else {
+        let Some(seq) = entry_number(typed) else {
             let seat = (!is_guest).then(|| context.seat(&self.room)).transpose()?;
             return Ok((Changes::find(&space, parse_name(typed)?.as_str())?, seat));
         };

@@ -10,6 +10,7 @@ mod roster;
 mod seat_progress;
 pub mod seating;
 
+pub use self::changes::diff_from_afar;
 use clap::Subcommand;
 pub use retry::stand_in;
 pub use seat_progress::SeatProgress;

@@ -10,7 +10,8 @@ use substrate_turns::{Act, Entry};
 
 use super::Venue;
 use super::report::room_and_name;
-use crate::confirm::confirm;
+use crate::agents::diff_from_afar;
+use crate::confirm::{can_ask, confirm};
 use crate::context::Context;
 use crate::output::{self, Outcome};
 
@@ -30,19 +31,20 @@ impl Adopt {
     pub fn run(self, context: &Context) -> Outcome {
         let space = (!is_invite(&self.room)).then(|| context.space_of(&self.room)).transpose()?;
         let venue = Venue { space, moderator: context.seat(&self.room)? };
-        let mut question =
-            format!("Apply the patch of #{} to the files on the room's machine?", self.seq);
-        if let Some(space) = &venue.space {
-            let preview = Adoption::of(space, &*venue.moderator, self.seq)?.preview()?;
-            if !context.json {
-                output::line(escape_controls(
-                    Changes::shown_preview(&preview).trim_end_matches('\n'),
-                ))?;
+        match self.preview(context, &venue) {
+            Ok(diff) if !context.json => {
+                output::line(escape_controls(diff.trim_end_matches('\n')))?
             }
-            question = "Make these changes?".into();
+            Ok(diff) if !self.yes && can_ask() => output::note(diff.trim_end_matches('\n')),
+            // Adopting fails in the same way, unless it is only a repeat.
+            Err(problem) if !self.yes => return Err(problem),
+            _ => {}
         }
         if !self.yes {
-            confirm(&question)?;
+            confirm(match venue.space {
+                Some(_) => "Make these changes?",
+                None => "Apply this patch to the files on the room's machine?",
+            })?;
         }
         let entry = apply(&venue, self.seq)?;
         if context.json {
@@ -55,6 +57,13 @@ impl Adopt {
             self.seq,
             escape_line(&files)
         ))
+    }
+
+    fn preview(&self, context: &Context, venue: &Venue) -> Result<String, Problem> {
+        let Some(space) = &venue.space else {
+            return diff_from_afar(context, &self.room, Some(self.seq));
+        };
+        Ok(Changes::shown_preview(&Adoption::of(space, &*venue.moderator, self.seq)?.preview()?))
     }
 }
 

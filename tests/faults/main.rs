@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod ask;
+mod attempts;
 mod brokers;
 mod drivers;
 mod fuzz;

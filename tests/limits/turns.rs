@@ -55,6 +55,17 @@ fn answer() {
 }
 
 #[test]
+fn check_output() {
+    let case = Case::of("A check's output", "1 MiB in its run, about 6,000 bytes on its entry");
+    let script = "seq 3000000; echo 1 failed; exit 1";
+    let entry = case.turn(&["--check", "--unconfined", "--", "sh", "-c", script]);
+    ["lines are left out]", "\n1 failed\n"].iter().for_each(|it| has(text(&entry["body"]), it));
+    assert!(text(&entry["body"]).len() < 7000);
+    let run = case.run(&["inspect", text(&entry["run"]), "--events"]).ok();
+    assert!(run.len() < 2 * MIB);
+}
+
+#[test]
 fn tool_calls() {
     let case = Case::of("Tool calls in a turn", "50, or `--max-calls`");
     for (options, calls) in [(&[][..], "50"), (&["--max-calls", "3"], "3")] {

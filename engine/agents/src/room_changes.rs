@@ -40,6 +40,8 @@ impl RoomChanges {
         for entry in transcript(seat, Query::range(1, status.head).with_passes(true)) {
             let entry = Entry { body: String::new(), ..entry? };
             match entry.work.run.as_deref().map(|run| first_run(run).to_owned()) {
+                // A patch changes nothing until an entry adopts it.
+                _ if entry.work.patch.is_some() => {}
                 _ if entry.work.changes == Coverage::Untracked => unknown.push(entry.seq),
                 // The entry that stopped a turn was written while it could still change files.
                 Some(run) if entry.work.has_files() || !entry.kind().is_answer() => {

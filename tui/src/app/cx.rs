@@ -131,6 +131,11 @@ impl Cx {
         self.notice = Some(Notice::from(problem));
     }
 
+    /// Takes `sentence` away, if it is still on show.
+    pub fn withdraw(&mut self, sentence: &str) {
+        self.notice.take_if(|notice| notice.sentence == sentence);
+    }
+
     /// For when the room has changed, so that a refusal on show may no longer be true.
     pub fn withdraw_refusal(&mut self) {
         self.notice.take_if(|notice| notice.is_refusal);

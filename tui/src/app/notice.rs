@@ -11,7 +11,7 @@ use crate::fit;
 
 pub(super) struct Notice {
     role: Role,
-    sentence: String,
+    pub sentence: String,
     hint: String,
     pub until: Option<Instant>,
     /// It tells how a room stood, such as who had the floor.

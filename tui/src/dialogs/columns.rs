@@ -29,6 +29,8 @@ commands! {
         PageDown { name: "page-down", keys: "pagedown space", about: "A page down", key_only: true }
         Top { name: "top", keys: "home g", about: "To the start", key_only: true }
         Bottom { name: "bottom", keys: "end G", about: "To the end, and follow", key_only: true }
+        Review { name: "diff", keys: "d enter", hint: "diff", about: "Open its patch, to read or comment on it", key_only: true }
+        Adopt { name: "adopt", keys: "A", hint: "adopt", about: "Apply its patch to your files", key_only: true }
         Copy { name: "copy", keys: "c y", hint: "copy", about: "Copy its text", key_only: true }
         Close { name: "close", keys: "esc q ctrl+c", hint: "close", about: "Back to the room", key_only: true }
     }
@@ -56,6 +58,14 @@ pub struct Comparison {
     /// A line below the title, such as the result.
     pub note: String,
     pub columns: Vec<Column>,
+    /// For each column of an attempt, the entry that has its patch.
+    pub patches: Vec<Option<u64>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum OnPatch {
+    Review,
+    Adopt,
 }
 
 type Source = Box<dyn FnMut(&mut Cx) -> Result<Comparison, Problem>>;
@@ -79,13 +89,28 @@ pub struct Columns {
     /// The first column in view, and the first tab.
     first: (usize, usize),
     tabs: Rect,
+    on_patch: Option<fn(OnPatch, u64, &mut Cx)>,
 }
 
 impl Columns {
     /// `source` is asked at each refresh.
     pub fn new(source: impl FnMut(&mut Cx) -> Result<Comparison, Problem> + 'static) -> Self {
         let (shown, scrolls, chosen, first, tabs) = Default::default();
-        Self { source: Box::new(source), shown, scrolls, chosen, first, tabs }
+        Self { source: Box::new(source), shown, scrolls, chosen, first, tabs, on_patch: None }
+    }
+
+    pub fn with_patches(self, on_patch: fn(OnPatch, u64, &mut Cx)) -> Self {
+        Self { on_patch: Some(on_patch), ..self }
+    }
+
+    fn chosen_patch(&self) -> Option<u64> {
+        self.on_patch.and(*self.shown.patches.get(self.chosen)?)
+    }
+
+    fn use_patch(&self, wanted: OnPatch, cx: &mut Cx) {
+        if let Some((on_patch, seq)) = self.on_patch.zip(self.chosen_patch()) {
+            on_patch(wanted, seq, cx);
+        }
     }
 
     fn scroll(&mut self, index: usize, by: isize) {
@@ -202,6 +227,8 @@ impl Layer for Columns {
                 .get(chosen)
                 .into_iter()
                 .for_each(|it| cx.copy("the column", &it.text)),
+            Compare::Review => self.use_patch(OnPatch::Review, cx),
+            Compare::Adopt => self.use_patch(OnPatch::Adopt, cx),
             Compare::Close => cx.close(),
         }
         Ok(())
@@ -210,6 +237,7 @@ impl Layer for Columns {
     fn offer(&self, action: Compare) -> Offer {
         match action {
             Compare::Previous | Compare::Next => Offer::Hinted.when(self.shown.columns.len() > 1),
+            Compare::Review | Compare::Adopt => Offer::Hinted.when(self.chosen_patch().is_some()),
             _ => Offer::Hinted,
         }
     }

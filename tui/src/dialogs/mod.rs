@@ -11,7 +11,7 @@ mod prompt;
 mod viewport;
 
 pub use actions::Dialog;
-pub use columns::{Column, Columns, Compare, Comparison};
+pub use columns::{Column, Columns, Compare, Comparison, OnPatch};
 pub use confirm::{Confirm, OnYes};
 pub use form::{Field, Form};
 pub(crate) use help::{help, palette};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ratatui::text::Line;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, TurnSteps};
 use substrate_text::escape_line;
 use substrate_themes::Role;
 use substrate_turns::{
@@ -14,9 +14,10 @@ use substrate_turns::{
 use super::transcript::{Block, Look};
 use crate::app::Cx;
 use crate::dialogs::{Column, Columns, Comparison};
+use crate::host::StepFeed;
 use crate::replay::LiveGraph;
 use crate::session::Session;
-use crate::{fit, markdown};
+use crate::{fit, markdown, steps};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 /// An answer that is still growing is laid out anew for each frame, so only its end is shown.
@@ -30,7 +31,7 @@ const NEARBY: usize = 200;
 #[derive(Default)]
 pub(super) struct Streams {
     round: Option<u64>,
-    runs: Vec<(Name, LiveGraph)>,
+    runs: Vec<(Name, LiveGraph, Box<dyn StepFeed>)>,
 }
 
 impl Streams {
@@ -43,11 +44,16 @@ impl Streams {
             return self.runs.clear();
         };
         for (seat, record) in cx.host.blind_runs(space, status) {
-            if self.runs.iter().all(|(_, run)| run.record().path() != record.path()) {
-                self.runs.push((seat, LiveGraph::new(record)));
+            if self.runs.iter().all(|(_, run, _)| run.record().path() != record.path()) {
+                let steps = cx.host.steps_of(&record, false);
+                self.runs.push((seat, LiveGraph::new(record), steps));
             }
         }
-        self.runs.iter_mut().for_each(|(_, run)| run.refresh(cx));
+        for (_, run, steps) in &mut self.runs {
+            run.refresh(cx);
+            // After damage, the steps before it stay.
+            let _ = steps.advance();
+        }
         if status.paused_at.is_none() {
             cx.wake_in(BETWEEN_LOOKS);
         }
@@ -55,8 +61,12 @@ impl Streams {
 
     /// The end of its text, and whether it is finished.
     fn of(&self, seat: &Name) -> Option<(String, bool)> {
-        let (_, run) = self.runs.iter().rfind(|(known, _)| known == seat)?;
+        let (_, run, _) = self.runs.iter().rfind(|(known, ..)| known == seat)?;
         Some((run.text(STREAMED_BYTES), run.is_finished()))
+    }
+
+    pub fn steps_of(&self, seat: &Name) -> Option<&TurnSteps> {
+        self.runs.iter().rfind(|(known, ..)| known == seat).map(|(.., steps)| steps.steps())
     }
 
     /// The last rows of each seat that has yet to post. `None` unless the holder is one of them.
@@ -72,7 +82,14 @@ impl Streams {
             };
             let heading = vec![look.authors.name(seat, theme), theme.span(Role::Accent, state)];
             rows.push(fit::cut(heading, look.width));
-            let body = markdown::render(fit::tail(&text, 2048), look.width, theme);
+            let body = match self.steps_of(seat).filter(|turn| !turn.steps.is_empty()) {
+                Some(turn) => {
+                    let turn = turn.latest(each, 2048);
+                    let words = markdown::render(&turn.text, look.width, theme);
+                    [steps::rows(&turn, look.width, theme), words].concat()
+                }
+                None => markdown::render(fit::tail(&text, 2048), look.width, theme),
+            };
             let last = body.into_iter().rev().filter(|row| row.width() > 0).take(each);
             rows.extend(last.collect::<Vec<_>>().into_iter().rev());
         }
@@ -82,6 +99,10 @@ impl Streams {
 }
 
 fn doing(status: &Status, is_finished: bool) -> String {
+    if let Some(attempt) = status.attempt.as_ref().filter(|it| !it.is_judging) {
+        let is_checking = is_finished && attempt.checked_by.is_some();
+        return if is_checking { "checking…" } else { "working…" }.into();
+    }
     let doing = status.council_step().map_or("writing", CouncilStep::doing);
     if is_finished { "done".into() } else { format!("{doing}…") }
 }
@@ -111,6 +132,9 @@ pub(super) fn side_by_side(session: &Session, anchor: Option<u64>) -> Result<Col
         let hint = "Select one of its answers, or start one with /council QUESTION.";
         Problem::usage("no_round", "There has been no blind round lately.", hint)
     })?;
+    if start.kind() == Kind::Attempt {
+        return Ok(super::attempt::side_by_side(session, start));
+    }
     let may_see_early = session.may_watch_blind();
     let space = session.place.space.clone().filter(|_| may_see_early);
     let (read, is_over, streams) = Default::default();
@@ -122,13 +146,13 @@ pub(super) fn is_in_round(entry: &Entry) -> bool {
     entry.derived.blind || entry.derived.council.is_some() || entry.derived.result.is_some()
 }
 
-fn reach(status: &Status) -> usize {
+pub(super) fn reach(status: &Status) -> usize {
     NEARBY + 3 * status.seats.len()
 }
 
 fn begins_round(entry: &Entry) -> bool {
     let stage = entry.derived.stage.as_ref();
-    matches!(entry.kind(), Kind::Council | Kind::Poll)
+    matches!(entry.kind(), Kind::Council | Kind::Poll | Kind::Attempt)
         || stage.is_some_and(|it| it.blind && it.council.is_none_or(|it| it == CouncilStep::Answer))
 }
 
@@ -186,7 +210,7 @@ impl Round {
             self.start.seq,
             title.split_whitespace().collect::<Vec<_>>().join(" ")
         );
-        Ok(Comparison { title, note, columns })
+        Ok(Comparison { title, note, columns, ..Comparison::default() })
     }
 
     fn awaited(&self, seat: &Name, status: &Status) -> Column {

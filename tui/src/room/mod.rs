@@ -1,6 +1,7 @@
 //! The room screen. This file holds its state and says which commands are on offer; `run` carries
 //! them out, and `draw` places its panes.
 
+mod attempt;
 mod authors;
 mod blind;
 mod composer;

@@ -7,7 +7,7 @@ use substrate_turns::{Act, Entry, Kind};
 
 use super::prompts::ask;
 use super::transcript::Transcript;
-use super::{Focus, RoomScreen, blind, pages};
+use super::{Focus, RoomScreen, attempt, blind, pages};
 use crate::app::{Cx, Delivery, Layer, Outcome};
 use crate::dialogs::Confirm;
 use crate::session::{
@@ -49,6 +49,9 @@ impl RoomScreen {
                 {
                     self.set_draft("")?;
                 }
+                if entry.kind() == Kind::Attempt {
+                    cx.open(attempt::side_by_side(&self.session, entry));
+                }
             }
             Response::Ask { question, so_far } => ask(self, question, action, so_far, "", cx),
             // The last to be opened is on top.
@@ -67,6 +70,7 @@ impl RoomScreen {
             }
             Response::Background { notice, work } => {
                 cx.spawn(work, move |then, cx| {
+                    cx.withdraw(notice);
                     continue_with(action, cx, |room, cx| then(&mut room.session, &*cx.host))
                 });
                 if !notice.is_empty() {

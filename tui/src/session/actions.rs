@@ -108,7 +108,7 @@ commands! {
             => full_screen(ScreenCommand::Copy).on_entry("text", |_| true);
         Compose { name: "compose", keys: "esc i", hint: "write", about: "Back to the composer and the latest entry", key_only: true }
             => full_screen(ScreenCommand::Move(Movement::Compose));
-        Answers { name: "answers", takes: "[ENTRY]", keys: "v f2", hint: "side by side", about: "Read a blind round's answers side by side" }
+        Answers { name: "answers", takes: "[ENTRY]", keys: "v f2", hint: "side by side", about: "Read a blind round's answers or patches side by side" }
             => full_screen(ScreenCommand::Answers);
         Replay { name: "replay", keys: "ctrl+r", hint: "replay", about: "Replay the run under way, or the room's history" }
             => full_screen(ScreenCommand::Replay);

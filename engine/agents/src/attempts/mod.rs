@@ -3,6 +3,7 @@
 
 mod adoption;
 mod beginning;
+mod finisher;
 
 pub use adoption::Adoption;
 pub use beginning::{Caller, NewAttempt, ReadyAttempt};

@@ -3,6 +3,7 @@
 //! Its seats are ordinary agents. Without a model they are commands that run this program's own
 //! [`Part`]s, and say that they are scripted.
 
+mod attempt;
 mod script;
 mod tour;
 
@@ -71,6 +72,16 @@ impl Demo {
             demo.agents.push(agent.clone());
             agent.check_presence()?;
         }
+        attempt::write_files(demo.space.project())?;
+        for name in attempt::SEATS {
+            let (command, tools) = (Some(Words(script(name).into())), Some(Rights::Write));
+            let definition = Definition { command, tools, ..Definition::default() };
+            demo.agents.push(roster.add(parse_name(name)?, definition)?);
+        }
+        // Unconfined, so that the demo needs no sandbox.
+        let check = Some(Words(vec!["sh".into(), attempt::TEST_FILE.into()]));
+        let check = Definition { check, unconfined: Some(true), ..Definition::default() };
+        demo.agents.push(roster.add(parse_name(attempt::CHECK)?, check)?);
         demo.space.create(&demo.setup)?;
         demo.space.seat(demo.room(), Some(demo.moderator().clone()))?.act(Act::PASS.into())?;
         Ok(demo)

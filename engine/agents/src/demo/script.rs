@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use substrate_kernel::Problem;
 
-use super::{CLIENTS_FILE, tour};
+use super::{CLIENTS_FILE, attempt, tour};
 use crate::Error;
 
 const PLAN_FILE: &str = "PLAN.md";
@@ -22,14 +22,17 @@ pub enum Part {
     Terms,
     Cost,
     Judge,
+    Ann,
+    Bob,
+    Cy,
 }
 
 impl FromStr for Part {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        use Part::{Builder, Cost, Critic, Guide, Judge, Terms, Usage};
-        let mut all = [Builder, Critic, Guide, Usage, Terms, Cost, Judge].into_iter();
+        use Part::{Ann, Bob, Builder, Cost, Critic, Cy, Guide, Judge, Terms, Usage};
+        let mut all = [Builder, Critic, Guide, Usage, Terms, Cost, Judge, Ann, Bob, Cy].into_iter();
         all.find(|part| format!("{part:?}").eq_ignore_ascii_case(name)).ok_or("no such part".into())
     }
 }
@@ -104,6 +107,8 @@ impl Part {
             Self::Usage => (300, 150),
             Self::Terms => (1000, 220),
             Self::Cost => (600, 300),
+            Self::Ann => (1200, 200),
+            Self::Bob | Self::Cy => (500, 120),
         };
         (Duration::from_millis(first), Duration::from_millis(each))
     }
@@ -124,6 +129,9 @@ impl Part {
         let (bound, stuck) = (names(|it| !it.contract_ends.is_empty()), names(|it| !it.can_update));
 
         let said = match self {
+            Self::Ann | Self::Bob | Self::Cy => {
+                return Ok(attempt::play(self, scene.cue, project)?);
+            }
             Self::Usage => {
                 return Ok(format!(
                     "**Usage:** XML is {share} of requests, from {}.",

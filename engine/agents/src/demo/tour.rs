@@ -6,7 +6,8 @@ pub(super) fn next_stop(stops_made: usize, has_decision: bool) -> &'static str {
             "**The floor is yours.** Try these:\n\n\
              - `Tab`, `↑`, `Enter` opens the run behind panel's entry, and `Space` plays it.\n\
              - Type a reply and press `Enter`, to start the next round.\n\
-             - Press `Ctrl+T` while a seat is writing, to interrupt it."
+             - Press `Ctrl+T` while a seat is writing, to interrupt it.\n\
+             - `/attempt Mend stuck.sh --with ann,bob,cy --check tests` has three seats compete."
         }
         1 if !has_decision => {
             "**Bring it to a result:**\n\n\

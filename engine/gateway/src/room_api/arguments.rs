@@ -19,9 +19,13 @@ pub struct Arguments(Map<String, Value>);
 impl Arguments {
     pub fn check(tool: &Tool, given: Map<String, Value>) -> Result<Self, Problem> {
         let mut checked = Map::new();
+        let of_action = own_parameters(tool, &given);
         for (name, value) in given {
             let parameter = tool.parameters.iter().chain([&ROOM]).find(|known| known.name == name);
-            let parameter = parameter.ok_or_else(|| unknown(tool, &name))?;
+            let mut parameter = *parameter.ok_or_else(|| unknown(tool, &name))?;
+            if let Some(own) = of_action.iter().find(|own| own.name == name) {
+                parameter.shape = own.shape;
+            }
             // Some models fill in every parameter, with blanks for those that they don't mean.
             let is_blank = value == "" || value.as_array().is_some_and(Vec::is_empty);
             if !(value.is_null() || is_blank && !parameter.required) {
@@ -69,6 +73,13 @@ impl Arguments {
     pub fn into_request(self, tool: &Tool) -> Result<Request, Problem> {
         self.act(tool).request(self.0)
     }
+}
+
+/// Two actions may give one name different shapes, as `with` is a name or a list.
+fn own_parameters(tool: &Tool, given: &Map<String, Value>) -> &'static [Parameter] {
+    let parameter = tool.parameters.iter().find(|known| known.name == "action");
+    let action = parameter.zip(given.get("action")).and_then(|(it, to)| it.read(to.clone()).ok());
+    action.and_then(|name| ActSpec::named(name.as_str()?)).map_or(&[], |act| act.parameters)
 }
 
 fn unknown(tool: &Tool, name: &str) -> Problem {

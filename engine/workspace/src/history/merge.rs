@@ -36,10 +36,48 @@ impl File {
     }
 }
 
+/// What becomes of two changes that replace lines next to each other.
+#[derive(Clone, Copy, PartialEq)]
+enum Neighbours {
+    /// As in Git, for changes that were made without sight of each other.
+    Conflict,
+    /// For telling apart changes that are in one file already.
+    Merge,
+}
+
 pub fn lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Merged<Vec<u8>> {
+    merge_lines(base, ours, theirs, Neighbours::Conflict)
+}
+
+/// Each line as the side that changed it has it, if no line comes or goes, and none is changed twice.
+fn line_by_line([base, ours, theirs]: [Vec<&[u8]>; 3]) -> Option<Vec<&[u8]>> {
+    let pick = |at: usize| match (base[at], ours[at], theirs[at]) {
+        (base, ours, theirs) if base == ours => Some(theirs),
+        (base, ours, theirs) => (base == theirs || ours == theirs).then_some(ours),
+    };
+    let is_aligned = base.len() == ours.len() && base.len() == theirs.len();
+    is_aligned.then(|| (0..base.len()).map(pick).collect())?
+}
+
+fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8], neighbours: Neighbours) -> Merged<Vec<u8>> {
     let (merge, mut merged) =
         (TextMerge::from_lines(base, ours, theirs), Merged::<Vec<u8>>::default());
     for region in merge.regions() {
+        let sides = || {
+            [
+                region.base_range().filter_map(|at| merge.base_line(at)).collect(),
+                region.ours_range().filter_map(|at| merge.ours_line(at)).collect(),
+                region.theirs_range().filter_map(|at| merge.theirs_line(at)).collect(),
+            ]
+        };
+        if region.is_conflict()
+            && neighbours == Neighbours::Merge
+            && let Some(lines) = line_by_line(sides())
+        {
+            merged.wanted.push(region.ours_range());
+            merged.result.extend(lines.concat());
+            continue;
+        }
         let takes_theirs = region.resolution() == MergeResolution::Theirs;
         merged.is_conflicted |= region.is_conflict();
         merged.has_common_change |= region.resolution() == MergeResolution::Both;
@@ -82,7 +120,7 @@ pub fn files(
                 clean(file(ours.bytes.clone()))
             } else if [base, ours, theirs].iter().all(|it| it.has_lines()) {
                 let Merged { result, is_conflicted, wanted, has_common_change } =
-                    lines(&base.bytes, &ours.bytes, &theirs.bytes);
+                    merge_lines(&base.bytes, &ours.bytes, &theirs.bytes, Neighbours::Merge);
                 Merged { result: file(result.into()), is_conflicted, wanted, has_common_change }
             } else {
                 conflict()

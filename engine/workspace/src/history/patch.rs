@@ -5,7 +5,7 @@
 //! are to the merged ones. That turn is what a revert takes back.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use substrate_durable::{make_private_folder, remove_tree, sync};
 use substrate_text::OrLog;
@@ -25,6 +25,8 @@ use crate::stamp::{FILE_CLOCK_LAG, Hash};
 
 /// How much of a checkout's earlier contents may pile up.
 const SPARE_BYTES: u64 = 32 << 20;
+/// For another process that is completing the same adoption.
+const TIME_TO_FINISH: Duration = Duration::from_secs(60);
 
 /// A checkout's files before a turn. The project's may have changed by the time that it ends.
 pub struct Baseline {
@@ -122,7 +124,8 @@ impl History {
         mark: u64,
         record: impl FnOnce(u64) -> std::result::Result<T, E>,
     ) -> std::result::Result<Applied<T>, E> {
-        let lock = self.lock("an adoption", PATIENCE)?;
+        let patience = if self.is_being_adopted(name) { TIME_TO_FINISH } else { PATIENCE };
+        let lock = self.lock("an adoption", patience)?;
         let left = if self.is_being_adopted(name) { Vec::new() } else { self.stage(name)? };
         let applied = self.apply_under(&lock, name, Direction::Apply, mark, record)?;
         Ok(Applied { left, ..applied })

@@ -87,6 +87,7 @@ mod tests {
 
     #[test]
     fn only_the_turns_own_uncommitted_lines_are_picked() {
+        let mut wrong = Vec::new();
         for (case, head, changes, working, expected) in [
             ("edits before and after", "abcdefg", "Abcdefg>AbcDefg", "AbcDefG", Some("abcDefg")),
             ("the next line", "abc", "Abc>ABc", "ABc", Some("aBc")),
@@ -124,7 +125,9 @@ mod tests {
             let changes = changes.split(' ').flat_map(|it| it.split_once('>'));
             let changes: Vec<_> =
                 changes.map(|(before, after)| (file(before), file(after))).collect();
-            assert_eq!(select(&file(head), &changes, &file(working)), expected.map(file), "{case}");
+            let picked = select(&file(head), &changes, &file(working));
+            wrong.extend((picked != expected.map(file)).then_some((case, picked)));
         }
+        assert_eq!(wrong, []);
     }
 }
