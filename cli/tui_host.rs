@@ -134,6 +134,10 @@ impl Host for CliHost {
         Ok(Invitation { url: made.url, expires: made.expires, is_served_here: made.served_here })
     }
 
+    fn copy_lineup(&self, space: &Space, room: &Name, fork: &Name) -> Outcome {
+        substrate_agents::Lineup::copy_to_fork(space, room, fork)
+    }
+
     fn rename_room(&self, space: &Space, old: &Name, new: &Name) -> Outcome {
         crate::rooms::tidying::rename(space, old, new)
     }

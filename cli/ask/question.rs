@@ -47,8 +47,8 @@ impl Question {
     /// Saves what was piped, and says where in the hint.
     pub fn keep(&self, context: &Context, problem: Problem) -> Problem {
         match self.is_text_piped {
-            true => unsent::keep_text(context, "question", &self.text, problem),
-            false => unsent::keep_upload(context, self.piped.as_ref(), problem),
+            true => unsent::keep_text(context, None, "question", &self.text, problem),
+            false => unsent::keep_upload(context, None, self.piped.as_ref(), problem),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
+use substrate_agents::Lineup;
 use substrate_kernel::Problem;
 use substrate_text::escape_line;
 use substrate_turns::{
@@ -96,10 +97,10 @@ impl Command {
                 fork_redacted(context, &room, &new, at, redact)
             }
             Self::Fork { room, new, at, .. } => {
-                let fork = || {
-                    context.space_of(&room)?.fork(&room, &parse_name(&new)?, at, context.name()?)
-                };
+                let (space, new) = (context.space_of(&room)?, parse_name(&new)?);
+                let fork = || space.fork(&room, &new, at, context.name()?);
                 let status = Progress::during("Forking", fork)?;
+                Lineup::copy_to_fork(&space, &parse_name(&room)?, &new)?;
                 if context.json {
                     return output::json(&status);
                 }
@@ -127,8 +128,10 @@ impl New {
             open(context, &setup)
         });
         opened.map_err(|problem| match is_brief_piped {
-            true => unsent::keep_text(context, "brief", &setup.brief, problem),
-            false => unsent::keep_upload(context, self.attach.piped(&setup.attachments), problem),
+            true => unsent::keep_text(context, None, "brief", &setup.brief, problem),
+            false => {
+                unsent::keep_upload(context, None, self.attach.piped(&setup.attachments), problem)
+            }
         })
     }
 
@@ -172,9 +175,10 @@ fn fork_redacted(
 ) -> Outcome {
     let read = |text: String| if text == "-" { input::stdin() } else { Ok(text) };
     let redaction = Redaction::new(&texts.into_iter().map(read).collect::<Result<Vec<_>, _>>()?)?;
-    let (space, new) = (context.space()?, parse_name(new)?);
+    let (space, new) = (context.space_of(room)?, parse_name(new)?);
     let fork = || space.fork_redacted(room, &new, at, context.name()?, &redaction);
     let (status, found) = Progress::during("Forking", fork)?;
+    Lineup::copy_to_fork(&space, &parse_name(room)?, &new)?;
     if context.json {
         return output::json(&status);
     }

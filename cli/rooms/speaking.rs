@@ -126,9 +126,11 @@ fn say(
 
     let act = Act::Say { text: text.clone(), rounds: then.rounds, next, until };
     let request = Request { attachments: attachments.clone(), ..act.into() };
+    // An invite URL is no name.
+    let room = place.room.parse().ok();
     place.act_in(context, &*seat, request).map_err(|problem| match is_piped {
-        true => unsent::keep_text(context, &name.key(), &text, problem),
-        false => unsent::keep_upload(context, attach.piped(&attachments), problem),
+        true => unsent::keep_text(context, room.as_ref(), &name.key(), &text, problem),
+        false => unsent::keep_upload(context, room.as_ref(), attach.piped(&attachments), problem),
     })?;
     if !is_piped && !attach.takes_stdin() && is_input_waiting() {
         output::note("The piped input was not read. To send it with a text, add `--attach -`.");

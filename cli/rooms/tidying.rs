@@ -46,7 +46,11 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
-        let space = context.space()?;
+        let (Self::Rename { old: room, .. }
+        | Self::Archive { room }
+        | Self::Unarchive { room }
+        | Self::Delete { room, .. }) = &self;
+        let space = context.space_of(room)?;
         let (json, sentence) = match self {
             Self::Rename { old, new } => {
                 let (old, new) = (space.vacant_room(&old, None)?, parse_name(&new)?);

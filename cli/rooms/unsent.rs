@@ -8,23 +8,41 @@ use std::path::PathBuf;
 
 use substrate_kernel::Problem;
 use substrate_text::folders;
-use substrate_turns::{HOLDS_SECRET, Upload};
+use substrate_turns::{HOLDS_SECRET, Name, Upload};
 
 use crate::context::Context;
 
-/// The hint then says where it is.
-pub fn keep_text(context: &Context, name: &str, text: &str, mut problem: Problem) -> Problem {
+/// The hint then says where it is. What was meant for a `room` is deleted with that room.
+pub fn keep_text(
+    context: &Context,
+    room: Option<&Name>,
+    name: &str,
+    text: &str,
+    mut problem: Problem,
+) -> Problem {
     if !text.trim().is_empty()
-        && let Some(path) = save(context, &problem, name, "md", text.as_bytes())
+        && let Some(path) = save(context, &problem, room, name, "md", text.as_bytes())
     {
         problem.hint += format!(" Your text is kept in {}.", path.display());
     }
     problem
 }
 
-pub fn keep_upload(context: &Context, upload: Option<&Upload>, mut problem: Problem) -> Problem {
+pub fn keep_upload(
+    context: &Context,
+    room: Option<&Name>,
+    upload: Option<&Upload>,
+    mut problem: Problem,
+) -> Problem {
     let saved = upload.and_then(|upload| {
-        save(context, &problem, "stdin", upload.about().media_type.extension(), upload.content())
+        save(
+            context,
+            &problem,
+            room,
+            "stdin",
+            upload.about().media_type.extension(),
+            upload.content(),
+        )
     });
     if let Some(path) = saved {
         problem.hint += format!(" The piped input is kept in {}.", path.display());
@@ -35,6 +53,7 @@ pub fn keep_upload(context: &Context, upload: Option<&Upload>, mut problem: Prob
 fn save(
     context: &Context,
     problem: &Problem,
+    room: Option<&Name>,
     name: &str,
     ending: &str,
     content: &[u8],
@@ -42,6 +61,7 @@ fn save(
     // No copy of a secret may lie in the project.
     let space = context.space().ok().filter(|_| problem.code != HOLDS_SECRET);
     let folder = (space.and_then(|space| space.make_local("unsent").ok()))
+        .map(|all| room.map_or(all.clone(), |room| all.join(room.key())))
         .or_else(|| Some(folders::state()?.join("unsent")))?;
     // Named by its content, so that a retry adds no file and a second text replaces none.
     let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(content) as u32;

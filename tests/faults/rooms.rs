@@ -1,5 +1,7 @@
 //! Faults while an entry is written, through each way into a room, and while a room is made.
 
+use std::process::Command;
+
 use rand::RngExt;
 use serde_json::{Value, json};
 use substrate_test_support::tool_rig::http;
@@ -215,6 +217,42 @@ fn attach_files(fault: Fault) {
     }
 }
 
+/// A redacted copy is there whole or not at all, and so is a room that is renamed or deleted.
+fn tidy_rooms(fault: Fault) {
+    let mut trial = Probe::scaled("rooms", format!("{}, tidying", fault.name()), 20, 0.25);
+    let (project, mut injector) = (monologue(), Injector::new(fault));
+    project.json(&["say", "api", "It is tulip-4711.", "--as", "a"]);
+    let steps: [(&[&str], &[&str]); 3] = [
+        (&["fork", "api", "copy", "--redact", "tulip-4711"], &["api", "copy"]),
+        (&["room", "rename", "copy", "moved"], &["api", "moved"]),
+        (&["room", "delete", "moved", "--yes"], &["api"]),
+    ];
+    let rooms = || {
+        let found = project.json_lines(&["verify"]);
+        found.iter().map(|room| text(&room["room"]).to_owned()).collect::<Vec<_>>()
+    };
+    while trial.goes_on() {
+        for (arguments, after) in steps {
+            let before = rooms();
+            injector.arm(&mut trial);
+            printed(injector.run(project.command(&[arguments, &["--json"]].concat())));
+            let at = injector.heal(&mut trial).map(|strike| strike.at);
+            let found = rooms();
+            assert!(found == before || found == after, "{found:?} at {at:?}");
+            project.run(arguments);
+            assert_eq!(rooms(), after, "at {at:?}");
+            for room in &after[1..] {
+                assert_eq!(bodies(&project, room), ["Go.", "It is [redacted]."]);
+            }
+        }
+        let grep = Command::new("grep")
+            .args(["-rlF", "[redacted]"])
+            .args([project.path(), project.home()])
+            .output();
+        assert_eq!(String::from_utf8_lossy(&grep.unwrap().stdout), "");
+    }
+}
+
 fn survive(fault: Fault, by_command: usize) {
     speak_through(Way::Command, fault, by_command);
     speak_through(Way::Http, fault, 20);
@@ -222,6 +260,7 @@ fn survive(fault: Fault, by_command: usize) {
     speak_through(if fault == Fault::IoError { Way::McpOverHttp } else { Way::Mcp }, fault, 20);
     make_rooms(fault);
     attach_files(fault);
+    tidy_rooms(fault);
 }
 
 #[test]

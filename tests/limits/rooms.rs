@@ -27,7 +27,7 @@ fn body() {
         case.refuses(&chair(&["say", "--file", file]), "1 MiB", "Shorten");
     }
     let piped = case.run_with_input(&chair(&["say"]), &[b'x'; MIB + 1]);
-    let kept = case.path().join(".substrate/local/unsent").read_dir().unwrap().next().unwrap();
+    let kept = case.path().join(".substrate/local/unsent/r").read_dir().unwrap().next().unwrap();
     assert_eq!((piped.status, kept.unwrap().metadata().unwrap().len()), (Some(2), MIB as u64 + 1));
     case.write("full", "x".repeat(MIB));
     case.chair(&["say", "--file", "full"]);

@@ -31,6 +31,17 @@ fn a_redaction_blanks_every_field_and_the_copy_goes_on() {
 }
 
 #[test]
+fn a_redaction_blanks_attached_texts() {
+    let project = api(&[]);
+    project.write("log.txt", "login with tulip-4711\n");
+    project.json(&["say", "api", "See the log.", "--attach", "log.txt", "--as", "chair"]);
+    project.json(&["fork", "api", "clean", "--redact", "tulip-4711"]);
+    project.run(&["verify", "clean"]).ok();
+    assert_eq!(project.run(&["attachment", "clean", "2"]).ok(), "login with [redacted]\n");
+    assert_eq!(project.run(&["attachment", "api", "2"]).ok(), "login with tulip-4711\n");
+}
+
+#[test]
 fn a_redaction_that_cannot_be_done_makes_no_room() {
     let project = after_one_round();
     for (text, code) in [("one", "no_match"), (" ", "empty_text"), ("hai", "cannot_redact")] {

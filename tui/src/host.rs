@@ -52,6 +52,9 @@ pub trait Host: Send + Sync {
 
     fn invite(&self, space: &Space, room: &Name, seat: &Name) -> Result<Invitation, Problem>;
 
+    /// Gives a new fork the agents that the person named for its origin's seats.
+    fn copy_lineup(&self, space: &Space, room: &Name, fork: &Name) -> Result<(), Problem>;
+
     /// With its invites, and all else that goes by its name.
     fn rename_room(&self, space: &Space, old: &Name, new: &Name) -> Result<(), Problem>;
 

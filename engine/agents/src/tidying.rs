@@ -10,6 +10,7 @@ use substrate_kernel::Problem;
 use substrate_turns::{Name, Space, Ties};
 use substrate_workspace::Checkout;
 
+use crate::Lineup;
 use crate::changes::{CHECKOUTS, SNAPSHOTS, first_run, history};
 use crate::driver::{claim, withheld};
 use crate::session::Key;
@@ -34,7 +35,8 @@ pub fn forget_room(space: &Space, room: &Name) -> Result<(), Problem> {
     let folders = runs.iter().map(|run| run.folder().to_owned());
     let progress = ties.opening.iter().filter_map(|opening| claim::folder(space, opening));
     let rounds = withheld::rounds_of(space, room).map(|(round, _)| round);
-    folders.chain(progress).chain(rounds).try_for_each(remove)
+    let lineup = ties.opening.iter().filter_map(|opening| Lineup::path(space, opening));
+    folders.chain(progress).chain(rounds).chain(lineup).try_for_each(remove)
 }
 
 /// For a room that has been renamed.

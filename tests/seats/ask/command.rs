@@ -212,3 +212,21 @@ fn an_answer_is_only_text_and_a_closed_pipe_is_no_error() {
     drop(running.0.stdout.take());
     assert!(running.succeeds());
 }
+
+#[test]
+fn a_redacted_copy_keeps_its_seats_and_a_deleted_room_leaves_none() {
+    let asker = Asker::concluding(["ANSWER: 7"; 3]);
+    let asked = asker.json(&asker.arguments(&[]));
+    let room = asked["room"].as_str().unwrap();
+    asker.json(&["fork", room, "clean", "--redact", "it cost"]);
+    asker.json(&["room", "delete", room, "--yes"]);
+
+    let again = asker.json(&["ask", "--continue", "--room", "clean", "And two?"]);
+    assert_eq!(again["agreed"], asked["agreed"]);
+    asker.json(&["room", "delete", "clean", "--yes"]);
+    let grep = std::process::Command::new("grep")
+        .args(["-rlF", &asker.server.url])
+        .arg(asker.home())
+        .output();
+    assert_eq!(String::from_utf8_lossy(&grep.unwrap().stdout), "");
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ratatui::text::Line;
-use substrate_kernel::{Problem, TurnSteps};
+use substrate_kernel::{Problem, StepFeed, TurnSteps};
 use substrate_text::escape_line;
 use substrate_themes::Role;
 use substrate_turns::{
@@ -14,7 +14,6 @@ use substrate_turns::{
 use super::transcript::{Block, Look};
 use crate::app::Cx;
 use crate::dialogs::{Column, Columns, Comparison};
-use crate::host::StepFeed;
 use crate::replay::LiveGraph;
 use crate::session::Session;
 use crate::{fit, markdown, steps};

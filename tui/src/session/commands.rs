@@ -70,7 +70,8 @@ pub(super) fn fork(call: &mut Call) -> Responded {
     let (space, room, me) =
         (session.space()?.clone(), session.status.room.clone(), session.me.clone());
     let copy = move || space.fork(room.as_str(), &name, at, Some(me)).map(|_| name);
-    Response::background("Copying the room…", copy, |fork, session, _| {
+    Response::background("Copying the room…", copy, |fork, session, host| {
+        host.copy_lineup(session.space()?, &session.status.room, &fork)?;
         let place = session.elsewhere(fork.as_str(), session.me.clone())?;
         let sentence = format!("You are now in {fork}. The room that it came from is unchanged.");
         Ok(Response::All(vec![Response::Say(sentence), Response::GoTo(place)]))

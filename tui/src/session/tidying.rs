@@ -103,8 +103,9 @@ pub(super) fn redact(call: &mut Call) -> Responded {
         (session.space()?.clone(), session.status.room.clone(), session.me.clone());
     let new = space.free_name(&room, "redacted")?;
     // Agents in the original would go on sending the text.
-    Response::without_drivers(room.clone(), move |session, _| {
+    Response::without_drivers(room.clone(), move |session, host| {
         let (_, found) = space.fork_redacted(room.as_str(), &new, None, Some(me), &redaction)?;
+        host.copy_lineup(&space, &room, &new)?;
         let places = if found.places == 1 { "place" } else { "places" };
         let done = format!(
             "You are now in {new}, a copy with the text blanked in {} {places}. {room} and its runs \

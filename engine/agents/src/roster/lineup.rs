@@ -68,7 +68,7 @@ impl Lineup {
     pub fn of_room(space: &Space, room: &Name) -> Result<Self, Problem> {
         let folder = space.in_state(FOLDER).filter(|folder| folder.is_dir());
         let Some(folder) = folder else { return Ok(Self::default()) };
-        let path = folder.join(file_name(space, room)?);
+        let path = folder.join(file_name(&opening(space, room)?));
         let read = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
         match read {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
@@ -83,7 +83,7 @@ impl Lineup {
         seats.extend(self.seats.iter().cloned());
         let json = serde_json::to_vec(&Self { seats, ..self.clone() });
         let folder = space.make_in_state(FOLDER).map_err(Error::file(Path::new(FOLDER)))?;
-        let path = folder.join(file_name(space, room)?);
+        let path = folder.join(file_name(&opening(space, room)?));
         let json = json.map_err(|error| Error::file(&path)(error.into()))?;
         durable::replace(&path, &json, Access::Private)
             .map_err(|error| Error::file(&path)(error.source))?;
@@ -92,6 +92,17 @@ impl Lineup {
             space.note_key_variables(&project.key_variables());
         }
         Ok(())
+    }
+
+    /// A fork has another first entry, so it needs a lineup of its own.
+    pub fn copy_to_fork(space: &Space, room: &Name, fork: &Name) -> Result<(), Problem> {
+        let lineup = Self::of_room(space, room)?;
+        if lineup.seats.is_empty() { Ok(()) } else { lineup.save(space, fork) }
+    }
+
+    /// `opening` is the hash of the room's first entry.
+    pub(crate) fn path(space: &Space, opening: &str) -> Option<PathBuf> {
+        Some(space.in_state(FOLDER)?.join(file_name(opening)))
     }
 
     pub(super) fn project_space(&self) -> Result<Option<Space>, Problem> {
@@ -103,8 +114,11 @@ impl Lineup {
     }
 }
 
-fn file_name(space: &Space, room: &Name) -> Result<String, Problem> {
-    let opening = space.seat(room, None)?.entry(1)?.map(|entry| entry.hash).unwrap_or_default();
+fn opening(space: &Space, room: &Name) -> Result<String, Problem> {
+    Ok(space.seat(room, None)?.entry(1)?.map(|entry| entry.hash).unwrap_or_default())
+}
+
+fn file_name(opening: &str) -> String {
     // A file can state any hash, and it becomes a path.
-    Ok(opening.replace(|c: char| !c.is_ascii_hexdigit(), "") + ".json")
+    opening.replace(|c: char| !c.is_ascii_hexdigit(), "") + ".json"
 }
