@@ -12,7 +12,7 @@ use substrate_kernel::Problem;
 use substrate_turns::{Space, parse_duration};
 
 use crate::confirm::confirm;
-use crate::context::Context;
+use crate::context::{Context, asks};
 use crate::output::{self, Outcome};
 use crate::progress::Progress;
 
@@ -61,10 +61,10 @@ impl Kind {
         }
     }
 
-    /// Tool environments are the user's, and the rest is the project's.
+    /// Tool environments and the runs of `ask` are the user's, and the rest is the project's.
     fn folders(self, space: Option<&Space>) -> Vec<PathBuf> {
         match (self, space) {
-            (Self::Runs, Some(space)) => vec![space.runs()],
+            (Self::Runs, _) => with_asks(space).iter().map(Space::runs).collect(),
             (Self::Snapshots, Some(space)) => tidying::snapshot_folders(space),
             (Self::Checkouts, Some(space)) => tidying::checkout_folders(space),
             (Self::ToolEnvironments, _) => Host::usual_state().into_iter().collect(),
@@ -80,7 +80,9 @@ impl Kind {
 
     fn prune(self, space: Option<&Space>, before: SystemTime) -> Outcome {
         match (self, space) {
-            (Self::Runs, Some(space)) => tidying::prune_runs(space, before),
+            (Self::Runs, _) => {
+                with_asks(space).iter().try_for_each(|it| tidying::prune_runs(it, before))
+            }
             (Self::Snapshots, Some(space)) => tidying::prune_snapshots(space, before),
             (Self::Checkouts, Some(space)) => tidying::prune_checkouts(space),
             (Self::ToolEnvironments, _) => {
@@ -89,6 +91,11 @@ impl Kind {
             (_, None) => Ok(()),
         }
     }
+}
+
+fn with_asks(space: Option<&Space>) -> Vec<Space> {
+    let asks = asks().filter(|asks| space.is_none_or(|space| space.path() != asks.path()));
+    space.cloned().into_iter().chain(asks).collect()
 }
 
 /// Bytes, for each of `KINDS`.

@@ -2,15 +2,16 @@
 
 use std::sync::{Arc, OnceLock, mpsc};
 
-use substrate_agents::{Drivers, Notice, Remote, Roster, Stopper};
+use substrate_agents::{Choosing, Drivers, Lineup, Notice, Remote, Stopper};
 use substrate_kernel::Problem;
+use substrate_text::escape_line;
 use substrate_turns::{
     Act, Activity, Name, Phase, Query, Request, Scope, Seat, Space, Status, parse_name,
 };
 
 use super::attend::on_signal;
 use crate::context::Context;
-use crate::output::Outcome;
+use crate::output::{self, Outcome};
 use crate::rooms::{Place, Printer, acknowledge};
 
 #[derive(clap::Args)]
@@ -23,6 +24,12 @@ pub struct Retry {
     /// Who answers instead: a seat, an agent, a preset or PROVIDER/MODEL
     #[arg(long, value_name = "AGENT")]
     with: Option<String>,
+    /// Another server for a model that is given as PROVIDER/MODEL
+    #[arg(long, value_name = "URL", requires = "with")]
+    base_url: Option<String>,
+    /// The variable that holds its key; needed for a key to go to --base-url
+    #[arg(long, value_name = "NAME", requires = "with")]
+    key_env: Option<String>,
 }
 
 fn entry_number(typed: &str) -> Result<u64, std::num::ParseIntError> {
@@ -31,23 +38,23 @@ fn entry_number(typed: &str) -> Result<u64, std::num::ParseIntError> {
 
 /// The name under which `typed` answers in the room.
 pub fn stand_in(space: &Space, room: &Status, typed: &str) -> Result<Name, Problem> {
-    let name = parse_name(typed)?;
-    if room.participant(&name).is_none() {
-        Roster::load(space)?.agent(&name)?.if_approved()?;
-    }
-    Ok(name)
+    Lineup::stand_in(space, room, typed, &Choosing::default()).map(|(name, _)| name)
 }
 
 impl Retry {
     pub fn run(self, context: &Context) -> Outcome {
-        let (Self { place, seq, with }, seat) = (&self, context.seat(&self.place.room)?);
+        let Self { place, seq, with, base_url, key_env } = self;
+        let seat = context.seat(&place.room)?;
         if substrate_gateway::is_invite(&place.room) {
             let with = with.as_deref().map(parse_name).transpose()?;
-            return place.act_in(context, &*seat, Act::Retry { seq: *seq, with });
+            return place.act_in(context, &*seat, Act::Retry { seq, with });
         }
-        let (space, before) = (context.space()?, seat.status()?);
-        let with = with.as_deref().map(|typed| stand_in(&space, &before, typed)).transpose()?;
-        let act = Act::Retry { seq: *seq, with };
+        let (space, before) = (context.space_of(&place.room)?, seat.status()?);
+        let how = Choosing { base_url, key_env, ..Choosing::default() };
+        let chosen = with.map(|typed| Lineup::stand_in(&space, &before, &typed, &how));
+        let (with, notes) = chosen.transpose()?.unzip();
+        notes.iter().flatten().for_each(|note| output::note(escape_line(note)));
+        let act = Act::Retry { seq, with };
         let request = seat.act(Request { turn: place.turn, ..act.into() })?;
         let status = seat.status()?;
         if status.turn == request.seq {

@@ -10,7 +10,7 @@ use substrate_text::OrLog;
 use substrate_text::git::GitFolders;
 use substrate_turns::{Name, Space, parse_name};
 
-use crate::context::Context;
+use crate::context::{self, Context};
 
 /// In the folder of asks, with a file for each project that names its last room.
 const LAST: &str = "last";
@@ -83,9 +83,26 @@ impl Home {
     }
 
     fn last_file(&self) -> Option<PathBuf> {
-        let project = self.project.as_deref().unwrap_or(Path::new(""));
-        let name = hex::encode(Sha256::digest(project.as_os_str().as_encoded_bytes()));
-        Some(asks_folder()?.join(LAST).join(name))
+        last_file(self.project.as_deref().unwrap_or(Path::new("")))
+    }
+}
+
+fn last_file(project: &Path) -> Option<PathBuf> {
+    let name = hex::encode(Sha256::digest(project.as_os_str().as_encoded_bytes()));
+    Some(asks_folder()?.join(LAST).join(name))
+}
+
+/// Has `--continue` follow a room to its `new` name, or forget one that is being deleted.
+pub fn move_last_asked(space: &Space, old: &Name, new: Option<&Name>) {
+    // The folder of asks has the rooms of every project.
+    let files: Vec<_> = match context::asks().filter(|asks| asks.path() == space.path()) {
+        Some(asks) => substrate_durable::children(&asks.project().join(LAST)).collect(),
+        None => last_file(space.project()).into_iter().collect(),
+    };
+    let named = |file: &Path| fs::read_to_string(file).ok()?.parse::<Name>().ok();
+    for file in files.iter().filter(|file| named(file).as_ref() == Some(old)) {
+        new.map_or_else(|| fs::remove_file(file), |new| fs::write(file, new.as_str()))
+            .or_log("note the last room that was asked");
     }
 }
 

@@ -21,7 +21,7 @@ use substrate_text::shortened;
 use substrate_turns::{Act, LocalSeat, Name, Phase, Request, Seat, Setup, login_name, parse_name};
 
 use self::home::Home;
-pub use self::home::room_name;
+pub use self::home::{move_last_asked, room_name};
 use self::panel::{Naming, Panel};
 use self::question::{Question, no_question};
 use crate::context::Context;

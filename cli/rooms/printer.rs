@@ -11,7 +11,7 @@ use substrate_kernel::Problem;
 use substrate_text::{escape_controls, escape_line};
 use substrate_themes::{AUTO, Background, Catalog, Role, Theme};
 use substrate_tui::markdown;
-use substrate_turns::{Entry, Found, Kind};
+use substrate_turns::{Entry, Found, Kind, Status};
 
 use crate::context::Context;
 use crate::output::{Outcome, unwritable};
@@ -27,12 +27,20 @@ pub struct Printer {
     json: bool,
     /// The theme and the width, at a terminal.
     screen: Option<(Theme, usize)>,
+    /// Knows which entries have been replaced.
+    room: Option<Status>,
 }
 
 impl Printer {
     pub fn new(context: &Context) -> Self {
         let screen = (!context.json && io::stdout().is_terminal()).then(screen).flatten();
-        Self { out: BufWriter::with_capacity(1 << 16, io::stdout()), json: context.json, screen }
+        let out = BufWriter::with_capacity(1 << 16, io::stdout());
+        Self { out, json: context.json, screen, room: None }
+    }
+
+    /// It then says of an entry that a retry or a correction has replaced it.
+    pub fn knowing(self, room: Option<Status>) -> Self {
+        Self { room, ..self }
     }
 
     /// What comes before a problem is printed.
@@ -132,6 +140,8 @@ impl Printer {
         let mut details =
             vec![entry.at.0.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()];
         details.extend(entry.tags());
+        let replacement = self.room.as_ref().and_then(|room| room.replacement_of(entry.seq));
+        details.extend(replacement.map(|seq| format!("replaced by #{seq}")));
         details.extend(entry.work.usage.map(|usage| usage.tokens_and_cost()));
         details.extend(entry.work.run.as_ref().map(|run| format!("run {run}")));
         let [number, details] = [format!("#{}", entry.seq), details.join(" · ")]

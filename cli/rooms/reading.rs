@@ -166,7 +166,8 @@ fn read(context: &Context, seat: &dyn Seat, query: Query) -> Outcome {
     let entries = transcript(seat, query).inspect(|entry| {
         altered = altered.or(entry.as_ref().ok().filter(|it| it.altered).map(|it| it.seq));
     });
-    Printer::new(context).entries(entries)?;
+    let room = if context.json { None } else { seat.status().ok() };
+    Printer::new(context).knowing(room).entries(entries)?;
     if !context.json {
         show::footnotes(&seat.status()?).iter().try_for_each(output::line)?;
     }

@@ -5,6 +5,7 @@ use serde_json::json;
 use substrate_agents::tidying;
 use substrate_turns::{Name, Space, parse_name};
 
+use crate::ask::move_last_asked;
 use crate::confirm::confirm;
 use crate::context::Context;
 use crate::output::{self, Outcome};
@@ -87,6 +88,7 @@ impl Command {
 pub fn rename(space: &Space, old: &Name, new: &Name) -> Outcome {
     space.rename_room(old, new)?;
     tidying::follow_rename(space, old, new)?;
+    move_last_asked(space, old, Some(new));
     substrate_gateway::move_invites(space, old, Some(new))
 }
 
@@ -94,5 +96,6 @@ pub fn rename(space: &Space, old: &Name, new: &Name) -> Outcome {
 pub fn delete(space: &Space, room: &Name) -> Outcome {
     tidying::forget_room(space, room)?;
     substrate_gateway::move_invites(space, room, None)?;
+    move_last_asked(space, room, None);
     space.delete_room(room)
 }

@@ -8,9 +8,11 @@ use std::path::PathBuf;
 
 use substrate_kernel::Problem;
 use substrate_text::folders;
-use substrate_turns::{HOLDS_SECRET, Name, Upload};
+use substrate_turns::{HOLDS_SECRET, Name, Space, Upload};
 
 use crate::context::Context;
+
+const UNSENT: &str = "unsent";
 
 /// The hint then says where it is. What was meant for a `room` is deleted with that room.
 pub fn keep_text(
@@ -59,10 +61,14 @@ fn save(
     content: &[u8],
 ) -> Option<PathBuf> {
     // No copy of a secret may lie in the project.
-    let space = context.space().ok().filter(|_| problem.code != HOLDS_SECRET);
-    let folder = (space.and_then(|space| space.make_local("unsent").ok()))
+    let make = |space: Space| match problem.code == HOLDS_SECRET {
+        true => room.and_then(|_| space.make_in_state(UNSENT).ok()),
+        false => space.make_local(UNSENT).ok(),
+    };
+    let space = room.map_or_else(|| context.space(), |room| context.space_of(room.as_str()));
+    let folder = (space.ok().and_then(make))
         .map(|all| room.map_or(all.clone(), |room| all.join(room.key())))
-        .or_else(|| Some(folders::state()?.join("unsent")))?;
+        .or_else(|| Some(folders::state()?.join(UNSENT)))?;
     // Named by its content, so that a retry adds no file and a second text replaces none.
     let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(content) as u32;
     let path = folder.join(format!("{name}-{digest:08x}.{ending}"));

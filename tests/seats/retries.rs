@@ -25,6 +25,9 @@ fn a_retry_sees_the_room_as_it_was_and_later_briefings_hold_only_what_is_new() {
     assert_eq!(holds(2), [false, true, false, false, false]);
     assert_eq!(holds(3), [false, true, false, true, true]);
     assert_eq!(room.entry(3)["body"], "Answer 0.");
+    for command in ["read", "export"] {
+        assert!(room.run(&[command, "r"]).ok().replace('\\', "").contains("replaced by #8"));
+    }
     room.assert_sound();
 }
 
@@ -44,6 +47,30 @@ fn with_nobody_attending_the_command_runs_an_agent_that_has_no_seat() {
     assert_eq!(room.json(&["say", "r", "Best.", "--as", "a"])["replaces"], 5);
     let unknown = room.run(&["retry", "r", "7", "--with", "othr", "--as", "chair"]);
     assert!(unknown.stderr.contains("`other`") && room.status()["head"] == 7, "{}", unknown.stderr);
+    room.assert_sound();
+}
+
+#[test]
+fn a_model_or_an_own_agent_stands_in_and_takes_no_seat_from_its_namesake() {
+    let (room, server) = (Room::new("a"), Server::start(|_| text("From the model.")));
+    room.add_script("a", "echo From the script.");
+    room.json(&["agent", "add", "mine", "--user", "--", "echo", "From my own."]);
+    room.chair(&["say", "Go."]);
+    room.json(&["say", "r", "Poor.", "--as", "a"]);
+    let retry = |with: &[&str]| {
+        let answer = room.chair(&[&["retry", "3", "--with"], with].concat());
+        ["author", "body"].map(|field| answer[field].as_str().unwrap().to_owned())
+    };
+    assert_eq!(retry(&["openai/a", "--base-url", &server.url]), ["a-2", "From the model."]);
+    assert_eq!(retry(&["mine"]), ["mine", "From my own."]);
+    assert_eq!(retry(&["a-2"]), ["a-2", "From the model."]);
+    assert_eq!(retry(&["a"]), ["a", "From the script."]);
+
+    // One that can't run is refused before anything is written.
+    let head = room.status()["head"].take();
+    let model = ["openai/b", "--base-url", &server.url, "--key-env", "UNSET_KEY"];
+    let ran = room.run(&[&["retry", "r", "3", "--as", "chair", "--with"], &model[..]].concat());
+    assert!(ran.stderr.contains("UNSET_KEY") && room.status()["head"] == head, "{}", ran.stderr);
     room.assert_sound();
 }
 

@@ -72,6 +72,53 @@ fn a_deleted_room_is_in_no_session_needs_coding_agents() {
 }
 
 #[test]
+fn a_key_is_redacted_and_its_refused_and_attached_copies_go_with_the_room() {
+    let room = Room::new("a");
+    let key = format!("sk-ant-api03-{}", "Zk3Jq8vN2mXw7Lp4Rt9Yb6Hc1Df5Gs0A".repeat(3));
+    let refused = room.run_with_input(&["say", "r", "--as", "chair"], key.as_bytes());
+    assert!(refused.stderr.contains("is kept in"), "{}", refused.stderr);
+    let say = ["say", "r", "See.", "--attach", "-", "--allow-secret", "--as", "chair"];
+    room.run_with_input(&say, key.as_bytes()).ok();
+    room.json(&["fork", "r", "clean", "--redact", &key]);
+    room.json(&["room", "rename", "r", "s"]);
+    room.json(&["room", "delete", "s", "--yes"]);
+    assert_eq!(holding(&room, &key), [] as [PathBuf; 0]);
+    assert_eq!(room.run(&["attachment", "clean", "2"]).ok().trim(), "[redacted]");
+}
+
+#[test]
+fn patches_and_what_a_revert_replaced_are_deleted_and_pruned() {
+    for tidy in [&["room", "delete", "r", "--yes"][..], &["prune", "--all", "--yes"]] {
+        let room = Room::new("a");
+        // In capitals, the text is in the patch alone.
+        let script = format!("echo {SECRET} | tr a-z A-Z > made.txt; echo Done.");
+        room.add("a", &["--tools", "write", "--", "sh", "-c", &script]);
+        let attempt = room.json(&["attempt", "Go.", "--room", "r", "--as", "chair"]);
+        let adopted = room.chair(&["adopt", &attempt["best"].to_string(), "--yes"]);
+        assert!(room.path().join("made.txt").exists(), "{adopted}");
+        room.chair(&["revert", &room.status()["head"].to_string(), "--yes"]);
+        assert!(!holding(&room, &SECRET.to_uppercase()).is_empty());
+        room.json(tidy);
+        assert_eq!(holding(&room, &SECRET.to_uppercase()), [] as [PathBuf; 0], "{tidy:?}");
+    }
+}
+
+#[test]
+fn the_room_of_a_question_is_retried_renamed_pruned_and_deleted() {
+    let room = Room::new("a");
+    room.add_script("a", "echo ANSWER: 7");
+    let asked = room.json(&["ask", SECRET, "--with", "a", "--as", "chair"]);
+    let name = asked["room"].as_str().unwrap();
+    assert_eq!(room.json(&["retry", name, "3", "--as", "chair"])["replaces"], 3);
+    room.json(&["room", "rename", name, "renamed"]);
+    assert!(room.json(&["prune", "--all", "--yes"])["freed"]["runs"].as_u64() > Some(0));
+    assert_eq!(room.json(&["ask", "--continue", "Why?"])["room"], "renamed");
+    room.json(&["room", "delete", "renamed", "--yes"]);
+    assert_eq!([SECRET, "renamed"].map(|word| holding(&room, word)), [[], []] as [[PathBuf; 0]; 2]);
+    assert_eq!(room.error(&["ask", "--continue", "Why?"], 2)["code"], "no_room");
+}
+
+#[test]
 fn a_run_and_its_diff_stay_as_long_as_any_fork_names_them() {
     for (first, second) in [("r", "fork"), ("fork", "r")] {
         let room = after_a_leak();

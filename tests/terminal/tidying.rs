@@ -35,6 +35,11 @@ fn the_list_renames_archives_and_deletes_and_the_last_deletion_ends_at_the_welco
     chair.wait_for("▸ v2");
     assert_eq!(draft(&chair), "A draft");
 
+    chair.press("shift+tab a esc");
+    assert!(chair.wait_for("archived ").contains("▸ v2"));
+    chair.press("shift+tab a esc");
+    chair.wait_gone("archived");
+
     chair.press("shift+tab k a");
     chair.wait_for("archived");
     assert_eq!(rooms(&project), ["v2"]);

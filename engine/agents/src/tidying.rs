@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use substrate_bus::{Record, Status, Summary};
 use substrate_durable::{children, remove_tree};
 use substrate_kernel::Problem;
-use substrate_turns::{Name, Space, Ties};
+use substrate_turns::{Name, Seat, Space, Ties};
 use substrate_workspace::Checkout;
 
 use crate::Lineup;
@@ -15,7 +15,7 @@ use crate::changes::{CHECKOUTS, SNAPSHOTS, first_run, history};
 use crate::driver::{claim, withheld};
 use crate::session::Key;
 
-/// Removes a room's runs, the snapshots of its turns, and its seats' sessions and checkouts. It
+/// Removes a room's runs, the snapshots and patches of its turns, and its seats' sessions and checkouts. It
 /// reads the room, so it comes before the room's own deletion.
 pub fn forget_room(space: &Space, room: &Name) -> Result<(), Problem> {
     let ties = space.ties(room)?;
@@ -57,8 +57,18 @@ pub fn prune_runs(space: &Space, before: SystemTime) -> Result<(), Problem> {
     old.map(|run| run.folder().to_owned()).try_for_each(remove)
 }
 
+/// Patches stay while an attempt is under way, since its checks and its judge need them.
 pub fn prune_snapshots(space: &Space, before: SystemTime) -> Result<(), Problem> {
-    Ok(history(space)?.forget_older(before)?)
+    let history = history(space)?;
+    history.forget_older(before)?;
+    let is_attempting = |room: &Name| {
+        let status = space.seat(room, None).and_then(|seat| seat.status());
+        status.is_ok_and(|status| status.attempt.is_some())
+    };
+    if !space.room_names()?.iter().any(is_attempting) {
+        history.forget_older_patches(before)?;
+    }
+    Ok(())
 }
 
 /// A checkout is only a copy, so its age does not matter.

@@ -130,7 +130,8 @@ impl RoomScreen {
     ) {
         let (theme, session, status) = (&cx.theme, &self.session, &self.session.status);
         let focused = self.focus == Focus::Composer && !cx.is_covered();
-        let is_awaited = status.your_turn || session.open_request().is_some();
+        let is_asked = status.your_turn || session.open_request().is_some();
+        let is_awaited = is_asked && session.trouble.is_none();
         let role = match status.status {
             Phase::Ended => Role::FloorEnded,
             _ if session.trouble.is_some() => Role::Error,

@@ -41,7 +41,7 @@ pub(super) struct Rooms {
     found: Arc<Mutex<Option<Vec<Listed>>>>,
     /// Known before the first frame, so that the layout does not jump.
     count: usize,
-    /// The archived ones come last.
+    /// Those that are put away come last.
     listed: Vec<Listed>,
     lister: Option<Thread>,
     /// Each room's last entry when it was first listed or last shown.
@@ -74,9 +74,12 @@ fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
         });
         Listed { name, changed, is_archived, state }
     };
-    let mut all: Vec<_> = space.room_names().unwrap_or_default().into_iter().map(look).collect();
-    all.sort_by_key(|listed| listed.is_archived);
-    all
+    space.room_names().unwrap_or_default().into_iter().map(look).collect()
+}
+
+/// The room on the screen stays in the list, archived or not.
+fn is_put_away(listed: &Listed, session: &Session) -> bool {
+    listed.is_archived && listed.name != session.status.room
 }
 
 impl Rooms {
@@ -107,7 +110,8 @@ impl Rooms {
     }
 
     pub fn catch_up(&mut self, session: &Session) {
-        if let Some(listed) = self.found.lock().take() {
+        if let Some(mut listed) = self.found.lock().take() {
+            listed.sort_by_key(|listed| is_put_away(listed, session));
             for room in &listed {
                 self.seen
                     .entry(room.name.clone())
@@ -183,7 +187,7 @@ impl Rooms {
         theme: &Theme,
     ) {
         // The archived ones show only while the list has the keys.
-        let count = self.listed.partition_point(|listed| focused || !listed.is_archived);
+        let count = self.listed.partition_point(|listed| focused || !is_put_away(listed, session));
         let height = usize::from(area.height.saturating_sub(2));
         let title = if count > height { format!("Rooms · {count}") } else { "Rooms".into() };
         let mut block = pane::block(&title, focused, theme);
@@ -208,7 +212,7 @@ impl Rooms {
         {
             let is_current = current == Some(index);
             // The rest of the screen tells the state of the current room, and sooner.
-            let (role, mark) = if is_current {
+            let (role, mark) = if is_current && !listed.is_archived {
                 (Role::Text, String::new())
             } else {
                 self.mark(listed, &session.me)

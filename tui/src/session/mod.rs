@@ -167,6 +167,10 @@ impl Session {
                 "Resume and send?",
                 "The room is paused. Whoever has the floor gets it back after you.",
             ),
+            _ if self.status.extra => (
+                "Take the floor and send?",
+                "Whoever you have asked is interrupted, and does not answer.",
+            ),
             _ => (
                 "Take the floor and send?",
                 "Whoever has the floor is interrupted, and gets it back after you.",

@@ -2,7 +2,7 @@
 
 use substrate_kernel::Problem;
 use substrate_text::did_you_mean;
-use substrate_turns::{Name, Space, parse_name};
+use substrate_turns::{Name, Space, Status, parse_name};
 
 use super::lineup::{Away, Lineup, Source};
 use super::{Agent, Definition, Meant};
@@ -44,7 +44,7 @@ impl Lineup {
         for typed in typed {
             let (stem, source) = lineup.resolve(space, typed, how)?;
             for _ in 0..how.samples.max(1) {
-                lineup.seat(&stem, source.clone(), how.samples > 1)?;
+                lineup.seat(&stem, source.clone(), how.samples > 1, &[])?;
             }
         }
         Ok(lineup)
@@ -73,8 +73,55 @@ impl Lineup {
         let (stem, source) = self.resolve(space, typed.trim(), how)?;
         match self.seats.iter().find(|(_, known)| known.is_same(&source)) {
             Some((seat, _)) => Ok(seat.clone()),
-            None => self.seat(&stem, source, false),
+            None => self.seat(&stem, source, false, &[]),
         }
+    }
+
+    /// Who `typed` means in a retry: one of the room's participants, or else an agent that can run
+    /// now, which the room's lineup then has. Also gives what the person should know.
+    pub fn stand_in(
+        space: &Space,
+        room: &Status,
+        typed: &str,
+        how: &Choosing,
+    ) -> Result<(Name, Vec<String>), Problem> {
+        if let Some(seat) = typed.parse().ok().and_then(|name: Name| room.participant(&name)) {
+            return Ok((seat.clone(), Vec::new()));
+        }
+        let mut lineup = Self::of_room(space, &room.room)?;
+        let seat = match typed.parse().ok().filter(|name| lineup.has(name)) {
+            Some(seat) => seat,
+            None => lineup.add_beside(space, room, typed.trim(), how)?,
+        };
+        lineup.agent(space, &seat)?.check_presence()?;
+        lineup.save(space, &room.room)?;
+        Ok((seat, lineup.notes))
+    }
+
+    /// A model takes no name that a participant or an agent has, or it would get their turns too.
+    fn add_beside(
+        &mut self,
+        space: &Space,
+        room: &Status,
+        typed: &str,
+        how: &Choosing,
+    ) -> Result<Name, Problem> {
+        let (stem, source) = self.resolve(space, typed, how)?;
+        let has_server = |known: &Source| match known {
+            Source::Typed(it) if how.base_url.is_some() || how.key_env.is_some() => {
+                (&it.base_url, &it.key_env) == (&how.base_url, &how.key_env)
+            }
+            _ => true,
+        };
+        let is_meant = |known: &Source| known.is_same(&source) && has_server(known);
+        if let Some((seat, _)) = self.seats.iter().find(|(_, known)| is_meant(known)) {
+            return Ok(seat.clone());
+        }
+        let mut taken: Vec<_> = room.participants().cloned().collect();
+        if matches!(source, Source::Typed(_)) {
+            taken.extend(Meant::names(&self.defining_space(space)?)?);
+        }
+        self.seat(&stem, source, false, &taken)
     }
 
     /// The agent behind one of its seats, under that seat's name. It may run.
@@ -141,12 +188,19 @@ impl Lineup {
         }
     }
 
-    fn seat(&mut self, stem: &str, source: Source, is_numbered: bool) -> Result<Name, Problem> {
+    fn seat(
+        &mut self,
+        stem: &str,
+        source: Source,
+        is_numbered: bool,
+        taken: &[Name],
+    ) -> Result<Name, Problem> {
         let short: String = stem.chars().take(LONGEST_STEM).collect();
         let numbered =
             (if is_numbered { 1 } else { 2 }..).map(|number| format!("{short}-{number}"));
         let mut names = (!is_numbered).then(|| stem.to_owned()).into_iter().chain(numbered);
-        let is_free = |name: &Result<Name, _>| !name.as_ref().is_ok_and(|it| self.has(it));
+        let is_taken = |name: &Name| self.has(name) || taken.contains(name);
+        let is_free = |name: &Result<Name, _>| !name.as_ref().is_ok_and(is_taken);
         let seat = names.by_ref().map(|name| parse_name(&name)).find(is_free);
         let seat = seat.expect("the numbers never end")?;
         self.seats.push((seat.clone(), source));

@@ -90,7 +90,7 @@ fn article(
         _ => "act".into(),
     };
     let who = text(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
-    let labels: String = labels(entry)
+    let labels: String = labels(status, entry)
         .iter()
         .map(|label| format!(" <span class=\"tag\">{}</span>", text(label)))
         .collect();

@@ -44,14 +44,14 @@ impl Document for Markdown {
 
     fn entry(
         &self,
-        _: &Status,
+        status: &Status,
         entry: &Entry,
         attached: &[Attached],
         run: Option<RunAccount>,
     ) -> String {
         let who = literal(&entry.headline().unwrap_or_else(|| entry.author.to_string()));
         let details =
-            [when(entry)].into_iter().chain(labels(entry)).collect::<Vec<_>>().join(" · ");
+            [when(entry)].into_iter().chain(labels(status, entry)).collect::<Vec<_>>().join(" · ");
         let mut text = format!(
             "### #{} {who}\n\n*{}*\n\n{}",
             entry.seq,

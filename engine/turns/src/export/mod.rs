@@ -130,8 +130,14 @@ fn when(entry: &Entry) -> String {
 }
 
 /// What stands beside an author's name.
-fn labels(entry: &Entry) -> Vec<String> {
-    entry.tags().into_iter().chain(entry.work.usage.as_ref().map(Usage::tokens_and_cost)).collect()
+fn labels(status: &Status, entry: &Entry) -> Vec<String> {
+    let replaced = status.replacement_of(entry.seq).map(|seq| format!("replaced by #{seq}"));
+    entry
+        .tags()
+        .into_iter()
+        .chain(replaced)
+        .chain(entry.work.usage.as_ref().map(Usage::tokens_and_cost))
+        .collect()
 }
 
 fn closing_words(status: &Status, last_hash: Option<&str>) -> String {

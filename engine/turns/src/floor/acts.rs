@@ -132,13 +132,13 @@ impl Meeting {
             require(*author == self.moderator, || Refusal::NotModerator)?;
             require(rounds > 0, || Refusal::NoRounds)?;
         }
-        if handover.next.as_ref() == Some(&self.moderator) && *author != self.moderator {
-            require(self.blind_since.is_none(), || Refusal::BlindRound)?;
-        } else if let Some(check) = &mut handover.until {
+        if let Some(check) = &mut handover.until {
             require(*author == self.moderator, || Refusal::NotModerator)?;
             self.spell_seat(check)?;
         }
-        if let Some(next) = &handover.next {
+        if handover.next.as_ref() == Some(&self.moderator) && *author != self.moderator {
+            require(self.blind_since.is_none(), || Refusal::BlindRound)?;
+        } else if let Some(next) = &handover.next {
             require(self.order == Order::Nominated, || Refusal::NoNominating)?;
             require(self.nominees().contains(next), || Refusal::NotANominee(next.clone()))?;
         }

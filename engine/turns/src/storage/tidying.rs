@@ -15,6 +15,8 @@ use crate::{Space, file_problem, parse_name};
 
 /// The kinds of local files that have a folder for each room.
 const LOCAL: [&str; 3] = ["drafts", "presence", "unsent"];
+/// The same, in the user's state folder.
+const IN_STATE: [&str; 2] = ["drivers", "unsent"];
 
 /// What ties a room to things that are kept elsewhere.
 #[derive(Default)]
@@ -106,7 +108,8 @@ impl Space {
     }
 
     fn folders_of(&self, room: &Name) -> Vec<PathBuf> {
-        let folders = LOCAL.iter().map(|kind| self.local(kind)).chain(self.in_state("drivers"));
+        let in_state = IN_STATE.iter().filter_map(|kind| self.in_state(kind));
+        let folders = LOCAL.iter().map(|kind| self.local(kind)).chain(in_state);
         folders.map(|folder| folder.join(room.key())).collect()
     }
 

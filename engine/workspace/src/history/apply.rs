@@ -19,7 +19,7 @@ use super::store::Store;
 use super::turn::{Applying, Direction, Edit, Turn};
 use crate::error::{Doing, Error, Result};
 use crate::paths::Workspace;
-use crate::stamp::Stamp;
+use crate::stamp::{Hash, Stamp};
 
 /// In a history's folder, with the files as they were before each revert.
 pub const REPLACED: &str = "replaced";
@@ -90,7 +90,7 @@ impl History {
         }
         // This also reads and checks every stored version, before anything changes.
         let files = diff::describe(&store, &plan.edits)?.files;
-        let kept = self.keep_copies(&store, &plan)?;
+        let kept = self.keep_copies(name, &store, &plan)?;
         let path = Turn::path(&store.folder, name);
         let applying = turn.applying.get_or_insert(Applying {
             direction,
@@ -114,10 +114,10 @@ impl History {
     }
 
     /// Whoever saves a file while a command runs looks like the command, so nothing goes for good.
-    fn keep_copies(&self, store: &Store, plan: &Plan) -> Result<Option<PathBuf>> {
+    fn keep_copies(&self, name: &str, store: &Store, plan: &Plan) -> Result<Option<PathBuf>> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let (folder, mut kept) =
-            (self.folder.join(REPLACED).join(now.as_micros().to_string()), None);
+        let own = format!("{}-{}", now.as_micros(), tag_of_copies(name));
+        let (folder, mut kept) = (self.folder.join(REPLACED).join(own), None);
         for (path, edit) in each(plan) {
             let Some(contents) =
                 edit.before.as_ref().map(|it| store.read(it)).transpose()?.flatten()
@@ -131,6 +131,11 @@ impl History {
         }
         Ok(kept)
     }
+}
+
+/// It ends the name of each folder of copies that were kept for this turn.
+pub(super) fn tag_of_copies(name: &str) -> String {
+    Hash::of(name.as_bytes()).short()[..12].into()
 }
 
 fn is_reverted(workspace: &Workspace, store: &Store, turn: &Turn) -> Result<bool> {

@@ -23,6 +23,8 @@ use crate::index::Known;
 use crate::index::bulk::is_bytecode;
 use crate::stamp::{FILE_CLOCK_LAG, Hash};
 
+/// In a history's folder.
+pub(super) const PATCHES: &str = "patches";
 /// How much of a checkout's earlier contents may pile up.
 const SPARE_BYTES: u64 = 32 << 20;
 /// For another process that is completing the same adoption.
@@ -163,8 +165,8 @@ impl History {
         }
     }
 
-    fn patch_folder(&self, name: &str) -> PathBuf {
-        self.folder.join("patches").join(Hash::of(name.as_bytes()).short())
+    pub(super) fn patch_folder(&self, name: &str) -> PathBuf {
+        self.folder.join(PATCHES).join(Hash::of(name.as_bytes()).short())
     }
 
     fn load_patch(&self, name: &str) -> Result<(Store, Turn)> {
@@ -176,7 +178,7 @@ impl History {
 
     /// The newest stay, up to as much as is kept for turns. The very newest stays in any case.
     fn remove_old_patches(&self) {
-        let folders = self.folder.join("patches").read_dir().into_iter().flatten().flatten();
+        let folders = self.folder.join(PATCHES).read_dir().into_iter().flatten().flatten();
         let described = |folder: std::fs::DirEntry| {
             let contents = folder.path().join("contents").metadata().ok()?;
             Some((contents.modified().ok()?, contents.len(), folder.path()))

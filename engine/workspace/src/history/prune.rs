@@ -7,7 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use substrate_durable::{children, remove_tree};
 
-use super::apply::REPLACED;
+use super::apply::{REPLACED, tag_of_copies};
+use super::patch::PATCHES;
 use super::snapshot::{INDEX, Snapshot};
 use super::store::Store;
 use super::turn::{Edit, Turn, Version};
@@ -47,9 +48,11 @@ pub fn prune(snapshot: &mut Snapshot, latest: &Path, kept_bytes: u64) -> Result<
 }
 
 impl History {
-    /// Removes these turns, and the versions of files that no other turn has.
+    /// Removes these turns, with their patches, the copies that their reverts kept, and the versions
+    /// of files that no other turn has.
     pub fn forget<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        let files: HashSet<_> = names.into_iter().map(|it| Turn::path("".as_ref(), it)).collect();
+        let names: Vec<_> = names.into_iter().collect();
+        let files: HashSet<_> = names.iter().map(|it| Turn::path("".as_ref(), it)).collect();
         let is_named =
             |turn: &Path| turn.file_name().is_some_and(|it| files.contains(Path::new(it)));
         for folder in self.own_folders() {
@@ -58,13 +61,19 @@ impl History {
                 remove_turns(&folder, is_named)?;
             }
         }
-        Ok(())
+        let tags: HashSet<_> = names.iter().map(|it| tag_of_copies(it)).collect();
+        let is_tagged = |copies: &PathBuf| {
+            let tag = copies.to_string_lossy().rsplit('-').next().map(String::from);
+            tag.is_some_and(|tag| tags.contains(&tag))
+        };
+        let copies = children(&self.folder.join(REPLACED)).filter(is_tagged);
+        let patches = names.iter().map(|name| self.patch_folder(name));
+        Ok(copies.chain(patches).try_for_each(|folder| remove_tree(&folder))?)
     }
 
     /// Removes the turns, and the copies that reverts kept, that are from before this time.
     pub fn forget_older(&self, before: SystemTime) -> Result<()> {
         let _lock = self.lock("`substrate prune`", PATIENCE)?;
-        let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
         let is_old = |path: &Path| {
             let began = Turn::load(path).ok().flatten().and_then(|turn| turn.began);
             began.or_else(|| changed(path)).is_some_and(|time| time < before)
@@ -74,11 +83,21 @@ impl History {
         Ok(old.try_for_each(|copies| remove_tree(&copies))?)
     }
 
+    pub fn forget_older_patches(&self, before: SystemTime) -> Result<()> {
+        let is_old = |folder: &PathBuf| changed(folder).is_some_and(|time| time < before);
+        let mut old = children(&self.folder.join(PATCHES)).filter(is_old);
+        Ok(old.try_for_each(|folder| remove_tree(&folder))?)
+    }
+
     fn own_folders(&self) -> impl Iterator<Item = PathBuf> {
         let moved = children(&self.folder.join(MOVED_FROM_FORMAT_1));
         let all = [self.folder.clone()].into_iter().chain(self.old_folder.clone()).chain(moved);
         all.filter(|folder| folder.is_dir())
     }
+}
+
+fn changed(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|it| it.modified()).ok()
 }
 
 /// The copy of the workspace goes too, and the next turn makes it again.
