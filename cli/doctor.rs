@@ -19,7 +19,7 @@ use crate::progress::Progress;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check the terminal, the sandbox, the agents, the space and the disk, and say how to mend each
+    /// Check the terminal, sandbox, agents, space and disk
     #[command(
         after_help = "It exits with 1 when something is broken; a warning does not count.\n\nExample:\n  substrate doctor"
     )]

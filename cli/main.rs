@@ -30,7 +30,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::context::Context;
 use crate::output::Outcome;
 
-/// A meeting room in the terminal for people, AI agents and scripts, one speaker at a time.
+/// A meeting room in the terminal for people, AI agents and scripts.
 #[derive(Parser)]
 #[command(name = "substrate", version, max_term_width = 100)]
 struct Cli {

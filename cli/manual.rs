@@ -37,7 +37,7 @@ const FIRST_GROUPS: [(&str, &str); 3] = [
 
 const OPENING: &str = "\
 Ask several agents and models at once, and get one answer:
-  git diff | substrate ask \"Is this safe to ship?\" --with claude,codex,openai/MODEL";
+  git diff | substrate ask \"Safe to ship?\" --with claude,codex,openai/MODEL";
 
 const MORE: &str = "\
 More:

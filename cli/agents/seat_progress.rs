@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use substrate_agents::TurnUnderWay;
 use substrate_text::{escape_line, quantity, shortened};
 use substrate_turns::{Act, Name, conclusion_of};
@@ -74,6 +74,15 @@ impl SeatProgress {
         let colon = if words.is_empty() { "" } else { ": " };
         line.set_style(style(mark));
         line.finish_with_message(format!("{state} {}{colon}{words}", seconds(took)));
+    }
+
+    /// For work that was stopped. The terminal's `^C` has moved the cursor, so erasing would hit
+    /// the wrong rows.
+    pub fn leave_on_screen(self) {
+        if !self.lines.is_hidden() {
+            self.lines.set_draw_target(ProgressDrawTarget::hidden());
+            crate::output::note("");
+        }
     }
 
     /// A seat's line in the latest round, unless that is finished.

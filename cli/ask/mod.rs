@@ -54,6 +54,9 @@ pub struct Ask {
     /// The question [default: standard input]
     #[arg(allow_hyphen_values = true)]
     question: Option<String>,
+    /// Taken only to say what is wrong with them
+    #[arg(hide = true)]
+    stray_words: Vec<String>,
     #[command(flatten)]
     naming: Naming,
     #[command(flatten)]
@@ -83,8 +86,17 @@ impl Command {
 
 impl Ask {
     fn run(self, context: &Context) -> Outcome {
-        let Some(question) = Question::read(self.question.clone(), &self.attach)? else {
+        if !self.stray_words.is_empty() {
+            let hint = "Put the question in quotes, and commas between names: `--with A,B`.";
+            return Err(Problem::usage("usage", "There is more than one question.", hint));
+        }
+        let Some(question) = Question::read(self.question.clone(), &self.attach, self.secrets)?
+        else {
             return match self.home(context)? {
+                (_, Some(_)) if self.deep || self.naming.is_given() => {
+                    let hint = "Add one, or leave them out to finish the last question as it was.";
+                    Err(Problem::usage("usage", "Those options need a question.", hint))
+                }
                 (home, Some(room)) => finish_earlier(context, &home, &room),
                 (home, None) if self.naming.saves() => self.naming.panel(&home, None).map(drop),
                 _ => Err(no_question()),
@@ -174,6 +186,9 @@ fn moderator_of(home: &Home, room: &Name) -> Result<LocalSeat, Problem> {
 fn reopen(home: &Home, room: &Name, panel: &Panel) -> Result<LocalSeat, Problem> {
     let moderator = moderator_of(home, room)?;
     let status = moderator.status()?;
+    if status.status == Phase::Ended {
+        return Err(status.refusal(&substrate_turns::Refusal::Ended));
+    }
     panel.lineup.save(&home.space, room)?;
     let new = panel.lineup.seats().into_iter().filter(|seat| !status.seats.contains(seat));
     let mut acts: Vec<_> = new.map(|name| Act::SeatAdd { name }).collect();

@@ -10,6 +10,7 @@ use substrate_text::{escape_line, yaml};
 use substrate_turns::{Details, Name, Seat};
 
 use super::home::Home;
+use super::report;
 use crate::confirm;
 use crate::output::{self, Outcome};
 
@@ -56,6 +57,11 @@ pub struct Panel {
 impl Naming {
     pub fn saves(&self) -> bool {
         self.save
+    }
+
+    pub fn is_given(&self) -> bool {
+        let texts = [&self.judge, &self.timeout, &self.base_url, &self.key_env];
+        !self.with.is_empty() || self.samples.is_some() || texts.iter().any(|it| it.is_some())
     }
 
     /// `room` is the one that is followed up in.
@@ -198,7 +204,7 @@ impl Panel {
             |agent: &Agent| agent.check_presence().err().map(|it| (agent.name.clone(), it));
         let absent: Option<Vec<_>> = agents[..self.asked.len()].iter().map(absent).collect();
         let Some(absent) = absent else { return Ok(agents) };
-        let causes = absent.iter().map(|(seat, problem)| format!(" {seat}: {problem}"));
+        let causes = absent.iter().map(|(seat, problem)| report::cause(seat, &problem.message));
         let message = format!("No seat can answer.{}", causes.collect::<String>());
         Err(Problem::failed("no_answer", message, absent[0].1.hint.clone()))
     }

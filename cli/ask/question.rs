@@ -6,7 +6,7 @@ use substrate_kernel::Problem;
 use substrate_turns::Upload;
 
 use crate::context::Context;
-use crate::rooms::attach::{self, Attach};
+use crate::rooms::attach::{self, AllowSecret, Attach};
 use crate::rooms::{input, unsent};
 
 pub struct Question {
@@ -19,7 +19,11 @@ pub struct Question {
 
 impl Question {
     /// A pipe holds the question if `typed` does not, and otherwise an attachment.
-    pub fn read(typed: Option<String>, attach: &Attach) -> Result<Option<Self>, Problem> {
+    pub fn read(
+        typed: Option<String>,
+        attach: &Attach,
+        secrets: AllowSecret,
+    ) -> Result<Option<Self>, Problem> {
         let is_text_piped = match typed.as_deref() {
             Some("-") if attach.takes_stdin() => return Err(attach::stdin_twice()),
             None if attach.takes_stdin() => return Err(no_question()),
@@ -29,7 +33,7 @@ impl Question {
         let is_meant = typed.is_some() || !attach.is_empty();
         let mut attachments = attach.read()?;
         let text = match typed {
-            _ if is_text_piped => input::stdin()?,
+            _ if is_text_piped => secrets.check_file("-".as_ref()).and_then(|()| input::stdin())?,
             typed => input::argument(typed.unwrap_or_default())?,
         };
         if text.trim().is_empty() {

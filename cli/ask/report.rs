@@ -6,7 +6,7 @@ use substrate_kernel::{Problem, Usage};
 use substrate_text::escape_line;
 use substrate_themes::Role;
 use substrate_turns::{
-    CouncilResult, DecidedBy, Entry, LocalSeat, Position, Query, Status, transcript,
+    CouncilResult, DecidedBy, Entry, LocalSeat, Name, Position, Query, Status, transcript,
 };
 
 use super::home::Home;
@@ -35,6 +35,11 @@ pub fn recipients(home: &Home, panel: &Panel, agents: &[Agent], what: &[String])
         lines.push(format!("  {:width$}  {}", agent.name.as_str(), about.join("; ")));
     }
     lines.iter().for_each(|line| output::note(escape_line(line)));
+}
+
+/// A seat's own line in an error.
+pub fn cause(seat: &Name, reason: &str) -> String {
+    format!("\n  {seat}: {}", escape_line(reason))
 }
 
 /// A council's result, with the entries that it names.
@@ -164,20 +169,20 @@ impl Report<'_> {
             0 => "no tokens or cost reported".into(),
             _ => usage.tokens_and_cost(),
         };
-        printer
-            .line(Role::EntryDetail, &format!("{calls}, {cost}. Open it: substrate tui {room}"))?;
+        printer.line(Role::EntryDetail, &format!("{calls}, {cost}."))?;
+        printer.line(Role::EntryDetail, &format!("Open it: substrate tui {room}"))?;
         printer.flush()
     }
 
     fn failure(&self) -> Option<Problem> {
         let result = Some(self.result).filter(|result| result.answer.is_none())?;
-        let causes = result.failed.iter().map(|it| format!(" {}: {}", it.seat, self.reason(it)));
+        let causes = result.failed.iter().map(|it| cause(&it.seat, &self.reason(it)));
         let message = format!("{result}{}", causes.collect::<String>());
         Some(match result.dissent.is_empty() {
             true => {
                 Problem::failed("no_answer", message, "Mend that, or name others with `--with`.")
             }
-            false => Problem::failed("no_judge", message, "Name another with `--judge`."),
+            false => Problem::failed("no_judge", message, "Ask again, with another `--judge`."),
         })
     }
 }

@@ -49,11 +49,12 @@ pub fn until_result(
             _ => {}
         }
     };
-    drop((progress, drivers));
     let status = match ended {
         Ok(status) => return Ok(status),
         Err(status) => status,
     };
+    progress.leave_on_screen();
+    drop(drivers);
     let hint = "`substrate ask --continue` goes on, and keeps the answers that are finished.";
     let Some(signal) = Some(signal.load(Ordering::SeqCst) as i32).filter(|it| *it != 0) else {
         let message =

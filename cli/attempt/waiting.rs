@@ -62,7 +62,8 @@ pub fn until_ranked(context: &Context, venue: &Venue, opened: u64) -> Result<Vec
             obstacles.push((seat, problem));
         }
     };
-    drop((progress, drivers));
+    progress.leave_on_screen();
+    drop(drivers);
     let problem = unfinished(venue, &stopped, &entries);
     let Some(signal) = Some(signal.load(Ordering::SeqCst) as i32).filter(|it| *it != 0) else {
         return Err(problem);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::FileType;
 use substrate_kernel::Problem;
+use substrate_text::secret_files::holds_secrets;
 use substrate_turns::{HOLDS_SECRET, MediaType, OnSecret, Upload};
 
 use crate::{confirm, output};
@@ -54,10 +55,18 @@ pub fn stdin_twice() -> Problem {
     Problem::usage("usage", "Standard input can be read only once.", hint)
 }
 
+/// The file behind `< FILE`, where the system tells.
+pub(super) fn redirected_file() -> Option<PathBuf> {
+    Path::new("/dev/stdin").canonicalize().ok().filter(|path| path.is_file())
+}
+
 /// It is named `stdin`, with the ending of its kind. Its code is `empty_attachment` if nothing came.
 pub fn from_stdin() -> Result<Upload, Problem> {
     if io::stdin().is_terminal() {
         output::note("Type the attachment, then Ctrl+D on a line of its own.");
+    }
+    if let Some(file) = redirected_file().filter(|file| holds_secrets(file)) {
+        return Upload::open(&file);
     }
     let upload = Upload::read("Standard input", io::stdin())?;
     let ending = match upload.about().media_type {
@@ -114,6 +123,12 @@ pub struct AllowSecret {
 }
 
 impl AllowSecret {
+    /// For a text that is read from `path`, which is `-` for standard input.
+    pub fn check_file(self, path: &Path) -> Result<(), Problem> {
+        let file = if is_stdin(path) { redirected_file() } else { Some(path.into()) };
+        file.map_or(Ok(()), |file| self.send(|on_secret| on_secret.check_file(&file)))
+    }
+
     /// If `send` is refused for a secret, a person at the terminal may confirm it.
     pub fn send<T>(
         self,

@@ -122,6 +122,7 @@ impl New {
             return Err(stdin_twice());
         }
         let setup = self.setup(context)?;
+        self.brief.iter().try_for_each(|brief| self.secrets.check_file(brief))?;
         let opened = self.secrets.send(|on_secret| {
             let mut setup = Setup { on_secret, ..setup.clone() };
             setup.check_secrets(&context.folder())?;

@@ -16,7 +16,7 @@ use substrate_turns::{
 use super::input;
 use super::printer::Printer;
 use super::show;
-use crate::context::Context;
+use crate::context::{Context, asks};
 use crate::output::{self, Outcome};
 use crate::values;
 
@@ -32,6 +32,9 @@ pub enum Command {
         /// Only the archived ones
         #[arg(long, conflicts_with = "all")]
         archived: bool,
+        /// The rooms of `ask` instead, from all of your projects
+        #[arg(long)]
+        asked: bool,
     },
     /// Show who has the floor, and who is there
     #[command(after_help = "Example:\n  substrate status api --json | jq -r .floor")]
@@ -84,7 +87,9 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Rooms { all, archived } => rooms(context, |it| all || it == archived),
+            Self::Rooms { all, archived, asked } => {
+                rooms(context, asked, |it| all || it == archived)
+            }
             Self::Status { room } => status(context, &*context.seat(&room)?),
             Self::Read { room, after, last, all, follow } => {
                 let withheld =
@@ -113,8 +118,18 @@ impl Command {
 }
 
 /// `is_wanted` is told whether a room is archived.
-fn rooms(context: &Context, is_wanted: impl Fn(bool) -> bool) -> Outcome {
-    let space = context.space()?;
+fn rooms(context: &Context, asked: bool, is_wanted: impl Fn(bool) -> bool) -> Outcome {
+    let space = match (asked, asks()) {
+        (true, Some(asks)) => asks,
+        (true, None) if context.json => return Ok(()),
+        (true, None) => return output::line("You have asked nothing yet. Try `substrate ask`."),
+        (false, asks) => context.space().map_err(|mut problem| {
+            if problem.code == "no_space" && asks.is_some() {
+                problem.hint += " `substrate rooms --asked` lists the rooms of `ask`.".to_owned();
+            }
+            problem
+        })?,
+    };
     let (names, reader) = (space.room_names()?, context.name()?);
     if names.is_empty() && !context.json {
         return output::line(

@@ -116,6 +116,9 @@ fn say(
     let has_no_text = text.is_none() && file.is_none();
     let is_piped = asks_for_stdin
         || has_no_text && !attach.takes_stdin() && (attach.is_empty() || !confirm::can_ask());
+    if let Some(source) = file.as_deref().or(is_piped.then_some("-".as_ref())) {
+        place.secrets.check_file(source)?;
+    }
     let given = match (text, file) {
         (Some(text), _) if !is_piped => input::argument(text)?,
         (_, Some(file)) if !is_piped => input::file(&file)?,

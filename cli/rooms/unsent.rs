@@ -36,6 +36,8 @@ pub fn keep_upload(
     upload: Option<&Upload>,
     mut problem: Problem,
 ) -> Problem {
+    // A file can be read again.
+    let upload = upload.filter(|_| super::attach::redirected_file().is_none());
     let saved = upload.and_then(|upload| {
         save(
             context,

@@ -11,6 +11,7 @@ use substrate_agents::models::Endpoint;
 use substrate_bus::{Error, Header, Record, Registry, Spec, Store, Topology};
 use substrate_kernel::Problem;
 use substrate_text::did_you_mean;
+use substrate_turns::{Query, Seat};
 
 use crate::context::Context;
 use crate::output::note;
@@ -152,10 +153,27 @@ pub fn find(context: &Context, typed: &str) -> Result<Record, Problem> {
         (Err(Error::NoSuchRun { .. }), Some(bundled)) => Ok(bundled.record()),
         (Err(error @ Error::NoSuchRun { .. }), None) => {
             let asks = crate::context::asks().inspect(substrate_agents::release_runs);
-            Ok(asks.and_then(|asks| Store::new(asks.path()).find(typed).ok()).ok_or(error)?)
+            let asked = asks.and_then(|asks| Store::new(asks.path()).find(typed).ok());
+            asked.ok_or_else(|| with_runs_of_room(context, typed, error.into()))
         }
         (found, _) => Ok(found?),
     }
+}
+
+/// If a room was named in place of a run, the hint lists its latest runs.
+fn with_runs_of_room(context: &Context, typed: &str, mut problem: Problem) -> Problem {
+    let latest = Query { last: Some(10), ..Query::default() };
+    let seat = context.space_of(typed).and_then(|space| space.seat(typed, None));
+    let entries = seat.and_then(|seat| seat.read(&latest)).map(|page| page.entries);
+    let runs = entries.into_iter().flatten().filter_map(|entry| {
+        let run = substrate_text::escape_line(entry.work.run.as_ref()?);
+        Some(format!("{run} ({}, #{})", entry.author, entry.seq))
+    });
+    let runs = runs.collect::<Vec<_>>().join(", ");
+    if !runs.is_empty() {
+        problem.hint = format!("That is a room. Name one of its runs: {runs}.").into();
+    }
+    problem
 }
 
 /// A bundled topology, a file, or else one that the space keeps. The space comes last, so that a

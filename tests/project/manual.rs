@@ -171,5 +171,6 @@ fn the_help_opens_with_ask_and_keeps_most_commands_one_step_away() {
     assert!(short.lines().nth(1).unwrap().contains("substrate ask"), "{short}");
     assert!(short.contains("  doctor") && !short.contains("  verify"), "{short}");
     assert!(short.contains("substrate help --all"), "{short}");
+    assert!(short.lines().all(|line| line.chars().count() <= 80), "{short}");
     assert!(project.run(&["help", "--all"]).ok().contains("  verify"));
 }

@@ -70,3 +70,30 @@ fn refused_text_from_a_pipe_is_kept_outside_the_project() {
     assert!(kept.starts_with(project.home().to_str().unwrap()), "{kept}");
     assert_eq!(std::fs::read_to_string(kept).unwrap(), said);
 }
+
+#[test]
+fn a_secret_file_is_refused_as_a_text_through_a_redirection_and_in_a_diff() {
+    let project = api(&[]);
+    project.write(".env", "password=plain\n");
+    project.write("gone.diff", "--- a/app/.env\n+++ /dev/null\n@@ -1 +0,0 @@\n-password=plain\n");
+    project.json(&["agent", "add", "echo", "--", "cat"]);
+    for (line, finding) in [
+        ("say api --file .env", ".env is a secret file."),
+        ("say api < .env", ".env is a secret file."),
+        ("say api Look --attach - < .env", ".env is a secret file."),
+        ("new r --topic T --seats a --brief .env", ".env is a secret file."),
+        ("ask --with echo < .env", ".env is a secret file."),
+        ("ask Why --with echo < .env", ".env is a secret file."),
+        ("ask Why --with echo < gone.diff", "stdin.diff shows the secret file app/.env."),
+    ] {
+        let ran = project.shell(&format!("substrate --as chair --json {line}")).output().unwrap();
+        let told = String::from_utf8_lossy(&ran.stderr);
+        assert!(told.contains("holds_secret") && told.contains(finding), "{line}: {told}");
+    }
+    assert_eq!(status(&project)["head"], 1);
+    let allowed =
+        project.json(&["say", "api", "--file", ".env", "--allow-secret", "--as", "chair"]);
+    assert_has(&allowed["body"], "password=plain");
+    project.write("sample.diff", "--- /dev/null\n+++ b/.env.example\n@@ -0,0 +1 @@\n+password=\n");
+    project.json(&["say", "api", "--attach", "sample.diff", "--as", "a"]);
+}

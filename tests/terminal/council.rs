@@ -15,6 +15,9 @@ fn a_council_takes_the_attachments_and_its_answers_stand_side_by_side() {
     add_script(&project, "builder", "grep Pelican; echo ANSWER: drop it");
     add_script(&project, "critic", "echo Two clients.; echo ANSWER: keep it");
     let mut chair = join(&project, "chair", MEDIUM);
+    chair.submit("/council --judge zed Can we?");
+    chair.wait_for("/seat add zed");
+    chair.send("\x15");
     chair.submit("/attach logs.txt");
     chair.submit("/council Can we?");
     chair.wait_for("the judge chose");
@@ -73,4 +76,16 @@ fn a_model_is_defined_in_a_form() {
     assert!(project.read(".substrate/agents.yaml").contains("model: openai/mock"));
     chair.submit("/agent openai/other --name mock");
     chair.wait_for("There is another agent called `mock`.");
+}
+
+#[test]
+fn ctrl_c_leaves_each_seats_progress_whole() {
+    let (project, server) = (project!(), Server::start(|_| Reply::Stall("Let me")));
+    let ask = ["ask", "Why?", "--with", "openai/alpha,openai/beta", "--base-url", &server.url];
+    let mut terminal = project.terminal(&ask, (80, 24));
+    terminal.wait_for("beta   answering");
+    terminal.send("\x03");
+    let screen = terminal.wait_for("error: Stopped");
+    assert_eq!(screen.matches("answering").count(), 2, "{screen}");
+    assert_eq!(terminal.finish(), 130);
 }

@@ -10,7 +10,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use substrate_kernel::Problem;
 use substrate_rooms::{AttachmentFile, AttachmentId, MAX_ATTACHMENT_BYTES};
-use substrate_text::{escape_line, secret_files, shortened};
+use substrate_text::{escape_line, shortened};
+
+use crate::acts::secret_check::is_secret_file;
 
 pub const MAX_ATTACHMENTS: usize = 20;
 /// For all that one entry attaches.
@@ -195,10 +197,9 @@ impl Upload {
         let file = File::open(path).map_err(|error| unreadable(&path.to_string_lossy(), &error))?;
         let is_outside = path.is_absolute() || path.starts_with("..");
         let name = path.file_name().filter(|_| is_outside).map_or(path, Path::new);
-        let name = name.strip_prefix(".").unwrap_or(name).to_string_lossy();
-        let is_secret_file = secret_files::holds_secrets(path)
-            || path.canonicalize().is_ok_and(|real| secret_files::holds_secrets(&real));
-        Ok(Self { is_secret_file, ..Self::read(&name, file)? })
+        let bare = name.strip_prefix(".").ok().filter(|bare| !bare.as_os_str().is_empty());
+        let name = bare.unwrap_or(name).to_string_lossy();
+        Ok(Self { is_secret_file: is_secret_file(path), ..Self::read(&name, file)? })
     }
 
     pub fn about(&self) -> &Attachment {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use substrate_test_support::mock_model::{Reply, text};
-use substrate_test_support::{Ran, Running, eventually};
+use substrate_test_support::{Ran, Running, assert_has, eventually};
 
 use super::{Asker, QUESTION, Step};
 
@@ -49,6 +49,9 @@ fn it_makes_nothing_here_and_its_room_is_an_ordinary_one() {
     for (run, level) in runs.iter().flat_map(|run| ["2", "3b"].map(|level| (run, level))) {
         asker.run(&["replay", run, "--level", level]).ok();
     }
+    assert_has(&asker.error(&["replay", room], 2)["hint"], runs[3]);
+    assert_eq!(asker.json(&["rooms", "--asked"])["room"], room);
+    assert_has(&asker.error(&["rooms"], 2)["hint"], "--asked");
     assert!(asker.is_folder_empty());
 
     let kept = asker.ask(&["--keep"]);
@@ -154,6 +157,9 @@ fn a_mistake_sends_nothing() {
         assert_eq!(asker.error(&asker.arguments(&more), 2)["code"], code, "{more:?}");
     }
     assert_eq!(asker.error(&["ask", " ", "--with", "claude"], 2)["code"], "empty");
+    for unquoted in [&["ask", "is", "it", "safe"][..], &["ask", "--with", "a", "b", QUESTION]] {
+        assert_has(&asker.error(unquoted, 2)["hint"], "quotes");
+    }
     let keyless = asker.error(&["ask", QUESTION, "--with", "openai/gpt-5"], 1);
     assert!(keyless["message"].as_str().unwrap().contains("OPENAI_API_KEY"), "{keyless}");
     assert!(asker.server.requests().is_empty() && asker.is_folder_empty());
@@ -229,4 +235,15 @@ fn a_redacted_copy_keeps_its_seats_and_a_deleted_room_leaves_none() {
         .arg(asker.home())
         .output();
     assert_eq!(String::from_utf8_lossy(&grep.unwrap().stdout), "");
+}
+
+#[test]
+fn a_follow_up_that_cannot_be_sent_says_so_first() {
+    let asker = Asker::concluding(AGREED);
+    let room = asker.ask(&["--as", "ada"])["room"].take();
+    assert_has(&asker.error(&["ask", "--continue", "--deep"], 2)["message"], "need a question");
+    asker.json(&["end", room.as_str().unwrap(), "--as", "ada"]);
+    let told = asker.run(&["ask", "--continue", "Why?"]).stderr;
+    assert!(told.starts_with("error:") && told.contains("has ended"), "{told}");
+    assert_eq!(asker.server.requests().len(), 3);
 }

@@ -213,7 +213,11 @@ impl Session {
     ) -> Responded {
         let (handler, command) = (action.handler(), action.id().command());
         let subject = handler.subject;
-        handler.dispatch(&mut Call { session: self, host, command, argument, view, subject })
+        let mut call = Call { session: self, host, command, argument, view, subject };
+        handler.dispatch(&mut call).map_err(|mut problem| {
+            problem.hint = super::wording::with_slashes(problem.hint, Some(&self.status.room));
+            problem
+        })
     }
 }
 

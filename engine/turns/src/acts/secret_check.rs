@@ -1,9 +1,11 @@
 //! Keeps secrets out of a room, whose files are committed and whose words go to every model.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use substrate_kernel::{Problem, Remedy, Secrets, hint};
+use substrate_text::secret_files::holds_secrets;
 
 use crate::Upload;
 
@@ -28,6 +30,14 @@ impl OnSecret {
         if is_allowed { Self::Allow } else { Self::Refuse }
     }
 
+    /// For a text that was read from `path`.
+    pub fn check_file(self, path: &Path) -> Result<(), Problem> {
+        match self != Self::Allow && is_secret_file(path) {
+            true => Err(secret_file(&path.to_string_lossy())),
+            false => Ok(()),
+        }
+    }
+
     /// `secrets` gives the values to look for besides the well-known forms, if a text may hold one.
     pub(crate) fn apply(
         self,
@@ -39,7 +49,15 @@ impl OnSecret {
             return Ok(());
         }
         if let Some(upload) = uploads.iter().find(|upload| upload.is_secret_file) {
-            return Err(refusal(format!("{} is a secret file.", upload.about().name)));
+            return Err(secret_file(&upload.about().name));
+        }
+        for upload in uploads.iter().filter(|_| self == Self::Refuse) {
+            if let Some(file) = upload.text().and_then(secret_file_in_diff) {
+                let (name, file) = (&upload.about().name, substrate_text::shortened(file, 200));
+                return Err(refusal(format!(
+                    "The attachment {name} shows the secret file {file}."
+                )));
+            }
         }
         let mut named: Vec<_> =
             texts.iter().map(|text| ("The text".into(), text.as_str())).collect();
@@ -72,6 +90,28 @@ pub(crate) fn blank(
         let content = content.unwrap_or_else(|| upload.content().into());
         Upload::new(&blanked(&upload.about().name), content).map(|new| *upload = new)
     })
+}
+
+/// By its own name, or by that of the file which it links to.
+pub(crate) fn is_secret_file(path: &Path) -> bool {
+    holds_secrets(path) || path.canonicalize().is_ok_and(|real| holds_secrets(&real))
+}
+
+/// The first one whose lines a unified diff shows.
+fn secret_file_in_diff(text: &str) -> Option<&str> {
+    let pairs = text.lines().zip(text.lines().skip(1));
+    let headers =
+        pairs.filter_map(|(old, new)| Some([new.strip_prefix("+++ ")?, old.strip_prefix("--- ")?]));
+    let mut files = headers.flatten().map(|header| {
+        // A time may follow a tab, and git quotes an unusual name.
+        let file = header.split('\t').next().unwrap_or_default().trim_matches('"');
+        file.strip_prefix("a/").or(file.strip_prefix("b/")).unwrap_or(file)
+    });
+    files.find(|file| holds_secrets(file.as_ref()))
+}
+
+fn secret_file(name: &str) -> Problem {
+    refusal(format!("{name} is a secret file."))
 }
 
 fn refusal(finding: String) -> Problem {

@@ -318,7 +318,7 @@ What you have changed since stays. It is refused if that is in the same lines.",
     },
     ActSpec {
         name: "attempt",
-        about: "Have several agents each try a task in a private checkout, and rank their patches",
+        about: "Have agents try a task in private checkouts, and rank the patches",
         parameters: &[
             required("text", Text, "The task.").positional("TASK"),
             optional("with", Texts, "The agents that compete. By default, the seats that may write."),
