@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use substrate_agents::{Adoption, Caller, Changes, NewAttempt, RoomChanges, StepReader};
 use substrate_gateway::Project;
 use substrate_kernel::{Problem, StepFeed};
-use substrate_turns::{Act, Entry, Refusal, Request, Seat, Space};
+use substrate_turns::{Act, Entry, Name, Refusal, Request, Seat, Space, Status};
 
 pub struct ServedProject;
 
@@ -14,10 +14,16 @@ impl Project for ServedProject {
     }
 
     fn steps(&self, space: &Space, run: &str, is_under_way: bool) -> Option<Box<dyn StepFeed>> {
-        // Only the moderator asks for a posted turn, and may read a blind one.
+        // A record that is there already is only wanted for the moderator, who may read a blind one.
         let record = substrate_agents::record_of(space, run, !is_under_way);
         (is_under_way || record.exists())
             .then(|| Box::new(StepReader::new(record, space.project())) as _)
+    }
+
+    fn blind_runs(&self, space: &Space, status: &Status) -> Vec<(Name, String)> {
+        let runs = substrate_agents::blind_runs(space, status).into_iter();
+        runs.filter_map(|(seat, run)| Some((seat, run.folder().file_name()?.to_str()?.into())))
+            .collect()
     }
 
     fn perform(&self, space: &Space, seat: &dyn Seat, request: Request) -> Result<Entry, Problem> {

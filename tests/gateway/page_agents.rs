@@ -44,6 +44,8 @@ fn everyone_sees_the_words_so_far_and_only_the_moderator_the_steps() {
     let (room, away) = (Room::new(), project!());
     let _server = room.serve();
     let _driver = drive(&room, || Reply::Stall("Half an **answer** so far "));
+    let onlooker = away.terminal(&["tui", &invite(&room, &["--watch"])], (80, 24));
+    assert!(!onlooker.wait_for("This link only lets you read.").contains("watching as"));
     let screens = ["chair", "critic"].map(|it| away.terminal(&["tui", &room.invite(it)], (80, 24)));
     room.speak("Mend it.");
 
@@ -134,8 +136,13 @@ fn the_moderator_watches_and_steers_an_agent_needs_browser_needs_nginx() {
     phone.type_in("draft", "Half a thought");
     phone.type_in("note", "Mind the tests.");
     phone.click("Send the note to builder");
-    phone.wait_for("chair sent a note");
+    assert_has(&phone.wait_for("Your note was sent, as #3."), "chair sent a note");
+    phone.type_in("note", "Too late");
     phone.click("Skip");
+    phone.wait_for("Your note was not sent");
+    // Once it is empty it goes, and not at the next tap, which would then miss.
+    phone.evaluate("document.activeElement.select(), document.execCommand('delete')");
+    phone.until("!document.getElementById('steering').checkVisibility()");
     phone.click("Show the diff");
     phone.wait_for("+x = <b>2");
     phone.click("Show the diff");
@@ -178,6 +185,58 @@ fn the_moderator_answers_requests_and_allows_with_control_needs_browser() {
     phone.visit(&invite(&room, &["chair", "--control"]));
     phone.click("Allow once");
     phone.wait_for("chair allowed #7, once");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_model_is_answered_and_allowed_from_the_page_but_not_by_a_stray_tap_needs_browser() {
+    let _alone = one_browser_at_a_time();
+    let room = Room::with(&["--seats", "builder"]);
+    let _server = room.serve();
+    let model = mock_model::Server::start(|request| match request.number {
+        0 => Reply::Call("Ask", json!({"question": "Which bird?"})),
+        1 => Reply::Call("Write", json!({"path": "new.txt", "content": "pelican\n"})),
+        _ => mock_model::text("Written."),
+    });
+    let agent = ["--model", "openai/mock", "--base-url", &model.url, "--tools", "read"];
+    room.json(&[&["agent", "add", "builder"], &agent[..]].concat());
+    let _driver = Running::quiet(room.command(&["attend", "api"]));
+    let mut phone = Chromium::start(&room);
+    phone.visit(&invite(&room, &["chair", "--control"]));
+    phone.wait_for("It is your turn");
+    phone.evaluate(
+        "allow = () => document.getElementById('do-allow');
+        takesTaps = () => getComputedStyle(allow()).pointerEvents != 'none';
+        new MutationObserver(() => allow() && (window.atFirst ??= takesTaps()))
+            .observe(document.body, {childList: true, subtree: true})",
+    );
+    room.speak("Go.");
+    phone.wait_for("It is refused in");
+    phone.type_in("reply", "The large one.");
+    phone.click("Reply");
+    phone.wait_for("+pelican");
+    assert_eq!(phone.evaluate("atFirst"), false);
+    phone.until("takesTaps()");
+    phone.click("Allow once");
+    phone.wait_for("Changed: new.txt");
+    assert_eq!(room.read("new.txt"), "pelican\n");
+    assert_has(&model.requests()[1].text(), "The large one.");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn only_the_moderator_sees_the_calls_of_an_attempt_and_nobody_its_words_needs_sandbox() {
+    let room = Room::new();
+    let _server = room.serve();
+    let _driver = drive(&room, || Reply::Stall("Half an answer so far "));
+    let attempt = ["attempt", "Mend it", "--with", "builder", "--room", "api", "--as", "chair"];
+    let _attempt = Running::quiet(room.command(&attempt));
+    let shown = present_with(&room.invite("chair"), "Edit pelican.py");
+    assert_has(&shown, "Send the note to all at work");
+    assert!(!shown.contains("First the fix") && !shown.contains("Half an"), "{shown}");
+    for url in [room.invite("critic"), invite(&room, &["--watch"])] {
+        assert!(!present_with(&url, "is writing").contains("pelican"));
+    }
 }
 
 #[test]

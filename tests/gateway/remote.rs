@@ -4,7 +4,7 @@ use serde_json::Value;
 use substrate_gateway::{Inviter, RemoteSeat};
 use substrate_kernel::Problem;
 use substrate_test_support::{Running, eventually, http, project, text};
-use substrate_turns::{Act, Entry, Request, Seat, Space, Work};
+use substrate_turns::{Act, Entry, Name, Request, Seat, Space, Status, Work};
 
 use crate::{Room, assert_has};
 
@@ -188,6 +188,10 @@ impl substrate_gateway::Project for NoFiles {
 
     fn steps(&self, _: &Space, _: &str, _: bool) -> Option<Box<dyn substrate_kernel::StepFeed>> {
         unreachable!("no seat is driven")
+    }
+
+    fn blind_runs(&self, _: &Space, _: &Status) -> Vec<(Name, String)> {
+        unreachable!("nothing is attempted")
     }
 
     fn perform(&self, _: &Space, _: &dyn Seat, _: Request) -> Result<Entry, Problem> {

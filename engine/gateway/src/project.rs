@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 use substrate_kernel::{Problem, StepFeed};
-use substrate_turns::{Entry, Request, Seat, Space};
+use substrate_turns::{Entry, Name, Request, Seat, Space, Status};
 
 pub trait Project: Send + Sync {
     /// What an entry's turn changed, as a unified diff.
@@ -11,6 +11,9 @@ pub trait Project: Send + Sync {
 
     /// `None` when the run's record is not here. With `is_under_way`, it may be yet to come.
     fn steps(&self, space: &Space, run: &str, is_under_way: bool) -> Option<Box<dyn StepFeed>>;
+
+    /// The runs of the blind round under way, oldest first, each with its seat.
+    fn blind_runs(&self, space: &Space, status: &Status) -> Vec<(Name, String)>;
 
     /// Carries out an act that is `Remote::ByServer`, and records it.
     fn perform(&self, space: &Space, seat: &dyn Seat, request: Request) -> Result<Entry, Problem>;

@@ -165,8 +165,11 @@ impl RoomScreen {
         let title =
             fit::cut(title, usize::from(area.width).saturating_sub(if has_frame { 4 } else { 2 }))
                 .spans;
-        let name =
-            format!("{} {}", if session.is_seated() { "as" } else { "watching as" }, session.me);
+        let name = match &session.place.space {
+            _ if session.is_seated() => format!("as {}", session.me),
+            Some(_) => format!("watching as {}", session.me),
+            None => "watching".into(),
+        };
         let has_room = fit::line_width(&title) + fit::width(&name) + 8 < area.width.into();
         let mut block = pane::block("", focused, theme)
             .title(pane::label(title))
@@ -197,6 +200,8 @@ impl RoomScreen {
         let (session, status) = (&self.session, &self.session.status);
         if status.status == Phase::Ended {
             "Type / for commands. /fork goes on in a copy.".into()
+        } else if !session.is_seated() && session.place.space.is_none() {
+            "This link only lets you read. Type / for commands.".into()
         } else if !session.is_seated() {
             "You have no seat here. /as takes part under one of the names.".into()
         } else if session.is_asked_to_allow() {

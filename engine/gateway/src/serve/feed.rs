@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use substrate_kernel::Problem;
+use substrate_kernel::{Problem, TurnSteps};
 use substrate_turns::{LocalSeat, Name, Scope, Seat, Time};
 use tokio::sync::{Notify, watch};
 
@@ -38,12 +38,20 @@ pub struct Snapshot {
     digest: u64,
     for_moderator: TurnSoFar,
     for_others: TurnSoFar,
+    /// What each seat of an attempt is doing.
+    tries: Vec<(Name, TurnSteps)>,
+    tries_digest: u64,
 }
 
 impl Snapshot {
     /// It changes whenever this reader has something new to see.
     pub fn digest(&self, is_moderator: bool) -> u64 {
-        self.digest ^ self.turn_so_far(is_moderator).digest
+        let tries = if is_moderator { self.tries_digest } else { 0 };
+        self.digest ^ self.turn_so_far(is_moderator).digest ^ tries
+    }
+
+    pub fn tries(&self, is_moderator: bool) -> &[(Name, TurnSteps)] {
+        if is_moderator { &self.tries } else { &[] }
     }
 
     pub fn turn_so_far(&self, is_moderator: bool) -> &TurnSoFar {
@@ -119,10 +127,13 @@ impl Follower {
         self.alarm = status.next_alarm();
         let (turn, steps) = (status.turn, self.run.look(&status, &presence, self.pace));
         let so_far = |steps| TurnSoFar { turn, digest: digest(&(turn, &steps)), steps };
+        let tries = self.run.look_at_attempt(&status, &presence, self.pace);
         Ok(Arc::new(Snapshot {
             digest: digest(&(&status, &presence)),
             for_others: so_far(steps.as_ref().map(only_text)),
             for_moderator: so_far(steps),
+            tries_digest: digest(&tries),
+            tries,
         }))
     }
 

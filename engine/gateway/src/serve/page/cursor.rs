@@ -1,7 +1,7 @@
 //! What a page has been shown. The page holds it, so the server remembers nothing about pages.
 
 use serde::{Deserialize, Serialize};
-use substrate_turns::{Details, Entry, Status};
+use substrate_turns::{Details, Entry, Kind, Status};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cursor {
@@ -13,6 +13,8 @@ pub struct Cursor {
     /// The digest of the room's state.
     pub seen: u64,
     pub lost_turn: Option<LostTurn>,
+    /// The reader's last note. Its entry is above the agent's steps, and so often out of sight.
+    pub note: Option<u64>,
     /// The page's address ends in its token, with no slash.
     pub is_bare: bool,
 }
@@ -49,6 +51,7 @@ impl Cursor {
                 }
                 Details::Pass(_) if is_yours => self.lost_turn = Some(LostTurn::Passed),
                 _ if is_yours && entry.kind().is_answer() => self.lost_turn = None,
+                _ if is_yours && entry.kind() == Kind::Note => self.note = Some(entry.seq),
                 _ => {}
             }
         }

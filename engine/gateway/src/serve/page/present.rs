@@ -53,7 +53,9 @@ pub fn render(
         context! { name, colour, activity, hand => each.hand }
     };
     let holder = presence.iter().find(|each| each.name == status.floor && Some(&each.name) != you);
-    let so_far = snapshot.turn_so_far(moderates);
+    let (so_far, tries) = (snapshot.turn_so_far(moderates), snapshot.tries(moderates));
+    let holder = holder.filter(|it| !ended && tries.iter().all(|(seat, _)| *seat != it.name));
+    let tries = tries.iter().map(|(seat, steps)| turn::of_try(seat, steps, status));
     // A seat can choose before its turn, and during a pause.
     let poll = status.poll().filter(|_| !ended && you.is_some_and(|you| status.due.contains(you)));
     let values = context! {
@@ -68,7 +70,10 @@ pub fn render(
         head => status.head,
         ended,
         moderates,
-        holder => holder.filter(|_| !ended).map(|holder| turn::of_holder(holder, status, so_far)),
+        holder => holder.map(|holder| turn::of_holder(holder, status, so_far)),
+        tries => tries.collect::<Vec<_>>(),
+        note_for => turn::note_for(&presence, status).filter(|_| may(Kind::Note)),
+        sent_note => cursor.note.filter(|seq| *seq > status.turn),
         request => turn::request(guest, status)?,
         withholds => status.blind_since.is_some() && !moderates,
         notice => cursor.lost_turn.filter(|_| !ended).and_then(|lost| notice(lost, status)),
@@ -93,7 +98,6 @@ pub fn render(
             skip => may(Kind::Skip),
             poll => may(Kind::Poll),
             council => may(Kind::Council),
-            steer => may(Kind::Note) && holder.is_some_and(|it| turn::takes_notes(it, status)),
         },
         briefing => status.your_turn.then(|| briefing(guest, status)).transpose()?,
         for_fetchers => describer.next(),

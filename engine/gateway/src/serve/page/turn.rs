@@ -6,7 +6,7 @@ use serde_json::Map;
 use substrate_kernel::{Problem, TurnStep, TurnStepKind, TurnSteps};
 use substrate_text::escape_line;
 use substrate_turns::export::html;
-use substrate_turns::{Activity, Need, Presence, Seat, Status, Time};
+use substrate_turns::{Activity, Name, Need, Presence, Seat, Status, Time};
 
 use super::assets;
 use super::diff::named_seq;
@@ -39,9 +39,28 @@ pub fn of_holder(holder: &Presence, status: &Status, so_far: &TurnSoFar) -> Valu
     }
 }
 
-/// Whether a note would reach an agent. In a blind round a seat names no run.
-pub fn takes_notes(holder: &Presence, status: &Status) -> bool {
-    matches!(&holder.activity, Activity::Writing { run } if run.is_some() || status.blind_since.is_some())
+/// A seat that is at work in an attempt.
+pub fn of_try(seat: &Name, steps: &TurnSteps, status: &Status) -> Value {
+    let is_checked =
+        status.attempt.as_ref().is_some_and(|it| it.checked_by.is_some() && !it.is_judging);
+    let state = match steps.is_finished {
+        false => "is working…",
+        true if is_checked => "is being checked…",
+        true => "is done",
+    };
+    let (name, colour) = (seat.as_str(), html::colour(status, seat));
+    context! { name, colour, state, turn => shown(steps) }
+}
+
+/// Whom a note would go to, if it would reach an agent.
+pub fn note_for(presence: &[Presence], status: &Status) -> Option<String> {
+    // In a blind round a seat names no run.
+    if status.blind_since.is_some() {
+        let is_writing = |it: &Presence| matches!(it.activity, Activity::Writing { .. });
+        return presence.iter().any(is_writing).then(|| "all at work".into());
+    }
+    let holder = presence.iter().find(|each| each.name == status.floor)?;
+    matches!(holder.activity, Activity::Writing { run: Some(_) }).then(|| holder.name.to_string())
 }
 
 /// Such as `builder asks a question`, when the reader is the one who is asked.
