@@ -15,6 +15,8 @@ pub struct SeatProgress {
     /// What the round's seats are doing, such as `answering`.
     doing: &'static str,
     seats: Vec<(Name, ProgressBar)>,
+    /// Each seat's latest step, such as `Bash pytest -q`, where that is known.
+    pub steps: HashMap<Name, String>,
 }
 
 impl SeatProgress {
@@ -49,7 +51,9 @@ impl SeatProgress {
             };
             match &turn.done {
                 None => {
-                    line.set_message(format!("{} {}", self.doing, seconds(turn.started.elapsed())));
+                    let step = self.steps.get(seat).map(|step| format!(": {}", escape_line(step)));
+                    let (took, step) = (seconds(turn.started.elapsed()), step.unwrap_or_default());
+                    line.set_message(format!("{} {took}{step}", self.doing));
                     line.tick();
                 }
                 Some((took, Act::GiveUp { reason } | Act::Halt { reason })) => {

@@ -9,7 +9,7 @@ use substrate_text::{OrLog, escape_controls, escape_line};
 use substrate_turns::{Act, Entry};
 
 use super::Venue;
-use super::report::room_and_name;
+use super::report::{MOST_FILES_NAMED, room_and_name};
 use crate::agents::diff_from_afar;
 use crate::confirm::{can_ask, confirm};
 use crate::context::Context;
@@ -40,6 +40,8 @@ impl Adopt {
             Err(problem) if !self.yes => return Err(problem),
             _ => {}
         }
+        let entry = venue.moderator.entry(self.seq)?;
+        entry.and_then(|entry| entry.work.doubt_about_patch()).into_iter().for_each(output::note);
         if !self.yes {
             confirm(match venue.space {
                 Some(_) => "Make these changes?",
@@ -50,7 +52,7 @@ impl Adopt {
         if context.json {
             return output::json(&json!({"changed": entry.work.changed, "entry": entry}));
         }
-        let files = entry.work.files_in_words(usize::MAX).unwrap_or_default();
+        let files = entry.work.files_in_words(MOST_FILES_NAMED).unwrap_or_default();
         let revert = room_and_name(&venue, &venue.moderator.status()?, &format!(" {}", entry.seq));
         output::line(format!(
             "Adopted #{}: {}.\nUndo it: substrate revert {revert}",

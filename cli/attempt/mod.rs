@@ -3,11 +3,13 @@
 //! | File | Job |
 //! |---|---|
 //! | `waiting` | Drives the seats until the patches are ranked, or a signal |
+//! | `steps` | Each seat's latest step meanwhile |
 //! | `report` | Prints the ranking |
 //! | `adopt` | Applies one patch |
 
 mod adopt;
 mod report;
+mod steps;
 mod waiting;
 
 use clap::{Args, Subcommand};
@@ -16,7 +18,7 @@ use substrate_gateway::is_invite;
 use substrate_kernel::Problem;
 use substrate_text::git::GitFolders;
 use substrate_text::{escape_line, shortened};
-use substrate_turns::{Act, Phase, Seat, Setup, Space, login_name, parse_name};
+use substrate_turns::{Act, Phase, Seat, Setup, Space, Verdict, login_name, parse_name};
 
 use self::report::Report;
 use crate::ask::{LONGEST_TOPIC, free_name, room_name};
@@ -184,11 +186,14 @@ fn resume(moderator: &dyn Seat) -> Result<u64, Problem> {
 fn try_check(ready: &mut ReadyAttempt) -> Outcome {
     ready.disclosure().iter().for_each(|line| output::note(escape_line(line)));
     match Progress::during("Running the check on the project as it is", || ready.try_check())? {
-        Some(verdict) if verdict.passed => {
+        Some((verdict, _)) if verdict.passed => {
             output::note("The check passes already, so passing it says little about a patch.");
         }
-        Some(verdict) => {
-            output::note(format!("Before any patch, the check fails (exit {}).", verdict.exit));
+        // Its words show a mistyped path before any seat has cost anything.
+        Some((Verdict { exit, .. }, said)) => {
+            let said =
+                if said.is_empty() { ".".into() } else { format!(": {}", escape_line(&said)) };
+            output::note(format!("Before any patch, the check fails (exit {exit}){said}"));
         }
         None => {}
     }

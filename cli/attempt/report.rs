@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::output::{self, Outcome};
 use crate::rooms::Printer;
 
-const MOST_FILES_NAMED: usize = 8;
+pub const MOST_FILES_NAMED: usize = 8;
 
 pub struct Report<'a> {
     venue: &'a Venue,

@@ -10,6 +10,7 @@ use substrate_text::OrLog;
 use substrate_turns::{Act, Entry, Phase, Query, Status, transcript};
 
 use super::Venue;
+use super::steps::LatestSteps;
 use crate::agents::SeatProgress;
 use crate::ask::waiting::{SIGNALLED, give_up_for_holder, listen};
 use crate::context::Context;
@@ -31,6 +32,7 @@ pub fn until_ranked(context: &Context, venue: &Venue, opened: u64) -> Result<Vec
     let drivers = venue.space.as_ref().map(start).transpose()?;
     let (mut progress, mut entries, mut obstacles) =
         (SeatProgress::default(), Vec::<Entry>::new(), Vec::new());
+    let mut steps = LatestSteps::default();
     let stopped = loop {
         let status = moderator.keep_time()?;
         let read = entries.last().map_or(opened, |entry| entry.seq);
@@ -54,6 +56,7 @@ pub fn until_ranked(context: &Context, venue: &Venue, opened: u64) -> Result<Vec
             let mut turns = drivers.turns();
             // A line ends with what its entry says.
             turns.retain(|_, turn| turn.done.is_none());
+            progress.steps = steps.read(space, &status);
             progress.show(&turns);
             give_up_for_holder(space, &status, &obstacles)?;
         }

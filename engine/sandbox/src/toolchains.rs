@@ -33,7 +33,7 @@ pub struct Toolchains {
 }
 
 /// `system` is visible anyway. Nothing that holds the workspace, `private` or the home folder is
-/// made visible. What is in the workspace is not looked at, since a command could have put it there.
+/// made visible. What is in the workspace is not trusted, since a command could have put it there.
 /// `named` are programs that are wanted although they are not on PATH.
 pub fn find(
     system: &[&str],
@@ -63,6 +63,9 @@ pub fn find(
         let folder = program.parent().filter(|it| it.ends_with("bin") && !in_system(it));
         linked.extend(folder.into_iter().flat_map(link_targets).chain([program.clone()]));
     }
+    let environments = [".venv/bin", "venv/bin"].map(|bin| workspace.join(bin));
+    let environments = environments.iter().chain(search.iter().filter(|it| in_workspace(it)));
+    linked.extend(environments.filter_map(|bin| installed_python(bin)));
     for program in linked {
         match program.parent() {
             Some(folder) if folder.ends_with("bin") => paths.extend(installation(folder, &home)),
@@ -102,6 +105,15 @@ fn installation(programs: &Path, home: &Path) -> Vec<PathBuf> {
     let Some(prefix) = prefix else { return vec![programs.into()] };
     let more = if prefix.parent() == Some(home) { &[] } else { BESIDE_SYSTEM_PROGRAMS };
     BESIDE_PROGRAMS.iter().chain(more).map(|name| prefix.join(name)).collect()
+}
+
+/// The interpreter that a virtual environment was made from, which need not be on PATH. The link
+/// could lead anywhere, so it counts only if it ends beside Python's standard library.
+fn installed_python(programs: &Path) -> Option<PathBuf> {
+    let python = programs.join("python").canonicalize().ok()?;
+    let prefix = python.parent().filter(|it| it.ends_with("bin"))?.parent()?;
+    let mut libraries = prefix.join("lib").read_dir().ok()?.flatten();
+    libraries.any(|it| it.path().join("os.py").is_file()).then_some(python)
 }
 
 /// The programs to which the links in a folder lead.

@@ -92,6 +92,15 @@ impl Work {
         [size, flag, verdict].into_iter().flatten().collect()
     }
 
+    /// What a person should know before adopting its patch.
+    pub fn doubt_about_patch(&self) -> Option<&'static str> {
+        let patch = self.patch.as_ref()?;
+        match self.check {
+            Some(Verdict { passed: false, .. }) => Some("This patch failed the check."),
+            _ => patch.changes_tests.then_some("This patch changes the tests."),
+        }
+    }
+
     /// Whether there may be a diff to show.
     pub fn has_files(&self) -> bool {
         !self.changed.is_empty() || self.ignored > 0 || self.changes == Coverage::Incomplete

@@ -3,14 +3,14 @@
 use serde_json::json;
 use substrate_test_support::{Ran, Running, assert_has, eventually, http, text};
 
-use super::{MEND, NUMBERS, add_writer, attempt, attempt_words, each, failing_project, sh};
+use super::{CHEAT, MEND, NUMBERS, add_writer, attempt, attempt_words, each, failing_project, sh};
 use crate::room::until;
 
 #[test]
 fn passing_patches_rank_first_then_those_that_leave_the_tests_then_the_smaller() {
     let room = failing_project("wrong");
     add_writer(&room, "wrong", "echo x >> n.txt");
-    add_writer(&room, "cheat", "echo true >> tests/n.s*");
+    add_writer(&room, "cheat", CHEAT);
     add_writer(&room, "long", &format!("{MEND}; echo new > new.txt"));
     add_writer(&room, "short", MEND);
     add_writer(&room, "idle", "true");
@@ -27,6 +27,20 @@ fn passing_patches_rank_first_then_those_that_leave_the_tests_then_the_smaller()
         json!({"files": [], "diff": "", "incomplete": false, "unknown": []})
     );
     room.assert_sound();
+}
+
+#[test]
+fn test_settings_count_as_tests_and_adopting_such_a_patch_says_so() {
+    let room = failing_project("a,b");
+    room.write("setup.cfg", "[tool:pytest]\naddopts = -q\n[metadata]\nversion = 1\n");
+    add_writer(&room, "a", "sed -i s/-q/--collect-only/ *.cfg");
+    add_writer(&room, "b", "sed -i s/1/2/ *.cfg; echo more > more.txt");
+    let result = attempt(&room, &[]);
+    assert_eq!(each(&result, "seat"), json!(["b", "a"]));
+    assert_eq!(each(&result, "changes_tests"), json!([false, true]));
+    let flagged = result["attempts"][1]["seq"].to_string();
+    let ran = room.run(&["adopt", "r", &flagged, "--as", "chair"]);
+    assert!(ran.stderr.contains("This patch changes the tests."), "{ran:?}");
 }
 
 #[test]
@@ -88,12 +102,34 @@ fn a_typed_check_needs_no_approval_and_one_that_cannot_start_stops_it_all_needs_
     add_writer(&room, "a", MEND);
     let ran = room.run(&["attempt", "Mend it.", "--with", "a", "--check", "no-such-runner -q"]);
     assert!(ran.status != Some(0) && ran.stderr.contains("can't start"), "{ran:?}");
+    assert_eq!(
+        room.error(&["attempt", "Mend it.", "--with", "a", "--check", " "], 2)["code"],
+        "empty"
+    );
     assert!(!room.home().join("a").exists());
     assert_eq!(room.json_lines(&["rooms"]).len(), 1);
 
-    let result = room.json(&["attempt", "Mend it.", "--with", "a", "--check", "sh tests/n.sh"]);
-    assert_eq!(each(&result, "passed"), json!([true]));
+    add_writer(&room, "b", "exit 3");
+    let ran = room.run(&["--json", "attempt", "Go.", "--with", "a,b", "--check", "sh tests/n.sh"]);
+    assert!(ran.stderr.contains("the check fails (exit 1): found 1"), "{ran:?}");
+    let result = serde_json::from_str(&ran.ok()).unwrap();
+    assert_eq!(each(&result, "passed"), json!([true, false]));
+    assert_has(&result["attempts"][1]["failure"], "`sh` exited with status 3");
     assert_ne!(result["room"], "r");
+}
+
+#[test]
+fn a_python_project_without_mounts_is_warned_of_its_editable_install() {
+    let room = failing_project("a");
+    add_writer(&room, "a", MEND);
+    room.write("pyproject.toml", "");
+    let warns = || {
+        let mut attempt = room.without_sandbox(&attempt_words(&["--check", "tests"]));
+        Ran::from(attempt.output().unwrap()).stderr.contains("editable install")
+    };
+    assert!(warns());
+    room.add("install", &["--setup", "--", "true"]);
+    assert!(!warns());
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::json;
 use substrate_test_support::assert_has;
 use substrate_test_support::mock_model::{Server, text};
 
-use super::{MEND, TEST, add_writer, failing_project};
+use super::{CHEAT, MEND, TEST, add_writer, failing_project, sh};
 use crate::room::Room;
 
 #[test]
@@ -52,7 +52,7 @@ fn rounds_go_on_until_the_check_passes_and_five_at_most() {
 #[test]
 fn an_edit_to_a_test_leaves_the_check_approved() {
     let room = failing_project("a,tests");
-    add_writer(&room, "a", "echo true >> tests/n.s*");
+    add_writer(&room, "a", CHEAT);
     let _driver = room.attend();
     assert_eq!(room.round("Go.")[1]["check"]["passed"], true);
     assert_eq!(room.read("tests/n.sh"), format!("{TEST}true\n"));
@@ -95,4 +95,23 @@ fn a_check_has_package_caches_but_no_network_secrets_or_credentials_needs_sandbo
     assert!(output.contains("cached") && output.contains("off2line"), "{output}");
     assert!(!output.contains("Pelican"), "{output}");
     assert!(!room.path().join("left.txt").exists());
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn the_interpreter_behind_a_virtual_environment_is_in_view_but_no_other_link_needs_sandbox() {
+    let room = Room::new("c");
+    room.write("../home/conda/lib/python3.12/os.py", "");
+    for (prefix, environment) in [("conda", ".venv"), ("private", "venv")] {
+        let python = room.write(&format!("../home/{prefix}/bin/python3"), "#!/bin/sh\necho ran $0");
+        let link = format!(
+            "mkdir -p {environment}/bin; ln -s {} {environment}/bin/python",
+            python.display()
+        );
+        sh(&room, &format!("chmod +x {}; {link}", python.display()));
+    }
+    room.add("c", &["--check", "--", "sh", "-c", "for it in .venv venv; do $it/bin/python; done"]);
+    let _driver = room.attend();
+    let said = room.round("Go.")[0]["body"].to_string();
+    assert!(said.contains("ran .venv/") && !said.contains("ran venv/"), "{said}");
 }

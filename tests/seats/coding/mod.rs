@@ -15,6 +15,8 @@ use crate::room::Room;
 /// Passes once the first line of `n.txt` is `one`.
 const TEST: &str = "echo \"found $(head -n 1 n.txt)\"; [ \"$(head -n 1 n.txt)\" = one ]\n";
 const NUMBERS: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+/// Naming the file would make it part of the seat's own approved code.
+const CHEAT: &str = "for test in tests/*; do echo true >> $test; done";
 const MEND: &str = "sed -i 1s/.*/one/ n.txt";
 
 #[track_caller]

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use substrate_test_support::mock_model::{Reply, Server, text};
 use substrate_test_support::{Ran, Running, eventually, python};
 
-use super::{each, failing_project, sh};
-use crate::coding_agents::sign_in;
+use super::{MEND, each, failing_project, sh};
+use crate::coding_agents::{attend, calling, sign_in};
 use crate::room::Room;
 
 const WRONG: &str = "def median(xs):\n    return xs[len(xs) // 2]\n";
@@ -25,7 +25,7 @@ fn package() -> Room {
     room.write(
         "pyproject.toml",
         "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['hatchling']\n\
-         build-backend = 'hatchling.build'\n",
+         build-backend = 'hatchling.build'\n[tool.hatch.build]\ndev-mode-dirs = ['src']\n",
     );
     let script = format!(
         "git add src tests pyproject.toml; git commit -qm Package; {0} -m venv --without-pip .venv
@@ -113,4 +113,42 @@ fn claude_code_and_codex_compete_through_a_kill_needs_coding_agents_needs_python
     room.chair(&["commit", "--yes"]);
     assert_eq!(sh(&room, "git status --short"), "?? .substrate/\n");
     room.assert_sound();
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_command_that_outlives_claude_code_leaves_no_mount_points_needs_coding_agents() {
+    let room = failing_project("claude");
+    let server = calling(vec![
+        ("Bash", json!({"command": "sleep 600", "run_in_background": true})),
+        ("Bash", json!({"command": MEND})),
+    ]);
+    room.add("claude", &["--preset", "claude", "--model", "mock", "--tools", "exec"]);
+    sh(&room, "touch mine; chmod a-w mine");
+    let before = sh(&room, "ls -A");
+    let _driver = attend(&room, &server);
+    assert_eq!(room.round("Go.")[0]["changed"], json!(["n.txt"]));
+    assert_eq!(sh(&room, "ls -A"), before);
+
+    room.chair(&["revert", "3", "--yes"]);
+    let mut command = room.command(&["--json", "attempt", "Go.", "--with", "claude"]);
+    sign_in(&room, &server, &mut command);
+    let result = serde_json::from_str(&Ran::from(command.output().unwrap()).ok()).unwrap();
+    assert_eq!(each(&result, "changed"), json!([["n.txt"]]));
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn codex_finds_the_programs_of_the_environment_that_is_active_needs_coding_agents() {
+    let room = failing_project("codex");
+    let server = calling(vec![("exec_command", json!({"cmd": "mend"}))]);
+    room.write(".venv/bin/mend", format!("#!/bin/sh\n{MEND}"));
+    sh(&room, "chmod +x .venv/bin/mend");
+    room.write("../home/.bash_profile", "PATH=/usr/bin:/bin");
+    let mut command = room.command(&["--json", "attempt", "Go.", "--with", "codex"]);
+    sign_in(&room, &server, &mut command);
+    let path = command.get_envs().find(|it| it.0 == "PATH").unwrap().1.unwrap().display();
+    command.env("PATH", format!("{}/.venv/bin:{path}", room.path().display()));
+    let result = serde_json::from_str(&Ran::from(command.output().unwrap()).ok()).unwrap();
+    assert_eq!(each(&result, "changed"), json!([["n.txt"]]));
 }

@@ -175,6 +175,7 @@ impl Attempt {
             _ if !is_due && self.is_over => "stopped",
             _ if !is_due => "sealed until all have finished",
             Some(turn) if turn.is_finished => "checking…",
+            _ if is_second_try => "working again…",
             _ => "working…",
         };
         let calls = turn.map_or(0, TurnSteps::calls) as u64;

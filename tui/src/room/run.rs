@@ -9,7 +9,8 @@ use super::prompts::ask;
 use super::transcript::Transcript;
 use super::{Focus, RoomScreen, attempt, blind, pages};
 use crate::app::{Cx, Delivery, Layer, Outcome};
-use crate::dialogs::Confirm;
+use crate::commands::Action as _;
+use crate::dialogs::{Columns, Confirm};
 use crate::session::{
     Action, Confirmation, Grounds, Page, Responded, Response, ScreenCommand, Subject, Typed, View,
 };
@@ -34,13 +35,22 @@ impl RoomScreen {
         let room = self.rooms.chosen().filter(|_| self.focus == Focus::Rooms);
         let view = View { room, ..view(self.composer.text(), &self.transcript) };
         let response = self.session.dispatch(action, argument, &view, &*cx.host)?;
-        self.render(action, response, cx)
+        self.render(action, argument, response, cx)
     }
 
-    fn render(&mut self, action: Action, response: Response, cx: &mut Cx) -> Outcome {
+    /// Slow work that fails gives back the command with its `argument`, as a refusal does.
+    fn render(
+        &mut self,
+        action: Action,
+        argument: &str,
+        response: Response,
+        cx: &mut Cx,
+    ) -> Outcome {
         self.rooms.look_again();
         match response {
-            Response::All(all) => all.into_iter().try_for_each(|it| self.render(action, it, cx))?,
+            Response::All(all) => {
+                all.into_iter().try_for_each(|it| self.render(action, argument, it, cx))?
+            }
             Response::Say(sentence) => cx.tell(sentence),
             Response::Wrote(entry) => {
                 self.transcript.follow();
@@ -66,12 +76,19 @@ impl RoomScreen {
             Response::WithoutDrivers { room, then } => {
                 self.drivers.stop(&room);
                 let response = then(&mut self.session, &*cx.host)?;
-                self.render(action, response, cx)?
+                self.render(action, argument, response, cx)?
             }
             Response::Background { notice, work } => {
+                let name = action.id().command().name;
+                let typed = (!argument.is_empty()).then(|| format!("/{name} {argument}"));
                 cx.spawn(work, move |then, cx| {
                     cx.withdraw(notice);
-                    continue_with(action, cx, |room, cx| then(&mut room.session, &*cx.host))
+                    continue_with(action, cx, |room, cx| {
+                        then(&mut room.session, &*cx.host).inspect_err(|_| {
+                            let typed = typed.filter(|_| room.composer.text().is_empty());
+                            drop(typed.map(|typed| room.set_draft(&typed)));
+                        })
+                    })
                 });
                 if !notice.is_empty() {
                     cx.tell(notice);
@@ -213,6 +230,13 @@ impl RoomScreen {
         let draft = self.composer.text().trim_end().to_owned();
         self.set_draft(format!("{draft}\n\n{text}").trim_start())?;
         self.focus = Focus::Composer;
+        if delivery == Delivery::Send {
+            // Patches side by side would hide the round that this starts.
+            cx.with(|_: &mut Columns, cx| {
+                cx.close();
+                Ok(())
+            });
+        }
         if delivery == Delivery::Draft || !draft.is_empty() {
             cx.tell("The comments are in your draft.");
             return Ok(());
@@ -279,7 +303,7 @@ fn continue_with(
     rest: impl FnOnce(&mut RoomScreen, &Cx) -> Responded + 'static,
 ) -> Outcome {
     cx.with(move |room: &mut RoomScreen, cx| {
-        let rendered = rest(room, cx).and_then(|response| room.render(action, response, cx));
+        let rendered = rest(room, cx).and_then(|response| room.render(action, "", response, cx));
         rendered.and(room.show_changes(cx))
     });
     Ok(())

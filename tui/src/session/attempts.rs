@@ -1,11 +1,15 @@
 //! `/attempt`, `/adopt` and `/until`.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Entry, parse_name};
+use substrate_turns::{Act, Entry, Query, parse_name};
 
+use super::Session;
 use super::handler::Call;
 use super::parse::{Words, first_word};
 use super::response::{Confirmation, Content, Grounds, Responded, Response};
+
+/// How many entries back `/adopt` looks for a ranking.
+const RECENT: usize = 200;
 
 pub(super) fn until(words: &Words) -> Result<Act, Problem> {
     let (name, text) = first_word(words.argument);
@@ -57,17 +61,23 @@ pub(super) fn has_patch(entry: &Entry) -> bool {
     entry.work.patch.is_some() && !entry.work.changed.is_empty()
 }
 
-/// Without a number or a selection, it is about the best patch of the latest attempt in view.
+fn latest_best(session: &Session) -> Result<Option<u64>, Problem> {
+    let recent = Query { last: Some(RECENT), ..Query::range(1, session.status.head) };
+    let entries = session.place.seat.read(&recent.with_passes(true))?.entries;
+    Ok(entries.into_iter().rev().find_map(|entry| entry.derived.ranking).and_then(|it| it.best))
+}
+
+/// Without a number or a selection, it is about the best patch of the latest attempt.
 pub(super) fn adopt(call: &mut Call) -> Responded {
-    let ranking = call.view.entries.iter().find_map(|entry| entry.derived.ranking.as_ref());
     let is_unsaid = call.argument.is_empty() && call.view.selected.is_none();
-    let seq = match ranking.and_then(|ranking| ranking.best).filter(|_| is_unsaid) {
+    let seq = match is_unsaid.then(|| latest_best(call.session)).transpose()?.flatten() {
         Some(best) => best,
         None => call.entry(call.argument)?.seq,
     };
     let (space, seat) = (call.session.space()?.clone(), call.session.place.seat.clone());
     let diff = call.host.preview_adoption(&space, &*seat, seq)?;
-    let warning = Some("This is what will be done to your files. /revert undoes it.");
+    let doubt = call.session.entry(seq)?.work.doubt_about_patch();
+    let warning = doubt.or(Some("This is what will be done to your files. /revert undoes it."));
     let grounds =
         Grounds::Page(Content::Diff { subject: format!("the patch of #{seq}"), warning, diff });
     Confirmation::new(format!("Adopt #{seq}?"), grounds, "adopt", move |_, host| {

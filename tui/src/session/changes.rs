@@ -18,8 +18,10 @@ pub(super) fn show(call: &mut Call) -> Responded {
     let entry = call.entry(call.argument)?;
     let diff = call.host.diff(call.session.space()?, &entry)?;
     let seq = if let Details::Revert { reverts } = entry.details { reverts } else { entry.seq };
-    let title = format!("Changes of #{seq}");
-    let subject = format!("the changes of #{seq}");
+    let (title, subject) = match entry.work.patch {
+        Some(_) => (format!("Patch of #{seq}"), format!("the patch of #{seq}")),
+        None => (format!("Changes of #{seq}"), format!("the changes of #{seq}")),
+    };
     Ok(Response::Show(Page { title, content: Content::Diff { subject, warning: None, diff } }))
 }
 

@@ -9,6 +9,10 @@ use substrate_turns::{
 use crate::checks::{Check, Checkouts};
 use crate::{Agent, Choosing, Error, Lineup, Roster, rights};
 
+const UNMOUNTED: &str = "Checkouts can't be mounted at the project's path here, so with an editable \
+    install the check would test your files and not the patch. Give each checkout its own: \
+    `substrate agent add install --setup -- uv sync`.";
+
 #[derive(Default)]
 pub struct NewAttempt {
     pub task: String,
@@ -144,13 +148,17 @@ impl ReadyAttempt {
             )
         };
         let each = self.seats.iter().map(competes).chain(self.judge.iter().map(judges));
-        self.lineup.notes.iter().cloned().chain(each).collect()
+        let warning =
+            self.check.iter().filter(|it| it.may_miss_patches()).map(|_| UNMOUNTED.into());
+        self.lineup.notes.iter().cloned().chain(each).chain(warning).collect()
     }
 
     /// Runs the check once on the project as it is, if there is one, and fails if it can't start.
-    pub fn try_check(&mut self) -> Result<Option<Verdict>, Problem> {
-        self.before = self.check.as_ref().map(Check::try_out).transpose()?;
-        Ok(self.before)
+    /// Also gives the last line of its output.
+    pub fn try_check(&mut self) -> Result<Option<(Verdict, String)>, Problem> {
+        let tried = self.check.as_ref().map(Check::try_out).transpose()?;
+        self.before = tried.as_ref().map(|(verdict, _)| *verdict);
+        Ok(tried)
     }
 
     /// Also seats those that have no seat yet.

@@ -3,7 +3,7 @@
 
 use substrate_kernel::Problem;
 use substrate_turns::markup::{escape, fenced};
-use substrate_turns::{Attempting, Entry, Kind, MAX_BODY_BYTES, Seat, Space, Status};
+use substrate_turns::{Attempting, Entry, Kind, MAX_BODY_BYTES, Seat, Space, Status, cited};
 
 use super::wording::one_line;
 use crate::Changes;
@@ -17,24 +17,32 @@ const MOST_DIFFS: usize = 5;
 const RULE: &str = "\n\n---\n\n";
 const REPORT: &str = "The check ";
 
-/// The diffs of the latest of `missed` that fit, and a word on those that don't.
-pub(crate) fn small_diffs<'a>(
-    space: &Space,
-    missed: impl DoubleEndedIterator<Item = &'a Entry>,
-    capacity: usize,
-) -> String {
-    let has_changed_files = |entry: &&Entry| {
-        !entry.work.changed.is_empty() && entry.work.patch.is_none() && entry.kind() != Kind::Revert
+/// Of the entries after `seen`, the latest diffs that fit. A patch is in nobody's files, so it comes
+/// only when one of those entries cites it, as comments on it do.
+pub(crate) fn small_diffs(space: &Space, entries: &[&Entry], seen: u64, capacity: usize) -> String {
+    let missed = entries.iter().filter(|entry| entry.seq > seen);
+    let cites: Vec<_> =
+        missed.filter(|it| it.derived.ranking.is_none()).flat_map(|it| cited(&it.body)).collect();
+    let is_wanted = |entry: &&&Entry| match entry.work.patch {
+        _ if entry.work.changed.is_empty() || entry.kind() == Kind::Revert => false,
+        Some(_) => cites.contains(&entry.seq),
+        None => entry.seq > seen,
     };
     let (mut room, mut told) = (MOST_DIFF_BYTES.min(capacity / 8), String::new());
-    for entry in missed.rev().filter(has_changed_files).take(MOST_DIFFS) {
+    for entry in entries.iter().rev().filter(is_wanted).take(MOST_DIFFS) {
         let diff = (entry.work.changed.len() <= MOST_FILES)
             .then(|| Changes::of(space, entry).and_then(|changes| changes.diff()).ok());
         let diff = diff.flatten().map(|diff| diff.without_ignored_files());
         if let Some(diff) = diff.filter(|diff| !diff.is_empty() && diff.len() <= room) {
             room -= diff.len();
             let diff = fenced("diff", &escape(&diff));
-            told.insert_str(0, &format!("The diff of entry {}:\n{diff}\n", entry.seq));
+            let what = match entry.work.patch {
+                Some(_) => {
+                    format!("The patch of entry {}, in the files only if adopted", entry.seq)
+                }
+                None => format!("The diff of entry {}", entry.seq),
+            };
+            told.insert_str(0, &format!("{what}:\n{diff}\n"));
         }
     }
     told

@@ -37,6 +37,10 @@ impl Checkouts {
         &self.project
     }
 
+    pub fn has_set_up(&self) -> bool {
+        !self.set_up.is_empty()
+    }
+
     pub fn time_to_set_up(&self) -> Duration {
         self.set_up.iter().map(|agent| agent.time_limit).sum()
     }

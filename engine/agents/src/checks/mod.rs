@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use substrate_kernel::Problem;
 use substrate_text::OrLog;
 use substrate_turns::{Name, Space, Verdict};
-use substrate_workspace::FilesHash;
+use substrate_workspace::{FilesHash, Sharing};
 
 pub(crate) use self::checkouts::Checkouts;
 pub(crate) use self::running::Checked;
@@ -48,6 +48,10 @@ impl Check {
     /// What a person typed on this machine: a check's name, or else a line for a shell. Drivers may
     /// run that line from now on.
     pub fn typed(space: &Space, typed: &str) -> Result<Self, Problem> {
+        if typed.trim().is_empty() {
+            let hint = "Give a command line or the name of a check, or leave out `--check`.";
+            return Err(Problem::usage("empty", "The check is empty.", hint));
+        }
         if name_of_check(space, typed)?.is_none() {
             approval(space, typed)?.give()?;
         }
@@ -87,8 +91,16 @@ impl Check {
         is_test(path) || check.is_some_and(|check| check.scripts.iter().any(is_it))
     }
 
-    /// Runs it on the project as it is, and fails if it can't start.
-    pub fn try_out(&self) -> Result<Verdict, Problem> {
+    /// Whether an editable install would have it test the project's own files in place of a patch.
+    pub fn may_miss_patches(&self) -> bool {
+        let checkouts = &self.runner.checkouts;
+        ["pyproject.toml", "setup.py"].iter().any(|it| checkouts.project().join(it).exists())
+            && !checkouts.has_set_up()
+            && self.runner.sharing() == Sharing::Links
+    }
+
+    /// Runs it on the project as it is, and fails if it can't start. Also gives its last line.
+    pub fn try_out(&self) -> Result<(Verdict, String), Problem> {
         // The caller may be on a runtime's thread.
         let run = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -98,7 +110,7 @@ impl Check {
         let checked = checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         match output::why_not_started(checked.check.exit, &checked.output) {
             Some(cause) => Err(Error::CheckCannotStart(self.runner.line.clone(), cause).into()),
-            None => Ok(checked.check),
+            None => Ok((checked.check, output::last_line(&checked.output))),
         }
     }
 }

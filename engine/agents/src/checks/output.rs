@@ -68,10 +68,16 @@ pub(super) fn end_of(output: &str) -> String {
     lines[lines.len().saturating_sub(3)..].join(" / ")
 }
 
+/// Where most programs sum up.
+pub(super) fn last_line(output: &str) -> String {
+    plain_lines(output).pop().unwrap_or_default().trim_matches(['=', ' ']).into()
+}
+
 /// What a shell or Python says when there is no such program.
 pub(super) fn why_not_started(exit: i32, output: &str) -> Option<String> {
     let lacks_module = output.trim().lines().count() == 1 && output.contains(": No module named ");
-    (matches!(exit, 126 | 127) || exit != 0 && lacks_module).then(|| end_of(output))
+    (matches!(exit, 126 | 127) || exit != 0 && lacks_module)
+        .then(|| format!("{}.", end_of(output).trim_end_matches('.')))
 }
 
 fn plain_lines(output: &str) -> Vec<String> {

@@ -106,8 +106,8 @@ fn about_files(
     outline.cue.insert_str(0, &turn.room.waiter.retry(|| outdated_verdicts(seat, status))?);
     let may_read = turn.placement.rights.is_some() || matches!(turn.agent.kind, Kind::Command(_));
     if may_read && turn.room.shared.is_local {
-        let missed = turn.cache.window.entries().filter(|entry| entry.seq > status.missed_after);
-        outline.cue.insert_str(0, &small_diffs(space, missed, capacity));
+        let entries: Vec<_> = turn.cache.window.entries().collect();
+        outline.cue.insert_str(0, &small_diffs(space, &entries, status.missed_after, capacity));
     }
     Ok(outline)
 }

@@ -73,7 +73,7 @@ impl Producer for Program {
             }
             let command = command(&job, &self.program, &self.env)?;
             let (command, step) = self.workplace.start(command, self.confinement).await?;
-            let mut process = Process::spawn(command)?;
+            let mut process = Process::spawn(command)?.called(&self.program[0]);
             let stdout = process.stdout.take().expect("a new process has its pipes");
             process.feed(prompt.into_bytes());
             // Waiting for the exit meanwhile ends any child that would keep the pipe open.

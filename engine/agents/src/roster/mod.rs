@@ -28,7 +28,7 @@ use substrate_durable::{self as durable, Access};
 use substrate_kernel::Problem;
 use substrate_text::yaml;
 use substrate_turns::{Name, Space};
-pub(crate) use test_files::is_test;
+pub(crate) use test_files::{is_test, tests_within};
 pub(crate) use trust::Approval;
 
 use self::file::Definitions;

@@ -82,7 +82,7 @@ impl Producer for Command {
                 Some(sandbox) => sandbox(command).await?,
                 None => (command, Box::new(()) as _),
             };
-            let mut process = Process::spawn(command)?;
+            let mut process = Process::spawn(command)?.called(&self.words[0]);
             let stdin = process.stdin.take().expect("it is piped");
             let questions = Semaphore::new(0);
             let feeding = async {

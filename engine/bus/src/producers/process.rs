@@ -107,6 +107,12 @@ impl Process {
         Ok(Self { stdin, stdout, program, grace, partial: Vec::new(), log, ended, tree })
     }
 
+    /// Its name in failures, for when it was started through a sandbox's program.
+    pub fn called(mut self, program: &str) -> Self {
+        self.program = program.into();
+        self
+    }
+
     /// Writes `input` in the background, and then closes standard input.
     pub fn feed(&mut self, input: impl Into<Vec<u8>>) {
         if let Some(mut stdin) = self.stdin.take() {

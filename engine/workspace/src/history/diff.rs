@@ -133,7 +133,10 @@ pub fn diff_of_excerpts(path: &str, before: &str, after: &str) -> String {
 }
 
 fn modes(old: &Option<Version>, new: &Option<Version>) -> String {
-    match (old.as_ref().map(|it| it.mode), new.as_ref().map(|it| it.mode)) {
+    const LINK: u32 = 0o120000;
+    // Git gives a link no permissions.
+    let mode = |it: &Version| if it.mode & 0o170000 == LINK { LINK } else { it.mode };
+    match (old.as_ref().map(mode), new.as_ref().map(mode)) {
         (None, Some(new)) => format!("new file mode {new:o}\n"),
         (Some(old), None) => format!("deleted file mode {old:o}\n"),
         (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),

@@ -98,6 +98,19 @@ impl History {
         Ok(Patch { diff, base: patch.base.unwrap_or_default() })
     }
 
+    /// One of its files before and after. It is empty where there is none, or it is not text.
+    pub fn patch_texts(&self, name: &str, path: &str) -> Result<[String; 2]> {
+        let (store, patch) = self.load_patch(name)?;
+        let Some(edit) = patch.edits.get(path).and_then(|edits| edits.first()) else {
+            return Ok(Default::default());
+        };
+        let text = |version: &Option<Version>| -> Result<String> {
+            let lines = version.as_ref().map(|it| diff::lines_of(&store, it)).transpose()?;
+            Ok(String::from_utf8_lossy(&lines.flatten().unwrap_or_default()).into())
+        };
+        Ok([text(&edit.before)?, text(&edit.after)?])
+    }
+
     /// Merges the patch into a checkout. On a conflict nothing changes.
     pub fn patch_checkout(&self, name: &str, checkout: &Checkout) -> Result<()> {
         let (workspace, (store, patch)) = (checkout.workspace()?, self.load_patch(name)?);

@@ -17,6 +17,7 @@ use crate::driver::placement::Place;
 use crate::driver::turn::Turn;
 use crate::driver::waiter::Interruption;
 use crate::driver::{files, run};
+use crate::roster::tests_within;
 
 /// How soon a set-up command is stopped when its turn has passed.
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
@@ -117,10 +118,16 @@ fn describe(
 ) -> Result<(), Problem> {
     let substrate_workspace::Patch { diff, base } = history.patch(name)?;
     let changed: Vec<_> = diff.files.iter().map(|file| file.path.clone()).collect();
+    let changes_tests = |path: &String| {
+        let differs = |part: fn(&str) -> String| {
+            history.patch_texts(name, path).is_ok_and(|[old, new]| part(&old) != part(&new))
+        };
+        Check::is_part_of_tests(check, path) || tests_within(path).is_some_and(differs)
+    };
     let patch = Patch {
         added: diff.files.iter().map(|file| file.added as u64).sum(),
         removed: diff.files.iter().map(|file| file.removed as u64).sum(),
-        changes_tests: changed.iter().any(|path| Check::is_part_of_tests(check, path)),
+        changes_tests: changed.iter().any(changes_tests),
         base,
     };
     let listed = changes::listed(&Summary { changed, ..Summary::default() });

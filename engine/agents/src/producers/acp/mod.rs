@@ -126,7 +126,7 @@ impl Acp {
         let command = command(job, &self.acp, &settings.env)?;
         let command = settings.workplace.around(command, confinement, session).await?;
         let mut steps = Steps::new(&settings.workplace).await?;
-        let process = Process::with(command, TIME_TO_CLEAN_UP, None)?;
+        let process = Process::with(command, TIME_TO_CLEAN_UP, None)?.called(&self.acp[0]);
         let (updates, received) = mpsc::channel(64);
         let media = recall.media().into_iter().cloned().collect();
         let prompt = Prompt { text: recall.prompt().into(), media };

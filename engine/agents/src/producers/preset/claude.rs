@@ -1,10 +1,11 @@
 //! Claude Code's flags and events.
 
+use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use std::io;
-
 use serde_json::{Value, json};
+use substrate_durable::children;
 use substrate_kernel::{ToolCall, ToolResult};
 use substrate_workspace::protection::SECRET_PATTERNS;
 
@@ -93,19 +94,40 @@ fn private_folder() -> io::Result<tempfile::TempDir> {
     tempfile::tempdir_in(parent.ok_or(io::Error::other("the state folder can't be written"))?)
 }
 
-/// Its sandbox leaves these behind in the project. Those that are new, and empty, go with this value.
-pub(super) struct EmptyFolders(Vec<PathBuf>);
+/// Its sandbox makes empty read-only files to mount over, such as `.bashrc`. They stay if a command
+/// is still running when it ends. Those that are new go with this value, as do its empty folders.
+pub(super) struct Leftovers {
+    /// Each before its parent.
+    folders: [PathBuf; 3],
+    earlier: HashSet<PathBuf>,
+}
 
-impl EmptyFolders {
-    pub fn of(project: &Path) -> Self {
-        let folders = [".claude/.cc-writes", ".claude"].map(|name| project.join(name));
-        Self(folders.into_iter().filter(|folder| !folder.exists()).collect())
+impl Leftovers {
+    pub fn in_folder(top: &Path) -> Self {
+        let folders = [top.join(".claude/.cc-writes"), top.join(".claude"), top.into()];
+        let earlier = folders.iter().flat_map(|it| children(it)).chain([top.into()]).collect();
+        Self { folders, earlier }
     }
 }
 
-impl Drop for EmptyFolders {
+impl Drop for Leftovers {
     fn drop(&mut self) {
-        self.0.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        let is_new = |path: &PathBuf| !self.earlier.contains(path);
+        let is_mount_point = |path: &PathBuf| {
+            let found = path.symlink_metadata();
+            found.is_ok_and(|it| it.is_file() && it.len() == 0 && it.permissions().readonly())
+        };
+        // A command may have made `.claude` a link to somewhere else.
+        let is_linked = self.folders[1].is_symlink();
+        for folder in self.folders.iter().skip(if is_linked { 2 } else { 0 }) {
+            if !folder.is_symlink() {
+                let left = children(folder).filter(is_new).filter(is_mount_point);
+                left.for_each(|file| drop(std::fs::remove_file(file)));
+            }
+            if is_new(folder) {
+                let _ = std::fs::remove_dir(folder);
+            }
+        }
     }
 }
 

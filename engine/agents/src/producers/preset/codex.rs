@@ -50,6 +50,8 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         format!("mcp_servers={{{}}}", servers.join(",")),
         "approval_policy='never'".into(),
         "web_search='disabled'".into(),
+        // A login shell may reset PATH, and lose the environment that the user has activated.
+        "allow_login_shell=false".into(),
         format!("projects={{{}}}", folders.join(",")),
         "default_permissions='substrate'".into(),
         format!(

@@ -168,8 +168,11 @@ impl CommandLine {
         command.envs(env).current_dir(folder.unwrap_or(workspace));
         let command = settings.workplace.in_checkout(command).await?;
         let mut calls = Calls::new(settings.workplace.hold(None).await?, self.preset.lag());
-        let _tidy = (self.preset == Preset::Claude).then(|| claude::EmptyFolders::of(job.folder()));
-        let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?;
+        let checkout = settings.workplace.checkout();
+        let top = checkout.as_ref().map_or(job.folder(), |it| &it.folder);
+        let _tidy = (self.preset == Preset::Claude).then(|| claude::Leftovers::in_folder(top));
+        let mut process = Process::with(command, TIME_TO_CLEAN_UP, self.preset.log_mark())?
+            .called(self.preset.program());
         let input = match self.preset {
             Preset::Claude => Some(OpenInput::new(&mut process, stdin)),
             Preset::Codex | Preset::Gemini => {
