@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 
+use substrate_test_support::eventually;
 use substrate_test_support::mock_model::{Server, text};
 use substrate_test_support::tool_rig::Host;
-use substrate_test_support::{assert_has, eventually};
 
 use crate::coding_agents::{PRESETS, attend};
 use crate::room::Room;
@@ -69,6 +70,33 @@ fn a_deleted_room_is_in_no_session_needs_coding_agents() {
         room.json(&["room", "delete", "s", "--yes"]);
         assert_eq!(holding(&room, SECRET), [] as [PathBuf; 0], "{preset}");
     }
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_deletion_during_codexs_turn_in_another_room_leaves_that_session_needs_coding_agents() {
+    let room = Room::new("a");
+    room.add("a", &["--preset", "codex", "--model", "mock"]);
+    let deletion = Mutex::new(Some(room.command(&["room", "delete", "old", "--yes"])));
+    let server = Server::start(move |request| {
+        if let Some(mut it) = deletion.lock().unwrap().take_if(|_| request.text().contains("Two."))
+        {
+            assert!(it.output().unwrap().status.success());
+        }
+        text("Noted.")
+    });
+    let driver = attend(&room, &server);
+    room.round(SECRET);
+    drop(driver);
+    room.json(&["room", "rename", "r", "old"]);
+    room.json(&["new", "r", "--topic", "Another", "--seats", "a", "--as", "chair"]);
+    let _driver = attend(&room, &server);
+    for said in ["One.", "Two.", "Three."] {
+        assert_eq!(room.round(said)[0]["body"], "Noted.", "{said}");
+    }
+    assert_eq!(holding(&room, SECRET), [] as [PathBuf; 0]);
+    let briefings = server.requests().last().unwrap().text().matches("It is your turn").count();
+    assert_eq!(briefings, 3);
 }
 
 #[test]
@@ -139,7 +167,7 @@ fn a_room_in_use_is_neither_renamed_nor_deleted() {
     let driver = room.attend();
     room.round("Go.");
     for command in [&["room", "rename", "r", "s"], &["room", "delete", "r", "--yes"]] {
-        assert_has(&room.error(command, 1), r#"{"code": "in_use"}"#);
+        assert_eq!(room.error(command, 1)["code"], "in_use");
     }
     drop(driver);
     room.json(&["room", "rename", "r", "s"]);

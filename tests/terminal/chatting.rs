@@ -60,7 +60,7 @@ fn a_retry_and_a_correction_fold_what_they_replace() {
 #[test]
 fn history_that_a_briefing_leaves_out_is_shown_until_it_is_summed_up() {
     let project = meeting();
-    project.json(&["agent", "add", "builder", "--context", "1000", "--", "echo", "Fine."]);
+    project.json(&["agent", "add", "builder", "--context", "1100", "--", "echo", "Fine."]);
     (0..18).for_each(|_| speak(&project, &"word ".repeat(60)));
     let mut chair = join(&project, "chair", SMALL);
     chair.submit("@builder well?");

@@ -13,7 +13,7 @@ use substrate_workspace::Checkout;
 use crate::Lineup;
 use crate::changes::{CHECKOUTS, SNAPSHOTS, first_run, history};
 use crate::driver::{claim, withheld};
-use crate::session::Key;
+use crate::session::{Key, remove_codex_databases};
 
 /// Removes a room's runs, the snapshots and patches of its turns, and its seats' sessions and checkouts. It
 /// reads the room, so it comes before the room's own deletion.
@@ -26,7 +26,11 @@ pub fn forget_room(space: &Space, room: &Name) -> Result<(), Problem> {
     if space.in_state(SNAPSHOTS).is_some() {
         history(space)?.forget(turns)?;
     }
-    for seat in claim::driven_seats(space, room) {
+    let seats: Vec<_> = claim::driven_seats(space, room).collect();
+    if !seats.is_empty() {
+        remove_codex_databases().map_err(substrate_workspace::Error::from)?;
+    }
+    for seat in seats {
         ties.opening.iter().for_each(|opening| Key::new(space.project(), opening, &seat).end());
         if let Some(all) = space.in_state(CHECKOUTS) {
             Checkout::remove_idle(&all, Some(&seat.key()))?;

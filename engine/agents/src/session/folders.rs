@@ -1,13 +1,14 @@
 //! Where sessions are kept, and the mark that a revert leaves for them.
 
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use substrate_text::OrLog;
 
 const LAST_REVERT: &str = "last-revert";
+const CODEX: &str = "codex";
 
 pub(super) fn root() -> Option<PathBuf> {
     Some(substrate_text::folders::state()?.join("sessions"))
@@ -24,6 +25,21 @@ pub(super) fn make_private(folder: &Path) -> Option<()> {
 /// A folder for what all of one program's sessions share.
 pub(crate) fn shared_folder(name: &str) -> Option<PathBuf> {
     root().map(|root| root.join(name)).filter(|folder| make_private(folder).is_some())
+}
+
+/// The folder for Codex's databases, which hold a copy of every session. It has a new name after each
+/// `remove_codex_databases`, so that a Codex that was running then never writes to the new files.
+pub(crate) fn codex_databases() -> Option<PathBuf> {
+    let all = shared_folder(CODEX)?;
+    let link = all.join("current");
+    // Of several that start at once, the first one names it.
+    let _ = symlink(substrate_bus::new_run_id(), &link);
+    Some(all.join(link.read_link().ok()?)).filter(|folder| make_private(folder).is_some())
+}
+
+/// No one session can be taken out of them. Codex makes them again from the sessions' own files.
+pub(crate) fn remove_codex_databases() -> substrate_durable::Result<()> {
+    root().map_or(Ok(()), |root| substrate_durable::remove_tree(&root.join(CODEX)))
 }
 
 fn revert_mark(project: &Path) -> Option<PathBuf> {

@@ -15,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub(crate) use folders::{note_revert, shared_folder};
+pub(crate) use folders::{codex_databases, note_revert, remove_codex_databases, shared_folder};
 pub(crate) use memory::{Grant, Memory};
 use serde::{Deserialize, Serialize};
 pub(crate) use stores::{Store, codex_database, isolate_sessions};

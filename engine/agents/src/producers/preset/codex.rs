@@ -61,8 +61,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
         ),
     ];
     let mut arguments = words("exec --json --skip-git-repo-check --ignore-rules");
-    // Its databases hold a copy of each session.
-    match crate::session::shared_folder("codex").filter(|_| task.is_saved) {
+    match crate::session::codex_databases().filter(|_| task.is_saved) {
         Some(folder) => {
             arguments.push(format!("--config=sqlite_home={}", quoted(&folder.to_string_lossy())));
         }
