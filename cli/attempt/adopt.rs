@@ -9,7 +9,7 @@ use substrate_text::{OrLog, escape_controls, escape_line};
 use substrate_turns::{Act, Entry};
 
 use super::Venue;
-use super::report::{MOST_FILES_NAMED, room_and_name};
+use super::report::{MOST_FILES_NAMED, how_to_undo};
 use crate::agents::diff_from_afar;
 use crate::confirm::{can_ask, confirm};
 use crate::context::Context;
@@ -53,12 +53,8 @@ impl Adopt {
             return output::json(&json!({"changed": entry.work.changed, "entry": entry}));
         }
         let files = entry.work.files_in_words(MOST_FILES_NAMED).unwrap_or_default();
-        let revert = room_and_name(&venue, &venue.moderator.status()?, &format!(" {}", entry.seq));
-        output::line(format!(
-            "Adopted #{}: {}.\nUndo it: substrate revert {revert}",
-            self.seq,
-            escape_line(&files)
-        ))
+        let undo = how_to_undo(&venue, &venue.moderator.status()?, entry.seq);
+        output::line(format!("Adopted #{}: {}.\n{undo}", self.seq, escape_line(&files)))
     }
 
     fn preview(&self, context: &Context, venue: &Venue) -> Result<String, Problem> {

@@ -68,7 +68,7 @@ impl<'a> Report<'a> {
                         .line(Role::EntryDecision, &format!("Adopted #{best}, the best patch."))?;
                     printer.line(
                         Role::EntryDetail,
-                        &format!("Undo it:   substrate revert {}", command(entry.seq)),
+                        &how_to_undo(self.venue, &self.status, entry.seq),
                     )?;
                 }
                 None => {
@@ -204,6 +204,12 @@ impl<'a> Report<'a> {
     fn room(&self, arguments: &str) -> String {
         room_and_name(self.venue, &self.status, arguments)
     }
+}
+
+/// A revert needs the room's own files, so it takes no invite URL.
+pub fn how_to_undo(venue: &Venue, status: &Status, seq: u64) -> String {
+    let place = if venue.space.is_some() { "" } else { " on the room's machine" };
+    format!("Undo it{place}: substrate revert {} {seq} --as {}", status.room, status.moderator)
 }
 
 /// How a command names this room and its moderator. An invite URL is a secret, and is not repeated.

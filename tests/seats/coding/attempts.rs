@@ -202,6 +202,7 @@ fn from_afar_it_takes_control_and_a_check_is_only_a_name() {
     assert_has(&room.json(&["changes", &chair, &best])["diff"], "+one");
     assert_eq!(room.error(&["adopt", &chair, &best, "--yes"], 3)["code"], "no_control");
     assert_eq!(room.read("n.txt"), NUMBERS);
-    assert!(room.run(&["adopt", &control, &best, "--yes"]).ok().contains("+one"));
+    let said = room.run(&["adopt", &control, &best, "--yes"]).ok();
+    assert!(said.contains("+one") && said.contains("machine: substrate revert r 4 "), "{said}");
     assert!(room.read("n.txt").starts_with("one\n") && !room.home().join("ran").exists());
 }
