@@ -6,6 +6,7 @@ use substrate_durable::{self as durable, Access, UNFINISHED, folder_of};
 
 use crate::error::{Error, cannot};
 use crate::name::Name;
+use crate::recovery::spares::Spare;
 use crate::room::Room;
 use crate::space::Space;
 
@@ -48,8 +49,23 @@ impl Room {
 }
 
 impl Space {
-    /// It may also be only the letter case that changes.
-    pub fn rename_room(&self, room: &Room, new: &Name) -> Result<Room, Error> {
+    /// It may also be only the letter case that changes. The spare copies go last, since by them a
+    /// renaming that was cut short can be found and finished.
+    pub fn rename_room(&self, old: &Name, new: &Name) -> Result<(), Error> {
+        let (left, renamed) = (self.room_or_spares(old)?, self.spelt(new));
+        let is_same = |spare: &Spare| renamed.hash_at(1).is_ok_and(|it| it == spare.entry.hash);
+        if left.path().exists() || !left.spares_at(1).iter().any(is_same) {
+            self.rename_folder(&self.room(old)?, new)?;
+        }
+        let folders = left.state_folder().zip(renamed.state_folder());
+        if let Some((from, to)) = folders.filter(|(from, _)| old != new && from.exists()) {
+            durable::remove_tree(to)?;
+            fs::rename(from, to).map_err(cannot("rename", from))?;
+        }
+        Ok(())
+    }
+
+    fn rename_folder(&self, room: &Room, new: &Name) -> Result<(), Error> {
         let (_entries, names) = (room.lock()?, self.lock_names()?);
         let (renamed, is_same_name) = (self.spelt(new), room.name() == new);
         if !is_same_name {
@@ -60,12 +76,6 @@ impl Space {
             }
         }
         fs::rename(room.path(), renamed.path()).map_err(cannot("rename", room.path()))?;
-        names.sync_all().map_err(cannot("sync", folder_of(room.path())))?;
-        let folders = room.state_folder().zip(renamed.state_folder());
-        if let Some((old, new)) = folders.filter(|(old, _)| !is_same_name && old.exists()) {
-            durable::remove_tree(new)?;
-            fs::rename(old, new).map_err(cannot("rename", old))?;
-        }
-        Ok(renamed)
+        names.sync_all().map_err(cannot("sync", folder_of(room.path())))
     }
 }

@@ -23,7 +23,11 @@ fn highlighting() {
     let long_line = format!("```rust\nlet wide = 1; {}\n```\n", "/".repeat(1000));
     let long_block = format!("```rust\n{}let last = 1;\nlet past = 1;\n```", "\n".repeat(1999));
     case.chair(&["say", &format!("{long_block}\n{long_line}")]);
-    let chair = case.terminal(&TUI, SIZE);
+    let mut chair = case.terminal(&TUI, SIZE);
+    chair.wait_for("/unfold 2");
+    chair.submit("/unfold 2");
+    chair.wait_until("it is unfolded", |text| !text.contains("/unfold 2"));
+    chair.press("tab end esc");
     let is_coloured = |text: &str, name: &str| {
         let place =
             |(row, line): (usize, &str)| Some((row, line.split_once(name)?.0.chars().count()));

@@ -101,8 +101,8 @@ fn a_blind_answer_and_its_run_show_to_a_seat_only_after_the_reveal() {
     wait_on_row(&seat, &["builder", "seventeen"]);
     seat.press("enter");
     seat.wait_for(&format!("run {run}"));
-    seat.press("right enter");
-    assert!(seat.wait_for("The input of command/1").contains("Pick a number."));
+    seat.press("p");
+    seat.wait_for("Pick a number.");
 }
 
 #[test]

@@ -37,8 +37,8 @@ fn it_drives_only_the_seats_that_the_person_gave_it() {
     let room = Room::new("early");
     ["early", "late"].into_iter().for_each(|name| add_own(&room, name, "Mine."));
     assert_eq!(room.error(&["attend", "r"], 2)["code"], "no_agent");
-    room.json(&["seat", "remove", "r", "early", "--as", "chair"]);
     room.json(&["seat", "add", "r", "late", "--as", "chair"]);
+    room.json(&["seat", "remove", "r", "early", "--as", "chair"]);
     let driver = room.attend();
     assert_eq!(room.round("Whose?")[0]["body"], "Mine.");
     drop(driver);

@@ -105,7 +105,7 @@ fn the_steps_of_claude_code_and_codex_show_needs_coding_agents() {
         room.write("../home/.codex/config.toml", codex.replace("retries = 0", "retries = 2"));
         let _driver = substrate_test_support::Running::quiet(command);
         substrate_test_support::eventually("the driver is there", || {
-            room.status()["presence"].to_string().contains(preset).then_some(())
+            (room.status()["presence"][1]["activity"] == "waiting").then_some(())
         });
         watch(&room);
     }

@@ -24,9 +24,10 @@ const PIECE_BYTES: usize = 64;
 /// Less of an earlier entry is not worth showing.
 const LEAST_EXCERPT: usize = 1024;
 
-/// A small model copies any placeholder or example that it is given.
-const LAST_LINE: &str = "Your last line must be \"ANSWER: \" followed by the final result alone, \
-    in as few words as possible.";
+/// A small model copies any placeholder or example that it is given, and forgets a last line
+/// unless it is asked for two parts.
+const SECOND_PART: &str =
+    "Then write \"ANSWER:\" and the final result alone, in as few words as possible.";
 
 /// Models read all of these variants as one of the tags here.
 static ANY_TAG: LazyLock<Regex> = LazyLock::new(|| {
@@ -214,17 +215,17 @@ impl Layout {
 fn cue(stage: &Stage) -> String {
     let task = match stage.council {
         Some(CouncilStep::Revise) => {
-            "Criticise each response: name its errors and what it misses. Then write your revised \
-             answer in full. Change your mind for a good reason, and never just to agree."
+            "First criticise each response: name its errors and what it misses, and write your \
+             revised answer in full. Change your mind for a good reason, and never just to agree."
         }
         Some(CouncilStep::Judge) => {
-            "Check each response, and write the final answer to the question, so that it can be \
-             read without them. Go by the reasons, and not by length or by how many say it. Say \
+            "First check each response, and write the final answer to the question, so that it can \
+             be read without them. Go by the reasons, and not by length or by how many say it. Say \
              what stays in dispute."
         }
-        Some(CouncilStep::Answer) | None => "Give your reasoning briefly.",
+        Some(CouncilStep::Answer) | None => "First write \"REASONS:\" and your reasoning, briefly.",
     };
-    format!("{}\n{task} {LAST_LINE}", stage.prompt).trim_start().into()
+    format!("{}\nReply in two parts. {task} {SECOND_PART}", stage.prompt).trim_start().into()
 }
 
 fn entry(seat: &dyn Seat, seq: u64) -> Result<Entry, Problem> {

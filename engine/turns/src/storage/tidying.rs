@@ -68,8 +68,7 @@ impl Space {
     }
 
     pub fn rename_room(&self, old: &Name, new: &Name) -> Result<(), Problem> {
-        let room = self.room(old.as_str())?;
-        self.files.rename_room(&room, new).map_err(file_problem)?;
+        self.files.rename_room(old, new).map_err(file_problem)?;
         if old == new {
             return Ok(());
         }

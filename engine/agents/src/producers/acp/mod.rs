@@ -213,7 +213,7 @@ impl Acp {
             (has_greeted, can_resume) = (true, session::can_resume(&able));
             let session = session::open(&agent, &able, folder, resumes, servers).await?;
             let _ = opened.send(News::Opened(can_resume.then(|| session.to_string()))).await;
-            let prompt = prompt.into_blocks(&able.prompt_capabilities, job).await;
+            let prompt = prompt.into_blocks(&able.prompt_capabilities, name.as_deref(), job).await;
             let prompt = PromptRequest::new(session.clone(), prompt);
             // The library's own type for the response drops its token counts.
             let prompt = UntypedMessage::new("session/prompt", prompt)?;

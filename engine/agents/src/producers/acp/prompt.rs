@@ -14,11 +14,18 @@ pub(super) struct Prompt {
 }
 
 impl Prompt {
-    pub async fn into_blocks(self, able: &PromptCapabilities, job: &Job) -> Vec<ContentBlock> {
+    pub async fn into_blocks(
+        self,
+        able: &PromptCapabilities,
+        agent: Option<&str>,
+        job: &Job,
+    ) -> Vec<ContentBlock> {
+        // Gemini CLI drops the image blocks of a prompt that also has a resource.
+        let embeds_all = agent == Some("gemini-cli") && !self.media.iter().all(Media::is_image);
         let text = |text: String| ContentBlock::Text(TextContent::new(text));
         let mut blocks = Vec::new();
         for media in self.media {
-            match native(&media, able) {
+            match native(&media, able, embeds_all) {
                 Some(block) => blocks.extend([text(format!("{}:", media.title())), block]),
                 None => {
                     blocks.push(text(media.left_out_note()));
@@ -32,8 +39,8 @@ impl Prompt {
     }
 }
 
-fn native(media: &Media, able: &PromptCapabilities) -> Option<ContentBlock> {
-    if media.is_image() {
+fn native(media: &Media, able: &PromptCapabilities, embeds_all: bool) -> Option<ContentBlock> {
+    if media.is_image() && !embeds_all {
         let image = || ContentBlock::Image(ImageContent::new(&media.data, media.media_type()));
         return able.image.then(image);
     }
