@@ -1,8 +1,10 @@
 //! Asking for a turn again, and correcting a message.
 
+use substrate_test_support::Ran;
 use substrate_test_support::mock_model::{Server, text};
 
 use crate::briefing::KEEPER;
+use crate::coding_agents::sign_in;
 use crate::room::Room;
 
 #[test]
@@ -72,6 +74,21 @@ fn a_model_or_an_own_agent_stands_in_and_takes_no_seat_from_its_namesake() {
     let ran = room.run(&[&["retry", "r", "3", "--as", "chair", "--with"], &model[..]].concat());
     assert!(ran.stderr.contains("UNSET_KEY") && room.status()["head"] == head, "{}", ran.stderr);
     room.assert_sound();
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
+fn a_preset_stands_in_without_a_definition_needs_coding_agents() {
+    let (room, server) = (Room::new("a"), Server::start(|_| text("Better.")));
+    room.chair(&["say", "Go."]);
+    room.json(&["say", "r", "Poor.", "--as", "a"]);
+    for preset in ["claude", "codex"] {
+        let mut retry = room.command(&["retry", "r", "3", "--with", preset, "--as", "chair"]);
+        sign_in(&room, &server, &mut retry);
+        let answer = Ran::from(retry.output().unwrap()).ok();
+        assert!(answer.contains(preset) && answer.contains("Better."), "{answer}");
+    }
+    assert_eq!(room.status()["seats"], serde_json::json!(["a"]));
 }
 
 #[test]
