@@ -97,6 +97,13 @@ impl Report<'_> {
         told
     }
 
+    /// The seats whose text, of those that are printed, lacks its end.
+    fn cut_short(&self) -> Vec<&Name> {
+        let printed = self.result.answer.iter().chain(&self.result.dissent);
+        let cut = printed.filter(|it| self.entry(it).is_some_and(|entry| entry.work.cut));
+        cut.map(|it| &it.seat).collect()
+    }
+
     /// The turns in which an agent ran.
     fn calls(&self) -> usize {
         self.entries
@@ -132,6 +139,7 @@ impl Report<'_> {
             "dissent": dissent.collect::<Vec<_>>(),
             "failed": failed.collect::<Vec<_>>(),
             "unseen": unseen.collect::<Vec<_>>(),
+            "cut": self.cut_short(),
             "calls": self.calls(),
             "usage": usage,
             "cost_usd": (!usage.is_unpriced()).then(|| usage.known_cost()),
@@ -158,6 +166,9 @@ impl Report<'_> {
         for position in &result.failed {
             let line = format!("{} failed: {}", position.seat, self.reason(position));
             printer.line(Role::Error, &line)?;
+        }
+        for seat in self.cut_short() {
+            printer.line(Role::Warning, &format!("The answer of {seat} was cut short."))?;
         }
         for entry in self.went_without() {
             let words = entry.work.unseen_in_words().unwrap_or_default();

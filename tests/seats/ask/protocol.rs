@@ -177,3 +177,20 @@ fn a_template_can_plan_a_council_and_go_on_after_it() {
     room.write("t.yaml", "{topic: Which?, seats: [a], steps: [{council: judge}]}");
     assert_eq!(room.error(&["new", "x", "--template", "t.yaml"], 2)["code"], "bad_template");
 }
+
+#[test]
+fn an_answer_that_ran_out_of_tokens_is_told_and_not_paid_for_again() {
+    let asker = Asker::new(|model, _| match model {
+        "gamma" => Reply::OutOfRoom("The bug is in"),
+        _ => text("ANSWER: 5"),
+    });
+    assert_eq!(asker.ask(&[])["failed"][0]["seat"], "gamma");
+    assert_eq!(asker.server.requests().len(), 3, "the same prompt is not sent again");
+
+    let limited = ["--model", "openai/gamma", "--max-tokens", "7", "--base-url", &asker.server.url];
+    asker.json(&[&["agent", "add", "brief"][..], &limited].concat());
+    let more = ["--with", "brief,openai/delta"];
+    assert_eq!(asker.ask(&more)["cut"], json!(["brief"]));
+    let printed = asker.run(&asker.arguments(&more)).ok();
+    assert!(printed.contains("The answer of brief was cut short."), "{printed}");
+}

@@ -105,6 +105,9 @@ fn try_until_answered(
         // Tools that have run must not run again.
         let may_write = turn.placement.rights >= Some(Rights::Write) || turn.tracker.is_some();
         let did_work = may_write && outcome.usage != Usage::ZERO;
+        // A council's prompt is often far below its limit, and would be paid for again unchanged.
+        let sent = Some(outcome.usage.input).filter(|sent| *sent > 0 && turn.council().is_some());
+        let half = turn.progress.context.min(sent.unwrap_or(u64::MAX)) / 2;
         match outcome::conclude(&outcome, turn) {
             Conclusion::Answer { act, was_cut } => {
                 if has_shrunk {
@@ -115,8 +118,8 @@ fn try_until_answered(
                 return Ok(act);
             }
             Conclusion::NoVote => turn.progress.asks_again = true,
-            Conclusion::Overflow(_) if turn.progress.context / 2 >= SMALLEST_RETRY && !did_work => {
-                (turn.progress.context, has_shrunk) = (turn.progress.context / 2, true);
+            Conclusion::Overflow(_) if half >= SMALLEST_RETRY && !did_work => {
+                (turn.progress.context, has_shrunk) = (half, true);
             }
             Conclusion::Overflow(act) | Conclusion::Failed(act) => {
                 if has_shrunk {
