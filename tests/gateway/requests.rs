@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use substrate_test_support::mock_model::{self, Reply};
-use substrate_test_support::{Running, http, text};
+use substrate_test_support::{Running, eventually, http, text};
 use substrate_turns::{Act, Need, Seat};
 
 use crate::clients::mcp::Client;
@@ -33,6 +33,16 @@ fn only_a_moderator_with_control_is_asked_and_can_allow() {
     let refused = http::post(&format!("{plain}/moderate?action=allow&seq=4"), "");
     assert_eq!(refused.json()["error"]["code"], "no_control");
     assert_eq!(room.json(&["allow", &control, "4"])["ruling"], "allow");
+}
+
+#[test]
+fn following_requests_by_url_is_being_there() {
+    let room = Room::new();
+    let _server = room.serve();
+    let url = text(&room.json(&["invite", "api", "chair"])["url"]).to_owned();
+    assert!(!room.seat("builder").are_requests_taken());
+    let _there = Running::quiet(room.command(&["requests", &url, "--follow"]));
+    eventually("agents may ask", || room.seat("builder").are_requests_taken().then_some(()));
 }
 
 #[test]

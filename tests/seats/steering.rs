@@ -85,6 +85,34 @@ fn a_model_gets_a_note_at_its_next_step_even_if_it_was_about_to_answer() {
 }
 
 #[test]
+fn a_note_that_comes_during_a_rate_limit_goes_with_the_next_try() {
+    let room = Room::new("a");
+    let server = Server::start(|request| match request.text().contains(NOTE) {
+        true => text("Heeded."),
+        false if request.number == 0 => Reply::Wait(5),
+        false => text("Too early."),
+    });
+    room.add_model("a", "openai", &server, &[]);
+    let _driver = room.attend();
+    room.chair(&["say", "Go."]);
+    eventually("it is told to wait", || server.requests().pop());
+    let entry = room.after(&["steer", NOTE]).remove(0);
+    assert_eq!((&entry["body"], &entry["usage"]["input"]), (&json!("Heeded."), &json!(15)));
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_question_stays_in_view_after_many_steps() {
+    let (room, mut calls) = (Room::new("a"), vec![("List", json!({})); 25]);
+    calls.push(("Ask", json!({"question": format!("{}\n\nOr spaces?", "Tabs? ".repeat(20))})));
+    room.add_model("a", "openai", &calling(calls), &["--tools", "read"]);
+    let mut chair = room.terminal(&["tui", "r", "--as", "chair"], (80, 24));
+    chair.wait_for("Your turn");
+    chair.submit("Go.");
+    assert!(chair.wait_for("waits for a response").contains("Or spaces?"));
+}
+
+#[test]
 #[ignore = "needs the coding agents"]
 fn claude_code_gets_a_note_as_it_works_needs_coding_agents() {
     let room = Room::new("a");
@@ -114,6 +142,7 @@ fn codex_and_an_acp_agent_are_interrupted_and_go_on_with_the_note_needs_coding_a
         let entries = room.after(&["steer", NOTE]);
         assert_eq!(entries.len(), 1);
         assert_eq!(entries[0]["body"], "Heeded.");
+        assert_eq!(entries[0]["steps"], 1, "the call before the note is a step of the turn");
         let resumed = server.requests().pop().unwrap().text();
         assert!(resumed.contains("Mind the herons") && resumed.contains("bird.txt"), "{resumed}");
         assert!(resumed.contains("Kestrel") || !is_codex, "{resumed}");
@@ -255,7 +284,10 @@ fn the_time_limit_waits_for_the_response_and_a_pause_holds_an_allowed_call() {
     room.chair(&["allow", "3"]);
     room.assert_sound();
     assert!(!room.path().join("x.txt").exists());
-    assert_eq!(room.after(&["resume"])[0]["changed"], json!(["x.txt"]));
+    let entry = room.after(&["resume"]).remove(0);
+    assert_eq!(entry["changed"], json!(["x.txt"]));
+    let [all, tools] = ["duration_ms", "tool_ms"].map(|it| entry[it].as_u64().unwrap_or(0));
+    assert!(all - tools >= 5000, "the wait for the moderator is no tool's time: {entry}");
 }
 
 #[test]

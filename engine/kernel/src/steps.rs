@@ -18,6 +18,7 @@ pub struct TurnSteps {
     /// The time in which no call ran and it waited for nothing else.
     pub model_ms: u64,
     pub tool_ms: u64,
+    /// For a retry, or for the moderator.
     pub wait_ms: u64,
 }
 
@@ -48,6 +49,7 @@ pub enum TurnStepKind {
     Words,
     #[default]
     Call,
+    /// A wait, or a note from the moderator.
     Wait,
 }
 

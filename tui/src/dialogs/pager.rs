@@ -21,6 +21,7 @@ pub struct Pager {
     viewport: Viewport,
     to_copy: Option<Box<dyn Fn() -> String>>,
     question: Option<(&'static str, OnYes)>,
+    has_unread_end: bool,
 }
 
 impl Pager {
@@ -46,6 +47,7 @@ impl Pager {
             viewport: Viewport::default(),
             to_copy: None,
             question: None,
+            has_unread_end: false,
         }
     }
 
@@ -55,6 +57,11 @@ impl Pager {
 
     pub fn copying(self, text: impl Fn() -> String + 'static) -> Self {
         Self { to_copy: Some(Box::new(text)), ..self }
+    }
+
+    /// Until its end has been in view, yes only turns the page.
+    pub fn read_to_its_end(self) -> Self {
+        Self { has_unread_end: true, ..self }
     }
 
     /// Makes the text a question. `verb` says what yes does.
@@ -76,6 +83,7 @@ impl Layer for Pager {
         let size = Size::new(width, area.height.saturating_sub(2));
         let lay_out = |part| (self.lay_out)(part, width.into(), theme);
         let height = self.viewport.fit(self.parts, size, lay_out);
+        self.has_unread_end &= !self.viewport.is_at_end();
         let inside = pane::dialog(frame, area, &self.title, (width, height), theme);
         self.viewport.draw(frame, inside, |_, _| false, theme);
     }
@@ -94,6 +102,7 @@ impl Layer for Pager {
     fn hint(&self, action: Dialog) -> Option<&str> {
         match (action, &self.question) {
             (Dialog::Up | Dialog::Down, _) => Some("scroll"),
+            (Dialog::Yes, Some(_)) if self.has_unread_end => Some("read on"),
             (Dialog::Yes, Some((verb, _))) => Some(verb),
             (Dialog::Cancel, None) => Some("close"),
             _ => None,
@@ -111,6 +120,7 @@ impl Layer for Pager {
             Dialog::Copy => {
                 cx.copy("this", self.to_copy.as_ref().map(|text| text()).unwrap_or_default());
             }
+            Dialog::Yes if self.has_unread_end => self.viewport.turn_page(1),
             Dialog::Yes => {
                 cx.close();
                 return self.question.take().map_or(Ok(()), |(_, on_yes)| on_yes(cx));

@@ -123,8 +123,11 @@ impl Plain {
             say(format!("Your next message attaches {}.", session.attached.in_words()))?;
         }
         let (announced, awaiting) = (String::new(), Awaiting::Anything);
-        let troubles = events.clone();
-        let drivers = RoomDrivers::new(move |problem| drop(troubles.send(Event::Trouble(problem))));
+        let (troubles, elsewhere) = (events.clone(), events.clone());
+        let drivers = RoomDrivers::new(
+            move |problem| drop(troubles.send(Event::Trouble(problem))),
+            move || drop(elsewhere.send(Event::Changed)),
+        );
         Ok(Self {
             drivers,
             host,
@@ -166,6 +169,7 @@ impl Plain {
         }
         // Plain mode prints no escapes, so only a program can notify.
         self.session.notify();
+        self.drivers.elsewhere(&self.session).iter().try_for_each(|it| say(&it.sentence))?;
         let state = self.state();
         if state != self.announced {
             say(&state)?;

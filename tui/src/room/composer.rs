@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 use ratatui::widgets::{Borders, Padding};
 use substrate_themes::{Role, Theme};
-use substrate_turns::{Kind, Name, Phase, Time};
+use substrate_turns::{Act, Kind, Name, Phase, Time};
 
 use super::{Focus, RoomScreen};
 use crate::app::{Cx, Offer};
@@ -51,6 +51,17 @@ impl RoomScreen {
         let Ok(Typed::Message(text)) = Typed::read(draft) else { return None };
         if text.trim().is_empty() || !can_send || session.trouble.is_some() {
             return None;
+        }
+        if let Some(act) = session.to_agent("") {
+            let words = match (act, session.open_request()) {
+                (Act::Reply { seq, .. }, _) if session.is_asked_to_allow() => {
+                    format!("your reply to #{seq}, which allows nothing")
+                }
+                (Act::Reply { seq, .. }, _) => format!("your reply to #{seq}"),
+                (_, Some(open)) => format!("a note, while #{} still waits", open.seq),
+                (_, None) => format!("a note to {}", session.status.floor),
+            };
+            return Some(theme.span(Role::Accent, format!("→ {words}")));
         }
         // The names are at the start, and a long draft is not copied for each frame.
         match session.who_answers(&text[..text.floor_char_boundary(4 << 10)]) {

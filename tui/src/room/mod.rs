@@ -100,9 +100,9 @@ impl RoomScreen {
     }
 
     fn of(session: Session, rooms: Rooms, highlighter: Rc<Highlighter>, cx: &Cx) -> Self {
-        let waker = cx.waker();
+        let (reporter, waker) = (cx.waker(), cx.waker());
         Self {
-            drivers: RoomDrivers::new(move |problem| waker.report(problem)),
+            drivers: RoomDrivers::new(move |it| reporter.report(it), move || waker.wake()),
             live: None,
             remote_turn: remote_turn::RemoteTurn::follow(&*session.place.seat, cx),
             streams: blind::Streams::default(),
@@ -170,6 +170,12 @@ impl RoomScreen {
 
         if let Some(sentence) = self.session.notify() {
             cx.notify(&sentence);
+        }
+        for news in self.drivers.elsewhere(&self.session) {
+            if news.is_for_terminal {
+                cx.notify(&news.sentence);
+            }
+            cx.tell(news.sentence);
         }
 
         self.rooms.catch_up(&self.session);
@@ -302,8 +308,9 @@ impl Layer for RoomScreen {
         let draft = self.composer.text();
         match action {
             Action::Send if draft.starts_with('/') && !draft.starts_with("//") => Some("run"),
-            Action::Send if self.session.open_request().is_some() => Some("reply"),
-            Action::Send if self.session.can_steer() => Some("send note"),
+            Action::Send if let Some(act) = self.session.to_agent("") => {
+                Some(if act.kind() == Kind::Note { "send note" } else { "reply" })
+            }
             Action::Send if self.session.may(Kind::Vote) => Some("vote"),
             Action::Unfold if self.transcript.is_selection_unfolded() => Some("fold"),
             Action::Replay if self.live.as_ref().is_some_and(|live| live.is_current) => {

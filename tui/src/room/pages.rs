@@ -36,6 +36,7 @@ pub(super) fn open(
         }
         Content::Markdown(text) => {
             Pager::new(title, move |width, theme| markdown::render(&text, width, theme))
+                .read_to_its_end()
         }
         Content::Decisions(entries) => decisions(title, entries.into()),
     };

@@ -32,7 +32,8 @@ struct Listed {
 struct State {
     topic: String,
     phase: Phase,
-    floor: Name,
+    /// Who holds the floor, or the moderator while a request is open.
+    awaited: Name,
     head: u64,
 }
 
@@ -69,7 +70,7 @@ fn list(space: &Space, known: &[Listed]) -> Vec<Listed> {
         let state = meeting.map(|m| State {
             topic: m.topic,
             phase: m.status,
-            floor: m.floor,
+            awaited: if m.request.is_some() { m.moderator } else { m.floor },
             head: m.head,
         });
         Listed { name, changed, is_archived, state }
@@ -163,7 +164,7 @@ impl Rooms {
         match state.phase {
             Phase::Ended => (Role::FloorEnded, "■".into()),
             Phase::Paused => (Role::FloorPaused, "‖".into()),
-            Phase::Active if state.floor == *me => (Role::FloorYours, "▶".into()),
+            Phase::Active if state.awaited == *me => (Role::FloorYours, "▶".into()),
             Phase::Active if unseen > 0 => (Role::Accent, rounded(unseen)),
             Phase::Active => (Role::Text, String::new()),
         }

@@ -4,7 +4,7 @@ use ratatui::text::Line;
 use substrate_kernel::TurnSteps;
 use substrate_text::escape_line;
 use substrate_themes::Role;
-use substrate_turns::{Activity, Kind};
+use substrate_turns::{Activity, Kind, Need};
 
 use super::blind::Streams;
 use super::live::Live;
@@ -67,8 +67,10 @@ pub(super) fn block(
 /// `doing` names the jobs of a topology that are running.
 fn streamed(session: &Session, turn: &TurnSteps, doing: Option<String>, look: &mut Look) -> Block {
     let (theme, seat, text) = (look.theme, &session.status.floor, &turn.text);
+    let request = session.status.request;
     let state = match turn.is_finished && session.status.paused_at.is_some() {
         true => "  is done, and posts on resume",
+        false if request.is_some() => "  waits for a response",
         false if turn.steps.is_empty() => "  writing…",
         false => "  working…",
     };
@@ -77,7 +79,9 @@ fn streamed(session: &Session, turn: &TurnSteps, doing: Option<String>, look: &m
         doing.map(|doing| theme.span(Role::EntryDetail, format!("  {}", escape_line(&doing)))),
     );
     let mut rows = vec![Line::default(), fit::cut(heading, look.width)];
-    rows.extend(steps::rows(turn, look.width, theme));
+    // The request is the entry above, which many steps would push off the screen.
+    let few = request.map(|it| turn.latest(if it.needs == Need::Reply { 1 } else { 2 }, 0));
+    rows.extend(steps::rows(few.as_ref().unwrap_or(turn), look.width, theme));
     rows.extend(markdown::render(text, look.width, theme));
     if let Some(last) = rows.last_mut().filter(|_| !text.is_empty() && !turn.is_finished) {
         last.spans.push(theme.span(Role::Accent, "▍"));

@@ -1,10 +1,13 @@
-//! The moderator's front end takes turns for the agents of each room that it has opened.
+//! The moderator's front end takes turns for the agents of each room that it has opened, and
+//! says when one of those rooms needs them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use substrate_kernel::Problem;
-use substrate_turns::{Name, Phase, Space};
+use substrate_turns::{Name, Phase, Scope, Space, Subscription};
 
+use super::notification::{Notified, notify};
 use super::{Place, Session};
 use crate::Host;
 use crate::host::{Drivers, Tell};
@@ -13,23 +16,39 @@ use crate::host::{Drivers, Tell};
 pub struct RoomDrivers {
     rooms: Vec<Attended>,
     tell: Tell,
+    wake: Arc<dyn Fn() + Send + Sync>,
+}
+
+/// Another room than the one on show has come to need the moderator.
+pub struct Elsewhere {
+    pub sentence: String,
+    /// No desktop has shown it.
+    pub is_for_terminal: bool,
 }
 
 struct Attended {
     room: Name,
     // Before `place`, so that agents stop before a scratch space is deleted under them.
     drivers: Box<dyn Drivers>,
+    has_changed: Arc<AtomicBool>,
+    notified: Notified,
+    /// Its watch, and the offer to take its agents' requests.
+    _held: [Option<Subscription>; 2],
     place: Place,
 }
 
 impl RoomDrivers {
     /// `tell` is called on another thread, with what keeps an agent from its turns.
-    pub fn new(tell: impl Fn(Problem) + Send + Sync + 'static) -> Self {
+    /// `wake` is called when `elsewhere` may have news.
+    pub fn new(
+        tell: impl Fn(Problem) + Send + Sync + 'static,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Self {
         let tell = move |mut problem: Problem| {
             problem.hint = super::wording::with_slashes(problem.hint, None);
             tell(problem);
         };
-        Self { rooms: Vec::new(), tell: Arc::new(tell) }
+        Self { rooms: Vec::new(), tell: Arc::new(tell), wake: Arc::new(wake) }
     }
 
     pub fn cover(&mut self, session: &Session, host: &dyn Host) -> Result<(), Problem> {
@@ -44,9 +63,38 @@ impl RoomDrivers {
             && self.rooms.iter().all(|attended| attended.room != *room)
         {
             let drivers = host.attend(space, room, self.tell.clone())?;
-            self.rooms.push(Attended { room: room.clone(), drivers, place: session.place.clone() });
+            let (place, has_changed) = (session.place.clone(), Arc::new(AtomicBool::new(true)));
+            let (mark, wake) = (has_changed.clone(), self.wake.clone());
+            let on_entry = move || {
+                mark.store(true, Ordering::Release);
+                wake();
+            };
+            let watch = place.seat.watch(Scope::Entries, Arc::new(on_entry)).ok();
+            self.rooms.push(Attended {
+                room: room.clone(),
+                drivers,
+                has_changed,
+                notified: Notified::default(),
+                _held: [watch, place.seat.take_requests()],
+                place,
+            });
         }
         Ok(())
+    }
+
+    /// Notifies the desktop of each.
+    pub fn elsewhere(&mut self, session: &Session) -> Vec<Elsewhere> {
+        let look = |attended: &mut Attended| {
+            if attended.room == session.status.room {
+                // The session notifies for itself.
+                attended.notified.news(&session.status);
+                return None;
+            }
+            attended.has_changed.swap(false, Ordering::AcqRel).then_some(())?;
+            let sentence = attended.notified.news(&attended.place.seat.status().ok()?)?;
+            Some(Elsewhere { is_for_terminal: notify(sentence.clone()).is_some(), sentence })
+        };
+        self.rooms.iter_mut().filter_map(look).collect()
     }
 
     /// Returns once the room's agents have left it.

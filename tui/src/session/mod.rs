@@ -90,6 +90,8 @@ pub struct Session {
     pub trouble: Option<Problem>,
     pub me: Name,
     pub draft: DraftFile,
+    /// The room's last entry when the draft got its first letter.
+    draft_begun: Option<u64>,
     pub attached: Attached,
     secret: SecretQuestion,
     announced: Activity,
@@ -109,6 +111,7 @@ impl Session {
             Feed::follow(place.seat.clone(), (status.clone(), presence.clone(), Vec::new()), wake)?;
         let draft = DraftFile::new(place.space.as_ref(), &status.room, &me);
         Ok(Self {
+            draft_begun: None,
             notified: Default::default(),
             _takes_requests: place.seat.take_requests(),
             place,
@@ -242,6 +245,7 @@ impl Session {
 
     /// Shows the others that someone is here, and whether they have begun to answer.
     pub fn show_presence(&mut self, has_draft: bool) {
+        self.draft_begun = has_draft.then(|| self.draft_begun.unwrap_or(self.status.head));
         let is_writing = has_draft && self.status.your_turn;
         let activity = if is_writing { Activity::Writing { run: None } } else { Activity::Waiting };
         if self.is_seated() && activity != self.announced {

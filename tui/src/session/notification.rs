@@ -4,6 +4,8 @@ use std::env;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use substrate_turns::{Phase, Status};
+
 use super::Session;
 
 /// Whoever gets the floor back sooner than this is taken to be still watching.
@@ -11,29 +13,46 @@ const LOOKED_AWAY: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Notified {
-    request: Option<u64>,
+    /// The room's last entry at the last look.
+    head: Option<u64>,
     /// Since when the room has needed nothing of this person.
     idle_since: Option<Instant>,
 }
 
-impl Session {
-    /// Notifies the desktop if the room has come to need this person. Where no program can do that,
-    /// it gives the sentence, for the terminal to pass on.
-    pub fn notify(&mut self) -> Option<String> {
-        let Some(need) = self.need() else {
-            self.notified.idle_since.get_or_insert_with(Instant::now);
-            return None;
+impl Notified {
+    /// A sentence, if the room has come to need this person since the last look.
+    pub fn news(&mut self, status: &Status) -> Option<String> {
+        let seen = self.head.replace(status.head).unwrap_or(status.head);
+        let is_moderator = status.you.as_ref() == Some(&status.moderator);
+        let request = status.request.filter(|_| is_moderator);
+        let has_paused_itself = status.status == Phase::Paused && status.reason.is_some();
+        let need = match request {
+            Some(open) => format!("{} {}", status.floor, open.needs.in_words()),
+            None if has_paused_itself && is_moderator => "The room has paused".into(),
+            None if status.your_turn => "It is your turn".into(),
+            None => {
+                self.idle_since.get_or_insert_with(Instant::now);
+                return None;
+            }
         };
-        let request = self.open_request().map(|open| open.seq);
-        let is_new_request =
-            std::mem::replace(&mut self.notified.request, request) != request && request.is_some();
-        let has_waited =
-            self.notified.idle_since.take().is_some_and(|it| it.elapsed() >= LOOKED_AWAY);
-        let is_off = env::var("SUBSTRATE_NOTIFY").is_ok_and(|it| it.eq_ignore_ascii_case("off"));
-        let sentence = format!("{need} in {}.", self.status.room);
-        ((is_new_request || has_waited) && !is_off && !show_on_desktop(&sentence))
-            .then_some(sentence)
+        let has_waited = self.idle_since.take().is_some_and(|it| it.elapsed() >= LOOKED_AWAY);
+        (has_waited || request.is_some_and(|open| open.seq > seen))
+            .then(|| format!("{need} in {}.", status.room))
     }
+}
+
+impl Session {
+    /// As [`notify`], if the room has come to need this person.
+    pub fn notify(&mut self) -> Option<String> {
+        self.notified.news(&self.status).and_then(notify)
+    }
+}
+
+/// Notifies the desktop. Where no program can do that, it gives the sentence back, for the terminal
+/// to pass on.
+pub(super) fn notify(sentence: String) -> Option<String> {
+    let is_off = env::var("SUBSTRATE_NOTIFY").is_ok_and(|it| it.eq_ignore_ascii_case("off"));
+    (!is_off && !show_on_desktop(&sentence)).then_some(sentence)
 }
 
 /// False if there is no desktop here, or it is not the user's.

@@ -1,7 +1,7 @@
 //! Talking to an agent that is at work: notes to it, and responses to its requests.
 
 use substrate_kernel::Problem;
-use substrate_turns::{Act, Activity, Kind, Need, OpenRequest, Phase};
+use substrate_turns::{Act, Activity, Kind, Need, OpenRequest};
 
 use super::Session;
 use super::handler::Call;
@@ -28,21 +28,12 @@ impl Session {
     }
 
     /// What a message becomes while an agent has the floor: a reply to its request, or a note.
+    /// A draft that is older than the request is no reply to it.
     pub fn to_agent(&self, text: &str) -> Option<Act> {
-        match self.open_request() {
+        let is_older = |open: &OpenRequest| self.draft_begun.is_some_and(|head| head < open.seq);
+        match self.open_request().filter(|open| !is_older(open) || !self.can_steer()) {
             Some(open) => Some(Act::Reply { seq: open.seq, text: text.into() }),
             None => self.can_steer().then(|| Act::Steer { text: text.into() }),
-        }
-    }
-
-    /// Why the room waits for this person, if it does.
-    pub(super) fn need(&self) -> Option<String> {
-        let status = &self.status;
-        let has_paused_itself = status.status == Phase::Paused && status.reason.is_some();
-        match self.open_request() {
-            Some(open) => Some(format!("{} {}", status.floor, open.needs.in_words())),
-            None if has_paused_itself && self.is_moderator() => Some("The room has paused".into()),
-            None => status.your_turn.then(|| "It is your turn".into()),
         }
     }
 }

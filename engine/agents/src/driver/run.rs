@@ -17,6 +17,7 @@ use super::turn::Turn;
 use super::waiter::Interruption;
 use super::{brief, council, reply};
 use crate::briefing::{Ask, CouncilPrompt, Outline};
+use crate::steps::FOLLOWS;
 
 enum Briefing {
     Transcript(Outline),
@@ -39,6 +40,7 @@ fn start_once(turn: &mut Turn) -> Result<Outcome, Interruption> {
         Some(stage) => Briefing::Council(council::prompt(turn, &stage)?),
         None => Briefing::Transcript(brief::outline(turn)?),
     };
+    let interrupted = turn.was_steered.then(|| turn.progress.run());
     turn.progress.tries = turn.progress.tries.saturating_add(1);
     turn.progress.owed.is_behind = true;
     turn.claim.save(&turn.progress).map_err(Interruption::failed)?;
@@ -50,6 +52,7 @@ fn start_once(turn: &mut Turn) -> Result<Outcome, Interruption> {
     let run = run.label("room", &turn.status.room).label("seat", &turn.room.name);
     // A room can be renamed.
     let run = run.label("opening", &turn.claim.opening);
+    let run = interrupted.into_iter().fold(run, |run, earlier| run.label(FOLLOWS, earlier));
     let exchange = Exchange::begin(turn, turn.status.head);
     follow_with(turn, run, Some(exchange))
 }

@@ -155,6 +155,7 @@ pub(crate) fn add_tools(file: &mut Value, rights: Rights, limit: u32) {
     let mut said = vec!["answer", "tool_result"];
     if producers["model"]["moderated"] == true {
         said.extend([NOTE, OUTDATED]);
+        producers["tool"]["moderated"] = true.into();
     }
     file["views"] = json!({
         "said": {"collect": said, "value": as_message},

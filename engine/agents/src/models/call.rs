@@ -94,15 +94,20 @@ impl<'a> Call<'a> {
         &self.attachments.left_out
     }
 
+    /// Sits out the wait of a [`Step::Retry`], as `next` would.
+    pub async fn wait(&mut self) {
+        if let Some(wait) = self.wait.take() {
+            self.spent = None;
+            tokio::time::sleep(wait).await;
+        }
+    }
+
     /// Call it until it gives [`Step::Done`] or an error.
     pub async fn next(&mut self) -> Result<Step, Error> {
         if let Some(answer) = self.answer.take() {
             return Ok(Step::Done(answer));
         }
-        if let Some(wait) = self.wait.take() {
-            self.spent = None;
-            tokio::time::sleep(wait).await;
-        }
+        self.wait().await;
         let error = match self.advance().await {
             Ok(step) => return Ok(step),
             Err(error) => error,

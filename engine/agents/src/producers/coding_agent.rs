@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Mistake, Producer, ProducerSpec};
 
-use super::moderator::NOTE;
+use super::moderator::{ASKED, NOTE, RESPONDED};
 use super::recall::AFRESH;
 use super::{Meter, Workplace};
 use crate::media::UNSEEN;
@@ -81,7 +81,7 @@ impl<P: Protocol> Producer for CodingAgent<P> {
 
     fn emits(&self) -> Option<Vec<String>> {
         Some(
-            ["answer", "tool_call", "tool_result", "retry", AFRESH, NOTE, UNSEEN]
+            ["answer", "tool_call", "tool_result", "retry", AFRESH, NOTE, ASKED, RESPONDED, UNSEEN]
                 .map(String::from)
                 .into(),
         )

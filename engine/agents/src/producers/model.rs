@@ -274,9 +274,10 @@ impl Model {
                 job.emit(NOTE, json!({"text": note, "message": message})).await?;
                 added.push(message);
             }
-            let Answer { message, truncated, .. } = self.call(job, &mail, &added).await?;
+            let Some(answer) = self.call(job, &mail, &added).await? else { continue };
+            let Answer { message, truncated, .. } = answer;
             let calls: Vec<_> = message.tool_calls().collect();
-            if calls.is_empty() && self.moderator.as_ref().is_some_and(Moderator::has_notes) {
+            if calls.is_empty() && self.has_notes() {
                 job.retract().await?;
                 if !message.text().trim().is_empty() {
                     job.emit(OUTDATED, json!({"message": message})).await?;
@@ -293,12 +294,17 @@ impl Model {
         }
     }
 
+    fn has_notes(&self) -> bool {
+        self.moderator.as_ref().is_some_and(Moderator::has_notes)
+    }
+
+    /// `None` if a note came while it waited to try again, as the next try should carry that.
     async fn call(
         &self,
         job: &Job,
         mail: &[Message],
         added: &[ChatMessage],
-    ) -> Result<Answer, Failure> {
+    ) -> Result<Option<Answer>, Failure> {
         let settings: Settings = job.settings()?;
         let endpoint = self.defaults.endpoint(&settings).map_err(Problem::from)?;
         let pricing = Pricing::of_model(&endpoint.name, self.defaults.price(&settings));
@@ -347,6 +353,10 @@ impl Model {
                     let wait_ms = wait.as_millis() as u64;
                     let retry = json!({"attempt": attempt, "reason": reason, "wait_ms": wait_ms});
                     job.emit("retry", retry).await?;
+                    call.wait().await;
+                    if self.has_notes() {
+                        return Ok(None);
+                    }
                 }
                 Step::Done(answer) => break Ok(answer),
             }
@@ -359,6 +369,6 @@ impl Model {
         for (media, reason) in call.left_out() {
             media.report_unseen(job, reason).await?;
         }
-        Ok(answer)
+        Ok(Some(answer))
     }
 }

@@ -15,7 +15,7 @@ use substrate_tools::{Cancel, Outcome, Rights, Toolbox};
 use substrate_workspace::StepKind;
 
 use super::Workplace;
-use super::moderator::tools;
+use super::moderator::{ASKED, RESPONDED, tools};
 use super::tracker::Hold;
 
 /// Time for a cancelled command's processes to be gone before the run reports its end.
@@ -58,6 +58,9 @@ impl Shared {
 struct Settings<Place = Workspace> {
     tool: Rights,
     workspace: Option<Place>,
+    /// It is a seat's, whose calls may wait for the moderator.
+    #[serde(default)]
+    moderated: bool,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -80,14 +83,15 @@ struct Input {
 struct Tool {
     shared: Arc<Shared>,
     rights: Rights,
+    is_moderated: bool,
 }
 
 pub(super) fn build(
     spec: &ProducerSpec,
     shared: &Arc<Shared>,
 ) -> Result<Arc<dyn Producer>, Mistake> {
-    let rights = spec.parse::<Settings<Value>>()?.tool;
-    Ok(Arc::new(Tool { shared: Arc::clone(shared), rights }))
+    let Settings { tool: rights, moderated, .. } = spec.parse::<Settings<Value>>()?;
+    Ok(Arc::new(Tool { shared: Arc::clone(shared), rights, is_moderated: moderated }))
 }
 
 impl Producer for Tool {
@@ -100,7 +104,8 @@ impl Producer for Tool {
     }
 
     fn emits(&self) -> Option<Vec<String>> {
-        Some(vec!["tool_result".into()])
+        let in_turn = [ASKED, RESPONDED].into_iter().filter(|_| self.is_moderated);
+        Some(["tool_result"].into_iter().chain(in_turn).map(String::from).collect())
     }
 
     fn grace(&self) -> std::time::Duration {
@@ -123,7 +128,7 @@ impl Tool {
         let call = ToolCall { id: format!("{}/{}", job.run_id(), job.start()), name, input };
 
         let (workplace, is_in_project) = (&self.shared.workplace, root == job.folder());
-        let needs = tools::need(&call.name, rights).filter(|_| is_in_project);
+        let needs = tools::need(&call.name, rights).filter(|_| is_in_project && self.is_moderated);
         let mut by_moderator = match needs {
             Some(needs) => tools::request(job, workplace, &call, needs).await?,
             None => None,

@@ -10,6 +10,8 @@ use substrate_bus::Failure;
 use substrate_kernel::{Problem, ToolResult};
 use substrate_workspace::{Error, Recording, Step, StepId, StepKind, Summary};
 
+use super::Workplace;
+
 const LOOK_FOR_LOCK: Duration = Duration::from_millis(50);
 
 /// A larger one is left out of the run's record. The turn's own diff has it.
@@ -129,6 +131,8 @@ impl Drop for Hold {
 
 /// The tool calls of a coding agent, which runs them itself and tells of them as it goes.
 pub(crate) struct Calls {
+    /// A turn that only reads is tracked from its first allowed call on.
+    workplace: Workplace,
     open: HashMap<String, Hold>,
     /// It keeps the lock through a pause, as the agent goes on. `None` in a turn that is not tracked.
     agent: Option<Hold>,
@@ -137,8 +141,8 @@ pub(crate) struct Calls {
 }
 
 impl Calls {
-    pub fn new(agent: Option<Hold>, lag: Duration) -> Self {
-        Self { open: HashMap::new(), agent, lag }
+    pub fn new(workplace: &Workplace, agent: Option<Hold>, lag: Duration) -> Self {
+        Self { workplace: workplace.clone(), open: HashMap::new(), agent, lag }
     }
 
     /// Again for the same call, it replaces what was known of it.
@@ -156,7 +160,7 @@ impl Calls {
     /// itself says of it: a `diff` or an `exit_code`.
     pub fn result(&self, result: ToolResult, told: Map<String, Value>) -> Value {
         let mut data = json!(result);
-        if let Some(diff) = self.agent.as_ref().and_then(|agent| agent.tracker.new_diff()) {
+        if let Some(diff) = self.workplace.new_diff() {
             data["diff"] = diff.into();
         }
         told.into_iter().for_each(|(key, value)| data[key] = value);

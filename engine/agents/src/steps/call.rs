@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use substrate_kernel::{ToolCall, ToolResult};
 use substrate_text::shortened;
 use substrate_workspace::diff_of_excerpts;
@@ -16,6 +16,22 @@ const TITLE_LENGTH: usize = 200;
 const OUTCOME_LENGTH: usize = 80;
 /// Gemini CLI reaches the project through our own tools, under this prefix.
 const OUR_SERVER: &str = "mcp_substrate-workspace_";
+
+/// The data of a `tool_call` event.
+#[derive(Deserialize)]
+pub(super) struct Begun {
+    #[serde(flatten)]
+    call: ToolCall,
+    /// An ACP agent's name for a call is a title of its own making, so it gives these too.
+    kind: Option<String>,
+    path: Option<String>,
+}
+
+impl From<ToolCall> for Begun {
+    fn from(call: ToolCall) -> Self {
+        Self { call, kind: None, path: None }
+    }
+}
 
 /// The data of a `tool_result` event.
 #[derive(Deserialize)]
@@ -60,12 +76,25 @@ enum Tool {
 }
 
 impl Call {
-    pub fn new(mut call: ToolCall, roots: &Roots) -> Self {
+    pub fn new(Begun { mut call, kind, path }: Begun, roots: &Roots) -> Self {
+        match (kind.as_deref(), path) {
+            (Some("execute"), _) => {
+                let command = first_text(&call.input, &["command"]).unwrap_or(&call.name);
+                (call.input, call.name) = (json!({"command": command}), "Bash".into());
+            }
+            (Some("edit"), Some(path)) => {
+                (call.input, call.name) = (json!({"path": path}), "Edit".into());
+            }
+            (Some("read"), Some(path)) => {
+                (call.input, call.name) = (json!({"path": path}), "Read".into());
+            }
+            _ => {}
+        }
         call.name = own_name(&call.name).unwrap_or(call.name.trim_start_matches(OUR_SERVER)).into();
         let field = |names: &[&str]| first_text(&call.input, names);
         let path = field(&["file_path", "path"]).map(|path| roots.shorten(path));
         let tool = match (call.name.as_str(), path) {
-            ("Bash", _) => field(&["command"]).map(|it| Tool::Command(it.into())),
+            ("Bash" | "NetworkBash", _) => field(&["command"]).map(|it| Tool::Command(it.into())),
             ("command", _) => field(&["command"]).map(|it| Tool::Command(without_shell(it))),
             ("Edit", Some(path)) => Some(Tool::Edit("Edit", path)),
             ("Write", Some(path)) => Some(Tool::Edit("Write", path)),
@@ -91,7 +120,11 @@ impl Call {
     pub fn title(&self) -> String {
         let name = &self.call.name;
         let whole = match &self.tool {
-            Tool::Command(command) => format!("Bash {command}"),
+            Tool::Command(command) => {
+                // Run together, two commands would read as one.
+                let lines: Vec<_> = command.lines().filter(|it| !it.trim().is_empty()).collect();
+                format!("{} {}", if name == "command" { "Bash" } else { name }, lines.join(" ⏎ "))
+            }
             Tool::Edit(verb, paths) => format!("{verb} {paths}"),
             Tool::Look(subject) => format!("{name} {subject}"),
             // An ACP agent's name for a call is a title already.
@@ -127,6 +160,7 @@ impl Call {
             .then(|| test_counts::summary(&output, is_error));
         let said = match (tests.flatten(), &self.tool, &lines[..]) {
             (Some(tests), ..) => tests,
+            _ if is_error && output.starts_with("Refused. ") => "refused".into(),
             _ if is_error => match (exit_code.or(said_code), &self.tool, &lines[..]) {
                 (Some(code), _, [.., last]) => format!("exit {code}: {last}"),
                 (Some(code), _, []) => format!("exit {code}"),
@@ -140,6 +174,8 @@ impl Call {
                 return (counts(&diff), if is_edit { String::new() } else { output }, diff);
             }
             (_, Tool::Edit(..), _) | (_, Tool::Command(_) | Tool::Other, []) => "done".into(),
+            // An ACP agent need not say what it has read.
+            (_, Tool::Look(_), []) if self.call.name == "Read" => "done".into(),
             (_, Tool::Look(_), _) if self.call.name == "Read" => count(),
             (_, _, [only]) => (*only).into(),
             _ => count(),
@@ -221,13 +257,11 @@ fn counts(diff: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn line(name: &str, input: Value, mut result: Value) -> String {
         let call = ToolCall { id: "1".into(), name: name.into(), input };
-        let call = Call::new(call, &Roots::of("/my project".as_ref()));
+        let call = Call::new(call.into(), &Roots::of("/my project".as_ref()));
         result["id"] = "1".into();
         format!("{} {}", call.title(), call.conclude(serde_json::from_value(result).unwrap()).0)
     }
@@ -238,13 +272,20 @@ mod tests {
         let ours = failed("no rule\nThe command exited with status 2. See its output.");
         let codex = json!({"output": "no rule\n", "is_error": true, "exit_code": 2});
         for (name, command, result) in [
-            ("Bash", "make\n  all", ours),
+            ("Bash", "make  all\n", ours),
             ("Bash", "make all", failed("Exit code 2\nno rule")),
             ("command", "/bin/zsh -lc 'make all'", codex),
         ] {
             let shown = line(name, json!({"command": command}), result);
             assert_eq!(shown, "Bash make all → exit 2: no rule");
         }
+    }
+
+    #[test]
+    fn a_commands_lines_stay_apart_and_a_refusal_is_no_failure() {
+        let refused = json!({"output": "Refused. The moderator declined.", "is_error": true});
+        let shown = line("NetworkBash", json!({"command": "echo a\n\nrm b"}), refused);
+        assert_eq!(shown, "NetworkBash echo a ⏎ rm b → refused");
     }
 
     #[test]

@@ -10,7 +10,9 @@ use substrate_bus::{Body, Data, Event, Header, Seq, Status, kind};
 use substrate_kernel::{ToolCall, TurnStep, TurnStepKind, TurnStepState, TurnSteps};
 use substrate_text::shortened;
 
-use super::call::{Call, Finished, Roots};
+use super::FOLLOWS;
+use super::call::{Begun, Call, Finished, Roots};
+use crate::producers::moderator::{ASKED, NOTE, RESPONDED};
 
 #[derive(Deserialize)]
 struct Delta {
@@ -58,6 +60,8 @@ pub(super) struct Fold {
     other_texts: BTreeMap<Seq, String>,
     calls: Vec<OpenCall>,
     wait: Option<OpenWait>,
+    /// How many calls wait for the moderator.
+    requests: usize,
 }
 
 impl Fold {
@@ -72,9 +76,18 @@ impl Fold {
             self.count_time(passed.max(0) as u64);
         }
         match &event.body {
-            Body::RunStarted(header) => self.header = Some(header.clone()),
+            Body::RunStarted(header) => {
+                self.keep_words();
+                self.turn.is_finished = false;
+                if header.options.contains_key(FOLLOWS) {
+                    self.mark("interrupted for the moderator's note", String::new());
+                }
+                self.header = Some(header.clone());
+            }
             Body::Emitted { kind, data } => drop(self.emitted(event, kind, data)),
-            Body::Resumed => (self.turn.text, self.other_texts) = Default::default(),
+            Body::Resumed => {
+                (self.turn.text, self.other_texts, self.requests) = Default::default();
+            }
             Body::RunEnded(ended) => {
                 self.end_wait();
                 for open in std::mem::take(&mut self.calls) {
@@ -83,6 +96,7 @@ impl Fold {
                     step.outcome = if was_stopped { "→ stopped" } else { "→ no result" }.into();
                     step.state = TurnStepState::Failed;
                 }
+                (self.writer, self.other_texts, self.requests) = Default::default();
                 self.turn.is_finished = true;
             }
             _ if event.ends_instance() => {
@@ -100,7 +114,7 @@ impl Fold {
                 self.listen_to(event.cause);
                 match retract {
                     // A coding agent takes back what was not its answer, and a model what broke off.
-                    true if self.is_coding_agent(event) => self.keep_words(),
+                    true if self.is_from(event, &["preset", "acp"]) => self.keep_words(),
                     true => self.turn.text.clear(),
                     false => {}
                 }
@@ -113,19 +127,24 @@ impl Fold {
                 if !tool_calls.is_empty() {
                     self.keep_words();
                 }
-                tool_calls.into_iter().for_each(|call| self.begin_call(call, true));
+                tool_calls.into_iter().for_each(|call| self.begin_call(call.into(), true));
             }
             "tool_call" => self.begin_call(data.parse()?, false),
             "tool_result" => self.end_call(data.parse()?)?,
             "retry" => self.begin_wait(data.parse()?),
+            ASKED => self.requests += 1,
+            RESPONDED => self.requests = self.requests.saturating_sub(1),
+            NOTE if self.is_from(event, &["preset", "acp", "model"]) => {
+                self.mark("was sent the moderator's note", data.parse::<Delta>()?.text);
+            }
             _ => {}
         }
         Some(())
     }
 
-    fn is_coding_agent(&self, event: &Event) -> bool {
+    fn is_from(&self, event: &Event, kinds: &[&str]) -> bool {
         let mut producers = self.header.iter().flat_map(|header| &header.topology.producers);
-        producers.any(|it| it.name == event.sender.kind() && ["preset", "acp"].contains(&&*it.kind))
+        producers.any(|it| it.name == event.sender.kind() && kinds.contains(&&*it.kind))
     }
 
     /// In a topology several may stream at once. The text on show is that of the last to write.
@@ -152,7 +171,14 @@ impl Fold {
         self.turn.steps.len() - 1
     }
 
-    fn begin_call(&mut self, call: ToolCall, is_queued: bool) {
+    /// Something that befell the agent. It ends no wait.
+    fn mark(&mut self, title: &str, output: String) {
+        let output = if self.keeps_details { output } else { String::new() };
+        let (kind, title) = (TurnStepKind::Wait, title.into());
+        self.turn.steps.push(TurnStep { kind, title, output, ..TurnStep::default() });
+    }
+
+    fn begin_call(&mut self, call: Begun, is_queued: bool) {
         let call = Call::new(call, &self.roots);
         let input = if self.keeps_details { call.input() } else { String::new() };
         let (title, state) = (call.title(), TurnStepState::Running);
@@ -163,6 +189,8 @@ impl Fold {
     fn end_call(&mut self, finished: Finished) -> Option<()> {
         let place = self.calls.iter().position(|open| open.call.id() == finished.result.id)?;
         let OpenCall { index, call, .. } = self.calls.remove(place);
+        // An agent may give up on a request.
+        self.requests = self.requests.min(self.calls.len());
         let step = &mut self.turn.steps[index];
         step.state =
             if finished.result.is_error { TurnStepState::Failed } else { TurnStepState::Done };
@@ -203,6 +231,10 @@ impl Fold {
             self.turn.steps[wait.index].duration_ms += waited;
             self.turn.wait_ms += waited;
             passed -= waited;
+        }
+        if self.requests > 0 {
+            self.turn.wait_ms += passed;
+            return;
         }
         let running = self.calls.iter().enumerate().filter(|(at, it)| *at == 0 || !it.is_queued);
         running.for_each(|(_, open)| self.turn.steps[open.index].duration_ms += passed);

@@ -78,7 +78,10 @@ pub fn is_bytecode(folder: &Path) -> bool {
 
 pub fn is_cache(folder: &Path) -> bool {
     let mut names = ALWAYS.iter().filter(|it| it.0 == Bulk::Build).flat_map(|it| it.1);
+    // pytest fills its folder under this name, and then renames it.
+    let is_draft = |name: &str| name.starts_with("pytest-cache-files-");
     names.any(|name| folder.ends_with(name))
+        || folder.file_name().is_some_and(|name| is_draft(&name.to_string_lossy()))
 }
 
 fn is_large(workspace: &Workspace, top: &Path) -> bool {

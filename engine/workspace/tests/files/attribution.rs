@@ -142,6 +142,14 @@ fn a_revert_leaves_what_was_moved_in_and_the_folders_that_were_there() {
 }
 
 #[test]
+fn pytests_first_run_leaves_no_doubt_about_a_turn() {
+    let project = Project::with(&[("code", "1")]);
+    let script =
+        "d=pytest-cache-files-x; mkdir $d; touch $d/CACHEDIR.TAG; sleep 0.5; mv $d .pytest_cache";
+    assert!(!project.turn("1", || drop(project.sh(script))).is_incomplete);
+}
+
+#[test]
 fn a_file_that_both_git_and_a_command_wrote_is_never_reverted_past_git() {
     let project = Project::committed(&[("a", "main\n")]);
     project

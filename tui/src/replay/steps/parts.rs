@@ -24,6 +24,8 @@ pub(super) fn step(step: &TurnStep, width: usize, theme: &Theme) -> Rows {
     }
     let took = if step.state == TurnStepState::Running {
         "…".into()
+    } else if step.kind == TurnStepKind::Wait && step.duration_ms == 0 {
+        String::new()
     } else {
         steps::time(step.duration_ms)
     };

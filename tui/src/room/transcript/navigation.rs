@@ -75,7 +75,9 @@ impl Transcript {
             self.unfolded.insert(seq);
         }
         self.blocks.retain(|(of, _), _| *of != seq);
-        self.go_to(if is_in_view { top.min(start) } else { start });
+        // At the end of the transcript, what is unfolded would lie below the screen.
+        let is_last = self.top.is_none() && seq == self.head;
+        self.go_to(if is_in_view && !is_last { top.min(start) } else { start });
     }
 
     /// Selects an entry and brings it into view, at the row that holds `text` if one does.

@@ -105,7 +105,7 @@ impl Permissions {
         // The receiver is gone only when the job has already failed.
         let _ = news.send(News::Waiting(id.to_string())).await;
         let during_call = moderator.during_call();
-        let response = moderator.ask(needs, self.describe(call)).await;
+        let response = moderator.ask(&self.job, needs, self.describe(call)).await;
         drop(during_call);
         match response {
             Response::Allowed => {

@@ -24,7 +24,7 @@ impl Steps {
     pub async fn new(workplace: &Workplace) -> Result<Self, Failure> {
         // The protocol does not make an agent report its calls.
         let agent = workplace.hold(Some(StepKind::Unreported)).await?;
-        Ok(Self { calls: Calls::new(agent, LAG), known: HashMap::new() })
+        Ok(Self { calls: Calls::new(workplace, agent, LAG), known: HashMap::new() })
     }
 
     /// For a call that was ended while it waited, as what changed meanwhile is not its work.

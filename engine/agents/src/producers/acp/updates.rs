@@ -102,7 +102,12 @@ pub(super) async fn record(
                 let (id, input) =
                     (call.tool_call_id.to_string(), call.raw_input.unwrap_or_default());
                 call_meter.hear(input.to_string().len());
-                job.emit("tool_call", ToolCall { id, name: call.title, input }).await
+                let mut data = json!(ToolCall { id, name: call.title, input });
+                data["kind"] = json!(call.kind);
+                if let [only] = &call.locations[..] {
+                    data["path"] = only.path.to_string_lossy().into();
+                }
+                job.emit("tool_call", data).await
             }
             SessionUpdate::ToolCallUpdate(update) => {
                 let is_error = match update.fields.status {

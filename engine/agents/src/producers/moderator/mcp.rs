@@ -14,6 +14,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
 use substrate_bus::{Failure, Job};
 use substrate_kernel::ToolCall;
 use substrate_text::OrLog;
@@ -23,7 +24,7 @@ use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::tools;
+use super::{NOTE, tools};
 use crate::models::ToolSchema;
 use crate::producers::Workplace;
 
@@ -92,6 +93,7 @@ impl Handler {
         // An interruption would lose this result.
         for note in self.workplace.moderator.take_notes() {
             outcome.output += &format!("\n\n{note}");
+            self.job.emit(NOTE, json!({"text": note})).await?;
         }
         Ok(outcome)
     }

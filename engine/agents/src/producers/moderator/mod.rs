@@ -9,11 +9,16 @@ use std::sync::Arc;
 
 pub(crate) use mcp::own_name;
 use parking_lot::Mutex;
+use serde_json::json;
+use substrate_bus::Job;
 use substrate_turns::Need;
 use tokio::sync::{Notify, oneshot};
 
 /// The event for a note that an agent was given in the middle of its run.
 pub(crate) const NOTE: &str = "note";
+/// The events before and after a wait for the moderator, which is no tool's time.
+pub(crate) const ASKED: &str = "moderator_asked";
+pub(crate) const RESPONDED: &str = "moderator_responded";
 
 /// Clones share one state.
 #[derive(Clone, Default)]
@@ -109,7 +114,7 @@ impl Moderator {
     }
 
     /// `text` is what the moderator reads, as Markdown.
-    pub(super) async fn ask(&self, needs: Need, text: String) -> Response {
+    pub(super) async fn ask(&self, job: &Job, needs: Need, text: String) -> Response {
         let (respond, response) = oneshot::channel();
         {
             let mut state = self.state.lock();
@@ -117,7 +122,12 @@ impl Moderator {
             wake();
             state.requests.push_back(Request { needs, text, respond });
         }
-        response.await.unwrap_or(Response::NobodyThere)
+        // These fail only once the job is stopped, which the caller watches for.
+        let _ = job.emit(ASKED, json!({"needs": needs})).await;
+        let response = response.await.unwrap_or(Response::NobodyThere);
+        let _ =
+            job.emit(RESPONDED, json!({"allowed": matches!(response, Response::Allowed)})).await;
+        response
     }
 
     /// No note interrupts the agent until the result is dropped.

@@ -72,7 +72,7 @@ pub(in crate::producers) async fn request(
         }
     };
     let response = tokio::select! {
-        response = workplace.moderator.ask(needs, text) => response,
+        response = workplace.moderator.ask(job, needs, text) => response,
         () = job.cancelled() => return Err(Failure::new("cancelled", "it was stopped")),
     };
     Ok(Some(match response {

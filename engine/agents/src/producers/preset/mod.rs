@@ -167,7 +167,8 @@ impl CommandLine {
         command.args(self.effort_argument().map_err(Problem::from)?);
         command.envs(env).current_dir(folder.unwrap_or(workspace));
         let command = settings.workplace.in_checkout(command).await?;
-        let mut calls = Calls::new(settings.workplace.hold(None).await?, self.preset.lag());
+        let agent = settings.workplace.hold(None).await?;
+        let mut calls = Calls::new(&settings.workplace, agent, self.preset.lag());
         let checkout = settings.workplace.checkout();
         let top = checkout.as_ref().map_or(job.folder(), |it| &it.folder);
         let _tidy = (self.preset == Preset::Claude).then(|| claude::Leftovers::in_folder(top));
