@@ -22,8 +22,8 @@ enum Step {
 
 fn step(request: &Request) -> Step {
     match request.text() {
-        prompt if prompt.contains("criticise each") => Step::Revise,
-        prompt if prompt.contains("Say what stays in dispute") => Step::Judge,
+        prompt if prompt.contains("Criticise each") => Step::Revise,
+        prompt if prompt.contains("and what stays in dispute") => Step::Judge,
         _ => Step::Answer,
     }
 }

@@ -24,11 +24,6 @@ const PIECE_BYTES: usize = 64;
 /// Less of an earlier entry is not worth showing.
 const LEAST_EXCERPT: usize = 1024;
 
-/// A small model copies any placeholder or example that it is given, and forgets a last line
-/// unless it is asked for two parts.
-const SECOND_PART: &str =
-    "Then write \"ANSWER:\" and the final result alone, in as few words as possible.";
-
 /// Models read all of these variants as one of the tags here.
 static ANY_TAG: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)[<＜]([\s\p{Cf}/]*(?:response|earlier)(?-u:\b))")
@@ -213,19 +208,27 @@ impl Layout {
 }
 
 fn cue(stage: &Stage) -> String {
-    let task = match stage.council {
-        Some(CouncilStep::Revise) => {
-            "First criticise each response: name its errors and what it misses, and write your \
-             revised answer in full. Change your mind for a good reason, and never just to agree."
-        }
-        Some(CouncilStep::Judge) => {
-            "First check each response, and write the final answer to the question, so that it can \
-             be read without them. Go by the reasons, and not by length or by how many say it. Say \
-             what stays in dispute."
-        }
-        Some(CouncilStep::Answer) | None => "First write \"REASONS:\" and your reasoning, briefly.",
+    let (task, first_part) = match stage.council {
+        Some(CouncilStep::Revise) => (
+            "Criticise each response: name its errors and what it misses. Change your mind for a \
+             good reason, and never just to agree.\n",
+            "your criticism, and your revised answer in full",
+        ),
+        Some(CouncilStep::Judge) => (
+            "Check the responses by their reasons, and not by length or by how many say it. Do not \
+             repeat them.\n",
+            "your own answer to the question, which can be read without them, and what stays in \
+             dispute",
+        ),
+        Some(CouncilStep::Answer) | None => ("", "your reasoning, briefly"),
     };
-    format!("{}\nReply in two parts. {task} {SECOND_PART}", stage.prompt).trim_start().into()
+    // A small model copies any placeholder or example, and forgets its conclusion unless it is
+    // asked for two parts with labels.
+    let form = format!(
+        "Reply in two parts. First write \"REASONS:\" and {first_part}. Then write \"ANSWER:\" and \
+         the final result alone, in as few words as possible."
+    );
+    format!("{}\n{task}{form}", stage.prompt).trim_start().into()
 }
 
 fn entry(seat: &dyn Seat, seq: u64) -> Result<Entry, Problem> {

@@ -9,7 +9,7 @@ const MAX_CHARACTERS: usize = 1000;
 
 /// In any letter case where it opens a line, and in capitals after a sentence.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    let opening = r"^[\s#>+•-]*(?:\*\s+)?([*_`]*)(?i:(?:my )?(?:final |revised )?answer)";
+    let opening = r#"^[\s#>+•-]*(?:(?:\*|\d+[.)])\s+)?([*_`"]*)(?i:(?:my )?(?:final |revised )?answer)"#;
     pattern(&format!(r"(?:{opening}|\s([*_`]*)ANSWER)([*_`]*)\s*[:：](.*)"))
 });
 /// The stars of `2**3` have no space before them.
@@ -112,6 +112,8 @@ mod tests {
             "- ANSWER: \"42\"",
             "* `ANSWER: 42`",
             "> ANSWER: 42",
+            "3. Answer: 42",
+            "\"ANSWER: 42\"",
             "```\nANSWER: 42\n```",
             "ANSWER:\n\n**42**",
             "So it is even. ANSWER: 42",
@@ -137,6 +139,7 @@ mod tests {
         for answer in [
             "The answer is 42.",
             "ANSWER:",
+            "\"answer\": 42",
             "Answer:\nFirst, add them.\nThen halve it.",
             "The file says:\n```\nANSWER: yes\n```\nThat is a trick.",
             "> ANSWER: yes\n\nI doubt it.",
