@@ -4,11 +4,11 @@
 use substrate_turns::{Act, Kind, Name, Status, cited, parse_name};
 
 use super::handler::{Call, Handler, Run, Subject, View, act, full_screen, respond};
-use super::response::{Movement, Responded, Response, ScreenCommand};
-use super::{
-    Session, again, attachments, attempts, changes, commands, council, parse, requests, seats,
-    tidying,
+use super::handlers::{
+    again, attachments, attempts, changes, commands, council, requests, seats, tidying,
 };
+use super::response::{Movement, Responded, Response, ScreenCommand};
+use super::{Session, parse};
 use crate::Host;
 use crate::commands::{Action as _, commands};
 
@@ -56,7 +56,7 @@ commands! {
         Seat { name: "seat", takes: "[add|remove NAME]", about: "Add or remove a seat" }
             => respond(seats::change).writing(Kind::Seat).choosing("Seats", seats::changes);
         Agent { name: "agent", takes: "[NAME] [SEAT]", about: "Seat an agent, or a model as PROVIDER/MODEL" }
-            => respond(super::agents::seat).writing(Kind::Seat).local();
+            => respond(super::handlers::agents::seat).writing(Kind::Seat).local();
         Blind { name: "blind", about: "Make the round after your next turn blind" }
             => act(Kind::Blind, |words| words.bare(Act::Blind));
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }

@@ -2,26 +2,17 @@
 //! this. It asks the seat what holds and what is allowed, and decides nothing itself.
 
 mod actions;
-mod again;
-mod agents;
-mod attachments;
-mod attempts;
-mod changes;
-mod commands;
-mod council;
 mod draft;
 mod drivers;
 mod feed;
 mod handler;
+mod handlers;
 mod mentions;
 mod notification;
 mod parse;
-mod requests;
 mod response;
 mod search;
-mod seats;
 mod sending;
-mod tidying;
 mod typed;
 mod wording;
 
@@ -30,12 +21,12 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub use actions::Action;
-use attachments::Attached;
-pub use attachments::completions;
 use draft::DraftFile;
 pub use drivers::RoomDrivers;
 use feed::Feed;
 pub use handler::{Subject, View};
+use handlers::attachments::Attached;
+pub use handlers::attachments::completions;
 pub use parse::leading_choice;
 pub use response::{
     Confirmation, Content, Grounds, Movement, Page, Question, Responded, Response, ScreenCommand,

@@ -6,9 +6,10 @@ use substrate_kernel::Usage;
 use substrate_turns::{Act, Request, Work};
 
 use super::outcome::{self, Conclusion};
+use super::setup::{brief, council};
+use super::threads::waiter::Interruption;
 use super::turn::Turn;
-use super::waiter::Interruption;
-use super::{brief, coding, council, files, run};
+use super::{coding, files, run};
 use crate::briefing::{Judging, Window};
 use crate::{Kind, Rights, StepReader};
 

@@ -8,9 +8,9 @@ use substrate_kernel::Problem;
 use substrate_turns::{Name, Seat, Space};
 
 use super::seat::{Driver, approved};
-use super::shared::{Notice, Remote, Shared};
 use super::supervisor::{Ended, Supervisor, join};
-use super::turns_under_way::TurnUnderWay;
+use super::threads::shared::{Notice, Remote, Shared};
+use super::threads::turns_under_way::TurnUnderWay;
 use crate::{Definition, Error, Roster};
 
 /// Dropping it stops its runs. Their turns stay open, for whoever attends next.

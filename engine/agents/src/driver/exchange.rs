@@ -7,8 +7,8 @@ use substrate_turns::{
 };
 
 use super::files;
+use super::threads::waiter::Interruption;
 use super::turn::Turn;
-use super::waiter::Interruption;
 use crate::briefing::note_in_turn;
 use crate::producers::moderator::{Moderator, Request, Response};
 use crate::{Kind, Preset};

@@ -11,8 +11,8 @@ use substrate_turns::{Act, Activity, Coverage, Phase, Status, Time, Work};
 use substrate_workspace::{Checkout, Error, Sharing, Summary};
 
 use super::placement::Place;
+use super::threads::waiter::Interruption;
 use super::turn::Turn;
-use super::waiter::Interruption;
 use crate::changes;
 use crate::producers::Tracker;
 

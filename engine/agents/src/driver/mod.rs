@@ -13,21 +13,18 @@
 //! | `coding` | The turn of a check, and a try in an attempt |
 //! | `run`, `outcome`, `reply` | One run of the agent, and what its result means |
 //! | `exchange` | Notes to that run, and its requests to the moderator |
-//! | `brief`, `council`, `topology`, `inputs` | What that run is given, and what it consists of |
+//! | `setup` | What that run is given, and what it consists of |
 //! | `files`, `placement` | Where the turn works, and what it changed there |
 //! | `turn` | The state of a turn, which all of the above take |
 //! | `room`, `claim`, `withheld` | The room, the hold on the seat, and the runs of blind rounds |
-//! | `waiter`, `shared`, `wakeups`, `turns_under_way` | Waiting, and what the threads share |
+//! | `threads` | Waiting, and what the threads share |
 
 mod answer;
-mod brief;
 pub(crate) mod claim;
 mod coding;
-mod council;
 mod drivers;
 mod exchange;
 mod files;
-mod inputs;
 mod outcome;
 mod placement;
 mod probe;
@@ -35,22 +32,19 @@ mod reply;
 mod room;
 mod run;
 mod seat;
-mod shared;
+mod setup;
 mod supervisor;
-mod topology;
+mod threads;
 mod turn;
-mod turns_under_way;
-mod waiter;
-mod wakeups;
 pub(crate) mod withheld;
 
 pub use drivers::{Drivers, Stopper};
-pub(crate) use inputs::{BRIEFING, MISSED, briefing_input};
 pub use outcome::why_failed;
 pub(crate) use placement::Traits;
 pub use probe::Probe;
-pub use shared::{Notice, Remote};
-pub(crate) use topology::{add_tools, program_settings};
-pub use turns_under_way::TurnUnderWay;
+pub(crate) use setup::inputs::{BRIEFING, MISSED, briefing_input};
+pub(crate) use setup::topology::{add_tools, program_settings};
+pub use threads::shared::{Notice, Remote};
+pub use threads::turns_under_way::TurnUnderWay;
 pub(crate) use withheld::record_anywhere;
 pub use withheld::{blind_runs, record_of, release_runs};

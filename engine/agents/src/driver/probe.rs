@@ -7,9 +7,10 @@ use substrate_bus::{Record, Run, Store};
 use substrate_kernel::{Problem, Usage};
 use substrate_turns::Space;
 
+use super::outcome;
 use super::placement::{Placement, Round, Sandbox, place};
-use super::topology::{self, TurnSettings};
-use super::{inputs, outcome};
+use super::setup::inputs;
+use super::setup::topology::{self, TurnSettings};
 use crate::producers::{Meter, Workplace};
 use crate::{Agent, Kind};
 

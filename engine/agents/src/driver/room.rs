@@ -7,8 +7,8 @@ use substrate_turns::{
     Act, Entry, Kind, Name, Phase, Query, Request, Seat, Status, Work, transcript,
 };
 
-use super::shared::{Notice, Shared};
-use super::waiter::{Interruption, Waiter};
+use super::threads::shared::{Notice, Shared};
+use super::threads::waiter::{Interruption, Waiter};
 use super::withheld;
 
 /// A reason to answer. It lasts as long as the answer would still be wanted.

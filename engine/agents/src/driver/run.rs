@@ -12,10 +12,11 @@ use super::claim::Owed;
 use super::exchange::Exchange;
 use super::files::{self, Locking};
 use super::placement::Placement;
-use super::topology::{self, TurnSettings};
+use super::reply;
+use super::setup::topology::{self, TurnSettings};
+use super::setup::{brief, council};
+use super::threads::waiter::Interruption;
 use super::turn::Turn;
-use super::waiter::Interruption;
-use super::{brief, council, reply};
 use crate::briefing::{Ask, CouncilPrompt, Outline};
 use crate::steps::FOLLOWS;
 

@@ -6,12 +6,13 @@ use std::time::Duration;
 use substrate_kernel::Problem;
 use substrate_turns::{Activity, Name, Phase, Seat, Spending};
 
+use super::answer;
 use super::claim::{Claim, Owed, Progress};
 use super::room::RoomClient;
-use super::shared::Shared;
+use super::setup::brief;
+use super::threads::shared::Shared;
+use super::threads::waiter::Interruption;
 use super::turn::{AgentCache, Turn};
-use super::waiter::Interruption;
-use super::{answer, brief};
 use crate::{Agent, Definition, Roster};
 
 const MOMENT: Duration = Duration::from_millis(100);

@@ -12,8 +12,8 @@ use substrate_turns::{
 };
 
 use super::seat::Driver;
-use super::shared::{Notice, Shared};
-use super::wakeups::Wakeups;
+use super::threads::shared::{Notice, Shared};
+use super::threads::wakeups::Wakeups;
 use crate::Roster;
 
 /// How often seats without a driver are looked at again, for a new definition or approval.

@@ -11,7 +11,7 @@ use substrate_durable::children;
 use substrate_text::{OrLog, git_ignore};
 use substrate_turns::{Name, Seat, Space, Status};
 
-use super::shared::Shared;
+use super::threads::shared::Shared;
 use crate::Error;
 
 fn folder(space: &Space) -> PathBuf {

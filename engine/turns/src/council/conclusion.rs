@@ -9,7 +9,8 @@ const MAX_CHARACTERS: usize = 1000;
 
 /// In any letter case where it opens a line, and in capitals after a sentence.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    let opening = r#"^[\s#>+•-]*(?:(?:\*|\d+[.)])\s+)?([*_`"]*)(?i:(?:my )?(?:final |revised )?answer)"#;
+    let opening =
+        r#"^[\s#>+•-]*(?:(?:\*|\d+[.)])\s+)?([*_`"]*)(?i:(?:my )?(?:final |revised )?answer)"#;
     pattern(&format!(r"(?:{opening}|\s([*_`]*)ANSWER)([*_`]*)\s*[:：](.*)"))
 });
 /// The stars of `2**3` have no space before them.

@@ -14,8 +14,8 @@ use super::check;
 use crate::changes;
 use crate::checks::{Check, Checkouts};
 use crate::driver::placement::Place;
+use crate::driver::threads::waiter::Interruption;
 use crate::driver::turn::Turn;
-use crate::driver::waiter::Interruption;
 use crate::driver::{files, run};
 use crate::roster::tests_within;
 

@@ -9,8 +9,8 @@ use substrate_workspace::Checkout;
 
 use crate::briefing::Ask;
 use crate::checks::{Check, Checked};
+use crate::driver::threads::waiter::Interruption;
 use crate::driver::turn::Turn;
-use crate::driver::waiter::Interruption;
 use crate::driver::{outcome, run};
 
 /// A check has no opinion to vote with, and nothing to sum up.

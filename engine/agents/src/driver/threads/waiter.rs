@@ -13,7 +13,7 @@ use super::wakeups::Wakeups;
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
 /// Why a driver drops what it is doing.
-pub(super) enum Interruption {
+pub(in crate::driver) enum Interruption {
     /// The assignment for the answer has passed.
     Passed,
     /// The room has ended, the seat is gone, or the drivers are stopped.
@@ -36,7 +36,7 @@ impl From<Problem> for Interruption {
     }
 }
 
-pub(super) struct Waiter {
+pub(in crate::driver) struct Waiter {
     shared: Arc<Shared>,
     seat: Arc<dyn Seat>,
     pub wakeups: Wakeups,

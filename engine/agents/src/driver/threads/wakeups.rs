@@ -8,13 +8,13 @@ use substrate_kernel::Problem;
 use substrate_turns::{Scope, Seat, Subscription};
 
 /// A wake-up means only "look again", so many of them count as one.
-pub(super) struct Wakeups {
+pub(in crate::driver) struct Wakeups {
     waker: Waker,
     received: Receiver<()>,
 }
 
 #[derive(Clone)]
-pub(super) struct Waker(SyncSender<()>);
+pub(in crate::driver) struct Waker(SyncSender<()>);
 
 impl Waker {
     pub fn wake(&self) {

@@ -9,20 +9,20 @@ use substrate_turns::{Entry, Query, Time, transcript};
 use super::inputs::{
     CACHE, CONVERSATION, MEDIA, MISSED, MISSED_MEDIA, SESSION, briefing_input, with_conversation,
 };
-use super::room::RoomClient;
-use super::turn::Turn;
-use super::waiter::Interruption;
-use super::withheld::record_anywhere;
 use crate::briefing::{
     AFTER_NOTE, Caching, Judging, MediaList, Outline, Persona, Window, attempt_cue,
     outdated_verdicts, small_diffs,
 };
+use crate::driver::room::RoomClient;
+use crate::driver::threads::waiter::Interruption;
+use crate::driver::turn::Turn;
+use crate::driver::withheld::record_anywhere;
 use crate::media::{UNSEEN, Unseen};
 use crate::session::{Key, Memory};
 use crate::{Agent, Kind};
 
 /// The seat's briefing as one text.
-pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
+pub(in crate::driver) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
     let (agent, status, capacity) = (turn.agent, &turn.status, turn.capacity());
     let is_model = matches!(agent.kind, Kind::Model(_));
     let (role, tools) =
@@ -53,20 +53,20 @@ pub(super) fn outline(turn: &mut Turn) -> Result<Outline, Interruption> {
 }
 
 /// A topology takes images and PDFs only by way of a model's conversation.
-pub(super) fn takes_media(agent: &Agent) -> bool {
+pub(in crate::driver) fn takes_media(agent: &Agent) -> bool {
     agent.topology.as_ref().is_none_or(|own| {
         with_conversation(own.spec(), briefing_input(own).unwrap_or_default()) != *own.spec()
     })
 }
 
-pub(super) fn blank_own_keys(text: &mut String, room: &RoomClient) {
+pub(in crate::driver) fn blank_own_keys(text: &mut String, room: &RoomClient) {
     if Secrets::may_be_in(&[text.as_str()]) {
         *text = Secrets::gather(&room.shared.space.key_variables(), &[]).blank(text).into_owned();
     }
 }
 
 /// The attachments that were new to the seat in this turn, and that it went without.
-pub(super) fn unseen(turn: &Turn) -> Vec<String> {
+pub(in crate::driver) fn unseen(turn: &Turn) -> Vec<String> {
     let mut names = turn.unseen.clone();
     // A council's turn stands alone, so all is new to it.
     let seen = if turn.council().is_some() { 0 } else { turn.status.missed_after };
@@ -113,7 +113,7 @@ fn about_files(
 }
 
 /// The run of this try, with the briefing as its input.
-pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) -> Run {
+pub(in crate::driver) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) -> Run {
     let session = session(turn, &mut text);
     let window = &mut turn.cache.window;
     // A session that goes on remembers what the briefing has no room for.
@@ -160,7 +160,7 @@ pub(super) fn briefed(turn: &mut Turn, topology: Topology, mut text: Outline) ->
 }
 
 /// Each of `written` is an input's name, what a record holds in its place, and its value.
-pub(super) fn with_inputs(
+pub(in crate::driver) fn with_inputs(
     mut run: Run,
     room: &RoomClient,
     mut inputs: Map<String, Value>,
@@ -202,7 +202,7 @@ fn session(turn: &Turn, full: &mut Outline) -> Option<(Key, Option<Outline>)> {
 }
 
 /// For when the room has ended, or the seat is gone.
-pub(super) fn end_session(room: &RoomClient) {
+pub(in crate::driver) fn end_session(room: &RoomClient) {
     session_key(room).inspect(Key::end);
 }
 

@@ -3,10 +3,10 @@
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Activity, Kind, Need, OpenRequest};
 
-use super::Session;
-use super::handler::Call;
-use super::parse::{Words, entry_number};
-use super::response::{Confirmation, Content, Grounds, Responded, Response};
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse::{Words, entry_number};
+use crate::session::response::{Confirmation, Content, Grounds, Responded, Response};
 
 const WHAT_ALLOWING_DOES: &str = "This holds for one call, which can change the project's files. \
     It runs in a sandbox, where secret files and credentials stay hidden.";
@@ -43,7 +43,7 @@ fn open_seq(words: &Words) -> u64 {
 }
 
 /// Without a number it shows the whole request first, so that nothing unread is allowed.
-pub(super) fn allow(call: &mut Call) -> Responded {
+pub(in crate::session) fn allow(call: &mut Call) -> Responded {
     if !call.argument.is_empty() || !call.session.is_asked_to_allow() {
         return call.act(|words| Ok(Act::Allow { seq: named(words)? }));
     }
@@ -59,11 +59,11 @@ pub(super) fn allow(call: &mut Call) -> Responded {
     .ask()
 }
 
-pub(super) fn refuse(words: &Words) -> Result<Act, Problem> {
+pub(in crate::session) fn refuse(words: &Words) -> Result<Act, Problem> {
     Ok(Act::Refuse { seq: named(words)? })
 }
 
-pub(super) fn reply(words: &Words) -> Result<Act, Problem> {
+pub(in crate::session) fn reply(words: &Words) -> Result<Act, Problem> {
     Ok(Act::Reply { seq: open_seq(words), text: words.argument.into() })
 }
 

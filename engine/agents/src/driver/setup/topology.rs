@@ -14,7 +14,7 @@ use crate::{Agent, Error, Kind, Rights, rights};
 
 /// What differs between two turns of one agent.
 #[derive(PartialEq)]
-pub(super) struct TurnSettings {
+pub(in crate::driver) struct TurnSettings {
     /// None for a probe.
     pub room: Option<Name>,
     pub rights: Option<Rights>,
@@ -23,7 +23,7 @@ pub(super) struct TurnSettings {
     pub schema: Option<Value>,
 }
 
-pub(super) fn build(
+pub(in crate::driver) fn build(
     agent: &Agent,
     turn: &TurnSettings,
     meter: &Meter,

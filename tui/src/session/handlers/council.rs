@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Kind, Name, Phase, login_name, parse_name};
 
-use super::Session;
-use super::handler::Call;
-use super::parse::{Words, first_word};
-use super::response::{Confirmation, Grounds, Responded, Response};
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse::{Words, first_word};
+use crate::session::response::{Confirmation, Grounds, Responded, Response};
 
 static LOGIN: LazyLock<Name> = LazyLock::new(login_name);
 
-pub(super) fn ask(call: &mut Call) -> Responded {
+pub(in crate::session) fn ask(call: &mut Call) -> Responded {
     let act = parse(&call.words())?;
     let status = &call.session.status;
     if status.your_turn {

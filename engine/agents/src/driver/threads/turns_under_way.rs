@@ -17,7 +17,7 @@ pub struct TurnUnderWay {
 }
 
 #[derive(Default)]
-pub(super) struct TurnsUnderWay(Mutex<HashMap<Name, TurnUnderWay>>);
+pub(in crate::driver) struct TurnsUnderWay(Mutex<HashMap<Name, TurnUnderWay>>);
 
 impl TurnsUnderWay {
     pub fn all(&self) -> HashMap<Name, TurnUnderWay> {

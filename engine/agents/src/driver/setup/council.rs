@@ -6,13 +6,16 @@ use substrate_turns::{Act, Stage};
 
 use super::brief::{blank_own_keys, takes_media, with_inputs};
 use super::inputs::{CACHE, CONVERSATION, MEDIA, briefing_input};
-use super::turn::Turn;
-use super::waiter::Interruption;
 use crate::Kind;
 use crate::briefing::CouncilPrompt;
+use crate::driver::threads::waiter::Interruption;
+use crate::driver::turn::Turn;
 use crate::models::CacheLifetime;
 
-pub(super) fn prompt(turn: &mut Turn, stage: &Stage) -> Result<CouncilPrompt, Interruption> {
+pub(in crate::driver) fn prompt(
+    turn: &mut Turn,
+    stage: &Stage,
+) -> Result<CouncilPrompt, Interruption> {
     let (seat, role) = (&*turn.room.seat, turn.agent.definition.role.as_deref());
     let mut status = turn.status.clone();
     // A topic may hold a key that its author confirmed, and a run's record takes none.
@@ -27,7 +30,7 @@ pub(super) fn prompt(turn: &mut Turn, stage: &Stage) -> Result<CouncilPrompt, In
 }
 
 /// The run of this try, with the prompt as its input.
-pub(super) fn briefed(turn: &Turn, topology: Topology, prompt: &CouncilPrompt) -> Run {
+pub(in crate::driver) fn briefed(turn: &Turn, topology: Topology, prompt: &CouncilPrompt) -> Run {
     let own = turn.agent.topology.as_ref().unwrap_or(&topology);
     let is_model = matches!(turn.agent.kind, Kind::Model(_));
     let mut forms = vec![(briefing_input(own).unwrap_or_default().to_owned(), is_model)];
@@ -47,7 +50,7 @@ pub(super) fn briefed(turn: &Turn, topology: Topology, prompt: &CouncilPrompt) -
 }
 
 /// No failure of one seat holds up the others.
-pub(super) fn answer_or_failure(act: Act) -> Act {
+pub(in crate::driver) fn answer_or_failure(act: Act) -> Act {
     match act {
         Act::Halt { reason } => Act::GiveUp { reason },
         Act::Pass { .. } => Act::GiveUp { reason: "Its answer was empty, or a pass.".into() },

@@ -9,12 +9,14 @@ use substrate_kernel::Problem;
 use substrate_turns::export::{self, Format};
 use substrate_turns::{Act, Query, parse_name, transcript};
 
-use super::Session;
-use super::handler::Call;
-use super::parse::{self, entry_number, first_word};
-use super::response::{Confirmation, Content, Grounds, Page, Question, Responded, Response};
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse::{self, entry_number, first_word};
+use crate::session::response::{
+    Confirmation, Content, Grounds, Page, Question, Responded, Response,
+};
 
-pub(super) fn toggle_hand(call: &mut Call) -> Responded {
+pub(in crate::session) fn toggle_hand(call: &mut Call) -> Responded {
     let session = &mut *call.session;
     let raise = !session.presence_of(&session.me).is_some_and(|presence| presence.hand);
     session.place.seat.raise_hand(raise).map_err(|problem| session.in_our_words(problem))?;
@@ -22,11 +24,11 @@ pub(super) fn toggle_hand(call: &mut Call) -> Responded {
     Response::say(if raise { "Your hand is up." } else { "Your hand is down." })
 }
 
-pub(super) fn poll(call: &mut Call) -> Responded {
+pub(in crate::session) fn poll(call: &mut Call) -> Responded {
     if call.argument.is_empty() { call.ask(Question::Poll) } else { call.act(parse::poll) }
 }
 
-pub(super) fn decisions(call: &mut Call) -> Responded {
+pub(in crate::session) fn decisions(call: &mut Call) -> Responded {
     let Session { place, status, .. } = &*call.session;
     let decisions: Vec<_> =
         transcript(&*place.seat, Query::decisions(status)).collect::<Result<_, _>>()?;
@@ -37,7 +39,7 @@ pub(super) fn decisions(call: &mut Call) -> Responded {
     Ok(Response::Show(Page { title: "Decisions".into(), content: Content::Decisions(decisions) }))
 }
 
-pub(super) fn end(call: &mut Call) -> Responded {
+pub(in crate::session) fn end(call: &mut Call) -> Responded {
     let (act, room) = (call.words().bare(Act::End)?, &call.session.status.room);
     let grounds = Grounds::Consequence {
         text: "Nobody can write in it again. It stays readable, and can be forked.".into(),
@@ -49,7 +51,7 @@ pub(super) fn end(call: &mut Call) -> Responded {
     .ask()
 }
 
-pub(super) fn open(call: &mut Call) -> Responded {
+pub(in crate::session) fn open(call: &mut Call) -> Responded {
     call.session.space()?;
     if call.argument.is_empty() {
         return call.ask(Question::Room);
@@ -57,12 +59,12 @@ pub(super) fn open(call: &mut Call) -> Responded {
     call.session.elsewhere(call.argument, call.session.me.clone()).map(Response::GoTo)
 }
 
-pub(super) fn take_part_as(call: &mut Call) -> Responded {
+pub(in crate::session) fn take_part_as(call: &mut Call) -> Responded {
     let session = &call.session;
     session.elsewhere(session.status.room.as_str(), parse_name(call.argument)?).map(Response::GoTo)
 }
 
-pub(super) fn fork(call: &mut Call) -> Responded {
+pub(in crate::session) fn fork(call: &mut Call) -> Responded {
     let (session, (name, at)) = (&call.session, first_word(call.argument));
     let name = parse_name(name)?;
     let at = if at.is_empty() { call.view.selected } else { Some(entry_number(at)?) };
@@ -78,7 +80,7 @@ pub(super) fn fork(call: &mut Call) -> Responded {
     })
 }
 
-pub(super) fn export(call: &mut Call) -> Responded {
+pub(in crate::session) fn export(call: &mut Call) -> Responded {
     let save = exporter(call.session, call.argument, &call.host.folder())?;
     Response::background("", save, |sentence, _, _| Response::say(sentence))
 }

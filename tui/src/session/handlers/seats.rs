@@ -6,19 +6,21 @@ use substrate_text::did_you_mean;
 use substrate_themes::Role;
 use substrate_turns::{Act, Kind, Name, Status, parse_name};
 
-use super::Session;
-use super::handler::Call;
-use super::parse;
-use super::response::{Confirmation, Content, Grounds, Page, Question, Responded, Response};
 use crate::host::{Approval, Host};
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse;
+use crate::session::response::{
+    Confirmation, Content, Grounds, Page, Question, Responded, Response,
+};
 
 /// What can follow `/seat`.
-pub(super) fn changes(status: &Status) -> Vec<String> {
+pub(in crate::session) fn changes(status: &Status) -> Vec<String> {
     let removals = status.seats.iter().map(|seat| format!("remove {seat}"));
     std::iter::once("add".to_owned()).chain(removals).collect()
 }
 
-pub(super) fn change(call: &mut Call) -> Responded {
+pub(in crate::session) fn change(call: &mut Call) -> Responded {
     match call.argument {
         "add" => call.ask(Question::Write { title: "New seat", example: "Its name" }),
         _ => {
@@ -34,7 +36,7 @@ pub(super) fn change(call: &mut Call) -> Responded {
 }
 
 /// For the agent that is named, or else for all that are seated.
-pub(super) fn trust(call: &mut Call) -> Responded {
+pub(in crate::session) fn trust(call: &mut Call) -> Responded {
     let names = match call.argument {
         "" => call.session.status.seats.clone(),
         name => vec![parse_name(name)?],
@@ -58,7 +60,7 @@ fn confirm_approval(Approval { name, disclosure, approve }: Approval) -> Confirm
     })
 }
 
-pub(super) fn invite(call: &mut Call) -> Responded {
+pub(in crate::session) fn invite(call: &mut Call) -> Responded {
     let (session, seat) = (&call.session, parse_name(call.argument)?);
     session.require_moderator()?;
     session.space()?;

@@ -3,10 +3,10 @@
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Entry, Query, parse_name, transcript};
 
-use super::Session;
-use super::handler::Call;
-use super::parse::{entry_number, first_word};
-use super::response::{Responded, Response};
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse::{entry_number, first_word};
+use crate::session::response::{Responded, Response};
 
 /// Without a number, the entry is looked for among so many of the latest.
 const LOOKED_AT: usize = 100;
@@ -35,7 +35,7 @@ fn implied(call: &Call, fits: impl Fn(&Entry) -> bool, missing: &str) -> Result<
     latest.ok_or_else(|| Problem::usage("no_such_entry", missing, hint))
 }
 
-pub(super) fn retry(call: &mut Call) -> Responded {
+pub(in crate::session) fn retry(call: &mut Call) -> Responded {
     let words = call.argument.split([' ', '=']).filter(|it| !["", "with", "--with"].contains(it));
     let (numbers, agents): (Vec<_>, Vec<_>) = words.partition(|word| entry_number(word).is_ok());
     let (session, status) = (&*call.session, &call.session.status);
@@ -65,7 +65,7 @@ pub(super) fn retry(call: &mut Call) -> Responded {
 }
 
 /// Without a text, it gives the old one to edit.
-pub(super) fn amend(call: &mut Call) -> Responded {
+pub(in crate::session) fn amend(call: &mut Call) -> Responded {
     let (session, (first, rest)) = (&*call.session, first_word(call.argument));
     let is_own = |seq| session.entry(seq).is_ok_and(|entry| session.can_amend(&entry));
     let (seq, text) = match entry_number(first) {

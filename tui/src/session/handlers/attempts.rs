@@ -3,15 +3,15 @@
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Entry, Query, parse_name};
 
-use super::Session;
-use super::handler::Call;
-use super::parse::{Words, first_word};
-use super::response::{Confirmation, Content, Grounds, Responded, Response};
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse::{Words, first_word};
+use crate::session::response::{Confirmation, Content, Grounds, Responded, Response};
 
 /// How many entries back `/adopt` looks for a ranking.
 const RECENT: usize = 200;
 
-pub(super) fn until(words: &Words) -> Result<Act, Problem> {
+pub(in crate::session) fn until(words: &Words) -> Result<Act, Problem> {
     let (name, text) = first_word(words.argument);
     let (rounds, next, until) = (None, None, Some(parse_name(name)?));
     Ok(match words.text_or_draft(text) {
@@ -20,7 +20,7 @@ pub(super) fn until(words: &Words) -> Result<Act, Problem> {
     })
 }
 
-pub(super) fn attempt(call: &mut Call) -> Responded {
+pub(in crate::session) fn attempt(call: &mut Call) -> Responded {
     let act = parse(call.argument).ok_or_else(|| call.command.misused())??;
     let begin = call.host.attempt(call.session.space()?, call.session.place.seat.clone(), act)?;
     Response::background("Getting the attempt ready…", begin, |entry, session, _| {
@@ -57,7 +57,7 @@ fn parse(typed: &str) -> Option<Result<Act, Problem>> {
     Some(judge.map(|judge| Act::Attempt { text, with, check, judge }))
 }
 
-pub(super) fn has_patch(entry: &Entry) -> bool {
+pub(in crate::session) fn has_patch(entry: &Entry) -> bool {
     entry.work.patch.is_some() && !entry.work.changed.is_empty()
 }
 
@@ -68,7 +68,7 @@ fn latest_best(session: &Session) -> Result<Option<u64>, Problem> {
 }
 
 /// Without a number or a selection, it is about the best patch of the latest attempt.
-pub(super) fn adopt(call: &mut Call) -> Responded {
+pub(in crate::session) fn adopt(call: &mut Call) -> Responded {
     let is_unsaid = call.argument.is_empty() && call.view.selected.is_none();
     let seq = match is_unsaid.then(|| latest_best(call.session)).transpose()?.flatten() {
         Some(best) => best,

@@ -3,12 +3,12 @@
 use substrate_kernel::Problem;
 use substrate_turns::Details;
 
-use super::handler::Call;
-use super::response::{Confirmation, Content, Grounds, Page, Responded, Response};
 use crate::host::Commit;
+use crate::session::handler::Call;
+use crate::session::response::{Confirmation, Content, Grounds, Page, Responded, Response};
 
 /// Of the entry that is named or selected, or else of the whole room.
-pub(super) fn show(call: &mut Call) -> Responded {
+pub(in crate::session) fn show(call: &mut Call) -> Responded {
     let is_selected = call.view.selected.is_some() && call.entry("").is_ok();
     if call.argument.is_empty() && !is_selected {
         let diff = call.host.room_diff(call.session.space()?, &*call.session.place.seat)?;
@@ -25,7 +25,7 @@ pub(super) fn show(call: &mut Call) -> Responded {
     Ok(Response::Show(Page { title, content: Content::Diff { subject, warning: None, diff } }))
 }
 
-pub(super) fn commit(call: &mut Call) -> Responded {
+pub(in crate::session) fn commit(call: &mut Call) -> Responded {
     call.session.require_moderator()?;
     let (space, seat) = (call.session.space()?, &*call.session.place.seat);
     let typed = Some(call.argument).filter(|it| !it.is_empty());
@@ -41,7 +41,7 @@ pub(super) fn commit(call: &mut Call) -> Responded {
 }
 
 /// Fails at once if the revert would be refused, so that nobody is asked in vain.
-pub(super) fn revert(call: &mut Call) -> Responded {
+pub(in crate::session) fn revert(call: &mut Call) -> Responded {
     let entry = call.entry(call.argument)?;
     call.session.require_moderator()?;
     let (seq, space, seat) =

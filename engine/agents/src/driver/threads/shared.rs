@@ -13,9 +13,9 @@ use substrate_workspace::History;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::placement::Sandbox;
 use super::turns_under_way::TurnsUnderWay;
 use super::wakeups::{Waker, Wakeups};
+use crate::driver::placement::Sandbox;
 use crate::{Agent, Away, Error, Lineup};
 
 /// Something that a driver did or met.
@@ -35,7 +35,7 @@ pub enum Remote {
     Yes,
 }
 
-pub(super) struct Shared {
+pub(in crate::driver) struct Shared {
     pub space: Space,
     pub is_local: bool,
     /// The room is kept outside its project, so no turn may change a file there.

@@ -3,16 +3,16 @@
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Activity, Name, parse_name};
 
-use super::Session;
-use super::handler::Call;
-use super::response::{Question, Responded, Response};
 use crate::host::NewModel;
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::response::{Question, Responded, Response};
 
 /// Stands last in the list of agents, and leads to the form for a model.
 const ANY_MODEL: &str = "PROVIDER/MODEL";
 
 /// A seat that holds the room up is filled. Otherwise the agent gets a seat of its own name.
-pub(super) fn seat(call: &mut Call) -> Responded {
+pub(in crate::session) fn seat(call: &mut Call) -> Responded {
     match call.argument {
         "" => return pick(call),
         ANY_MODEL => return call.ask(Question::Model),

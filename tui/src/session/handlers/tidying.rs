@@ -4,11 +4,11 @@ use substrate_kernel::Problem;
 use substrate_themes::Role;
 use substrate_turns::{Activity, Name, Redaction, Seat, parse_name};
 
-use super::Session;
-use super::handler::Call;
-use super::parse::first_word;
-use super::response::{Confirmation, Content, Grounds, Question, Responded, Response};
 use crate::Host;
+use crate::session::Session;
+use crate::session::handler::Call;
+use crate::session::parse::first_word;
+use crate::session::response::{Confirmation, Content, Grounds, Question, Responded, Response};
 
 /// The room that was typed, or else the one that is chosen in the list, or else this one.
 fn room_meant(call: &Call, typed: &str) -> Result<Name, Problem> {
@@ -19,7 +19,7 @@ fn room_meant(call: &Call, typed: &str) -> Result<Name, Problem> {
     parse_name(typed)
 }
 
-pub(super) fn rename(call: &mut Call) -> Responded {
+pub(in crate::session) fn rename(call: &mut Call) -> Responded {
     let (old, new) = match first_word(call.argument) {
         ("", _) => {
             let question = Question::Write { title: "Rename", example: "The room's new name" };
@@ -48,13 +48,13 @@ pub(super) fn rename(call: &mut Call) -> Responded {
     })
 }
 
-pub(super) fn archive(call: &mut Call) -> Responded {
+pub(in crate::session) fn archive(call: &mut Call) -> Responded {
     let room = room_meant(call, call.argument)?;
     let room = call.session.space()?.set_archived(room.as_str(), true)?;
     Response::say(format!("Archived {room}. /unarchive or a new entry lists it again."))
 }
 
-pub(super) fn unarchive(call: &mut Call) -> Responded {
+pub(in crate::session) fn unarchive(call: &mut Call) -> Responded {
     let (room, space) = (room_meant(call, call.argument)?, call.session.space()?);
     if call.argument.is_empty() && !space.is_archived(&room) {
         let archived = space.room_names()?.into_iter().filter(|room| space.is_archived(room));
@@ -67,7 +67,7 @@ pub(super) fn unarchive(call: &mut Call) -> Responded {
     Response::say(format!("{} is listed again.", space.set_archived(room.as_str(), false)?))
 }
 
-pub(super) fn delete(call: &mut Call) -> Responded {
+pub(in crate::session) fn delete(call: &mut Call) -> Responded {
     let room = room_meant(call, call.argument)?;
     let room = call.session.space()?.seat(room, None)?.room_name().clone();
     let grounds = Grounds::Consequence {
@@ -96,7 +96,7 @@ fn deleted(room: Name) -> Responded {
 }
 
 /// Goes on in a copy with the text blanked, and offers to delete the original.
-pub(super) fn redact(call: &mut Call) -> Responded {
+pub(in crate::session) fn redact(call: &mut Call) -> Responded {
     let (session, redaction) = (&call.session, Redaction::new(&[call.argument.into()])?);
     session.require_moderator()?;
     let (space, room, me) =

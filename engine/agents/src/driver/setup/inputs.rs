@@ -7,20 +7,20 @@ use crate::models::CacheLifetime;
 
 pub(crate) const BRIEFING: &str = "briefing";
 /// The input that takes the briefing as messages.
-pub(super) const CONVERSATION: &str = "seat_conversation";
+pub(in crate::driver) const CONVERSATION: &str = "seat_conversation";
 /// The input that says how long a model's prompt is cached.
-pub(super) const CACHE: &str = "cache";
+pub(in crate::driver) const CACHE: &str = "cache";
 /// The inputs that name a coding agent's session, and say what that has missed.
-pub(super) const SESSION: &str = "session";
+pub(in crate::driver) const SESSION: &str = "session";
 pub(crate) const MISSED: &str = "missed";
 
 /// The images and PDFs for a coding agent or a command, and the entries whose files its session has
 /// missed.
-pub(super) const MEDIA: &str = "media";
-pub(super) const MISSED_MEDIA: &str = "missed_media";
+pub(in crate::driver) const MEDIA: &str = "media";
+pub(in crate::driver) const MISSED_MEDIA: &str = "missed_media";
 
 /// Lets the topology of a coding agent take the inputs of a session.
-pub(super) fn add_session(file: &mut Value) {
+pub(in crate::driver) fn add_session(file: &mut Value) {
     pass_on(file, SESSION, json!(""));
     pass_on(file, MISSED, json!(""));
     pass_on(file, MISSED_MEDIA, json!([]));
@@ -28,13 +28,13 @@ pub(super) fn add_session(file: &mut Value) {
 }
 
 /// Gives an input of the run to the producer that starts it.
-pub(super) fn pass_on(file: &mut Value, name: &str, default: Value) {
+pub(in crate::driver) fn pass_on(file: &mut Value, name: &str, default: Value) {
     file["input"][name] = default;
     file["start"][0]["input"][name] = format!("{{{{ run.input.{name} }}}}").into();
 }
 
 /// Gives the briefing as messages to each model that takes the text input `input` as its `briefing`.
-pub(super) fn with_conversation(spec: &Spec, input: &str) -> Spec {
+pub(in crate::driver) fn with_conversation(spec: &Spec, input: &str) -> Spec {
     let (mut spec, wanted) = (spec.clone(), format!("{{{{run.input.{input}}}}}"));
     let models = spec.producers.iter_mut().filter(|producer| producer.kind == "model");
     for briefing in models.filter_map(|model| model.settings.get_mut("briefing")) {

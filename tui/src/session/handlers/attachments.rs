@@ -11,9 +11,9 @@ use substrate_kernel::Problem;
 use substrate_text::OrLog;
 use substrate_turns::{Act, OnSecret, Request, Upload};
 
-use super::draft::DraftFile;
-use super::handler::Call;
-use super::response::{Responded, Response};
+use crate::session::draft::DraftFile;
+use crate::session::handler::Call;
+use crate::session::response::{Responded, Response};
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(10 * 60);
 const MAX_COMPLETIONS: usize = 200;
@@ -25,7 +25,7 @@ pub struct Attached {
 }
 
 impl Attached {
-    pub(super) fn load(kept: DraftFile) -> Self {
+    pub(in crate::session) fn load(kept: DraftFile) -> Self {
         Self { files: serde_json::from_str(&kept.load()).unwrap_or_default(), kept }
     }
 
@@ -48,7 +48,7 @@ impl Attached {
         Ok(())
     }
 
-    pub(super) fn set(&mut self, files: Vec<Upload>) {
+    pub(in crate::session) fn set(&mut self, files: Vec<Upload>) {
         // Drafts lie in the project, where no copy of a secret may.
         let is_harmless = |file: &&Upload| {
             let (attachments, on_secret) = (vec![(*file).clone()], OnSecret::Refuse);
@@ -64,7 +64,7 @@ impl Attached {
     }
 }
 
-pub(super) fn attach(call: &mut Call) -> Responded {
+pub(in crate::session) fn attach(call: &mut Call) -> Responded {
     let folder = call.host.folder();
     let Some(command) = call.argument.strip_prefix('!').map(|it| it.trim().to_owned()) else {
         let files = paths(call.argument, &folder).into_iter().map(|path| Upload::open(&path));
@@ -79,13 +79,13 @@ pub(super) fn attach(call: &mut Call) -> Responded {
     })
 }
 
-fn added(session: &mut super::Session, files: Vec<Upload>, remark: &str) -> Responded {
+fn added(session: &mut crate::session::Session, files: Vec<Upload>, remark: &str) -> Responded {
     let names = Vec::from_iter(files.iter().map(|file| file.about().to_string())).join(", ");
     session.attached.add(files)?;
     Response::say(format!("{remark}{names} will go with your next message."))
 }
 
-pub(super) fn detach(call: &mut Call) -> Responded {
+pub(in crate::session) fn detach(call: &mut Call) -> Responded {
     let (attached, name) = (&mut call.session.attached, call.argument);
     let mut files = attached.files.clone();
     files.retain(|file| !name.is_empty() && file.about().name != name);
