@@ -1,11 +1,12 @@
 """One turn of a conversation with a model, in a form that belongs to no provider."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
 from ..._frozen import freeze, refuse_unknown, set_field, thaw
+from ._tools import ToolCall, ToolResult
 
 
 class Role(StrEnum):
@@ -56,28 +57,15 @@ class ImageBlock(Block):
 
 
 @dataclass(frozen=True)
-class ToolUseBlock(Block):
-    call_id: str
-    tool_name: str
-    arguments: Any = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        set_field(self, "arguments", freeze(self.arguments))
-
+class ToolUseBlock(ToolCall, Block):
     def to_json(self) -> dict[str, Any]:
-        call = {"id": self.call_id, "name": self.tool_name, "input": thaw(self.arguments)}
-        return {"type": "tool_use"} | call
+        return {"type": "tool_use"} | self._json_fields()
 
 
 @dataclass(frozen=True)
-class ToolResultBlock(Block):
-    call_id: str
-    output: str
-    is_error: bool = False
-
+class ToolResultBlock(ToolResult, Block):
     def to_json(self) -> dict[str, Any]:
-        result = {"id": self.call_id, "output": self.output, "is_error": self.is_error}
-        return {"type": "tool_result", **result}
+        return {"type": "tool_result"} | self._json_fields()
 
 
 @dataclass(frozen=True)

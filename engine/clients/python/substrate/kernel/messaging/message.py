@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..._frozen import freeze, refuse_unknown, set_field, thaw
+from ..core._tools import ToolCall, ToolResult
 from ..core.content import ChatMessage
 from ..core.identity import Actor, Topic
 
@@ -52,28 +53,15 @@ class DataPayload(PayloadBase):
 
 
 @dataclass(frozen=True)
-class ToolCallRequest(PayloadBase):
-    call_id: str
-    tool_name: str
-    arguments: Any = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        set_field(self, "arguments", freeze(self.arguments))
-
+class ToolCallRequest(ToolCall, PayloadBase):
     def to_json(self) -> dict[str, Any]:
-        call = {"id": self.call_id, "name": self.tool_name, "input": thaw(self.arguments)}
-        return {"tool_call": call}
+        return {"tool_call": self._json_fields()}
 
 
 @dataclass(frozen=True)
-class ToolExecutionResult(PayloadBase):
-    call_id: str
-    output: str
-    is_error: bool = False
-
+class ToolExecutionResult(ToolResult, PayloadBase):
     def to_json(self) -> dict[str, Any]:
-        result = {"id": self.call_id, "output": self.output, "is_error": self.is_error}
-        return {"tool_result": result}
+        return {"tool_result": self._json_fields()}
 
 
 @dataclass(frozen=True)
