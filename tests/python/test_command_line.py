@@ -34,6 +34,18 @@ def test_the_manuals_other_producers_are_sound(project: Project) -> None:
     assert project.json("topology", "check", project.write(example))["producers"] == 6
 
 
+def test_an_added_agent_answers_by_its_name(project: Project) -> None:
+    project.json("agent", "add", "fixed", "--", "sh", "-c", "cat >/dev/null; echo sound")
+    plan = project.write("""
+        t.agent("fixed", prompt="Review this")
+        t.agent("again", "fixed", prompt="And this")
+        t.start("fixed")
+        t.trigger(after="answer", from_="fixed", start="again")
+        t.stop(after="answer", from_="again", result=lambda event: event.data["text"])
+    """)
+    assert project.json("run", plan)["result"].strip() == "sound"
+
+
 def test_a_record_reads_without_python_and_a_replay_asks_before_it_runs_any(
     project: Project,
 ) -> None:

@@ -98,7 +98,13 @@ class Topology:
         return self._add(name, "model", model, settings, takes_functions=True)
 
     def agent(self, name: str, agent: str | None = None, **settings: object) -> str:
-        """One from `agent add`, by default that of the same name. `prompt` is a template."""
+        """One from `agent add`, by default that of the same name. `prompt` is a template.
+
+        Or one given here, as `preset=`, `acp=` or `program=`, whose input is `{"prompt": TEXT}`.
+        """
+        for kind in ("preset", "acp", "program"):
+            if agent is None and kind in settings:
+                return self._add(name, kind, settings.pop(kind), settings)
         return self._add(name, "agent", agent or name, settings)
 
     def tool(self, name: str, rights: Literal["read", "write", "exec"], **settings: object) -> str:
@@ -109,16 +115,6 @@ class Topology:
 
     def command(self, name: str, words: Sequence[str | PathLike[str]], **settings: object) -> str:
         return self._add(name, "command", words, settings)
-
-    def agent(self, name: str, **settings: object) -> str:
-        """A coding agent or program, given as `preset=`, `acp=` or `program=`.
-
-        Its input is `{"prompt": TEXT}`.
-        """
-        for kind in ("preset", "acp", "program"):
-            if kind in settings:
-                return self._add(name, kind, settings.pop(kind), settings)
-        raise TypeError("an agent needs one of preset=, acp= and program=")
 
     def topology(self, name: str, inner: str | PathLike[str] | Call, **settings: object) -> str:
         """Another topology: its function, its file, or a bundled one's name."""
