@@ -16,6 +16,7 @@ mod room;
 mod scan;
 mod settings;
 mod space;
+mod staging;
 mod state;
 mod tidying;
 mod watch;

@@ -1,22 +1,21 @@
 //! The `.substrate` folder: finding it, making it, and the rooms in it.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use substrate_durable::{self as durable, UNFINISHED};
+use substrate_durable as durable;
 use substrate_text::git_ignore::ignore_contents;
 
 use crate::error::cannot;
 use crate::project::{Project, SPACE_FOLDER};
 use crate::room::entry_file_name;
-use crate::room::wait_for_lock;
 use crate::watch::watch;
 use crate::{
     AttachmentFile, EntryFile, Error, FORMAT, Git, Listener, Name, Room, Watch, format, settings,
-    state,
+    staging, state,
 };
 
 /// The folders of what belongs to one machine.
@@ -160,8 +159,7 @@ impl Space {
         let rooms = self.path().join("rooms");
         durable::make_folder(&rooms)?;
         self.refuse_taken(name)?;
-        let staged = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(&rooms);
-        let staged = staged.map_err(cannot("write in", &rooms))?;
+        let (staged, _in_use) = staging::begin(&rooms)?;
         let folder = staged.path().join("entries");
         fs::create_dir(&folder).map_err(cannot("create", &folder))?;
 
@@ -181,7 +179,7 @@ impl Space {
         durable::sync(&folder)?;
         durable::sync(staged.path())?;
 
-        let lock = self.lock_names()?;
+        let lock = staging::lock_names(&rooms)?;
         self.refuse_taken(name)?;
         format::upgrade(self.project.location())?;
         let path = rooms.join(name.as_str());
@@ -194,13 +192,6 @@ impl Space {
         }
         room.note_latest(count, &room.hash_at(count).unwrap_or_default());
         Ok(room)
-    }
-
-    /// It keeps two spellings of one name from being given at once.
-    pub(crate) fn lock_names(&self) -> Result<File, Error> {
-        let rooms = self.path().join("rooms");
-        let folder = File::open(&rooms).map_err(cannot("open", &rooms))?;
-        wait_for_lock(&folder, &rooms).map(|()| folder)
     }
 
     pub(crate) fn refuse_taken(&self, name: &Name) -> Result<(), Error> {

@@ -9,6 +9,7 @@ use crate::name::Name;
 use crate::recovery::spares::Spare;
 use crate::room::Room;
 use crate::space::Space;
+use crate::staging;
 
 /// It holds the number of the room's last entry at the time.
 const ARCHIVED: &str = "archived";
@@ -44,6 +45,7 @@ impl Room {
             durable::sync(rooms)?;
         }
         durable::remove_tree(&removed)?;
+        staging::sweep(rooms)?;
         Ok(self.state_folder().map_or(Ok(()), durable::remove_tree)?)
     }
 }
@@ -66,7 +68,7 @@ impl Space {
     }
 
     fn rename_folder(&self, room: &Room, new: &Name) -> Result<(), Error> {
-        let (_entries, names) = (room.lock()?, self.lock_names()?);
+        let (_entries, names) = (room.lock()?, staging::lock_names(folder_of(room.path()))?);
         let (renamed, is_same_name) = (self.spelt(new), room.name() == new);
         if !is_same_name {
             self.refuse_taken(new)?;
