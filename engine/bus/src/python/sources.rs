@@ -18,7 +18,8 @@ pub(super) fn all() -> Value {
         "api/__init__" "api/_binary" "api/_channel" "api/_event" "api/_function" "api/_instance"
         "api/_job" "api/_main" "api/_producer" "api/_record" "api/_run" "api/_seat" "api/_topology"
         "api/_types" "api/_worker"
-        "kernel/__init__" "kernel/core/__init__" "kernel/core/content" "kernel/core/identity"
-        "kernel/core/usage" "kernel/messaging/__init__" "kernel/messaging/message"
+        "kernel/__init__" "kernel/core/__init__" "kernel/core/_tools" "kernel/core/content"
+        "kernel/core/identity" "kernel/core/usage"
+        "kernel/messaging/__init__" "kernel/messaging/message"
     ))
 }
