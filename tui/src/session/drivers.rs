@@ -2,11 +2,11 @@
 //! says when one of those rooms needs them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use substrate_kernel::Problem;
-use substrate_turns::{Name, Phase, Scope, Space, Subscription};
+use substrate_turns::{Name, Phase, Space, Subscription};
 
+use super::feed::{Feed, seen};
 use super::notification::{Notified, notify};
 use super::{Place, Session};
 use crate::Host;
@@ -30,10 +30,10 @@ struct Attended {
     room: Name,
     // Before `place`, so that agents stop before a scratch space is deleted under them.
     drivers: Box<dyn Drivers>,
-    has_changed: Arc<AtomicBool>,
+    feed: Feed,
     notified: Notified,
-    /// Its watch, and the offer to take its agents' requests.
-    _held: [Option<Subscription>; 2],
+    /// The offer to take its agents' requests.
+    _offer: Option<Subscription>,
     place: Place,
 }
 
@@ -63,19 +63,15 @@ impl RoomDrivers {
             && self.rooms.iter().all(|attended| attended.room != *room)
         {
             let drivers = host.attend(space, room, self.tell.clone())?;
-            let (place, has_changed) = (session.place.clone(), Arc::new(AtomicBool::new(true)));
-            let (mark, wake) = (has_changed.clone(), self.wake.clone());
-            let on_entry = move || {
-                mark.store(true, Ordering::Release);
-                wake();
-            };
-            let watch = place.seat.watch(Scope::Entries, Arc::new(on_entry)).ok();
+            let (place, wake) = (session.place.clone(), self.wake.clone());
+            let known = seen(&*place.seat, session.status.clone())?;
+            let feed = Feed::follow(place.seat.clone(), known, move || wake())?;
             self.rooms.push(Attended {
                 room: room.clone(),
                 drivers,
-                has_changed,
+                feed,
                 notified: Notified::default(),
-                _held: [watch, place.seat.take_requests()],
+                _offer: place.seat.take_requests(),
                 place,
             });
         }
@@ -90,7 +86,7 @@ impl RoomDrivers {
                 attended.notified.news(&session.status);
                 return None;
             }
-            attended.has_changed.swap(false, Ordering::AcqRel).then_some(())?;
+            attended.feed.take()?.ok()?;
             let sentence = attended.notified.news(&attended.place.seat.status().ok()?)?;
             Some(Elsewhere { is_for_terminal: notify(sentence.clone()).is_some(), sentence })
         };
@@ -99,7 +95,9 @@ impl RoomDrivers {
 
     /// Returns once the room's agents have left it.
     pub fn stop(&mut self, room: &Name) {
-        self.rooms.retain(|attended| attended.room != *room);
+        for mut attended in self.rooms.extract_if(.., |attended| attended.room == *room) {
+            attended.feed.stop();
+        }
     }
 
     /// What quitting now would stop.
