@@ -1,12 +1,14 @@
 //! Lists and stamps everything under a path, on all cores. Links are never followed.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use rayon::slice::ParallelSliceMut;
 use rustix::fs::FileType;
+use rustix::io::Errno;
 
 use super::watch::Watch;
 use crate::paths::{Workspace, dotted};
@@ -71,8 +73,11 @@ impl Scanner<'_> {
         }
         // Watching before listing leaves no gap in which a change is missed.
         self.watch.inspect(|watch| watch.add(self.workspace, &folder));
-        let Some(entries) = self.list(&folder).filter(|_| stamp.mode & 0o100 != 0) else {
-            return all.lock().unreadable.push((folder, stamp));
+        let entries = match self.list(&folder) {
+            Ok(entries) if stamp.mode & 0o100 != 0 => entries,
+            // An unreadable folder is passed over from now on, so it must not be one that just went.
+            Err(error) if is_gone(&error) => return,
+            _ => return all.lock().unreadable.push((folder, stamp)),
         };
         let mut found = Scan::default();
         for (inner, stamp) in entries.into_iter().filter_map(|it| self.note(it.0, it.1, &mut found))
@@ -85,20 +90,53 @@ impl Scanner<'_> {
         all.folders.push(folder);
     }
 
-    fn list(&self, folder: &Path) -> Option<Vec<(PathBuf, Stamp)>> {
-        let opened = self.workspace.dir.open(dotted(folder)).ok()?;
-        let (mut listing, mut entries) = (rustix::fs::Dir::new(opened).ok()?, Vec::new());
+    fn list(&self, folder: &Path) -> io::Result<Vec<(PathBuf, Stamp)>> {
+        let opened = self.workspace.dir.open(dotted(folder))?;
+        let (mut listing, mut entries) = (rustix::fs::Dir::new(opened)?, Vec::new());
         while let Some(entry) = listing.read() {
-            let entry = entry.ok()?;
+            let entry = entry?;
             let name = OsStr::from_bytes(entry.file_name().to_bytes());
             if name != "." && name != ".." {
-                let stamp = Stamp::at(listing.fd().ok()?, entry.file_name());
+                let stamp = Stamp::at(listing.fd()?, entry.file_name());
                 // `join` would allocate twice.
                 let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
                 path.extend([folder, name.as_ref()]);
                 entries.extend(stamp.map(|stamp| (path, stamp)));
             }
         }
-        Some(entries)
+        Ok(entries)
+    }
+}
+
+/// Removed, or replaced by a file or a link, since it was stamped.
+fn is_gone(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_goes_during_a_scan_is_not_unreadable() {
+        let root = tempfile::tempdir().unwrap();
+        let private = tempfile::tempdir().unwrap();
+        let workspace = Workspace::open(root.path(), Default::default(), private.path()).unwrap();
+        let replacements: [fn(&Path); 3] = [
+            |_| (),
+            |path| std::fs::write(path, "").unwrap(),
+            |path| std::os::unix::fs::symlink(path.file_name().unwrap(), path).unwrap(),
+        ];
+        for (name, replace) in ["removed", "file", "link"].into_iter().zip(replacements) {
+            let path = root.path().join(name);
+            std::fs::create_dir(&path).unwrap();
+            let enters = |_: &Path| {
+                std::fs::remove_dir(&path).unwrap();
+                replace(&path);
+                true
+            };
+            let scanner = Scanner { workspace: &workspace, watch: None, enters: &enters };
+            assert!(scanner.scan(name.as_ref()).unreadable.is_empty(), "{name}");
+        }
     }
 }
