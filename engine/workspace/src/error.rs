@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use rustix::io::Errno;
 use substrate_kernel::{Class, Problem};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -48,6 +49,20 @@ pub enum Error {
 impl Error {
     pub fn damaged(path: &Path, cause: impl ToString) -> Self {
         Self::Damaged { path: path.display().to_string(), cause: cause.to_string() }
+    }
+
+    /// Whether the path is gone, or no longer the file, folder or link that it was taken for.
+    pub(crate) fn is_replaced(&self) -> bool {
+        match self {
+            Self::Io { source, .. } => {
+                // Reading a link gives `INVAL` where there is none.
+                matches!(
+                    Errno::from_io_error(source),
+                    Some(Errno::NOTDIR | Errno::LOOP | Errno::INVAL)
+                )
+            }
+            _ => matches!(self, Self::NotFound(_) | Self::NotAFile(_)),
+        }
     }
 }
 

@@ -129,10 +129,10 @@ impl Snapshot {
                 |(path, stamp)| Result::Ok((path, Known { stamp, hash: None, offset: None }));
             let read = |(path, stamp): (OsString, Stamp)| -> Result<_> {
                 let known = keep(workspace, store, &path, stamp, index.files.get(&path))?;
-                Ok((path, known))
+                Ok(known.map(|known| (path, known)))
             };
-            let read: Vec<_> =
-                kept.into_par_iter().with_min_len(FILES_PER_THREAD).map(read).collect();
+            let kept = kept.into_par_iter().with_min_len(FILES_PER_THREAD);
+            let read: Vec<_> = kept.filter_map(|it| read(it).transpose()).collect();
             read.into_iter().chain(excess.into_iter().map(unread)).collect()
         })?;
         self.index.is_outdated |= changes.iter().any(|change| change.path.ends_with(".gitignore"));
@@ -187,19 +187,51 @@ fn within_limits(
     (kept, excess)
 }
 
+/// `None` for a file that went after it was stamped. The next look tells what became of it.
 fn keep(
     workspace: &Workspace,
     store: &Store,
     path: &OsStr,
     mut stamp: Stamp,
     old: Option<&Known>,
-) -> Result<Known> {
-    let Ok(contents) = stamp.contents(workspace, path.as_ref()) else {
-        return Ok(Known { stamp, hash: None, offset: None });
+) -> Result<Option<Known>> {
+    let contents = match stamp.contents(workspace, path.as_ref()) {
+        Ok(contents) => contents,
+        Err(error) if error.is_replaced() => return Ok(None),
+        Err(_) => return Ok(Some(Known { stamp, hash: None, offset: None })),
     };
     // It may have grown since it was stamped.
     stamp.bytes = contents.len() as u64;
     let hash = Some(Hash::of(&contents));
     let offset = old.filter(|old| old.hash == hash).and_then(|old| old.offset);
-    Ok(Known { stamp, hash, offset: Some(offset.map_or_else(|| store.keep(&contents), Ok)?) })
+    let offset = Some(offset.map_or_else(|| store.keep(&contents), Ok)?);
+    Ok(Some(Known { stamp, hash, offset }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_goes_before_it_is_read_is_left_for_the_next_look() {
+        let (root, private) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let workspace = Workspace::open(root.path(), Default::default(), private.path()).unwrap();
+        let store = Store::open(private.path()).unwrap();
+        let replacements: [fn(&Path); 3] = [
+            |_| (),
+            |path| std::fs::create_dir(path).unwrap(),
+            |path| std::os::unix::fs::symlink(path.file_name().unwrap(), path).unwrap(),
+        ];
+        for (name, replace) in ["removed", "folder", "link"].into_iter().zip(replacements) {
+            let path = root.path().join(name);
+            std::fs::write(&path, "text").unwrap();
+            let stamp = Stamp::of_path(&path).unwrap();
+            std::fs::remove_file(&path).unwrap();
+            replace(&path);
+            assert!(
+                keep(&workspace, &store, name.as_ref(), stamp, None).unwrap().is_none(),
+                "{name}"
+            );
+        }
+    }
 }

@@ -135,6 +135,11 @@ impl Index {
         }
         for (path, now) in learnt {
             self.unsettled.remove(&path);
+            let is_as_known = |old: &Known| now.hash.is_none() && old.stamp == now.stamp;
+            // It was not read this time, which is no reason to forget its contents.
+            if self.files.get(&path).is_some_and(is_as_known) {
+                continue;
+            }
             let before = self.files.insert(path.clone(), now);
             if !before.is_some_and(|old| old.is_same(&now)) {
                 changes.push(Change { path: path.into(), before, after: Some(now) });

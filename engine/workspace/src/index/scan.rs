@@ -1,17 +1,20 @@
-//! Lists and stamps everything under a path, on all cores. Links are never followed.
+//! Lists and stamps everything under a path, on all cores. Links are never followed, not even one
+//! that replaces a folder meanwhile: each folder is opened through the one that holds it.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rayon::slice::ParallelSliceMut;
-use rustix::fs::FileType;
-use rustix::io::Errno;
+use rustix::fs::{FileType, Mode, OFlags};
 
 use super::watch::Watch;
-use crate::paths::{Workspace, dotted};
+use crate::error::Doing;
+use crate::paths::Workspace;
 use crate::protection::Protection;
 use crate::stamp::Stamp;
 
@@ -36,12 +39,20 @@ impl Scanner<'_> {
     /// What is at and under `top`.
     pub fn scan(&self, top: &Path) -> Scan {
         let mut found = Scan::default();
-        let stamp = Stamp::of(self.workspace, top);
+        let above = top.parent().unwrap_or(top);
+        let root = open(&self.workspace.dir, ".".as_ref());
+        let parent =
+            match root.and_then(|root| above.iter().try_fold(root, open)).doing("open", above) {
+                Ok(parent) => parent,
+                Err(error) if error.is_replaced() || above == top => return found,
+                Err(_) => return self.scan(above),
+            };
+        let stamp = Stamp::at(&parent, name_of(top));
         let Some((top, stamp)) = stamp.and_then(|it| self.note(top.into(), it, &mut found)) else {
             return found;
         };
         let found = Mutex::new(found);
-        rayon::in_place_scope(|threads| self.enter(top, stamp, threads, &found));
+        rayon::in_place_scope(|threads| self.enter(&parent, top, stamp, threads, &found));
         let mut found = found.into_inner();
         found.files.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
         found
@@ -63,6 +74,7 @@ impl Scanner<'_> {
 
     fn enter<'s>(
         &'s self,
+        parent: &OwnedFd,
         folder: PathBuf,
         stamp: Stamp,
         threads: &rayon::Scope<'s>,
@@ -71,18 +83,17 @@ impl Scanner<'_> {
         if !(self.enters)(&folder) {
             return;
         }
-        // Watching before listing leaves no gap in which a change is missed.
-        self.watch.inspect(|watch| watch.add(self.workspace, &folder));
-        let entries = match self.list(&folder) {
-            Ok(entries) if stamp.mode & 0o100 != 0 => entries,
+        let (opened, entries) = match self.list(parent, &folder).doing("list", &folder) {
+            Ok((opened, entries)) if stamp.mode & 0o100 != 0 => (Arc::new(opened), entries),
             // An unreadable folder is passed over from now on, so it must not be one that just went.
-            Err(error) if is_gone(&error) => return,
+            Err(error) if error.is_replaced() => return,
             _ => return all.lock().unreadable.push((folder, stamp)),
         };
         let mut found = Scan::default();
         for (inner, stamp) in entries.into_iter().filter_map(|it| self.note(it.0, it.1, &mut found))
         {
-            threads.spawn(move |threads| self.enter(inner, stamp, threads, all));
+            let opened = opened.clone();
+            threads.spawn(move |threads| self.enter(&opened, inner, stamp, threads, all));
         }
         let mut all = all.lock();
         all.files.append(&mut found.files);
@@ -90,27 +101,38 @@ impl Scanner<'_> {
         all.folders.push(folder);
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(PathBuf, Stamp)>> {
-        let opened = self.workspace.dir.open(dotted(folder))?;
-        let (mut listing, mut entries) = (rustix::fs::Dir::new(opened)?, Vec::new());
+    fn list(
+        &self,
+        parent: &OwnedFd,
+        folder: &Path,
+    ) -> io::Result<(OwnedFd, Vec<(PathBuf, Stamp)>)> {
+        let opened = open(parent, name_of(folder))?;
+        // Watching before listing leaves no gap in which a change is missed.
+        self.watch.inspect(|watch| watch.add(&opened, folder));
+        let (mut listing, mut entries) = (rustix::fs::Dir::new(opened.try_clone()?)?, Vec::new());
         while let Some(entry) = listing.read() {
             let entry = entry?;
             let name = OsStr::from_bytes(entry.file_name().to_bytes());
             if name != "." && name != ".." {
-                let stamp = Stamp::at(listing.fd()?, entry.file_name());
+                let stamp = Stamp::at(&opened, entry.file_name());
                 // `join` would allocate twice.
                 let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
                 path.extend([folder, name.as_ref()]);
                 entries.extend(stamp.map(|stamp| (path, stamp)));
             }
         }
-        Ok(entries)
+        Ok((opened, entries))
     }
 }
 
-/// Removed, or replaced by a file or a link, since it was stamped.
-fn is_gone(error: &io::Error) -> bool {
-    matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
+fn open(parent: impl AsFd, name: &OsStr) -> io::Result<OwnedFd> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(parent, name, flags, Mode::empty())?)
+}
+
+/// The top of the workspace counts as `.` within itself.
+fn name_of(path: &Path) -> &OsStr {
+    path.file_name().unwrap_or(".".as_ref())
 }
 
 #[cfg(test)]
@@ -137,6 +159,21 @@ mod tests {
             };
             let scanner = Scanner { workspace: &workspace, watch: None, enters: &enters };
             assert!(scanner.scan(name.as_ref()).unreadable.is_empty(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_link_that_replaced_a_folder_leads_to_nothing() {
+        let root = tempfile::tempdir().unwrap();
+        let private = tempfile::tempdir().unwrap();
+        let workspace = Workspace::open(root.path(), Default::default(), private.path()).unwrap();
+        std::fs::create_dir_all(root.path().join("real/inner")).unwrap();
+        std::fs::write(root.path().join("real/inner/file"), "").unwrap();
+        std::os::unix::fs::symlink("real", root.path().join("link")).unwrap();
+        let scanner = Scanner { workspace: &workspace, watch: None, enters: &|_| true };
+        assert_eq!(scanner.scan("real/inner".as_ref()).files.len(), 1);
+        for top in ["link/inner", "link/inner/file"] {
+            assert!(scanner.scan(top.as_ref()).files.is_empty(), "{top}");
         }
     }
 }

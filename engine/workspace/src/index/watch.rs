@@ -28,9 +28,9 @@ mod inotify {
     const SHARED_FILE_SYSTEMS: [u32; 6] =
         [0x6969, 0x517b, 0xfe53_4d42, 0xff53_4d42, 0x6573_5546, 0x0102_1997];
 
-    /// By its handle, so that it is found after a move.
-    fn root(workspace: &Workspace) -> PathBuf {
-        format!("/proc/self/fd/{}/.", workspace.dir.as_raw_fd()).into()
+    /// Leads to the folder even after a move.
+    fn path_of(folder: &impl AsRawFd) -> PathBuf {
+        format!("/proc/self/fd/{}/.", folder.as_raw_fd()).into()
     }
 
     pub struct Watch {
@@ -42,7 +42,7 @@ mod inotify {
     impl Watch {
         pub fn new(workspace: &Workspace) -> Option<Self> {
             if SHARED_FILE_SYSTEMS
-                .contains(&(rustix::fs::statfs(root(workspace)).ok()?.f_type as u32))
+                .contains(&(rustix::fs::statfs(path_of(&workspace.dir)).ok()?.f_type as u32))
             {
                 return None;
             }
@@ -55,13 +55,12 @@ mod inotify {
             self.queue.try_clone().ok().filter(|_| self.is_whole.load(Ordering::Relaxed))
         }
 
-        pub fn add(&self, workspace: &Workspace, folder: &Path) {
+        pub fn add(&self, opened: &OwnedFd, folder: &Path) {
             let contents = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB;
             let names = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
-            let flags = contents | names | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW;
-            match inotify::add_watch(&self.queue, root(workspace).join(folder), flags) {
+            match inotify::add_watch(&self.queue, path_of(opened), contents | names) {
                 Ok(id) => drop(self.folders.lock().insert(id, folder.into())),
-                Err(Errno::NOENT | Errno::ACCESS | Errno::NOTDIR) => {}
+                Err(Errno::NOENT | Errno::ACCESS) => {}
                 Err(_) => self.is_whole.store(false, Ordering::Relaxed),
             }
         }
@@ -104,7 +103,7 @@ mod none {
             None
         }
 
-        pub fn add(&self, _: &crate::Workspace, _folder: &Path) {}
+        pub fn add(&self, _: &std::os::fd::OwnedFd, _folder: &Path) {}
 
         pub fn changed(&mut self) -> Option<BTreeSet<PathBuf>> {
             None
