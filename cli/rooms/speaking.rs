@@ -8,7 +8,8 @@ use serde_json::json;
 use substrate_gateway::is_invite;
 use substrate_kernel::{Class, Problem};
 use substrate_turns::{
-    Act, Activity, Entry, Phase, Query, Refusal, Request, Seat, Status, parse_duration, transcript,
+    Act, Activity, Entry, Phase, Presence, Query, Refusal, Request, Seat, Status, parse_duration,
+    transcript,
 };
 
 use super::attach::{Attach, is_input_waiting, is_stdin, stdin_twice};
@@ -127,6 +128,7 @@ fn say(
     let attachments = attach.read()?;
     let text = if is_piped { input::stdin()? } else { given };
 
+    let awaits_agents = until.is_some() && !is_invite(&place.room);
     let act = Act::Say { text: text.clone(), rounds: then.rounds, next, until };
     let request = Request { attachments: attachments.clone(), ..act.into() };
     // An invite URL is no name.
@@ -138,7 +140,15 @@ fn say(
     if !is_piped && !attach.takes_stdin() && is_input_waiting() {
         output::note("The piped input was not read. To send it with a text, add `--attach -`.");
     }
+    if awaits_agents && is_unattended(&*seat) {
+        output::note(format!("Nothing drives the seats. Run `substrate attend {}`.", place.room));
+    }
     Ok(())
+}
+
+fn is_unattended(seat: &dyn Seat) -> bool {
+    let is_absent = |it: &Presence| it.activity == Activity::Away || Some(&it.name) == seat.name();
+    seat.presence().is_ok_and(|all| all.iter().all(is_absent))
 }
 
 #[derive(Serialize)]

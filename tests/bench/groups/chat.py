@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from secrets import token_hex
 
 from groups.rooms import LARGE, timed
 from harness import BINARY, Row, check, percentile, substrate
@@ -20,10 +21,11 @@ def once(project: Path) -> Iterator[tuple[str, float]]:
 
     status = json.loads(substrate(project, "status", COPY, "--json"))
     holder, said = ("--as", status["floor"]), status["head"] + 1
-    yield "A reply that cites entry 3", run("say", COPY, "#3 Why?", *holder)
-    yield "`amend`", run("amend", COPY, str(said), "#3 Why not?", *holder)
+    # Seats that repeat themselves lose the floor, so no two texts are alike.
+    yield "A reply that cites entry 3", run("say", COPY, f"#3 {token_hex()}", *holder)
+    yield "`amend`", run("amend", COPY, str(said), f"#3 {token_hex()}", *holder)
     yield "`retry`", run("retry", COPY, str(said + 1), *CHAIR)
-    yield "The answer to a retry", run("say", COPY, "Once more.", *holder)
+    yield "The answer to a retry", run("say", COPY, token_hex(), *holder)
     last = json.loads(substrate(project, "read", COPY, "--last", "1", "--json"))
     check(last["replaces"] == said + 1, "the retry replaced nothing")
     yield "`room archive`", run("room", "archive", COPY)

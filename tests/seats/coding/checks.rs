@@ -50,6 +50,13 @@ fn rounds_go_on_until_the_check_passes_and_five_at_most() {
 }
 
 #[test]
+fn rounds_that_nothing_drives_say_what_to_run() {
+    let room = failing_project("tests,a");
+    let said = room.run(&["say", "r", "Go.", "--until", "tests", "--as", "chair"]);
+    assert!(said.stderr.contains("substrate attend r"), "{}", said.stderr);
+}
+
+#[test]
 fn an_edit_to_a_test_leaves_the_check_approved() {
     let room = failing_project("a,tests");
     add_writer(&room, "a", CHEAT);

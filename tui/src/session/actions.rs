@@ -34,7 +34,7 @@ commands! {
             => act(Kind::Pass, parse::next).choosing("Who is next?", |status| spelt(status.nominees())).when(|it| !it.status.nominees().is_empty());
         Rounds { name: "rounds", takes: "[N] [TEXT]", about: "Speak or pass, and let N rounds run" }
             => act(Kind::Pass, parse::rounds).prompting("Rounds before the floor returns", "A number").when(Session::is_moderator);
-        Until { name: "until", takes: "[CHECK] [TEXT]", about: "Speak or pass, and run rounds until a check passes" }
+        Until { name: "until", takes: "[CHECK] [TEXT]", about: "Run rounds until a check passes" }
             => act(Kind::Pass, attempts::until).choosing("Run rounds until this check passes", seat_names).when(Session::is_moderator);
         Steer { name: "steer", takes: "[TEXT]", about: "Send a note to the agent that is at work" }
             => act(Kind::Note, |words| Ok(Act::Steer { text: words.argument.into() })).prompting("Note", "What should it know?");
@@ -61,9 +61,9 @@ commands! {
             => act(Kind::Blind, |words| words.bare(Act::Blind));
         Poll { name: "poll", takes: "[QUESTION | A, B]", about: "Put a question to a blind vote" }
             => respond(commands::poll).writing(Kind::Poll);
-        Council { name: "council", takes: "[QUESTION]", about: "Ask each seat alone; the majority or a judge decides" }
+        Council { name: "council", takes: "[QUESTION]", about: "Ask each seat alone, for one answer" }
             => respond(council::ask).writing(Kind::Redirect).prompting("Question for the council", "--deep and --judge NAME may come first");
-        Attempt { name: "attempt", takes: "[TASK]", about: "Have agents compete; takes --with, --check and --judge" }
+        Attempt { name: "attempt", takes: "[TASK]", about: "Have agents compete on a task" }
             => respond(attempts::attempt).writing(Kind::Attempt).prompting("Task for the attempt", "such as: Fix the bug --with claude,codex --check \"pytest -q\"").local();
         Adopt { name: "adopt", takes: "[ENTRY]", keys: "A", hint: "adopt", about: "Apply an attempt's patch to your files" }
             => respond(attempts::adopt).writing(Kind::Adopt).on_entry("patch", attempts::has_patch).local();
