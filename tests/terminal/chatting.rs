@@ -109,9 +109,9 @@ fn the_form_of_a_new_room_lists_the_seats_that_are_ticked() {
     project.json(&["agent", "add", "bot", "--", "echo"]);
     let mut chair = join(&project, "chair", MEDIUM);
     chair.press("ctrl+n");
-    chair.wait_for("builder, critic, unless");
+    chair.wait_for("builder, critic; or type");
     chair.click_on("[ ] bot");
-    assert!(!chair.wait_for("bot, and any that you add").contains("critic, unless"));
+    assert!(!chair.wait_for("bot, and any that you add").contains("critic; or type"));
 }
 
 #[test]

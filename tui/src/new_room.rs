@@ -114,7 +114,7 @@ fn implied_seats(format: &str, ticks: &[&str]) -> String {
     let template = (format != NO_TEMPLATE).then(|| Template::load(format).ok()).flatten();
     let seats: Vec<_> = template.iter().flat_map(|it| &it.seats).map(Name::as_str).collect();
     let seats = if seats.is_empty() { DEFAULT_SEATS.into() } else { seats.join(", ") };
-    format!("{seats}, unless you choose otherwise")
+    format!("{seats}; or type PROVIDER/MODEL")
 }
 
 /// The first few words that say something, with a number if that name is taken.
