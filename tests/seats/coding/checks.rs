@@ -3,8 +3,8 @@
 use std::net::TcpListener;
 
 use serde_json::json;
-use substrate_test_support::assert_has;
 use substrate_test_support::mock_model::{Server, text};
+use substrate_test_support::{assert_has, eventually};
 
 use super::{CHEAT, MEND, TEST, add_writer, failing_project, sh};
 use crate::room::Room;
@@ -54,6 +54,20 @@ fn rounds_that_nothing_drives_say_what_to_run() {
     let room = failing_project("tests,a");
     let said = room.run(&["say", "r", "Go.", "--until", "tests", "--as", "chair"]);
     assert!(said.stderr.contains("substrate attend r"), "{}", said.stderr);
+}
+
+#[test]
+fn a_check_whose_program_is_missing_costs_one_round_and_no_more() {
+    let room = failing_project("a");
+    add_writer(&room, "a", "date +%N");
+    room.run(&["agent", "add", "lint", "--check", "--", "no-such-linter"]).ok();
+    assert_eq!(room.error(&["agent", "check", "lint"], 1)["code"], "check_cannot_start");
+    room.run(&["seat", "add", "r", "lint", "--as", "chair"]).ok();
+    let _driver = room.attend();
+    room.run(&["say", "r", "Go.", "--until", "lint", "--as", "chair"]).ok();
+    eventually("the pause", || (room.status()["status"] == "paused").then_some(()));
+    assert_has(&room.status()["reason"], "no-such-linter: command not found");
+    assert_eq!(room.status()["round"], 1);
 }
 
 #[test]

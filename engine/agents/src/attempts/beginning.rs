@@ -154,7 +154,7 @@ impl ReadyAttempt {
     }
 
     /// Runs the check once on the project as it is, if there is one, and fails if it can't start.
-    /// Also gives the last line of its output.
+    /// Also gives its output in short.
     pub fn try_check(&mut self) -> Result<Option<(Verdict, String)>, Problem> {
         let tried = self.check.as_ref().map(Check::try_out).transpose()?;
         self.before = tried.as_ref().map(|(verdict, _)| *verdict);

@@ -99,7 +99,7 @@ impl Check {
             && self.runner.sharing() == Sharing::Links
     }
 
-    /// Runs it on the project as it is, and fails if it can't start. Also gives its last line.
+    /// Runs it on the project as it is, and fails if it can't start. Also gives its output in short.
     pub fn try_out(&self) -> Result<(Verdict, String), Problem> {
         // The caller may be on a runtime's thread.
         let run = || {
@@ -108,10 +108,18 @@ impl Check {
         };
         let checked = std::thread::scope(|threads| threads.spawn(run).join());
         let checked = checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        match output::why_not_started(checked.check.exit, &checked.output) {
-            Some(cause) => Err(Error::CheckCannotStart(self.runner.line.clone(), cause).into()),
-            None => Ok((checked.check, output::last_line(&checked.output))),
-        }
+        self.require_started(&checked)?;
+        Ok((checked.check, output::summary(&checked.output)))
+    }
+
+    pub fn require_started(&self, checked: &Checked) -> Result<(), Problem> {
+        let refusal = |cause| Error::CheckCannotStart(self.runner.line.clone(), cause).into();
+        checked.not_started.clone().map(refusal).map_or(Ok(()), Err)
+    }
+
+    /// If so, a seat's edit may be what keeps it from starting, and another may mend that.
+    pub fn starts_project_files(&self) -> bool {
+        !self.scripts.is_empty()
     }
 }
 

@@ -68,9 +68,13 @@ pub(super) fn end_of(output: &str) -> String {
     lines[lines.len().saturating_sub(3)..].join(" / ")
 }
 
-/// Where most programs sum up.
-pub(super) fn last_line(output: &str) -> String {
-    plain_lines(output).pop().unwrap_or_default().trim_matches(['=', ' ']).into()
+/// The last line, where most programs sum up, after the first if that is an error.
+pub(super) fn summary(output: &str) -> String {
+    let mut lines = plain_lines(output);
+    let last = lines.pop().unwrap_or_default();
+    let error = lines.first().filter(|line| line.to_lowercase().starts_with("error"));
+    let parts = error.into_iter().chain([&last]).map(|line| line.trim_matches(['=', ' ']));
+    parts.collect::<Vec<_>>().join(" / ")
 }
 
 /// What a shell or Python says when there is no such program.
@@ -138,6 +142,16 @@ mod tests {
         assert!(posted.contains("test_4999 PASSED\nE   assert 2 == 2.5\n"));
         assert!(posted.ends_with("test_8999 PASSED\n1 failed\n"));
         assert!(posted.contains("[4995 lines are left out]") && posted.len() < POSTED_BYTES + 500);
+    }
+
+    #[test]
+    fn a_summary_names_a_mistyped_path() {
+        let pytest = "ERROR: file or directory not found: clac.py\n\n\nno tests ran in 0.00s\n";
+        assert_eq!(
+            summary(pytest),
+            "ERROR: file or directory not found: clac.py / no tests ran in 0.00s"
+        );
+        assert_eq!(summary("F.\n=== 1 failed ===\n"), "1 failed");
     }
 
     #[test]

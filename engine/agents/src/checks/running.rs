@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use substrate_bus::{BoxFuture, Effect, Failure, Job, Producer, Registry, Topology};
+use substrate_bus::{BoxFuture, Effect, Failure, Job, Outcome, Producer, Registry, Topology};
 use substrate_kernel::{Problem, ToolCall};
 use substrate_sandbox::{CAN_MOUNT, Caps, Profile, Ran, Shell};
 use substrate_turns::{Verdict, Work};
@@ -40,11 +40,19 @@ pub(crate) struct Checked {
     pub text: String,
     pub check: Verdict,
     pub files_hash: String,
+    /// Why its program did not start, if it seems so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_started: Option<String>,
     #[serde(skip)]
     pub output: String,
 }
 
 impl Checked {
+    /// For a check's run that has answered.
+    pub fn of(outcome: &Outcome) -> Self {
+        Self::deserialize(&outcome.result).expect("a check's run ends with its verdict")
+    }
+
     pub fn note_on(&self, work: &mut Work) {
         (work.check, work.files_hash) = (Some(self.check), Some(self.files_hash.clone()));
     }
@@ -88,7 +96,8 @@ impl Runner {
         };
         let (text, check) =
             (output::report(&self.line, exit, &output), Verdict { passed: exit == 0, exit });
-        Ok(Checked { text, check, files_hash: hash.to_string(), output })
+        let not_started = output::why_not_started(exit, &output);
+        Ok(Checked { text, check, files_hash: hash.to_string(), not_started, output })
     }
 
     /// How its checkout must share the project's folders.

@@ -15,7 +15,7 @@ use crate::producers::NO_SERVER;
 use crate::{Agent, Kind};
 
 /// The failures that no later turn would escape, until a person has mended them.
-const FOR_A_PERSON: [&str; 10] = [
+const FOR_A_PERSON: [&str; 11] = [
     NO_ACCESS,
     NO_SERVER,
     NO_MODEL,
@@ -25,6 +25,7 @@ const FOR_A_PERSON: [&str; 10] = [
     "no_sandbox",
     "not_approved",
     "set_up_failed",
+    "check_cannot_start",
     "io",
 ];
 

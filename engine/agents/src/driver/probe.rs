@@ -11,6 +11,7 @@ use super::outcome;
 use super::placement::{Placement, Round, Sandbox, place};
 use super::setup::inputs;
 use super::setup::topology::{self, TurnSettings};
+use crate::checks::{Check, Checked};
 use crate::producers::{Meter, Workplace};
 use crate::{Agent, Kind};
 
@@ -69,6 +70,9 @@ impl Probe {
                     format!("{} `substrate replay {}` shows the run.", problem.hint, outcome.run);
                 Problem { hint: hint.trim().into(), ..problem }
             })?;
+        if matches!(agent.kind, Kind::Check(_)) {
+            Check::of(agent, space)?.require_started(&Checked::of(&outcome))?;
+        }
         let tool_calls =
             has_tools.then(|| tool_results(&store.record(&outcome.run))).transpose()?;
         let (usage, took) = (outcome.usage, started.elapsed());

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use substrate_bus::Run;
 use substrate_turns::{Act, Work};
 use substrate_workspace::Checkout;
@@ -23,6 +22,10 @@ pub fn take_turn(turn: &mut Turn, work: &mut Work) -> Result<Act, Interruption> 
     turn.progress.tries = turn.progress.tries.saturating_add(1);
     turn.claim.save(&turn.progress).map_err(Interruption::failed)?;
     let checked = run(turn, &check, &turn.progress.run(), None)?;
+    // More rounds would only cost more.
+    if turn.status.until.is_some() && !check.starts_project_files() {
+        check.require_started(&checked).map_err(Interruption::Failed)?;
+    }
     checked.note_on(work);
     Ok(Act::say(checked.text))
 }
@@ -39,5 +42,5 @@ pub fn run(
     turn.time_left = check.runner.time_for_run();
     let ended = run::follow(turn, started)?;
     outcome::answer(&ended, turn.agent, turn.time_left.is_zero()).map_err(Interruption::Failed)?;
-    Ok(Checked::deserialize(&ended.result).expect("a check's run ends with its verdict"))
+    Ok(Checked::of(&ended))
 }

@@ -166,7 +166,13 @@ impl Shared {
         };
         let reason = entry.details.reason().map(|reason| format!(": {reason}"));
         let unseen = entry.work.unseen_in_words().map(|words| format!(", and {words}"));
-        let text = format!("{deed} (#{}){}", entry.seq, reason.or(unseen).unwrap_or_default());
+        let verdict = entry.work.check.filter(|_| !entry.derived.blind);
+        let verdict =
+            verdict.map(|it| if it.passed { ": it passed" } else { ": it failed" }.into());
+        let more = reason.or(unseen).or(verdict).unwrap_or_default();
+        let outcome = entry.derived.outcome.as_ref().map(|it| format!(". {it}"));
+        let text = format!("{deed} (#{}){more}", entry.seq);
+        let text = outcome.map(|it| text.trim_end_matches('.').to_owned() + &it).unwrap_or(text);
         self.tell(Notice { seat: seat.clone(), text, problem: None, entry: Some(entry) });
     }
 
