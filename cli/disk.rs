@@ -22,7 +22,7 @@ pub enum Command {
     /// Free disk space: remove old runs, snapshots and tool environments, and idle checkouts
     #[command(
         after_help = "Rooms stay whole, and what is in use stays. An entry whose run is gone \
-can't be replayed, and one whose snapshot is gone can't be shown as a diff or reverted.
+can't be replayed, and one whose snapshot is gone can't be shown as a diff, reverted, adopted or committed.
 
 Examples:
   substrate prune
@@ -141,7 +141,8 @@ impl Command {
             let which = if all { "not in use".into() } else { format!("unused for {older_than}") };
             confirm(&format!(
                 "On disk: {}.\nRemove the idle checkouts, and the runs, snapshots and tool \
-                 environments that are {which}?",
+                 environments that are {which}? Their turns can then no longer be replayed, \
+                 reverted, adopted or committed.",
                 before.in_words()
             ))?;
         }

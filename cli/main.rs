@@ -81,6 +81,7 @@ fn main() -> ExitCode {
     let Cli { context, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
+            let error = manual::with_meant_command(error, Cli::command);
             return output::report_usage(&manual::with_grouped_help(error, Cli::command()));
         }
     };

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap_complete::Shell;
 use substrate_kernel::Problem;
 
@@ -124,6 +124,28 @@ pub fn with_grouped_help(error: clap::Error, root: clap::Command) -> clap::Error
         false => root.try_get_matches().err(),
     }
     .unwrap_or(error)
+}
+
+/// Points from a command that does not exist to the one that was probably meant.
+pub fn with_meant_command(mut error: clap::Error, root: fn() -> clap::Command) -> clap::Error {
+    let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand) else {
+        return error;
+    };
+    let meant: Vec<_> = if typed.contains(' ') {
+        vec!["`substrate ask \"QUESTION\"`".into()]
+    } else if typed == "list" && std::env::args_os().any(|word| word == "room") {
+        vec!["`substrate rooms`".into()]
+    } else {
+        let root = built(root());
+        let inner = root.get_subcommands().filter_map(|outer| outer.find_subcommand(typed));
+        inner.filter_map(|it| Some(format!("`{}`", it.get_bin_name()?))).collect()
+    };
+    if !meant.is_empty() {
+        let tip = format!("did you mean {}?", meant.join(" or "));
+        error.remove(ContextKind::SuggestedSubcommand);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 fn reference(root: &clap::Command) -> String {

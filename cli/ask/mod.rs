@@ -87,7 +87,8 @@ impl Command {
 impl Ask {
     fn run(self, context: &Context) -> Outcome {
         if !self.stray_words.is_empty() {
-            let hint = "Put the question in quotes, and commas between names: `--with A,B`.";
+            let hint = "Put the question in quotes, commas between names (`--with A,B`), and \
+                        `--attach` before each file.";
             return Err(Problem::usage("usage", "There is more than one question.", hint));
         }
         let Some(question) = Question::read(self.question.clone(), &self.attach, self.secrets)?

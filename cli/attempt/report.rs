@@ -61,6 +61,14 @@ impl<'a> Report<'a> {
             printer.line(Role::Error, &format!("The judge failed: {failure}"))?;
         }
         if let Some(best) = self.ranking.best {
+            let edits_tests = |entry: &Entry| {
+                entry.seq == best && entry.work.patch.as_ref().is_some_and(|it| it.changes_tests)
+            };
+            if self.entries.iter().any(edits_tests) {
+                let warning =
+                    format!("#{best} changes the tests, so passing them proves less. Read it.");
+                printer.line(Role::Warning, &warning)?;
+            }
             let command = |seq: u64| self.room(&format!(" {seq}"));
             match adopted {
                 Some(entry) => {

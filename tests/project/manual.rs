@@ -165,6 +165,19 @@ fn completions_and_man_pages_know_the_options() {
 }
 
 #[test]
+fn a_guessed_command_points_to_the_real_one() {
+    let project = project!();
+    for (typed, meant) in [
+        (&["archive", "api"][..], "`substrate room archive`"),
+        (&["room", "list"], "`substrate rooms`"),
+        (&["Is this safe?"], "`substrate ask"),
+    ] {
+        let ran = project.run(typed);
+        assert!(ran.status == Some(2) && ran.stderr.contains(meant), "{ran:?}");
+    }
+}
+
+#[test]
 fn the_help_opens_with_ask_and_keeps_most_commands_one_step_away() {
     let project = project!();
     let short = project.run(&["--help"]).ok();

@@ -30,6 +30,7 @@ pub struct RoomChanges {
     turns: Vec<Turn>,
     /// The entries that changed files, or may have, in ways that this machine has no record of.
     pub unknown: Vec<u64>,
+    has_patches: bool,
 }
 
 impl RoomChanges {
@@ -37,11 +38,12 @@ impl RoomChanges {
     pub fn of(space: &Space, seat: &dyn Seat) -> Result<Self, Problem> {
         let (status, history) = (seat.status()?, history(space)?);
         let (mut by_run, mut unknown) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut has_patches = false;
         for entry in transcript(seat, Query::range(1, status.head).with_passes(true)) {
             let entry = Entry { body: String::new(), ..entry? };
             match entry.work.run.as_deref().map(|run| first_run(run).to_owned()) {
                 // A patch changes nothing until an entry adopts it.
-                _ if entry.work.patch.is_some() => {}
+                _ if entry.work.patch.is_some() => has_patches = true,
                 _ if entry.work.changes == Coverage::Untracked => unknown.push(entry.seq),
                 // The entry that stopped a turn was written while it could still change files.
                 Some(run) if entry.work.has_files() || !entry.kind().is_answer() => {
@@ -62,7 +64,7 @@ impl RoomChanges {
         }
         unknown.sort_unstable();
         turns.sort_by_key(Turn::place);
-        Ok(Self { history, status, turns, unknown })
+        Ok(Self { history, status, turns, unknown, has_patches })
     }
 
     /// Without the turns that are reverted.
@@ -98,8 +100,8 @@ impl RoomChanges {
                 turn.stood_at(committed.flatten()?).then(|| (turn.run.clone(), Direction::Revert))
             }
         };
-        let commit =
-            self.history.plan_commit(&Vec::from_iter(self.turns.iter().filter_map(part)))?;
+        let parts = Vec::from_iter(self.turns.iter().filter_map(part));
+        let commit = self.history.plan_commit(&parts).map_err(|error| self.explain(error))?;
         let last = self.entries().max_by_key(|entry| entry.seq).expect("a commit has a turn");
         let trailers =
             format!("{ROOM}: {}\n{ENTRY}: {}\n{HASH}: {}", self.status.room, last.seq, last.hash);
@@ -109,6 +111,23 @@ impl RoomChanges {
         let topic = escape_line(self.status.topic.trim_start_matches(['#', ' '])).into_owned();
         let subject = shortened(&topic, SUBJECT_LENGTH);
         Ok(RoomCommit { entry: last.seq, shown, subject, trailers, commit })
+    }
+
+    /// The history knows only of the turns that it was given.
+    fn explain(&self, error: CommitError) -> Problem {
+        let (cause, hint) = match (&error, self.unknown.last()) {
+            (CommitError::Nothing(_), Some(seq)) => (
+                format!("what entry {seq} changed is not known on this machine"),
+                "Its record was pruned, or made elsewhere. Commit those files with Git.".into(),
+            ),
+            (CommitError::Nothing(_), None) if self.has_patches && self.turns.is_empty() => (
+                "no patch has been adopted".into(),
+                format!("Apply one with `substrate adopt {} SEQ`.", self.status.room),
+            ),
+            _ => return error.into(),
+        };
+        let message = format!("There is nothing to commit: {cause}.");
+        Problem { message, hint: hint.into(), ..error.into() }
     }
 
     fn entries(&self) -> impl Iterator<Item = &Entry> {

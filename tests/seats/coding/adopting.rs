@@ -44,6 +44,16 @@ fn a_patch_merges_with_later_edits_and_can_be_reverted_adopted_again_and_committ
 }
 
 #[test]
+fn a_commit_of_nothing_says_why() {
+    let room = with_patch(MEND);
+    let why = || room.error(&["commit", "r", "--as", "chair", "--yes"], 3)["message"].take();
+    assert_has(&why(), "no patch has been adopted");
+    room.json(&ADOPT);
+    room.json(&["prune", "--all", "--yes"]);
+    assert_has(&why(), "what entry 4 changed is not known");
+}
+
+#[test]
 fn on_a_conflict_nothing_changes_and_the_files_are_named() {
     let room = with_patch(&format!("{MEND}; echo new > a.txt"));
     let mine = NUMBERS.replace('1', "uno");

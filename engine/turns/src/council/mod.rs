@@ -88,8 +88,12 @@ impl fmt::Display for CouncilResult {
             (DecidedBy::Majority, _) => write!(out, "{count} of {asked} agree: {agreed}."),
             (DecidedBy::Judge, Some(Position { seat, .. })) => {
                 let after = if self.revised { ", after a round of criticism" } else { "" };
+                if count + self.dissent.len() == 1 {
+                    let lone = self.dissent.first().map_or(&*agreed, |it| it.seat.as_str());
+                    return write!(out, "Of {asked}, only {lone} answered. Judge: {seat}.");
+                }
                 write!(out, "No majority, so the judge chose{after}. Judge: {seat}.")?;
-                if count == 0 { Ok(()) } else { write!(out, " Same conclusion: {agreed}.") }
+                if count == 0 { Ok(()) } else { write!(out, " Seats that concluded so: {agreed}.") }
             }
             _ if self.dissent.is_empty() => write!(out, "No seat answered."),
             _ => write!(out, "No majority, and no judge gave an answer."),

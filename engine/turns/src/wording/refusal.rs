@@ -69,7 +69,7 @@ impl Refusal {
                 hint![format!("Ask {moderator} on your turn, or raise your hand with "), Hand.of(room), "."]),
             Self::NotSeated(name) => (Refused, "not_seated",
                 format!("{name} has no seat in {room}."),
-                hint![did_you_mean(name.as_str(), meeting.participants().map(Name::as_str)), format!("{moderator} can add one with "), AddSeat(name.to_string()).of(room), "."]),
+                hint![did_you_mean(name.as_str(), meeting.participants().map(Name::as_str)), format!("Its moderator is {moderator}, who can add one with "), AddSeat(name.to_string()).of(room), "."]),
             Self::Paused => (Refused, "room_paused",
                 format!("{room} is paused.{}", meeting.reason.as_ref().map(|reason| format!(" {reason}")).unwrap_or_default()),
                 hint![format!("{moderator} can go on with "), Resume.of(room), "; others can ", Wait.of(room), "."]),
@@ -165,6 +165,7 @@ pub(crate) fn list<T: AsRef<str>>(names: &[T]) -> String {
 
 /// For an onlooker who tries to take part.
 pub fn nameless() -> Problem {
-    let hint = "Add `--as NAME`, or set SUBSTRATE_AS.";
+    let hint = "Add `--as NAME`, or set SUBSTRATE_AS. If you made the room and gave no name, \
+                you are there under your login name.";
     Problem::usage("no_name", "This needs to know who you are.", hint)
 }
