@@ -21,7 +21,12 @@ static ANY_TAG: LazyLock<Regex> = LazyLock::new(|| {
 
 /// For anything that a participant wrote, such as a body or a topic.
 pub fn escape(text: &str) -> Cow<'_, str> {
-    if text.contains(['<', '＜']) { ANY_TAG.replace_all(text, "&lt;$1") } else { text.into() }
+    // A search for one character is many times quicker than one for either.
+    if text.contains('<') || text.contains('＜') {
+        ANY_TAG.replace_all(text, "&lt;$1")
+    } else {
+        text.into()
+    }
 }
 
 /// A Markdown code block that nothing in `text` can close.

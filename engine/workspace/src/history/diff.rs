@@ -112,7 +112,9 @@ fn compare(store: &Store, edit: &Edit, file: &mut FileChange, deadline: Instant)
         }
         None => format!("Binary files {a} and {b} differ\n"),
         Some((before, after)) => {
-            let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
+            // As bytes, like the merges: each further type compiles every algorithm again.
+            let (before, after) = (before.as_bytes(), after.as_bytes());
+            let diff = TextDiff::configure().deadline(deadline).diff_lines(before, after);
             for line in diff.iter_all_changes() {
                 file.added += usize::from(line.tag() == ChangeTag::Insert);
                 file.removed += usize::from(line.tag() == ChangeTag::Delete);
@@ -126,9 +128,11 @@ fn compare(store: &Store, edit: &Edit, file: &mut FileChange, deadline: Instant)
 /// For two versions of some part of a file. Its hunks have no line numbers, as those are not known.
 pub fn diff_of_excerpts(path: &str, before: &str, after: &str) -> String {
     let name = substrate_text::escape_line(path);
-    let [before, after] = [before, after].map(|text| Vec::from_iter(text.lines()));
+    let [before, after] =
+        [before, after].map(|text| Vec::from_iter(text.lines().map(str::as_bytes)));
     let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&before, &after);
-    let lines = diff.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value()));
+    let lines =
+        diff.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.to_string_lossy()));
     format!("diff --git a/{name} b/{name}\n@@\n{}", lines.collect::<String>())
 }
 
