@@ -48,9 +48,9 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         }
     }
     let is_switched_off = quirks.has_thinking_switch && endpoint.effort == Some(Effort::None);
-    without_nulls(json!({
+    let mut body = json!({
         "model": endpoint.name.model,
-        "messages": all,
+        "messages": [],
         "tools": request.functions(),
         quirks.limit_field: request.max_tokens,
         "temperature": request.temperature,
@@ -61,7 +61,10 @@ fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "prompt_cache_key": cache::key(endpoint, request),
         "stream": true,
         "stream_options": quirks.needs_stream_options.then(|| json!({"include_usage": true})),
-    }))
+    });
+    // `json!` would copy the whole conversation.
+    body["messages"] = Value::Array(all);
+    without_nulls(body)
 }
 
 /// One turn. Each result of a tool is a message of its own, and must directly follow the calls.
