@@ -3,19 +3,20 @@
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import PIPE
 from typing import Any
 
-from harness import CACHE, PEERS, QUICK, check, scratch
+from harness import CACHE, PEERS, QUICK, scratch
 
 INSTALLED = Path(os.environ.get("PEERS_DIR", CACHE / "substrate-peers"))
 
 
 class Rival:
-    """Without a process, as when the peers are absent, it answers None."""
+    """Without a process, as when the peers are absent or this one has died, it answers None."""
 
     def __init__(self, name: str, process: "subprocess.Popen[str] | None") -> None:
         self.name, self.process, self.entries = name, process, 0
@@ -27,17 +28,16 @@ class Rival:
         assert self.process.stdin and self.process.stdout
         print(json.dumps([step, number]), file=self.process.stdin, flush=True)
         self.entries += number
-        while "answer" not in (said := self._next_line()):
+        for said in map(json.loads, self.process.stdout):
+            if "answer" in said:
+                return said["answer"]
             self.cold_start = said["value"]
-        return said["answer"]
+        print(f"NOT MEASURED from here on: {self.name}, which died", file=sys.stderr)
+        self.process = None
+        return None
 
     def fill_to(self, entries: int) -> None:
         self.ask("fill", max(entries - self.entries, 0))
-
-    def _next_line(self) -> Any:
-        line = self.process.stdout.readline()
-        check(bool(line), f"{self.name} failed")
-        return json.loads(line)
 
 
 @contextmanager

@@ -90,9 +90,9 @@ async def compare(
             theirs += rival.ask("handoffs", AT_A_TIME) or []
         handoffs.append(percentile(ours, 50))
         rates.append(await _rate(interface, first + TURNS))
-        if theirs:
+        if their_rate := rival.ask("rate", TURNS):
             their_handoffs.append(percentile(theirs, 50))
-            their_rates.append(rival.ask("rate", TURNS))
+            their_rates.append(their_rate)
 
     where, name = f"{through}, {size:,} entries", rival.name
     handoff, rate = min(their_handoffs, default=None), max(their_rates, default=None)

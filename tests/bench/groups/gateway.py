@@ -152,8 +152,8 @@ async def crowd(project: Path) -> float:
 
 
 def rows() -> Iterator[Row]:
-    with rival("chatnut") as chatnut:
-        for size in SIZES:
+    for size in SIZES:
+        with rival("chatnut") as chatnut:
             project = filled(size)
             yield from asyncio.run(play(mcp_on_stdio(project), chatnut, "MCP", size, 3))
             with served(project):
