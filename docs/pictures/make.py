@@ -212,7 +212,7 @@ def replay_why(session: Session) -> None:
 
 @picture
 def replay_instances(session: Session) -> None:
-    bundled(session, "simulation", (100, 30), "fisher/10 answer")
+    bundled(session, "simulation", (100, 30), "We need to talk")
     session.press("Tab", "Tab", "Enter")
     session.wait_for("Lanes: fisher")
     session.save("replay-instances")
