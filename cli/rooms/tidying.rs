@@ -1,7 +1,7 @@
 //! `substrate room`: renaming, archiving and deleting rooms.
 
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::{Value, json};
 use substrate_agents::tidying;
 use substrate_turns::{Name, Space, parse_name};
 
@@ -34,11 +34,12 @@ pub enum Command {
         /// The room
         room: String,
     },
-    /// Delete a room for good, with its runs, snapshots, drafts, sessions, invites and spare copies
+    /// Delete rooms for good, with their runs, snapshots, drafts, sessions, invites and spare copies
     #[command(after_help = "Example:\n  substrate room delete api")]
     Delete {
-        /// The room
-        room: String,
+        /// One room or several
+        #[arg(required = true, value_name = "ROOM")]
+        rooms: Vec<String>,
         /// Don't ask first
         #[arg(long, short)]
         yes: bool,
@@ -47,42 +48,57 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Outcome {
-        let (Self::Rename { old: room, .. }
-        | Self::Archive { room }
-        | Self::Unarchive { room }
-        | Self::Delete { room, .. }) = &self;
-        let space = context.space_of(room)?;
-        let (json, sentence) = match self {
+        match self {
             Self::Rename { old, new } => {
+                let space = context.space_of(&old)?;
                 let (old, new) = (space.vacant_room(&old, None)?, parse_name(&new)?);
                 rename(&space, &old, &new)?;
-                (json!({ "room": new, "was": old }), format!("Renamed {old} to {new}."))
+                let sentence = format!("Renamed {old} to {new}.");
+                report(context, json!({ "room": new, "was": old }), sentence)
             }
             Self::Archive { room } => {
-                let room = space.set_archived(&room, true)?;
+                let room = context.space_of(&room)?.set_archived(&room, true)?;
                 let sentence = format!("Archived {room}. `substrate rooms --all` still lists it.");
-                (json!({ "room": room, "archived": true }), sentence)
+                report(context, json!({ "room": room, "archived": true }), sentence)
             }
             Self::Unarchive { room } => {
-                let room = space.set_archived(&room, false)?;
-                (json!({ "room": room, "archived": false }), format!("{room} is listed again."))
+                let room = context.space_of(&room)?.set_archived(&room, false)?;
+                let sentence = format!("{room} is listed again.");
+                report(context, json!({ "room": room, "archived": false }), sentence)
             }
-            Self::Delete { room, yes } => {
-                let name = space.vacant_room(&room, None)?;
-                if !yes {
-                    confirm(&format!("Delete {name} for good, with its runs and drafts?"))?;
-                    // Someone may have come in meanwhile.
-                    space.vacant_room(&room, None)?;
-                }
-                Progress::during("Deleting", || delete(&space, &name))?;
-                let git = " If it was ever committed, git's history still has it.";
-                let sentence =
-                    format!("Deleted {name}.{}", if space.is_in_git() { git } else { "" });
-                (json!({ "room": name, "deleted": true }), sentence)
-            }
-        };
-        if context.json { output::json(&json) } else { output::line(sentence) }
+            Self::Delete { rooms, yes } => delete_all(context, &rooms, yes),
+        }
     }
+}
+
+fn report(context: &Context, json: Value, sentence: String) -> Outcome {
+    if context.json { output::json(&json) } else { output::line(sentence) }
+}
+
+/// All are looked up first, so that one wrong name deletes nothing.
+fn delete_all(context: &Context, rooms: &[String], is_confirmed: bool) -> Outcome {
+    let mut found: Vec<(Space, Name)> = Vec::new();
+    for room in rooms {
+        let space = context.space_of(room)?;
+        let name = space.vacant_room(room, None)?;
+        if found.iter().all(|(_, earlier)| *earlier != name) {
+            found.push((space, name));
+        }
+    }
+    if !is_confirmed {
+        let names: Vec<_> = found.iter().map(|(_, name)| name.as_str()).collect();
+        let whose = if names.len() == 1 { "its" } else { "their" };
+        confirm(&format!("Delete {} for good, with {whose} runs and drafts?", names.join(", ")))?;
+    }
+    for (space, name) in found {
+        // Someone may have come in meanwhile.
+        space.vacant_room(name.as_str(), None)?;
+        Progress::during("Deleting", || delete(&space, &name))?;
+        let git = " If it was ever committed, git's history still has it.";
+        let sentence = format!("Deleted {name}.{}", if space.is_in_git() { git } else { "" });
+        report(context, json!({ "room": name, "deleted": true }), sentence)?;
+    }
+    Ok(())
 }
 
 pub fn rename(space: &Space, old: &Name, new: &Name) -> Outcome {

@@ -58,6 +58,19 @@ fn a_redacted_copy_and_a_deletion_leave_the_secret_nowhere() {
 }
 
 #[test]
+fn several_rooms_are_deleted_together_or_not_at_all() {
+    let room = Room::new("a");
+    room.json(&["fork", "r", "s"]);
+    room.json(&["fork", "r", "t"]);
+    let names = |command: &[&str]| -> Vec<_> {
+        room.json_lines(command).iter().map(|it| it["room"].clone()).collect()
+    };
+    assert_eq!(room.error(&["room", "delete", "r", "typo", "--yes"], 2)["code"], "no_such_room");
+    assert_eq!(names(&["room", "delete", "r", "s", "R", "--yes"]), ["r", "s"]);
+    assert_eq!(names(&["rooms"]), ["t"]);
+}
+
+#[test]
 #[ignore = "needs the coding agents"]
 fn a_deleted_room_is_in_no_session_needs_coding_agents() {
     for preset in PRESETS {
