@@ -11,10 +11,10 @@ use crate::room::{Room, until};
 fn seats_think_at_the_same_time_and_post_in_order() {
     let room = Room::new("s1,s2,s3,s4,s5");
     for seat in 1..=5 {
-        let wait = if seat == 5 { "true".into() } else { until(&format!("../done{}", seat + 1)) };
+        let wait = if seat == 5 { "true".into() } else { until(&format!("~/done{}", seat + 1)) };
         room.add_script(
             &format!("s{seat}"),
-            &format!("cat > ../briefing{seat}; {wait}; echo Secret{seat}; touch ../done{seat}"),
+            &format!("cat > ~/briefing{seat}; {wait}; echo Secret{seat}; touch ~/done{seat}"),
         );
     }
     let _driver = room.attend();
@@ -22,11 +22,11 @@ fn seats_think_at_the_same_time_and_post_in_order() {
     let bodies: Vec<_> =
         room.round("Go.").into_iter().map(|mut entry| entry["body"].take()).collect();
     assert_eq!(bodies, ["Secret1", "Secret2", "Secret3", "Secret4", "Secret5"]);
-    assert!((1..=5).all(|seat| !room.read(&format!("../briefing{seat}")).contains("Secret")));
+    assert!((1..=5).all(|seat| !room.read(&format!("../home/briefing{seat}")).contains("Secret")));
     room.assert_sound();
 
     room.round("Now discuss.");
-    assert!((1..=5).all(|seat| room.read("../briefing1").contains(&format!("Secret{seat}"))));
+    assert!((1..=5).all(|seat| room.read("../home/briefing1").contains(&format!("Secret{seat}"))));
 }
 
 #[test]
@@ -43,15 +43,15 @@ fn no_briefing_presence_or_run_shows_a_blind_answer_early() {
     // This seat is briefed only after the first answer is in the room.
     room.add_script(
         "late",
-        &format!("cat > ../briefing; echo > ../started; {}; echo Heron", until("../go")),
+        &format!("cat > ~/briefing; echo > ~/started; {}; echo Heron", until("~/go")),
     );
-    room.file("../started");
-    assert!(!room.read("../briefing").contains("Pelican"));
+    room.file("../home/started");
+    assert!(!room.read("../home/briefing").contains("Pelican"));
     assert!(!room.stored(".substrate/local/presence").contains("\"run\":\""));
     assert!(!room.run(&["runs", "--as", "person"]).ok().contains(&run));
     assert_ne!(room.run(&["replay", &run, "--as", "person"]).status, Some(0));
     assert_ne!(room.run(&["replay", ".withheld", "--as", "person"]).status, Some(0));
-    room.write("../go", "");
+    room.write("../home/go", "");
     room.entry(5);
 
     // The round ends while no driver is there to see it, and after a clean-up.
@@ -67,14 +67,14 @@ fn no_briefing_presence_or_run_shows_a_blind_answer_early() {
 #[test]
 fn the_moderators_word_in_a_blind_round_is_heard_by_those_still_thinking() {
     let room = Room::new("person,a");
-    room.add_script("a", "echo run >> ../runs; grep -c 'Think of cost' || true");
+    room.add_script("a", "echo run >> ~/runs; grep -c 'Think of cost' || true");
     let _driver = room.attend();
     room.chair(&["blind"]);
     room.chair(&["say", "Go."]);
-    room.file("../runs");
+    room.file("../home/runs");
     room.chair(&["redirect"]);
     room.chair(&["say", "Think of cost."]);
-    eventually("it thinks again", || (room.read("../runs") == "run\nrun\n").then_some(()));
+    eventually("it thinks again", || (room.read("../home/runs") == "run\nrun\n").then_some(()));
     room.json(&["say", "r", "--as", "person", "Mine."]);
     assert_eq!(room.entry(7)["body"], "1");
 }

@@ -6,8 +6,8 @@ use substrate_test_support::mock_model::{Reply, Server, text};
 
 use crate::room::Room;
 
-/// Keeps each briefing, as `../briefing.N` from 0.
-pub const KEEPER: &str = "n=$(ls .. | grep -c briefing); cat > ../briefing.$n; echo \"Answer $n.\"";
+/// Keeps each briefing, as `~/briefing.N` from 0. In a private checkout, `..` would be elsewhere.
+pub const KEEPER: &str = "n=$(ls ~ | grep -c briefing); cat > ~/briefing.$n; echo \"Answer $n.\"";
 
 #[test]
 fn it_has_the_roles_the_brief_and_every_act() {
@@ -30,7 +30,7 @@ fn it_has_the_roles_the_brief_and_every_act() {
     room.chair(&["say", "Go."]);
     let _driver = room.attend();
     room.entry(8);
-    let briefing = room.read("../briefing.0");
+    let briefing = room.read("../home/briefing.0");
     let role = format!("Your role: {}", room.entry(1)["roles"][0]["role"].as_str().unwrap());
     let acts =
         ["Ship in June.", "budget of 30 turns", "paused the room", "Topic: When to drop XML?"];
@@ -51,7 +51,7 @@ fn a_long_history_is_left_out_in_steps_and_decisions_stay() {
     (0..30).for_each(|round| drop(room.round(&format!("Round {round}. {}", "word ".repeat(100)))));
 
     let briefings: Vec<_> =
-        (0..30).map(|round| room.read(&format!("../briefing.{round}"))).collect();
+        (0..30).map(|round| room.read(&format!("../home/briefing.{round}"))).collect();
     let transcript = |briefing: &str| briefing.rsplit_once("</entry>").unwrap().0.to_owned();
     let jumps =
         briefings.windows(2).filter(|pair| !pair[1].starts_with(&transcript(&pair[0]))).count();
@@ -111,7 +111,7 @@ fn an_entry_larger_than_the_context_loses_its_middle() {
     room.add("a", &["--context", "2000", "--", "sh", "-c", KEEPER]);
     let _driver = room.attend();
     room.round(&format!("First {} last.", "é".repeat(30_000)));
-    let briefing = room.read("../briefing.0");
+    let briefing = room.read("../home/briefing.0");
     assert!(briefing.len() < 4500 && briefing.contains("First é") && briefing.contains("é last."));
     assert!(briefing.contains("bytes of this entry are left out"));
     room.assert_sound();
@@ -126,7 +126,7 @@ fn a_summary_stands_in_for_what_came_before() {
     room.chair(&["decide", "Ship in June."]);
     assert_eq!(room.after(&["summarize", "--by", "a"])[0]["summary"], true);
     room.round("A new remark.");
-    let (asked, after) = (room.read("../briefing.1"), room.read("../briefing.2"));
+    let (asked, after) = (room.read("../home/briefing.1"), room.read("../home/briefing.2"));
     assert!(asked.contains("Summarise") && asked.contains("An old remark."));
     assert!(
         after.contains("Answer 1.")

@@ -20,7 +20,7 @@ fn a_retry_sees_the_room_as_it_was_and_later_briefings_hold_only_what_is_new() {
     room.round("Go on.");
 
     let holds = |number: u8| {
-        let briefing = room.read(&format!("../briefing.{number}"));
+        let briefing = room.read(&format!("../home/briefing.{number}"));
         ["thre?", "three?", "Answer 0.", "Another matter.", "Answer 2."]
             .map(|it| briefing.contains(it))
     };
@@ -111,6 +111,6 @@ fn a_blind_answer_is_tried_again_without_the_others() {
     room.json(&["say", "r", "An anchor.", "--as", "a"]);
     room.json(&["say", "r", "Mine.", "--as", "b"]);
     room.chair(&["retry", "5"]);
-    let briefing = room.read("../briefing.0");
+    let briefing = room.read("../home/briefing.0");
     assert!(briefing.contains("Go.") && !briefing.contains("anchor"), "{briefing}");
 }

@@ -430,21 +430,21 @@ fn a_reviewer_that_may_only_read_has_a_temporary_folder_needs_coding_agents() {
     assert!(last(&server).contains("Passed.") && !room.path().join("made").exists());
 }
 
-/// Notes each request in `../asked`, and knows its session only while that file is there.
+/// Notes each request in `~/asked`, and knows its session only while that file is there.
 const RESUMING_AGENT: &str = r#"
 reply() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$1}"; }
 while read -r line; do
     id=$(printf %s "$line" | sed 's/.*"id":\([^,}]*\).*/\1/')
     case $line in
     *session/prompt*)
-        printf '%s\n' "$line" >> ../asked
+        printf '%s\n' "$line" >> ~/asked
         case $line in *'no other word'*) text=yes ;; *) text=Perhaps. ;; esac
         update="{\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"type\":\"text\",\"text\":\"$text\"}}"
         echo "{\"jsonrpc\":\"2.0\",\"method\":\"session/update\",\"params\":{\"sessionId\":\"s\",\"update\":$update}}"
         reply '"result":{"stopReason":"end_turn"}' ;;
     *session/new*) reply '"result":{"sessionId":"s"}' ;;
     *session/resume*)
-        if [ -e ../asked ]; then reply '"result":{}'
+        if [ -e ~/asked ]; then reply '"result":{}'
         else reply '"error":{"code":-32002,"message":"No such file in api_key/"}'; fi ;;
     *initialize*) reply '"result":{"protocolVersion":1,"agentCapabilities":{"sessionCapabilities":{"resume":{}}}}' ;;
     esac
@@ -458,17 +458,17 @@ fn an_acp_agent_resumes_also_for_a_second_try_at_a_vote_and_never_pauses_for_a_l
     room.round("First words.");
     assert_eq!(room.after(&["poll", "Drop it?", "--options", "yes,no"])[0]["option"], "yes");
     room.round("Next words.");
-    let asked = room.read("../asked");
+    let asked = room.read("../home/asked");
     assert_eq!(["You are a,", "First words."].map(|it| asked.matches(it).count()), [1, 1]);
     let asked: Vec<_> = asked.lines().collect();
     assert!(asked[2].contains("no clear vote") && asked[3].contains("Tally: yes 1"), "{asked:?}");
 
-    remove(&room.path().join("../asked"));
+    remove(&room.path().join("../home/asked"));
     let entry = room.round("Last words.").remove(0);
     assert_eq!(entry["body"], "Perhaps.");
     assert!(room.events(&entry["run"]).iter().any(|event| event["kind"] == "afresh"));
     let export = room.json_lines(&["export", "r", "--format", "jsonl", "--with-runs"]);
     assert_has(&export.last().unwrap()["record"]["briefing"], "First words.");
-    assert!(room.read("../asked").contains("First words."));
+    assert!(room.read("../home/asked").contains("First words."));
     room.assert_sound();
 }

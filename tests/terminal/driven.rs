@@ -6,9 +6,9 @@ use substrate_test_support::{Ran, eventually};
 
 use crate::*;
 
-/// Streams a few words, and finishes once the file `go` is there.
+/// Streams a few words, and finishes once the file `~/go` is there.
 const GATED: &str =
-    "printf 'Thinking **aloud**'; until [ -e go ]; do sleep 0.05; done; echo ' and done.'";
+    "printf 'Thinking **aloud**'; until [ -e ~/go ]; do sleep 0.05; done; echo ' and done.'";
 
 fn with_builder(flags: &[&str], script: &str) -> Project {
     let project = meeting();
@@ -30,7 +30,7 @@ fn an_answer_streams_in_and_its_run_is_one_key_away() {
     chair.wait_for("Lanes");
     chair.press("esc esc");
 
-    project.write("go", "");
+    project.write("../home/go", "");
     assert_eq!(chair.wait_for("⏎ run").matches("▎ Thinking aloud and done.").count(), 1);
     chair.press("tab enter");
     chair.wait_for(last_entry(&project)["run"].as_str().unwrap());
@@ -55,14 +55,14 @@ fn quitting_during_a_driven_turn_asks_first() {
 
 #[test]
 fn a_blind_answer_streams_to_no_other_seat() {
-    let project = with_builder(&[], &format!("touch ../started; {GATED}"));
+    let project = with_builder(&[], &format!("touch ~/started; {GATED}"));
     act(&project, "chair", Act::Blind);
     let (mut chair, mut critic) =
         (join(&project, "chair", MEDIUM), join(&project, "critic", MEDIUM));
     chair.submit("Go.");
-    eventually("builder starts", || project.path().join("../started").exists().then_some(()));
+    eventually("builder starts", || project.path().join("../home/started").exists().then_some(()));
     critic.wait_for("writing…");
-    project.write("go", "");
+    project.write("../home/go", "");
     chair.wait_for("Thinking aloud and done.");
     critic.wait_for("#4 is sealed");
     critic.submit("/run 4");

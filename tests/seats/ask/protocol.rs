@@ -132,7 +132,7 @@ fn a_council_in_any_room_knows_the_discussion_and_records_its_result() {
     for seat in ["ann", "bob"] {
         room.add_script(
             seat,
-            "cat > ../$SUBSTRATE_AS; echo 'Two clients use it.'; echo 'ANSWER: no'",
+            "cat > ~/$SUBSTRATE_AS; echo 'Two clients use it.'; echo 'ANSWER: no'",
         );
     }
     let _driver = room.attend();
@@ -142,7 +142,7 @@ fn a_council_in_any_room_knows_the_discussion_and_records_its_result() {
     let decision = room.json(&["decisions", "r"]);
     assert_eq!(decision["result"]["agreed"], json!(["ann", "bob"]));
     assert!(decision["body"].as_str().unwrap().starts_with("no\n\n2 of 2 agree: ann, bob."));
-    let prompt = room.read("../bob");
+    let prompt = room.read("../home/bob");
     assert!(
         ["Drop XML?", "the logs", "Two clients", "Can we?"].iter().all(|it| prompt.contains(it))
     );

@@ -57,7 +57,8 @@ fn rounds_that_nothing_drives_say_what_to_run() {
 }
 
 #[test]
-fn a_check_whose_program_is_missing_costs_one_round_and_no_more() {
+#[ignore = "needs the sandbox"]
+fn a_check_whose_program_is_missing_costs_one_round_and_no_more_needs_sandbox() {
     let room = failing_project("a");
     add_writer(&room, "a", "date +%N");
     room.run(&["agent", "add", "lint", "--check", "--", "no-such-linter"]).ok();
