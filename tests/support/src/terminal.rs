@@ -11,6 +11,7 @@ use crate::{Project, eventually};
 
 /// Longer than the gap within which the app takes keys for a paste.
 const BETWEEN_KEYS: Duration = Duration::from_millis(25);
+const CLEAR: &str = "\x1b[2J";
 const FRAME_END: &str = "\x1b[?2026l";
 
 pub struct Terminal {
@@ -225,10 +226,14 @@ impl Terminal {
 
     #[track_caller]
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        let before = self.frames();
+        let start = self.seen().bytes.len();
         self.seen().emulator.screen_mut().set_size(nonzero(rows), nonzero(columns));
         self.master.resize(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
-        self.wait_until("a frame", |_| self.frames() > before);
+        // A frame of the old size may be on its way. The first of the new size clears the screen.
+        self.wait_until("a frame of the new size", |_| {
+            let output = String::from_utf8_lossy(&self.seen().bytes[start..]).into_owned();
+            output.split_once(CLEAR).is_some_and(|(_, rest)| rest.contains(FRAME_END))
+        });
     }
 
     /// Sends a signal, such as `"TERM"`, to the program.
