@@ -81,6 +81,7 @@ impl Kind {
     fn prune(self, space: Option<&Space>, before: SystemTime) -> Outcome {
         match (self, space) {
             (Self::Runs, _) => {
+                tidying::remove_scratch()?;
                 with_asks(space).iter().try_for_each(|it| tidying::prune_runs(it, before))
             }
             (Self::Snapshots, Some(space)) => tidying::prune_snapshots(space, before),

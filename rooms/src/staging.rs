@@ -1,9 +1,7 @@
 //! The folder in which a room is put together before it gets its name.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
 
 use substrate_durable::{self as durable, Lock, UNFINISHED};
 use substrate_text::OrLog;
@@ -25,7 +23,7 @@ pub(crate) fn begin(rooms: &Path) -> Result<(TempDir, Option<Lock>), Error> {
     let _names = lock_names(rooms)?;
     let staged = tempfile::Builder::new().prefix(&prefix()).tempdir_in(rooms);
     let staged = staged.map_err(cannot("write in", rooms))?;
-    let lock = try_lock(staged.path()).map_err(cannot("lock", staged.path()))?;
+    let lock = durable::lock_folder(staged.path()).map_err(cannot("lock", staged.path()))?;
     Ok((staged, lock))
 }
 
@@ -36,22 +34,10 @@ pub(crate) fn sweep(rooms: &Path) -> Result<(), Error> {
     for path in durable::children(rooms) {
         if path.file_name().and_then(|name| name.to_str()).is_some_and(is_staged) {
             let _names = lock_names(rooms)?;
-            remove_if_abandoned(&path).or_log("remove an unfinished room");
+            durable::remove_if_abandoned(&path).or_log("remove an unfinished room");
         }
     }
     Ok(())
-}
-
-fn remove_if_abandoned(path: &Path) -> io::Result<()> {
-    let Some(_lock) = try_lock(path)? else { return Ok(()) };
-    // Moved first: where locks exclude nobody, a live maker then fails instead of naming half a room.
-    let removed = path.with_extension("gone");
-    fs::rename(path, &removed)?;
-    fs::remove_dir_all(removed)
-}
-
-fn try_lock(folder: &Path) -> io::Result<Option<Lock>> {
-    Lock::on(File::open(folder)?, Duration::ZERO)
 }
 
 fn prefix() -> String {

@@ -1,12 +1,14 @@
 //! Redacting, renaming, deleting and pruning, in rooms where agents have worked.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 
-use substrate_test_support::eventually;
 use substrate_test_support::mock_model::{Server, text};
+use substrate_test_support::samples::PNG;
 use substrate_test_support::tool_rig::Host;
+use substrate_test_support::{Ran, Running, eventually};
 
 use crate::coding_agents::{PRESETS, attend};
 use crate::room::Room;
@@ -217,4 +219,30 @@ fn pruning_frees_what_is_old_and_idle_and_the_next_turn_reverts() {
     let seq = room.round("Again.")[0]["seq"].to_string();
     room.chair(&["revert", &seq, "--yes"]);
     eventually("the file is back", || (room.read("told.txt") == told).then_some(()));
+}
+
+#[test]
+fn an_attachments_temporary_copy_is_private_and_goes_with_its_room_after_a_kill() {
+    let room = Room::new("a");
+    room.write("red.png", PNG);
+    let temporary = room.write("../tmp/other", "").parent().unwrap().to_owned();
+    room.add_script("a", r"sed -n 's/.*is the file \(.*\)]/\1/p' > ~/given; sleep 60");
+    let mut attend = room.command(&["attend", "r"]);
+    attend.env("TMPDIR", &temporary);
+    let mut driver = Running::quiet(attend);
+    room.chair(&["say", "Look.", "--attach", "red.png"]);
+    let copy = PathBuf::from(room.file("../home/given").trim());
+    let top = copy.ancestors().find(|it| it.parent() == Some(&temporary)).unwrap();
+    assert_eq!(top.metadata().unwrap().mode() & 0o777, 0o700);
+
+    let run = |arguments: &[&str]| {
+        Ran::from(room.command(arguments).env("TMPDIR", &temporary).output().unwrap()).ok()
+    };
+    run(&["prune", "--all", "--yes"]);
+    assert!(copy.exists(), "it is in use");
+    driver.0.kill().unwrap();
+    driver.0.wait().unwrap();
+    run(&["room", "delete", "r", "--yes"]);
+    let left: Vec<_> = temporary.read_dir().unwrap().map(|it| it.unwrap().file_name()).collect();
+    assert_eq!(left, ["other"]);
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use substrate_bus::{Record, Status, Summary};
-use substrate_durable::{children, remove_tree};
+use substrate_durable::{Scratch, children, remove_tree};
 use substrate_kernel::Problem;
 use substrate_turns::{Name, Seat, Space, Ties};
 use substrate_workspace::Checkout;
@@ -36,6 +36,7 @@ pub fn forget_room(space: &Space, room: &Name) -> Result<(), Problem> {
             Checkout::remove_idle(&all, Some(&seat.key()))?;
         }
     }
+    remove_scratch()?;
     let folders = runs.iter().map(|run| run.folder().to_owned());
     let progress = ties.opening.iter().filter_map(|opening| claim::folder(space, opening));
     let rounds = withheld::rounds_of(space, room).map(|(round, _)| round);
@@ -59,6 +60,11 @@ pub fn prune_runs(space: &Space, before: SystemTime) -> Result<(), Problem> {
     };
     let old = runs(space).filter(is_old).filter(is_idle);
     old.map(|run| run.folder().to_owned()).try_for_each(remove)
+}
+
+/// The temporary folders of killed runs, which can hold attachments and what commands wrote.
+pub fn remove_scratch() -> Result<(), Problem> {
+    Ok(Scratch::sweep().map_err(substrate_workspace::Error::from)?)
 }
 
 /// Patches stay while an attempt is under way, since its checks and its judge need them.

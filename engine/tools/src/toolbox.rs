@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use substrate_durable::Scratch;
 use substrate_durable::remove_tree;
 use substrate_kernel::{Problem, ToolCall};
 use substrate_text::OrLog;
 use substrate_workspace::protection::Secrets;
 use substrate_workspace::{Checkout, Origin};
-use tempfile::TempDir;
 
 use crate::cancel::Cancel;
 use crate::environment::{Environment, Places};
-use crate::error::{Doing, Result};
+use crate::error::{Error, Result};
 use crate::outcome::Outcome;
 use crate::policy::Policy;
 use crate::tools::{Rights, Tool};
@@ -23,7 +23,7 @@ const SESSION: &str = "local";
 pub struct Toolbox {
     environment: Environment,
     rights: Rights,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 impl Toolbox {
@@ -46,9 +46,7 @@ impl Toolbox {
             (false, false) => Rights::Write,
             (false, true) => Rights::Read,
         };
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("substrate-").permissions(private).tempdir();
-        let folder = folder.doing("make a folder in", std::env::temp_dir())?;
+        let folder = Scratch::new()?;
         let places = Places {
             workspace: root,
             folder: folder.path(),
@@ -88,7 +86,7 @@ impl Drop for Toolbox {
 
 /// Runs a command in a real sandbox. Returns a line that says what works, or the cause and cure.
 pub fn check_sandbox() -> std::result::Result<String, Problem> {
-    let workspace = tempfile::tempdir().doing("make a folder in", std::env::temp_dir())?;
+    let workspace = Scratch::new().map_err(Error::from)?;
     let input = serde_json::json!({"command": "echo \"Bash $BASH_VERSION\""});
     let call = ToolCall { id: "check".into(), name: Tool::Bash.name().into(), input };
     let outcome = Toolbox::open(workspace.path(), Rights::Exec)?.call(&call, &Cancel::default());

@@ -8,6 +8,7 @@ use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use substrate_bus::{BoxFuture, Effect, Failure, Job, Outcome, Producer, Registry, Topology};
+use substrate_durable::Scratch;
 use substrate_kernel::{Problem, ToolCall};
 use substrate_sandbox::{CAN_MOUNT, Caps, Profile, Ran, Shell};
 use substrate_turns::{Verdict, Work};
@@ -119,8 +120,7 @@ impl Runner {
         checkout: &Checkout,
         dropped: &CancellationToken,
     ) -> Result<Finished, Problem> {
-        let scratch = tempfile::Builder::new().prefix("substrate-check-").tempdir();
-        let scratch = scratch.map_err(Error::file(&std::env::temp_dir()))?;
+        let scratch = Scratch::new().map_err(substrate_workspace::Error::from)?;
         let profile = Profile::for_check(checkout, &self.programs, scratch.path())?;
         let mut shell = Shell::start(&profile, Caps::new(None, None), scratch.path())
             .map_err(with_other_cure)?;

@@ -12,9 +12,9 @@ use std::path::Path;
 
 pub use script::Part;
 use serde_json::json;
+use substrate_durable::Scratch;
 use substrate_kernel::Problem;
 use substrate_turns::{Act, Name, Seat, Setup, Space, login_name, parse_name};
-use tempfile::TempDir;
 
 use crate::{Agent, Definition, Error, Rights, Roster, Words};
 
@@ -29,14 +29,13 @@ pub struct Demo {
     space: Space,
     setup: Setup,
     agents: Vec<Agent>,
-    _scratch: TempDir,
+    _scratch: Scratch,
 }
 
 impl Demo {
     /// The first round is open, and begins when the room is attended. `model` defines a model seat.
     pub fn create(model: Option<Definition>) -> Result<Self, Problem> {
-        let scratch = tempfile::Builder::new().prefix("substrate-demo-").tempdir();
-        let scratch = scratch.map_err(Error::file(&std::env::temp_dir()))?;
+        let scratch = Scratch::new().map_err(substrate_workspace::Error::from)?;
         let space = Space::init(scratch.path())?;
         let program = std::env::current_exe().map_err(Error::file("substrate".as_ref()))?;
         let script =

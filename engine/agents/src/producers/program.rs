@@ -67,7 +67,8 @@ impl Producer for Program {
     fn run(self: Arc<Self>, job: Job) -> BoxFuture<'static, Result<(), Failure>> {
         async move {
             let Prompt { mut prompt, media } = job.prompted_input()?;
-            let files = (!media.is_empty()).then(tempfile::tempdir).transpose()?;
+            let files = (!media.is_empty()).then(substrate_durable::Scratch::new).transpose();
+            let files = files.map_err(std::io::Error::from)?;
             for (media, folder) in media.iter().zip(files.iter().cycle()) {
                 prompt += &media.saved_note(&media.save_in(folder.path())?);
             }

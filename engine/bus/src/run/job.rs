@@ -32,7 +32,7 @@ pub(super) struct RunContext {
     pub id: String,
     pub record: Record,
     pub folder: PathBuf,
-    pub scratch: Option<Arc<tempfile::TempDir>>,
+    pub scratch: Option<Arc<substrate_durable::Scratch>>,
     /// `run` and `python`, for its settings.
     pub variables: Variables,
     pub secrets: Secrets,
@@ -363,7 +363,7 @@ impl Job {
         self.0.mail.clear();
     }
 
-    pub(crate) fn shared_scratch(&self) -> Option<Arc<tempfile::TempDir>> {
+    pub(crate) fn shared_scratch(&self) -> Option<Arc<substrate_durable::Scratch>> {
         self.0.context.scratch.clone()
     }
 }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub use handle::{Control, RunHandle};
 pub use job::Job;
 use serde_json::Value;
-use tempfile::TempDir;
+use substrate_durable::Scratch;
 
 pub use self::repeat::REPEATS;
 use self::sequencer::RunOptions;
@@ -40,7 +40,7 @@ pub struct Run {
     named: Vec<(String, Value, Value)>,
     labels: BTreeMap<String, String>,
     folder: PathBuf,
-    scratch: Option<Arc<TempDir>>,
+    scratch: Option<Arc<Scratch>>,
     run_options: RunOptions,
 }
 

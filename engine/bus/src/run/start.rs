@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::sync::mpsc;
 
 use serde_json::{Map, Value};
+use substrate_durable::Scratch;
 use substrate_durable::folder_of;
 use substrate_kernel::Secrets;
 use substrate_text::git_ignore::ignore_contents;
-use tempfile::TempDir;
 
 use super::clock::Clock;
 use super::job::RunContext;
@@ -38,8 +38,9 @@ impl Run {
         let header = &scheduler.state.header;
         let mut scratch = self.scratch;
         if scratch.is_none() && header.options.contains_key(WORKSPACE) {
-            scratch =
-                Some(TempDir::new().map_err(Error::io("write in", &std::env::temp_dir()))?.into());
+            scratch = Some(
+                Scratch::new().map_err(|it| Error::io(it.action, &it.path)(it.source))?.into(),
+            );
         }
         let (signals, received) = mpsc::channel();
         let (id, control) = (header.run.clone(), Control(signals.clone()));

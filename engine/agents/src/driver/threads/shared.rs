@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
+use substrate_durable::Scratch;
 use substrate_kernel::{Problem, hint};
 use substrate_sandbox::{CAN_MOUNT, Profile};
 use substrate_text::OrLog;
 use substrate_turns::{Activity, Entry, Name, Seat, Space};
 use substrate_workspace::History;
-use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use super::turns_under_way::TurnsUnderWay;
@@ -49,7 +49,7 @@ pub(in crate::driver) struct Shared {
     pub turns: TurnsUnderWay,
     /// One for all seats, as it holds an index of the project.
     history: Mutex<Option<History>>,
-    _empty_folder: Option<TempDir>,
+    _empty_folder: Option<Scratch>,
 }
 
 impl Shared {
@@ -73,8 +73,7 @@ impl Shared {
             None => (space.clone(), None),
             Some(Away::Project(folder)) if folder.is_dir() => (space.working_in(folder), None),
             Some(_) => {
-                let empty = tempfile::Builder::new().prefix("substrate-ask-").tempdir();
-                let empty = empty.map_err(Error::file(&std::env::temp_dir()))?;
+                let empty = Scratch::new().map_err(substrate_workspace::Error::from)?;
                 (space.working_in(empty.path()), Some(empty))
             }
         };

@@ -3,9 +3,7 @@
 //! The server runs here, on a private socket. The agent starts `substrate mcp --moderator=SOCKET`,
 //! which only passes bytes to and from it.
 
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use rmcp::model::{
@@ -16,10 +14,10 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use substrate_bus::{Failure, Job};
+use substrate_durable::Scratch;
 use substrate_kernel::ToolCall;
 use substrate_text::OrLog;
 use substrate_tools::{Outcome, Rights};
-use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
@@ -46,7 +44,7 @@ pub(in crate::producers) struct Server {
     pub program: PathBuf,
     pub arguments: Vec<String>,
     _task: AbortOnDropHandle<()>,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 impl Server {
@@ -60,8 +58,7 @@ impl Server {
     fn listen(handler: Handler) -> io::Result<Self> {
         // It is gone if Substrate was upgraded while it ran.
         let program = std::env::current_exe()?.canonicalize()?;
-        let folder =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let folder = Scratch::new()?;
         let socket = folder.path().join("mcp");
         let listener = UnixListener::bind(&socket)?;
         let task = tokio::spawn(async move {

@@ -89,9 +89,10 @@ fn content(task: &Task) -> Value {
 }
 
 /// One that no seat can read, unlike the temporary folder.
-fn private_folder() -> io::Result<tempfile::TempDir> {
+fn private_folder() -> io::Result<substrate_durable::Scratch> {
     let parent = crate::session::shared_folder("claude");
-    tempfile::tempdir_in(parent.ok_or(io::Error::other("the state folder can't be written"))?)
+    let parent = parent.ok_or(io::Error::other("the state folder can't be written"))?;
+    Ok(substrate_durable::Scratch::within(&parent)?)
 }
 
 /// Its sandbox makes empty read-only files to mount over, such as `.bashrc`. They stay if a command

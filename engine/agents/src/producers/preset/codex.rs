@@ -73,7 +73,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     arguments.extend(settings.map(|setting| format!("--config={setting}")));
     // Others keep their files in /tmp too, so its commands get a folder of their own. Tests need
     // one even where the project is read-only.
-    let scratch = tempfile::tempdir()?;
+    let scratch = substrate_durable::Scratch::new()?;
     let (mut env, mut stdin) = (vec![("TMPDIR", scratch.path().into())], task.prompt.to_owned());
     // It takes no PDF with a prompt, but its commands can read one.
     for media in task.media {

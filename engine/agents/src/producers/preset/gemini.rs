@@ -41,7 +41,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     let settings = json!({"tools": {"core": []}, "mcpServers": servers}).to_string();
     durable::replace(&folder.join(".gemini/settings.json"), settings.as_bytes(), Access::Private)?;
 
-    let scratch = tempfile::tempdir()?;
+    let scratch = durable::Scratch::new()?;
     let policy = scratch.path().join("policy.toml");
     let ours = || [SERVER].into_iter().chain(task.moderator.map(|_| mcp::SERVER));
     let servers = || ours().chain(task.kept_servers.iter().map(String::as_str));

@@ -37,7 +37,7 @@ pub(super) struct Launch {
     /// Where it runs, if not in the workspace.
     pub folder: Option<PathBuf>,
     /// A folder that the arguments name, removed when the agent has ended.
-    pub scratch: Option<tempfile::TempDir>,
+    pub scratch: Option<substrate_durable::Scratch>,
 }
 
 /// What a line of an agent's output means.
