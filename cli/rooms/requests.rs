@@ -45,7 +45,7 @@ fn follow(context: &Context, seat: &dyn Seat) -> Outcome {
     let (changed, changes) = mpsc::sync_channel(1);
     let _watch = seat.watch(Scope::Entries, Arc::new(move || _ = changed.try_send(())))?;
     // A server takes a moderator who watches the steps to be there, as at a screen.
-    let _there = seat.take_requests().or_else(|| seat.watch_steps(Box::new(|_, _| ())));
+    let _there = seat.take_requests().or_else(|| seat.watch_steps(Box::new(drop)));
     if !context.json {
         output::line("Agents can ask you now, until this is stopped.")?;
     }

@@ -237,6 +237,17 @@ fn only_the_moderator_sees_the_calls_of_an_attempt_and_nobody_its_words_needs_sa
     for url in [room.invite("critic"), invite(&room, &["--watch"])] {
         assert!(!present_with(&url, "is writing").contains("pelican"));
     }
+
+    let away = project!();
+    let [critic, mut chair] =
+        ["critic", "chair"].map(|it| away.terminal(&["tui", &room.invite(it)], (80, 24)));
+    chair.wait_for("Edit pelican.py");
+    chair.submit("/answers");
+    chair.wait_for("working… 1 step");
+    assert_has(&chair.text(), "Edit pelican.py");
+    assert!(!chair.output().contains("First the fix") && !chair.output().contains("Half an"));
+    critic.wait_for("Mend it");
+    assert!(!critic.output().contains("pelican"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! interface, as JSON. Other programs have the documented routes.
 
 use serde::{Deserialize, Deserializer, Serialize};
-use substrate_kernel::{Class, Hint, HintPart, Problem, TurnSteps};
+use substrate_kernel::{Class, Hint, HintPart, Problem};
 use substrate_turns::{Activity, Entry, Found, Name, Presence, Query, Request, Status};
 
 /// The longest that the server holds a request; proxies cut much longer ones.
@@ -22,7 +22,7 @@ pub enum Ask {
     Wait {
         timeout_ms: u64,
     },
-    /// Gives a [`TurnSoFar`] once its digest differs from `seen`.
+    /// Gives a `TurnSoFar` once its digest differs from `seen`.
     Steps {
         seen: Option<u64>,
     },
@@ -51,15 +51,6 @@ pub enum Ask {
 pub struct Snapshot {
     pub status: Status,
     pub presence: Vec<Presence>,
-}
-
-/// What the holder's agent has said and done, as far as one reader may know.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct TurnSoFar {
-    pub turn: u64,
-    /// `None` when no run is under way here, or a blind round withholds it.
-    pub steps: Option<TurnSteps>,
-    pub digest: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -42,7 +42,7 @@ pub use meeting::{
 pub use names::{login_name, parse_name};
 pub use seats::local::LocalSeat;
 pub use seats::presence::{Activity, Presence};
-pub use seats::seat::{Scope, Seat, StepListener, Subscription};
+pub use seats::seat::{Scope, Seat, StepListener, Subscription, TurnSoFar};
 pub use seats::spending::Spending;
 pub use space::Space;
 use storage::file_problem::file_problem;

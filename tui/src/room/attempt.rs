@@ -81,7 +81,7 @@ impl Attempt {
         }
         let status = status.filter(|_| !self.is_over);
         if let Some(status) = &status {
-            self.streams.follow(self.space.as_ref(), status, cx);
+            self.streams.follow(&*self.seat, self.space.as_ref(), status, cx);
         }
         let Details::Attempt(asked) = &self.start.details else { return Ok(Comparison::default()) };
         let is_judging = status.iter().flat_map(|it| &it.attempt).any(|it| it.is_judging);

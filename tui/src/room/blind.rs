@@ -11,6 +11,7 @@ use substrate_turns::{
     CouncilStep, Details, Entry, Kind, Name, Query, Seat, Space, Status, conclusion_of,
 };
 
+use super::remote_turn::RemoteTurn;
 use super::transcript::{Block, Look};
 use crate::app::Cx;
 use crate::dialogs::{Column, Columns, Comparison};
@@ -31,11 +32,17 @@ const NEARBY: usize = 200;
 pub(super) struct Streams {
     round: Option<u64>,
     runs: Vec<(Name, LiveGraph, Box<dyn StepFeed>)>,
+    /// An attempt on another machine, and the calls that its server has told of.
+    remote: Option<RemoteTurn>,
+    tries: Vec<(Name, TurnSteps)>,
 }
 
 impl Streams {
     /// `space` is that of someone who may watch.
-    pub fn follow(&mut self, space: Option<&Space>, status: &Status, cx: &mut Cx) {
+    pub fn follow(&mut self, own: &dyn Seat, space: Option<&Space>, status: &Status, cx: &mut Cx) {
+        let remote = || self.remote.take().unwrap_or_else(|| RemoteTurn::follow(own, cx));
+        self.remote = status.attempt.is_some().then(remote);
+        self.tries = self.remote.as_ref().map(RemoteTurn::tries).unwrap_or_default();
         if std::mem::replace(&mut self.round, status.blind_since) != status.blind_since {
             self.runs.clear();
         }
@@ -60,12 +67,16 @@ impl Streams {
 
     /// The end of its text, and whether it is finished.
     fn of(&self, seat: &Name) -> Option<(String, bool)> {
-        let (_, run, _) = self.runs.iter().rfind(|(known, ..)| known == seat)?;
-        Some((run.text(STREAMED_BYTES), run.is_finished()))
+        match self.runs.iter().rfind(|(known, ..)| known == seat) {
+            Some((_, run, _)) => Some((run.text(STREAMED_BYTES), run.is_finished())),
+            None => self.steps_of(seat).map(|turn| (String::new(), turn.is_finished)),
+        }
     }
 
     pub fn steps_of(&self, seat: &Name) -> Option<&TurnSteps> {
-        self.runs.iter().rfind(|(known, ..)| known == seat).map(|(.., steps)| steps.steps())
+        let here = self.runs.iter().map(|(seat, _, feed)| (seat, feed.steps()));
+        let afar = self.tries.iter().map(|(seat, steps)| (seat, steps));
+        here.chain(afar).rfind(|(known, _)| *known == seat).map(|(_, steps)| steps)
     }
 
     /// The last rows of each seat that has yet to post. `None` unless the holder is one of them.
@@ -188,7 +199,7 @@ impl Round {
         }
         let mut note = result.map(ToString::to_string).unwrap_or_default();
         if let Some(status) = status.filter(|_| !self.is_over) {
-            self.streams.follow(self.space.as_ref(), &status, cx);
+            self.streams.follow(&*self.seat, self.space.as_ref(), &status, cx);
             let stage = status.stage.as_ref();
             note = stage.map(ToString::to_string).unwrap_or_default();
             let asked =

@@ -195,7 +195,7 @@ impl RoomScreen {
         }
         Live::follow(&mut self.live, &self.session, cx);
         let watched = self.session.place.space.as_ref().filter(|_| self.session.may_watch_blind());
-        self.streams.follow(watched, &self.session.status, cx);
+        self.streams.follow(&*self.session.place.seat, watched, &self.session.status, cx);
         self.drivers.cover(&self.session, &*cx.host)
     }
 

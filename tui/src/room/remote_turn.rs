@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use substrate_kernel::TurnSteps;
-use substrate_turns::{Seat, Status, Subscription};
+use substrate_turns::{Name, Seat, Status, Subscription, TurnSoFar};
 
 use crate::app::Cx;
 
 pub(super) struct RemoteTurn {
     /// With the turn's number, as it may be heard of before or after the floor moves.
-    latest: Arc<Mutex<(u64, Option<TurnSteps>)>>,
+    latest: Arc<Mutex<TurnSoFar>>,
     _watch: Option<Subscription>,
 }
 
@@ -18,8 +18,8 @@ impl RemoteTurn {
     pub fn follow(seat: &dyn Seat, cx: &Cx) -> Self {
         let (latest, waker) = (Arc::new(Mutex::default()), cx.waker());
         let heard = latest.clone();
-        let _watch = seat.watch_steps(Box::new(move |turn, steps| {
-            *heard.lock() = (turn, steps);
+        let _watch = seat.watch_steps(Box::new(move |so_far| {
+            *heard.lock() = so_far;
             waker.wake();
         }));
         Self { latest, _watch }
@@ -27,7 +27,11 @@ impl RemoteTurn {
 
     /// Always `None` in a room on this machine.
     pub fn steps(&self, status: &Status) -> Option<TurnSteps> {
-        let (turn, steps) = &*self.latest.lock();
+        let TurnSoFar { turn, steps, .. } = &*self.latest.lock();
         steps.clone().filter(|_| *turn == status.turn)
+    }
+
+    pub fn tries(&self) -> Vec<(Name, TurnSteps)> {
+        self.latest.lock().tries.clone()
     }
 }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use substrate_kernel::Problem;
-use substrate_turns::{Activity, Listener, Scope, StepListener, Subscription};
+use substrate_turns::{Activity, Listener, Scope, StepListener, Subscription, TurnSoFar};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::link::Link;
 use crate::waiting::background;
-use crate::wire::{Ask, Snapshot, TurnSoFar};
+use crate::wire::{Ask, Snapshot};
 
 const TICK: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
@@ -90,9 +90,9 @@ pub fn watch_steps(shared: Arc<Shared>, listener: StepListener) -> Subscription 
         loop {
             match shared.link.ask(&Ask::Steps { seen }).await {
                 Ok(TurnSoFar { digest, .. }) if seen == Some(digest) => {}
-                Ok(TurnSoFar { turn, steps, digest }) => {
-                    seen = Some(digest);
-                    listener(turn, steps);
+                Ok(so_far) => {
+                    seen = Some(so_far.digest);
+                    listener(so_far);
                 }
                 // The room's own watch reports it.
                 Err(_) => tokio::time::sleep(TICK).await,

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use substrate_kernel::{Problem, TurnSteps};
-use substrate_turns::{LocalSeat, Name, Scope, Seat, Time};
+use substrate_kernel::Problem;
+use substrate_turns::{LocalSeat, Name, Scope, Seat, Time, TurnSoFar};
 use tokio::sync::{Notify, watch};
 
 use super::steps::{RunFollower, only_text};
 use crate::room_api::RoomApi;
 use crate::waiting::blocking;
-use crate::wire::{HOLD_MS, TurnSoFar};
+use crate::wire::HOLD_MS;
 
 /// How long a feed outlasts its last reader, who is usually about to ask again.
 const LINGER: Duration = Duration::from_secs(5);
@@ -38,20 +38,12 @@ pub struct Snapshot {
     digest: u64,
     for_moderator: TurnSoFar,
     for_others: TurnSoFar,
-    /// What each seat of an attempt is doing.
-    tries: Vec<(Name, TurnSteps)>,
-    tries_digest: u64,
 }
 
 impl Snapshot {
     /// It changes whenever this reader has something new to see.
     pub fn digest(&self, is_moderator: bool) -> u64 {
-        let tries = if is_moderator { self.tries_digest } else { 0 };
-        self.digest ^ self.turn_so_far(is_moderator).digest ^ tries
-    }
-
-    pub fn tries(&self, is_moderator: bool) -> &[(Name, TurnSteps)] {
-        if is_moderator { &self.tries } else { &[] }
+        self.digest ^ self.turn_so_far(is_moderator).digest
     }
 
     pub fn turn_so_far(&self, is_moderator: bool) -> &TurnSoFar {
@@ -126,14 +118,17 @@ impl Follower {
         let (status, presence) = (self.onlooker.keep_time()?, self.onlooker.presence()?);
         self.alarm = status.next_alarm();
         let (turn, steps) = (status.turn, self.run.look(&status, &presence, self.pace));
-        let so_far = |steps| TurnSoFar { turn, digest: digest(&(turn, &steps)), steps };
+        let so_far = |steps, tries| TurnSoFar {
+            turn,
+            digest: digest(&(turn, &steps, &tries)),
+            steps,
+            tries,
+        };
         let tries = self.run.look_at_attempt(&status, &presence, self.pace);
         Ok(Arc::new(Snapshot {
             digest: digest(&(&status, &presence)),
-            for_others: so_far(steps.as_ref().map(only_text)),
-            for_moderator: so_far(steps),
-            tries_digest: digest(&tries),
-            tries,
+            for_others: so_far(steps.as_ref().map(only_text), Vec::new()),
+            for_moderator: so_far(steps, tries),
         }))
     }
 

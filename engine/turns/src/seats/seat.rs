@@ -15,8 +15,18 @@ use crate::{
 /// Ends a [`Seat::watch`] when it is dropped.
 pub type Subscription = Box<dyn Send + Sync>;
 
-/// Given a turn's number, and what its agent has done so far if one is at work.
-pub type StepListener = Box<dyn Fn(u64, Option<TurnSteps>) + Send>;
+pub type StepListener = Box<dyn Fn(TurnSoFar) + Send>;
+
+/// What the agents at work have said and done, as far as one reader may know.
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct TurnSoFar {
+    pub turn: u64,
+    /// The holder's. `None` when no run is under way there, or a blind round withholds it.
+    pub steps: Option<TurnSteps>,
+    /// The last calls of each seat in an attempt.
+    pub tries: Vec<(Name, TurnSteps)>,
+    pub digest: u64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {

@@ -53,7 +53,8 @@ pub fn render(
         context! { name, colour, activity, hand => each.hand }
     };
     let holder = presence.iter().find(|each| each.name == status.floor && Some(&each.name) != you);
-    let (so_far, tries) = (snapshot.turn_so_far(moderates), snapshot.tries(moderates));
+    let so_far = snapshot.turn_so_far(moderates);
+    let tries = &so_far.tries;
     let holder = holder.filter(|it| !ended && tries.iter().all(|(seat, _)| *seat != it.name));
     let tries = tries.iter().map(|(seat, steps)| turn::of_try(seat, steps, status));
     // A seat can choose before its turn, and during a pause.

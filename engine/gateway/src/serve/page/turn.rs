@@ -6,14 +6,14 @@ use serde_json::Map;
 use substrate_kernel::{Problem, TurnStep, TurnStepKind, TurnSteps};
 use substrate_text::escape_line;
 use substrate_turns::export::html;
-use substrate_turns::{Activity, Name, Need, Presence, Seat, Status, Time};
+use substrate_turns::{Activity, Name, Need, Presence, Seat, Status, Time, TurnSoFar};
 
 use super::assets;
 use super::diff::named_seq;
 use crate::serve::guest::Guest;
 use crate::serve::steps;
 use crate::waiting::blocking;
-use crate::wire::{TurnSoFar, abroad};
+use crate::wire::abroad;
 
 /// What someone else is doing with the floor.
 pub fn of_holder(holder: &Presence, status: &Status, so_far: &TurnSoFar) -> Value {
