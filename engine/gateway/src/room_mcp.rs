@@ -5,15 +5,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use axum::http::request::Parts;
+use rmcp::ErrorData;
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
-    ToolAnnotations,
+    self, CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 use substrate_kernel::Problem;
+use substrate_server::mcp::{self, Called, Context};
 use substrate_turns::parameter::{Parameter, Shape};
 use substrate_turns::{Name, Space, Upload, markup};
 
@@ -51,22 +49,16 @@ pub async fn serve_stdio(
     name: Name,
     has_control: bool,
 ) -> Result<(), Problem> {
-    substrate_server::mcp_stdio::serve(RoomServer::Local {
-        folder,
-        project,
-        name,
-        has_control,
-        space: OnceLock::new(),
-    })
-    .await
+    let server = RoomServer::Local { folder, project, name, has_control, space: OnceLock::new() };
+    mcp::serve_stdio(Arc::new(server)).await
 }
 
 impl RoomServer {
-    fn room_api(&self, context: &RequestContext<RoleServer>) -> Result<RoomApi, Problem> {
+    fn room_api(&self, context: &Context) -> Result<RoomApi, Problem> {
         let Self::Local { folder, project, name, has_control, space } = self else {
             let room_api =
                 context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get());
-            return Ok(room_api.cloned().expect("the route adds the desk"));
+            return Ok(room_api.cloned().expect("the route adds the room API"));
         };
         let space = match space.get() {
             Some(space) => space,
@@ -150,44 +142,38 @@ fn block(file: &Upload) -> ContentBlock {
     ContentBlock::resource(blob.with_mime_type(about.media_type.as_str()))
 }
 
-impl ServerHandler for RoomServer {
-    fn get_info(&self) -> ServerConfig {
+impl mcp::Tools for RoomServer {
+    fn server_name(&self) -> &'static str {
+        "substrate"
+    }
+
+    fn instructions(&self) -> Option<String> {
         let you = match self {
             Self::Local { name, .. } => format!("You are {name}; list_rooms shows your rooms."),
             Self::Invited => "This server is your seat in one room.".into(),
         };
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("substrate", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!("{INSTRUCTIONS} {} {you}", markup::LEGEND))
+        Some(format!("{INSTRUCTIONS} {} {you}", markup::LEGEND))
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| self.describe(tool)).collect()))
+    fn list(&self) -> Vec<model::Tool> {
+        TOOLS.iter().map(|tool| self.describe(tool)).collect()
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let tool = Tool::named(&request.name).ok_or_else(|| {
-            let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
-            ErrorData::invalid_params(format!("The tools are {}.", names.join(", ")), None)
-        })?;
-        let room_api = match self.room_api(&context) {
-            Ok(room_api) => room_api,
-            Err(problem) => return Ok(result(Err(problem)).into()),
-        };
-        let call = room_api.call(tool, request.arguments.unwrap_or_default());
-        match context.ct.run_until_cancelled(call).await {
-            Some(outcome) => {
-                Ok(result(outcome.map_err(|problem| room_api.explain(problem))).into())
+    fn call(&self, request: CallToolRequestParams, context: Context) -> Called<'_> {
+        Box::pin(async move {
+            let tool = Tool::named(&request.name).ok_or_else(|| {
+                let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+                ErrorData::invalid_params(format!("The tools are {}.", names.join(", ")), None)
+            })?;
+            let room_api = match self.room_api(&context) {
+                Ok(room_api) => room_api,
+                Err(problem) => return Ok(result(Err(problem))),
+            };
+            let call = room_api.call(tool, request.arguments.unwrap_or_default());
+            match context.ct.run_until_cancelled(call).await {
+                Some(outcome) => Ok(result(outcome.map_err(|problem| room_api.explain(problem)))),
+                None => Err(ErrorData::internal_error("The call was cancelled.", None)),
             }
-            None => Err(ErrorData::internal_error("The call was cancelled.", None)),
-        }
+        })
     }
 }

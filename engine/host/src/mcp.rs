@@ -3,14 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-    ToolAnnotations,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::ErrorData;
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ToolAnnotations};
 use substrate_kernel::{Problem, ToolCall};
+use substrate_server::mcp::{self, Called, Context};
 use substrate_tools::{Cancel, Outcome, Tool, Toolbox};
 
 const INSTRUCTIONS: &str = "File and shell tools for one project, which they see as /workspace. \
@@ -23,15 +19,12 @@ struct ToolServer {
 
 /// Serves until the client closes its end.
 pub async fn serve(toolbox: Toolbox) -> Result<(), Problem> {
-    substrate_server::mcp_stdio::serve(ToolServer {
-        toolbox: toolbox.into(),
-        calls: AtomicU64::new(0),
-    })
-    .await
+    mcp::serve_stdio(Arc::new(ToolServer { toolbox: toolbox.into(), calls: AtomicU64::new(0) }))
+        .await
 }
 
 impl ToolServer {
-    async fn run(&self, call: ToolCall, context: &RequestContext<RoleServer>) -> Option<Outcome> {
+    async fn run(&self, call: ToolCall, context: &Context) -> Option<Outcome> {
         let tool = Tool::named(&call.name);
         let is_quick = matches!(tool, Some(Tool::Read | Tool::List | Tool::Glob));
         if let Some(outcome) = is_quick.then(|| self.toolbox.try_call(&call)).flatten() {
@@ -52,40 +45,34 @@ impl ToolServer {
     }
 }
 
-impl ServerHandler for ToolServer {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("substrate-tools", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+impl mcp::Tools for ToolServer {
+    fn server_name(&self) -> &'static str {
+        "substrate-tools"
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    fn instructions(&self) -> Option<String> {
+        Some(INSTRUCTIONS.into())
+    }
+
+    fn list(&self) -> Vec<rmcp::model::Tool> {
         let describe = |tool: Tool| {
             let hints = ToolAnnotations::new().read_only(!tool.changes());
             rmcp::model::Tool::new(tool.name(), tool.description(), tool.schema()).annotate(hints)
         };
-        let tools = self.toolbox.tools().into_iter().map(describe).collect();
-        Ok(ListToolsResult::with_all_items(tools)
-            .with_ttl_ms(0)
-            .with_cache_scope(CacheScope::Private))
+        self.toolbox.tools().into_iter().map(describe).collect()
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
+    fn call(&self, request: CallToolRequestParams, context: Context) -> Called<'_> {
         // A client may use a request's id again once it has the answer, so calls get their own.
         let id = self.calls.fetch_add(1, Ordering::Relaxed).to_string();
         let input = request.arguments.unwrap_or_default().into();
-        let outcome = self.run(ToolCall { id, name: request.name.into(), input }, &context).await;
-        let outcome =
-            outcome.ok_or_else(|| ErrorData::internal_error("The call was stopped.", None))?;
-        let result = if outcome.is_error { CallToolResult::error } else { CallToolResult::success };
-        Ok(result(vec![ContentBlock::text(outcome.output)]).into())
+        let call = ToolCall { id, name: request.name.into(), input };
+        Box::pin(async move {
+            let stopped = || ErrorData::internal_error("The call was stopped.", None);
+            let outcome = self.run(call, &context).await.ok_or_else(stopped)?;
+            let result =
+                if outcome.is_error { CallToolResult::error } else { CallToolResult::success };
+            Ok(result(vec![ContentBlock::text(outcome.output)]))
+        })
     }
 }

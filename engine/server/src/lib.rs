@@ -1,4 +1,4 @@
-//! Listening for HTTP and speaking MCP on standard input, for the gateway and the tool host alike.
+//! Listening for HTTP and speaking MCP, for every server that Substrate has.
 
 pub mod http;
-pub mod mcp_stdio;
+pub mod mcp;

@@ -19,7 +19,6 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use substrate_kernel::Problem;
 use substrate_turns::Space;
 use tokio::net::{TcpListener, TcpStream};
@@ -30,7 +29,7 @@ pub use self::inviter::Inviter;
 use self::routes::Site;
 use crate::project::Project;
 use crate::room_mcp::RoomServer;
-use substrate_server::http;
+use substrate_server::{http, mcp};
 
 const MAX_CONNECTIONS: usize = 10_000;
 
@@ -56,14 +55,8 @@ impl Server {
         // A space on a read-only disk can still be served.
         let _published = address::publish(&space, &url);
 
-        // The secret in the path does what a list of hosts would, and tunnels have any name.
-        let config = StreamableHttpServerConfig::default()
-            .disable_allowed_hosts()
-            .enforce_origin_validation()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .with_max_request_body_bytes(request::MAX_BODY_BYTES);
-        let mcp = StreamableHttpService::new(|| Ok(RoomServer::Invited), Arc::default(), config);
+        // The secret in the path does what a list of hosts would.
+        let mcp = mcp::OverHttp::new(Arc::new(RoomServer::Invited), request::MAX_BODY_BYTES);
         let site = Arc::new(Site {
             space,
             project,

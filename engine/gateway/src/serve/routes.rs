@@ -8,8 +8,6 @@ use axum::http::request::Parts;
 use axum::http::{Method, Request};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
-use rmcp::transport::streamable_http_server::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use serde_json::{Map, Value};
 use substrate_kernel::Problem;
 use substrate_turns::export::{self, Format};
@@ -27,7 +25,6 @@ use crate::room_api::arguments::{Arguments, bad};
 use crate::room_api::table::{Call, Effect, TOOLS, Tool};
 use crate::room_api::transport::Transport;
 use crate::room_api::{RoomApi, attachments};
-use crate::room_mcp::RoomServer;
 
 /// How often a held request looks whether its invite is still good.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -46,7 +43,7 @@ pub struct Site {
     /// Every invite may do the acts that need `--control`.
     pub gives_control: bool,
     pub admission: Admission,
-    pub mcp: StreamableHttpService<RoomServer, NeverSessionManager>,
+    pub mcp: substrate_server::mcp::OverHttp,
 }
 
 pub async fn answer(site: &Site, request: Request<Incoming>) -> Response {
@@ -137,9 +134,7 @@ async fn follow(
     if route == "mcp" {
         head.extensions.insert(guest.room_api.clone());
         let body = request::body(body).await?;
-        return Ok(Box::pin(site.mcp.handle(Request::from_parts(head, Body::from(body))))
-            .await
-            .map(Body::new));
+        return Ok(site.mcp.answer(Request::from_parts(head, Body::from(body))).await);
     }
     let mut given = request::fields(head.uri.query().unwrap_or_default().as_bytes())?;
     let format = request::response_format(&head.headers);

@@ -5,17 +5,14 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock};
 use serde_json::json;
 use substrate_bus::{Failure, Job};
 use substrate_durable::Scratch;
 use substrate_kernel::ToolCall;
+use substrate_server::mcp::{self, Called, Context};
 use substrate_text::OrLog;
 use substrate_tools::{Outcome, Rights};
 use tokio::net::UnixListener;
@@ -61,12 +58,11 @@ impl Server {
         let folder = Scratch::new()?;
         let socket = folder.path().join("mcp");
         let listener = UnixListener::bind(&socket)?;
+        let handler = Arc::new(handler);
         let task = tokio::spawn(async move {
             let mut clients = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
-                let handler = handler.clone();
-                clients
-                    .spawn(async move { handler.serve(stream).await.ok()?.waiting().await.ok() });
+                clients.spawn(mcp::serve_socket(handler.clone(), stream));
             }
         });
         let arguments = vec!["mcp".into(), format!("--moderator={}", socket.display())];
@@ -74,7 +70,6 @@ impl Server {
     }
 }
 
-#[derive(Clone)]
 struct Handler {
     job: Job,
     workplace: Workplace,
@@ -82,7 +77,7 @@ struct Handler {
 }
 
 impl Handler {
-    async fn call(&self, call: ToolCall) -> Result<Outcome, Failure> {
+    async fn run(&self, call: ToolCall) -> Result<Outcome, Failure> {
         let needs = tools::need(&call.name, self.rights).ok_or("There is no such tool here.")?;
         let _call = self.workplace.moderator.during_call();
         let outcome = tools::request(&self.job, &self.workplace, &call, needs).await?;
@@ -96,41 +91,35 @@ impl Handler {
     }
 }
 
-impl ServerHandler for Handler {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(SERVER, env!("CARGO_PKG_VERSION")))
+impl mcp::Tools for Handler {
+    fn server_name(&self) -> &'static str {
+        SERVER
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    fn instructions(&self) -> Option<String> {
+        None
+    }
+
+    fn list(&self) -> Vec<rmcp::model::Tool> {
         let describe = |ToolSchema { name, description, input_schema }| {
             let schema = input_schema.as_object().cloned().unwrap_or_default();
             rmcp::model::Tool::new(name, description, schema)
         };
-        let all = tools::schemas(self.rights).into_iter().map(describe).collect();
-        Ok(ListToolsResult::with_all_items(all)
-            .with_ttl_ms(0)
-            .with_cache_scope(CacheScope::Private))
+        tools::schemas(self.rights).into_iter().map(describe).collect()
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
+    fn call(&self, request: CallToolRequestParams, context: Context) -> Called<'_> {
         let (name, input) = (request.name.into(), request.arguments.unwrap_or_default().into());
         // Each call that runs has a toolbox of its own, so any id will do.
-        let call = self.call(ToolCall { id: "allowed".into(), name, input });
-        let (is_error, text) = match context.ct.run_until_cancelled(call).await {
-            Some(Ok(outcome)) => (outcome.is_error, outcome.output),
-            Some(Err(failure)) => (true, failure.message),
-            None => (true, "The call was stopped.".into()),
-        };
-        let result = if is_error { CallToolResult::error } else { CallToolResult::success };
-        Ok(result(vec![ContentBlock::text(text)]).into())
+        let call = self.run(ToolCall { id: "allowed".into(), name, input });
+        Box::pin(async move {
+            let (is_error, text) = match context.ct.run_until_cancelled(call).await {
+                Some(Ok(outcome)) => (outcome.is_error, outcome.output),
+                Some(Err(failure)) => (true, failure.message),
+                None => (true, "The call was stopped.".into()),
+            };
+            let result = if is_error { CallToolResult::error } else { CallToolResult::success };
+            Ok(result(vec![ContentBlock::text(text)]))
+        })
     }
 }
