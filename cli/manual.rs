@@ -148,60 +148,33 @@ pub fn with_meant_command(mut error: clap::Error, root: fn() -> clap::Command) -
     error
 }
 
+/// One line for each command. What its arguments mean is in its help and its man page.
 fn reference(root: &clap::Command) -> String {
-    let mut page = String::from("\n");
-    page += &arguments(root.get_arguments().filter(|argument| argument.is_global_set()));
+    let mut page = String::new();
     for (title, commands) in groups(root, &GROUPS) {
-        let _ = write!(page, "## {title}\n\n");
+        let _ = write!(page, "\n## {title}\n\n| Command | Does | Options |\n|---|---|---|\n");
         commands.into_iter().for_each(|command| describe(command, &mut page));
     }
     page
 }
 
 fn describe(command: &clap::Command, page: &mut String) {
-    let (name, about) =
-        (command.get_bin_name().unwrap_or_default(), command.get_about().unwrap_or_default());
-    let _ = write!(page, "### {name}\n\n{about}.\n\n");
-    let is_own = |argument: &&clap::Arg| {
-        !argument.is_global_set() && !argument.is_hide_set() && argument.get_id() != "help"
-    };
-    *page += &arguments(command.get_arguments().filter(is_own));
-    if let Some(examples) =
-        command.get_after_help().filter(|_| !command.is_subcommand_required_set())
-    {
-        let _ = write!(page, "```text\n{examples}\n```\n\n");
+    if !command.is_subcommand_required_set() {
+        let name = command.get_bin_name().unwrap_or_default().trim_start_matches("substrate ");
+        let shown = || command.get_arguments().filter(|it| !it.is_hide_set());
+        let operands: String =
+            shown().filter(|it| it.is_positional()).map(|it| format!(" {it}")).collect();
+        let about = command.get_about().unwrap_or_default();
+        let options: Vec<_> = shown()
+            .filter(|it| !it.is_global_set() && it.get_id() != "help")
+            .filter_map(|it| Some(format!("`--{}`", it.get_long()?)))
+            .collect();
+        let _ = writeln!(page, "| `{name}{operands}` | {about} | {} |", options.join(" "));
     }
     command
         .get_subcommands()
         .filter(|inner| !inner.is_hide_set())
         .for_each(|inner| describe(inner, page));
-}
-
-fn arguments<'a>(arguments: impl Iterator<Item = &'a clap::Arg>) -> String {
-    let row = |argument: &clap::Arg| {
-        let mut help = argument.get_help().unwrap_or_default().to_string();
-        let values: Vec<_> = argument
-            .get_possible_values()
-            .iter()
-            .map(|value| value.get_name().to_owned())
-            .collect();
-        if argument.get_action().takes_values() {
-            help.extend((!values.is_empty()).then(|| format!(" [one of: {}]", values.join(", "))));
-            help.extend(
-                argument
-                    .get_default_values()
-                    .iter()
-                    .map(|value| format!(" [default: {}]", value.display())),
-            );
-        }
-        format!(
-            "| `{}` | {} |\n",
-            argument.to_string().replace('|', "\\|"),
-            help.replace('|', "\\|")
-        )
-    };
-    let rows: String = arguments.map(row).collect();
-    if rows.is_empty() { rows } else { format!("| Argument | Meaning |\n|---|---|\n{rows}\n") }
 }
 
 #[cfg(test)]

@@ -9,25 +9,25 @@ use crate::clients::mcp::Client;
 #[test]
 fn the_reference_lists_every_tool() {
     let listed = Client::bare(&project!(), "reader").ask("tools/list", json!({}));
-    let mut reference = String::new();
+    let mut tools = String::from("\n| Tool | Does |\n|---|---|\n");
+    let mut actions = String::from("\n| `action` of `moderate` | Does |\n|---|---|\n");
     for tool in listed["result"]["tools"].as_array().unwrap() {
+        let (name, schema) = (text(&tool["name"]), &tool["inputSchema"]);
+        let required = schema["required"].as_array().unwrap();
+        let parameters = schema["properties"].as_object().unwrap().keys().map(|it| {
+            if required.contains(&Value::from(&**it)) { it.clone() } else { format!("{it}?") }
+        });
+        let mut parameters: Vec<_> = parameters.collect();
         let mut about = text(&tool["description"]).lines();
-        reference += &format!("\n### `{}`\n\n{}\n\n", text(&tool["name"]), about.next().unwrap());
-        let actions = about.map(|line| format!("| `{} |\n", line.replacen("): ", ")` | ", 1)));
-        let actions: String = actions.collect();
-        if !actions.is_empty() {
-            reference += &format!("| Action | Does |\n|---|---|\n{actions}\n");
+        let summary = about.next().unwrap();
+        // The lines after the first are actions, each with its own parameters.
+        for action in about {
+            actions += &format!("| `{} |\n", action.replacen("): ", ")` | ", 1));
+            parameters.retain(|it| !it.ends_with('?'));
         }
-        reference += "| Parameter | Type | |\n|---|---|---|\n";
-        let schema = &tool["inputSchema"];
-        for (name, parameter) in schema["properties"].as_object().unwrap() {
-            let is_required =
-                schema["required"].as_array().unwrap().contains(&Value::from(&**name));
-            let (kind, about) = (text(&parameter["type"]), text(&parameter["description"]));
-            reference +=
-                &format!("| `{name}{}` | {kind} | {about} |\n", if is_required { "" } else { "?" });
-        }
+        tools += &format!("| `{name}({})` | {summary} |\n", parameters.join(", "));
     }
+    let reference = tools + &actions;
     hold_page("docs/mcp.md", &reference);
 }
 

@@ -64,21 +64,22 @@ fn assert_known(project: &Project, part: &str, place: &Path) {
     assert!(!unknown, "{}: {part}\n{}", place.display(), ran.stderr);
 }
 
+/// On the pages, and among the examples in each command's help.
 #[test]
 fn the_commands_that_cannot_run_here_exist() {
     let project = project!();
-    for (path, page) in pages() {
-        let examples = if path.ends_with("commands.md") {
-            blocks(&page, "text")
-        } else {
-            blocks(&page, "bash")
-        };
-        let is_example = |line: &&str| !path.ends_with("commands.md") || line.starts_with("  ");
-        let parts = examples
-            .lines()
-            .filter(is_example)
-            .flat_map(|line| line.split(['|', '>', ';', '&', '(', ')', '\\']));
-        parts.for_each(|part| assert_known(&project, part, &path));
+    let mut scripts: Vec<_> = pages().map(|(path, page)| (path, blocks(&page, "bash"))).collect();
+    let reference = read_source("docs/commands.md");
+    for row in reference.lines().filter_map(|line| line.strip_prefix("| `")) {
+        let command = row.split(['`', '<', '[']).next().unwrap();
+        let words: Vec<_> = command.split_whitespace().chain(["--help"]).collect();
+        let help = project.run(&words).ok();
+        scripts.extend(help.split_once("\nExample").map(|(_, rest)| (command.into(), rest.into())));
+    }
+    assert!(scripts.len() > 100);
+    for (place, script) in scripts {
+        let parts = script.lines().flat_map(|it| it.split(['|', '>', ';', '&', '(', ')', '\\']));
+        parts.for_each(|part| assert_known(&project, part, &place));
     }
 }
 
