@@ -30,10 +30,10 @@ impl Room {
         keep: impl Fn(EntryFile) -> Result<T, Error> + Sync,
         mut fold: impl FnMut(T) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let read = |reader: &mut Reader, seq| {
+        let read = |reader: &mut Reader, seq: u64| {
             keep(reader.entry_if(seq, |_| true)?.expect("every file passes")).map(Some)
         };
-        self.in_runs(last, read, |kept| fold(kept).map(ControlFlow::Continue)).map(drop)
+        self.in_runs(last, &read, &mut |kept| fold(kept).map(ControlFlow::Continue)).map(drop)
     }
 
     /// Gives `each`, in order, what `keep` makes of the entries up to `last` whose file, front
@@ -56,7 +56,7 @@ impl Room {
                 Some(entry) => keep(entry)?.map(Sifted::Kept),
             })
         };
-        self.in_runs(last, read, |sifted| {
+        self.in_runs(last, &read, &mut |sifted| {
             let kept = match sifted {
                 Sifted::Kept(kept) => Some(kept),
                 Sifted::TooLargeToHold(seq) => keep(self.entry_or_marked(seq, None)?)?,
@@ -68,8 +68,8 @@ impl Room {
     fn in_runs<T: Send>(
         &self,
         last: u64,
-        read: impl Fn(&mut Reader, u64) -> Result<Option<T>, Error> + Sync,
-        mut fold: impl FnMut(T) -> Result<ControlFlow<()>, Error>,
+        read: &ReadEntry<'_, T>,
+        fold: &mut dyn FnMut(T) -> Result<ControlFlow<()>, Error>,
     ) -> Result<ControlFlow<()>, Error> {
         let run = |index: u64| -> Run<T> {
             let mut kept = Vec::new();
@@ -106,6 +106,9 @@ impl Room {
         hand_on(batch)
     }
 }
+
+/// Not a generic closure, since rayon would be compiled again for each caller.
+type ReadEntry<'a, T> = dyn Fn(&mut Reader, u64) -> Result<Option<T>, Error> + Sync + 'a;
 
 /// What was kept of a run, and the damage that ended it.
 type Run<T> = (Vec<T>, Result<(), Error>);

@@ -57,11 +57,17 @@ pub async fn until(
 /// For work that may wait on a lock, a sync or a long scan. It runs on this thread, as handing it to
 /// another would add to every turn; a server's other connections move on without it.
 pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
-    match Handle::current().runtime_flavor() {
-        RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
-        // One thread serves one client.
-        _ => work(),
+    // Tokio compiles a whole task for each type of closure, so it is given only one type.
+    fn run(work: Box<dyn FnOnce() + '_>) {
+        match Handle::current().runtime_flavor() {
+            RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
+            // One thread serves one client.
+            _ => work(),
+        }
     }
+    let mut result = None;
+    run(Box::new(|| result = Some(work())));
+    result.expect("the work has run")
 }
 
 /// One thread for the connections of a process that has no runtime of its own.

@@ -104,10 +104,12 @@ impl Cx {
         then: impl FnOnce(T, &mut Cx) -> Outcome + Send + 'static,
     ) {
         let messages = self.waker.messages.clone();
-        std::thread::spawn(move || {
+        // Boxed, so that starting a thread is not compiled again for each caller.
+        let job: Box<dyn FnOnce() + Send> = Box::new(move || {
             let result = work();
             let _ = messages.send(Message::Done(Box::new(|cx| then(result, cx))));
         });
+        std::thread::spawn(job);
     }
 
     pub fn waker(&self) -> Waker {
