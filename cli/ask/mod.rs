@@ -157,7 +157,7 @@ impl Ask {
         home.remember(moderator.room_name());
         let mut sent = vec!["the question".to_owned()];
         sent.extend(question.attachments.iter().map(|it| it.about().to_string()));
-        sent.extend(self.follows_up.then(|| "what was asked and answered before".into()));
+        sent.extend(self.follows_up.then(|| "the earlier questions and answers".into()));
         report::recipients(&home, &panel, &agents, &sent);
         let request = if moderator.status()?.seats == panel.asked { of_all } else { of_asked };
         moderator.act(Request { on_secret, ..request })?;

@@ -163,6 +163,7 @@ fn a_command_without_tools_is_not_tracked_and_says_so() {
     let entry = room.round("Go.").remove(0);
     assert_eq!((&entry["changed"], &entry["changes"]), (&Value::Null, &json!("untracked")));
     assert_has(&room.error(&["changes", "r", "3"], 2)["message"], "is not known");
+    assert!(room.run(&["changes", "r"]).ok().contains("without `--tools write`"));
     assert!(sh(&room, "find ~ -name contents").is_empty());
 }
 

@@ -30,6 +30,8 @@ pub struct RoomChanges {
     turns: Vec<Turn>,
     /// The entries that changed files, or may have, in ways that this machine has no record of.
     pub unknown: Vec<u64>,
+    /// The latest of those whose agent is not tracked, so that no machine has a record.
+    last_untracked: Option<u64>,
     has_patches: bool,
 }
 
@@ -52,7 +54,7 @@ impl RoomChanges {
                 _ => {}
             }
         }
-        let mut turns = Vec::new();
+        let (last_untracked, mut turns) = (unknown.last().copied(), Vec::new());
         for (run, entries) in by_run {
             match history.is_reverted(&run) {
                 Ok(is_reverted) => turns.push(Turn { run, entries, is_reverted }),
@@ -64,7 +66,7 @@ impl RoomChanges {
         }
         unknown.sort_unstable();
         turns.sort_by_key(Turn::place);
-        Ok(Self { history, status, turns, unknown, has_patches })
+        Ok(Self { history, status, turns, unknown, last_untracked, has_patches })
     }
 
     /// Without the turns that are reverted.
@@ -83,7 +85,8 @@ impl RoomChanges {
             [.., last] => {
                 let others = Some(self.unknown.len() - 1).filter(|others| *others > 0);
                 let others = others.map(|it| format!(" and {it} before it")).unwrap_or_default();
-                format!("What entry {last}{others} changed is not known on this machine.\n")
+                let why = self.why_unknown(*last);
+                format!("What entry {last}{others} changed is not known. {why}\n")
             }
         };
         let none = if diff.files.is_empty() { "No changes of this room are known.\n" } else { "" };
@@ -113,12 +116,20 @@ impl RoomChanges {
         Ok(RoomCommit { entry: last.seq, shown, subject, trailers, commit })
     }
 
+    fn why_unknown(&self, seq: u64) -> &'static str {
+        if self.last_untracked == Some(seq) {
+            "Its agent is not tracked, since it was added without `--tools write`."
+        } else {
+            "Its record was pruned, or made on another machine."
+        }
+    }
+
     /// The history knows only of the turns that it was given.
     fn explain(&self, error: CommitError) -> Problem {
         let (cause, hint) = match (&error, self.unknown.last()) {
             (CommitError::Nothing(_), Some(seq)) => (
-                format!("what entry {seq} changed is not known on this machine"),
-                "Its record was pruned, or made elsewhere. Commit those files with Git.".into(),
+                format!("what entry {seq} changed is not known"),
+                format!("{} Commit those files with Git.", self.why_unknown(*seq)),
             ),
             (CommitError::Nothing(_), None) if self.has_patches && self.turns.is_empty() => (
                 "no patch has been adopted".into(),
