@@ -50,11 +50,14 @@ pub struct FoundKey {
 pub fn keys_in(text: &str) -> impl Iterator<Item = FoundKey> {
     let mut at = 0;
     std::iter::from_fn(move || {
+        let last_end = at;
         while at < text.len() {
             let (start, word) = next_word(text, at)?;
             at = start + word.len();
             let found = private_key(text, start, word).or_else(|| prefixed_key(text, start, word));
-            if let Some(found) = found {
+            if let Some(mut found) = found {
+                // The dashes that close a private key could also open this one.
+                found.range.start = found.range.start.max(last_end);
                 at = found.range.end;
                 return Some(found);
             }
@@ -66,13 +69,8 @@ pub fn keys_in(text: &str) -> impl Iterator<Item = FoundKey> {
 /// Where the end of a stream may be the start of a key, which the next piece would complete.
 pub(crate) fn unfinished_key(text: &str) -> Option<usize> {
     let is_open = |start: &usize| {
-        let rest = &text[start + PEM_START.len()..];
-        match rest.split_once("-----") {
-            Some((label, body)) => {
-                label.contains("PRIVATE KEY") && body.matches("-----").count() < 2
-            }
-            None => rest.bytes().all(|b| b.is_ascii_uppercase() || b" -".contains(&b)),
-        }
+        let (label, body) = label_and_body(&text[start + PEM_START.len()..]);
+        body.is_empty() || label.contains("PRIVATE KEY") && body.matches("-----").count() < 2
     };
     // No key is as long as this, so a stream that never closes one goes on.
     let block = text.rfind(PEM_START).filter(|start| text.len() - start < 16 << 10).filter(is_open);
@@ -137,7 +135,8 @@ fn is_uuid(text: &str) -> bool {
 fn private_key(text: &str, word_start: usize, word: &str) -> Option<FoundKey> {
     let start = word_start.checked_sub("-----".len()).filter(|_| word == "BEGIN")?;
     let rest = text.get(start..)?.strip_prefix(PEM_START)?;
-    let (label, body) = rest[..rest.floor_char_boundary(16 << 10)].split_once("-----")?;
+    let rest = &rest[..rest.floor_char_boundary(16 << 10)];
+    let (label, body) = label_and_body(rest);
     if label.len() > 40 || !label.contains("PRIVATE KEY") {
         return None;
     }
@@ -145,12 +144,19 @@ fn private_key(text: &str, word_start: usize, word: &str) -> Option<FoundKey> {
     let is_data = |run: &str| run.len() >= 40 && looks_random(run);
     let (inside, after) = body.split_once("-----").unwrap_or((body, ""));
     let last_data = inside.split(|c| !is_base64(c)).rfind(|run| is_data(run))?;
-    let length = match after.strip_prefix("END ").and_then(|it| it.split_once("-----")) {
+    let length = match after.strip_prefix("END ").map(label_and_body) {
         Some((_, beyond)) => body.len() - beyond.len(),
         None => inside.rfind(last_data)? + last_data.len(),
     };
-    let end = start + PEM_START.len() + label.len() + "-----".len() + length;
+    let end = start + PEM_START.len() + rest.len() - body.len() + length;
     Some(FoundKey { range: start..end, what: "a private key".into() })
+}
+
+/// Splits what follows `BEGIN` or `END`. A key that lost some dashes when it was copied is still a key.
+fn label_and_body(rest: &str) -> (&str, &str) {
+    let after = rest.trim_start_matches(|c: char| matches!(c, 'A'..='Z' | '0'..='9' | ' '));
+    let dashes = after.bytes().take(5).take_while(|byte| *byte == b'-').count();
+    (&rest[..rest.len() - after.len()], &after[dashes..])
 }
 
 #[cfg(test)]
@@ -186,7 +192,18 @@ mod tests {
         let whole = format!("{start}\nAb==\n-----END RSA PRIVATE KEY-----");
         assert_eq!(found(&format!("Here:\n{whole}\nThanks")), [&whole]);
         assert_eq!(found(&format!("{start}\nand so on")), [&start]);
+        let short_of_a_dash = whole.replacen("KEY-----", "KEY----", 1);
+        assert_eq!(found(&short_of_a_dash), [&short_of_a_dash]);
+        assert_eq!(unfinished_key(&short_of_a_dash[..80]), Some(0));
         assert!(found(&whole.replace("RSA PRIVATE", "PUBLIC")).is_empty());
+    }
+
+    #[test]
+    fn private_keys_that_touch_do_not_overlap() {
+        let open = format!("{PEM_START}PRIVATE KEY-----\n{}\n-----END PRIVATE KEY", random(64));
+        let (short, whole) = (format!("{open}----"), format!("{open}-----"));
+        assert_eq!(found(&format!("{short}\n{whole}")), [&short, &whole]);
+        assert_eq!(found(&format!("{open}{whole}")), [&whole, &whole[5..]]);
     }
 
     #[test]
