@@ -8,6 +8,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use substrate_themes::Theme;
 use substrate_tui::{fit, markdown};
+use substrate_turns::markdown::{diff_as_code, find_diffs};
 
 use super::{fuzz, mutate, read, samples};
 
@@ -47,8 +48,12 @@ fn any_text_fits_its_width_and_loses_no_letter() {
 
         let options =
             Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
-        let mut said = String::new();
-        for event in Parser::new_ext(text, options) {
+        // A pasted diff ends its paragraph, so the line after it can be a list or a link's definition.
+        let (mut fenced, mut said) = (text.clone(), String::new());
+        for diff in find_diffs(text).into_iter().rev() {
+            fenced.replace_range(diff.clone(), &diff_as_code(&text[diff]));
+        }
+        for event in Parser::new_ext(&fenced, options) {
             match event {
                 Event::Text(it) | Event::Code(it) | Event::Html(it) => said += &it,
                 _ => {}
