@@ -6,7 +6,7 @@ use substrate_durable::{self as durable, Access, UNFINISHED, folder_of};
 
 use crate::error::{Error, cannot};
 use crate::name::Name;
-use crate::recovery::spares::Spare;
+use crate::recovery::spares::Link;
 use crate::room::Room;
 use crate::space::Space;
 use crate::staging;
@@ -55,8 +55,9 @@ impl Space {
     /// renaming that was cut short can be found and finished.
     pub fn rename_room(&self, old: &Name, new: &Name) -> Result<(), Error> {
         let (left, renamed) = (self.room_or_spares(old)?, self.spelt(new));
-        let is_same = |spare: &Spare| renamed.hash_at(1).is_ok_and(|it| it == spare.entry.hash);
-        if left.path().exists() || !left.spares_at(1).iter().any(is_same) {
+        // Any copy will do to tell the room by, since a failing disk may have kept only some.
+        let is_same = |link: &Link| renamed.hash_at(link.seq).is_ok_and(|it| it == link.hash);
+        if left.path().exists() || !left.spare_links().iter().any(is_same) {
             self.rename_folder(&self.room(old)?, new)?;
         }
         let folders = left.state_folder().zip(renamed.state_folder());

@@ -71,6 +71,18 @@ fn a_renamed_room_keeps_its_record_its_hands_and_its_spare_copies() {
 }
 
 #[test]
+fn a_renaming_that_was_cut_short_is_finished_with_only_some_spare_copies() {
+    let project = after_one_round();
+    let lose_the_first =
+        "sed -i '/^1 /d' ~/.local/state/substrate/working-copies/*/rooms/api/spares/0";
+    let cut_short = format!("{lose_the_first} && mv .substrate/rooms/api .substrate/rooms/v2");
+    assert!(project.shell(&cut_short).status().unwrap().success());
+    project.json(&["room", "rename", "api", "v2"]);
+    project.json(&["room", "delete", "v2", "--yes"]);
+    assert_eq!(project.shell("grep -rq three ~").status().unwrap().code(), Some(1));
+}
+
+#[test]
 fn an_archived_room_is_out_of_lists_until_it_is_written_in() {
     let project = after_one_round();
     for undo in [&["room", "unarchive", "api"][..], &["say", "api", "Back.", "--as", "chair"]] {

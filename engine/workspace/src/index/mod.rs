@@ -126,14 +126,14 @@ impl Index {
         let unsettled = suspects.iter().filter(|(_, stamp)| !stamp.is_settled());
         let unsettled: Vec<_> = unsettled.map(|(path, _)| path.clone()).collect();
         // The notices are spent, so only a whole scan would find these again.
-        let learnt = read(self, suspects).inspect_err(|_| self.rest())?;
+        let known = read(self, suspects).inspect_err(|_| self.rest())?;
         let mut changes = Vec::new();
         for path in missing {
             self.unsettled.remove(&path);
             let before = self.files.remove(&path);
             changes.push(Change { path: path.into(), before, after: None });
         }
-        for (path, now) in learnt {
+        for (path, now) in known {
             self.unsettled.remove(&path);
             let is_as_known = |old: &Known| now.hash.is_none() && old.stamp == now.stamp;
             // It was not read this time, which is no reason to forget its contents.
