@@ -219,7 +219,7 @@ impl Room {
         Ok(())
     }
 
-    fn no_entries(&self, action: &'static str, error: io::Error) -> Error {
+    pub(crate) fn no_entries(&self, action: &'static str, error: io::Error) -> Error {
         match error.kind() {
             io::ErrorKind::NotFound if !self.exists() => self.gone(),
             io::ErrorKind::NotFound => self.damaged(1, Damage::Missing),

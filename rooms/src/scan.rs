@@ -9,7 +9,6 @@ use rustix::fs::{Mode, OFlags};
 use substrate_text::ReadError;
 
 use crate::entry_file::MAX_FILE_BYTES;
-use crate::error::cannot;
 use crate::room::entry_file_name;
 use crate::{EntryFile, Error, Room};
 
@@ -124,7 +123,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(room: &'a Room) -> Result<Self, Error> {
-        let folder = File::open(&room.entries).map_err(cannot("open", &room.entries))?;
+        let folder = File::open(&room.entries).map_err(|error| room.no_entries("open", error))?;
         Ok(Self { room, folder, bytes: Vec::with_capacity(1 << 16), parsed: Default::default() })
     }
 
