@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use substrate_rooms::{Damage, Error, Space};
+
 use crate::{api, bodies};
 
 const SPEAKERS: [&str; 3] = ["chair", "a", "b"];
@@ -29,4 +31,13 @@ fn twelve_processes_racing_for_each_turn_give_one_entry_a_turn() {
     }
     assert_eq!(bodies(&project, "api"), winners);
     project.json(&["verify"]);
+}
+
+#[test]
+fn entries_that_git_removes_before_a_scan_are_missing_and_no_disk_fault() {
+    let project = api(&[]);
+    let room = Space::find(&project.path()).unwrap().room(&"api".parse().unwrap()).unwrap();
+    std::fs::remove_dir_all(room.entries_path()).unwrap();
+    let error = room.scan(1, Ok, |_| Ok(())).unwrap_err();
+    assert!(matches!(error, Error::Damaged { damage: Damage::Missing, .. }), "{error}");
 }
