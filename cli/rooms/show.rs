@@ -33,8 +33,8 @@ pub fn footnotes(status: &Status) -> Vec<String> {
     blind.into_iter().chain(reason).collect()
 }
 
-/// What ends the output of `wait`.
-pub fn prompt(status: &Status, by_invite: bool) -> String {
+/// What ends the output of `wait`. It does not repeat the `notes` of the entry above it.
+pub fn prompt(status: &Status, notes: &[String], by_invite: bool) -> String {
     if !status.your_turn {
         return floor(status);
     }
@@ -47,6 +47,7 @@ pub fn prompt(status: &Status, by_invite: bool) -> String {
     let answer =
         if status.is_voting() { format!("vote {room} OPTION") } else { format!("say {room} TEXT") };
     let mut lines = circumstances(status);
+    lines.retain(|line| notes.iter().all(|note| escape_line(note) != *line));
     lines.push(format!(
         "It is your turn. Answer with `substrate {answer}{you} --turn {}`, or `pass`.",
         status.turn

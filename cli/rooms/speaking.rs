@@ -176,8 +176,10 @@ fn wait(context: &Context, room: &str, timeout: Option<&str>) -> Outcome {
         printer.text("\n").and_then(|()| printer.flush()).and(printed)?;
     } else {
         let brief = opening.filter(|_| status.missed_after > 0);
+        let mut notes = Vec::new();
+        let missed = missed.inspect(|entry| notes = entry.iter().flat_map(Entry::notes).collect());
         printer.entries(brief.map(Ok).into_iter().chain(missed))?;
-        output::line(show::prompt(&status, is_invite(room)))?;
+        output::line(show::prompt(&status, &notes, is_invite(room)))?;
     }
     outcome(seat, &status)
 }

@@ -205,6 +205,18 @@ fn a_pause_that_a_hidden_pass_caused_is_explained() {
 }
 
 #[test]
+fn wait_says_once_why_the_floor_came_back() {
+    let project = api(&["--rounds", "5"]);
+    say(&project, "chair", "Go");
+    while floor(&project) != "chair" {
+        say(&project, &floor(&project), "Yes");
+    }
+    let reason = status(&project)["reason"].as_str().unwrap().to_owned();
+    let waited = project.run(&["wait", "api", "--as", "chair"]).ok();
+    assert_eq!(waited.matches(&reason).count(), 1, "{waited}");
+}
+
+#[test]
 fn diff_shows_two_rooms_from_where_they_part() {
     let project = after_one_round();
     project.json(&["fork", "api", "other", "--at", "2"]);
