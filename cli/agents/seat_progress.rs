@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use substrate_agents::TurnUnderWay;
 use substrate_text::{escape_line, quantity, shortened};
 use substrate_turns::{Act, Name, conclusion_of};
 
+use crate::progress::draw_target;
+
 /// It leaves nothing on the screen when it is dropped.
-#[derive(Default)]
 pub struct SeatProgress {
     lines: MultiProgress,
     /// What the round's seats are doing, such as `answering`.
@@ -80,19 +81,17 @@ impl SeatProgress {
         line.finish_with_message(format!("{state} {}{colon}{words}", seconds(took)));
     }
 
-    /// For work that was stopped. The terminal's `^C` has moved the cursor, so erasing would hit
-    /// the wrong rows.
-    pub fn leave_on_screen(self) {
-        if !self.lines.is_hidden() {
-            self.lines.set_draw_target(ProgressDrawTarget::hidden());
-            crate::output::note("");
-        }
-    }
-
     /// A seat's line in the latest round, unless that is finished.
     fn open_line(&self, seat: &Name) -> Option<&ProgressBar> {
         let latest = self.seats.iter().rfind(|(known, _)| known == seat);
         latest.map(|(_, line)| line).filter(|line| !line.is_finished())
+    }
+}
+
+impl Default for SeatProgress {
+    fn default() -> Self {
+        let lines = MultiProgress::with_draw_target(draw_target());
+        Self { lines, doing: "", seats: Vec::new(), steps: HashMap::new() }
     }
 }
 

@@ -53,7 +53,7 @@ pub fn until_result(
         Ok(status) => return Ok(status),
         Err(status) => status,
     };
-    progress.leave_on_screen();
+    drop(progress);
     drop(drivers);
     let hint = "`substrate ask --continue` goes on, and keeps the answers that are finished.";
     let Some(signal) = Some(signal.load(Ordering::SeqCst) as i32).filter(|it| *it != 0) else {

@@ -65,7 +65,7 @@ pub fn until_ranked(context: &Context, venue: &Venue, opened: u64) -> Result<Vec
             obstacles.push((seat, problem));
         }
     };
-    progress.leave_on_screen();
+    drop(progress);
     drop(drivers);
     let problem = unfinished(venue, &stopped, &entries);
     let Some(signal) = Some(signal.load(Ordering::SeqCst) as i32).filter(|it| *it != 0) else {

@@ -12,6 +12,7 @@ use substrate_bus::{Body, Event, Run, State, Tally, kind};
 use substrate_text::escape_line;
 
 use crate::context::Context;
+use crate::progress::draw_target;
 
 const FRAME: Duration = Duration::from_millis(100);
 const LINES_PER_FRAME: usize = 6;
@@ -45,7 +46,8 @@ impl RunProgress {
             return (run, Self(None));
         }
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}");
-        let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+        let bar = ProgressBar::with_draw_target(None, draw_target())
+            .with_style(style.expect("the template is valid"));
         let seen = Arc::<Mutex<Seen>>::default();
         let shared = seen.clone();
         (

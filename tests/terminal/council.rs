@@ -79,13 +79,18 @@ fn a_model_is_defined_in_a_form() {
 }
 
 #[test]
-fn ctrl_c_leaves_each_seats_progress_whole() {
+fn keys_and_ctrl_c_leave_no_row_of_progress_behind() {
     let (project, server) = (project!(), Server::start(|_| Reply::Stall("Let me")));
     let ask = ["ask", "Why?", "--with", "openai/alpha,openai/beta", "--base-url", &server.url];
     let mut terminal = project.terminal(&ask, (80, 24));
     terminal.wait_for("beta   answering");
+    terminal.send("¶");
+    terminal.wait_until("a frame over the echo", |screen| {
+        terminal.output().contains('¶') && !screen.contains('¶')
+    });
     terminal.send("\x03");
     let screen = terminal.wait_for("error: Stopped");
-    assert_eq!(screen.matches("answering").count(), 2, "{screen}");
+    let rows: Vec<_> = screen.lines().collect();
+    assert!(rows[2].contains("openai/beta") && rows[3].contains("error: Stopped"), "{screen}");
     assert_eq!(terminal.finish(), 130);
 }

@@ -1,11 +1,14 @@
 //! A spinner on standard error for a command that turns out to be long, at a terminal only.
 
+mod terminal;
+
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+pub use terminal::draw_target;
 
 const QUIET_START: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
@@ -34,7 +37,8 @@ fn spin(doing: &'static str, goes_on: impl Fn(Duration) -> bool) {
     }
     let style =
         ProgressStyle::with_template("{spinner} {msg}… {elapsed}").expect("it is a template");
-    let spinner = ProgressBar::new_spinner().with_style(style).with_message(doing);
+    let spinner =
+        ProgressBar::with_draw_target(None, draw_target()).with_style(style).with_message(doing);
     while goes_on(TICK) {
         spinner.tick();
     }
