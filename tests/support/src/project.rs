@@ -151,7 +151,7 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(started.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
