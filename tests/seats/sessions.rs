@@ -421,6 +421,27 @@ fn a_seat_keeps_only_the_mcp_servers_that_it_names_needs_coding_agents() {
 
 #[test]
 #[ignore = "needs the coding agents"]
+fn the_mcp_keys_of_a_killed_turn_go_with_the_next_turn_or_a_prune_needs_coding_agents() {
+    let room = seated("claude", &["--mcp", "notes"]);
+    let server = Server::start(|_| Reply::Stall("Let me"));
+    room.chair(&["say", "Go."]);
+    let copies = || holding(&room.home().join(".local/state"), "Heron");
+    for _ in 0..2 {
+        let (mut command, asked) = (room.command(&["attend", "r"]), server.requests().len());
+        sign_in(&room, &server, &mut command);
+        let notes = json!({"command": "true", "env": {"KEY": "Heron"}});
+        room.write("../home/.claude.json", json!({"mcpServers": {"notes": notes}}).to_string());
+        let mut driver = Running::quiet(command);
+        eventually("the model is asked", || (server.requests().len() > asked).then_some(()));
+        driver.kill();
+        assert_eq!(copies().len(), 1);
+    }
+    room.json(&["prune", "--yes"]);
+    assert_eq!(copies(), [] as [PathBuf; 0]);
+}
+
+#[test]
+#[ignore = "needs the coding agents"]
 fn a_reviewer_that_may_only_read_has_a_temporary_folder_needs_coding_agents() {
     let room = seated("codex", &[]);
     room.write("test.sh", "f=$(mktemp) && echo Passed. > $f && cat $f; touch made");

@@ -13,7 +13,7 @@ use substrate_workspace::Checkout;
 use crate::Lineup;
 use crate::changes::{CHECKOUTS, SNAPSHOTS, first_run, history};
 use crate::driver::{claim, withheld};
-use crate::session::{Key, remove_codex_databases};
+use crate::session::{Key, remove_codex_databases, sweep_claude_settings};
 
 /// Removes a room's runs, the snapshots and patches of its turns, and its seats' sessions and checkouts. It
 /// reads the room, so it comes before the room's own deletion.
@@ -62,9 +62,10 @@ pub fn prune_runs(space: &Space, before: SystemTime) -> Result<(), Problem> {
     old.map(|run| run.folder().to_owned()).try_for_each(remove)
 }
 
-/// The temporary folders of killed runs, which can hold attachments and what commands wrote.
+/// The temporary folders of killed runs, which can hold attachments, keys and what commands wrote.
 pub fn remove_scratch() -> Result<(), Problem> {
-    Ok(Scratch::sweep().map_err(substrate_workspace::Error::from)?)
+    let swept = Scratch::sweep(&std::env::temp_dir()).and(sweep_claude_settings());
+    Ok(swept.map_err(substrate_workspace::Error::from)?)
 }
 
 /// Patches stay while an attempt is under way, since its checks and its judge need them.

@@ -41,8 +41,8 @@ impl Scratch {
         &self.path
     }
 
-    /// Removes what this user's killed processes left in the temporary folder.
-    pub fn sweep() -> Result<()> {
+    /// Removes what this user's killed processes left in `parent`.
+    pub fn sweep(parent: &Path) -> Result<()> {
         let user = rustix::process::geteuid().as_raw();
         let is_ours = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
@@ -50,7 +50,7 @@ impl Scratch {
         };
         // An empty one may be new, and not locked yet.
         let is_filled = |path: &PathBuf| children(path).next().is_some();
-        let mut found = children(&std::env::temp_dir()).filter(is_ours).filter(is_filled);
+        let mut found = children(parent).filter(is_ours).filter(is_filled);
         found.try_for_each(|path| remove_if_abandoned(&path))
     }
 }

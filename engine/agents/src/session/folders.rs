@@ -1,13 +1,16 @@
 //! Where sessions are kept, and the mark that a revert leaves for them.
 
 use std::fs::{self, DirBuilder};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
+use substrate_durable::Scratch;
 use substrate_text::OrLog;
 
 const LAST_REVERT: &str = "last-revert";
+const CLAUDE: &str = "claude";
 const CODEX: &str = "codex";
 
 pub(super) fn root() -> Option<PathBuf> {
@@ -23,8 +26,22 @@ pub(super) fn make_private(folder: &Path) -> Option<()> {
 }
 
 /// A folder for what all of one program's sessions share.
-pub(crate) fn shared_folder(name: &str) -> Option<PathBuf> {
+fn shared_folder(name: &str) -> Option<PathBuf> {
     root().map(|root| root.join(name)).filter(|folder| make_private(folder).is_some())
+}
+
+/// A folder for one turn's MCP settings, which can hold keys. It is among the sessions, where seats
+/// can't read it.
+pub(crate) fn claude_settings() -> io::Result<Scratch> {
+    let parent =
+        shared_folder(CLAUDE).ok_or(io::Error::other("the state folder can't be written"))?;
+    sweep_claude_settings().or_log("remove the MCP settings of killed turns");
+    Ok(Scratch::within(&parent)?)
+}
+
+/// Removes those of turns that were killed.
+pub(crate) fn sweep_claude_settings() -> substrate_durable::Result<()> {
+    root().map_or(Ok(()), |root| Scratch::sweep(&root.join(CLAUDE)))
 }
 
 /// The folder for Codex's databases, which hold a copy of every session. It has a new name after each

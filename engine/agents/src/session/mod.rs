@@ -15,7 +15,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub(crate) use folders::{codex_databases, note_revert, remove_codex_databases, shared_folder};
+pub(crate) use folders::{
+    claude_settings, codex_databases, note_revert, remove_codex_databases, sweep_claude_settings,
+};
 pub(crate) use memory::{Grant, Memory};
 use serde::{Deserialize, Serialize};
 pub(crate) use stores::{Store, codex_database, isolate_sessions};

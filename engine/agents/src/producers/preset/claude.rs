@@ -13,6 +13,7 @@ use super::billing::claude_usage;
 use super::program::{Launch, News, Task, credentials, session_stores, text, words};
 use crate::models::{CacheLifetime, anthropic_block, anthropic_usage, count, items};
 use crate::producers::moderator::mcp::SERVER;
+use crate::session::claude_settings;
 use crate::{Preset, Rights};
 
 const CACHE_LIFETIME: &str = "CLAUDE_CODE_PROMPT_CACHE_TTL";
@@ -57,7 +58,7 @@ pub(super) fn launch(task: &Task) -> io::Result<Launch> {
     arguments.extend((!task.is_saved).then(|| "--no-session-persistence".into()));
     arguments.extend(task.resumes.map(|id| format!("--resume={id}")));
     // In a file, as a server's settings can hold keys.
-    let scratch = (!kept.is_empty()).then(private_folder).transpose()?;
+    let scratch = (!kept.is_empty()).then(claude_settings).transpose()?;
     if let Some(file) = scratch.as_ref().map(|folder| folder.path().join("mcp.json")) {
         std::fs::write(&file, json!({"mcpServers": kept}).to_string())?;
         arguments.push(format!("--mcp-config={}", file.display()));
@@ -86,13 +87,6 @@ fn content(task: &Task) -> Value {
     let files =
         task.media.iter().flat_map(|it| [text(&format!("{}:", it.title())), anthropic_block(it)]);
     files.chain([text(task.prompt)]).collect()
-}
-
-/// One that no seat can read, unlike the temporary folder.
-fn private_folder() -> io::Result<substrate_durable::Scratch> {
-    let parent = crate::session::shared_folder("claude");
-    let parent = parent.ok_or(io::Error::other("the state folder can't be written"))?;
-    Ok(substrate_durable::Scratch::within(&parent)?)
 }
 
 /// Its sandbox makes empty read-only files to mount over, such as `.bashrc`. They stay if a command
