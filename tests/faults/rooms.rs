@@ -1,4 +1,4 @@
-//! Faults while an entry is written, through each way into a room, and while a room is made.
+//! Faults while an entry is written, through each interface, and while a room is made.
 
 use std::process::Command;
 
@@ -13,7 +13,7 @@ use crate::service::Service;
 use crate::trial::{Probe, exactly_once};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Way {
+pub enum Interface {
     Command,
     Http,
     Mcp,
@@ -48,25 +48,30 @@ pub fn bodies(project: &Project, room: &str) -> Vec<String> {
     messages.map(|entry| text(&entry["body"]).into()).collect()
 }
 
-/// `a`'s way into `api`.
-pub struct Door<'a> {
+/// Speaks as `a` in `api`.
+pub struct Client<'a> {
     project: &'a Project,
-    way: Way,
+    interface: Interface,
     service: Option<Service<'a>>,
     invite: String,
 }
 
-impl<'a> Door<'a> {
-    pub fn new(project: &'a Project, way: Way, injector: &Injector, wrapper: &[&str]) -> Self {
-        let arguments: Option<&[&str]> = match way {
-            Way::Command => None,
-            Way::Http | Way::McpOverHttp => Some(&["serve"]),
-            Way::Mcp => Some(&["mcp", "--as", "a"]),
+impl<'a> Client<'a> {
+    pub fn new(
+        project: &'a Project,
+        interface: Interface,
+        injector: &Injector,
+        wrapper: &[&str],
+    ) -> Self {
+        let arguments: Option<&[&str]> = match interface {
+            Interface::Command => None,
+            Interface::Http | Interface::McpOverHttp => Some(&["serve"]),
+            Interface::Mcp => Some(&["mcp", "--as", "a"]),
         };
         let service = arguments.map(|it| Service::behind(project, injector, wrapper, it));
         let invite = project.json(&["invite", "api", "a"]);
         let invite = format!("/s/{}", text(&invite["url"]).rsplit('/').next().unwrap());
-        Self { project, way, service, invite }
+        Self { project, interface, service, invite }
     }
 
     /// The entry's number, or the refusal. That is null if no answer came.
@@ -78,11 +83,11 @@ impl<'a> Door<'a> {
             let line = format!("POST {}/{route}", self.invite);
             http(service.port, &line, &headers, &body.to_string()).unwrap_or_default().1
         };
-        let mut answer = match (self.way, &mut self.service) {
-            (Way::Http, Some(service)) => {
+        let mut answer = match (self.interface, &mut self.service) {
+            (Interface::Http, Some(service)) => {
                 post(service, "say", "application/json", json!({"turn": turn, "text": said}))
             }
-            (Way::McpOverHttp, Some(service)) => {
+            (Interface::McpOverHttp, Some(service)) => {
                 let ask =
                     json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call});
                 let accept = "application/json, text/event-stream";
@@ -130,19 +135,20 @@ fn check_refusal(fault: Fault, error: &Value, at: &str) {
     assert!(is_right, "{error} at {at}");
 }
 
-fn speak_through(way: Way, fault: Fault, quick: usize) {
-    let share = if way == Way::Command { 1.0 } else { 0.25 };
-    let mut trial = Probe::scaled("rooms", format!("{}, {way:?}", fault.name()), quick, share);
+fn speak_through(interface: Interface, fault: Fault, quick: usize) {
+    let share = if interface == Interface::Command { 1.0 } else { 0.25 };
+    let mut trial =
+        Probe::scaled("rooms", format!("{}, {interface:?}", fault.name()), quick, share);
     let (project, mut injector) = (monologue(), Injector::new(fault));
-    let mut door = Door::new(&project, way, &injector, &[]);
+    let mut client = Client::new(&project, interface, &injector, &[]);
     let (mut said, mut landed_untold) = (vec!["Go.".to_owned()], 0);
     while trial.goes_on() {
         let turn = said.len() + 1;
         let body = format!("Turn {turn} {:x}", crc32c::crc32c(&turn.to_le_bytes()));
         injector.arm(&mut trial);
-        let answer = door.say(&injector, turn, &body);
+        let answer = client.say(&injector, turn, &body);
         let (strike, landed) = (injector.heal(&mut trial), has_entry(&project, turn + 1));
-        door.service.iter_mut().for_each(|it| it.restart_if_killed(&injector, &strike));
+        client.service.iter_mut().for_each(|it| it.restart_if_killed(&injector, &strike));
         let at = strike.map(|strike| strike.at);
         match &answer {
             Ok(seq) => assert!(landed && *seq == turn + 1, "{seq} at {at:?}"),
@@ -151,7 +157,7 @@ fn speak_through(way: Way, fault: Fault, quick: usize) {
         landed_untold += usize::from(landed && answer.is_err());
         // At times the next fault strikes the second try.
         if landed || trial.random.random_bool(0.5) {
-            assert_eq!(door.say(&injector, turn, &body), Ok(turn + 1));
+            assert_eq!(client.say(&injector, turn, &body), Ok(turn + 1));
             said.push(body);
         }
     }
@@ -254,10 +260,14 @@ fn tidy_rooms(fault: Fault) {
 }
 
 fn survive(fault: Fault, by_command: usize) {
-    speak_through(Way::Command, fault, by_command);
-    speak_through(Way::Http, fault, 20);
+    speak_through(Interface::Command, fault, by_command);
+    speak_through(Interface::Http, fault, 20);
     // An MCP server whose output fails has no way left to answer.
-    speak_through(if fault == Fault::IoError { Way::McpOverHttp } else { Way::Mcp }, fault, 20);
+    speak_through(
+        if fault == Fault::IoError { Interface::McpOverHttp } else { Interface::Mcp },
+        fault,
+        20,
+    );
     make_rooms(fault);
     attach_files(fault);
     tidy_rooms(fault);
@@ -291,15 +301,15 @@ fn io_error() {
 #[test]
 #[ignore = "needs faketime"]
 fn clock_set_back_needs_faketime() {
-    for way in [Way::Command, Way::Http, Way::Mcp] {
-        speak_through(way, Fault::ClockSetBack, 15);
+    for interface in [Interface::Command, Interface::Http, Interface::Mcp] {
+        speak_through(interface, Fault::ClockSetBack, 15);
     }
 }
 
 #[test]
 fn dropped_connection() {
-    for way in [Way::Http, Way::McpOverHttp] {
-        speak_through(way, Fault::DroppedConnection, 20);
+    for interface in [Interface::Http, Interface::McpOverHttp] {
+        speak_through(interface, Fault::DroppedConnection, 20);
     }
 }
 
@@ -311,7 +321,8 @@ fn a_write_that_fails_leaves_no_file_behind() {
         let mut injector = Injector::new(fault);
         for step in 0..steps {
             injector.arm_when(&mut trial, move |passed| passed == step);
-            let error = Door::new(&project, Way::Command, &injector, &[]).say(&injector, 2, "One");
+            let error =
+                Client::new(&project, Interface::Command, &injector, &[]).say(&injector, 2, "One");
             check_refusal(fault, &error.unwrap_err(), &injector.heal(&mut trial).unwrap().at);
             let entries = project.path().join(".substrate/rooms/api/entries").read_dir().unwrap();
             assert_eq!(entries.count(), 2);

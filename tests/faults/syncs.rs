@@ -5,7 +5,7 @@ use substrate_test_support::{Project, Ran, eventually, project, text};
 
 use crate::behind;
 use crate::injector::{Fault, Injector};
-use crate::rooms::{Door, Way, api, monologue};
+use crate::rooms::{Client, Interface, api, monologue};
 use crate::service::Service;
 
 const CALLS: &str = "--trace=fsync,fdatasync,write,writev,sendto,execve,/^rename,/^link";
@@ -80,17 +80,17 @@ fn rooms_by_command_needs_strace() {
 #[test]
 #[ignore = "needs strace"]
 fn rooms_by_http_and_mcp_needs_strace() {
-    for way in [Way::Http, Way::Mcp, Way::McpOverHttp] {
+    for interface in [Interface::Http, Interface::Mcp, Interface::McpOverHttp] {
         let (project, idle) = (monologue(), Injector::new(Fault::FailingSync));
-        let mut door = Door::new(&project, way, &idle, &around_a_server());
-        let mut say = |turn: usize| door.say(&idle, turn, &format!("Turn {turn}")).unwrap();
+        let mut client = Client::new(&project, interface, &idle, &around_a_server());
+        let mut say = |turn: usize| client.say(&idle, turn, &format!("Turn {turn}")).unwrap();
         assert_eq!([say(2), say(3)], [3, 4]);
         std::fs::remove_file(project.path().join(ROOM_YAML)).unwrap();
         assert_eq!(say(3), 4);
         let answer = r#"\"seq\":"#;
         let mut expected = [&WRITING[..], &WRITING, &["sync folder", "answer"]].concat();
         expected.dedup();
-        assert_eq!(steps(&trace_until(&project, answer, 3), answer), expected, "{way:?}");
+        assert_eq!(steps(&trace_until(&project, answer, 3), answer), expected, "{interface:?}");
     }
 }
 
